@@ -1,0 +1,37 @@
+cmake_minimum_required(VERSION 3.25)
+project(culprit VERSION 0.1.0 LANGUAGES C CXX)
+
+if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  message(FATAL_ERROR "Culprit runs on Linux on x86-64 only.")
+endif()
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+option(BUILD_TESTING "Build the tests, examples and benchmarks" ON)
+option(CULPRIT_WERROR "Treat compiler warnings as errors" OFF)
+set(CULPRIT_SANITIZE "" CACHE STRING "Sanitizers for everything but the preloaded runtime, as for -fsanitize=")
+
+include(cmake/Dependencies.cmake)
+include(cmake/Layers.cmake)
+
+foreach(layer IN LISTS CULPRIT_LAYERS)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${layer}/CMakeLists.txt)
+    add_subdirectory(src/${layer})
+  endif()
+endforeach()
+add_subdirectory(knowledge)
+install(FILES LICENSE README.md DESTINATION share/doc/culprit)
+install(DIRECTORY docs/ DESTINATION share/doc/culprit/docs)
+
+if(BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(examples)
+  add_subdirectory(tests)
+  add_subdirectory(benchmarks)
+endif()

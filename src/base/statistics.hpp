@@ -1,0 +1,43 @@
+#pragma once
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+namespace culprit {
+
+/// The key with the largest value, the first of equals, or a default key if there is none.
+template <class Map>
+typename Map::key_type heaviest(const Map& weights) {
+  const auto best = std::ranges::max_element(weights, {}, [](const auto& entry) { return entry.second; });
+  return best == weights.end() ? typename Map::key_type{} : best->first;
+}
+
+/// The entries, largest value first. Equals keep the map's order.
+template <class Map>
+auto ranked(const Map& weights) {
+  std::vector<std::pair<typename Map::key_type, typename Map::mapped_type>> rows(weights.begin(), weights.end());
+  std::stable_sort(rows.begin(), rows.end(), [](const auto& a, const auto& b) { return a.second > b.second; });
+  return rows;
+}
+
+template <class Map>
+typename Map::mapped_type total(const Map& weights) {
+  typename Map::mapped_type sum{};
+  for (const auto& entry : weights) sum += entry.second;
+  return sum;
+}
+
+template <class Map>
+void add_all(Map& sums, const Map& more) {
+  for (const auto& [key, value] : more) sums[key] += value;
+}
+
+/// The value for `key`, or a default value.
+template <class Map>
+typename Map::mapped_type value_at(const Map& map, const typename Map::key_type& key) {
+  const auto found = map.find(key);
+  return found == map.end() ? typename Map::mapped_type{} : found->second;
+}
+
+}  // namespace culprit

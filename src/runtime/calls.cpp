@@ -1,0 +1,219 @@
+#include "runtime/calls.hpp"
+
+#include <algorithm>
+
+#include "runtime/chunks.hpp"
+#include "runtime/files.hpp"
+#include "runtime/stacks.hpp"
+
+namespace culprit::runtime {
+namespace {
+
+/// Reading a thread's usage takes two system calls, so this keeps it near 1% of the thread's time.
+constexpr std::int64_t usage_interval_ns = 250'000;
+/// A wait this long is rare enough to stand alone, even at a site that folds.
+constexpr std::int64_t long_call_ns = 2'000'000;
+
+std::uint64_t object_of(Thread& thread, const Call& call) {
+  if (!wire::uses_descriptor(call.op)) return call.target;
+  return identify_file(thread, static_cast<int>(call.target));
+}
+
+void refresh_usage(Thread& thread, std::int64_t time_ns) {
+  if (time_ns - thread.usage_read_ns >= usage_interval_ns) record_usage(thread);
+}
+
+void announce_release(const Thread& thread, const Call& call) {
+  wire::Rendezvous& place = rendezvous_of(call.target, call.shared);
+  place.object.store(call.target, std::memory_order_relaxed);
+  place.releaser.store(thread.id, std::memory_order_relaxed);
+  place.released_ns.store(call.begin_ns, std::memory_order_release);
+}
+
+/// How long the call waited before another thread released its object, and who that was.
+std::int64_t leave_rendezvous(const Thread& thread, Call& call, std::int64_t end_ns) {
+  wire::Rendezvous& place = rendezvous_of(call.target, call.shared);
+  if (call.op != Op::barrier) place.waiters.fetch_sub(1, std::memory_order_relaxed);
+  const std::int64_t released_ns = place.released_ns.load(std::memory_order_acquire);
+  const std::uint32_t releaser = place.releaser.load(std::memory_order_relaxed);
+  if (place.object.load(std::memory_order_relaxed) != call.target || releaser == thread.id ||
+      released_ns <= call.begin_ns || released_ns > end_ns) {
+    return 0;
+  }
+  call.peer = releaser;
+  return released_ns - call.begin_ns;
+}
+
+bool registers_as_waiter(const Call& call) {
+  return wire::waits_for_others(call.op) && (!wire::takes_lock(call.op) || (call.flags & wire::contended) != 0);
+}
+
+wire::CallRecord record_of(const Origin& origin, const Call& call) {
+  return {.op = call.op,
+          .flags = call.flags,
+          .stack_key = call.stack_key,
+          .begin_ns = call.begin_ns,
+          .end_ns = call.begin_ns,
+          .caller = origin.caller,
+          .object = call.object,
+          .value = call.value,
+          .peer = call.peer};
+}
+
+void flush_fold(Thread& thread, Fold& fold) {
+  if (fold.sums.op != Op::none && phase() == wire::Phase::recording) append(thread, fold.sums);
+  fold.sums.op = Op::none;
+}
+
+/// Barriers fold by generation, so one that is still in use is left open.
+void flush_due_folds(Thread& thread, std::int64_t time_ns) {
+  if (thread.fold_count == 0 || time_ns < thread.folds_due_ns) return;
+  const std::int64_t window_ns = runtime.arena->plan.fold_ns;
+  std::uint8_t still_open = 0;
+  for (std::uint8_t slot = 0; slot < thread.fold_count; ++slot) {
+    Fold& fold = thread.folds[slot];
+    if (fold.sums.op == Op::barrier && time_ns - fold.sums.end_ns < window_ns) {
+      still_open = slot + 1;
+    } else {
+      flush_fold(thread, fold);
+    }
+  }
+  thread.fold_count = still_open;
+  thread.folds_due_ns = (time_ns / window_ns + 1) * window_ns;
+  record_usage(thread);
+}
+
+Fold* find_fold(Thread& thread, const Origin& origin, const Call& call) {
+  Fold* same_site = nullptr;
+  for (std::uint8_t slot = 0; slot < thread.fold_count; ++slot) {
+    Fold& fold = thread.folds[slot];
+    if (fold.sums.op != call.op || fold.sums.caller != origin.caller) continue;
+    if (fold.target == call.target) return &fold;
+    same_site = &fold;
+  }
+  // A site that uses very many objects shares one fold between them.
+  return thread.fold_count == thread.folds.size() ? same_site : nullptr;
+}
+
+}  // namespace
+
+bool never_folds(std::uint64_t caller) {
+  const std::uint64_t offset = caller - runtime.executable_bias;
+  return std::ranges::any_of(runtime.arena->plan.sites,
+                             [&](const wire::CodeRange& site) { return offset >= site.begin && offset < site.end; });
+}
+
+Detail charge_budget(Thread& thread, std::uint64_t caller, std::uint64_t target, std::int64_t time_ns) {
+  const wire::Plan& plan = runtime.arena->plan;
+  Budget& budget = budget_of(thread, caller, target);
+  if (phase() == wire::Phase::delayed) {
+    budget.folding = true;
+    return Detail::folded;
+  }
+  const std::int64_t price_ns = 1'000'000'000 / plan.calls_per_s;
+  const std::int64_t limit_ns = price_ns * plan.burst_calls;
+  // A folding site resumes only when it can afford a stretch of calls, which shows how they relate.
+  const std::int64_t allowed_ns = budget.folding ? limit_ns - limit_ns / 16 : limit_ns;
+  budget.folding = budget.debt_until_ns - time_ns > allowed_ns && !never_folds(caller);
+  if (budget.folding) return Detail::folded;
+  // A thread that is busy at many sites pays more at each, which spares its rare ones.
+  const bool overspent = thread.debt_until_ns - time_ns > limit_ns;
+  budget.debt_until_ns = std::max(budget.debt_until_ns, time_ns) + price_ns * (overspent ? 32 : 1);
+  if (!overspent) thread.debt_until_ns = std::max(thread.debt_until_ns, time_ns) + price_ns / 2;
+  return Detail::alone;
+}
+
+void begin_call(Thread& thread, const Origin& origin, Call& call) {
+  const Bookkeeping guard(thread);
+  call.thread_id = thread.id;
+  call.begin_ns = now();
+  flush_due_folds(thread, call.begin_ns);
+  if (call.detail == Detail::by_budget) call.detail = charge_budget(thread, origin.caller, call.target, call.begin_ns);
+  if (call.detail == Detail::alone) {
+    refresh_usage(thread, call.begin_ns);
+    call.object = object_of(thread, call);
+    call.stack_key = stack_key(thread, origin);
+    define_stack(thread, origin, call.stack_key);
+    call.begin_ns = now();
+  } else if (!wire::uses_descriptor(call.op)) {
+    call.object = call.target;
+  }
+  if (wire::wakes_others(call.op)) {
+    announce_release(thread, call);
+    return;
+  }
+  if (thread.chunk != nullptr) thread.chunk->pending = record_of(origin, call);
+  if (call.op == Op::barrier) {
+    announce_release(thread, call);
+  } else if (registers_as_waiter(call)) {
+    rendezvous_of(call.target).waiters.fetch_add(1, std::memory_order_relaxed);
+  }
+}
+
+void end_call(const Origin& origin, Call& call) {
+  Thread* current = this_thread;
+  if (current == nullptr || current->id != call.thread_id) return;  // This is a child, forked during the call.
+  Thread& thread = *current;
+  const Bookkeeping guard(thread);
+  const std::int64_t end_ns = now();
+  const std::int64_t lag_ns = registers_as_waiter(call) ? leave_rendezvous(thread, call, end_ns) : 0;
+  if (phase() == wire::Phase::stopped) return;  // The launcher reads the pending call as it stood at the stop.
+  if (thread.chunk != nullptr) thread.chunk->pending.op = Op::none;
+  if (phase() == wire::Phase::delayed) return;
+
+  if (call.detail == Detail::folded && (end_ns - call.begin_ns < long_call_ns || call.op == Op::barrier)) {
+    wire::CallRecord& sums = fold_for(thread, origin, call);
+    sums.end_ns = end_ns;
+    sums.flags |= call.flags & wire::contended;
+    sums.value = call.value;
+    ++sums.count;
+    sums.inside_ns += end_ns - call.begin_ns;
+    sums.lag_ns += lag_ns;
+    if (lag_ns > 0) sums.peer = call.peer;
+    return;
+  }
+  if (call.stack_key == 0) call.stack_key = stack_key(thread, origin);
+  if (call.object == 0) call.object = object_of(thread, call);
+  define_stack(thread, origin, call.stack_key);
+  wire::CallRecord record = record_of(origin, call);
+  record.end_ns = end_ns;
+  record.count = 1;
+  record.lag_ns = lag_ns;
+  append(thread, record);
+  refresh_usage(thread, end_ns);
+}
+
+wire::CallRecord& fold_for(Thread& thread, const Origin& origin, const Call& call) {
+  if (Fold* open = find_fold(thread, origin, call)) return open->sums;
+  if (thread.fold_count == thread.folds.size()) flush_folds(thread);
+  if (thread.fold_count == 0) {
+    const std::int64_t window_ns = runtime.arena->plan.fold_ns;
+    thread.folds_due_ns = (call.begin_ns / window_ns + 1) * window_ns;
+  }
+  Fold& fold = thread.folds[thread.fold_count++];
+  fold = {record_of(origin, call), call.target};
+  fold.sums.flags = wire::folded;
+  fold.sums.fold_slot = thread.fold_count;
+  fold.sums.object = object_of(thread, call);
+  const std::uint32_t key = stack_key(thread, origin);
+  define_stack(thread, origin, key);
+  append(thread, wire::StackRecord{key, thread.fold_count});
+  return fold.sums;
+}
+
+void flush_folds(Thread& thread) {
+  for (std::uint8_t slot = 0; slot < thread.fold_count; ++slot) flush_fold(thread, thread.folds[slot]);
+  thread.fold_count = 0;
+}
+
+void abandon_pending_call(Thread& thread) {
+  if (thread.chunk == nullptr || thread.chunk->pending.op == Op::none) return;
+  wire::CallRecord record = thread.chunk->pending;
+  thread.chunk->pending.op = Op::none;
+  record.flags |= wire::unfinished;
+  record.end_ns = now();
+  record.count = 1;
+  append(thread, record);
+}
+
+}  // namespace culprit::runtime

@@ -1,0 +1,113 @@
+#pragma once
+
+// Recording one wrapped call, alone or folded with others of its site. None of this touches errno.
+
+#include <cstdint>
+
+#include "runtime/next.hpp"
+#include "runtime/process.hpp"
+#include "runtime/x86_64.hpp"
+
+namespace culprit::runtime {
+
+using wire::Op;
+
+enum class Detail : std::uint8_t { by_budget, alone, folded };
+
+struct Call {
+  Op op = Op::none;
+  std::uint64_t target = 0;  ///< An address, or a descriptor.
+  std::uint64_t value = 0;
+  std::uint16_t flags = 0;
+  std::uint32_t peer = 0;
+  Detail detail = Detail::by_budget;
+  bool shared = false;  ///< Between processes.
+
+  // Set by begin_call.
+  std::uint32_t thread_id = 0;
+  std::uint32_t stack_key = 0;
+  std::uint64_t object = 0;
+  std::int64_t begin_ns = 0;
+};
+
+/// One call in this many takes the slow path while its site folds.
+inline constexpr std::uint32_t sampling_stride = 251;
+
+template <class T>
+std::uint64_t address_of(T* object) {
+  return reinterpret_cast<std::uint64_t>(object);
+}
+
+inline Budget& budget_of(Thread& thread, std::uint64_t caller, std::uint64_t target) {
+  return thread.budgets[(caller ^ target << 7U) * 0x9E3779B97F4A7C15 >> 58U];
+}
+
+inline wire::Rendezvous& rendezvous_of(std::uint64_t object, bool shared = false) {
+  const std::uint64_t salt = shared ? 0 : runtime.last_process_id;
+  auto& all = runtime.arena->rendezvous;
+  return all[((object + salt) * 0x9E3779B97F4A7C15 >> 32U) * all.size() >> 32U];
+}
+
+/// Whether the plan names this site.
+bool never_folds(std::uint64_t caller);
+
+/// Charges one call to its site's budget, and says whether it is recorded alone or folded.
+Detail charge_budget(Thread& thread, std::uint64_t caller, std::uint64_t target, std::int64_t time_ns);
+
+void begin_call(Thread& thread, const Origin& origin, Call& call);
+void end_call(const Origin& origin, Call& call);
+
+/// The sums for this call's site and object, opened if need be.
+wire::CallRecord& fold_for(Thread& thread, const Origin& origin, const Call& call);
+void flush_folds(Thread& thread);
+
+/// Records the call that a cancelled thread never returned from.
+void abandon_pending_call(Thread& thread);
+
+/// Runs `real(call)`, which makes the real call and notes its outcome in `call`, and records it.
+///
+/// It must stay a frame of its own: the launcher takes a sample with two frames of this library to be inside a
+/// timed call. The thread is not busy during `real`, which may never return.
+template <class Real>
+[[gnu::noinline]] auto observe(Thread& thread, const Origin& origin, Call& call, Real real) {
+  begin_call(thread, origin, call);
+  const auto result = real(call);
+  end_call(origin, call);
+  return result;
+}
+
+template <class Real>
+[[gnu::always_inline]] inline auto observe(wire::Family family, const Origin& origin, Call call, Real real) {
+  Thread* thread = recorder_for(family);
+  return thread == nullptr ? real(call) : observe(*thread, origin, call, real);
+}
+
+/// Notes that the call got nothing if `result` is not 0, and returns it.
+inline int failed_unless_zero(Call& call, int result) {
+  if (result != 0) call.flags |= wire::failed;
+  return result;
+}
+
+/// For a call that is cheap unless someone waits: while its site folds, only one in `sampling_stride` is timed.
+template <class Real>
+[[gnu::always_inline]] inline auto observe_cheap(const Origin& origin, Op op, std::uint64_t object, bool may_be_slow,
+                                                 Real real) {
+  Call call{op, object};
+  Thread* thread = recorder_for(wire::handoffs);
+  if (thread == nullptr) return real(call);
+  Budget& budget = budget_of(*thread, origin.caller, object);
+  if (!may_be_slow && budget.folding) {
+    if (budget.skips-- != 0) return real(call);
+    budget.skips = sampling_stride - 1;
+    const Bookkeeping guard(*thread);
+    call.begin_ns = now();
+    fold_for(*thread, origin, call).count += sampling_stride - 1;
+  }
+  return observe(*thread, origin, call, real);
+}
+
+inline bool has_waiters(std::uint64_t object) {
+  return runtime.arena != nullptr && rendezvous_of(object).waiters.load(std::memory_order_relaxed) != 0;
+}
+
+}  // namespace culprit::runtime

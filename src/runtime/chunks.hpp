@@ -1,0 +1,32 @@
+#pragma once
+
+// Appending records. The caller holds a Bookkeeping guard.
+
+#include <cstddef>
+#include <cstdint>
+
+#include "runtime/thread.hpp"
+#include "wire/arena.hpp"
+
+namespace culprit::runtime {
+
+/// A chunk marked as the thread's own, or null.
+wire::Chunk* open_chunk(std::uint32_t thread_id);
+void close_chunk(Thread& thread);
+
+/// Makes sure that `bytes` more fit in the thread's chunk, taking a new one if need be.
+bool make_room(Thread& thread, std::size_t bytes);
+
+/// Writes a record at `offset`, commits it, and returns the offset after it.
+std::uint32_t commit(wire::Chunk& chunk, std::uint32_t offset, wire::RecordKind kind, const void* record,
+                     std::size_t record_bytes, const void* tail, std::size_t tail_bytes);
+
+constexpr std::size_t room_for(std::size_t payload) { return (sizeof(wire::RecordHeader) + payload + 7) / 8 * 8; }
+
+template <class Record>
+void append(Thread& thread, const Record& record, const void* tail = nullptr, std::size_t tail_bytes = 0) {
+  if (!make_room(thread, room_for(sizeof record + tail_bytes))) return;
+  thread.used_bytes = commit(*thread.chunk, thread.used_bytes, Record::kind, &record, sizeof record, tail, tail_bytes);
+}
+
+}  // namespace culprit::runtime

@@ -1,0 +1,119 @@
+#include "runtime/process.hpp"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+#include <bit>
+#include <cerrno>
+#include <cstdlib>
+
+#include "runtime/chunks.hpp"
+#include "runtime/modules.hpp"
+#include "runtime/next.hpp"
+#include "runtime/processes/environment.hpp"
+#include "runtime/timer.hpp"
+#include "runtime/x86_64.hpp"
+
+[[gnu::weak, gnu::visibility("default")]] void thread_sanitizer() asm("__tsan_init");
+[[gnu::weak, gnu::visibility("default")]] void memory_sanitizer() asm("__msan_init");
+
+namespace culprit::runtime {
+
+constinit Runtime runtime{};
+
+namespace {
+
+constinit std::atomic<bool> set_up_started{false};
+constinit std::uint32_t first_process_id = 0;
+
+/// The descriptor is closed again at once: a program may close, or count, descriptors that it does not own.
+wire::ArenaHeader* map_arena(const char* path) {
+  const long file = raw_syscall(SYS_openat, AT_FDCWD, path, O_RDWR | O_CLOEXEC);
+  if (file < 0) return nullptr;
+  std::uint64_t magic = 0;
+  std::uint32_t capacity = 0;
+  raw_syscall(SYS_pread64, file, &magic, sizeof magic, 0);
+  raw_syscall(SYS_pread64, file, &capacity, sizeof capacity, offsetof(wire::ArenaHeader, capacity));
+  const std::size_t bytes = wire::ArenaHeader::bytes_for(capacity);
+  const long mapped =
+      magic == wire::arena_magic ? raw_syscall(SYS_mmap, 0, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0) : -1;
+  raw_syscall(SYS_close, file);
+  if (mapped < 0) return nullptr;
+  raw_syscall(SYS_madvise, mapped, bytes, MADV_RANDOM);  // Reading ahead would stall the first thread to touch a page.
+  raw_syscall(SYS_madvise, mapped, bytes, MADV_DONTDUMP);
+  return reinterpret_cast<wire::ArenaHeader*>(mapped);
+}
+
+Process* map_process(std::uint32_t seats) {
+  const std::size_t bytes = sizeof(Process) + seats * sizeof(Thread);
+  const long mapped =
+      raw_syscall(SYS_mmap, 0, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (mapped < 0 || raw_syscall(SYS_madvise, mapped, bytes, MADV_WIPEONFORK) < 0) return nullptr;
+  return reinterpret_cast<Process*>(mapped);
+}
+
+std::uint64_t allowed_cores() {
+  std::array<std::uint64_t, 64> mask{};
+  raw_syscall(SYS_sched_getaffinity, 0, sizeof mask, mask.data());
+  std::uint64_t cores = 0;
+  for (const std::uint64_t word : mask) cores += std::popcount(word);
+  return cores;
+}
+
+void start_recording(const char* arena_path) {
+  // By version, to get the real clock past a library that fakes time.
+  runtime.clock = reinterpret_cast<decltype(runtime.clock)>(dlvsym(RTLD_NEXT, "clock_gettime", CULPRIT_CLOCK_VERSION));
+  wire::ArenaHeader* arena = runtime.clock != nullptr ? map_arena(arena_path) : nullptr;
+  if (arena == nullptr || (runtime.process = map_process(arena->capacity)) == nullptr) return;
+  remember_environment(arena_path);
+  first_process_id = runtime.last_process_id = runtime.process->id = raw_syscall(SYS_getpid);
+  runtime.arena = arena;
+
+  // These two intercept our own calls, and crash on one from a thread that they have not yet set up.
+  const bool stand_down = thread_sanitizer != nullptr || memory_sanitizer != nullptr;
+  if (!stand_down) install_timer_handler();
+  prepare_threads();
+  Thread* thread = adopt_thread();
+  if (thread == nullptr) return;
+  {
+    const Bookkeeping guard(*thread);
+    const auto parent = static_cast<std::uint32_t>(raw_syscall(SYS_getppid));
+    append(*thread, wire::LifeRecord{wire::Life::image, parent, now(), allowed_cores()});
+    if (stand_down) append(*thread, wire::LifeRecord{wire::Life::stood_down, 0, now()});
+    report_modules(*thread);
+  }
+  if (!stand_down) runtime.families = arena->plan.families;
+}
+
+[[gnu::constructor]] void at_load() { set_up(); }
+
+[[gnu::destructor]] void at_unload() {
+  // After a fork, a thread that no longer exists may hold the loader's lock.
+  Thread* thread = recorder_for(wire::all_families);
+  if (thread != nullptr && runtime.process->id == first_process_id) {
+    const Bookkeeping guard(*thread);
+    report_modules(*thread);
+  }
+  end_process();
+}
+
+}  // namespace
+
+void set_up() {
+  if (set_up_started.load(std::memory_order_relaxed) || set_up_started.exchange(true)) return;
+  const int saved = errno;
+  resolve_all();
+  if (const char* path = secure_getenv(wire::arena_variable)) start_recording(path);
+  errno = saved;
+}
+
+bool in_own_process() { return runtime.arena != nullptr && runtime.process->id == raw_syscall(SYS_getpid); }
+
+void end_process() {
+  if (!in_own_process()) return;
+  if (Thread* thread = recorder_for(wire::all_families)) record_end(*thread, wire::Life::process_end);
+}
+
+}  // namespace culprit::runtime

@@ -1,0 +1,66 @@
+#pragma once
+
+// The runtime's state for one process. It is constant-initialised and never torn down.
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <ctime>
+
+#include "runtime/thread.hpp"
+#include "wire/arena.hpp"
+
+namespace culprit::runtime {
+
+/// Lives in memory that the kernel clears in a child, so that however the child was made it cannot write to its
+/// parent's chunks.
+struct Process {
+  std::atomic<std::uint32_t> id;
+  std::atomic<std::uint64_t> tickets;
+  std::array<std::atomic<std::uint64_t>, 256> named_files;
+  std::array<std::atomic<bool>, wire::most_chunks> seat_taken;
+
+  Thread* seats() { return reinterpret_cast<Thread*>(this + 1); }
+};
+
+struct Runtime {
+  wire::ArenaHeader* arena;  ///< Null before set-up, and where there is nothing to record into.
+  Process* process;
+  std::uint32_t families;
+  std::uint32_t last_process_id;  ///< In a new child, its parent's.
+  std::uint64_t executable_bias;
+  int (*clock)(clockid_t, timespec*);
+};
+
+extern constinit Runtime runtime;
+
+/// Idempotent. Wrappers pass calls through until it has run.
+void set_up();
+
+/// Whether the caller is the process that the state describes, and not a vfork child that borrows its memory.
+bool in_own_process();
+
+/// Records that the calling process is about to end.
+void end_process();
+
+inline wire::Phase phase() { return runtime.arena->phase.load(std::memory_order_relaxed); }
+inline bool following() { return runtime.arena != nullptr && phase() != wire::Phase::stopped; }
+
+inline std::int64_t read_clock(clockid_t clock) {
+  timespec time{};
+  runtime.clock(clock, &time);
+  return time.tv_sec * 1'000'000'000 + time.tv_nsec;
+}
+
+inline std::int64_t now() { return read_clock(CLOCK_MONOTONIC); }
+
+/// The calling thread's state, or null if a call of this family must pass through unrecorded.
+inline Thread* recorder_for(wire::Family family) {
+  if ((runtime.families & family) == 0 || phase() == wire::Phase::stopped) return nullptr;
+  Thread* thread = this_thread;
+  if (thread == nullptr || thread->id == 0) [[unlikely]]
+    return adopt_thread();
+  return thread->busy ? nullptr : thread;
+}
+
+}  // namespace culprit::runtime

@@ -1,0 +1,66 @@
+#include "runtime/stacks.hpp"
+
+#include <algorithm>
+
+#include "runtime/chunks.hpp"
+#include "runtime/process.hpp"
+
+namespace culprit::runtime {
+namespace {
+
+constexpr std::size_t copied_bytes = 6144;
+constexpr std::size_t hashed_bytes = 1024;
+constexpr unsigned granule_bits = 16;
+
+/// A filter for "this word may be a return address". A false yes only costs another copy of the stack.
+constinit std::array<std::atomic<std::uint64_t>, 512> code_granules{};
+
+std::atomic<std::uint64_t>& granule_word(std::uint64_t granule) {
+  return code_granules[(granule >> 6U ^ granule >> 21U) % code_granules.size()];
+}
+
+bool may_be_code(std::uint64_t word) {
+  const std::uint64_t granule = word >> granule_bits;
+  return word >> 47U == 0 && granule != 0 &&
+         (granule_word(granule).load(std::memory_order_relaxed) >> granule % 64 & 1U) != 0;
+}
+
+}  // namespace
+
+void mark_code(std::uint64_t begin, std::uint64_t end) {
+  for (std::uint64_t granule = begin >> granule_bits; granule <= end >> granule_bits; ++granule) {
+    granule_word(granule).fetch_or(std::uint64_t{1} << granule % 64, std::memory_order_relaxed);
+  }
+}
+
+std::size_t readable_stack(const Thread& thread, std::uint64_t stack, std::size_t most) {
+  // On a coroutine's or a signal handler's stack, only the page in use is known to be mapped.
+  const bool own = stack >= thread.stack_low && stack < thread.stack_high;
+  return std::min<std::size_t>(most, own ? thread.stack_high - stack : -stack % 4096) / 8 * 8;
+}
+
+std::uint32_t stack_key(const Thread& thread, const Origin& origin) {
+  constexpr std::uint64_t nearby = 1U << 19U;  // A library loaded since start-up is known only by its calls.
+  if (!may_be_code(origin.caller)) mark_code(origin.caller - std::min(nearby, origin.caller), origin.caller + nearby);
+  constexpr std::uint64_t mixer = 0x9E3779B97F4A7C15;
+  std::uint64_t hash = ((origin.wrapper * mixer ^ origin.caller) * mixer ^ origin.stack) * mixer;
+  const auto* words = reinterpret_cast<const std::uint64_t*>(origin.stack);
+  const std::size_t count = readable_stack(thread, origin.stack, hashed_bytes) / 8;
+  for (std::size_t i = 0; i < count; ++i) {
+    if (may_be_code(words[i])) hash = (hash ^ hash >> 29U ^ words[i]) * mixer;
+  }
+  return static_cast<std::uint32_t>(hash >> 32U) | 1U << 31U;
+}
+
+void define_stack(Thread& thread, const Origin& origin, std::uint32_t key) {
+  constexpr std::size_t call_room = room_for(sizeof(wire::CallRecord)) + room_for(sizeof(wire::StackRecord));
+  std::uint32_t& known = thread.stacks_in_chunk[key % thread.stacks_in_chunk.size()];
+  if (!make_room(thread, call_room) || known == key) return;
+  const std::size_t bytes = readable_stack(thread, origin.stack, copied_bytes);
+  if (!make_room(thread, room_for(sizeof(wire::StackRecord) + bytes) + call_room)) return;
+  append(thread, wire::StackRecord{key, 0, now(), origin.wrapper, origin.caller, origin.stack, origin.frame},
+         reinterpret_cast<const void*>(origin.stack), bytes);
+  known = key;
+}
+
+}  // namespace culprit::runtime

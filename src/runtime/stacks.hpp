@@ -1,0 +1,25 @@
+#pragma once
+
+// The runtime never unwinds. It copies a stack's bytes once for each call path and chunk, and the launcher unwinds them.
+
+#include <cstddef>
+#include <cstdint>
+
+#include "runtime/thread.hpp"
+#include "runtime/x86_64.hpp"
+
+namespace culprit::runtime {
+
+/// Notes that return addresses may point into this range.
+void mark_code(std::uint64_t begin, std::uint64_t end);
+
+/// How many bytes above `stack` are safe to read, up to `most`.
+std::size_t readable_stack(const Thread& thread, std::uint64_t stack, std::size_t most);
+
+/// A key for the call path, never 0.
+std::uint32_t stack_key(const Thread& thread, const Origin& origin);
+
+/// Makes sure that the thread's chunk defines `key` and still has room for a call.
+void define_stack(Thread& thread, const Origin& origin, std::uint32_t key);
+
+}  // namespace culprit::runtime

@@ -1,0 +1,130 @@
+#include "runtime/thread.hpp"
+
+#include <pthread.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+
+#include <algorithm>
+#include <climits>
+
+#include "runtime/calls.hpp"
+#include "runtime/chunks.hpp"
+#include "runtime/process.hpp"
+#include "runtime/timer.hpp"
+#include "runtime/x86_64.hpp"
+
+[[gnu::visibility("default")]] extern void* first_stack_top asm("__libc_stack_end");
+
+namespace culprit::runtime {
+
+constinit thread_local Thread* this_thread = nullptr;
+
+namespace {
+
+constinit thread_local bool closed_to_adoption = false;
+constinit thread_local std::uint64_t known_stack_low = 0;  // These two outlive the state in a forked child.
+constinit thread_local std::uint64_t known_stack_high = 0;
+constinit pthread_key_t exit_key = 0;
+constinit bool has_exit_key = false;
+
+/// Runs however a thread ends. It stays for the last round, since other destructors may still take locks.
+void at_thread_exit(void* /*unused*/) {
+  Thread* thread = this_thread;
+  if (thread == nullptr || thread->id == 0) return;
+  if (++thread->exit_rounds < PTHREAD_DESTRUCTOR_ITERATIONS - 1) {
+    pthread_setspecific(exit_key, thread);
+    return;
+  }
+  stop_timer(*thread);
+  if (following()) record_end(*thread, wire::Life::thread_end);
+  closed_to_adoption = true;
+  this_thread = nullptr;
+  close_chunk(*thread);
+  leave_seat(*thread);
+}
+
+/// Bounds within which every byte above the stack pointer is surely mapped.
+void find_stack(Thread& thread) {
+  if (thread.stack_bytes != 0) {
+    // glibc keeps a thread's descriptor within the top two pages of its stack's block.
+    known_stack_high = reinterpret_cast<std::uint64_t>(__builtin_frame_address(0)) + 512;
+    known_stack_low = pthread_self() + 8192 - thread.stack_bytes;
+  } else if (known_stack_high == 0 && thread.id == runtime.process->id) {
+    rlimit limit{};
+    raw_syscall(SYS_getrlimit, RLIMIT_STACK, &limit);
+    known_stack_high = reinterpret_cast<std::uint64_t>(first_stack_top);
+    known_stack_low = known_stack_high - std::min<std::uint64_t>(limit.rlim_cur, 64U << 20U);
+  }
+  thread.stack_low = known_stack_low;
+  thread.stack_high = known_stack_high;
+}
+
+}  // namespace
+
+void prepare_threads() {
+  // Keys from 32 up make pthread_setspecific allocate.
+  has_exit_key = pthread_key_create(&exit_key, at_thread_exit) == 0 && exit_key < 32;
+}
+
+Thread* take_seat() {
+  Process& process = *runtime.process;
+  for (std::uint32_t seat = 0; seat < runtime.arena->capacity; ++seat) {
+    if (process.seat_taken[seat].load(std::memory_order_relaxed) || process.seat_taken[seat].exchange(true)) continue;
+    process.seats()[seat] = {};
+    return &process.seats()[seat];
+  }
+  runtime.arena->dropped.fetch_add(1, std::memory_order_relaxed);
+  return nullptr;
+}
+
+void leave_seat(Thread& thread) { runtime.process->seat_taken[&thread - runtime.process->seats()].store(false); }
+
+void start_thread(Thread& thread) {
+  const Bookkeeping guard(thread);
+  thread.id = raw_syscall(SYS_gettid);
+  this_thread = &thread;
+  find_stack(thread);
+  if (has_exit_key) pthread_setspecific(exit_key, &thread);
+  append(thread, wire::LifeRecord{wire::Life::thread_start, thread.creator, now(), thread.ticket, pthread_self()});
+  record_usage(thread);
+  start_timer(thread);
+}
+
+Thread* adopt_thread() {
+  if (closed_to_adoption) return nullptr;
+  closed_to_adoption = true;
+  this_thread = nullptr;
+  const std::uint32_t parent = runtime.last_process_id;
+  const bool forked = runtime.process->id == 0;
+  if (forked) runtime.last_process_id = runtime.process->id = raw_syscall(SYS_getpid);
+  Thread* thread = take_seat();
+  if (thread == nullptr) return nullptr;
+  start_thread(*thread);
+  if (forked) {
+    const Bookkeeping guard(*thread);
+    append(*thread, wire::LifeRecord{wire::Life::fork, parent, now()});
+  }
+  closed_to_adoption = false;
+  return thread;
+}
+
+void record_end(Thread& thread, wire::Life event) {
+  const Bookkeeping guard(thread);
+  abandon_pending_call(thread);
+  flush_folds(thread);
+  record_usage(thread);
+  append(thread, wire::LifeRecord{event, 0, now()});
+}
+
+void record_usage(Thread& thread) {
+  const std::int64_t cpu_ns = read_clock(CLOCK_THREAD_CPUTIME_ID);
+  thread.usage_read_ns = now();
+  rusage usage{};
+  raw_syscall(SYS_getrusage, RUSAGE_THREAD, &usage);
+  append(thread,
+         wire::UsageRecord{thread.usage_read_ns, cpu_ns,
+                           usage.ru_stime.tv_sec * 1'000'000'000 + usage.ru_stime.tv_usec * 1000,
+                           usage.ru_minflt + usage.ru_majflt, usage.ru_nvcsw, usage.ru_nivcsw});
+}
+
+}  // namespace culprit::runtime

@@ -1,0 +1,99 @@
+#pragma once
+
+// The runtime's state for one thread. It is not in thread-local storage, which would come out of a small stack.
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+
+#include "wire/arena.hpp"
+
+namespace culprit::runtime {
+
+/// The rate budget of the sites that hash to it, as a debt that time pays off.
+struct Budget {
+  std::int64_t debt_until_ns;
+  std::uint32_t skips;  ///< Calls that may still take the fast path before the budget is looked at again.
+  bool folding;
+};
+
+struct Fold {
+  wire::CallRecord sums;
+  std::uint64_t target;  ///< The address or descriptor.
+};
+
+/// A lock whose release must be seen, since its taking was recorded or is being timed.
+struct Hold {
+  std::uint64_t lock;
+  std::int64_t timed_from_ns;  ///< 0 if its taking was recorded.
+};
+
+struct Thread {
+  std::uint32_t id;  ///< 0 if unused.
+  bool busy;         ///< In our own bookkeeping, so a signal handler's calls must pass through.
+  std::uint8_t hold_count;
+  std::uint8_t fold_count;
+  std::uint8_t exit_rounds;
+
+  wire::Chunk* chunk;
+  std::uint32_t used_bytes;
+  std::uint64_t stack_low;
+  std::uint64_t stack_high;
+  std::int64_t usage_read_ns;
+  std::int64_t folds_due_ns;
+  std::int64_t debt_until_ns;  ///< Over all sites.
+
+  std::array<Hold, 8> holds;
+  std::array<Budget, 64> budgets;
+  std::array<Fold, 10> folds;
+  std::array<std::uint32_t, 64> stacks_in_chunk;
+
+  // Filled in by the creating thread.
+  void* (*routine)(void*);
+  void* argument;
+  std::uint64_t ticket;
+  std::uint64_t stack_bytes;
+  std::uint32_t creator;
+
+  int timer;
+  bool has_timer;
+  void* signal_stack;
+};
+
+extern constinit thread_local Thread* this_thread;
+
+/// Marks the thread as busy for a scope.
+class Bookkeeping {
+ public:
+  explicit Bookkeeping(Thread& thread) : thread_(thread) { set(true); }
+  ~Bookkeeping() { set(false); }
+  Bookkeeping(const Bookkeeping&) = delete;
+  Bookkeeping& operator=(const Bookkeeping&) = delete;
+
+ private:
+  void set(bool busy) {
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    thread_.busy = busy;
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+  }
+  Thread& thread_;
+};
+
+void prepare_threads();
+
+/// A cleared state for a thread to come, or null if there are too many.
+Thread* take_seat();
+void leave_seat(Thread& thread);
+
+/// Makes `thread` the calling thread's state, and records its start.
+void start_thread(Thread& thread);
+
+/// Gives a state to a thread that no wrapper saw start: the first of a process, or one that libc made for itself.
+Thread* adopt_thread();
+
+void record_end(Thread& thread, wire::Life event);
+
+/// Records the thread's CPU time, faults and context switches so far. Costs two system calls.
+void record_usage(Thread& thread);
+
+}  // namespace culprit::runtime

@@ -1,0 +1,79 @@
+#include <pthread.h>
+#include <threads.h>
+
+#include "runtime/calls.hpp"
+
+namespace culprit::runtime {
+namespace {
+
+/// The routine is a tail call, so this leaves no frame. That also lets it stand in for a C11 routine, which returns int.
+void* enter_thread(void* seat) {
+  Thread& thread = *static_cast<Thread*>(seat);
+  start_thread(thread);
+  return thread.routine(thread.argument);
+}
+
+std::uint64_t stack_bytes(const pthread_attr_t* attributes) {
+  pthread_attr_t defaults;
+  if (attributes == nullptr) pthread_attr_init(&defaults);
+  std::size_t bytes = 0;
+  pthread_attr_getstacksize(attributes != nullptr ? attributes : &defaults, &bytes);
+  return bytes;
+}
+
+template <class Create>
+[[gnu::always_inline]] inline int create(const Origin& origin, const pthread_attr_t* attributes,
+                                         void* (*routine)(void*), void* argument, Create real) {
+  set_up();  // Another library's constructor may start threads before ours has run.
+  Thread* creator = recorder_for(wire::all_families);
+  Thread* seat = creator != nullptr ? take_seat() : nullptr;
+  if (seat == nullptr) return real(routine, argument);
+  seat->routine = routine;
+  seat->argument = argument;
+  seat->creator = creator->id;
+  seat->stack_bytes = stack_bytes(attributes);
+  seat->ticket = ++runtime.process->tickets;
+  const int result =
+      observe(wire::lifetimes, origin, {.op = Op::thread_create, .value = seat->ticket, .detail = Detail::alone},
+              [&](Call& call) { return failed_unless_zero(call, real(enter_thread, seat)); });
+  if (result != 0) leave_seat(*seat);
+  return result;
+}
+
+template <class Join>
+[[gnu::always_inline]] inline int join(const Origin& origin, pthread_t thread, Join real) {
+  return observe(wire::lifetimes, origin, {.op = Op::thread_join, .value = thread, .detail = Detail::alone},
+                 [&](Call& call) { return failed_unless_zero(call, real()); });
+}
+
+}  // namespace
+
+CULPRIT_WRAP(int, pthread_create, pthread_t* thread, const pthread_attr_t* attributes, void* (*routine)(void*),
+             void* argument) {
+  return create(CULPRIT_HERE, attributes, routine, argument, [=](void* (*entry)(void*), void* data) {
+    return CULPRIT_REAL(pthread_create)(thread, attributes, entry, data);
+  });
+}
+
+CULPRIT_WRAP(int, thrd_create, thrd_t* thread, void* (*routine)(void*), void* argument) {
+  return create(CULPRIT_HERE, nullptr, routine, argument,
+                [=](void* (*entry)(void*), void* data) { return CULPRIT_REAL(thrd_create)(thread, entry, data); });
+}
+
+CULPRIT_WRAP(int, pthread_join, pthread_t thread, void** result) {
+  return join(CULPRIT_HERE, thread, [=] { return CULPRIT_REAL(pthread_join)(thread, result); });
+}
+
+CULPRIT_WRAP(int, pthread_timedjoin_np, pthread_t thread, void** result, const timespec* until) {
+  return join(CULPRIT_HERE, thread, [=] { return CULPRIT_REAL(pthread_timedjoin_np)(thread, result, until); });
+}
+
+CULPRIT_WRAP(int, pthread_clockjoin_np, pthread_t thread, void** result, clockid_t clock, const timespec* until) {
+  return join(CULPRIT_HERE, thread, [=] { return CULPRIT_REAL(pthread_clockjoin_np)(thread, result, clock, until); });
+}
+
+CULPRIT_WRAP(int, thrd_join, thrd_t thread, int* result) {
+  return join(CULPRIT_HERE, thread, [=] { return CULPRIT_REAL(thrd_join)(thread, result); });
+}
+
+}  // namespace culprit::runtime

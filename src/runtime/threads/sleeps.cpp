@@ -1,0 +1,20 @@
+#include <ctime>
+
+#include "runtime/plain_wrapper.hpp"
+
+namespace culprit::runtime {
+
+#define WRAP_SLEEP(...) CULPRIT_WRAP_PLAIN(wire::sleeps, Op::sleep, 0, __VA_ARGS__)
+
+WRAP_SLEEP(unsigned, sleep, (unsigned seconds), (seconds))
+WRAP_SLEEP(int, usleep, (unsigned microseconds), (microseconds))
+WRAP_SLEEP(int, nanosleep, (const timespec* time, timespec* left), (time, left))
+WRAP_SLEEP(int, thrd_sleep, (const timespec* time, timespec* left), (time, left))
+WRAP_SLEEP(int, clock_nanosleep, (clockid_t clock, int flags, const timespec* time, timespec* left),
+           (clock, flags, time, left))
+
+CULPRIT_WRAP_PLAIN(wire::sleeps, Op::yield, 0, int, sched_yield, (), ())
+// It returns nothing, so its caller ignores the value.
+CULPRIT_WRAP_PLAIN(wire::sleeps, Op::yield, 0, int, thrd_yield, (), ())
+
+}  // namespace culprit::runtime

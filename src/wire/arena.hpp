@@ -1,0 +1,101 @@
+#pragma once
+
+// The arena is one file that the launcher and every measured process map. Threads take chunks from it and append
+// records; the launcher seals the chunks into the recording and gives them back. The launcher reserves disk space before
+// it offers a chunk, so a full disk costs records and never raises SIGBUS. What is unsealed outlives any SIGKILL.
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+#include "wire/plan.hpp"
+#include "wire/records.hpp"
+
+namespace culprit::wire {
+
+inline constexpr const char* arena_variable = "CULPRIT_ARENA";
+inline constexpr std::uint64_t arena_magic = 0x31'41'54'52'50'4C'55'43;  // "CULPRTA1"
+inline constexpr std::size_t chunk_bytes = 32768;
+inline constexpr std::uint32_t most_chunks = 8192;
+
+enum class Phase : std::uint32_t { delayed, recording, stopped };
+enum class ChunkState : std::uint32_t { free, open, closed };
+
+struct ChunkHeader {
+  std::atomic<ChunkState> state;
+  std::atomic<std::uint32_t> next_free;
+  std::atomic<std::uint32_t> committed;  ///< Bytes of whole records.
+  std::uint32_t sealed;                  ///< Bytes that are safely in the recording. Only the launcher writes it.
+  std::uint32_t process;
+  std::uint32_t thread;
+  std::int64_t opened_ns;
+  CallRecord pending;  ///< The call that the thread is in: all that a deadlock leaves.
+};
+
+struct Chunk : ChunkHeader {
+  static constexpr std::uint32_t capacity = chunk_bytes - sizeof(ChunkHeader);
+  alignas(8) std::array<std::byte, capacity> records;
+};
+static_assert(sizeof(Chunk) == chunk_bytes);
+
+/// Where the users of one synchronisation object meet, found by a hash of its address.
+struct alignas(64) Rendezvous {
+  std::atomic<std::uint64_t> object;  ///< The last object to be released here.
+  std::atomic<std::int64_t> released_ns;
+  std::atomic<std::uint32_t> releaser;
+  std::atomic<std::uint32_t> waiters;
+  // A barrier folds whole blocks of generations. The next block's fate is posted here, so that all members agree.
+  std::array<std::atomic<std::uint32_t>, 2> folded_block;
+  std::atomic<std::int64_t> barrier_debt_until_ns;
+};
+
+struct alignas(4096) ArenaHeader {
+  std::uint64_t magic;
+  Plan plan;
+  std::uint32_t capacity;  ///< Chunks that the mapping spans.
+  std::atomic<Phase> phase;
+  alignas(64) std::atomic<std::uint32_t> reserved;  ///< Chunks that have disk space.
+  std::atomic<std::uint32_t> used;                  ///< Chunks that were ever taken.
+  std::atomic<std::uint64_t> free_list;  ///< A change count, then the first free chunk's number plus one.
+  std::atomic<std::uint64_t> dropped;    ///< Records that found no chunk.
+  std::array<Rendezvous, 1023> rendezvous;
+
+  static constexpr std::size_t bytes_for(std::uint32_t chunks) { return sizeof(ArenaHeader) + chunks * chunk_bytes; }
+
+  Chunk& chunk(std::uint32_t number) { return reinterpret_cast<Chunk*>(this + 1)[number]; }
+
+  /// A chunk for the caller alone, or null. Safe in a signal handler.
+  Chunk* take() {
+    std::uint64_t head = free_list.load(std::memory_order_acquire);
+    while (const auto first = static_cast<std::uint32_t>(head)) {
+      Chunk& candidate = chunk(first - 1);
+      if (free_list.compare_exchange_weak(head, changed(head, candidate.next_free.load()))) return &candidate;
+    }
+    std::uint32_t fresh = used.load();
+    while (fresh < reserved.load()) {
+      if (used.compare_exchange_weak(fresh, fresh + 1)) return &chunk(fresh);
+    }
+    dropped.fetch_add(1, std::memory_order_relaxed);
+    return nullptr;
+  }
+
+  void give_back(std::uint32_t number) {
+    Chunk& spent = chunk(number);
+    spent.state.store(ChunkState::free);
+    spent.committed.store(0);
+    spent.sealed = 0;
+    spent.pending.op = Op::none;
+    std::uint64_t head = free_list.load();
+    do {
+      spent.next_free.store(static_cast<std::uint32_t>(head));
+    } while (!free_list.compare_exchange_weak(head, changed(head, number + 1)));
+  }
+
+ private:
+  static constexpr std::uint64_t changed(std::uint64_t head, std::uint32_t first) {
+    return ((head >> 32U) + 1) << 32U | first;
+  }
+};
+
+}  // namespace culprit::wire

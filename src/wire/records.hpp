@@ -1,0 +1,107 @@
+#pragma once
+
+// What the runtime appends to its chunks. Addresses are raw: the launcher resolves them.
+
+#include <cstdint>
+
+#include "wire/ops.hpp"
+#include "wire/x86_64.hpp"
+
+namespace culprit::wire {
+
+enum class RecordKind : std::uint32_t { call = 1, stack, sample, usage, life, module, file };
+
+struct RecordHeader {
+  RecordKind kind;
+  std::uint32_t bytes;  ///< With this header and any trailing bytes; a multiple of 8.
+};
+
+/// One call, or with the `folded` flag the sums of many.
+struct CallRecord {
+  static constexpr RecordKind kind = RecordKind::call;
+  Op op;
+  std::uint8_t fold_slot;  ///< 1 and up: this call has the stack of the StackRecord with that slot.
+  std::uint16_t flags;
+  std::uint32_t stack_key;
+  std::int64_t begin_ns;
+  std::int64_t end_ns;
+  std::uint64_t caller;
+  std::uint64_t object;  ///< An address, or the identity of a file.
+  std::uint64_t value;
+  std::uint32_t peer;  ///< The thread that ended the wait or holds the lock, if known.
+  std::uint32_t count;
+  std::int64_t inside_ns;  ///< Folded only: the time inside the calls.
+  std::int64_t lag_ns;     ///< The part of that before the peer acted.
+  std::int64_t held_ns;    ///< Folded unlocks only: the hold time, from a sample of the holds.
+};
+
+/// Followed by the stack's bytes. It defines `key` for the rest of its chunk, so that a chunk stands alone.
+struct StackRecord {
+  static constexpr RecordKind kind = RecordKind::stack;
+  std::uint32_t key;
+  std::uint32_t fold_slot;  ///< If not 0, it has no bytes and lends the stack of `key` to that slot.
+  std::int64_t time_ns;
+  std::uint64_t wrapper;
+  std::uint64_t caller;
+  std::uint64_t stack;
+  std::uint64_t frame;
+};
+
+/// A timer sample, followed by the stack's bytes.
+struct SampleRecord {
+  static constexpr RecordKind kind = RecordKind::sample;
+  std::int64_t time_ns;
+  std::int64_t weight_ns;
+  Registers registers;
+};
+
+/// The thread's running totals.
+struct UsageRecord {
+  static constexpr RecordKind kind = RecordKind::usage;
+  std::int64_t time_ns;
+  std::int64_t cpu_ns;
+  std::int64_t system_ns;
+  std::int64_t faults;
+  std::int64_t blocks;
+  std::int64_t preemptions;
+};
+
+/// The numbers are part of the recording format.
+enum class Life : std::uint32_t {
+  thread_start,  ///< `parent` is the creating thread, or 0.
+  thread_end,
+  fork,   ///< `parent` is the parent process.
+  image,  ///< The runtime started in a program. `parent` is the parent process; `ticket` is how many cores it may use.
+  process_end,
+  stood_down,  ///< The runtime records nothing in this process, since a sanitizer owns its threads.
+  seen,        ///< The kernel saw a new thread or process. `parent` is the creating thread.
+  gone,        ///< The kernel saw a thread end.
+};
+
+struct LifeRecord {
+  static constexpr RecordKind kind = RecordKind::life;
+  Life event;
+  std::uint32_t parent;
+  std::int64_t time_ns;
+  std::uint64_t ticket;
+  std::uint64_t handle;
+};
+
+/// A loaded executable or library, followed by its path. With no path, the one at `begin` was unloaded.
+struct ModuleRecord {
+  static constexpr RecordKind kind = RecordKind::module;
+  std::int64_t time_ns;
+  std::uint64_t begin;
+  std::uint64_t end;
+  std::uint64_t bias;
+};
+
+/// What a descriptor's identity stands for, followed by its path.
+struct FileRecord {
+  static constexpr RecordKind kind = RecordKind::file;
+  std::uint64_t identity;
+  std::uint64_t other_end;  ///< For one of a pair of sockets.
+  ObjectKind object_kind;
+};
+
+}  // namespace culprit::wire

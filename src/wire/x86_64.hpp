@@ -1,0 +1,15 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+namespace culprit::wire {
+
+/// General registers and the program counter, by DWARF number.
+using Registers = std::array<std::uint64_t, 17>;
+
+inline constexpr unsigned frame_pointer = 6;
+inline constexpr unsigned stack_pointer = 7;
+inline constexpr unsigned program_counter = 16;
+
+}  // namespace culprit::wire
