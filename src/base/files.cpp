@@ -18,7 +18,7 @@ Descriptor::~Descriptor() {
 }
 
 Descriptor open_regular(const Path& path) {
-  struct stat status {};
+  struct stat status{};
   if (stat(path.c_str(), &status) != 0) return {};
   if (!S_ISREG(status.st_mode)) {
     errno = S_ISDIR(status.st_mode) ? EISDIR : EINVAL;

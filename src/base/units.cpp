@@ -44,7 +44,8 @@ Ns parse_duration(std::string_view text, std::string_view option) {
   const auto time = parse_quantity(
       std::string(text), {{"", 1e9}, {"us", 1e3}, {"ms", 1e6}, {"s", 1e9}, {"m", 6e10}, {"min", 6e10}, {"h", 3.6e12}},
       3.2e16);
-  if (!time) throw Error(fmt::format("{} '{}' is not a time of up to a year. Write it as 250ms, 5s or 2m.", option, text));
+  if (!time)
+    throw Error(fmt::format("{} '{}' is not a time of up to a year. Write it as 250ms, 5s or 2m.", option, text));
   return std::llround(*time);
 }
 

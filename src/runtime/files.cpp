@@ -41,7 +41,7 @@ void record_file(Thread& thread, int descriptor, const wire::FileRecord& record)
 }  // namespace
 
 std::uint64_t identify_file(Thread& thread, int descriptor, std::uint64_t other_end) {
-  struct stat status {};
+  struct stat status{};
   if (descriptor < 0 || raw_syscall(SYS_fstat, descriptor, &status) != 0) return 0;
   const wire::ObjectKind kind = kind_of(status);
   std::uint64_t identity = status.st_dev << 40U ^ status.st_ino;

@@ -1,6 +1,7 @@
 #pragma once
 
-// The runtime never unwinds. It copies a stack's bytes once for each call path and chunk, and the launcher unwinds them.
+// The runtime never unwinds. It copies a stack's bytes once for each call path and chunk, and the launcher unwinds
+// them.
 
 #include <cstddef>
 #include <cstdint>

@@ -121,10 +121,9 @@ void record_usage(Thread& thread) {
   thread.usage_read_ns = now();
   rusage usage{};
   raw_syscall(SYS_getrusage, RUSAGE_THREAD, &usage);
-  append(thread,
-         wire::UsageRecord{thread.usage_read_ns, cpu_ns,
-                           usage.ru_stime.tv_sec * 1'000'000'000 + usage.ru_stime.tv_usec * 1000,
-                           usage.ru_minflt + usage.ru_majflt, usage.ru_nvcsw, usage.ru_nivcsw});
+  append(thread, wire::UsageRecord{thread.usage_read_ns, cpu_ns,
+                                   usage.ru_stime.tv_sec * 1'000'000'000 + usage.ru_stime.tv_usec * 1000,
+                                   usage.ru_minflt + usage.ru_majflt, usage.ru_nvcsw, usage.ru_nivcsw});
 }
 
 }  // namespace culprit::runtime

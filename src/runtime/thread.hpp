@@ -55,6 +55,7 @@ struct Thread {
   std::uint64_t stack_bytes;
   std::uint32_t creator;
 
+  std::int64_t faults_sampled;
   int timer;
   bool has_timer;
   void* signal_stack;

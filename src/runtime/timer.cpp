@@ -1,10 +1,12 @@
 #include "runtime/timer.hpp"
 
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 
 #include <algorithm>
 #include <csignal>
+#include <utility>
 
 #include "runtime/chunks.hpp"
 #include "runtime/next.hpp"
@@ -20,7 +22,7 @@ constexpr int tick_mark = 0x43554C50;
 constexpr std::size_t signal_stack_bytes = 256U << 10U;
 
 constinit bool installed = false;
-constinit struct sigaction programs_action {};
+constinit struct sigaction programs_action{};
 
 std::int64_t period_ns() { return 1'000'000'000 / runtime.arena->plan.slow_hz; }
 
@@ -29,7 +31,10 @@ std::int64_t period_ns() { return 1'000'000'000 / runtime.arena->plan.slow_hz; }
 void take_sample(Thread& thread, int overruns, const ucontext_t& context) {
   wire::Chunk* chunk = open_chunk(thread.id);
   if (chunk == nullptr) return;
-  const wire::SampleRecord sample{now(), period_ns() * (1 + overruns), registers_of(context)};
+  rusage usage{};
+  raw_syscall(SYS_getrusage, RUSAGE_THREAD, &usage);
+  const std::int64_t faults = usage.ru_minflt - std::exchange(thread.faults_sampled, usage.ru_minflt);
+  const wire::SampleRecord sample{now(), period_ns() * (1 + overruns), faults, registers_of(context)};
   const std::uint64_t stack = sample.registers[wire::stack_pointer];
   const std::size_t most = std::min<std::size_t>(runtime.arena->plan.stack_bytes, wire::Chunk::capacity - 512);
   commit(*chunk, 0, wire::SampleRecord::kind, &sample, sizeof sample, reinterpret_cast<const void*>(stack),
@@ -99,10 +104,10 @@ CULPRIT_WRAP(int, sigaction, int number, const struct sigaction* action, struct 
 
 CULPRIT_WRAP(sighandler_t, signal, int number, sighandler_t handler) {
   if (number != tick_signal || !installed) return CULPRIT_REAL(signal)(number, handler);
-  struct sigaction action {};
+  struct sigaction action{};
   action.sa_handler = handler;
   action.sa_flags = SA_RESTART;
-  struct sigaction old {};
+  struct sigaction old{};
   return wrap_sigaction(number, &action, &old) == 0 ? old.sa_handler : SIG_ERR;
 }
 
@@ -118,7 +123,7 @@ CULPRIT_WRAP(int, sigprocmask, int how, const sigset_t* set, sigset_t* old) {
 
 void install_timer_handler() {
   if (runtime.arena->plan.sampler != wire::Sampler::timer) return;
-  struct sigaction inherited {};
+  struct sigaction inherited{};
   CULPRIT_REAL(sigaction)(tick_signal, nullptr, &inherited);
   installed = true;
   wrap_sigaction(tick_signal, &inherited, nullptr);

@@ -1,8 +1,9 @@
 #pragma once
 
 // The arena is one file that the launcher and every measured process map. Threads take chunks from it and append
-// records; the launcher seals the chunks into the recording and gives them back. The launcher reserves disk space before
-// it offers a chunk, so a full disk costs records and never raises SIGBUS. What is unsealed outlives any SIGKILL.
+// records; the launcher seals the chunks into the recording and gives them back. The launcher reserves disk space
+// before it offers a chunk, so a full disk costs records and never raises SIGBUS. What is unsealed outlives any
+// SIGKILL.
 
 #include <array>
 #include <atomic>
@@ -57,8 +58,9 @@ struct alignas(4096) ArenaHeader {
   std::atomic<Phase> phase;
   alignas(64) std::atomic<std::uint32_t> reserved;  ///< Chunks that have disk space.
   std::atomic<std::uint32_t> used;                  ///< Chunks that were ever taken.
-  std::atomic<std::uint64_t> free_list;  ///< A change count, then the first free chunk's number plus one.
-  std::atomic<std::uint64_t> dropped;    ///< Records that found no chunk.
+  std::atomic<std::uint64_t> free_list;             ///< A change count, then the first free chunk's number plus one.
+  std::atomic<std::uint64_t> dropped;               ///< Records that found no chunk.
+  std::atomic<std::int64_t> heartbeat_ns;           ///< When the launcher was last alive.
   std::array<Rendezvous, 1023> rendezvous;
 
   static constexpr std::size_t bytes_for(std::uint32_t chunks) { return sizeof(ArenaHeader) + chunks * chunk_bytes; }

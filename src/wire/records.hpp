@@ -52,6 +52,7 @@ struct SampleRecord {
   static constexpr RecordKind kind = RecordKind::sample;
   std::int64_t time_ns;
   std::int64_t weight_ns;
+  std::int64_t faults;  ///< Since the sample before.
   Registers registers;
 };
 

@@ -59,13 +59,13 @@ WRAP_OTHER(-1, getaddrinfo, (const char* host, const char* service, const void* 
 
 /// For calls that are about the descriptor that they return. The mode of open() is variadic, but the calling convention
 /// passes it as it does to these.
-#define WRAP_OPENING(op, name, parameters, arguments)                              \
-  CULPRIT_WRAP(int, name, CULPRIT_UNPACK parameters) {                             \
+#define WRAP_OPENING(op, name, parameters, arguments)                                 \
+  CULPRIT_WRAP(int, name, CULPRIT_UNPACK parameters) {                                \
     return observe(wire::io, CULPRIT_HERE, {op, ~std::uint64_t{0}}, [&](Call& call) { \
-      const int opened = CULPRIT_REAL(name)(CULPRIT_UNPACK arguments);             \
-      if (call.detail == Detail::alone) call.target = opened;                      \
-      return opened;                                                               \
-    });                                                                            \
+      const int opened = CULPRIT_REAL(name)(CULPRIT_UNPACK arguments);                \
+      if (call.detail == Detail::alone) call.target = opened;                         \
+      return opened;                                                                  \
+    });                                                                               \
   }
 
 // clang-format off

@@ -1,5 +1,6 @@
 // Buffered I/O. libc's own reads and writes do not come through our wrappers, so the stream calls are timed, but only
-// when the buffer may not be enough. The buffer is read without its lock: a wrong guess only times a call or misses one.
+// when the buffer may not be enough. The buffer is read without its lock: a wrong guess only times a call or misses
+// one.
 
 #include <sys/types.h>
 
@@ -39,17 +40,17 @@ std::uint64_t descriptor_of(const FILE* stream) { return stream != nullptr ? str
 #define WRAP_OUTPUT(file, bytes, ...) WRAP_STREAM(Op::write, file, has_room(file, bytes), __VA_ARGS__)
 
 /// A variadic function, passed on to its va_list form.
-#define WRAP_FORMAT(file, name, list_name, parameters, arguments)                                           \
-  WRAP_OUTPUT(file, usual_text, int, list_name, (CULPRIT_UNPACK parameters, va_list values),                \
-              (CULPRIT_UNPACK arguments, values))                                                           \
-  CULPRIT_WRAP(int, name, CULPRIT_UNPACK parameters, ...) {                                                 \
-    va_list values;                                                                                         \
-    va_start(values, format);                                                                               \
-    const auto print = [&](const Call&) { return CULPRIT_REAL(list_name)(CULPRIT_UNPACK arguments, values); }; \
-    const Call call{Op::write, descriptor_of(file)};                                                        \
+#define WRAP_FORMAT(file, name, list_name, parameters, arguments)                                               \
+  WRAP_OUTPUT(file, usual_text, int, list_name, (CULPRIT_UNPACK parameters, va_list values),                    \
+              (CULPRIT_UNPACK arguments, values))                                                               \
+  CULPRIT_WRAP(int, name, CULPRIT_UNPACK parameters, ...) {                                                     \
+    va_list values;                                                                                             \
+    va_start(values, format);                                                                                   \
+    const auto print = [&](const Call&) { return CULPRIT_REAL(list_name)(CULPRIT_UNPACK arguments, values); };  \
+    const Call call{Op::write, descriptor_of(file)};                                                            \
     const int result = has_room(file, usual_text) ? print(call) : observe(wire::io, CULPRIT_HERE, call, print); \
-    va_end(values);                                                                                         \
-    return result;                                                                                          \
+    va_end(values);                                                                                             \
+    return result;                                                                                              \
   }
 
 // clang-format off

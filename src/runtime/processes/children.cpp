@@ -60,25 +60,25 @@ CULPRIT_WRAP(pid_t, fork) {
   return child;
 }
 
-#define WRAP_SPAWN(name)                                                                                         \
-  CULPRIT_WRAP(int, name, pid_t* child, const char* path, const void* actions, const void* attributes,           \
-               char* const* arguments, char* const* environment) {                                               \
-    return observe(wire::lifetimes, CULPRIT_HERE, {.op = Op::process_create, .detail = Detail::alone},           \
-                   [&](Call& call) {                                                                             \
-                     const int result = with_environment(environment, [&](char* const* restored) {               \
-                       return CULPRIT_REAL(name)(child, path, actions, attributes, arguments, restored);         \
-                     });                                                                                         \
-                     if (result == 0 && child != nullptr) call.value = *child;                                   \
-                     return result;                                                                              \
-                   });                                                                                           \
+#define WRAP_SPAWN(name)                                                                                 \
+  CULPRIT_WRAP(int, name, pid_t* child, const char* path, const void* actions, const void* attributes,   \
+               char* const* arguments, char* const* environment) {                                       \
+    return observe(wire::lifetimes, CULPRIT_HERE, {.op = Op::process_create, .detail = Detail::alone},   \
+                   [&](Call& call) {                                                                     \
+                     const int result = with_environment(environment, [&](char* const* restored) {       \
+                       return CULPRIT_REAL(name)(child, path, actions, attributes, arguments, restored); \
+                     });                                                                                 \
+                     if (result == 0 && child != nullptr) call.value = *child;                           \
+                     return result;                                                                      \
+                   });                                                                                   \
   }
 
 WRAP_SPAWN(posix_spawn)
 WRAP_SPAWN(posix_spawnp)
 
-#define WRAP_EXEC(name, Program)                                                                                 \
-  CULPRIT_WRAP(int, name, Program program, char* const* arguments, char* const* environment) {                   \
-    return replace_image(environment,                                                                            \
+#define WRAP_EXEC(name, Program)                                                                                   \
+  CULPRIT_WRAP(int, name, Program program, char* const* arguments, char* const* environment) {                     \
+    return replace_image(environment,                                                                              \
                          [&](char* const* restored) { return CULPRIT_REAL(name)(program, arguments, restored); }); \
   }
 
@@ -89,14 +89,14 @@ WRAP_EXEC(fexecve, int)
 CULPRIT_WRAP(int, execv, const char* path, char* const* arguments) { return wrap_execve(path, arguments, environ); }
 CULPRIT_WRAP(int, execvp, const char* file, char* const* arguments) { return wrap_execvpe(file, arguments, environ); }
 
-#define WRAP_EXEC_LIST(name, exec, environment)                                                                  \
-  CULPRIT_WRAP(int, name, const char* program, const char* first, ...) {                                         \
-    va_list rest;                                                                                                \
-    va_start(rest, first);                                                                                       \
-    const int result =                                                                                           \
+#define WRAP_EXEC_LIST(name, exec, environment)                                                                     \
+  CULPRIT_WRAP(int, name, const char* program, const char* first, ...) {                                            \
+    va_list rest;                                                                                                   \
+    va_start(rest, first);                                                                                          \
+    const int result =                                                                                              \
         with_arguments(first, rest, [&](char* const* arguments) { return exec(program, arguments, environment); }); \
-    va_end(rest);                                                                                                \
-    return result;                                                                                               \
+    va_end(rest);                                                                                                   \
+    return result;                                                                                                  \
   }
 
 WRAP_EXEC_LIST(execl, wrap_execve, environ)
@@ -112,8 +112,8 @@ WRAP_EXEC_LIST(execle, wrap_execve, va_arg(rest, char* const*))
 WRAP_EXIT(_exit)
 WRAP_EXIT(_Exit)
 
-#define WRAP_WAIT(name, parameters, arguments)                                                      \
-  CULPRIT_WRAP(pid_t, name, CULPRIT_UNPACK parameters) {                                            \
+#define WRAP_WAIT(name, parameters, arguments)                                                         \
+  CULPRIT_WRAP(pid_t, name, CULPRIT_UNPACK parameters) {                                               \
     return wait_for_child(CULPRIT_HERE, [&] { return CULPRIT_REAL(name)(CULPRIT_UNPACK arguments); }); \
   }
 

@@ -45,7 +45,8 @@ CULPRIT_WRAP(int, pthread_barrier_wait, pthread_barrier_t* barrier) {
   wire::Rendezvous& place = rendezvous_of(call.target, call.shared);
   // A barrier that is made anew all the time never leaves its first block, so there its site's budget decides.
   if (block != 0 && phase() == wire::Phase::recording) {
-    call.detail = place.folded_block[block % 2] == block && !never_folds(origin.caller) ? Detail::folded : Detail::alone;
+    call.detail =
+        place.folded_block[block % 2] == block && !never_folds(origin.caller) ? Detail::folded : Detail::alone;
   }
 
   const int result = observe(*thread, origin, call, wait);

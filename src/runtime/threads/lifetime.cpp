@@ -6,7 +6,8 @@
 namespace culprit::runtime {
 namespace {
 
-/// The routine is a tail call, so this leaves no frame. That also lets it stand in for a C11 routine, which returns int.
+/// The routine is a tail call, so this leaves no frame. That also lets it stand in for a C11 routine, which returns
+/// int.
 void* enter_thread(void* seat) {
   Thread& thread = *static_cast<Thread*>(seat);
   start_thread(thread);

@@ -108,6 +108,7 @@ Detail end_hold(Thread& thread, const Origin& origin, Call call) {
   call.begin_ns = now();
   const std::int64_t held_ns = call.begin_ns - from_ns - (now() - call.begin_ns);
   wire::CallRecord& sums = fold_for(thread, origin, call);
+  sums.count += sampling_stride - 1;
   if (held_ns > 0 && held_ns < longest_timed_hold_ns) sums.held_ns += held_ns * sampling_stride;
   return Detail::folded;
 }
@@ -151,30 +152,29 @@ bool has_registered_waiters(const volatile void* lock) { return has_waiters(addr
 
 }  // namespace
 
-#define WRAP_LOCK(name, try_name, Type, op, codes, holder)                                                       \
-  CULPRIT_WRAP(int, try_name, Type lock) {                                                                       \
-    return tried(CULPRIT_HERE, op, address_of(lock), codes, CULPRIT_REAL(try_name)(lock));                       \
-  }                                                                                                              \
-  CULPRIT_WRAP(int, name, Type lock) {                                                                           \
-    return take(                                                                                                 \
-        CULPRIT_HERE, op, address_of(lock), codes, [=] { return CULPRIT_REAL(try_name)(lock); },                 \
-        [=] { return CULPRIT_REAL(name)(lock); }, [=] { return holder(lock); });                                 \
+#define WRAP_LOCK(name, try_name, Type, op, codes, holder)                                       \
+  CULPRIT_WRAP(int, try_name, Type lock) {                                                       \
+    return tried(CULPRIT_HERE, op, address_of(lock), codes, CULPRIT_REAL(try_name)(lock));       \
+  }                                                                                              \
+  CULPRIT_WRAP(int, name, Type lock) {                                                           \
+    return take(                                                                                 \
+        CULPRIT_HERE, op, address_of(lock), codes, [=] { return CULPRIT_REAL(try_name)(lock); }, \
+        [=] { return CULPRIT_REAL(name)(lock); }, [=] { return holder(lock); });                 \
   }
 
-#define WRAP_TIMED_LOCK(name, Type, op, codes)                                                                   \
-  CULPRIT_WRAP(int, name, Type lock, const timespec* until) {                                                    \
-    return take_by(CULPRIT_HERE, op, address_of(lock), codes, [=] { return CULPRIT_REAL(name)(lock, until); });  \
+#define WRAP_TIMED_LOCK(name, Type, op, codes)                                                                  \
+  CULPRIT_WRAP(int, name, Type lock, const timespec* until) {                                                   \
+    return take_by(CULPRIT_HERE, op, address_of(lock), codes, [=] { return CULPRIT_REAL(name)(lock, until); }); \
   }
 
-#define WRAP_CLOCK_LOCK(name, Type, op)                                                                          \
-  CULPRIT_WRAP(int, name, Type lock, clockid_t clock, const timespec* until) {                                   \
-    return take_by(CULPRIT_HERE, op, address_of(lock), posix,                                                    \
-                   [=] { return CULPRIT_REAL(name)(lock, clock, until); });                                      \
+#define WRAP_CLOCK_LOCK(name, Type, op)                                                                                \
+  CULPRIT_WRAP(int, name, Type lock, clockid_t clock, const timespec* until) {                                         \
+    return take_by(CULPRIT_HERE, op, address_of(lock), posix, [=] { return CULPRIT_REAL(name)(lock, clock, until); }); \
   }
 
-#define WRAP_UNLOCK(name, Type, awaited)                                                                         \
-  CULPRIT_WRAP(int, name, Type lock) {                                                                           \
-    return release(                                                                                              \
+#define WRAP_UNLOCK(name, Type, awaited)                                                                          \
+  CULPRIT_WRAP(int, name, Type lock) {                                                                            \
+    return release(                                                                                               \
         CULPRIT_HERE, address_of(lock), [=] { return awaited(lock); }, [=] { return CULPRIT_REAL(name)(lock); }); \
   }
 

@@ -1,0 +1,132 @@
+#include "record/address_space.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cinttypes>
+
+#include "base/text.hpp"
+
+namespace culprit::record {
+namespace {
+
+/// Reading a process's map holds a lock that its page faults may need.
+constexpr Ns proc_interval_ns = 100 * millisecond;
+constexpr int longest_ancestry = 32;
+
+}  // namespace
+
+void AddressSpaces::map_module(std::uint32_t process, Module* module, std::uint64_t bias, Ns time_ns, bool is_program) {
+  if (module == nullptr || !module->binary) return;
+  const Mapping added{bias + module->binary->first_address(), bias + module->binary->end_address(), bias, module,
+                      time_ns};
+  bool known = false;
+  for (Mapping& old : spaces_[process].mappings) {
+    if (old.until_ns <= time_ns || old.end <= added.begin || old.begin >= added.end) continue;
+    if (old.module == module && old.bias == bias) {
+      known = true;
+    } else if (old.from_ns < time_ns) {
+      old.until_ns = time_ns;
+    }
+  }
+  if (!known) spaces_[process].mappings.push_back(added);
+  if (!known || is_program) rows_.mappings.push_back({time_ns, process, module->id, bias, is_program});
+}
+
+void AddressSpaces::map_code(std::uint32_t process, const std::string& path, std::uint64_t address,
+                             std::uint64_t offset, Ns time_ns) {
+  Module* module = starts_with_any(path, {"/", "[vdso]"}) ? modules_.open(path, rows_) : nullptr;
+  if (module == nullptr) return;
+  if (const auto own = module->binary->code_address(offset)) map_module(process, module, address - *own, time_ns);
+}
+
+void AddressSpaces::unmap(std::uint32_t process, std::uint64_t address, Ns time_ns) {
+  for (Mapping& old : spaces_[process].mappings) {
+    if (address >= old.begin && address < old.end && old.from_ns < time_ns)
+      old.until_ns = std::min(old.until_ns, time_ns);
+  }
+}
+
+void AddressSpaces::forked(std::uint32_t process, std::uint32_t parent, Ns time_ns) {
+  Space& space = spaces_[process];
+  space.parent = parent;
+  space.forked_ns = time_ns;
+}
+
+void AddressSpaces::replaced(std::uint32_t process, Ns time_ns) {
+  Space& space = spaces_[process];
+  space.regions.clear();
+  space.read_ns = 0;
+  for (Mapping& old : space.mappings) {
+    if (old.from_ns < time_ns) old.until_ns = std::min(old.until_ns, time_ns);
+  }
+}
+
+const Mapping* AddressSpaces::find_known(std::uint32_t process, std::uint64_t address, Ns time_ns) {
+  for (int generation = 0; generation < longest_ancestry && process != 0; ++generation) {
+    const Space& space = spaces_[process];
+    const Mapping* best = nullptr;
+    for (const Mapping& mapping : space.mappings) {
+      if (address < mapping.begin || address >= mapping.end || mapping.until_ns <= time_ns) continue;
+      if (best == nullptr || mapping.until_ns < best->until_ns) best = &mapping;
+    }
+    if (best != nullptr) return best;
+    process = space.parent;
+    time_ns = space.forked_ns;
+  }
+  return nullptr;
+}
+
+const Mapping* AddressSpaces::find(std::uint32_t process, std::uint64_t address, Ns time_ns) {
+  const Mapping* mapping = find_known(process, address, time_ns);
+  if (mapping != nullptr || find_region(process, address) != nullptr || !read_proc(process)) return mapping;
+  return find_known(process, address, time_ns);
+}
+
+const AddressSpaces::Region* AddressSpaces::find_region(std::uint32_t process, std::uint64_t address) {
+  const std::vector<Region>& regions = spaces_[process].regions;
+  auto after = std::ranges::upper_bound(regions, address, {}, &Region::begin);
+  return after != regions.begin() && address < (--after)->end ? &*after : nullptr;
+}
+
+std::uint64_t AddressSpaces::identify(std::uint32_t process, std::uint64_t address) {
+  for (int generation = 0; generation < longest_ancestry && process != 0; ++generation) {
+    const Region* region = find_region(process, address);
+    if (region == nullptr && read_proc(process)) region = find_region(process, address);
+    if (region != nullptr) {
+      return region->shared_identity == 0 ? address
+                                          : (region->shared_identity + address - region->begin) | wire::global_object;
+    }
+    process = spaces_[process].parent;
+  }
+  return address;
+}
+
+bool AddressSpaces::read_proc(std::uint32_t process) {
+  const Ns now = monotonic_now();
+  if (!live_ || now - spaces_[process].read_ns < proc_interval_ns) return false;
+  spaces_[process].read_ns = now;
+  const std::string text = read_file(fmt::format("/proc/{}/maps", process)).value_or("");
+  std::vector<Region> regions;
+  for (const std::string_view view : split(text, '\n')) {
+    const std::string line(view);
+    Region region{};
+    std::array<char, 5> access{};
+    std::uint64_t offset = 0;
+    std::uint64_t inode = 0;
+    int path_at = 0;
+    if (std::sscanf(line.c_str(), "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %" SCNu64 " %n", &region.begin,
+                    &region.end, access.data(), &offset, &inode, &path_at) != 5) {
+      continue;
+    }
+    if (access[3] == 's') region.shared_identity = ((inode + 1) * 0x9E3779B97F4A7C15 >> 3U) + offset;
+    if (access[2] == 'x') map_code(process, line.substr(path_at), region.begin, offset, now);
+    // Address space that is only reserved may hold a library later.
+    if (access[0] == 'r') regions.push_back(region);
+  }
+  if (regions.empty()) return false;
+  spaces_[process].regions = std::move(regions);
+  return true;
+}
+
+}  // namespace culprit::record

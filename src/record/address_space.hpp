@@ -1,0 +1,64 @@
+#pragma once
+
+#include <limits>
+#include <unordered_map>
+#include <vector>
+
+#include "base/units.hpp"
+#include "record/modules.hpp"
+
+namespace culprit::record {
+
+struct Mapping {
+  std::uint64_t begin;
+  std::uint64_t end;
+  std::uint64_t bias;
+  Module* module;
+  Ns from_ns;  ///< When it was first known. It may be older.
+  Ns until_ns = std::numeric_limits<Ns>::max();
+};
+
+/// What each process had mapped, and when. The runtime, perf events and /proc each tell a part of it.
+class AddressSpaces {
+ public:
+  /// With `live`, an unknown address is looked up in /proc.
+  AddressSpaces(Modules& modules, wire::Rows& rows, bool live) : modules_(modules), rows_(rows), live_(live) {}
+
+  void map_module(std::uint32_t process, Module* module, std::uint64_t bias, Ns time_ns, bool is_program = false);
+  void map_code(std::uint32_t process, const std::string& path, std::uint64_t address, std::uint64_t offset,
+                Ns time_ns);
+  void unmap(std::uint32_t process, std::uint64_t address, Ns time_ns);
+  void forked(std::uint32_t process, std::uint32_t parent, Ns time_ns);
+  void replaced(std::uint32_t process, Ns time_ns);
+
+  /// The result lasts until the next call.
+  const Mapping* find(std::uint32_t process, std::uint64_t address, Ns time_ns);
+
+  /// A number for an address in memory that processes share, equal in all of them; otherwise the address.
+  std::uint64_t identify(std::uint32_t process, std::uint64_t address);
+
+ private:
+  struct Region {
+    std::uint64_t begin;
+    std::uint64_t end;
+    std::uint64_t shared_identity;  ///< Of its first byte, or 0 if it is private.
+  };
+  struct Space {
+    std::vector<Mapping> mappings;
+    std::vector<Region> regions;
+    std::uint32_t parent = 0;
+    Ns forked_ns = 0;
+    Ns read_ns = 0;
+  };
+
+  const Mapping* find_known(std::uint32_t process, std::uint64_t address, Ns time_ns);
+  const Region* find_region(std::uint32_t process, std::uint64_t address);
+  bool read_proc(std::uint32_t process);
+
+  Modules& modules_;
+  wire::Rows& rows_;
+  bool live_;
+  std::unordered_map<std::uint32_t, Space> spaces_;
+};
+
+}  // namespace culprit::record

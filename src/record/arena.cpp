@@ -1,0 +1,152 @@
+#include "record/arena.hpp"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+
+#include <algorithm>
+#include <csignal>
+#include <map>
+
+#include "base/units.hpp"
+
+namespace culprit::record {
+namespace {
+
+constexpr std::uint32_t first_chunks = 1024;
+constexpr std::uint32_t fewest_chunks = 8;
+
+/// Every process maps the whole arena, which counts against a limit on its address space.
+std::uint32_t capacity_for_limits() {
+  rlimit limit{};
+  getrlimit(RLIMIT_AS, &limit);
+  return std::clamp<rlim_t>(limit.rlim_cur / 32 / wire::chunk_bytes, fewest_chunks, wire::most_chunks);
+}
+
+}  // namespace
+
+Arena::Arena(Descriptor file, void* mapping, std::size_t bytes, std::uint32_t chunks)
+    : file_(std::move(file)),
+      header_(static_cast<wire::ArenaHeader*>(mapping)),
+      bytes_(bytes),
+      chunks_(chunks),
+      read_(wire::most_chunks) {
+  madvise(mapping, bytes, MADV_RANDOM);
+}
+
+Arena::~Arena() { munmap(header_, bytes_); }
+
+std::unique_ptr<Arena> Arena::create(const Path& file, const wire::Plan& plan) {
+  // Stacks are copied into it, so it is for its owner alone.
+  Descriptor descriptor(open(file.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+  const std::uint32_t capacity = capacity_for_limits();
+  const std::size_t bytes = wire::ArenaHeader::bytes_for(capacity);
+  void* mapping =
+      descriptor ? mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor.get(), 0) : MAP_FAILED;
+  if (mapping == MAP_FAILED) return nullptr;
+  auto arena = std::make_unique<Arena>(std::move(descriptor), mapping, bytes, 0);
+  for (std::uint32_t chunks = std::min(first_chunks, capacity); !arena->reserve(chunks); chunks /= 2) {
+    if (chunks <= fewest_chunks) return nullptr;
+  }
+  wire::ArenaHeader& header = arena->header();
+  header.plan = plan;
+  header.capacity = capacity;
+  header.phase = plan.delay_ns > 0 ? wire::Phase::delayed : wire::Phase::recording;
+  header.magic = wire::arena_magic;
+  return arena;
+}
+
+std::unique_ptr<Arena> Arena::open_leftover(const Path& file) {
+  Descriptor descriptor = open_regular(file);
+  struct stat status{};
+  if (!descriptor || fstat(descriptor.get(), &status) != 0) return nullptr;
+  const auto bytes = static_cast<std::size_t>(status.st_size);
+  if (bytes < sizeof(wire::ArenaHeader)) return nullptr;
+  void* mapping = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE, descriptor.get(), 0);
+  if (mapping == MAP_FAILED) return nullptr;
+  const auto chunks = std::min<std::size_t>((bytes - sizeof(wire::ArenaHeader)) / wire::chunk_bytes, wire::most_chunks);
+  auto arena = std::make_unique<Arena>(std::move(descriptor), mapping, bytes, chunks);
+  return arena->header().magic == wire::arena_magic ? std::move(arena) : nullptr;
+}
+
+bool Arena::reserve(std::uint32_t chunks) {
+  // The program may need this disk too, so most of what is free is left to it.
+  struct statvfs disk{};
+  if (fstatvfs(file_.get(), &disk) == 0 && disk.f_blocks > 0 &&
+      (chunks - chunks_) * wire::chunk_bytes > disk.f_bavail * disk.f_frsize / 3) {
+    errno = ENOSPC;
+    return false;
+  }
+  // Only the new part, since glibc's fallback for some file systems rewrites bytes.
+  const auto from = static_cast<off_t>(chunks_ == 0 ? 0 : wire::ArenaHeader::bytes_for(chunks_));
+  errno = posix_fallocate(file_.get(), from, static_cast<off_t>(wire::ArenaHeader::bytes_for(chunks)) - from);
+  if (errno != 0) return false;
+  header_->reserved = chunks_ = chunks;
+  return true;
+}
+
+std::uint32_t Arena::used() const { return std::min(header_->used.load(), chunks_); }
+
+ChunkView Arena::view(std::uint32_t number, std::uint32_t committed) {
+  const wire::Chunk& chunk = header_->chunk(number);
+  const std::uint32_t fresh = std::max(std::exchange(read_[number], committed), chunk.sealed);
+  return {number, chunk.process, chunk.thread, chunk.opened_ns, {chunk.records.data(), committed},
+          fresh,  chunk.pending};
+}
+
+std::vector<ChunkView> Arena::read(bool and_pending) {
+  std::vector<ChunkView> views;
+  busy_ = finished_ = 0;
+  for (std::uint32_t number = 0, end = used(); number < end; ++number) {
+    const wire::Chunk& chunk = header_->chunk(number);
+    const wire::ChunkState state = chunk.state.load(std::memory_order_acquire);
+    if (state == wire::ChunkState::free) continue;
+    ++busy_;
+    if (state == wire::ChunkState::closed) ++finished_;
+    const std::uint32_t committed = std::min(chunk.committed.load(std::memory_order_acquire), wire::Chunk::capacity);
+    if (committed > read_[number] || (and_pending && state == wire::ChunkState::open)) {
+      views.push_back(view(number, committed));
+      if (!and_pending || state != wire::ChunkState::open) views.back().pending = {};
+    }
+  }
+  std::ranges::stable_sort(views, {}, &ChunkView::opened_ns);
+  return views;
+}
+
+void Arena::mark_sealed() {
+  for (std::uint32_t number = 0, end = used(); number < end; ++number) {
+    wire::Chunk& chunk = header_->chunk(number);
+    const wire::ChunkState state = chunk.state.load(std::memory_order_acquire);
+    if (state == wire::ChunkState::closed && chunk.committed.load() == read_[number]) {
+      read_[number] = 0;
+      header_->give_back(number);
+    } else if (chunk.sealed != read_[number]) {
+      chunk.sealed = read_[number];
+    }
+  }
+}
+
+std::vector<ChunkView> Arena::close_orphans() {
+  std::vector<ChunkView> views;
+  std::map<std::uint32_t, bool> dead;
+  for (std::uint32_t number = 0, end = used(); number < end; ++number) {
+    wire::Chunk& chunk = header_->chunk(number);
+    if (chunk.state.load(std::memory_order_acquire) != wire::ChunkState::open) continue;
+    const auto [entry, is_new] = dead.try_emplace(chunk.process);
+    if (is_new) entry->second = kill(static_cast<pid_t>(chunk.process), 0) != 0 && errno == ESRCH;
+    if (!entry->second) continue;
+    views.push_back(view(number, std::min(chunk.committed.load(), wire::Chunk::capacity)));
+    chunk.state.store(wire::ChunkState::closed);
+  }
+  return views;
+}
+
+bool Arena::keep_up() {
+  header_->heartbeat_ns = monotonic_now();
+  if (busy_ > chunks_ / 2 && chunks_ < header_->capacity) reserve(std::min(chunks_ * 2, header_->capacity));
+  return finished_ > std::min(chunks_ / 8, 128U);
+}
+
+}  // namespace culprit::record

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "base/files.hpp"
+#include "wire/arena.hpp"
+
+namespace culprit::record {
+
+/// A chunk's committed records, of which those from `fresh` on are new.
+struct ChunkView {
+  std::uint32_t number;
+  std::uint32_t process;
+  std::uint32_t thread;
+  std::int64_t opened_ns;
+  std::span<const std::byte> records;
+  std::uint32_t fresh;
+  wire::CallRecord pending;
+};
+
+/// The launcher's side of the arena.
+class Arena {
+ public:
+  /// Null, with errno set, if there is no room for it.
+  static std::unique_ptr<Arena> create(const Path& file, const wire::Plan& plan);
+  /// A private view of what a killed launcher left, or null.
+  static std::unique_ptr<Arena> open_leftover(const Path& file);
+
+  Arena(Descriptor file, void* mapping, std::size_t bytes, std::uint32_t chunks);
+  ~Arena();
+  Arena(const Arena&) = delete;
+  Arena& operator=(const Arena&) = delete;
+
+  wire::ArenaHeader& header() { return *header_; }
+
+  /// The chunks with new records, oldest first. With `and_pending`, also those whose thread is inside a call.
+  std::vector<ChunkView> read(bool and_pending);
+
+  /// Call once all that was read is on disk. Finished chunks are given back.
+  void mark_sealed();
+
+  /// Closes the chunks of processes that have died, and returns those that were in a call.
+  std::vector<ChunkView> close_orphans();
+
+  /// Reserves more chunks if they run low. True if sealing soon would help.
+  bool keep_up();
+
+ private:
+  [[nodiscard]] std::uint32_t used() const;
+  ChunkView view(std::uint32_t number, std::uint32_t committed);
+  bool reserve(std::uint32_t chunks);
+
+  Descriptor file_;
+  wire::ArenaHeader* header_;
+  std::size_t bytes_;
+  std::uint32_t chunks_;  ///< That the file holds.
+  std::uint32_t busy_ = 0;
+  std::uint32_t finished_ = 0;
+  std::vector<std::uint32_t> read_;
+};
+
+}  // namespace culprit::record

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <sys/resource.h>
+#include <sys/types.h>
+
+#include <csignal>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/files.hpp"
+#include "base/units.hpp"
+
+namespace culprit::record {
+
+/// The user's program. It keeps our descriptors, signal settings and process group, and is sent the signals that other
+/// processes send to us.
+class Child {
+ public:
+  /// Forks, and holds the child before its exec. It is given the runtime only if `arena` exists by its release.
+  Child(const std::vector<std::string>& command, const Path& arena);
+  ~Child();
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+
+  [[nodiscard]] pid_t id() const { return id_; }
+
+  /// Lets it run. Throws an Error with status 126 or 127 if it cannot be started.
+  void release();
+
+  /// Waits for at most `timeout_ns`. Returns the wait status once it has ended.
+  std::optional<int> wait(Ns timeout_ns);
+
+  /// Of the program and the children that it waited for, once it has ended.
+  [[nodiscard]] const rusage& usage() const { return usage_; }
+
+ private:
+  std::string program_;
+  pid_t id_ = 0;
+  Descriptor gate_;
+  Descriptor signals_;
+  sigset_t old_mask_{};
+  rusage usage_{};
+};
+
+/// The file that a shell would run for this name, or empty.
+Path find_program(const std::string& name);
+
+}  // namespace culprit::record

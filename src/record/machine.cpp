@@ -1,0 +1,86 @@
+#include "record/machine.hpp"
+
+#include <fmt/format.h>
+#include <sched.h>
+#include <sys/mman.h>
+
+#include <array>
+#include <charconv>
+
+#include "base/text.hpp"
+
+namespace culprit::record {
+namespace {
+
+/// The number after `label`, or 0.
+std::int64_t number_after(std::string_view text, std::string_view label = "") {
+  const std::size_t at = text.find(label);
+  std::int64_t number = 0;
+  if (at != std::string_view::npos) std::from_chars(text.data() + at + label.size(), text.data() + text.size(), number);
+  return number;
+}
+
+std::optional<Quota> quota_in(const Path& group) {
+  const auto text = [&](const char* name) { return read_file(group / name).value_or(""); };
+  const std::string unified = text("cpu.max");
+  const std::int64_t quota = number_after(unified.empty() ? text("cpu.cfs_quota_us") : unified);
+  if (quota <= 0) return std::nullopt;
+  const std::int64_t period = unified.empty() ? number_after(text("cpu.cfs_period_us")) : number_after(unified, " ");
+  if (period <= 0) return std::nullopt;
+  const std::string statistics = text("cpu.stat");
+  return Quota{ratio(quota, period),
+               number_after(statistics, "throttled_time ") + number_after(statistics, "throttled_usec ") * microsecond};
+}
+
+}  // namespace
+
+std::vector<int> allowed_cores(pid_t thread) {
+  std::array<cpu_set_t, 8> sets{};
+  std::vector<int> cores;
+  if (sched_getaffinity(thread, sizeof sets, sets.data()) != 0) return cores;
+  const auto count = static_cast<std::size_t>(CPU_COUNT_S(sizeof sets, sets.data()));
+  for (int core = 0; cores.size() < count; ++core) {
+    if (CPU_ISSET_S(core, sizeof sets, sets.data())) cores.push_back(core);
+  }
+  return cores;
+}
+
+std::optional<Quota> find_quota(std::string_view membership, const Path& root) {
+  std::optional<Quota> tightest;
+  for (const std::string_view line : split(membership, '\n')) {
+    const std::vector<std::string_view> parts = split(line, ':');
+    if (parts.size() < 3 || (!parts[1].empty() && !contains(fmt::format(",{},", parts[1]), ",cpu,"))) continue;
+    const Path mount = parts[1].empty() ? root : root / "cpu";
+    // A container may see only the top of its own tree, so every ancestor is tried.
+    for (Path group = Path(parts[2]).relative_path();; group = group.parent_path()) {
+      const auto quota = quota_in(mount / group);
+      if (quota && (!tightest || quota->cores < tightest->cores)) tightest = quota;
+      if (group.empty()) break;
+    }
+  }
+  return tightest;
+}
+
+std::optional<Quota> quota_of(pid_t process) {
+  return find_quota(read_file(fmt::format("/proc/{}/cgroup", process)).value_or(""));
+}
+
+Ns measure_fault_cost() {
+  constexpr std::size_t pages = 256;
+  constexpr std::size_t page_bytes = 4096;
+  std::array<Ns, 5> times{};
+  for (Ns& time : times) {
+    const Ns before = monotonic_now();
+    void* memory = mmap(nullptr, pages * page_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED) return 0;
+    for (std::size_t page = 0; page < pages; ++page) static_cast<volatile char*>(memory)[page * page_bytes] = 1;
+    munmap(memory, pages * page_bytes);
+    time = (monotonic_now() - before) / static_cast<Ns>(pages);
+  }
+  std::ranges::sort(times);
+  return times[times.size() / 2];
+}
+
+Path runtime_library() { return installation_prefix() / "lib" / "culprit" / "libculprit-runtime.so"; }
+
+}  // namespace culprit::record

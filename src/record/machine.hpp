@@ -1,0 +1,33 @@
+#pragma once
+
+// What this machine gives a run.
+
+#include <sys/types.h>
+
+#include <optional>
+#include <vector>
+
+#include "base/files.hpp"
+#include "base/units.hpp"
+
+namespace culprit::record {
+
+/// The cores that a thread may use; 0 is the caller. Empty if it is gone.
+std::vector<int> allowed_cores(pid_t thread);
+
+struct Quota {
+  double cores;
+  Ns throttled_ns;  ///< So far, summed over cores.
+};
+
+/// The tightest CPU limit among the control groups in `membership`, which is the text of /proc/PID/cgroup.
+std::optional<Quota> find_quota(std::string_view membership, const Path& root = "/sys/fs/cgroup");
+std::optional<Quota> quota_of(pid_t process);
+
+/// The time to fault a page in and give it back. Takes a few milliseconds.
+Ns measure_fault_cost();
+
+/// The preloaded library of this installation.
+Path runtime_library();
+
+}  // namespace culprit::record

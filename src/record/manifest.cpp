@@ -1,0 +1,90 @@
+#include "record/manifest.hpp"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "base/error.hpp"
+#include "wire/sealed.hpp"
+
+namespace culprit::wire {
+
+NLOHMANN_JSON_SERIALIZE_ENUM(Sampler, {{Sampler::automatic, "auto"},
+                                       {Sampler::perf, "perf"},
+                                       {Sampler::timer, "timer"},
+                                       {Sampler::none, "none"}})
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CodeRange, begin, end)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Plan, families, sites, delay_ns, duration_ns, max_bytes, sampler, fast_hz, slow_hz,
+                                   fast_for_ns, faults_per_sample, stack_bytes, registers, burst_calls, calls_per_s,
+                                   fold_ns)
+
+}  // namespace culprit::wire
+
+namespace culprit::record {
+
+NLOHMANN_JSON_SERIALIZE_ENUM(Ending, {{Ending::running, "running"},
+                                      {Ending::exited, "exited"},
+                                      {Ending::signalled, "signalled"},
+                                      {Ending::window_over, "window_over"}})
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Manifest, command, host, started_unix_s, plan, process, cores, machine_cores,
+                                   quota_cores, begin_ns, end_ns, ending, exit_status, event_bytes, window_stride,
+                                   detail_until_ns, lost_records, throttled_ns, fault_cost_ns, launcher_cpu_ns,
+                                   warnings)
+
+namespace {
+
+constexpr const char* format_name = "culprit-recording";
+constexpr std::size_t largest_manifest = 8U << 20U;
+constexpr int deepest_manifest = 8;
+
+bool is_plausible(const Manifest& manifest) {
+  const auto is_time = [](Ns time) { return time >= 0 && time < Ns{1} << 60; };
+  return is_time(manifest.begin_ns) && is_time(manifest.end_ns) && is_time(manifest.detail_until_ns) &&
+         is_time(manifest.fault_cost_ns) && manifest.fault_cost_ns < second && manifest.cores > 0 &&
+         manifest.window_stride > 0 && manifest.quota_cores >= 0;
+}
+
+}  // namespace
+
+bool write_manifest(const Path& folder, const Manifest& manifest) {
+  nlohmann::json json = manifest;
+  json["format"] = format_name;
+  json["version"] = wire::format_version;
+  return replace_file(folder / wire::manifest_file,
+                      json.dump(1, ' ', false, nlohmann::json::error_handler_t::replace) + "\n");
+}
+
+Manifest read_manifest(const Path& folder) {
+  const Path file = folder / wire::manifest_file;
+  const auto text = read_file(file, largest_manifest);
+  if (!text) {
+    throw Error(
+        fmt::format("{} is not a recording: cannot read {} in it ({}). Give a folder that 'culprit record' wrote.",
+                    folder.string(), wire::manifest_file, system_cause()));
+  }
+  const auto damaged = [&](std::string_view cause) {
+    return Error(
+        fmt::format("{} is damaged: {}. Copy the recording again, or record the program again.", file.string(), cause));
+  };
+  try {
+    const auto json = nlohmann::json::parse(*text, [&](int depth, auto /*event*/, auto& /*value*/) {
+      if (depth > deepest_manifest) throw damaged("it is nested too deeply");
+      return true;
+    });
+    if (json.at("format") != format_name) throw damaged("it does not describe a Culprit recording");
+    if (const int version = json.at("version"); version > wire::format_version) {
+      throw Error(fmt::format("{} has format version {}, and this Culprit reads up to {}. Use a newer Culprit.",
+                              folder.string(), version, wire::format_version));
+    }
+    auto manifest = json.get<Manifest>();
+    if (!is_plausible(manifest)) throw damaged("a time or a count in it is impossible");
+    return manifest;
+  } catch (const nlohmann::json::parse_error& error) {
+    throw damaged(fmt::format("it is cut short or is not JSON at byte {}", error.byte));
+  } catch (const nlohmann::json::exception& error) {
+    const std::string_view cause = error.what();
+    throw damaged(cause.substr(cause.find(' ') + 1));
+  }
+}
+
+}  // namespace culprit::record

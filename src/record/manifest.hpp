@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "base/files.hpp"
+#include "base/units.hpp"
+#include "wire/plan.hpp"
+
+namespace culprit::record {
+
+enum class Ending : std::uint8_t {
+  running,  ///< Still being written, or the launcher was killed.
+  exited,
+  signalled,
+  window_over,
+};
+
+/// What a recording says about its run. It is written at the start and again at the end.
+struct Manifest {
+  std::vector<std::string> command;
+  std::string host;
+  std::int64_t started_unix_s = 0;
+  wire::Plan plan;
+  std::uint32_t process = 0;
+  int cores = 1;           ///< That the launcher was allowed.
+  int machine_cores = 1;   ///< That were online.
+  double quota_cores = 0;  ///< A control group's CPU limit, or 0.
+
+  Ns begin_ns = 0;
+  Ns end_ns = 0;
+  Ending ending = Ending::running;
+  int exit_status = 0;
+
+  std::uint64_t event_bytes = 0;
+  std::uint32_t window_stride = 1;  ///< Every this many windows, one is kept.
+  Ns detail_until_ns = 0;           ///< If not 0, there are no events after this.
+  std::uint64_t lost_records = 0;
+  Ns throttled_ns = 0;
+  Ns fault_cost_ns = 0;  ///< Of one page fault on that machine. Measured only if the run had many.
+  Ns launcher_cpu_ns = 0;
+  std::vector<std::string> warnings;
+};
+
+/// False, with errno set, on failure.
+bool write_manifest(const Path& folder, const Manifest& manifest);
+
+/// Throws an Error if the folder is no recording, or one that this version cannot read.
+Manifest read_manifest(const Path& folder);
+
+}  // namespace culprit::record

@@ -1,0 +1,215 @@
+#include "record/perf_sampler.hpp"
+
+#include <fmt/format.h>
+#include <linux/perf_event.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "base/text.hpp"
+#include "record/machine.hpp"
+#include "record/perf_x86_64.hpp"
+
+namespace culprit::record {
+namespace {
+
+constexpr std::size_t page_bytes = 4096;
+constexpr std::size_t largest_ring = 2U << 20U;
+constexpr std::size_t smallest_ring = 128U << 10U;
+
+using Words = std::span<const std::uint64_t>;
+
+std::uint32_t low_half(std::uint64_t word) { return static_cast<std::uint32_t>(word); }
+std::uint32_t high_half(std::uint64_t word) { return static_cast<std::uint32_t>(word >> 32U); }
+
+/// A record that is no sample. Its last three words are the thread, the time and the event.
+struct Notice {
+  perf_event_header header;
+  std::vector<std::uint64_t> words;
+
+  [[nodiscard]] Ns time_ns() const { return static_cast<Ns>(words[words.size() - 2]); }
+};
+
+void apply(const Notice& notice, Sealer& sealer) {
+  const std::vector<std::uint64_t>& words = notice.words;
+  const std::uint32_t process = low_half(words[0]);
+  switch (notice.header.type) {
+    case PERF_RECORD_MMAP:
+      sealer.spaces().map_code(process, reinterpret_cast<const char*>(&words[4]), words[1], words[3], notice.time_ns());
+      break;
+    case PERF_RECORD_COMM:
+      if ((notice.header.misc & PERF_RECORD_MISC_COMM_EXEC) != 0) sealer.spaces().replaced(process, notice.time_ns());
+      break;
+    case PERF_RECORD_FORK:
+      if (high_half(words[0]) != process) sealer.spaces().forked(process, high_half(words[0]), notice.time_ns());
+      sealer.add_life({notice.time_ns(), process, low_half(words[1]), wire::Life::seen, high_half(words[1])});
+      break;
+    case PERF_RECORD_EXIT: sealer.add_life({notice.time_ns(), process, low_half(words[1]), wire::Life::gone}); break;
+    default: break;
+  }
+}
+
+}  // namespace
+
+PerfSampler::PerfSampler(const wire::Plan& plan) : plan_(plan) {
+  const std::uint32_t wanted =
+      plan.registers | 1U << wire::program_counter | 1U << wire::stack_pointer | 1U << wire::frame_pointer;
+  for (unsigned number = 0; number < perf_register.size(); ++number) {
+    if ((wanted >> number & 1U) != 0) register_mask_ |= std::uint64_t{1} << perf_register[number];
+  }
+}
+
+PerfSampler::~PerfSampler() { close_all(); }
+
+std::unique_ptr<PerfSampler> PerfSampler::open(pid_t child, const wire::Plan& plan) {
+  auto sampler = std::make_unique<PerfSampler>(plan);
+  // Locked memory is limited, and shared with the user's other launchers.
+  for (sampler->ring_bytes_ = largest_ring; sampler->ring_bytes_ >= smallest_ring; sampler->ring_bytes_ /= 2) {
+    if (sampler->open_all(child)) return sampler;
+    const bool was_refused = sampler->cores_.empty() || !sampler->cores_.back().faults;
+    sampler->close_all();
+    if (was_refused) break;
+  }
+  return nullptr;
+}
+
+Descriptor PerfSampler::open_event(pid_t child, int core, Source source, bool enabled) {
+  const bool is_faults = source.kind == wire::SampleKind::faults;
+  perf_event_attr event{};
+  event.size = sizeof event;
+  event.type = PERF_TYPE_SOFTWARE;
+  event.config = is_faults ? PERF_COUNT_SW_PAGE_FAULTS : PERF_COUNT_SW_CPU_CLOCK;
+  event.sample_period = source.weight;
+  event.sample_type =
+      PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+  event.sample_regs_user = register_mask_;
+  event.sample_stack_user = (is_faults ? plan_.stack_bytes / 2 : plan_.stack_bytes) / 8 * 8;
+  event.disabled = event.inherit = event.exclude_kernel = event.exclude_hv = event.sample_id_all = 1;
+  event.enable_on_exec = enabled ? 1 : 0;
+  event.mmap = event.comm = event.comm_exec = event.task = is_faults ? 1 : 0;
+  event.use_clockid = event.watermark = 1;
+  event.clockid = CLOCK_MONOTONIC;
+  event.wakeup_watermark = ring_bytes_;  // Nobody polls the ring.
+  Descriptor opened(static_cast<int>(syscall(SYS_perf_event_open, &event, child, core, -1, PERF_FLAG_FD_CLOEXEC)));
+  std::uint64_t id = 0;
+  if (opened && ioctl(opened.get(), PERF_EVENT_IOC_ID, &id) == 0) sources_[id] = source;
+  return opened;
+}
+
+bool PerfSampler::open_all(pid_t child) {
+  for (const int number : allowed_cores(0)) {
+    Core& core = cores_.emplace_back();
+    core.faults = open_event(child, number, {wire::SampleKind::faults, plan_.faults_per_sample}, true);
+    if (!core.faults) return false;
+    void* ring = mmap(nullptr, page_bytes + ring_bytes_, PROT_READ | PROT_WRITE, MAP_SHARED, core.faults.get(), 0);
+    if (ring == MAP_FAILED) return false;
+    core.ring = ring;
+    core.fast = open_event(child, number, {wire::SampleKind::running, second / plan_.fast_hz}, plan_.delay_ns == 0);
+    core.slow = open_event(child, number, {wire::SampleKind::running, second / plan_.slow_hz}, false);
+    for (const Descriptor* event : {&core.fast, &core.slow}) {
+      if (!*event || ioctl(event->get(), PERF_EVENT_IOC_SET_OUTPUT, core.faults.get()) != 0) return false;
+    }
+  }
+  return !cores_.empty();
+}
+
+void PerfSampler::close_all() {
+  for (const Core& core : cores_) {
+    if (core.ring != nullptr) munmap(core.ring, page_bytes + ring_bytes_);
+  }
+  cores_.clear();
+}
+
+void PerfSampler::start() {
+  for (const Core& core : cores_) ioctl(core.fast.get(), PERF_EVENT_IOC_ENABLE, 0);
+}
+
+void PerfSampler::slow_down() {
+  for (const Core& core : cores_) {
+    ioctl(core.fast.get(), PERF_EVENT_IOC_DISABLE, 0);
+    ioctl(core.slow.get(), PERF_EVENT_IOC_ENABLE, 0);
+  }
+}
+
+Ns PerfSampler::interval_ns() const {
+  return static_cast<Ns>(ring_bytes_ / (plan_.stack_bytes + 256)) * (second / plan_.fast_hz) / 4;
+}
+
+template <class Visit>
+void PerfSampler::for_each_record(const Core& core, Visit visit) {
+  const auto* control = static_cast<const perf_event_mmap_page*>(core.ring);
+  const auto* data = static_cast<const std::uint64_t*>(core.ring) + page_bytes / 8;
+  const std::size_t ring_words = ring_bytes_ / 8;
+  for (std::uint64_t at = control->data_tail; at < core.surveyed;) {
+    const auto header = std::bit_cast<perf_event_header>(data[at / 8 % ring_words]);
+    if (header.size < sizeof header) return;
+    const std::size_t first = (at / 8 + 1) % ring_words;
+    const std::size_t count = header.size / 8 - 1;
+    if (first + count <= ring_words) {
+      visit(header, Words(data + first, count));
+    } else {
+      unwrapped_.assign(data + first, data + ring_words);
+      unwrapped_.insert(unwrapped_.end(), data, data + (first + count - ring_words));
+      visit(header, Words(unwrapped_));
+    }
+    at += header.size;
+  }
+}
+
+void PerfSampler::survey(Sealer& sealer) {
+  std::vector<Notice> notices;
+  for (Core& core : cores_) {
+    core.surveyed = __atomic_load_n(&static_cast<perf_event_mmap_page*>(core.ring)->data_head, __ATOMIC_ACQUIRE);
+    for_each_record(core, [&](const perf_event_header& header, Words words) {
+      if (header.type == PERF_RECORD_LOST) {
+        lost_ += words[1];
+      } else if (header.type != PERF_RECORD_SAMPLE && words.size() >= 5) {
+        notices.push_back({header, {words.begin(), words.end()}});
+      }
+    });
+  }
+  std::ranges::stable_sort(notices, {}, &Notice::time_ns);
+  for (const Notice& notice : notices) apply(notice, sealer);
+}
+
+void PerfSampler::add_sample(Sealer& sealer, Words words, Ns from_ns) {
+  // The event, the thread, the time, the register set's kind, the registers, and the stack between two sizes.
+  const std::size_t stack_at = 5 + std::popcount(register_mask_);
+  if (words.size() < stack_at + 1 || words[3] != PERF_SAMPLE_REGS_ABI_64 || static_cast<Ns>(words[2]) < from_ns) return;
+  const auto source = sources_.find(words[0]);
+  if (source == sources_.end()) return;
+  symbols::Snapshot snapshot;
+  for (unsigned number = 0; number < perf_register.size(); ++number) {
+    const std::uint64_t bit = std::uint64_t{1} << perf_register[number];
+    if ((register_mask_ & bit) != 0) snapshot.registers[number] = words[4 + std::popcount(register_mask_ & (bit - 1))];
+  }
+  snapshot.stack_address = snapshot.registers[wire::stack_pointer];
+  const auto stack = std::as_bytes(words.subspan(stack_at, words.size() - stack_at - 1));
+  snapshot.stack = stack.first(std::min<std::size_t>(words.back(), stack.size()));
+  sealer.add_sample({static_cast<Ns>(words[2]), low_half(words[1]), high_half(words[1]), source->second.kind, 0,
+                     source->second.weight},
+                    snapshot);
+}
+
+void PerfSampler::drain(Sealer& sealer, Ns from_ns) {
+  for (const Core& core : cores_) {
+    for_each_record(core, [&](const perf_event_header& header, Words words) {
+      if (header.type == PERF_RECORD_SAMPLE) add_sample(sealer, words, from_ns);
+    });
+    __atomic_store_n(&static_cast<perf_event_mmap_page*>(core.ring)->data_tail, core.surveyed, __ATOMIC_RELEASE);
+  }
+}
+
+std::string perf_refusal() {
+  const std::string cause = system_cause();
+  const std::string level(trim(read_file("/proc/sys/kernel/perf_event_paranoid").value_or("")));
+  return level.empty() ? cause : fmt::format("{}; kernel.perf_event_paranoid is {}", cause, level);
+}
+
+}  // namespace culprit::record

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <memory>
+#include <unordered_map>
+#include <vector>
+
+#include "record/sealer.hpp"
+#include "wire/plan.hpp"
+
+namespace culprit::record {
+
+/// Samples a process and its descendants with software perf events, one set for each core.
+class PerfSampler {
+ public:
+  /// For a child that has not yet called exec. Null, with errno set, if the kernel refuses.
+  static std::unique_ptr<PerfSampler> open(pid_t child, const wire::Plan& plan);
+
+  explicit PerfSampler(const wire::Plan& plan);
+  ~PerfSampler();
+  PerfSampler(const PerfSampler&) = delete;
+  PerfSampler& operator=(const PerfSampler&) = delete;
+
+  /// After a delay. Otherwise sampling starts at the exec.
+  void start();
+  /// A new period would not reach inherited events, so this changes to a second set.
+  void slow_down();
+
+  /// Reads what the rings say about processes and their modules. `drain` then reads the samples up to there.
+  void survey(Sealer& sealer);
+  void drain(Sealer& sealer, Ns from_ns);
+
+  /// How often to drain so that nothing is lost.
+  [[nodiscard]] Ns interval_ns() const;
+  [[nodiscard]] std::uint64_t lost() const { return lost_; }
+
+ private:
+  struct Core {
+    Descriptor faults;  ///< Owns the ring, and reports mappings and threads.
+    Descriptor fast;
+    Descriptor slow;
+    void* ring = nullptr;
+    std::uint64_t surveyed = 0;
+  };
+  struct Source {
+    wire::SampleKind kind;
+    std::int64_t weight;
+  };
+
+  bool open_all(pid_t child);
+  void close_all();
+  Descriptor open_event(pid_t child, int core, Source source, bool enabled);
+  template <class Visit>
+  void for_each_record(const Core& core, Visit visit);
+  void add_sample(Sealer& sealer, std::span<const std::uint64_t> words, Ns from_ns);
+
+  wire::Plan plan_;
+  std::uint64_t register_mask_ = 0;
+  std::size_t ring_bytes_ = 0;
+  std::vector<Core> cores_;
+  std::unordered_map<std::uint64_t, Source> sources_;
+  std::vector<std::uint64_t> unwrapped_;
+  std::uint64_t lost_ = 0;
+};
+
+/// Why perf events were refused, from errno and the kernel's settings.
+std::string perf_refusal();
+
+}  // namespace culprit::record

@@ -1,0 +1,265 @@
+#include "record/recorder.hpp"
+
+#include <fmt/format.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/error.hpp"
+#include "record/child.hpp"
+#include "record/event_writer.hpp"
+#include "record/machine.hpp"
+#include "record/namer.hpp"
+#include "record/perf_sampler.hpp"
+#include "record/scheduler_poll.hpp"
+
+namespace culprit::record {
+namespace {
+
+constexpr Ns longest_tick_ns = 25 * millisecond;
+constexpr Ns seal_interval_ns = 100 * millisecond;
+constexpr Ns housekeeping_interval_ns = second;
+constexpr std::size_t threads_polled_per_seal = 64;
+constexpr std::size_t threads_polled_at_end = 4096;
+constexpr long faults_worth_pricing = 2000;
+
+Ns own_cpu_time() {
+  timespec time{};
+  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
+  return time.tv_sec * second + time.tv_nsec;
+}
+
+/// What the loader will do that keeps the runtime out of this program.
+std::string preload_obstacle(const std::string& name) {
+  const Path program = find_program(name);
+  struct stat status{};
+  if (stat(program.c_str(), &status) != 0) return {};
+  if (((status.st_mode & S_ISUID) != 0 && status.st_uid != getuid()) ||
+      ((status.st_mode & S_ISGID) != 0 && status.st_gid != getgid())) {
+    return fmt::format("{} is setuid or setgid, so the system lets nothing measure it. Run a copy without that bit.",
+                       name);
+  }
+  const auto binary = symbols::Binary::open(program);
+  if (!binary || !binary->is_static()) return {};
+  return fmt::format("{} is statically linked, so its locks, waits and I/O cannot be seen. Link it dynamically.", name);
+}
+
+/// One recording, from the fork to the last block.
+class Session {
+ public:
+  Session(const std::vector<std::string>& command, const wire::Plan& plan, const Path& folder)
+      : folder_(std::filesystem::absolute(folder)), child_(command, folder_ / wire::arena_file) {
+    manifest_.command = command;
+    manifest_.plan = plan;
+    describe_machine();
+    choose_sampler();
+    if (std::string obstacle = preload_obstacle(command.front()); !obstacle.empty()) warn(std::move(obstacle));
+    arena_ = Arena::create(folder_ / wire::arena_file, manifest_.plan);
+    if (!arena_) {
+      warn(fmt::format(
+          "Waits were not recorded: cannot reserve space in {} ({}). Free some, or record elsewhere with -o.",
+          folder.string(), system_cause()));
+      unlink((folder_ / wire::arena_file).c_str());
+    }
+  }
+
+  Manifest run() {
+    const wire::Plan& plan = manifest_.plan;
+    manifest_.begin_ns = monotonic_now() + plan.delay_ns;
+    write_manifest(folder_, manifest_);
+    const Ns started_ns = monotonic_now();
+    manifest_.begin_ns = started_ns + plan.delay_ns;
+    child_.release();
+    writer_.emplace(folder_, manifest_.begin_ns, plan.max_bytes);
+    sealer_.add_life({started_ns, manifest_.process, manifest_.process, wire::Life::seen});
+    started_ = plan.delay_ns == 0;
+
+    std::optional<int> status;
+    const Ns stop_ns = plan.duration_ns > 0 ? manifest_.begin_ns + plan.duration_ns : std::numeric_limits<Ns>::max();
+    for (Ns now = started_ns; now < stop_ns; now = monotonic_now()) {
+      const Ns due_ns = std::min(started_ ? stop_ns : manifest_.begin_ns, now + tick_ns(now - started_ns));
+      if ((status = child_.wait(std::max<Ns>(due_ns - now, 0)))) break;
+      tick(monotonic_now());
+    }
+    finish(status);
+    return manifest_;
+  }
+
+ private:
+  void warn(std::string text) { manifest_.warnings.push_back(std::move(text)); }
+
+  void describe_machine() {
+    std::array<char, 256> host{};
+    gethostname(host.data(), host.size() - 1);
+    manifest_.host = host.data();
+    manifest_.started_unix_s = std::time(nullptr);
+    manifest_.process = child_.id();
+    manifest_.cores = std::max(1, static_cast<int>(allowed_cores(0).size()));
+    manifest_.machine_cores = static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN));
+    read_quota();
+  }
+
+  /// A launcher may move the program into a group of its own, so this is read again as it runs.
+  void read_quota() {
+    const auto quota = quota_of(child_.id());
+    if (!quota) return;
+    if (quota->cores != manifest_.quota_cores) throttled_before_ns_ = quota->throttled_ns;
+    manifest_.quota_cores = quota->cores;
+    manifest_.throttled_ns = quota->throttled_ns - throttled_before_ns_;
+  }
+
+  void choose_sampler() {
+    wire::Sampler& sampler = manifest_.plan.sampler;
+    if (sampler == wire::Sampler::timer || sampler == wire::Sampler::none) return;
+    perf_ = PerfSampler::open(child_.id(), manifest_.plan);
+    if (!perf_ && sampler == wire::Sampler::perf) {
+      throw Error(
+          fmt::format("--sampler perf: the system refuses perf events ({}). Use --sampler timer.", perf_refusal()));
+    }
+    if (!perf_) {
+      warn(fmt::format(
+          "Perf events were refused ({}), so a timer took fewer samples. Waits and gains are as exact, but a short run "
+          "names functions less surely; run for longer, or see 'culprit doctor'.",
+          perf_refusal()));
+    }
+    sampler = perf_ ? wire::Sampler::perf : wire::Sampler::timer;
+  }
+
+  /// Early ticks are short, since a program's first moments may start many threads.
+  [[nodiscard]] Ns tick_ns(Ns elapsed_ns) const {
+    const Ns longest = perf_ ? std::min(perf_->interval_ns(), longest_tick_ns) : longest_tick_ns;
+    return std::min(longest, hurried_ ? 5 * millisecond : 5 * millisecond + elapsed_ns / 4);
+  }
+
+  void tick(Ns now) {
+    if (!started_ && now >= manifest_.begin_ns) {
+      started_ = true;
+      if (perf_) perf_->start();
+      if (arena_ && writer_->failure().empty()) arena_->header().phase = wire::Phase::recording;
+      poll_.read(threads_polled_at_end, sealer_.rows().scheduler);
+      manifest_.begin_ns = monotonic_now();
+    }
+    if (perf_ && !slowed_ && now >= manifest_.begin_ns + manifest_.plan.fast_for_ns) {
+      slowed_ = true;
+      perf_->slow_down();
+    }
+    drain(now, false);
+    hurried_ = arena_ && arena_->keep_up();
+    if (!hurried_ && now - sealed_ns_ < seal_interval_ns) return;
+    if (now - polled_ns_ >= seal_interval_ns) {
+      polled_ns_ = now;
+      read_quota();
+      poll(started_ ? threads_polled_per_seal : 0);
+    }
+    if (now - housekept_ns_ >= housekeeping_interval_ns) keep_house(now);
+    seal(false);
+    sealed_ns_ = now;
+  }
+
+  void drain(Ns now, bool is_last) { absorb(arena_ ? arena_->read(is_last) : std::vector<ChunkView>(), now); }
+
+  void absorb(const std::vector<ChunkView>& chunks, Ns now) {
+    if (perf_) perf_->survey(sealer_);
+    sealer_.survey(chunks);
+    sealer_.seal(chunks, now);
+    if (perf_) perf_->drain(sealer_, manifest_.begin_ns);
+  }
+
+  void poll(std::size_t most) {
+    poll_.follow(sealer_.rows().lives);
+    poll_.read(most, sealer_.rows().scheduler);
+  }
+
+  void keep_house(Ns now) {
+    housekept_ns_ = now;
+    if (arena_) absorb(arena_->close_orphans(), now);
+    writer_->write_totals();
+  }
+
+  void seal(bool is_last) {
+    wire::Rows rows = std::exchange(sealer_.rows(), {});
+    poll_.follow(rows.lives);
+    for (const wire::UsageRow& usage : rows.usages) most_faults_ = std::max(most_faults_, usage.faults);
+    namer_.ask(rows);
+    namer_.collect(rows, is_last);
+    writer_->write(std::move(rows));
+    if (!arena_) return;
+    arena_->mark_sealed();
+    if (!writer_->failure().empty()) arena_->header().phase = wire::Phase::stopped;
+    if (!is_last &&
+        (manifest_.window_stride != writer_->stride() || manifest_.detail_until_ns != writer_->detail_until_ns())) {
+      save_manifest();
+    }
+  }
+
+  bool save_manifest() {
+    manifest_.window_stride = writer_->stride();
+    manifest_.detail_until_ns = writer_->detail_until_ns();
+    return write_manifest(folder_, manifest_);
+  }
+
+  void finish(std::optional<int> status) {
+    manifest_.end_ns = monotonic_now();
+    manifest_.launcher_cpu_ns = own_cpu_time() - cpu_before_ns_;
+    if (arena_) arena_->header().phase = wire::Phase::stopped;
+    drain(manifest_.end_ns, true);
+    poll(threads_polled_at_end);
+    manifest_.lost_records = (arena_ ? arena_->header().dropped.load() : 0) + (perf_ ? perf_->lost() : 0);
+    perf_.reset();
+    seal(true);
+    writer_->write_totals();
+    arena_.reset();
+    unlink((folder_ / wire::arena_file).c_str());
+
+    manifest_.ending = Ending::window_over;
+    if (status) {
+      manifest_.ending = WIFSIGNALED(*status) ? Ending::signalled : Ending::exited;
+      manifest_.exit_status = WIFSIGNALED(*status) ? 128 + WTERMSIG(*status) : WEXITSTATUS(*status);
+    }
+    if (const std::size_t left = poll_.process_count(); left > 0 && manifest_.ending == Ending::exited) {
+      warn(fmt::format(
+          "{} of the program's processes outlived it and still {}; only the time until then is recorded. For a daemon, "
+          "run it in the foreground and use --for.",
+          left, left == 1 ? "runs" : "run"));
+    }
+    if (!writer_->failure().empty()) {
+      warn(
+          fmt::format("The recording stopped early: {}. The program went on. Free some space, or use --max-size or -o.",
+                      writer_->failure()));
+    }
+    if (std::max(most_faults_, child_.usage().ru_minflt) > faults_worth_pricing) {
+      manifest_.fault_cost_ns = measure_fault_cost();
+    }
+    manifest_.event_bytes = writer_->bytes();
+    save_manifest();
+  }
+
+  Path folder_;
+  Child child_;
+  Manifest manifest_;
+  std::unique_ptr<PerfSampler> perf_;
+  std::unique_ptr<Arena> arena_;
+  Sealer sealer_;
+  Namer namer_{sealer_.modules()};
+  SchedulerPoll poll_;
+  std::optional<EventWriter> writer_;
+  bool started_ = false;
+  bool slowed_ = false;
+  bool hurried_ = false;
+  Ns sealed_ns_ = 0;
+  Ns polled_ns_ = 0;
+  Ns housekept_ns_ = 0;
+  Ns throttled_before_ns_ = 0;
+  Ns cpu_before_ns_ = own_cpu_time();
+  std::int64_t most_faults_ = 0;
+};
+
+}  // namespace
+
+Manifest record(const std::vector<std::string>& command, const wire::Plan& plan, const Path& folder) {
+  return Session(command, plan, folder).run();
+}
+
+std::string check_perf_events() { return PerfSampler::open(0, {}) ? "" : perf_refusal(); }
+
+}  // namespace culprit::record

@@ -1,0 +1,168 @@
+#include "record/sealer.hpp"
+
+#include <cstring>
+
+namespace culprit::record {
+namespace {
+
+using Bytes = std::span<const std::byte>;
+
+/// A program can overwrite the arena, and a leftover one may be damaged, so no size in it is trusted.
+template <class Visit>
+void for_each_record(Bytes records, std::size_t offset, Visit visit) {
+  wire::RecordHeader header{};
+  while (offset + sizeof header <= records.size()) {
+    std::memcpy(&header, &records[offset], sizeof header);
+    if (header.bytes < sizeof header || header.bytes > records.size() - offset) return;
+    visit(header.kind, records.subspan(offset + sizeof header, header.bytes - sizeof header), offset);
+    offset += header.bytes;
+  }
+}
+
+/// Calls `use(record, trailing bytes)` if the record is of this type.
+template <class Record, class Use>
+void on(wire::RecordKind kind, Bytes bytes, Use use) {
+  if (kind != Record::kind || bytes.size() < sizeof(Record)) return;
+  Record record;
+  std::memcpy(&record, bytes.data(), sizeof record);
+  use(record, bytes.subspan(sizeof record));
+}
+
+std::string text_of(Bytes bytes) {
+  const auto* text = reinterpret_cast<const char*>(bytes.data());
+  return {text, bytes.empty() ? 0 : strnlen(text, bytes.size())};
+}
+
+std::uint64_t fold_key(std::uint32_t thread, std::uint32_t slot) { return std::uint64_t{thread} << 8U | slot; }
+
+std::uint64_t file_object(std::uint64_t identity) { return identity == 0 ? 0 : identity | wire::global_object; }
+
+}  // namespace
+
+Sealer::Sealer() : spaces_(modules_, rows_, true), stacks_(spaces_, rows_, 0), live_(true) {}
+
+Sealer::Sealer(const wire::Rows& sealed)
+    : spaces_(modules_, rows_, false), stacks_(spaces_, rows_, sealed.stacks.size()), live_(false) {
+  modules_.restore(sealed.modules);
+  for (const wire::MappingRow& row : sealed.mappings) {
+    spaces_.map_module(row.process, modules_.find(row.module), row.bias, row.time_ns);
+  }
+  for (const wire::LifeRow& life : sealed.lives) add_life(life);
+  rows_ = {};
+}
+
+void Sealer::add_life(const wire::LifeRow& life) {
+  if (life.event == wire::Life::fork) spaces_.forked(life.process, life.parent, life.time_ns);
+  if (life.event == wire::Life::image) awaiting_program_.insert(life.process);
+  rows_.lives.push_back(life);
+}
+
+void Sealer::survey(const std::vector<ChunkView>& chunks) {
+  for (const ChunkView& chunk : chunks) {
+    for_each_record(chunk.records, chunk.fresh, [&](wire::RecordKind kind, Bytes bytes, std::size_t /*offset*/) {
+      on<wire::LifeRecord>(kind, bytes, [&](const auto& life, Bytes /*tail*/) {
+        add_life({life.time_ns, chunk.process, chunk.thread, life.event, life.parent, life.ticket, life.handle});
+      });
+      on<wire::ModuleRecord>(kind, bytes, [&](const auto& module, Bytes path) {
+        if (path.empty()) return spaces_.unmap(chunk.process, module.begin, module.time_ns);
+        // The loader lists the program first.
+        const bool is_program = awaiting_program_.erase(chunk.process) > 0;
+        Module* opened = modules_.open(text_of(path), rows_);
+        // A file of another size is not the one that was loaded.
+        if (opened != nullptr && opened->binary->end_address() != module.end - module.bias) return;
+        spaces_.map_module(chunk.process, opened, module.bias, module.time_ns, is_program);
+      });
+    });
+  }
+}
+
+void Sealer::seal(const std::vector<ChunkView>& chunks, Ns now_ns) {
+  for (const ChunkView& chunk : chunks) {
+    ChunkStacks& known = chunk_stacks_[chunk.number];
+    if (known.opened_ns != chunk.opened_ns) known = {chunk.opened_ns};
+    // After a kill, the stacks in a chunk's sealed part are needed again.
+    for_each_record(
+        chunk.records, live_ ? chunk.fresh : 0, [&](wire::RecordKind kind, Bytes bytes, std::size_t offset) {
+          on<wire::StackRecord>(kind, bytes, [&](const auto& stack, Bytes tail) { add_stack(chunk, stack, tail); });
+          if (offset < chunk.fresh) return;
+          on<wire::CallRecord>(kind, bytes, [&](const auto& call, Bytes /*tail*/) { add_call(chunk, call); });
+          on<wire::SampleRecord>(kind, bytes, [&](const auto& sample, Bytes stack) {
+            add_sample({sample.time_ns, chunk.process, chunk.thread, wire::SampleKind::running, 0, sample.weight_ns},
+                       {sample.registers, sample.registers[wire::stack_pointer], stack});
+            if (sample.faults <= 0) return;
+            rows_.samples.push_back({sample.time_ns, chunk.process, chunk.thread, wire::SampleKind::faults,
+                                     rows_.samples.back().stack, sample.faults});
+          });
+          on<wire::UsageRecord>(kind, bytes, [&](const auto& usage, Bytes /*tail*/) {
+            rows_.usages.push_back({usage.time_ns, chunk.process, chunk.thread, usage.cpu_ns, usage.system_ns,
+                                    usage.faults, usage.blocks, usage.preemptions});
+          });
+          on<wire::FileRecord>(kind, bytes, [&](const auto& file, Bytes path) {
+            if (!files_.insert(file.identity).second && file.other_end == 0) return;
+            rows_.objects.push_back(
+                {0, file_object(file.identity), file.object_kind, text_of(path), file_object(file.other_end)});
+          });
+        });
+    if (wire::CallRecord pending = chunk.pending; pending.op != wire::Op::none) {
+      pending.flags |= wire::unfinished;
+      pending.end_ns = std::max(now_ns, pending.begin_ns);
+      pending.count = 1;
+      add_call(chunk, pending);
+    }
+  }
+}
+
+void Sealer::add_sample(wire::SampleRow sample, const symbols::Snapshot& snapshot) {
+  stacks_.describe(sample, snapshot);
+  rows_.samples.push_back(sample);
+}
+
+void Sealer::add_stack(const ChunkView& chunk, const wire::StackRecord& record, Bytes bytes) {
+  std::uint32_t& stack = chunk_stacks_[chunk.number].by_key[record.key];
+  if (record.fold_slot != 0) {
+    fold_stacks_[fold_key(chunk.thread, record.fold_slot)] = stack;
+    return;
+  }
+  symbols::Snapshot snapshot{{}, record.stack, bytes};
+  snapshot.registers[wire::program_counter] = record.caller;
+  snapshot.registers[wire::stack_pointer] = record.stack;
+  snapshot.registers[wire::frame_pointer] = record.frame;
+  stack = stacks_.of_call(chunk.process, record.time_ns, record.wrapper, snapshot);
+}
+
+std::uint32_t Sealer::stack_of(const ChunkView& chunk, const wire::CallRecord& record) {
+  const std::uint32_t stack = record.fold_slot != 0 ? fold_stacks_[fold_key(chunk.thread, record.fold_slot)]
+                                                    : chunk_stacks_[chunk.number].by_key[record.stack_key];
+  if (stack != 0) return stack;
+  symbols::Snapshot caller_only;
+  caller_only.registers[wire::program_counter] = record.caller;
+  return stacks_.of_call(chunk.process, record.begin_ns, 0, caller_only);
+}
+
+std::uint64_t Sealer::object_at(std::uint32_t process, std::uint64_t address, Ns time_ns) {
+  if (address == 0) return 0;
+  constexpr std::size_t most_remembered = 1U << 18U;
+  if (objects_.size() > most_remembered) objects_.clear();
+  const auto [entry, is_new] = objects_.try_emplace(address ^ std::uint64_t{process} << 42U, address);
+  if (!is_new) return entry->second;
+  if (const Mapping* mapping = spaces_.find(process, address, time_ns)) {
+    rows_.objects.push_back(
+        {process, address, wire::ObjectKind::memory, "", 0, mapping->module->id, address - mapping->bias});
+    return address;
+  }
+  return entry->second = spaces_.identify(process, address);
+}
+
+void Sealer::add_call(const ChunkView& chunk, const wire::CallRecord& record) {
+  const std::uint64_t object = wire::uses_descriptor(record.op)
+                                   ? file_object(record.object)
+                                   : object_at(chunk.process, record.object, record.begin_ns);
+  const std::uint64_t value =
+      record.op == wire::Op::condition_wait ? object_at(chunk.process, record.value, record.begin_ns) : record.value;
+  const auto duration_ns = static_cast<Ns>(static_cast<std::uint64_t>(record.end_ns) - record.begin_ns);
+  rows_.calls.push_back({record.begin_ns, chunk.process, chunk.thread, record.op, record.flags, stack_of(chunk, record),
+                         duration_ns, object, value, record.peer, record.count, record.inside_ns, record.lag_ns,
+                         record.held_ns});
+}
+
+}  // namespace culprit::record

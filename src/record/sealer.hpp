@@ -1,0 +1,54 @@
+#pragma once
+
+#include <set>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "record/arena.hpp"
+#include "record/stack_table.hpp"
+
+namespace culprit::record {
+
+/// Turns raw records into rows: stacks are unwound, and addresses made independent of where things were loaded.
+class Sealer {
+ public:
+  /// For a running program.
+  Sealer();
+  /// To continue after `sealed`, once the program is gone.
+  explicit Sealer(const wire::Rows& sealed);
+
+  /// Learns what the chunks say about processes and their modules. It comes before anything is unwound.
+  void survey(const std::vector<ChunkView>& chunks);
+  /// A pending call is recorded as unfinished at `now_ns`.
+  void seal(const std::vector<ChunkView>& chunks, Ns now_ns);
+  void add_sample(wire::SampleRow sample, const symbols::Snapshot& snapshot);
+  void add_life(const wire::LifeRow& life);
+
+  wire::Rows& rows() { return rows_; }
+  Modules& modules() { return modules_; }
+  AddressSpaces& spaces() { return spaces_; }
+
+ private:
+  struct ChunkStacks {
+    Ns opened_ns = 0;
+    std::unordered_map<std::uint32_t, std::uint32_t> by_key;
+  };
+
+  void add_stack(const ChunkView& chunk, const wire::StackRecord& record, std::span<const std::byte> bytes);
+  void add_call(const ChunkView& chunk, const wire::CallRecord& record);
+  std::uint32_t stack_of(const ChunkView& chunk, const wire::CallRecord& record);
+  std::uint64_t object_at(std::uint32_t process, std::uint64_t address, Ns time_ns);
+
+  wire::Rows rows_;
+  Modules modules_;
+  AddressSpaces spaces_;
+  StackTable stacks_;
+  bool live_;
+  std::unordered_map<std::uint32_t, ChunkStacks> chunk_stacks_;
+  std::unordered_map<std::uint64_t, std::uint32_t> fold_stacks_;
+  std::unordered_map<std::uint64_t, std::uint64_t> objects_;
+  std::unordered_set<std::uint64_t> files_;
+  std::set<std::uint32_t> awaiting_program_;
+};
+
+}  // namespace culprit::record

@@ -1,0 +1,94 @@
+#include "record/stack_table.hpp"
+
+#include <algorithm>
+#include <string_view>
+
+namespace culprit::record {
+namespace {
+
+constexpr std::size_t deepest_stack = 256;
+
+std::uint64_t hash_of(const void* bytes, std::size_t count) {
+  return std::hash<std::string_view>()({static_cast<const char*>(bytes), count});
+}
+
+}  // namespace
+
+void StackTable::unwind(std::uint32_t process, Ns time_ns, symbols::Snapshot snapshot, bool is_return_address) {
+  for (std::size_t steps = 0; steps < deepest_stack; ++steps) {
+    // A return address may belong to the next line, or even the next function.
+    const std::uint64_t address = snapshot.registers[wire::program_counter] - (is_return_address ? 1 : 0);
+    const Mapping* mapping = spaces_.find(process, address, time_ns);
+    symbols::Step step{};
+    if (mapping != nullptr) {
+      Module& module = *mapping->module;
+      frames_.push_back({&module, address - mapping->bias});
+      if (!module.unwinder) module.unwinder = std::make_unique<symbols::Unwinder>(*module.binary);
+      step = module.unwinder->step(frames_.back().address, snapshot);
+    } else {
+      if (steps == 0) frames_.push_back({nullptr, 0});
+      step = symbols::step_by_frame_pointer(snapshot);
+    }
+    if (step == symbols::Step::outermost || step == symbols::Step::lost) return;
+    is_return_address = step == symbols::Step::caller;
+  }
+}
+
+std::uint32_t StackTable::intern(std::size_t innermost) {
+  std::uint32_t stack = 0;
+  for (std::size_t i = frames_.size(); i-- > innermost;) {
+    const Key key{stack, frames_[i].module != nullptr ? frames_[i].module->id : 0, frames_[i].address};
+    const auto [entry, is_new] = numbers_.try_emplace(key, count_ + 1);
+    if (is_new) {
+      ++count_;
+      rows_.stacks.push_back({key.parent, key.module, key.address});
+    }
+    stack = entry->second;
+  }
+  return stack;
+}
+
+std::uint32_t StackTable::of_call(std::uint32_t process, Ns time_ns, std::uint64_t wrapper,
+                                  const symbols::Snapshot& snapshot) {
+  frames_.clear();
+  if (const Mapping* mapping = wrapper != 0 ? spaces_.find(process, wrapper, time_ns) : nullptr) {
+    frames_.push_back({mapping->module, wrapper - mapping->bias});
+  }
+  unwind(process, time_ns, snapshot, true);
+  return intern(0);
+}
+
+/// A thread that is seen twice with the same registers and locals has made no progress.
+bool StackTable::is_spinning(std::uint32_t thread, const symbols::Snapshot& snapshot) {
+  const Frame& leaf = frames_.front();
+  if (leaf.module == nullptr) return false;
+  const auto [entry, is_new] = leaf.module->loops.try_emplace(leaf.address);
+  if (is_new) entry->second = symbols::judge_loop(*leaf.module->binary, leaf.address);
+  if (entry->second != symbols::LoopKind::unclear) return entry->second == symbols::LoopKind::spins;
+  const std::uint64_t state = hash_of(snapshot.registers.data(), sizeof snapshot.registers) ^
+                              hash_of(snapshot.stack.data(), std::min<std::size_t>(snapshot.stack.size(), 1024));
+  auto& recent = recent_states_[thread];
+  return std::exchange(recent[state % recent.size()], state) == state;
+}
+
+void StackTable::describe(wire::SampleRow& sample, const symbols::Snapshot& snapshot) {
+  frames_.clear();
+  unwind(sample.process, sample.time_ns, snapshot, false);
+  // Whatever lies inside the outermost wrapper is shown as that wrapper.
+  std::size_t innermost = 0;
+  int own_frames = 0;
+  for (std::size_t i = 0; i < frames_.size(); ++i) {
+    if (frames_[i].module == nullptr || !frames_[i].module->is_runtime) continue;
+    innermost = i;
+    ++own_frames;
+  }
+  sample.stack = intern(innermost);
+  if (sample.kind == wire::SampleKind::faults) return;
+  if (own_frames >= 2) {
+    sample.kind = wire::SampleKind::in_call;
+  } else if (own_frames == 0 && is_spinning(sample.thread, snapshot)) {
+    sample.kind = wire::SampleKind::spinning;
+  }
+}
+
+}  // namespace culprit::record

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <array>
+#include <unordered_map>
+
+#include "record/address_space.hpp"
+
+namespace culprit::record {
+
+/// Unwinds snapshots and keeps each distinct stack once, as rows.
+class StackTable {
+ public:
+  /// `earlier` stacks already have numbers.
+  StackTable(AddressSpaces& spaces, wire::Rows& rows, std::uint32_t earlier)
+      : spaces_(spaces), rows_(rows), count_(earlier) {}
+
+  /// The stack of a wrapped call. The snapshot is of its caller, and `wrapper` is an address in the wrapper.
+  std::uint32_t of_call(std::uint32_t process, Ns time_ns, std::uint64_t wrapper, const symbols::Snapshot& snapshot);
+
+  /// Fills in the sample's stack and, unless it is for faults, its kind.
+  void describe(wire::SampleRow& sample, const symbols::Snapshot& snapshot);
+
+ private:
+  struct Frame {
+    Module* module;
+    std::uint64_t address;
+  };
+  struct Key {
+    std::uint32_t parent;
+    std::uint32_t module;
+    std::uint64_t address;
+    bool operator==(const Key&) const = default;
+  };
+  struct KeyHash {
+    std::size_t operator()(const Key& key) const {
+      return (key.address * 0x9E3779B97F4A7C15 + key.module) * 0x9E3779B97F4A7C15 + key.parent;
+    }
+  };
+
+  void unwind(std::uint32_t process, Ns time_ns, symbols::Snapshot snapshot, bool is_return_address);
+  std::uint32_t intern(std::size_t innermost);
+  bool is_spinning(std::uint32_t thread, const symbols::Snapshot& snapshot);
+
+  AddressSpaces& spaces_;
+  wire::Rows& rows_;
+  std::uint32_t count_;
+  std::vector<Frame> frames_;  ///< Innermost first.
+  std::unordered_map<Key, std::uint32_t, KeyHash> numbers_;
+  std::unordered_map<std::uint32_t, std::array<std::uint64_t, 32>> recent_states_;
+};
+
+}  // namespace culprit::record

@@ -1,0 +1,197 @@
+#include "symbols/debug_info.hpp"
+
+#include <dwarf.h>
+
+#include "base/text.hpp"
+#include "symbols/demangle.hpp"
+
+namespace culprit::symbols {
+namespace {
+
+constexpr int deepest = 200;
+/// Naming a variable's member may index every unit, which is too slow in a huge program.
+constexpr std::size_t most_units_for_variables = 200;
+
+const char* text_of(Dwarf_Die& die, unsigned name) {
+  Dwarf_Attribute attribute;
+  return dwarf_formstring(dwarf_attr_integrate(&die, name, &attribute));
+}
+
+Dwarf_Word number_of(Dwarf_Die& die, unsigned name) {
+  Dwarf_Attribute attribute;
+  Dwarf_Word number = 0;
+  dwarf_formudata(dwarf_attr(&die, name, &attribute), &number);
+  return number;
+}
+
+template <class Visit>
+void for_each_range(Dwarf_Die die, Visit visit) {
+  Dwarf_Addr base = 0;
+  Dwarf_Addr begin = 0;
+  Dwarf_Addr end = 0;
+  for (std::ptrdiff_t at = 0; (at = dwarf_ranges(&die, at, &base, &begin, &end)) > 0;) {
+    if (begin != 0 && begin < end) visit(begin, end);  // The linker moves discarded copies to 0.
+  }
+}
+
+std::uint64_t static_address(Dwarf_Die& variable) {
+  Dwarf_Attribute location;
+  Dwarf_Op* steps = nullptr;
+  std::size_t count = 0;
+  if (dwarf_attr(&variable, DW_AT_location, &location) == nullptr || dwarf_whatform(&location) != DW_FORM_exprloc ||
+      dwarf_getlocation(&location, &steps, &count) != 0 || count != 1) {
+    return 0;
+  }
+  Dwarf_Attribute indexed;
+  Dwarf_Addr address = steps->atom == DW_OP_addr ? steps->number : 0;
+  if (address == 0 && dwarf_getlocation_attr(&location, steps, &indexed) == 0) dwarf_formaddr(&indexed, &address);
+  return address;
+}
+
+bool is_closure(Dwarf_Die& die) {
+  const int tag = dwarf_tag(&die);
+  return (tag == DW_TAG_class_type || tag == DW_TAG_structure_type) && dwarf_diename(&die) == nullptr;
+}
+
+std::string absolute(const char* file, Dwarf_Die& unit) {
+  if (file == nullptr) return {};
+  const char* folder = text_of(unit, DW_AT_comp_dir);
+  const bool complete = folder == nullptr || std::string_view(file).starts_with(folder);
+  return (complete ? Path(file) : Path(folder) / file).lexically_normal();
+}
+
+/// Appends the inlined calls under `scope` that contain the address, outermost first.
+void find_inlined(Dwarf_Die scope, std::uint64_t address, std::vector<Dwarf_Die>& chain, int depth) {
+  Dwarf_Die child;
+  if (depth > deepest || dwarf_child(&scope, &child) != 0) return;
+  do {
+    const int tag = dwarf_tag(&child);
+    if ((tag != DW_TAG_inlined_subroutine && tag != DW_TAG_lexical_block) || dwarf_haspc(&child, address) != 1)
+      continue;
+    if (tag == DW_TAG_inlined_subroutine) chain.push_back(child);
+    find_inlined(child, address, chain, depth + 1);
+    return;
+  } while (dwarf_siblingof(&child, &child) == 0);
+}
+
+}  // namespace
+
+bool follow(Dwarf_Die& die, unsigned attribute) {
+  Dwarf_Attribute reference;
+  Dwarf_Die target;
+  if (dwarf_formref_die(dwarf_attr(&die, attribute, &reference), &target) == nullptr) return false;
+  die = target;
+  return true;
+}
+
+DebugInfo::DebugInfo(Elf* elf) : dwarf_(dwarf_begin_elf(elf, DWARF_C_READ, nullptr), dwarf_end) {
+  // Not .debug_aranges, which Clang and Rust leave out.
+  Dwarf_CU* current = nullptr;
+  std::uint8_t type = 0;
+  Dwarf_Die die;
+  Dwarf_Die split;
+  while (dwarf_ && dwarf_get_units(dwarf_.get(), current, &current, nullptr, &type, &die, &split) == 0) {
+    if (type != DW_UT_compile && type != DW_UT_skeleton) continue;
+    for_each_range(die, [&](auto begin, auto end) { unit_ranges_.try_emplace(begin, end, units_.size()); });
+    units_.push_back({die, type == DW_UT_skeleton && split.addr != nullptr ? split : die});
+  }
+}
+
+void DebugInfo::index(Unit& unit) {
+  if (!std::exchange(unit.indexed, true)) index_children(unit.entries, nullptr, 0);
+}
+
+void DebugInfo::index_children(Dwarf_Die parent, const void* scope, int depth) {
+  Dwarf_Die die;
+  if (depth > deepest || dwarf_child(&parent, &die) != 0) return;
+  do {
+    switch (dwarf_tag(&die)) {
+      case DW_TAG_subprogram:
+        for_each_range(die, [&](auto begin, auto end) { functions_.try_emplace(begin, Range{end, die}); });
+        [[fallthrough]];
+      case DW_TAG_namespace:
+      case DW_TAG_module:
+      case DW_TAG_class_type:
+      case DW_TAG_structure_type:
+      case DW_TAG_union_type:
+      case DW_TAG_enumeration_type:
+        scopes_[die.addr] = {die, scope};
+        if (is_closure(die)) scopes_[die.addr].lambda = ++scopes_[scope].lambdas_inside;
+        index_children(die, die.addr, depth + 1);
+        break;
+      case DW_TAG_lexical_block: index_children(die, scope, depth + 1); break;
+      case DW_TAG_variable:
+        if (const std::uint64_t address = static_address(die)) variables_.try_emplace(address, die);
+        break;
+      default: break;
+    }
+  } while (dwarf_siblingof(&die, &die) == 0);
+}
+
+std::string DebugInfo::name_of(Dwarf_Die function, int depth) {
+  const char* linkage = text_of(function, DW_AT_linkage_name);
+  if (linkage == nullptr) linkage = text_of(function, DW_AT_MIPS_linkage_name);
+  // Clang mangles a lambda as "$_0", so those are named from their scopes.
+  if (linkage != nullptr && starts_with_any(linkage, {"_Z", "_R"}) && !contains(linkage, "$_"))
+    return demangle(linkage);
+
+  for (int step = 0; step < 8 && (follow(function, DW_AT_abstract_origin) || follow(function, DW_AT_specification));) {
+    ++step;
+  }
+  const char* own = dwarf_diename(&function);
+  std::string name = own != nullptr ? own : "";
+  if (!name.starts_with("operator") || name.starts_with("operator()")) name = name.substr(0, name.find('<'));
+
+  const auto place = scopes_.find(function.addr);
+  if (place == scopes_.end()) return name;
+  if (place->second.lambda != 0) name = "{lambda#" + std::to_string(place->second.lambda) + "}";
+  if (place->second.outer == nullptr || depth > deepest) return name;
+  std::string outer = name_of(scopes_.at(place->second.outer).die, depth + 1);
+  if (name.empty() || (name == "operator()" && outer.ends_with('}'))) return outer;
+  return outer.empty() ? name : outer + "::" + name;
+}
+
+std::vector<SourceFrame> DebugInfo::frames_at(std::uint64_t address) {
+  auto range = unit_ranges_.upper_bound(address);
+  if (range == unit_ranges_.begin() || address >= (--range)->second.first) return {};
+  Unit& unit = units_[range->second.second];
+  index(unit);
+
+  SourceFrame place;
+  if (Dwarf_Line* line = dwarf_getsrc_die(&unit.lines, address)) {
+    dwarf_lineno(line, &place.line);
+    place.file = absolute(dwarf_linesrc(line, nullptr, nullptr), unit.lines);
+  }
+  auto function = functions_.upper_bound(address);
+  if (function == functions_.begin() || address >= (--function)->second.end) return {place};
+
+  std::vector<Dwarf_Die> chain{function->second.die};
+  find_inlined(chain.front(), address, chain, 0);
+  Dwarf_Files* files = nullptr;
+  std::size_t file_count = 0;
+  dwarf_getsrcfiles(&unit.lines, &files, &file_count);
+  std::vector<SourceFrame> frames;
+  for (auto die = chain.rbegin(); die != chain.rend(); ++die) {
+    place.function = name_of(*die);
+    frames.push_back(place);
+    place.line = static_cast<int>(number_of(*die, DW_AT_call_line));
+    place.file = absolute(dwarf_filesrc(files, number_of(*die, DW_AT_call_file), nullptr, nullptr), unit.lines);
+  }
+  return frames;
+}
+
+std::string DebugInfo::member_at(std::uint64_t address, std::uint64_t offset) {
+  if (units_.size() <= most_units_for_variables) {
+    for (auto unit = units_.begin(); unit != units_.end() && !variables_.contains(address); ++unit) index(*unit);
+  }
+  const auto found = variables_.find(address);
+  Dwarf_Attribute attribute;
+  Dwarf_Die type;
+  if (found != variables_.end() &&
+      dwarf_formref_die(dwarf_attr_integrate(&found->second, DW_AT_type, &attribute), &type) != nullptr) {
+    return member_path(type, offset);
+  }
+  return offset == 0 ? "" : "+" + std::to_string(offset);
+}
+
+}  // namespace culprit::symbols

@@ -1,0 +1,94 @@
+#include "symbols/symbolizer.hpp"
+
+#include <fmt/format.h>
+#include <gelf.h>
+
+#include <algorithm>
+#include <cstring>
+#include <tuple>
+
+#include "base/text.hpp"
+#include "symbols/debug_file.hpp"
+#include "symbols/debug_info.hpp"
+#include "symbols/demangle.hpp"
+
+namespace culprit::symbols {
+
+Symbolizer::Symbolizer(std::shared_ptr<Binary> binary, bool with_lines)
+    : binary_(std::move(binary)), debug_file_(find_debug_file(*binary_)), elf_(binary_->elf()) {
+  read_symbols(elf_.get());
+  if (debug_file_) {
+    debug_elf_ = debug_file_->elf();
+    read_symbols(debug_elf_.get());
+  }
+  for (auto* symbols : {&functions_, &variables_}) {
+    std::ranges::stable_sort(*symbols, {}, [](const Symbol& s) { return std::pair(s.begin, -s.rank); });
+  }
+  if (with_lines) debug_ = std::make_unique<DebugInfo>(debug_elf_ ? debug_elf_.get() : elf_.get());
+}
+
+Symbolizer::~Symbolizer() = default;
+
+void Symbolizer::read_symbols(Elf* elf) {
+  for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf, section)) != nullptr;) {
+    GElf_Shdr header;
+    if (gelf_getshdr(section, &header) == nullptr || (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM)) {
+      continue;
+    }
+    Elf_Data* data = elf_getdata(section, nullptr);
+    GElf_Sym symbol;
+    for (int i = 0; gelf_getsym(data, i, &symbol) != nullptr; ++i) {
+      const char* name = elf_strptr(elf, header.sh_link, symbol.st_name);
+      const int type = GELF_ST_TYPE(symbol.st_info);
+      if (name == nullptr || symbol.st_shndx == SHN_UNDEF || symbol.st_size == 0) continue;
+      if (type != STT_FUNC && type != STT_OBJECT) continue;
+      const int rank = (header.sh_type == SHT_DYNSYM ? 0 : 100) + static_cast<int>(std::strspn(name, "_"));
+      (type == STT_FUNC ? functions_ : variables_)
+          .push_back({symbol.st_value, symbol.st_value + symbol.st_size, rank, name});
+    }
+  }
+}
+
+const Symbolizer::Symbol* Symbolizer::find(const std::vector<Symbol>& symbols, std::uint64_t address) {
+  auto after = std::ranges::upper_bound(symbols, address, {}, &Symbol::begin);
+  return after != symbols.begin() && address < (--after)->end ? &*after : nullptr;
+}
+
+std::string Symbolizer::function_at(std::uint64_t address) {
+  if (const Symbol* symbol = find(functions_, address)) return demangle(symbol->name);
+  if (function_starts_.empty()) function_starts_ = binary_->function_starts();
+  const auto after = std::ranges::upper_bound(function_starts_, address);
+  return offset_name(binary_->path(), after == function_starts_.begin() ? address : *std::prev(after));
+}
+
+std::vector<SourceFrame> Symbolizer::frames_at(std::uint64_t address) {
+  std::vector<SourceFrame> frames = debug_ ? debug_->frames_at(address) : std::vector<SourceFrame>();
+  if (frames.empty()) frames.emplace_back();
+  for (SourceFrame& frame : frames) {
+    if (frame.function.empty()) frame.function = function_at(address);
+  }
+  return frames;
+}
+
+std::string Symbolizer::variable_at(std::uint64_t address) {
+  const Symbol* symbol = find(variables_, address);
+  if (symbol == nullptr) return {};
+  std::string name = demangle(symbol->name);
+  name.resize(std::min(name.find('.'), name.size()));  // GCC numbers a function's static variables.
+  return debug_ ? name + debug_->member_at(symbol->begin, address - symbol->begin) : name;
+}
+
+bool is_runtime_library(std::string_view path) {
+  return starts_with_any(
+      base_name(path),
+      {"libc.so",   "libc-2",      "libm.so", "libm-2",   "libmvec",           "libpthread", "librt.so",
+       "libdl.so",  "ld-linux",    "ld-2",    "[vdso]",   "libstdc++",         "libc++",     "libgcc_s",
+       "libatomic", "libgfortran", "libgomp", "libomp",   "libiomp",           "libtbb",     "libboost_thread",
+       "libstd-",   "libasan",     "libtsan", "libubsan", "libculprit-runtime"});
+}
+
+std::string offset_name(std::string_view path, std::uint64_t address) {
+  return fmt::format("{}+{:#x}", base_name(path), address);
+}
+
+}  // namespace culprit::symbols

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "symbols/binary.hpp"
+
+namespace culprit::symbols {
+
+struct SourceFrame {
+  std::string function;
+  std::string file;  ///< Empty, with line 0, if unknown.
+  int line = 0;
+};
+
+class DebugInfo;
+
+/// Names the addresses of one binary: from debug information, else symbols, else as "module+offset".
+class Symbolizer {
+ public:
+  /// Without `with_lines` it leaves the debug information unread, which saves a tenth of a second on libc.
+  Symbolizer(std::shared_ptr<Binary> binary, bool with_lines);
+  ~Symbolizer();
+  Symbolizer(const Symbolizer&) = delete;
+  Symbolizer& operator=(const Symbolizer&) = delete;
+
+  /// Innermost first, and never empty.
+  std::vector<SourceFrame> frames_at(std::uint64_t address);
+
+  /// The variable at an address, such as "queue.lock", or empty.
+  std::string variable_at(std::uint64_t address);
+
+ private:
+  struct Symbol {
+    std::uint64_t begin, end;
+    int rank;  ///< Among aliases, the lowest is the name that users know.
+    const char* name;
+  };
+
+  void read_symbols(Elf* elf);
+  static const Symbol* find(const std::vector<Symbol>& symbols, std::uint64_t address);
+  std::string function_at(std::uint64_t address);
+
+  std::shared_ptr<Binary> binary_;
+  std::shared_ptr<Binary> debug_file_;
+  ElfHandle elf_;
+  ElfHandle debug_elf_;
+  std::unique_ptr<DebugInfo> debug_;
+  std::vector<Symbol> functions_;
+  std::vector<Symbol> variables_;
+  std::vector<std::uint64_t> function_starts_;
+};
+
+/// Whether a library belongs to a language runtime or a threading library, by its file name.
+bool is_runtime_library(std::string_view path);
+
+/// The name of an address for which nothing better is known.
+std::string offset_name(std::string_view path, std::uint64_t address);
+
+}  // namespace culprit::symbols

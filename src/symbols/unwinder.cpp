@@ -1,0 +1,148 @@
+#include "symbols/unwinder.hpp"
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+
+#include <cstring>
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+namespace culprit::symbols {
+namespace {
+
+using Expression = std::vector<Dwarf_Op>;
+
+/// How to find the caller's registers at one address.
+struct Rule {
+  Expression frame_address;
+  std::vector<std::pair<unsigned, Expression>> saved;
+  bool is_signal = false;
+  bool is_outermost = false;
+};
+
+std::optional<std::uint64_t> combine(unsigned operation, std::uint64_t a, std::uint64_t b) {
+  switch (operation) {
+    case DW_OP_plus: return a + b;
+    case DW_OP_minus: return a - b;
+    case DW_OP_mul: return a * b;
+    case DW_OP_and: return a & b;
+    case DW_OP_shl: return a << b % 64;
+    case DW_OP_ge: return static_cast<std::int64_t>(a) >= static_cast<std::int64_t>(b) ? 1 : 0;
+    default: return std::nullopt;
+  }
+}
+
+/// The value that an operation without operands pushes, if it is one.
+std::optional<std::uint64_t> operand(const Dwarf_Op& op, const wire::Registers& registers, std::uint64_t frame) {
+  const auto plus = [&](std::uint64_t number, std::uint64_t offset) {
+    return number < registers.size() ? std::optional(registers[number] + offset) : std::nullopt;
+  };
+  if (op.atom >= DW_OP_lit0 && op.atom <= DW_OP_lit31) return op.atom - DW_OP_lit0;
+  if (op.atom >= DW_OP_const1u && op.atom <= DW_OP_consts) return op.number;
+  if (op.atom >= DW_OP_breg0 && op.atom <= DW_OP_breg31) return plus(op.atom - DW_OP_breg0, op.number);
+  if (op.atom == DW_OP_bregx) return plus(op.number, op.number2);
+  if (op.atom == DW_OP_regx) return plus(op.number, 0);
+  if (op.atom == DW_OP_call_frame_cfa) return frame;
+  return std::nullopt;
+}
+
+/// Covers what compilers, linkers (for PLT stubs) and glibc (for signal frames) write.
+std::optional<std::uint64_t> evaluate(const Expression& expression, const Snapshot& snapshot, std::uint64_t frame) {
+  std::array<std::uint64_t, 8> stack{};
+  std::size_t depth = 0;
+  for (const Dwarf_Op& op : expression) {
+    if (const auto value = operand(op, snapshot.registers, frame)) {
+      if (depth == stack.size()) return std::nullopt;
+      stack[depth++] = *value;
+      continue;
+    }
+    if (depth == 0) return std::nullopt;
+    std::uint64_t& top = stack[depth - 1];
+    if (op.atom == DW_OP_plus_uconst) {
+      top += op.number;
+    } else if (op.atom == DW_OP_deref) {
+      if (!snapshot.read(top, top)) return std::nullopt;
+    } else if (op.atom != DW_OP_stack_value) {
+      const auto result = depth >= 2 ? combine(op.atom, stack[depth - 2], top) : std::nullopt;
+      if (!result) return std::nullopt;
+      stack[--depth - 1] = *result;
+    }
+  }
+  return depth > 0 ? std::optional(stack[depth - 1]) : std::nullopt;
+}
+
+std::optional<Rule> look_up(Dwarf_CFI* tables, std::uint64_t address) {
+  Dwarf_Frame* found = nullptr;
+  if (tables == nullptr || dwarf_cfi_addrframe(tables, address, &found) != 0) return std::nullopt;
+  const std::unique_ptr<Dwarf_Frame, decltype(&std::free)> frame(found, &std::free);
+  Rule rule;
+  Dwarf_Op* ops = nullptr;
+  std::size_t count = 0;
+  if (dwarf_frame_cfa(found, &ops, &count) != 0) return std::nullopt;
+  rule.frame_address.assign(ops, ops + count);
+  dwarf_frame_info(found, nullptr, nullptr, &rule.is_signal);
+  for (unsigned number = 0; number <= wire::program_counter; ++number) {
+    std::array<Dwarf_Op, 3> scratch;
+    if (dwarf_frame_register(found, static_cast<int>(number), scratch.data(), &ops, &count) != 0) continue;
+    if (count > 0) rule.saved.emplace_back(number, Expression(ops, ops + count));
+    if (count == 0 && number == wire::program_counter) rule.is_outermost = true;
+  }
+  return rule;
+}
+
+}  // namespace
+
+bool Snapshot::read(std::uint64_t address, std::uint64_t& word) const {
+  const std::uint64_t offset = address - stack_address;
+  if (offset >= stack.size() || stack.size() - offset < sizeof word) return false;
+  std::memcpy(&word, stack.data() + offset, sizeof word);
+  return true;
+}
+
+struct Unwinder::State {
+  ElfHandle elf;
+  std::unique_ptr<Dwarf_CFI, int (*)(Dwarf_CFI*)> tables{dwarf_getcfi_elf(elf.get()), dwarf_cfi_end};
+  std::unordered_map<std::uint64_t, std::optional<Rule>> rules;
+};
+
+Unwinder::Unwinder(const Binary& binary) : state_(new State{binary.elf()}) {}
+Unwinder::~Unwinder() = default;
+
+Step Unwinder::step(std::uint64_t address, Snapshot& snapshot) {
+  const auto [place, is_new] = state_->rules.try_emplace(address);
+  std::optional<Rule>& rule = place->second;
+  if (is_new) rule = look_up(state_->tables.get(), address);
+  if (!rule) return step_by_frame_pointer(snapshot);
+  if (rule->is_outermost) return Step::outermost;
+
+  const auto frame = evaluate(rule->frame_address, snapshot, 0);
+  if (!frame || (*frame < snapshot.registers[wire::stack_pointer] && !rule->is_signal)) return Step::lost;
+  wire::Registers caller = snapshot.registers;
+  caller[wire::stack_pointer] = *frame;
+  for (const auto& [number, expression] : rule->saved) {
+    auto value = evaluate(expression, snapshot, *frame);
+    const unsigned last = expression.back().atom;
+    // An epilogue has restored a register while its rule still points below the stack, so that is no failure.
+    if (value && (last == DW_OP_stack_value || last == DW_OP_regx || snapshot.read(*value, *value))) {
+      caller[number] = *value;
+    } else if (number == wire::program_counter) {
+      return Step::lost;
+    }
+  }
+  snapshot.registers = caller;
+  return rule->is_signal ? Step::interrupted : Step::caller;
+}
+
+Step step_by_frame_pointer(Snapshot& snapshot) {
+  wire::Registers& registers = snapshot.registers;
+  const std::uint64_t frame = registers[wire::frame_pointer];
+  if (frame < registers[wire::stack_pointer] || !snapshot.read(frame + 8, registers[wire::program_counter]) ||
+      !snapshot.read(frame, registers[wire::frame_pointer])) {
+    return Step::lost;
+  }
+  registers[wire::stack_pointer] = frame + 16;
+  return Step::caller;
+}
+
+}  // namespace culprit::symbols

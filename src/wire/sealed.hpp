@@ -1,0 +1,189 @@
+#pragma once
+
+// The rows of a sealed recording. docs/recording.md describes the files. A row's `fields` are its layout on disk, so a
+// change to one needs a new format version and a reader for the old one. The runtime does not use this header.
+
+#include <cstdint>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "wire/ops.hpp"
+#include "wire/records.hpp"
+
+#define CULPRIT_FIELDS(...)                       \
+  auto fields() { return std::tie(__VA_ARGS__); } \
+  [[nodiscard]] auto fields() const { return std::tie(__VA_ARGS__); }
+
+namespace culprit::wire {
+
+inline constexpr int format_version = 1;
+inline constexpr const char* manifest_file = "recording.json";
+inline constexpr const char* events_file = "events";
+inline constexpr const char* totals_file = "totals";
+inline constexpr const char* arena_file = "arena";
+
+/// Set in an object's number if it means the same in every process: a file, or memory that processes share.
+inline constexpr std::uint64_t global_object = std::uint64_t{1} << 62U;
+
+// Modules and stacks are numbered from 1, in the order of their rows. 0 means none.
+
+struct ModuleRow {
+  std::string path;
+  std::string identity;
+  CULPRIT_FIELDS(path, identity)
+};
+
+struct MappingRow {
+  std::int64_t time_ns;
+  std::uint32_t process;
+  std::uint32_t module;
+  std::uint64_t bias;
+  bool is_program;
+  CULPRIT_FIELDS(time_ns, process, module, bias, is_program)
+};
+
+struct StackRow {
+  std::uint32_t parent;
+  std::uint32_t module;
+  std::uint64_t address;  ///< Inside the calling instruction, before relocation.
+  CULPRIT_FIELDS(parent, module, address)
+};
+
+/// One frame at an address. Inlined frames give several rows, innermost first.
+struct SymbolRow {
+  std::uint32_t module;
+  std::uint64_t address;
+  std::string function;
+  std::string file;
+  std::uint32_t line;
+  std::string source;
+  CULPRIT_FIELDS(module, address, function, file, line, source)
+};
+
+/// A file, or an object in a module's data.
+struct ObjectRow {
+  std::uint32_t process;
+  std::uint64_t object;
+  ObjectKind kind;
+  std::string path;
+  std::uint64_t other_end;
+  std::uint32_t module;
+  std::uint64_t address;
+  CULPRIT_FIELDS(process, object, kind, path, other_end, module, address)
+};
+
+struct VariableRow {
+  std::uint32_t module;
+  std::uint64_t address;
+  std::string name;
+  CULPRIT_FIELDS(module, address, name)
+};
+
+struct LifeRow {
+  std::int64_t time_ns;
+  std::uint32_t process;
+  std::uint32_t thread;
+  Life event;
+  std::uint32_t parent;
+  std::uint64_t ticket;
+  std::uint64_t handle;
+  CULPRIT_FIELDS(time_ns, process, thread, event, parent, ticket, handle)
+};
+
+/// As CallRecord.
+struct CallRow {
+  std::int64_t time_ns;
+  std::uint32_t process;
+  std::uint32_t thread;
+  Op op;
+  std::uint16_t flags;
+  std::uint32_t stack;
+  std::int64_t duration_ns;
+  std::uint64_t object;
+  std::uint64_t value;
+  std::uint32_t peer;
+  std::uint32_t count;
+  std::int64_t inside_ns;
+  std::int64_t lag_ns;
+  std::int64_t held_ns;
+  CULPRIT_FIELDS(time_ns, process, thread, op, flags, stack, duration_ns, object, value, peer, count, inside_ns, lag_ns,
+                 held_ns)
+};
+
+enum class SampleKind : std::uint8_t { running, in_call, spinning, faults };
+
+struct SampleRow {
+  std::int64_t time_ns;
+  std::uint32_t process;
+  std::uint32_t thread;
+  SampleKind kind;
+  std::uint32_t stack;
+  std::int64_t weight;  ///< Nanoseconds, or a number of faults.
+  CULPRIT_FIELDS(time_ns, process, thread, kind, stack, weight)
+};
+
+/// As UsageRecord.
+struct UsageRow {
+  std::int64_t time_ns;
+  std::uint32_t process;
+  std::uint32_t thread;
+  std::int64_t cpu_ns;
+  std::int64_t system_ns;
+  std::int64_t faults;
+  std::int64_t blocks;
+  std::int64_t preemptions;
+  CULPRIT_FIELDS(time_ns, process, thread, cpu_ns, system_ns, faults, blocks, preemptions)
+};
+
+/// The scheduler's totals for a thread, as the launcher read them from outside.
+struct SchedulerRow {
+  std::int64_t time_ns;
+  std::uint32_t process;
+  std::uint32_t thread;
+  std::int64_t cpu_ns;
+  std::int64_t delay_ns;  ///< Runnable, but with no core.
+  std::uint32_t cores;
+  std::uint32_t first_core;
+  CULPRIT_FIELDS(time_ns, process, thread, cpu_ns, delay_ns, cores, first_core)
+};
+
+/// The sum over the whole run for one stack. `op` is none for samples.
+struct TotalRow {
+  Op op;
+  std::uint32_t stack;
+  std::int64_t count;
+  std::int64_t sum_ns;
+  CULPRIT_FIELDS(op, stack, count, sum_ns)
+};
+
+/// What one block holds, or a whole recording.
+struct Rows {
+  std::vector<ModuleRow> modules;
+  std::vector<MappingRow> mappings;
+  std::vector<StackRow> stacks;
+  std::vector<SymbolRow> symbols;
+  std::vector<ObjectRow> objects;
+  std::vector<VariableRow> variables;
+  std::vector<LifeRow> lives;
+  std::vector<CallRow> calls;
+  std::vector<SampleRow> samples;
+  std::vector<UsageRow> usages;
+  std::vector<SchedulerRow> scheduler;
+  std::vector<TotalRow> totals;
+  CULPRIT_FIELDS(modules, mappings, stacks, symbols, objects, variables, lives, calls, samples, usages, scheduler,
+                 totals)
+};
+
+/// Stands before each block's zstd frame. The block matters to the windows from `first_window` to `last_window`.
+struct BlockHeader {
+  static constexpr std::uint32_t expected_magic = 0x4B4C4243;  // "CBLK"
+  std::uint32_t magic;
+  std::uint32_t bytes;
+  std::uint32_t first_window;
+  std::uint32_t last_window;
+};
+
+inline constexpr std::int64_t window_ns = 250'000'000;
+
+}  // namespace culprit::wire
