@@ -1,0 +1,118 @@
+#pragma once
+
+// The whole answer, as plain data. Times are seconds, shares are 0 to 1, and what was not measured is empty.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "diagnosis/site.hpp"
+
+namespace culprit::diagnosis {
+
+struct Run {
+  std::string id;  ///< Empty if the run is not in the store.
+  std::vector<std::string> command;
+  std::string recording;
+  double wall_s = 0;
+  std::vector<std::string> location_names;
+  std::int64_t events = 0;
+  std::int64_t messages = 0;
+  bool complete = true;
+  std::optional<int> exit_status;
+  double cores = 0;
+  double busy_cores = 0;
+  double coverage = 1;  ///< The share of the run that was recorded in detail.
+  std::string sampler;
+  std::optional<double> overhead;  ///< An estimate.
+};
+
+struct Efficiency {
+  std::optional<double> parallel, load_balance, communication, serialisation, transfer;
+};
+
+struct Region {
+  std::string name;
+  std::optional<std::int64_t> calls;
+  double inclusive_s = 0;
+  double exclusive_s = 0;
+};
+
+struct Wait {
+  std::string kind;
+  Site site;
+  double seconds = 0;
+};
+
+/// Time that belongs to one function, with the line that has most of it.
+struct Share {
+  Site site;
+  double seconds = 0;
+};
+
+struct Finding {
+  std::string kind;
+  std::string summary;
+  std::string remedy;       ///< What the gain assumes, as the subject of a sentence: "Sharing it evenly".
+  std::string explanation;  ///< Who waits, and for whom.
+  std::string lead_in;      ///< Introduces the breakdown.
+  std::string advice;
+  Site symptom;
+  Site cause;
+  std::vector<int> locations;
+  std::string object;
+  std::vector<Share> breakdown;  ///< Largest first.
+  double from_s = 0;
+  double to_s = 0;
+  double lost_s = 0;
+  double gain_s = 0;
+  double gain_low_s = 0;
+  double gain_high_s = 0;
+  std::string rule;
+  std::vector<std::pair<std::string, std::string>> evidence;  ///< The measurements that the rule saw.
+};
+
+struct Hypothesis {
+  std::string why, where;
+  double from_s = 0;
+  double to_s = 0;
+  std::string verdict;
+};
+
+struct Step {
+  std::string goal, method, rule;
+};
+
+struct Search {
+  std::string methodology = "auto";
+  int runs = 0;
+  std::uint64_t data_bytes = 0;
+  std::vector<Hypothesis> hypotheses;
+  std::vector<Step> steps;
+};
+
+/// The outcome of --fail-above.
+struct Gate {
+  bool passed = false;
+  std::string reason;
+};
+
+struct Diagnosis {
+  Run run;
+  std::string verdict;  ///< For a run with no finding: one sentence on why.
+  std::string outlook;  ///< For the same: what would make it faster.
+  std::vector<std::string> warnings;
+  bool conclusive = true;  ///< False if a loss could have gone unseen.
+  Efficiency efficiency;
+  std::vector<Region> regions;
+  std::vector<Wait> waits;
+  std::vector<Share> blame;
+  std::vector<Share> critical_path;
+  std::vector<Finding> findings;
+  std::optional<double> combined_gain_s;  ///< Of all the findings' fixes together.
+  Search search;
+  std::optional<Gate> gate;
+};
+
+}  // namespace culprit::diagnosis

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace culprit::diagnosis {
+
+/// A place in the user's code: the innermost frame outside the language runtimes and threading libraries.
+struct Site {
+  std::string function;  ///< Empty if unknown.
+  std::string file;      ///< Empty, with line 0, if unknown.
+  int line = 0;
+  std::vector<std::string> stack;  ///< Innermost first, from `function` outward.
+  std::string source;              ///< The text of the line, as it was at the time of the run.
+  std::string module;
+  std::string within;  ///< For a function with no name, its nearest caller that has one.
+
+  bool operator==(const Site&) const = default;
+};
+
+}  // namespace culprit::diagnosis

@@ -1,0 +1,313 @@
+// From the calls that libc has to the actions of the model.
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "base/text.hpp"
+#include "formats/recording/import.hpp"
+
+namespace culprit::formats {
+namespace {
+
+using trace::Action;
+using trace::Call;
+using trace::LocationId;
+using trace::ObjectId;
+using trace::ObjectKind;
+using wire::Op;
+
+/// What a pipe call costs when it does not wait.
+constexpr Ns pipe_call_ns = 15 * microsecond;
+
+class CallBuilder {
+ public:
+  explicit CallBuilder(Import& import)
+      : import_(import), trace_(import.trace), calls_(trace_.locations.size()), lives_(trace_.locations.size()) {}
+
+  void build() {
+    index_objects();
+    index_lives();
+    for (const wire::CallRow& row : import_.rows.calls) add(row);
+    for (const LocationId id : trace_.locations.ids()) add_life(id);
+    for (const LocationId id : trace_.locations.ids()) {
+      lay_out(std::move(calls_[id]), trace_.locations[id], trace_.timelines[id].calls);
+    }
+  }
+
+ private:
+  using Key = std::pair<std::uint32_t, std::uint64_t>;
+  struct LifeObjects {
+    ObjectId start, end;
+    bool creation_seen = false;
+  };
+  /// Who writes into a pipe or socket, and who reads that out.
+  struct Channel {
+    LocationId writer, reader;
+  };
+
+  static Key key_of(std::uint32_t process, std::uint64_t object) {
+    return {(object & wire::global_object) != 0 ? 0 : process, object};
+  }
+
+  void index_objects() {
+    std::map<Key, const std::string*> variables;
+    for (const wire::VariableRow& row : import_.rows.variables) variables[{row.module, row.address}] = &row.name;
+    for (const wire::ObjectRow& row : import_.rows.objects) {
+      if (row.module == 0) files_[row.object] = &row;
+      if (const auto name = variables.find({row.module, row.address}); name != variables.end()) {
+        names_[key_of(row.process, row.object)] = printable(*name->second);
+      }
+    }
+    for (const wire::CallRow& row : import_.rows.calls) {
+      const LocationId id = import_.threads.find(row.thread, row.time_ns);
+      if (row.op == Op::accept) accepted_.insert(row.object);
+      if (row.op == Op::read) channels_[row.object].reader = id;
+      if (row.op == Op::write) channels_[destination(row.object)].writer = id;
+    }
+  }
+
+  void index_lives() {
+    for (const LocationId id : trace_.locations.ids()) {
+      const trace::Location& location = trace_.locations[id];
+      const Threads::Life& life = import_.threads.lives[id];
+      const char* type = location.is_main ? "process" : "thread";
+      lives_[id].start = trace_.objects.add({ObjectKind::start, location.name, false, type, id});
+      lives_[id].end = trace_.objects.add({ObjectKind::end, location.name, false, type, id});
+      if (life.ticket != 0) by_ticket_[{life.process, life.ticket}].push_back(id);
+      by_handle_[{life.process, life.handle}].push_back(id);
+      if (location.is_main) children_[life.parent_process].push_back(id);
+    }
+  }
+
+  [[nodiscard]] const wire::ObjectRow* file_of(std::uint64_t object) const {
+    const auto found = files_.find(object);
+    return found == files_.end() ? nullptr : found->second;
+  }
+
+  /// Where what is written to a descriptor is read.
+  [[nodiscard]] std::uint64_t destination(std::uint64_t object) const {
+    const wire::ObjectRow* file = file_of(object);
+    return file != nullptr && file->other_end != 0 ? file->other_end : object;
+  }
+
+  ObjectId object(Key key, ObjectKind kind, const char* type, int part = 0) {
+    const auto [entry, is_new] = objects_.try_emplace({key, kind, part});
+    if (!is_new) return entry->second;
+    const wire::ObjectRow* file = key.first == 0 ? file_of(key.second) : nullptr;
+    std::string name = file != nullptr ? printable(file->path) : names_[key];
+    const bool is_named = !name.empty() && (file == nullptr || name.starts_with('/'));
+    if (name.empty()) name = fmt::format("{} at {:#x}", type, key.second & ~wire::global_object);
+    return entry->second = trace_.objects.add({kind, name, is_named, type});
+  }
+
+  void add(const wire::CallRow& row) {
+    const LocationId id = import_.threads.find(row.thread, row.time_ns);
+    const Clock& clock = import_.clock;
+    Call call{clock(row.time_ns), clock(row.time_ns + row.duration_ns)};
+    if (!id || (call.duration() == 0 && !clock.keeps(row.time_ns))) return;
+    call.stack = import_.stack(row.stack);
+    call.count = std::max(row.count, 1U);
+    call.peer = import_.threads.find(row.peer, row.time_ns + row.lag_ns);
+    if (call.peer == id) call.peer = {};
+    call.lag = clock(row.time_ns + std::min(row.lag_ns, row.duration_ns)) - call.begin;
+    call.contended = (row.flags & wire::contended) != 0;
+    call.failed = (row.flags & wire::failed) != 0;
+    call.open_ended = (row.flags & wire::unfinished) != 0 || row.time_ns + row.duration_ns > clock.end;
+    if ((row.flags & wire::folded) != 0) {
+      const auto kept = [&](Ns time) {
+        return row.duration_ns > 0 ? portion(time, call.to - call.from, row.duration_ns) : time;
+      };
+      call.folded = true;
+      call.open_ended = false;
+      call.from = call.begin;
+      call.to = call.end;
+      call.begin = call.end - kept(std::min(row.inside_ns, row.duration_ns));
+      call.lag = std::min(kept(row.lag_ns), call.duration());
+      call.held = kept(row.held_ns);
+    }
+    translate(row, id, call);
+  }
+
+  void translate(const wire::CallRow& row, LocationId id, Call call) {
+    const Key key = key_of(row.process, row.object);
+    const auto emit = [&](Action action, ObjectId on = {}) {
+      call.action = action;
+      call.object = on;
+      calls_[id].push_back(call);
+    };
+    call.wakes_all = row.op == Op::broadcast || (row.op == Op::futex_wake && row.value > 1);
+    call.shared = row.op == Op::read_lock;
+    call.spins = row.op == Op::spin_lock;
+    switch (row.op) {
+      case Op::lock:
+      case Op::read_lock:
+      case Op::spin_lock: return emit(Action::acquire, lock(key, call.stack));
+      case Op::unlock: return emit(Action::release, lock(key, call.stack));
+      case Op::condition_wait: return add_condition_wait(row, id, call);
+      case Op::signal:
+      case Op::broadcast: return emit(Action::notify, object(key, ObjectKind::condition, "condition"));
+      case Op::barrier:
+        call.generation = static_cast<std::uint32_t>(row.value);
+        return emit(Action::meet, object(key, ObjectKind::barrier, "barrier"));
+      case Op::semaphore_wait: return emit(Action::await, object(key, ObjectKind::semaphore, "semaphore"));
+      case Op::semaphore_post: return emit(Action::notify, object(key, ObjectKind::semaphore, "semaphore"));
+      case Op::futex_wait:
+        call.generation = static_cast<std::uint32_t>(row.value);
+        return emit(Action::await, object(key, ObjectKind::condition, "futex"));
+      case Op::futex_wake: return emit(Action::notify, object(key, ObjectKind::condition, "futex"));
+      case Op::thread_create:
+      case Op::process_create: return add_creation(row, id, call);
+      case Op::thread_join:
+      case Op::process_wait:
+      case Op::signal_wait: {
+        const LocationId other = call.folded ? LocationId() : awaited(row, call);
+        if (other && other != id) return emit(Action::await, lives_[other].end);
+        return emit(Action::idle);
+      }
+      case Op::sleep: return emit(Action::sleep);
+      case Op::yield: return emit(Action::yield);
+      case Op::read:
+      case Op::write:
+      case Op::other_io: return add_io(row, id, call);
+      default: return emit(Action::idle);
+    }
+  }
+
+  ObjectId lock(Key key, trace::StackId stack) {
+    const std::string function = trace_.code.name_of(stack);
+    const char* type = contains(function, "spin") ? "spin lock" : "mutex";
+    return object(key, ObjectKind::lock, contains(function, "rwlock") ? "read-write lock" : type);
+  }
+
+  /// A condition wait releases its mutex and takes it again.
+  void add_condition_wait(const wire::CallRow& row, LocationId id, Call call) {
+    const ObjectId mutex = lock(key_of(row.process, row.value), {});
+    trace_.objects[mutex].guards_queue = true;
+    const auto add_implied = [&](Action action, Ns time) {
+      calls_[id].push_back(
+          {.begin = time, .end = time, .action = action, .object = mutex, .stack = call.stack, .implied = true});
+    };
+    if (!call.folded) add_implied(Action::release, call.begin);
+    call.action = Action::await;
+    call.object = object(key_of(row.process, row.object), ObjectKind::condition, "condition");
+    calls_[id].push_back(call);
+    if (!call.folded && !call.open_ended) add_implied(Action::acquire, call.end);
+  }
+
+  void add_creation(const wire::CallRow& row, LocationId id, Call call) {
+    LocationId child;
+    if (row.op == Op::process_create) {
+      child = import_.threads.find(static_cast<std::uint32_t>(row.value), row.time_ns + row.duration_ns);
+    } else {
+      // Tickets start again after an exec.
+      for (const LocationId candidate : by_ticket_[{row.process, row.value}]) {
+        if (!child && import_.threads.lives[candidate].begin >= row.time_ns) child = candidate;
+      }
+    }
+    if (!child || child <= id || call.failed || call.begin > trace_.locations[child].begin) return;
+    trace::Location& location = trace_.locations[child];
+    location.creator = id;
+    location.created = call.begin;
+    location.created_at = call.stack;
+    lives_[child].creation_seen = true;
+    call.action = Action::notify;
+    call.object = lives_[child].start;
+    calls_[id].push_back(call);
+  }
+
+  /// The location whose end a join or a wait for a child is about.
+  LocationId awaited(const wire::CallRow& row, const Call& call) {
+    const Ns end_ns = row.time_ns + row.duration_ns;
+    LocationId found;
+    if (row.op == Op::thread_join) {
+      for (const LocationId candidate : by_handle_[{row.process, row.value}]) {
+        if (import_.threads.lives[candidate].begin <= end_ns) found = candidate;
+      }
+      return found;
+    }
+    if (call.failed) return found;
+    if (row.op == Op::process_wait && row.value != 0)
+      return import_.threads.find(static_cast<std::uint32_t>(row.value), end_ns);
+    for (const LocationId child : children_[row.process]) {
+      const Ns ended = trace_.locations[child].end;
+      if (ended >= call.begin && ended <= call.end && (!found || ended > trace_.locations[found].end)) found = child;
+    }
+    return found;
+  }
+
+  void add_io(const wire::CallRow& row, LocationId id, Call call) {
+    const wire::ObjectRow* file = file_of(row.object);
+    const wire::ObjectKind kind = file != nullptr ? file->kind : wire::ObjectKind::file;
+    const bool is_read = row.op == Op::read;
+    const std::uint64_t through = is_read ? row.object : destination(row.object);
+    const Channel& channel = channels_[through];
+    const bool can_link =
+        kind == wire::ObjectKind::pipe || kind == wire::ObjectKind::event || (file != nullptr && file->other_end != 0);
+    if (can_link && row.op != Op::other_io && channel.reader && channel.writer && channel.reader != channel.writer) {
+      return add_transfer(id, call, through, is_read);
+    }
+    // A server that waits for its client's next request is idle, like a program that waits for its user.
+    const bool waits_for_outside = kind == wire::ObjectKind::terminal || kind == wire::ObjectKind::event ||
+                                   accepted_.contains(row.object) ||
+                                   (kind == wire::ObjectKind::socket && !channel.writer);
+    call.action = is_read && waits_for_outside ? Action::idle : Action::io;
+    if (file != nullptr) {
+      const char* type = kind == wire::ObjectKind::socket ? "socket" : "file";
+      call.object = object({0, row.object}, ObjectKind::file, kind == wire::ObjectKind::pipe ? "pipe" : type);
+    }
+    calls_[id].push_back(call);
+  }
+
+  /// A pipe with both ends in the trace is a queue: a read waits for data and makes room, and a write does the reverse.
+  void add_transfer(LocationId id, Call call, std::uint64_t through, bool is_read) {
+    const auto side = [&](bool data) { return object({0, through}, ObjectKind::condition, "pipe", data ? 1 : 0); };
+    if (call.folded) {
+      call.peer = is_read ? channels_[through].writer : channels_[through].reader;
+      call.lag = call.peer == id ? 0 : std::max<Ns>(call.duration() - call.count * pipe_call_ns, 0);
+    } else {
+      calls_[id].push_back({.begin = call.begin,
+                            .end = call.begin,
+                            .action = Action::notify,
+                            .object = side(!is_read),
+                            .stack = call.stack,
+                            .implied = true});
+    }
+    call.action = Action::await;
+    call.object = side(is_read);
+    call.moves_data = true;
+    calls_[id].push_back(call);
+  }
+
+  void add_life(LocationId id) {
+    const trace::Location& location = trace_.locations[id];
+    const auto implied = [](Ns time, Action action, ObjectId on) {
+      return Call{.begin = time, .end = time, .action = action, .object = on, .implied = true};
+    };
+    if (location.creator && location.begin > 0) {
+      if (!lives_[id].creation_seen)
+        calls_[location.creator].push_back(implied(location.begin, Action::notify, lives_[id].start));
+      calls_[id].insert(calls_[id].begin(), implied(location.begin, Action::await, lives_[id].start));
+    }
+    if (!location.cut) calls_[id].push_back(implied(location.end, Action::notify, lives_[id].end));
+  }
+
+  Import& import_;
+  trace::Trace& trace_;
+  Table<LocationId, std::vector<Call>> calls_;
+  Table<LocationId, LifeObjects> lives_;
+  std::map<std::tuple<Key, ObjectKind, int>, ObjectId> objects_;
+  std::map<Key, std::string> names_;
+  std::unordered_map<std::uint64_t, const wire::ObjectRow*> files_;
+  std::unordered_map<std::uint64_t, Channel> channels_;
+  std::set<std::uint64_t> accepted_;
+  std::map<Key, std::vector<LocationId>> by_ticket_;
+  std::map<Key, std::vector<LocationId>> by_handle_;
+  std::unordered_map<std::uint32_t, std::vector<LocationId>> children_;
+};
+
+}  // namespace
+
+void import_calls(Import& import) { CallBuilder(import).build(); }
+
+}  // namespace culprit::formats

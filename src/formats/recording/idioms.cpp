@@ -1,0 +1,204 @@
+#include <set>
+
+#include "base/text.hpp"
+#include "formats/recording/import.hpp"
+
+namespace culprit::formats {
+namespace {
+
+using trace::Action;
+using trace::Call;
+using trace::LocationId;
+using trace::ObjectId;
+using trace::ObjectKind;
+using trace::Trace;
+
+bool is_lock_call(const Call& call) { return call.action == Action::acquire || call.action == Action::release; }
+
+/// Whether the time between two waits is too short to be work.
+bool follows_at_once(const Call& before, const Call& after) {
+  return after.begin - before.end <= std::max(before.duration() / 10, 100 * microsecond);
+}
+
+/// A timed wait that is renewed at once is one long wait. One that is not was a sleep.
+void join_renewed_waits(const Trace& trace, trace::Column<Call>& calls) {
+  std::size_t kept = 0;
+  for (std::size_t i = 0; i < calls.size(); ++i) {
+    Call call = calls[i];
+    for (Call last = call; call.action == Action::await && call.failed;) {
+      std::size_t next = i + 1;
+      while (next < calls.size() && is_lock_call(calls[next])) ++next;
+      if (next == calls.size() || calls[next].action != Action::await || calls[next].object != call.object ||
+          calls[next].folded || !follows_at_once(last, calls[next])) {
+        if (trace.objects[call.object].kind != ObjectKind::lock && !call.open_ended) call.action = Action::sleep;
+        break;
+      }
+      const Ns begin = call.begin;
+      call = last = calls[i = next];
+      call.armed = call.begin;
+      if (call.lag > 0) call.lag += call.begin - begin;
+      call.begin = begin;
+    }
+    calls[kept++] = call;
+  }
+  calls.resize(kept);
+}
+
+bool is_in_lock_function(const trace::Code& code, trace::StackId stack) {
+  for (; stack && code.function(code.function_of(stack)).is_runtime; stack = code.caller(stack)) {
+    const std::string& name = code.function(code.function_of(stack)).name;
+    if (contains_any(name, {"lock_contended", "read_contended", "write_contended", "lock_slow"})) return true;
+  }
+  return false;
+}
+
+/// How the awaits and notifies on one object behave.
+struct Use {
+  std::int64_t awaits = 0;
+  std::int64_t awaits_for_two = 0;  ///< The usual futex lock waits while its word is 2.
+  bool in_lock_function = false;
+  bool wakes_all = false;
+  bool out_of_turn = false;  ///< Some location did not take and give in turn.
+  std::set<LocationId> takers;
+};
+
+std::map<ObjectId, Use> survey_uses(const Trace& trace) {
+  std::map<ObjectId, Use> uses;
+  for (const LocationId id : trace.locations.ids()) {
+    std::map<ObjectId, std::int64_t> balance;
+    bool has_folds = false;
+    for (const Call& call : trace.timelines[id].calls) {
+      if ((call.action != Action::await && call.action != Action::notify) || call.implied || call.failed) continue;
+      Use& use = uses[call.object];
+      has_folds |= call.folded;
+      use.wakes_all |= call.wakes_all;
+      if (call.action == Action::await) {
+        if (use.takers.insert(id).second) use.in_lock_function |= is_in_lock_function(trace.code, call.stack);
+        ++use.awaits;
+        use.awaits_for_two += call.generation == 2 ? 1 : 0;
+      }
+      if (has_folds) continue;
+      const std::int64_t held = balance[call.object] += call.action == Action::await ? 1 : -1;
+      use.out_of_turn |= held < 0 || held > 1;
+    }
+  }
+  return uses;
+}
+
+void find_locks(Trace& trace) {
+  ObjectId interpreter_lock;
+  std::map<ObjectId, ObjectId> aliases;
+  for (const auto& [id, use] : survey_uses(trace)) {
+    trace::Object& object = trace.objects[id];
+    const bool is_futex_lock = object.type == "futex" && !(use.wakes_all && !use.in_lock_function) &&
+                               (use.in_lock_function || (use.awaits >= 8 && use.awaits == use.awaits_for_two));
+    const bool is_semaphore_lock = object.kind == ObjectKind::semaphore && use.takers.size() >= 2 && !use.out_of_turn &&
+                                   use.awaits > std::ssize(use.takers);
+    if (is_futex_lock) object.type = "lock";
+    if (is_futex_lock || is_semaphore_lock) object.kind = ObjectKind::lock;
+    // CPython keeps the two conditions of its lock inside this variable.
+    if (object.type == "condition" && object.name.starts_with("_PyRuntime")) {
+      object = {ObjectKind::lock, "Python's global interpreter lock (GIL)", true, "interpreter lock"};
+      if (!interpreter_lock) interpreter_lock = id;
+      aliases[id] = trace.processes.size() == 1 ? interpreter_lock : id;
+    }
+  }
+  for (trace::Timeline& timeline : trace.timelines) {
+    join_renewed_waits(trace, timeline.calls);
+    for (Call& call : timeline.calls) {
+      if (!call.object || trace.objects[call.object].kind != ObjectKind::lock || is_lock_call(call)) continue;
+      if (const auto alias = aliases.find(call.object); alias != aliases.end()) call.object = alias->second;
+      call.contended = true;
+      call.action = call.action == Action::await ? Action::acquire : Action::release;
+    }
+  }
+}
+
+/// Sleeps from one site with nothing but a look at something in between.
+struct SleepLoop {
+  LocationId location;
+  std::size_t first, last;
+  std::int64_t rounds;
+};
+
+std::vector<SleepLoop> find_sleep_loops(const Trace& trace) {
+  std::vector<SleepLoop> loops;
+  for (const LocationId id : trace.locations.ids()) {
+    const auto& calls = trace.timelines[id].calls;
+    for (std::size_t i = 0; i < calls.size(); ++i) {
+      if (calls[i].action != Action::sleep) continue;
+      SleepLoop loop{id, i, i, calls[i].count};
+      for (std::size_t next = i + 1; next < calls.size(); ++next) {
+        const Call& call = calls[next];
+        if (is_lock_call(call) || call.action == Action::io) continue;
+        const bool continues =
+            call.folded ? call.duration() * 2 > call.to - call.from : follows_at_once(calls[loop.last], call);
+        if (call.action != Action::sleep || call.stack != calls[i].stack || !continues) break;
+        loop.last = next;
+        loop.rounds += call.count;
+      }
+      if (loop.rounds >= 3) loops.push_back(loop);
+      i = loop.last;
+    }
+  }
+  return loops;
+}
+
+/// A loop that ends just after another thread does, or just after its own thread is asked to stop, was polling. Its
+/// length follows from the others' work, and would otherwise cap every predicted gain.
+void find_polling(Trace& trace) {
+  const std::vector<SleepLoop> loops = find_sleep_loops(trace);
+  if (loops.empty()) return;
+  const auto site_of = [&](const Call& call) { return trace.code.function_of(trace.code.site(call.stack)); };
+  std::set<std::pair<LocationId, trace::FunctionId>> sleepers;
+  std::multimap<Ns, ObjectId> ends;
+  std::map<LocationId, std::pair<LocationId, Ns>> joins;
+  for (const LocationId id : trace.locations.ids()) {
+    for (const Call& call : trace.timelines[id].calls) {
+      if (call.action == Action::sleep) sleepers.emplace(id, site_of(call));
+      if (!call.object || trace.objects[call.object].kind != ObjectKind::end) continue;
+      if (call.action == Action::notify) ends.emplace(call.begin, call.object);
+      if (call.action == Action::await) joins.try_emplace(trace.objects[call.object].location, id, call.begin);
+    }
+  }
+  std::map<trace::FunctionId, Ns> first_asked;
+  for (const auto& [id, site] : sleepers) {
+    const auto join = joins.find(id);
+    if (join == joins.end()) continue;
+    const Ns asked = sleepers.contains({join->second.first, site}) ? 0 : join->second.second;
+    Ns& first = first_asked.try_emplace(site, asked).first->second;
+    first = std::min(first, asked);
+  }
+
+  for (const SleepLoop& loop : loops) {
+    auto& calls = trace.timelines[loop.location].calls;
+    const trace::Location& location = trace.locations[loop.location];
+    Call& last = calls[loop.last];
+    const trace::FunctionId site = site_of(last);
+    const Ns reach = 2 * (last.end - calls[loop.first].begin) / loop.rounds;
+    ObjectId awaited;
+    for (auto end = ends.lower_bound(last.end - reach); end != ends.end() && end->first <= last.end; ++end) {
+      if (!sleepers.contains({trace.objects[end->second].location, site})) awaited = end->second;
+    }
+    const bool is_final = !location.is_main && location.end - last.end <= reach;
+    const bool stopped =
+        is_final && (location.cut || (first_asked.contains(site) && last.end - first_asked[site] <= reach));
+    if (!awaited && !stopped) continue;
+    for (std::size_t i = loop.first; i <= loop.last; ++i) {
+      if (calls[i].action != Action::sleep) continue;
+      calls[i].action = Action::idle;
+      calls[i].open_ended = true;
+    }
+    if (!stopped)
+      last = {.begin = last.begin, .end = last.end, .action = Action::await, .object = awaited, .stack = last.stack};
+  }
+}
+
+}  // namespace
+
+void recognise_idioms(Trace& trace) {
+  find_locks(trace);
+  find_polling(trace);
+}
+
+}  // namespace culprit::formats

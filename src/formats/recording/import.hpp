@@ -1,0 +1,85 @@
+#pragma once
+
+// The steps from a recording's rows to a trace. Rows may be damaged, so no number in them is trusted.
+
+#include <map>
+#include <unordered_map>
+
+#include "record/manifest.hpp"
+#include "trace/trace.hpp"
+#include "wire/sealed.hpp"
+
+namespace culprit::formats {
+
+/// Maps the recording's clock to the trace's, which starts at 0 and skips the windows that were dropped.
+struct Clock {
+  Ns begin = 0;
+  Ns end = 0;
+  Ns stride = 1;
+
+  [[nodiscard]] Ns operator()(Ns time) const {
+    const Ns since = std::clamp(time, begin, end) - begin;
+    const Ns window = since / wire::window_ns;
+    return (window + stride - 1) / stride * wire::window_ns + (window % stride == 0 ? since % wire::window_ns : 0);
+  }
+  [[nodiscard]] bool keeps(Ns time) const {
+    return time >= begin && time <= end && (time - begin) / wire::window_ns % stride == 0;
+  }
+};
+
+/// Which location a thread id meant at a given time, since ids are reused.
+class Threads {
+ public:
+  struct Life {
+    std::uint32_t process = 0;
+    std::uint64_t ticket = 0;
+    std::uint64_t handle = 0;
+    Ns begin = 0;  ///< On the recording's clock.
+    std::uint32_t parent_process = 0;
+  };
+
+  void add(std::uint32_t thread, const Life& life) { uses_[thread].push_back(lives.add(life)); }
+
+  [[nodiscard]] trace::LocationId find(std::uint32_t thread, Ns time) const {
+    const auto uses = uses_.find(thread);
+    if (uses == uses_.end()) return {};
+    trace::LocationId found = uses->second.front();
+    for (const trace::LocationId use : uses->second) {
+      if (lives[use].begin <= time) found = use;
+    }
+    return found;
+  }
+
+  Table<trace::LocationId, Life> lives;
+
+ private:
+  std::unordered_map<std::uint32_t, std::vector<trace::LocationId>> uses_;
+};
+
+struct Import {
+  const record::Manifest& manifest;
+  const wire::Rows& rows;
+  Clock clock;
+  trace::Trace& trace;
+  Threads threads;
+  std::vector<trace::StackId> stacks;  ///< By the recording's number.
+
+  [[nodiscard]] trace::StackId stack(std::uint32_t number) const {
+    return number < stacks.size() ? stacks[number] : trace::StackId();
+  }
+};
+
+void import_code(Import& import);
+void import_locations(Import& import);
+void import_samples(Import& import);
+void import_usage(Import& import);
+void import_calls(Import& import);
+
+/// Puts one location's calls in order, resolves nested ones, and gives each fold a place in the time left free.
+void lay_out(std::vector<trace::Call> calls, const trace::Location& location, trace::Column<trace::Call>& column);
+
+/// Rewrites what programs build from primitives as what it is: locks made of futexes or semaphores, Python's
+/// interpreter lock, waits renewed after time-outs, and polling loops.
+void recognise_idioms(trace::Trace& trace);
+
+}  // namespace culprit::formats

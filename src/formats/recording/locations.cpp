@@ -1,0 +1,146 @@
+// Processes and threads: when each began and ended, and who made it.
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "base/text.hpp"
+#include "formats/recording/import.hpp"
+
+namespace culprit::formats {
+namespace {
+
+using trace::LocationId;
+
+class LocationBuilder {
+ public:
+  explicit LocationBuilder(Import& import) : import_(import), trace_(import.trace) {}
+
+  void build() {
+    std::vector<wire::LifeRow> lives = import_.rows.lives;
+    std::ranges::stable_sort(lives, {}, &wire::LifeRow::time_ns);
+    start(import_.manifest.process, import_.manifest.process, 0);
+    for (const wire::LifeRow& life : lives) apply(life);
+    // A thread's start can be lost while its later records are not.
+    for (const wire::CallRow& call : import_.rows.calls) {
+      if (!import_.threads.find(call.thread, call.time_ns)) start(call.process, call.thread, call.time_ns);
+    }
+    trace::Location& root = trace_.locations[LocationId(0)];
+    if (ended_processes_.contains(root.process) || root.cut) {
+      root.end = trace_.duration;
+      root.cut = !trace_.complete;
+    }
+    name_processes();
+    name_locations();
+  }
+
+ private:
+  LocationId start(std::uint32_t process, std::uint32_t thread, Ns time) {
+    const auto [entry, is_new] = processes_.try_emplace(process);
+    if (is_new || thread == process) entry->second = trace_.processes.add({trace::HostId(0), "", 0, false});
+    import_.threads.add(thread, {.process = process, .begin = time});
+    trace_.timelines.add(trace_.storage ? trace::Timeline(trace_.storage.get()) : trace::Timeline());
+    const Ns begin = import_.clock(time);
+    return alive_[thread] = trace_.locations.add({.process = entry->second,
+                                                  .begin = begin,
+                                                  .end = trace_.duration,
+                                                  .created = begin,
+                                                  .is_main = thread == process,
+                                                  .cut = true});
+  }
+
+  void end(std::uint32_t thread, Ns time, bool cut) {
+    const auto found = alive_.find(thread);
+    if (found == alive_.end()) return;
+    trace::Location& location = trace_.locations[found->second];
+    location.end = import_.clock(time);
+    location.cut = cut || time > import_.clock.end;
+    alive_.erase(found);
+  }
+
+  void end_others(const wire::LifeRow& life) {
+    std::vector<std::uint32_t> others;
+    for (const auto& [thread, location] : alive_) {
+      if (thread != life.thread && import_.threads.lives[location].process == life.process) others.push_back(thread);
+    }
+    for (const std::uint32_t thread : others) end(thread, life.time_ns, thread != life.process);
+  }
+
+  void apply(const wire::LifeRow& life) {
+    using enum wire::Life;
+    if (life.event == thread_end || life.event == gone) return end(life.thread, life.time_ns, false);
+    const auto found = alive_.find(life.thread);
+    const LocationId id = found != alive_.end() ? found->second : start(life.process, life.thread, life.time_ns);
+    trace::Location& location = trace_.locations[id];
+    trace::Process& process = trace_.processes[location.process];
+    Threads::Life& known = import_.threads.lives[id];
+    if (life.event == thread_start) {
+      known.ticket = life.ticket;
+      known.handle = life.handle;
+      process.sees_calls = true;
+    }
+    if (life.event == stood_down) process.sees_calls = false;
+    if (life.event == image) process.cores = static_cast<int>(std::min<std::uint64_t>(life.ticket, 1U << 20U));
+    if (life.event == image || life.event == process_end) end_others(life);
+    if (life.event == process_end) {
+      ended_processes_.insert(location.process);
+      end(life.thread, life.time_ns, false);
+    }
+    const LocationId parent = import_.threads.find(life.parent, life.time_ns);
+    if (!location.creator && parent && parent < id) {
+      location.creator = parent;
+      known.parent_process = import_.threads.lives[parent].process;
+    }
+  }
+
+  void name_processes() {
+    for (const wire::MappingRow& row : import_.rows.mappings) {
+      const LocationId main = import_.threads.find(row.process, row.time_ns);
+      if (!main || !row.is_program || row.module < 1 || row.module > import_.rows.modules.size()) continue;
+      trace_.processes[trace_.locations[main].process].name =
+          printable(base_name(import_.rows.modules[row.module - 1].path));
+    }
+    const std::vector<std::string>& command = import_.manifest.command;
+    for (const trace::Location& location : trace_.locations) {
+      trace::Process& process = trace_.processes[location.process];
+      if (!process.name.empty()) continue;
+      if (location.creator) {
+        const trace::Process& parent = trace_.processes[trace_.locations[location.creator].process];
+        process.name = parent.name;
+        process.cores = parent.cores;
+      } else if (!command.empty()) {
+        process.name = printable(base_name(command.front()));
+      }
+    }
+  }
+
+  void name_locations() {
+    // Threads start in any order, but users count them in the order of their creation.
+    std::vector<LocationId> order = trace_.locations.ids();
+    std::ranges::stable_sort(order, {}, [&](LocationId id) { return import_.threads.lives[id].ticket; });
+    std::map<trace::ProcessId, int> numbers;
+    for (const LocationId id : order) {
+      trace::Location& location = trace_.locations[id];
+      const std::string process =
+          fmt::format("process {} ({})", location.process.index + 1, trace_.processes[location.process].name);
+      const bool is_alone = trace_.processes.size() == 1;
+      if (location.is_main) {
+        location.name = is_alone ? "the main thread" : process;
+      } else {
+        location.name = fmt::format("thread {}{}", ++numbers[location.process], is_alone ? "" : " of " + process);
+      }
+    }
+  }
+
+  Import& import_;
+  trace::Trace& trace_;
+  std::unordered_map<std::uint32_t, trace::ProcessId> processes_;
+  std::map<std::uint32_t, LocationId> alive_;
+  std::set<trace::ProcessId> ended_processes_;
+};
+
+}  // namespace
+
+void import_locations(Import& import) { LocationBuilder(import).build(); }
+
+}  // namespace culprit::formats

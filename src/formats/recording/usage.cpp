@@ -1,0 +1,99 @@
+// Each thread's CPU time, from its own readings and from the launcher's.
+
+#include <algorithm>
+
+#include "formats/recording/import.hpp"
+
+namespace culprit::formats {
+namespace {
+
+using trace::Usage;
+
+/// The launcher's readings are up to a scheduler tick old, so one is used only this far from the thread's own.
+constexpr Ns least_distance = 50 * millisecond;
+
+Ns delay_at(const std::vector<Usage>& polled, Ns time) {
+  const auto after = std::ranges::upper_bound(polled, time, {}, &Usage::time);
+  const Usage& before = *std::prev(after == polled.begin() ? std::next(after) : after);
+  if (after == polled.end() || after == polled.begin()) return before.delay;
+  return before.delay + portion(after->delay - before.delay, time - before.time, after->time - before.time);
+}
+
+/// One series for a thread, on the recording's clock.
+std::vector<Usage> merge(std::vector<Usage> own, std::vector<Usage> polled, Ns born, Ns window_begin) {
+  std::ranges::stable_sort(own, {}, &Usage::time);
+  std::ranges::stable_sort(polled, {}, &Usage::time);
+  if (own.empty() && polled.empty()) return {};
+  const bool has_delay = !polled.empty();
+  if (own.empty() || own.front().time > born) own.insert(own.begin(), Usage{.time = born});
+  polled.insert(polled.begin(), Usage{.time = std::min(born, has_delay ? polled.front().time : born)});
+
+  // They fill in what the thread did not report: the time around the start of the window, and its last stretch.
+  std::vector<Usage> series = own;
+  for (Usage reading : polled) {
+    const auto after = std::ranges::upper_bound(own, reading.time, {}, &Usage::time);
+    if (after == own.begin()) continue;
+    const Usage& before = *std::prev(after);
+    const bool is_needed =
+        after == own.end() || (before.time < window_begin && after->time - reading.time > least_distance);
+    if (!is_needed || reading.cpu <= before.cpu) continue;
+    reading = {reading.time, reading.cpu, before.system, before.faults, before.blocks, before.preemptions};
+    reading.has_switches = false;
+    series.push_back(reading);
+  }
+  std::ranges::stable_sort(series, {}, &Usage::time);
+  for (Usage& reading : series) {
+    reading.delay = delay_at(polled, reading.time);
+    reading.has_delay = has_delay && reading.time <= polled.back().time;
+  }
+  return series;
+}
+
+/// Moves a series to the trace's clock. What fell in dropped time is taken out in proportion.
+void splice(const std::vector<Usage>& series, const Clock& clock, trace::Column<Usage>& column) {
+  Usage sum;
+  for (std::size_t i = 0; i < series.size(); ++i) {
+    const Usage& now = series[i];
+    const Usage& before = series[i == 0 ? 0 : i - 1];
+    const Ns whole = now.time - before.time;
+    const Ns kept = clock(now.time) - clock(before.time);
+    for (const auto total :
+         {&Usage::cpu, &Usage::system, &Usage::faults, &Usage::blocks, &Usage::preemptions, &Usage::delay}) {
+      sum.*total += portion(std::max<Ns>(now.*total - before.*total, 0), kept, whole);
+    }
+    sum.time = clock(now.time);
+    sum.has_delay = now.has_delay;
+    sum.has_switches = now.has_switches;
+    if (column.empty() || kept > 0) column.push_back(sum);
+  }
+}
+
+}  // namespace
+
+void import_usage(Import& import) {
+  trace::Trace& trace = import.trace;
+  Table<trace::LocationId, std::vector<Usage>> own(trace.locations.size());
+  Table<trace::LocationId, std::vector<Usage>> polled(trace.locations.size());
+  for (const wire::UsageRow& row : import.rows.usages) {
+    if (const auto id = import.threads.find(row.thread, row.time_ns)) {
+      own[id].push_back({row.time_ns, row.cpu_ns, row.system_ns, row.faults, row.blocks, row.preemptions});
+    }
+  }
+  for (const wire::SchedulerRow& row : import.rows.scheduler) {
+    const auto id = import.threads.find(row.thread, row.time_ns);
+    if (!id) continue;
+    polled[id].push_back({.time = row.time_ns, .cpu = row.cpu_ns, .delay = row.delay_ns});
+    if (row.cores == 0 || row.cores > 1U << 20U) continue;
+    trace.locations[id].cores = static_cast<int>(row.cores);
+    trace.locations[id].first_core = static_cast<int>(row.first_core % (1U << 20U));
+  }
+  const Ns launched =
+      import.manifest.begin_ns - std::clamp<Ns>(import.manifest.plan.delay_ns, 0, import.manifest.begin_ns);
+  for (const trace::LocationId id : trace.locations.ids()) {
+    const Ns born = std::max(import.threads.lives[id].begin, launched);
+    splice(merge(std::move(own[id]), std::move(polled[id]), born, import.clock.begin), import.clock,
+           trace.timelines[id].usage);
+  }
+}
+
+}  // namespace culprit::formats

@@ -1,0 +1,60 @@
+#include "trace/code.hpp"
+
+#include <algorithm>
+
+namespace culprit::trace {
+
+FunctionId Code::intern(const Function& function) {
+  const auto [entry, is_new] = function_ids_.try_emplace({function.name, function.module, function.is_runtime});
+  if (is_new) entry->second = functions_.add(function);
+  return entry->second;
+}
+
+FrameId Code::intern(const Frame& frame) {
+  const auto [entry, is_new] = frame_ids_.try_emplace({frame.function, frame.position(), frame.file});
+  if (is_new) entry->second = frames_.add(frame);
+  return entry->second;
+}
+
+StackId Code::push(StackId caller, FrameId frame) {
+  const auto [entry, is_new] = stack_ids_.try_emplace(std::uint64_t{caller.index} << 32U | frame.index);
+  if (is_new) {
+    StackId innermost_user(nodes_.size());
+    if (functions_[frames_[frame].function].is_runtime)
+      innermost_user = caller ? nodes_[caller].innermost_user : StackId();
+    entry->second = nodes_.add({caller, frame, innermost_user});
+  }
+  return entry->second;
+}
+
+StackId Code::site(StackId stack) const {
+  return stack && nodes_[stack].innermost_user ? nodes_[stack].innermost_user : stack;
+}
+
+StackId Code::user_caller(StackId stack) const {
+  return stack && caller(stack) ? nodes_[caller(stack)].innermost_user : StackId();
+}
+
+std::vector<FunctionId> Code::user_path(StackId stack) const {
+  std::vector<FunctionId> path;
+  for (StackId at = stack ? nodes_[stack].innermost_user : stack; at; at = user_caller(at))
+    path.push_back(function_of(at));
+  std::ranges::reverse(path);
+  return path;
+}
+
+diagnosis::Site Code::describe(StackId stack) const {
+  if (!stack) return {};
+  const Frame& place = frame(site(stack));
+  const Function& inside = function(place.function);
+  diagnosis::Site described{inside.name, place.file, place.line, {}, place.source, inside.module};
+  for (StackId at = site(stack); at; at = caller(at)) {
+    const Function& outer = function(function_of(at));
+    if (!outer.is_runtime || inside.is_runtime) described.stack.push_back(outer.name);
+    if (!inside.is_named && described.within.empty() && outer.is_named && !outer.is_runtime)
+      described.within = outer.name;
+  }
+  return described;
+}
+
+}  // namespace culprit::trace

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <tuple>
+#include <unordered_map>
+#include <vector>
+
+#include "base/ids.hpp"
+#include "diagnosis/site.hpp"
+
+namespace culprit::trace {
+
+using FunctionId = Id<struct FunctionTag>;
+using FrameId = Id<struct FrameTag>;
+using StackId = Id<struct StackTag>;
+
+struct Function {
+  std::string name;
+  std::string module;       ///< The file name of its executable or library.
+  bool is_runtime = false;  ///< Part of a language runtime, its headers or a threading library.
+  bool is_named = true;     ///< False for "module+offset".
+  bool in_library = false;
+};
+
+/// A place in a function.
+struct Frame {
+  FunctionId function;
+  std::string file;
+  int line = 0;
+  std::string source;
+  std::uint64_t address = 0;  ///< Only where there is no line.
+
+  /// Orders the places in one function.
+  [[nodiscard]] std::uint64_t position() const { return line > 0 ? line : address; }
+};
+
+/// A program's functions, and its call stacks as a tree. Equal things have equal ids in all processes.
+class Code {
+ public:
+  FunctionId intern(const Function& function);
+  FrameId intern(const Frame& frame);
+  StackId push(StackId caller, FrameId frame);
+
+  [[nodiscard]] const Function& function(FunctionId id) const { return functions_[id]; }
+  [[nodiscard]] FrameId frame_id(StackId stack) const { return nodes_[stack].frame; }
+  [[nodiscard]] const Frame& frame(StackId stack) const { return frames_[frame_id(stack)]; }
+  [[nodiscard]] StackId caller(StackId stack) const { return nodes_[stack].caller; }
+
+  // These accept the empty stack, and may return "none".
+
+  [[nodiscard]] FunctionId function_of(StackId stack) const { return stack ? frame(stack).function : FunctionId(); }
+  /// The stack without its innermost runtime frames, unless it has no others.
+  [[nodiscard]] StackId site(StackId stack) const;
+  /// The next frame outward that is the user's.
+  [[nodiscard]] StackId user_caller(StackId stack) const;
+  /// The user's functions, outermost first.
+  [[nodiscard]] std::vector<FunctionId> user_path(StackId stack) const;
+  [[nodiscard]] std::string name_of(StackId stack) const { return stack ? function(function_of(stack)).name : ""; }
+  [[nodiscard]] diagnosis::Site describe(StackId stack) const;
+
+ private:
+  struct Node {
+    StackId caller;
+    FrameId frame;
+    StackId innermost_user;
+  };
+
+  Table<FunctionId, Function> functions_;
+  Table<FrameId, Frame> frames_;
+  Table<StackId, Node> nodes_;
+  std::map<std::tuple<std::string, std::string, bool>, FunctionId> function_ids_;
+  std::map<std::tuple<FunctionId, std::uint64_t, std::string>, FrameId> frame_ids_;
+  std::unordered_map<std::uint64_t, StackId> stack_ids_;
+};
+
+}  // namespace culprit::trace
