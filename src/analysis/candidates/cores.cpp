@@ -1,0 +1,81 @@
+// What if the cores were not spent on spinning or page faults, or left unused by a binding?
+
+#include "analysis/candidates/scene.hpp"
+#include "base/statistics.hpp"
+
+namespace culprit::analysis {
+namespace {
+
+/// A candidate for all the time of one nature.
+Candidate candidate_for(const Scene& scene, const char* shape, Nature nature, Ns Step::* part) {
+  Group group;
+  Profile profile;
+  for (const LocationId id : scene.trace.locations.ids()) {
+    for (const auto& [item, time] : scene.profiles[id]) {
+      if (item.nature != nature) continue;
+      if (item.stack) profile[item] += time;
+      group.latecomers[id] += time;
+      group.cost += time;
+    }
+  }
+  for (const LocationId id : notable(group.latecomers)) {
+    Ns begin = scene.trace.locations[id].begin;
+    for (const Step& step : scene.replay->steps()[id]) {
+      if (step.*part * 20 > step.work || step.parts.spinning > 0) group.intervals.emplace_back(begin, step.call.begin);
+      begin = step.call.end;
+    }
+  }
+  Candidate candidate = candidate_from(scene, shape, group);
+  candidate.breakdown = excess_of(scene.trace.code, profile);
+  if (!candidate.breakdown.empty()) candidate.symptom = candidate.cause = candidate.breakdown.front().stack;
+  return candidate;
+}
+
+}  // namespace
+
+void propose_spin(const Scene& scene, std::vector<Candidate>& candidates) {
+  if (scene.is_negligible(time_in(scene.profile, {Nature::spin}))) return;
+  Candidate candidate = candidate_for(scene, "spin", Nature::spin, &Step::spin);
+  candidate.waiters = candidate.locations;
+  candidate.fix.no_spin = true;
+  // A thread that has a core to itself spins for as long as it would otherwise sleep. All that is won is the cores'
+  // time, so the work that is left, spread over them, bounds the gain.
+  Ns work = time_in(scene.profile, {Nature::work, Nature::faults, Nature::sync});
+  const Ns least = scene.for_run(scaled(work, 1 / scene.replay->cores()));
+  candidate.gain = std::clamp<Ns>(scene.trace.wall - least, 0, scene.replay->gain_of(candidate.fix));
+  candidates.push_back(std::move(candidate));
+}
+
+void propose_faults(const Scene& scene, std::vector<Candidate>& candidates) {
+  if (scene.is_negligible(time_in(scene.profile, {Nature::faults}))) return;
+  Candidate candidate = candidate_for(scene, "faults", Nature::faults, &Step::faults);
+  candidate.fix.no_faults = true;
+  candidate.gain = scene.replay->gain_of(candidate.fix);
+  std::int64_t faults = 0;
+  for (const trace::Timeline& timeline : scene.trace.timelines)
+    faults += timeline.usage.empty() ? 0 : timeline.usage.back().faults;
+  candidate.measures["count"] = static_cast<double>(scene.for_run(faults));
+  candidates.push_back(std::move(candidate));
+}
+
+void propose_binding(const Scene& scene, std::vector<Candidate>& candidates) {
+  std::map<std::pair<int, int>, Group> bindings;
+  for (const LocationId id : scene.trace.locations.ids()) {
+    const trace::Location& location = scene.trace.locations[id];
+    if (location.cores == 0 || location.cores >= scene.replay->cores() || !scene.teams.of(id).is_working) continue;
+    Group& group = bindings[{location.cores, location.first_core}];
+    group.cost += group.waiters[id] = group.latecomers[id] = time_in(scene.profiles[id], {Nature::no_core});
+    add_all(group.late, scene.profiles[id]);
+  }
+  const auto worst = std::ranges::max_element(bindings, {}, [](const auto& entry) { return entry.second.cost; });
+  if (worst == bindings.end() || scene.is_negligible(worst->second.cost)) return;
+  Candidate candidate = candidate_from(scene, "binding", worst->second);
+  set_causes(scene, excess_of(scene.trace.code, worst->second.late), candidate);
+  candidate.symptom = candidate.cause;
+  candidate.fix.unbound = true;
+  candidate.gain = scene.replay->gain_of(candidate.fix);
+  candidate.measures.merge(Measures{{"seats", worst->first.first}, {"first-core", worst->first.second}});
+  candidates.push_back(std::move(candidate));
+}
+
+}  // namespace culprit::analysis

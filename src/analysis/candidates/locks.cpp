@@ -1,0 +1,131 @@
+// What if nobody waited for a lock? What if synchronising cost nothing?
+
+#include "analysis/candidates/scene.hpp"
+#include "base/statistics.hpp"
+
+namespace culprit::analysis {
+namespace {
+
+/// Locks that are taken at one place, such as those of a table's buckets, have one fix.
+std::vector<Group> group_by_lock(const Scene& scene) {
+  std::map<ObjectId, Group> by_lock;
+  for (const auto& [key, group] : scene.charges.groups) {
+    if (key.lock) by_lock[key.lock].merge(group);
+  }
+  std::map<StackId, Group> by_site;
+  for (const auto& [lock, group] : by_lock) by_site[heaviest(group.symptoms)].merge(group);
+  std::vector<Group> groups;
+  groups.reserve(by_site.size());
+  for (auto& [site, group] : by_site) groups.push_back(std::move(group));
+  return groups;
+}
+
+/// Members that end together although a lock let them do unequal amounts must be taking their work from a pool. Once
+/// the lock is out of the way they will do so again.
+void share_pooled_work(const Scene& scene, const Group& group, Fix& fix) {
+  std::set<TeamId> teams;
+  for (const auto* locations : {&group.waiters, &group.latecomers}) {
+    for (const auto& [id, time] : *locations) teams.insert(scene.teams.id_of[id]);
+  }
+  for (const TeamId id : teams) {
+    const Team& team = scene.teams.all[id];
+    Ns among_members = 0;
+    for (const auto& [key, other] : scene.charges.groups) {
+      if (!key.lock && key.late_team == id && key.waiting_team == id) among_members += total(other.waiters);
+    }
+    if (team.seats > 1 && ratio(among_members / team.seats, team.load()) < scene.settings.no_share) {
+      fix.sharings.push_back({team.members, team.seats, {}, scene.working_sleeps});
+    }
+  }
+}
+
+}  // namespace
+
+void propose_locks(const Scene& scene, std::vector<Candidate>& candidates) {
+  std::vector<Group> groups = group_by_lock(scene);
+  // A holder that waits passes the cost on, but letting go of the lock first would still be a fix.
+  for (Group& group : groups) group.cost = std::max(group.cost, total(group.waiters));
+  keep_costliest(scene, groups);
+  for (const Group& group : groups) {
+    Candidate candidate = candidate_from(scene, "lock", group);
+    candidate.object = heaviest(group.objects);
+    candidate.cause = candidate.symptom;
+    set_causes(scene, explain(scene.trace.code, group), candidate);
+    LockTotals sums;
+    for (const auto& [lock, time] : group.objects) {
+      const LockTotals& totals = scene.replay->locks().at(lock);
+      sums.held += totals.held;
+      sums.takings += totals.takings;
+      sums.spins |= totals.spins;
+      sums.has_readers |= totals.has_readers;
+      candidate.fix.free_locks.insert(lock);
+    }
+    std::int64_t notifies = 0;
+    for (const auto& [id, time] : group.waiters) notifies += scene.teams.portraits[id].notifies;
+    share_pooled_work(scene, group, candidate.fix);
+    candidate.gain = scene.replay->gain_of(candidate.fix);
+    candidate.measures.merge(Measures{
+        {"locks", static_cast<double>(group.objects.size())},
+        {"takings", static_cast<double>(sums.takings)},
+        {"mean-hold", to_seconds(sums.held) / static_cast<double>(std::max<Ns>(sums.takings, 1))},
+        {"held-share", ratio(sums.held, scene.trace.duration)},
+        {"spins", sums.spins ? 1 : 0},
+        {"has-readers", sums.has_readers ? 1 : 0},
+        {"guards-queue", scene.trace.objects[candidate.object].guards_queue || notifies * 4 > sums.takings ? 1 : 0}});
+    candidates.push_back(std::move(candidate));
+  }
+}
+
+void propose_sync(const Scene& scene, std::vector<Candidate>& candidates) {
+  Candidate candidate{"sync"};
+  candidate.fix.no_sync = true;
+  candidate.from = scene.trace.duration;
+  Group handoffs;
+  std::map<StackId, Ns> counts;
+  for (const std::vector<Step>& steps : scene.replay->steps()) {
+    for (const Step& step : steps) {
+      const Call& call = step.call;
+      if (!call.object || call.action > Action::notify || call.moves_data) continue;
+      const bool is_lock = call.action <= Action::release;
+      if (is_lock && !scene.trace.objects[call.object].guards_queue) continue;
+      if (is_lock) candidate.fix.free_locks.insert(call.object);
+      const Ns cost = step.parts.overhead + (is_lock ? step.parts.waited : 0);
+      handoffs.cost += cost;
+      handoffs.latecomers[step.location] += cost;
+      if (call.folded) handoffs.folded += cost;
+      if (is_lock || !call.stack) continue;
+      handoffs.symptoms[call.stack] += cost;
+      handoffs.objects[call.object] += cost;
+      counts[call.stack] += call.count;
+      candidate.from = std::min(candidate.from, call.begin);
+      candidate.to = std::max(candidate.to, call.end);
+    }
+  }
+  if (scene.is_negligible(handoffs.cost) || counts.empty()) return;
+  // A queue's lock is part of its cost, but only while little is done under it.
+  std::erase_if(candidate.fix.free_locks, [&](ObjectId lock) {
+    const LockTotals& totals = scene.replay->locks().at(lock);
+    const bool is_long = totals.held > totals.takings * scaled(second, scene.settings.longest_wake_s) / 20;
+    if (is_long) handoffs.cost -= totals.waited;
+    return is_long;
+  });
+  candidate.symptom = candidate.cause = heaviest(handoffs.symptoms);
+  candidate.object = heaviest(handoffs.objects);
+  candidate.locations = candidate.waiters = notable(handoffs.latecomers);
+  Profile involved;
+  for (const LocationId id : candidate.locations) add_all(involved, scene.profiles[id]);
+  const Ns untimed = time_in(involved, {Nature::sync}) - handoffs.cost;
+  candidate.lost = scene.for_run(handoffs.cost + std::max<Ns>(untimed, 0));
+  const StackId cause = candidate.cause;
+  set_causes(scene, excess_of(scene.trace.code, involved), candidate);
+  candidate.cause = cause;
+  candidate.gain = std::min(scene.replay->gain_of(candidate.fix), candidate.lost);
+  const auto count = static_cast<double>(scene.for_run(std::max<Ns>(counts[heaviest(counts)], 1)));
+  candidate.measures.merge(Measures{{"count", count},
+                                    {"cost-each", to_seconds(candidate.lost) / count},
+                                    {"work-each", to_seconds(scene.for_run(busy_time(involved))) / count},
+                                    {"folded-share", ratio(handoffs.folded, handoffs.cost)}});
+  candidates.push_back(std::move(candidate));
+}
+
+}  // namespace culprit::analysis

@@ -1,0 +1,64 @@
+#include "analysis/candidates/scene.hpp"
+
+#include "base/statistics.hpp"
+
+namespace culprit::analysis {
+
+int Scene::active_threads() const {
+  std::vector<LocationId> active;
+  for (const Portrait& portrait : teams.portraits) {
+    const trace::Location& location = trace.locations[portrait.id];
+    if (ratio(portrait.busy + portrait.spin, location.end - location.begin) >= settings.working_share)
+      active.push_back(portrait.id);
+  }
+  return static_cast<int>(assign_seats(trace, active).size());
+}
+
+std::vector<LocationId> notable(const std::map<LocationId, Ns>& times) {
+  const Ns most = value_at(times, heaviest(times));
+  std::vector<LocationId> locations;
+  for (const auto& [id, time] : times) {
+    if (time * 8 >= most) locations.push_back(id);
+  }
+  return locations;
+}
+
+void keep_costliest(const Scene& scene, std::vector<Group>& groups) {
+  std::erase_if(groups, [&](const Group& group) { return scene.is_negligible(group.cost); });
+  std::ranges::stable_sort(groups, std::greater(), &Group::cost);
+  groups.resize(std::min(groups.size(), static_cast<std::size_t>(scene.settings.most_candidates)));
+}
+
+Candidate candidate_from(const Scene& scene, const char* shape, const Group& group) {
+  // An empty seat waits nowhere, so a real wait is the better symptom wherever it is a fair part.
+  std::map<StackId, Ns> symptoms = group.symptoms;
+  symptoms[{}] /= 10;
+  Candidate candidate{shape, heaviest(symptoms), {}, {}, notable(group.latecomers), notable(group.waiters)};
+  if (candidate.symptom) candidate.object = heaviest(group.objects);
+  const auto intervals = unite(group.intervals);
+  candidate.from = intervals.empty() ? 0 : intervals.front().first;
+  candidate.to = intervals.empty() ? scene.trace.duration : intervals.back().second;
+  candidate.lost = scene.for_run(group.cost);
+  candidate.measures = {{"waited", to_seconds(scene.for_run(total(group.waiters)))},
+                        {"count", static_cast<double>(group.count)},
+                        {"folded-share", ratio(group.folded, total(group.waiters))}};
+  return candidate;
+}
+
+void set_causes(const Scene& scene, const std::vector<Cause>& causes, Candidate& candidate) {
+  std::map<Nature, Ns> natures;
+  for (const Cause& cause : causes) {
+    const bool is_work =
+        cause.nature == Nature::sleep && scene.working_sleeps.contains(scene.site_function(cause.stack));
+    natures[is_work ? Nature::work : cause.nature] += cause.time;
+    if (cause.stack && is_busy(cause.nature) && cause.time > 0) candidate.breakdown.push_back(cause);
+  }
+  if (!candidate.breakdown.empty()) candidate.cause = candidate.breakdown.front().stack;
+  const Ns all = total(natures);
+  candidate.measures["work-share"] = ratio(natures[Nature::work], all);
+  candidate.measures["blocking-share"] = ratio(natures[Nature::io] + natures[Nature::sleep], all);
+  candidate.measures["fault-share"] = ratio(natures[Nature::faults], all);
+  candidate.measures["no-core-share"] = ratio(natures[Nature::no_core], all);
+}
+
+}  // namespace culprit::analysis

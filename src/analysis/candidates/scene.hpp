@@ -1,0 +1,53 @@
+#pragma once
+
+// What the passes have brought together on the first partition, and the candidates that are drawn from it.
+
+#include "analysis/result.hpp"
+
+namespace culprit::analysis {
+
+struct Scene {
+  const Trace& trace;
+  const Settings& settings;
+  Teams teams;
+  Charges charges;
+  Table<LocationId, Profile> profiles;
+  Profile profile;  ///< Of all locations.
+  Profile critical_path;
+  std::map<std::pair<WaitKind, StackId>, Ns> waits;
+  std::shared_ptr<const Replay> replay;
+  std::set<FunctionId> working_sleeps;
+
+  /// Whether a cost is too small to be worth a replay.
+  [[nodiscard]] bool is_negligible(Ns cost) const {
+    return cost <= 0 || ratio(cost, trace.duration) < settings.least_cost;
+  }
+  /// From the trace's time to the whole run's.
+  [[nodiscard]] Ns for_run(Ns time) const { return portion(time, trace.wall, trace.duration); }
+  [[nodiscard]] FunctionId site_function(StackId stack) const { return trace.code.function_of(trace.code.site(stack)); }
+  /// The most locations alive at once among those that compute or spin.
+  [[nodiscard]] int active_threads() const;
+};
+
+/// A candidate with the group's waiters, latecomers, symptom and time span.
+Candidate candidate_from(const Scene& scene, const char* shape, const Group& group);
+
+/// Sets the breakdown and the cause, and measures the share of each nature in it.
+void set_causes(const Scene& scene, const std::vector<Cause>& causes, Candidate& candidate);
+
+/// Those with more than a trifle of the whole, in order of id.
+std::vector<LocationId> notable(const std::map<LocationId, Ns>& times);
+
+/// Sorts by cost, and keeps as many as are worth replaying.
+void keep_costliest(const Scene& scene, std::vector<Group>& groups);
+
+/// The functions in which sleeping is the ordinary work of a whole team, or of a whole pipeline.
+std::set<FunctionId> find_working_sleeps(const Scene& scene);
+
+using Proposer = void(const Scene& scene, std::vector<Candidate>& candidates);
+Proposer propose_locks, propose_excesses, propose_stages, propose_calls, propose_sync, propose_spin, propose_binding,
+    propose_faults;
+inline constexpr std::array proposers{propose_locks, propose_excesses, propose_stages,  propose_calls,
+                                      propose_sync,  propose_spin,     propose_binding, propose_faults};
+
+}  // namespace culprit::analysis

@@ -1,0 +1,67 @@
+#include "analysis/causes/explain.hpp"
+
+#include "base/statistics.hpp"
+
+namespace culprit::analysis {
+namespace {
+
+/// Signed time by stack, for one function.
+using Signed = std::map<StackId, Ns>;
+
+/// Follows the largest difference outward from the function, and then takes the line with the largest.
+StackId pick_stack(const trace::Code& code, const Signed& all) {
+  std::map<trace::FrameId, Ns> lines;
+  std::vector<std::pair<StackId, StackId>> left;  // A stack, and how far out it has been followed.
+  for (const auto& [stack, time] : all) {
+    if (!stack) return {};
+    left.emplace_back(stack, code.site(stack));
+  }
+  const auto frame_at = [&](StackId at) { return at ? code.frame_id(at) : trace::FrameId(); };
+  for (int depth = 0; depth < 4; ++depth) {
+    std::map<trace::FrameId, Ns> callers;
+    for (auto& [stack, at] : left) callers[frame_at(at = code.user_caller(at))] += all.at(stack);
+    const trace::FrameId best = heaviest(callers);
+    std::erase_if(left, [&](const auto& entry) { return frame_at(entry.second) != best; });
+  }
+  for (const auto& [stack, at] : left) lines[code.frame_id(code.site(stack))] += all.at(stack);
+  Signed finalists;
+  for (const auto& [stack, at] : left) {
+    if (code.frame_id(code.site(stack)) == heaviest(lines)) finalists[stack] = all.at(stack);
+  }
+  return heaviest(finalists);
+}
+
+}  // namespace
+
+std::vector<Cause> excess_of(const trace::Code& code, const Profile& late, const Profile& early) {
+  std::map<std::pair<Nature, FunctionId>, Signed> functions;
+  const auto add = [&](const Profile& profile, Ns sign) {
+    for (const auto& [item, time] : profile) {
+      functions[{item.nature, code.function_of(code.site(item.stack))}][item.stack] += sign * time;
+    }
+  };
+  add(late, 1);
+  add(early, -1);
+  std::vector<Cause> causes;
+  for (const auto& [key, stacks] : functions) {
+    if (const Ns time = total(stacks); time > 0) causes.push_back({key.first, pick_stack(code, stacks), time});
+  }
+  std::ranges::stable_sort(causes, std::greater(), &Cause::time);
+  return causes;
+}
+
+std::vector<Cause> explain(const trace::Code& code, const Group& group) {
+  std::vector<Cause> causes = excess_of(code, resolve(group.late), resolve(group.early));
+  Ns excess = 0;
+  for (const Cause& cause : causes) excess += cause.time;
+  const Ns weight = group.early.empty() && excess > 0 ? excess : std::max(excess, group.direct);
+  Ns cost = portion(group.cost, excess, weight);
+  for (Cause& cause : causes) {
+    const Ns share = portion(cost, cause.time, excess);
+    cost -= share;
+    excess -= std::exchange(cause.time, share);
+  }
+  return causes;
+}
+
+}  // namespace culprit::analysis

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "analysis/causes/charges.hpp"
+
+namespace culprit::analysis {
+
+/// Time of one nature in one function.
+struct Cause {
+  Nature nature;
+  StackId stack;  ///< At the line and through the callers that have most of it. May be none.
+  Ns time = 0;
+};
+
+/// What `late` has more of than `early`, largest first. The difference is taken for each function over all the
+/// instances before it is clipped at zero, since clipping each one would count sampling noise as excess.
+std::vector<Cause> excess_of(const trace::Code& code, const Profile& late, const Profile& early = {});
+
+/// Divides a group's cost among its causes. What they do not explain is left out.
+std::vector<Cause> explain(const trace::Code& code, const Group& group);
+
+}  // namespace culprit::analysis

@@ -1,0 +1,56 @@
+#include "analysis/exchange.hpp"
+
+#include <algorithm>
+#include <barrier>
+
+#include "base/parallel.hpp"
+
+namespace culprit::analysis {
+namespace {
+
+struct Counter {
+  explicit Counter(std::size_t size) : meeting(static_cast<std::ptrdiff_t>(size)) {
+    for (auto& shelf : shelves) shelf.resize(size);
+  }
+
+  std::barrier<> meeting;
+  /// Used in turn, so that one meeting is enough for each swap.
+  std::array<std::vector<std::vector<std::string>>, 2> shelves;
+};
+
+class ThreadExchange : public Exchange {
+ public:
+  ThreadExchange(std::size_t rank, std::size_t size, Counter& counter) : Exchange(rank, size), counter_(counter) {}
+
+  std::vector<std::string> swap(std::vector<std::string> parcels) override {
+    auto& shelf = counter_.shelves[turn_++ % 2];
+    shelf[rank()] = std::move(parcels);
+    counter_.meeting.arrive_and_wait();
+    std::vector<std::string> received;
+    received.reserve(size());
+    for (auto& sent : shelf) received.push_back(std::move(sent[rank()]));
+    return received;
+  }
+
+ private:
+  Counter& counter_;
+  std::size_t turn_ = 0;
+};
+
+}  // namespace
+
+void run_partitions(std::size_t count, const std::function<void(Exchange&)>& pass) {
+  Counter counter(count);
+  // An exception in one partition would leave the others waiting for ever, so it ends the process.
+  in_parallel(count, [&](std::size_t rank) noexcept {
+    ThreadExchange exchange(rank, count, counter);
+    pass(exchange);
+  });
+}
+
+bool any(Exchange& exchange, bool mine) {
+  const auto votes = exchange.swap(std::vector<std::string>(exchange.size(), mine ? "y" : ""));
+  return std::ranges::any_of(votes, [](const std::string& vote) { return !vote.empty(); });
+}
+
+}  // namespace culprit::analysis

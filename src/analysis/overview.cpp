@@ -1,0 +1,156 @@
+#include "analysis/overview.hpp"
+
+#include "base/statistics.hpp"
+
+namespace culprit::analysis {
+namespace {
+
+/// POP's efficiencies, with each seat of the working teams as one worker.
+diagnosis::Efficiency measure_efficiency(const Scene& scene) {
+  std::vector<LocationId> workers;
+  for (const Team& team : scene.teams.all) {
+    if (team.is_working) workers.insert(workers.end(), team.members.begin(), team.members.end());
+  }
+  const auto seats = assign_seats(scene.trace, workers);
+  Ns useful = 0;
+  Ns most = 0;
+  for (const std::vector<LocationId>& seat : seats) {
+    Ns own = 0;
+    for (const LocationId id : seat) own += scene.teams.portraits[id].busy;
+    useful += own;
+    most = std::max(most, own);
+  }
+  if (most == 0) return {};
+  const Ns mean = useful / std::ssize(seats);
+  const Ns duration = std::max(scene.trace.duration, most);
+  const Ns ideal = std::clamp(scene.replay->time_with({.no_sync = true}), most, duration);
+  return {ratio(mean, duration), ratio(mean, most), ratio(most, duration), ratio(most, ideal), ratio(ideal, duration)};
+}
+
+std::vector<Stuck> find_stuck(const Scene& scene) {
+  const Trace& trace = scene.trace;
+  std::map<LocationId, Stuck> stuck;
+  std::map<ObjectId, std::pair<Ns, LocationId>> last_takers;
+  for (const LocationId id : trace.locations.ids()) {
+    const Call* last = nullptr;
+    for (const Step& step : scene.replay->steps()[id]) {
+      const Call& call = step.call;
+      if (call.action == Action::acquire && !call.open_ended && !call.failed && !call.folded) {
+        last_takers[call.object] = std::max(last_takers[call.object], std::pair(call.end, id));
+      }
+      if (call.count > 0 && !call.implied) last = &call;
+    }
+    if (last == nullptr || !last->open_ended || !last->object || last->action > Action::await ||
+        !trace.locations[id].cut)
+      continue;
+    const trace::Object& object = trace.objects[last->object];
+    stuck[id] = {id, last->stack, last->object, object.kind == ObjectKind::lock ? last->peer : object.location,
+                 last->begin};
+  }
+  for (auto& [id, entry] : stuck) {
+    // The holder that the waiter saw on arrival may have handed over since.
+    const auto taker = last_takers.find(entry.object);
+    if (taker != last_takers.end() && (!entry.on || taker->second.first > entry.since)) entry.on = taker->second.second;
+  }
+  std::vector<Stuck> all;
+  for (auto [id, entry] : stuck) {
+    LocationId at = entry.on;
+    for (std::size_t hops = 0; hops < stuck.size() && at != id && stuck.contains(at); ++hops) at = stuck[at].on;
+    entry.in_cycle = at == id;
+    all.push_back(entry);
+  }
+  return all;
+}
+
+std::vector<LibraryPool> find_pools(const Scene& scene) {
+  const trace::Code& code = scene.trace.code;
+  std::map<std::string, std::set<LocationId>> own_threads;
+  std::map<std::string, std::set<LocationId>> users;
+  for (const Portrait& portrait : scene.teams.portraits) {
+    if (portrait.body && code.function(portrait.body).in_library)
+      own_threads[code.function(portrait.body).module].insert(portrait.id);
+    if (portrait.dominant && scene.teams.of(portrait.id).is_working)
+      users[code.function(portrait.dominant).module].insert(portrait.id);
+  }
+  std::vector<LibraryPool> pools;
+  for (const auto& [library, threads] : own_threads) {
+    std::vector<LocationId> callers;
+    std::ranges::set_difference(users[library], threads, std::back_inserter(callers));
+    pools.push_back({library, static_cast<int>(assign_seats(scene.trace, {threads.begin(), threads.end()}).size()),
+                     static_cast<int>(assign_seats(scene.trace, callers).size())});
+  }
+  return pools;
+}
+
+/// The gain if the critical path's largest function were twice as fast everywhere.
+Ns gain_from_top_function(const Scene& scene, const Analysis& analysis) {
+  if (analysis.critical_path.empty()) return 0;
+  const diagnosis::Site& top = analysis.critical_path.front().site;
+  const trace::Code& code = scene.trace.code;
+  Fix fix;
+  for (const Portrait& portrait : scene.teams.portraits) {
+    Ns inside = 0;
+    for (const auto& [item, time] : scene.profiles[portrait.id]) {
+      if (!is_busy(item.nature) || !item.stack) continue;
+      const auto is_top = [&](FunctionId id) { return code.function(id).name == top.within; };
+      if (top.within.empty() ? code.name_of(code.site(item.stack)) == top.function
+                             : std::ranges::any_of(code.user_path(item.stack), is_top)) {
+        inside += time;
+      }
+    }
+    if (inside > 0) fix.time_factors[portrait.id] = 1 - ratio(inside, portrait.busy) / 2;
+    fix.without_lag.insert(portrait.id);
+  }
+  return fix.time_factors.empty() ? 0 : scene.replay->gain_of(fix);
+}
+
+Measures measure_run(const Scene& scene, const Analysis& analysis) {
+  const Trace& trace = scene.trace;
+  const trace::Host& host = trace.hosts[trace::HostId(0)];
+  const Ns cpu = time_in(scene.profile, {Nature::work, Nature::faults, Nature::sync, Nature::spin});
+  Ns call_cpu = 0;
+  Ns blind_cpu = 0;
+  Ns unseen = 0;
+  std::int64_t samples = 0;
+  for (const LocationId id : trace.locations.ids()) {
+    for (const Step& step : scene.replay->steps()[id]) call_cpu += step.parts.blocking > 0 ? step.call_cpu : 0;
+    if (!trace.processes[trace.locations[id].process].sees_calls) blind_cpu += scene.teams.portraits[id].busy;
+    if (scene.teams.of(id).is_working) unseen += time_in(scene.profiles[id], {Nature::unseen});
+    samples += std::ssize(trace.timelines[id].samples);
+  }
+  const double cores = scene.replay->cores();
+  const bool is_confined = cores < host.cores;
+  return {{"wall", to_seconds(trace.wall)},
+          {"coverage", trace.wall > 0 ? ratio(trace.duration, trace.wall) : 1},
+          {"cores", cores},
+          {"machine-cores", host.machine_cores},
+          {"quota-cores", host.quota_cores},
+          {"throttled", to_seconds(host.throttled)},
+          {"unconfined-gain",
+           is_confined ? to_seconds(scene.replay->gain_of({.unbound = true, .cores = 1.0 * host.cores})) : 0},
+          {"locations", static_cast<double>(trace.locations.size())},
+          {"threads", scene.active_threads()},
+          {"samples", static_cast<double>(samples)},
+          {"busy-cores", ratio(cpu + call_cpu, trace.duration)},
+          {"spin-share", ratio(time_in(scene.profile, {Nature::spin}), cpu)},
+          {"unseen", to_seconds(scene.for_run(unseen))},
+          {"blind-share", ratio(blind_cpu, busy_time(scene.profile))},
+          {"no-core-share", ratio(time_in(scene.profile, {Nature::no_core}), cpu)},
+          {"replay-error", scene.replay->error()},
+          {"top-gain", to_seconds(gain_from_top_function(scene, analysis))}};
+}
+
+}  // namespace
+
+void write_overview(const Scene& scene, Analysis& analysis) {
+  write_tables(scene, analysis);
+  analysis.efficiency = measure_efficiency(scene);
+  if (!scene.trace.complete) analysis.stuck = find_stuck(scene);
+  analysis.pools = find_pools(scene);
+  analysis.measures = measure_run(scene, analysis);
+  for (const Candidate& candidate : analysis.candidates) {
+    if (candidate.shape == "spin") analysis.spin_site = candidate.cause;
+  }
+}
+
+}  // namespace culprit::analysis

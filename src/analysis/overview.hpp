@@ -1,0 +1,13 @@
+#pragma once
+
+#include "analysis/candidates/scene.hpp"
+
+namespace culprit::analysis {
+
+/// Fills in all of the analysis that is about the whole run and no one candidate.
+void write_overview(const Scene& scene, Analysis& analysis);
+
+/// The part of that which lists time by function or site: regions, waits, blame and the critical path.
+void write_tables(const Scene& scene, Analysis& analysis);
+
+}  // namespace culprit::analysis

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "analysis/partition.hpp"
+
+namespace culprit::analysis {
+
+/// Work that is shared out: whichever seats are idle take an equal part of what the busy members have left. This
+/// re-schedules a task farm as well as it evens out a loop.
+struct Sharing {
+  std::vector<LocationId> members;
+  int seats = 1;
+  std::vector<std::pair<Ns, Ns>> intervals;  ///< Sorted and disjoint. Empty means always.
+  std::set<FunctionId> working_sleeps;       ///< Sleep in these is work, and is shared too.
+};
+
+/// A change to the program, in the replay's terms.
+struct Fix {
+  std::vector<Sharing> sharings;
+  std::set<ObjectId> free_locks;
+  std::set<StackId> free_calls;
+  std::map<LocationId, double> time_factors;
+  std::set<LocationId> without_lag;  ///< Their folded waits were for what the fix removes.
+  bool no_sync = false;
+  bool no_spin = false;
+  bool no_faults = false;
+  bool unbound = false;
+  bool endless_cores = false;
+  double cores = 0;  ///< If not 0, in place of the run's.
+
+  void merge(const Fix& other);
+};
+
+}  // namespace culprit::analysis

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "analysis/replay/fix.hpp"
+#include "analysis/replay/steps.hpp"
+
+namespace culprit::analysis {
+
+struct Scenario {
+  const Trace& trace;
+  const Table<LocationId, std::vector<Step>>& steps;  ///< With gates numbered from 1.
+  const std::vector<std::uint32_t>& gate_needs;
+  const Fix& fix;
+  double cores;
+};
+
+/// When each location ends.
+Table<LocationId, Ns> simulate(const Scenario& scenario);
+
+}  // namespace culprit::analysis

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "analysis/partition.hpp"
+
+namespace culprit::analysis {
+
+/// A gap and the call after it, reduced to what the replay needs. The members are in the order in which they happen.
+struct Step {
+  LocationId location;
+  Ns gap_middle = 0;
+  Ns work = 0;  ///< CPU time, in four parts.
+  Ns spin = 0;
+  Ns sync = 0;
+  Ns faults = 0;
+  Ns unseen = 0;
+  Gate gathers = 0;
+  Gate opens = 0;
+  Ns lag = 0;  ///< Waiting whose cause is known only as a sum, and so cannot be replayed.
+  Gate passes = 0;
+  Ns call_cpu = 0;
+  Ns call_blocked = 0;
+
+  Parts parts;
+  Call call;
+  bool exclusive = false;
+  bool under_lock = false;  ///< Set by the replay: the location holds a contended lock.
+};
+
+/// A host's cores couple all its locations, so their steps come together on the first partition.
+Table<LocationId, std::vector<Step>> gather_steps(Partition& partition);
+
+}  // namespace culprit::analysis

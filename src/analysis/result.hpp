@@ -1,0 +1,66 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "analysis/causes/explain.hpp"
+#include "analysis/replay/replay.hpp"
+#include "diagnosis/diagnosis.hpp"
+
+namespace culprit::analysis {
+
+/// Numbers for the rules, by the names of their slots in knowledge/vocabulary.clp.
+using Measures = std::map<std::string, double>;
+
+/// One possible fix, with its evidence. Whether it is a finding, and of which kind, is for the rules to say.
+struct Candidate {
+  std::string shape;  ///< lock, excess, stage, call, sync, spin, binding or faults.
+  StackId symptom;
+  StackId cause;
+  ObjectId object;
+  std::vector<LocationId> locations;
+  std::vector<LocationId> waiters;
+  std::vector<Cause> breakdown;
+  Ns from = 0;
+  Ns to = 0;
+  Ns lost = 0;
+  Ns gain = 0;
+  Measures measures;
+  Fix fix;
+};
+
+/// A location that was waiting when an unfinished run ended.
+struct Stuck {
+  LocationId location;
+  StackId stack;
+  ObjectId object;
+  LocationId on;  ///< The holder, or the thread that it joins.
+  Ns since = 0;
+  bool in_cycle = false;
+};
+
+/// Threads that a library keeps for itself.
+struct LibraryPool {
+  std::string library;
+  int threads = 0;
+  int callers = 0;  ///< Other threads that spend time in it.
+};
+
+struct Analysis {
+  std::vector<Candidate> candidates;
+  Measures measures;  ///< Of the whole run.
+  StackId spin_site;
+  std::vector<Stuck> stuck;
+  std::vector<LibraryPool> pools;
+
+  diagnosis::Efficiency efficiency;
+  std::vector<diagnosis::Region> regions;
+  std::vector<diagnosis::Wait> waits;
+  std::vector<diagnosis::Share> blame;
+  std::vector<diagnosis::Share> critical_path;
+
+  std::shared_ptr<const Replay> replay;  ///< For asking about several fixes together. It refers to the trace.
+};
+
+}  // namespace culprit::analysis

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+
+namespace culprit::analysis {
+
+/// The tolerances that give a trace its structure. Their values, and the reasons for them, are in
+/// knowledge/settings.clp.
+struct Settings {
+  double longest_wake_s = 0;
+  double working_share = 0;
+  double no_share = 0;
+  double least_cost = 0;
+  double queue_handoffs = 0;
+  double most_candidates = 0;
+};
+
+}  // namespace culprit::analysis

@@ -1,0 +1,123 @@
+#include "analysis/overview.hpp"
+#include "base/statistics.hpp"
+
+namespace culprit::analysis {
+namespace {
+
+constexpr const char* unexplained = "unexplained";
+
+/// Adds up causes by function, whatever their nature.
+class Shares {
+ public:
+  explicit Shares(const trace::Code& code) : code_(code) {}
+
+  void add(const Cause& cause) {
+    if (cause.stack) {
+      stacks_[code_.name_of(code_.site(cause.stack))][cause.stack] += cause.time;
+    } else {
+      add(cause.nature == Nature::no_core ? "(waiting for a core)" : unexplained, cause.time);
+    }
+  }
+  void add(const std::string& name, Ns time) { stacks_[name][{}] += time; }
+
+  [[nodiscard]] std::vector<diagnosis::Share> list() const {
+    std::map<std::string, Ns> sums;
+    for (const auto& [name, stacks] : stacks_) sums[name] = total(stacks);
+    std::vector<diagnosis::Share> shares;
+    for (const auto& [name, time] : ranked(sums)) {
+      const StackId stack = heaviest(stacks_.at(name));
+      if (time > 0) shares.push_back({stack ? code_.describe(stack) : diagnosis::Site{name}, to_seconds(time)});
+    }
+    return shares;
+  }
+
+ private:
+  const trace::Code& code_;
+  std::map<std::string, std::map<StackId, Ns>> stacks_;
+};
+
+std::vector<diagnosis::Share> list_blame(const Scene& scene) {
+  Shares shares(scene.trace.code);
+  for (const auto& [key, group] : scene.charges.groups) {
+    Ns left = group.cost;
+    for (const Cause& cause : explain(scene.trace.code, group)) {
+      shares.add({cause.nature, cause.stack, scene.for_run(cause.time)});
+      left -= cause.time;
+    }
+    // A section too short to be sampled is still known by where its lock is taken.
+    shares.add({Nature::work, key.lock ? heaviest(group.symptoms) : StackId(), scene.for_run(left)});
+  }
+  std::vector<diagnosis::Share> blame = shares.list();
+  if (scene.charges.idle > 0) blame.push_back({{"(idle)"}, to_seconds(scene.for_run(scene.charges.idle))});
+  return blame;
+}
+
+std::vector<diagnosis::Wait> list_waits(const Scene& scene) {
+  const trace::Code& code = scene.trace.code;
+  std::map<std::pair<WaitKind, trace::FrameId>, std::map<StackId, Ns>> sites;
+  for (const auto& [key, time] : scene.waits) {
+    sites[{key.first, key.second ? code.frame_id(code.site(key.second)) : trace::FrameId()}][key.second] += time;
+  }
+  std::vector<diagnosis::Wait> waits;
+  waits.reserve(sites.size());
+  for (const auto& [key, stacks] : sites) {
+    waits.push_back({name_of(key.first), code.describe(heaviest(stacks)), to_seconds(scene.for_run(total(stacks)))});
+  }
+  std::ranges::stable_sort(waits, std::greater(), &diagnosis::Wait::seconds);
+  return waits;
+}
+
+/// Time and calls by stack. A trace that holds only windows brings its own totals.
+std::vector<trace::Total> totals_of(const Scene& scene) {
+  if (!scene.trace.totals.empty()) return scene.trace.totals;
+  std::map<StackId, trace::Total> sums;
+  for (const auto& [item, time] : scene.profile) sums[item.stack].time += time;
+  for (const std::vector<Step>& steps : scene.replay->steps()) {
+    for (const Step& step : steps) {
+      sums[step.call.stack].time += step.parts.waited + step.parts.idle;
+      if (!step.call.implied || step.call.folded) sums[step.call.stack].calls += step.call.count;
+    }
+  }
+  std::vector<trace::Total> totals;
+  totals.reserve(sums.size());
+  for (const auto& [stack, sum] : sums) totals.push_back({stack, sum.calls, sum.time});
+  return totals;
+}
+
+std::vector<diagnosis::Region> list_regions(const Scene& scene) {
+  const trace::Code& code = scene.trace.code;
+  std::map<std::string, Ns> inclusive;
+  std::map<std::string, trace::Total> own;
+  for (const trace::Total& sum : totals_of(scene)) {
+    // What a function inlines from a runtime's headers is its own time; a call into a library is not.
+    StackId leaf = sum.stack;
+    if (leaf && code.frame(leaf).line > 0) leaf = code.site(leaf);
+    std::set<std::string> names;
+    for (StackId at = leaf; at; at = code.caller(at)) names.insert(code.name_of(at));
+    for (const std::string& name : names) inclusive[name] += sum.time;
+    own[code.name_of(leaf)].time += sum.time;
+    own[code.name_of(leaf)].calls += sum.calls;
+  }
+  std::vector<diagnosis::Region> regions;
+  for (const auto& [name, time] : ranked(inclusive)) {
+    const trace::Total& sum = own[name];
+    regions.push_back(
+        {name, sum.calls > 0 ? std::optional(sum.calls) : std::nullopt, to_seconds(time), to_seconds(sum.time)});
+  }
+  return regions;
+}
+
+}  // namespace
+
+void write_tables(const Scene& scene, Analysis& analysis) {
+  analysis.regions = list_regions(scene);
+  analysis.waits = list_waits(scene);
+  analysis.blame = list_blame(scene);
+  Shares critical(scene.trace.code);
+  for (const Cause& cause : excess_of(scene.trace.code, scene.critical_path)) {
+    critical.add({cause.nature, cause.stack, scene.for_run(cause.time)});
+  }
+  analysis.critical_path = critical.list();
+}
+
+}  // namespace culprit::analysis

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "analysis/timing/tally.hpp"
+
+namespace culprit::analysis {
+
+/// The little that every partition needs to know about every location.
+struct Portrait {
+  LocationId id;
+  Ns busy = 0;
+  Ns sleep = 0;
+  Ns spin = 0;
+  FunctionId body;      ///< The function in which it does all its synchronising: its start routine, past any wrappers.
+  FunctionId dominant;  ///< Where most of its time goes.
+  Ns in_dominant = 0;
+  std::int64_t wakeups = 0;  ///< Awaits that another location ended.
+  std::int64_t notifies = 0;
+  ObjectId most_notified;
+};
+
+struct FunctionTime {
+  LocationId location;
+  FunctionId function;
+  Ns inclusive = 0;
+  Ns exclusive = 0;
+};
+
+struct Waiting {
+  LocationId waiter;
+  LocationId peer;
+  Ns time = 0;
+};
+
+struct Portraits {
+  Table<LocationId, Portrait> all;
+  std::vector<FunctionTime> of_mains;
+  std::vector<Waiting> waiting;  ///< Not counting locks.
+};
+
+/// `profiles` are of the partition's lanes, in order.
+Portraits draw_portraits(Partition& partition, const std::vector<Profile>& profiles);
+
+}  // namespace culprit::analysis

@@ -1,0 +1,162 @@
+#include "analysis/teams/teams.hpp"
+
+#include "base/disjoint_sets.hpp"
+#include "base/statistics.hpp"
+
+namespace culprit::analysis {
+namespace {
+
+using TeamPair = std::pair<TeamId, TeamId>;
+
+template <class Key>
+void join_by(std::map<Key, LocationId>& first, const Key& key, LocationId id, DisjointSets& sets) {
+  sets.join(first.try_emplace(key, id).first->second.index, id.index);
+}
+
+void join_alike(const Trace& trace, const Settings& settings, const Portraits& portraits, DisjointSets& sets) {
+  std::map<std::pair<FunctionId, FunctionId>, LocationId> by_work;
+  std::map<std::pair<FunctionId, ObjectId>, LocationId> by_queue;
+  std::map<StackId, LocationId> by_creation;
+  for (const Portrait& portrait : portraits.all) {
+    const trace::Location& location = trace.locations[portrait.id];
+    if (!portrait.body || !location.creator) continue;
+    if (location.created_at) by_creation.try_emplace(location.created_at, portrait.id);
+    // One start routine may serve every stage of a pipeline, and every program has a main.
+    const bool feeds_queue = static_cast<double>(portrait.notifies) >= settings.queue_handoffs;
+    if (feeds_queue) join_by(by_queue, {portrait.body, portrait.most_notified}, portrait.id, sets);
+    join_by(by_work, {portrait.body, feeds_queue ? portrait.dominant : FunctionId()}, portrait.id, sets);
+  }
+  // A thread too short for a sample is known only by where it was created.
+  for (const Portrait& portrait : portraits.all) {
+    const StackId created_at = trace.locations[portrait.id].created_at;
+    if (!portrait.body && created_at) join_by(by_creation, created_at, portrait.id, sets);
+  }
+}
+
+Teams collect(const Trace& trace, const Settings& settings, const Portraits& portraits, DisjointSets& sets) {
+  Teams teams{{}, Table<LocationId, TeamId>(trace.locations.size()), portraits.all};
+  Ns busy = 0;
+  for (const Portrait& portrait : portraits.all) {
+    const LocationId first(sets.find(portrait.id.index));
+    teams.id_of[portrait.id] = first == portrait.id ? teams.all.add({}) : teams.id_of[first];
+    Team& team = teams.all[teams.id_of[portrait.id]];
+    team.members.push_back(portrait.id);
+    team.busy += portrait.busy;
+    team.sleep += portrait.sleep;
+    busy += portrait.busy;
+  }
+  for (Team& team : teams.all) {
+    std::int64_t wakeups = 0;
+    for (const LocationId member : team.members) wakeups = std::max(wakeups, portraits.all[member].wakeups);
+    team.seats = static_cast<int>(assign_seats(trace, team.members).size());
+    team.is_working = ratio(team.busy, busy) >= settings.working_share;
+    team.is_parked = !team.is_working && static_cast<double>(wakeups) < settings.queue_handoffs;
+  }
+  return teams;
+}
+
+/// The pairs of teams, in both orders, between which a queue passes items.
+std::set<TeamPair> find_queues(const Trace& trace, const Settings& settings, const Teams& teams,
+                               const std::vector<Use>& uses) {
+  std::map<TeamId, std::int64_t> notifies;
+  for (const Portrait& portrait : teams.portraits) notifies[teams.id_of[portrait.id]] += portrait.notifies;
+  std::map<TeamPair, std::int64_t> handoffs;
+  for (auto next = uses.begin(); next != uses.end();) {
+    const ObjectId object = next->object;
+    std::map<TeamId, Use> by_team;
+    for (; next != uses.end() && next->object == object; ++next) {
+      by_team[teams.id_of[next->location]].notifies += next->notifies;
+      by_team[teams.id_of[next->location]].acquires += next->acquires;
+    }
+    for (const auto& [from, giver] : by_team) {
+      for (const auto& [to, taker] : by_team) {
+        // A consumer that never has to wait shows only in the queue's lock.
+        const bool is_lock = trace.objects[object].kind == ObjectKind::lock;
+        if (from != to)
+          handoffs[{from, to}] += is_lock ? std::min({giver.acquires, taker.acquires, notifies[from]}) : giver.notifies;
+      }
+    }
+  }
+  std::set<TeamPair> queues;
+  for (const auto& [pair, count] : handoffs) {
+    if (static_cast<double>(count) >= 2 * settings.queue_handoffs) queues.insert({pair, {pair.second, pair.first}});
+  }
+  return queues;
+}
+
+/// Whether `one` goes on while `other` works, as opposed to waiting for it.
+bool runs_beside(const Teams& teams, const std::map<TeamPair, Ns>& waiting, TeamId one, TeamId other) {
+  return value_at(waiting, {one, other}) / teams.all[one].seats * 2 < teams.all[other].load();
+}
+
+std::map<TeamPair, Ns> waiting_between(const Teams& teams, const Portraits& portraits) {
+  std::map<TeamPair, Ns> waiting;
+  for (const Waiting& row : portraits.waiting) waiting[{teams.id_of[row.waiter], teams.id_of[row.peer]}] += row.time;
+  return waiting;
+}
+
+/// A main thread often takes a share of its workers' job.
+void enlist_mains(const Trace& trace, const Teams& teams, const Portraits& portraits, const std::set<TeamPair>& queues,
+                  DisjointSets& sets) {
+  const std::map<TeamPair, Ns> waiting = waiting_between(teams, portraits);
+  std::map<std::pair<LocationId, FunctionId>, FunctionTime> times;
+  for (const FunctionTime& time : portraits.of_mains) times[{time.location, time.function}] = time;
+  for (const Portrait& worker : portraits.all) {
+    const trace::Location& location = trace.locations[worker.id];
+    const LocationId main = location.creator;
+    if (!main || location.is_main || !trace.locations[main].is_main || !teams.of(worker.id).is_working) continue;
+    const TeamPair pair{teams.id_of[main], teams.id_of[worker.id]};
+    const Ns in_body = value_at(times, {main, worker.body}).inclusive;
+    const Ns in_same_work = value_at(times, {main, worker.dominant}).exclusive;
+    const bool works_too = runs_beside(teams, waiting, pair.first, pair.second) || worker.body != worker.dominant;
+    if ((works_too && in_body * 10 >= teams.of(worker.id).load()) ||
+        (in_same_work * 3 > worker.in_dominant && worker.dominant && !queues.contains(pair) &&
+         runs_beside(teams, waiting, pair.first, pair.second))) {
+      sets.join(main.index, worker.id.index);
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<std::vector<LocationId>> assign_seats(const Trace& trace, std::vector<LocationId> locations) {
+  std::ranges::stable_sort(locations, {}, [&](LocationId id) { return trace.locations[id].created; });
+  std::vector<std::vector<LocationId>> seats;
+  std::set<std::pair<Ns, std::size_t>> free_from;
+  for (const LocationId id : locations) {
+    std::size_t seat = seats.size();
+    if (!free_from.empty() && free_from.begin()->first <= trace.locations[id].created) {
+      seat = free_from.extract(free_from.begin()).value().second;
+    } else {
+      seats.emplace_back();
+    }
+    seats[seat].push_back(id);
+    free_from.emplace(trace.locations[id].end, seat);
+  }
+  return seats;
+}
+
+Teams form_teams(const Trace& trace, const Settings& settings, Portraits portraits, const std::vector<Use>& uses) {
+  DisjointSets sets(trace.locations.size());
+  join_alike(trace, settings, portraits, sets);
+  std::map<ObjectId, LocationId> by_barrier;
+  for (const Use& use : uses) {
+    if (use.meets) join_by(by_barrier, use.object, use.location, sets);
+  }
+  Teams teams = collect(trace, settings, portraits, sets);
+  enlist_mains(trace, teams, portraits, find_queues(trace, settings, teams, uses), sets);
+  teams = collect(trace, settings, portraits, sets);
+
+  // Two teams that take turns are a fork and a join, not a pipeline.
+  const std::map<TeamPair, Ns> waiting = waiting_between(teams, portraits);
+  DisjointSets pipelines(teams.all.size());
+  for (const auto& [one, other] : find_queues(trace, settings, teams, uses)) {
+    if (!runs_beside(teams, waiting, one, other) && !runs_beside(teams, waiting, other, one)) continue;
+    teams.all[one].neighbours.insert(other);
+    pipelines.join(one.index, other.index);
+  }
+  for (const TeamId id : teams.all.ids()) teams.all[id].pipeline = TeamId(pipelines.find(id.index));
+  return teams;
+}
+
+}  // namespace culprit::analysis

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <set>
+
+#include "analysis/teams/portraits.hpp"
+#include "analysis/waits/match.hpp"
+
+namespace culprit::analysis {
+
+using TeamId = Id<struct TeamTag>;
+
+/// Locations that share a barrier or a start routine.
+struct Team {
+  std::vector<LocationId> members;
+  int seats = 0;  ///< The most members alive at once.
+  Ns busy = 0;
+  Ns sleep = 0;
+  bool is_working = false;
+  bool is_parked = false;       ///< It does next to nothing, and is hardly ever woken.
+  std::set<TeamId> neighbours;  ///< Teams that it runs beside, joined by a queue.
+  TeamId pipeline;              ///< The same for all teams that neighbours connect.
+
+  [[nodiscard]] Ns load() const { return busy / std::max(seats, 1); }
+};
+
+struct Teams {
+  Table<TeamId, Team> all;
+  Table<LocationId, TeamId> id_of;
+  Table<LocationId, Portrait> portraits;
+
+  [[nodiscard]] const Team& of(LocationId location) const { return all[id_of[location]]; }
+  [[nodiscard]] bool same(LocationId a, LocationId b) const { return id_of[a] == id_of[b]; }
+};
+
+/// Every partition computes the same teams.
+Teams form_teams(const Trace& trace, const Settings& settings, Portraits portraits, const std::vector<Use>& uses);
+
+/// Packs locations into as few sequences as their lifetimes allow. Each sequence is one seat.
+std::vector<std::vector<LocationId>> assign_seats(const Trace& trace, std::vector<LocationId> locations);
+
+}  // namespace culprit::analysis

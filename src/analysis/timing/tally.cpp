@@ -1,0 +1,95 @@
+#include "analysis/timing/tally.hpp"
+
+namespace culprit::analysis {
+
+void add_sample(const trace::Sample& sample, Tally& tally, Ns times) {
+  constexpr std::array natures{Nature::work_samples, Nature::spin_samples, Nature::sync_samples, Nature::fault_samples};
+  tally[{natures[static_cast<std::size_t>(sample.kind)], sample.stack}] += sample.weight * times;
+}
+
+Amounts add_interval(const Lane& lane, Ns from, Ns to, Tally* tally, Ns times) {
+  from = std::max(from, lane.location.begin);
+  to = std::min(to, lane.location.end);
+  if (from >= to) return {};
+  const auto add = [&](Nature nature, StackId stack, Ns time) {
+    if (tally != nullptr && time > 0) (*tally)[{nature, stack}] += time * times;
+  };
+  const auto& calls = lane.timeline.calls;
+  Span gaps;
+  Ns no_core = 0;
+  Ns waiting = 0;
+  for (std::size_t i = lane.call_after(from); i <= calls.size() && lane.gap_begin(i) < to; ++i) {
+    const Ns length = lane.gap_end(i) - lane.gap_begin(i);
+    const Ns part = overlap(lane.gap_begin(i), lane.gap_end(i), from, to);
+    const auto share = [&](Ns time) { return part == length ? time : portion(time, part, length); };
+    gaps.cpu += share(lane.gaps[i].cpu);
+    gaps.faults += share(lane.gaps[i].faults);
+    gaps.blocked += share(lane.gaps[i].blocked);
+    no_core += part - share(lane.gaps[i].cpu + lane.gaps[i].blocked);
+    if (i == calls.size()) break;
+
+    // The waiting comes first in a call, and waking up after it.
+    const Parts& parts = lane.parts[i];
+    const Ns resumed = calls[i].begin + parts.waited + parts.idle;
+    waiting += overlap(calls[i].begin, resumed, from, to);
+    const Ns rest = overlap(resumed, calls[i].end, from, to);
+    if (rest == 0) continue;
+    const auto call_share = [&](Ns time) { return portion(time, rest, calls[i].end - resumed); };
+    add(calls[i].action == Action::sleep ? Nature::sleep : Nature::io, calls[i].stack, call_share(parts.blocking));
+    add(Nature::spin, calls[i].stack, call_share(parts.spinning));
+    add(Nature::sync, calls[i].stack, call_share(parts.overhead));
+    no_core += call_share(parts.no_core);
+  }
+  add(Nature::cpu, {}, gaps.cpu - gaps.faults);
+  add(Nature::faults, {}, gaps.faults);
+  add(Nature::unseen, {}, gaps.blocked);
+  add(Nature::no_core, {}, no_core);
+  if (tally != nullptr) {
+    const auto& samples = lane.timeline.samples;
+    for (auto sample = std::ranges::lower_bound(samples, from, {}, &trace::Sample::time);
+         sample != samples.end() && sample->time < to; ++sample) {
+      add_sample(*sample, *tally, times);
+    }
+  }
+  return {to - from - waiting, waiting};
+}
+
+Profile resolve(const Tally& tally) {
+  const Ns cpu = time_in(tally, {Nature::cpu});
+  const Ns faults = time_in(tally, {Nature::faults});
+  const Ns cpu_weight = time_in(tally, {Nature::work_samples, Nature::spin_samples, Nature::sync_samples});
+  const Ns fault_weight = time_in(tally, {Nature::fault_samples});
+  Profile profile;
+  const auto add = [&](Nature nature, StackId stack, Ns time) {
+    if (time > 0) profile[{nature, stack}] += time;
+  };
+  for (const auto& [item, value] : tally) {
+    switch (item.nature) {
+      case Nature::work_samples: add(Nature::work, item.stack, portion(cpu, value, cpu_weight)); break;
+      case Nature::spin_samples: add(Nature::spin, item.stack, portion(cpu, value, cpu_weight)); break;
+      case Nature::sync_samples: add(Nature::sync, item.stack, portion(cpu, value, cpu_weight)); break;
+      case Nature::fault_samples: add(Nature::faults, item.stack, portion(faults, value, fault_weight)); break;
+      case Nature::cpu: add(Nature::work, {}, cpu_weight == 0 ? value : 0); break;
+      case Nature::faults: add(Nature::faults, {}, fault_weight == 0 ? value : 0); break;
+      default: add(item.nature, item.stack, value); break;
+    }
+  }
+  return profile;
+}
+
+Ns time_in(const Profile& profile, std::initializer_list<Nature> natures) {
+  Ns sum = 0;
+  for (const Nature nature : natures) {
+    for (auto entry = profile.lower_bound({nature, StackId(0)});
+         entry != profile.end() && entry->first.nature == nature; ++entry) {
+      sum += entry->second;
+    }
+  }
+  return sum;
+}
+
+Ns busy_time(const Profile& profile) {
+  return time_in(profile, {Nature::work, Nature::faults, Nature::io, Nature::sleep});
+}
+
+}  // namespace culprit::analysis

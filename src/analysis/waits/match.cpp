@@ -1,0 +1,236 @@
+#include "analysis/waits/match.hpp"
+
+#include <set>
+
+namespace culprit::analysis {
+namespace {
+
+Gate gate_of(const Matching& matching, std::size_t record, bool for_arrivals = false) {
+  return Gate{matching.records[record].call.object.index} << 33U | (record + 1) << 1U | (for_arrivals ? 1U : 0U);
+}
+
+void name_peer(Matching& matching, std::size_t waiter, std::size_t releaser) {
+  Link& link = matching.links[waiter];
+  link.peer = matching.records[releaser].location;
+  link.peer_stack = matching.records[releaser].call.stack;
+  link.released = matching.records[releaser].call.begin;
+}
+
+void depend(Matching& matching, std::size_t waiter, std::size_t releaser) {
+  if (matching.records[waiter].location == matching.records[releaser].location) return;
+  name_peer(matching, waiter, releaser);
+  matching.links[waiter].passes = matching.links[releaser].opens = gate_of(matching, releaser);
+}
+
+bool is_answerable(const Call& call) { return call.action == Action::await && !call.folded && !call.open_ended; }
+bool is_answer(const Call& call) { return call.action == Action::notify && !call.folded && !call.failed; }
+
+/// Each member against the last to arrive.
+void close_barrier(Matching& matching, const std::vector<std::size_t>& members) {
+  for (const std::size_t member : members) {
+    Link& link = matching.links[member];
+    link.opens = link.passes = gate_of(matching, members.front());
+    if (member != members.back() && !matching.records[member].call.folded) name_peer(matching, member, members.back());
+  }
+}
+
+void match_barrier(Matching& matching) {
+  struct Instance {
+    std::vector<std::size_t> members;
+    Ns first_exit;
+  };
+  std::map<std::uint32_t, Instance> open;
+  for (std::size_t i = 0; i < matching.records.size(); ++i) {
+    const Call& call = matching.records[i].call;
+    if (call.open_ended || call.implied) continue;
+    Instance& instance = open[call.generation];
+    // A barrier that is made anew counts from 0 again, but nobody arrives after a member has left.
+    if (!instance.members.empty() && !call.folded && call.begin >= instance.first_exit &&
+        call.begin > matching.records[instance.members.back()].call.begin) {
+      close_barrier(matching, std::exchange(instance.members, {}));
+    }
+    instance.first_exit = instance.members.empty() ? call.end : std::min(instance.first_exit, call.end);
+    instance.members.push_back(i);
+  }
+  for (const auto& [generation, instance] : open) close_barrier(matching, instance.members);
+}
+
+/// A broadcast from the function in which all its waiters wait is a barrier: it depends on their arrivals.
+void note_rendezvous(const trace::Code& code, Matching& matching, std::size_t releaser,
+                     const std::vector<std::size_t>& woken) {
+  const auto site = [&](std::size_t i) { return code.function_of(code.site(matching.records[i].call.stack)); };
+  const auto elsewhere = [&](std::size_t waiter) { return site(waiter) != site(releaser); };
+  if (woken.empty() || !site(releaser) || std::ranges::any_of(woken, elsewhere)) return;
+  matching.links[releaser].gathers = gate_of(matching, releaser, true);
+  matching.links[releaser].is_rendezvous = true;
+  for (const std::size_t waiter : woken) {
+    Link& link = matching.links[waiter];
+    link.opens = matching.links[releaser].gathers;
+    link.is_rendezvous = true;
+  }
+}
+
+/// A notify wakes the waiter that returns first, or all of them.
+void match_condition(const trace::Code& code, Matching& matching) {
+  std::multimap<Ns, std::size_t> arrivals;
+  for (std::size_t i = 0; i < matching.records.size(); ++i) {
+    const Call& call = matching.records[i].call;
+    if (is_answerable(call)) arrivals.emplace(std::max(call.begin, call.armed), i);
+  }
+  const bool has_folds =
+      std::ranges::any_of(matching.records, [](const SyncRecord& record) { return record.call.folded; });
+  std::set<std::pair<Ns, std::size_t>> waiting;
+  auto arrival = arrivals.begin();
+  for (std::size_t i = 0; i < matching.records.size(); ++i) {
+    const Call& call = matching.records[i].call;
+    if (!is_answer(call)) continue;
+    for (; arrival != arrivals.end() && arrival->first <= call.begin; ++arrival) {
+      waiting.emplace(matching.records[arrival->second].call.end, arrival->second);
+    }
+    waiting.erase(waiting.begin(), waiting.lower_bound({call.begin, 0}));
+    std::vector<std::size_t> woken;
+    for (auto next = waiting.begin(); next != waiting.end() && (call.wakes_all || woken.empty());) {
+      if (matching.records[next->second].location == matching.records[i].location) {
+        ++next;
+        continue;
+      }
+      // A waiter that is folded may have taken this notify, so there each waiter is left open to a later one.
+      depend(matching, next->second, i);
+      woken.push_back(next->second);
+      next = has_folds && !call.wakes_all ? std::next(next) : waiting.erase(next);
+    }
+    if (call.wakes_all) note_rendezvous(code, matching, i, woken);
+  }
+}
+
+/// Tokens are taken in the order in which they were given. The count at the start is the least that fits.
+void match_semaphore(Matching& matching) {
+  std::vector<std::size_t> takes;
+  std::vector<std::size_t> gives;
+  for (std::size_t i = 0; i < matching.records.size(); ++i) {
+    if (is_answerable(matching.records[i].call)) takes.push_back(i);
+    if (is_answer(matching.records[i].call)) gives.push_back(i);
+  }
+  std::ranges::stable_sort(takes, {}, [&](std::size_t i) { return matching.records[i].call.end; });
+  std::size_t at_start = 0;
+  std::size_t given = 0;
+  for (std::size_t taken = 0; taken < takes.size(); ++taken) {
+    while (given < gives.size() && matching.records[gives[given]].call.begin <= matching.records[takes[taken]].call.end)
+      ++given;
+    if (taken + 1 > given) at_start = std::max(at_start, taken + 1 - given);
+  }
+  for (std::size_t taken = at_start; taken < takes.size(); ++taken)
+    depend(matching, takes[taken], gives[taken - at_start]);
+}
+
+void match_once(Matching& matching) {
+  const auto answer =
+      std::ranges::find_if(matching.records, [](const SyncRecord& record) { return is_answer(record.call); });
+  if (answer == matching.records.end()) return;
+  for (std::size_t i = 0; i < matching.records.size(); ++i) {
+    const Call& call = matching.records[i].call;
+    if (is_answerable(call) && answer->call.begin <= call.end) depend(matching, i, answer - matching.records.begin());
+  }
+}
+
+/// Where the releasing call was folded or lost, the waiter's own account stands in.
+void use_hints(Matching& matching) {
+  for (std::size_t i = 0; i < matching.records.size(); ++i) {
+    const Call& call = matching.records[i].call;
+    Link& link = matching.links[i];
+    if (link.peer || !call.peer || call.lag == 0 || call.open_ended) continue;
+    if (call.action != Action::await && (call.action != Action::meet || !call.folded)) continue;
+    link.peer = call.peer;
+    link.peer_stack = call.stack;
+    link.released = call.begin + call.lag;
+  }
+}
+
+void match_object(const Trace& trace, Matching& matching, Mail<Piece>& pieces) {
+  const bool has_folds =
+      std::ranges::any_of(matching.records, [](const SyncRecord& record) { return record.call.folded; });
+  switch (trace.objects[matching.records.front().call.object].kind) {
+    case ObjectKind::lock: return match_lock(matching, pieces);
+    case ObjectKind::barrier: match_barrier(matching); break;
+    case ObjectKind::semaphore:
+      // Folded calls hide the count.
+      if (has_folds || trace.window != 0) {
+        match_condition(trace.code, matching);
+      } else {
+        match_semaphore(matching);
+      }
+      break;
+    case ObjectKind::condition: match_condition(trace.code, matching); break;
+    default: match_once(matching); break;
+  }
+  use_hints(matching);
+}
+
+void report_uses(const Trace& trace, const Matching& matching, Mail<Use>& mail) {
+  const ObjectId object = matching.records.front().call.object;
+  if (trace.objects[object].kind == ObjectKind::start || trace.objects[object].kind == ObjectKind::end) return;
+  std::map<LocationId, Use> uses;
+  for (std::size_t i = 0; i < matching.records.size(); ++i) {
+    const Call& call = matching.records[i].call;
+    Use& use = uses.try_emplace(matching.records[i].location, Use{object, matching.records[i].location}).first->second;
+    if (call.action == Action::notify || (call.moves_data && call.folded)) use.notifies += call.count;
+    if (call.action == Action::acquire) use.acquires += call.count;
+    use.meets |= call.action == Action::meet || matching.links[i].is_rendezvous;
+  }
+  if (uses.size() < 2) return;
+  for (const auto& [location, use] : uses) mail.send_to_all(use);
+}
+
+std::vector<SyncRecord> gather_by_object(Partition& partition) {
+  Mail<SyncRecord> mail(partition.exchange);
+  for (const Lane& lane : partition.lanes) {
+    for (std::uint32_t i = 0; i < lane.timeline.calls.size(); ++i) {
+      const Call& call = lane.timeline.calls[i];
+      if (call.object && call.action <= Action::notify) mail.send(call.object, {lane.id, i, call});
+    }
+  }
+  std::vector<SyncRecord> records = mail.deliver();
+  std::ranges::sort(records, {},
+                    [](const SyncRecord& r) { return std::tie(r.call.object, r.call.begin, r.location, r.index); });
+  return records;
+}
+
+}  // namespace
+
+std::vector<Use> match_calls(Partition& partition) {
+  const std::vector<SyncRecord> records = gather_by_object(partition);
+  Mail<Link> links(partition.exchange);
+  Mail<Contact> contacts(partition.exchange);
+  Mail<Piece> pieces(partition.exchange);
+  Mail<Use> uses(partition.exchange);
+  for (auto first = records.begin(); first != records.end();) {
+    const auto last =
+        std::find_if(first, records.end(), [&](const SyncRecord& r) { return r.call.object != first->call.object; });
+    Matching matching{{first, last}};
+    for (const SyncRecord& record : matching.records) matching.links.push_back({record.location, record.index});
+    match_object(partition.trace, matching, pieces);
+    report_uses(partition.trace, matching, uses);
+    for (std::size_t i = 0; i < matching.links.size(); ++i) {
+      const Link& link = matching.links[i];
+      links.send(link.location, link);
+      if (!link.peer || matching.records[i].call.action != Action::await) continue;
+      contacts.send(link.location, {link.location, link.peer, link.released});
+      contacts.send(link.peer, {link.peer, link.location, link.released});
+    }
+    first = last;
+  }
+
+  for (Lane& lane : partition.lanes) lane.links.assign(lane.timeline.calls.size(), {});
+  for (const Link& link : links.deliver()) partition.lane(link.location).links[link.call] = link;
+  for (const Contact& contact : contacts.deliver()) partition.lane(contact.location).contacts.push_back(contact);
+  for (const Piece& piece : pieces.deliver()) partition.lane(piece.waiter).lock_pieces.push_back(piece);
+  for (Lane& lane : partition.lanes) {
+    std::ranges::sort(lane.contacts);
+    std::ranges::sort(lane.lock_pieces, {}, [](const Piece& piece) { return std::tie(piece.wait, piece.stack); });
+  }
+  std::vector<Use> all_uses = uses.deliver();
+  std::ranges::sort(all_uses);
+  return all_uses;
+}
+
+}  // namespace culprit::analysis

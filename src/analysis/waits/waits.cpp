@@ -1,0 +1,75 @@
+#include "analysis/waits/waits.hpp"
+
+namespace culprit::analysis {
+namespace {
+
+WaitKind kind_of(const trace::Object& object, const Link& link) {
+  switch (object.kind) {
+    case ObjectKind::lock: return WaitKind::lock;
+    case ObjectKind::barrier: return WaitKind::barrier;
+    case ObjectKind::end: return WaitKind::join;
+    default: return link.is_rendezvous && object.type == "futex" ? WaitKind::barrier : WaitKind::condition;
+  }
+}
+
+void list_call_waits(const Trace& trace, const Teams& teams, Lane& lane) {
+  for (std::uint32_t i = 0; i < lane.parts.size(); ++i) {
+    const Call& call = lane.timeline.calls[i];
+    const Link& link = lane.links[i];
+    const Parts& parts = lane.parts[i];
+    if (parts.waited + parts.idle == 0) continue;
+    Wait wait{call.begin,     call.begin + parts.waited + parts.idle,
+              WaitKind::idle, i,
+              call.stack,     call.object,
+              link.peer,      link.peer_stack,
+              parts.idle > 0};
+    if (parts.waited > 0) wait.kind = kind_of(trace.objects[call.object], link);
+    if (wait.kind == WaitKind::condition && teams.of(lane.id).is_parked) {
+      wait.kind = WaitKind::idle;
+      wait.is_idle = true;
+    }
+    // The members' own waits for one another explain such a join.
+    if (wait.kind == WaitKind::join && teams.of(wait.peer).seats > 1 && !teams.same(lane.id, wait.peer))
+      wait.is_idle = true;
+    lane.waits.push_back(wait);
+  }
+}
+
+void add_seat_waits(Partition& partition, const std::vector<LocationId>& seat) {
+  const auto& locations = partition.trace.locations;
+  const LocationId creator = locations[seat.front()].creator;
+  const auto add = [&](LocationId id, Ns begin, Ns until, StackId stack) {
+    if (!partition.owns(id) || until <= begin) return;
+    partition.lane(id).waits.push_back(
+        {.begin = begin, .until = until, .kind = WaitKind::start_stop, .peer = creator, .peer_stack = stack});
+  };
+  add(seat.front(), locations[creator].begin, locations[seat.front()].created, locations[seat.front()].created_at);
+  for (std::size_t i = 0; i + 1 < seat.size(); ++i) {
+    add(seat[i], locations[seat[i]].end, locations[seat[i + 1]].created, locations[seat[i + 1]].created_at);
+  }
+  add(seat.back(), locations[seat.back()].end, locations[creator].end, {});
+}
+
+}  // namespace
+
+void list_waits(Partition& partition, const Teams& teams) {
+  for (Lane& lane : partition.lanes) list_call_waits(partition.trace, teams, lane);
+  for (const Team& team : teams.all) {
+    if (!team.is_working && team.neighbours.empty()) continue;
+    std::map<LocationId, std::vector<LocationId>> by_creator;
+    for (const LocationId member : team.members) {
+      if (const LocationId creator = partition.trace.locations[member].creator) by_creator[creator].push_back(member);
+    }
+    for (const auto& [creator, members] : by_creator) {
+      for (const auto& seat : assign_seats(partition.trace, members)) add_seat_waits(partition, seat);
+    }
+  }
+  for (Lane& lane : partition.lanes) std::ranges::stable_sort(lane.waits, {}, &Wait::until);
+}
+
+const char* name_of(WaitKind kind) {
+  constexpr std::array names{"barrier", "lock", "condition", "join", "idle", "start_stop"};
+  return names[static_cast<std::size_t>(kind)];
+}
+
+}  // namespace culprit::analysis
