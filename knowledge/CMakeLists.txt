@@ -1,0 +1,5 @@
+file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.clp)
+foreach(file IN LISTS files)
+  configure_file(${file} ${PROJECT_BINARY_DIR}/share/culprit/knowledge/${file} COPYONLY)
+endforeach()
+install(DIRECTORY ./ DESTINATION share/culprit/knowledge FILES_MATCHING PATTERN *.clp)

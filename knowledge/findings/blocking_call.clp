@@ -1,0 +1,33 @@
+(deffunction call-advice (?c)
+  (bind ?call (slot-of ?c call))
+  (bind ?each (/ (slot-of ?c in-calls) (max 1 (slot-of ?c count))))
+  (if (= (slot-of ?c sleeps) 1) then
+    (return "remove the sleep. If it waits for something to happen, wait on a condition variable or an event instead."))
+  (if (has ?call "sync") then
+    (return (str-cat "call " ?call " less often, for several writes at once, or leave it to a thread that nobody waits for.")))
+  (if (and (< ?each 0.00005) (> (slot-of ?c count) 1000)) then
+    (return (str-cat "each call takes only " (seconds ?each) ", so their number is the cost. Buffer the data and move it in larger pieces.")))
+  (if (or (has ?call "read") (has ?call "recv") (has ?call "get")) then
+    (return "read ahead on a thread of its own, so that the next input arrives while this one is processed, or speed up its source."))
+  "hand this I/O to a thread of its own through a queue, so that the others go on working, or send it somewhere faster.")
+
+; I/O that keeps a core busy, and that makes nobody wait, is ordinary work.
+(defrule blocking-call
+  (declare (salience 60))
+  (worthwhile (candidate ?id))
+  ?c <- (candidate (id ?id) (shape "call") (who ?who) (how-many ?threads) (call ?call) (object ?object) (count ?count)
+                   (in-calls ?time) (caused ?caused) (blocking-share ?blocked) (under-lock-share ?locked) (sleeps ?sleeps)
+                   (waiter-count ?waiters) (function ?function))
+  (test (or (> ?blocked 0.3) (> ?caused (* 0.5 ?time))))
+  (not (and (finding (candidate ?lock) (kind "lock_contention"))
+            (candidate (id ?lock) (function ?held))
+            (test (or (> ?locked 0.5) (eq ?held ?function)))))
+  =>
+  (assert (finding (candidate ?id) (kind "blocking_call") (rule "blocking-call")
+    (summary (str-cat (capital ?who) (plural ?threads " holds" " hold") " the run up "
+                      (either (= ?sleeps 1) "by sleeping" (str-cat "in " ?call (either (eq ?object "") "" (str-cat " on " ?object)))) "."))
+    (remedy (either (= ?sleeps 1) "Doing without that sleep" "Taking that I/O off the critical path"))
+    (explanation (str-cat (either (> ?waiters 0) (str-cat (who-waits ?c) ". ") "")
+                          (count ?count) (plural ?count " call to " " calls to ") ?call (plural ?count " takes " " take ") (seconds ?time)
+                          (either (> ?blocked 0.9) ", using next to no CPU:" ":")))
+    (advice (call-advice ?c)))))

@@ -1,0 +1,28 @@
+(deffunction lock-advice (?c)
+  (bind ?function (slot-of ?c function))
+  (if (eq (slot-of ?c object-type) "interpreter lock") then
+    (return "only one thread runs Python code at a time. Use processes (multiprocessing, ProcessPoolExecutor), or move the work into a library that releases the lock."))
+  (if (> (slot-of ?c blocking-share) 0.5) then
+    (return (str-cat ?function " blocks" (either (eq (slot-of ?c call) "") "" (str-cat " in " (slot-of ?c call)))
+                     " while it holds the lock. Copy what it needs, unlock, and make that call afterwards.")))
+  (if (< (slot-of ?c mean-hold) ?*brief-hold*) then
+    (return (str-cat "the lock is taken about " (count (slot-of ?c takings)) " times, for very little each time. "
+                     "Let each thread keep its own result and merge them at the end, take the lock once for a batch, "
+                     "or use an atomic.")))
+  (str-cat "each hold lasts about " (seconds (slot-of ?c mean-hold)) ". Do the work of " ?function
+           " outside the lock and hold it only to publish the result, or split the data among several locks."
+           (either (= (slot-of ?c has-readers) 1) " A writer shuts out every reader too." "")))
+
+(defrule lock-contention
+  (declare (salience 70))
+  (worthwhile (candidate ?id))
+  ?c <- (candidate (id ?id) (shape "lock") (object ?object) (locks ?locks) (who ?who) (how-many ?holders))
+  (not (finding (candidate ?id)))
+  =>
+  (assert (finding (candidate ?id) (kind "lock_contention") (rule "lock-contention")
+    (summary (str-cat "Threads queue for " ?object
+                      (either (> ?locks 1) (str-cat " and " (count (- ?locks 1)) " more taken at the same place") "") "."))
+    (remedy "Not having to wait for it")
+    (explanation (str-cat (who-waits ?c) "."))
+    (lead-in (str-cat "Meanwhile " (either (= ?holders 1) (str-cat ?who " holds it, in:") "its holder is in:")))
+    (advice (lock-advice ?c)))))

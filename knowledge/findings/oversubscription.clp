@@ -1,0 +1,52 @@
+; More threads than cores is no fault by itself. It costs time when waiters spin, or when threads crowd on a few cores.
+
+(defrule spinning-on-crowded-cores
+  (declare (salience 90))
+  (run (cores ?cores) (threads ?threads&:(> ?threads ?cores)) (no-core-share ?crowding&:(> ?crowding ?*notable-share*)))
+  (worthwhile (candidate ?id))
+  (candidate (id ?id) (shape "spin") (lost ?lost) (who ?who) (how-many ?spinners) (module ?module) (function ?function))
+  =>
+  (bind ?in-blas (or (has ?module "blas") (has ?module "mkl") (has ?module "blis")))
+  (assert (finding (candidate ?id) (kind "oversubscription") (rule "spinning-on-crowded-cores")
+    (summary (str-cat (count ?threads) " threads compete for " (cores ?cores) ", and "
+                      (either ?in-blas "those of the BLAS library spin." "they spin while they wait.")))
+    (remedy "Fitting the threads to the cores")
+    (explanation (str-cat (capital ?who) (plural ?spinners " spins" " spin") " for " (seconds ?lost)
+                          ", on cores that the threads with work are waiting for."))
+    (lead-in "The spinning is in:")
+    (advice (if ?in-blas
+              then "set OPENBLAS_NUM_THREADS=1 (or MKL_NUM_THREADS, BLIS_NUM_THREADS), so that only the program's own threads run."
+              else (str-cat "run no more threads than the " (cores ?cores) ", or make " ?function " block instead of spinning."))))))
+
+; The lock is mostly free or held by a thread with no core, so its critical section is not the cause.
+(defrule pre-empted-holder
+  (declare (salience 90))
+  (run (cores ?cores) (threads ?threads&:(> ?threads ?cores)) (no-core-share ?crowding&:(> ?crowding ?*notable-share*)))
+  (worthwhile (candidate ?id))
+  ?c <- (candidate (id ?id) (shape "lock") (object ?object) (spins ?spins) (held-share ?held) (no-core-share ?pre-empted)
+                   (waited ?waited))
+  (run (wall ?wall))
+  (test (or (> ?pre-empted 0.5) (and (= ?spins 1) (> ?waited (* 1.5 ?cores ?held ?wall)))))
+  =>
+  (assert (finding (candidate ?id) (kind "oversubscription") (rule "pre-empted-holder")
+    (summary (str-cat (count ?threads) " threads compete for " (cores ?cores) ", so the holder of " ?object " loses its core."))
+    (remedy "Fitting the threads to the cores")
+    (explanation (str-cat (who-waits ?c) ", mostly for a holder that is not running."))
+    (advice (str-cat "run no more threads than the " (cores ?cores)
+                     (either (= ?spins 1) ", or use a mutex, whose waiters give up their cores." "."))))))
+
+(defrule bound-to-too-few-cores
+  (declare (salience 90))
+  (run (cores ?cores))
+  (worthwhile (candidate ?id))
+  (candidate (id ?id) (shape "binding") (who ?who) (how-many ?threads) (seats ?bound&:(> ?threads ?bound))
+             (first-core ?core) (lost ?lost))
+  =>
+  (assert (finding (candidate ?id) (kind "oversubscription") (rule "bound-to-too-few-cores")
+    (summary (str-cat (capital ?who) " are all bound to "
+                      (either (= ?bound 1) (str-cat "one core (core " (count ?core) ")") (str-cat "the same " (cores ?bound)))
+                      ", though the run had " (cores ?cores) "."))
+    (remedy "Letting them use every core")
+    (explanation (str-cat "They take turns there, and wait " (seconds ?lost) " in all for their turn."))
+    (lead-in "They work in:")
+    (advice "give each thread a core of its own in pthread_setaffinity_np or sched_setaffinity, or do not set an affinity."))))

@@ -1,0 +1,27 @@
+; A stage with a thread for every core is the program's parallel work, not a fault.
+(defrule slow-stage
+  (declare (salience 30))
+  (run (cores ?cores))
+  (worthwhile (candidate ?id))
+  ?c <- (candidate (id ?id) (shape "stage") (seats ?seats&:(< ?seats ?cores)) (who ?who) (how-many ?threads) (function ?function)
+                   (load ?load) (next-load ?next) (blocking-share ?blocking) (fault-share ?faults) (gain ?gain))
+  (test (< ?next (* ?load (- 1 ?*core-speed-noise*))))
+  (not (and (finding (kind "blocking_call"|"lock_contention")) (test (> ?blocking 0.5))))
+  (not (and (finding (kind "page_faults")) (test (> ?faults 0.5))))
+  (not (and (finding (candidate ?other) (kind "fine_granularity"|"lock_contention"))
+            (candidate (id ?other) (gain ?more&:(> ?more ?gain)))))
+  =>
+  (bind ?times (/ ?load (max ?next 1e-6)))
+  (bind ?needed (integer (+ (* ?seats ?times) 0.75)))
+  (assert (finding (candidate ?id) (kind "slow_stage") (rule "slow-stage")
+    (summary (str-cat "The stage on " ?who " is slower than the rest of its pipeline."))
+    (remedy "Making it keep pace with the next slowest")
+    (explanation (str-cat (who-waits ?c) ". The stage is busy for " (seconds ?load) (plural ?seats "" " on each thread")
+                          ", and the next slowest for " (seconds ?next) "."))
+    (lead-in "Its time goes to:")
+    (advice (str-cat "keeping pace means making " ?function " " (format nil "%.1f" ?times) " times as fast, or running it on "
+                     ?needed " threads."
+                     (either (> ?needed ?cores)
+                             (str-cat " This run had " (cores ?cores) ", so more threads alone would speed the stage up at most "
+                                      (format nil "%.1f" (/ ?cores ?seats)) " times.")
+                             ""))))))

@@ -1,0 +1,154 @@
+; What the reader must know besides the findings: what could not be seen, what that means, and what to do.
+; These rules fire after the findings are settled.
+
+(defrule pass-on-recorder-warning
+  (recorder-warning (text ?text))
+  =>
+  (assert (note (order 20) (text ?text) (blinds (either (has ?text "were lost") 1 0)))))
+
+(defrule deadlock
+  (stuck (in-cycle 1.0))
+  =>
+  (assert (note (order 0) (text "Deadlock: these threads wait for one another. Take locks in the same order everywhere."))))
+
+(defrule who-waits-for-whom
+  (run (wall ?wall) (ending ?ending))
+  (stuck (who ?who) (how-many ?count) (call ?call) (place ?place) (object ?object) (holder ?holder) (seconds ?time)
+         (in-cycle ?in-cycle) (order ?order))
+  (test (or (= ?in-cycle 1) (and (neq ?ending "window-over") (> ?time (* ?*notable-share* ?wall)))))
+  =>
+  (assert (note (order ?order)
+    (text (str-cat (capital ?who) " had been waiting " (seconds ?time) " in " ?call " at " ?place " for " ?object
+                   (either (eq ?holder "") "" (str-cat ", which " ?holder " holds")) ".")))))
+
+(defrule ended-by-signal
+  (run (ending "signalled") (exit-status ?status))
+  =>
+  (assert (note (order 10) (text (str-cat "The program was ended by signal " (count (- ?status 128)) ". This covers the time until then.")))))
+
+(defrule failed
+  (run (ending "exited") (exit-status ?status&:(> ?status 0)))
+  =>
+  (assert (note (order 10) (text (str-cat "The program failed with status " (count ?status) ", so this may not be a typical run.")))))
+
+(defrule window-over
+  (run (ending "window-over"))
+  =>
+  (assert (note (order 10) (text "Recording stopped when --for was over, and the program was left running."))))
+
+(defrule partial-coverage
+  (run (coverage ?coverage&:(< ?coverage 0.999)))
+  =>
+  (assert (note (order 21)
+    (text (str-cat "The recording ran out of room, so it holds totals and " (percent ?coverage) " of the run in detail. Gains are "
+                   "scaled up from that coverage; give a larger --max-size for more.")))))
+
+(defrule too-short
+  (run (wall ?wall&:(< ?wall ?*shortest-run*)))
+  =>
+  (assert (note (order 30) (blinds 1)
+    (text "A run this short is mostly start-up, and has too few samples to name a cause. Give the program half a second of work or more."))))
+
+(defrule one-thread
+  (run (locations 1.0) (blind-program "") (wall ?wall&:(>= ?wall ?*shortest-run*)))
+  =>
+  (assert (note (order 31)
+    (text "The program ran only one thread, so nothing waited for anything else. If it can use more, check its thread-count option."))))
+
+(defrule calls-unseen
+  (run (blind-share ?share&:(> ?share ?*notable-share*)) (blind-program ?program))
+  =>
+  (assert (note (order 32) (blinds 1)
+    (text (either (any-factp ((?w recorder-warning)) (has ?w:text "cannot be seen")) ""
+                  (str-cat "Culprit's runtime did not record in " ?program ", which may be static, setuid or built with a sanitizer. "
+                           "It was only sampled, so its waits are missing."))))))
+
+(defrule nothing-seen
+  (run (samples 0.0) (records 0.0) (blind-program ~""))
+  =>
+  (assert (note (order 32) (blinds 1) (text ""))))
+
+(defrule unseen-spin-wait
+  (declare (salience -10))
+  (run (spin-share ?share&:(> ?share ?*notable-share*)) (spin-place ?place))
+  (not (finding (kind "oversubscription")))
+  =>
+  (assert (note (order 33) (blinds 1)
+    (text (str-cat (percent ?share) " of the CPU time is a spin wait in " ?place ". It counts as idle, not as work, but Culprit cannot see "
+                   "whom it waits for, so a loss behind it is not reported. Wait with a barrier or a condition variable to see that.")))))
+
+(defrule unseen-blocking
+  (run (wall ?wall&:(>= ?wall ?*shortest-run*)) (unseen ?time&:(> ?time (* ?*notable-share* ?wall)))
+       (blind-share ?blind&:(<= ?blind ?*notable-share*)))
+  =>
+  (assert (note (order 34) (blinds 1)
+    (text (str-cat "Threads were blocked for " (seconds ?time) " outside any call that Culprit sees: in raw system calls, in libc's own "
+                   "locks, or on mapped files. A loss there is not reported; 'strace -f -c' would name the calls.")))))
+
+(defrule throttled-by-quota
+  (run (quota-cores ?quota&:(> ?quota 0)) (throttled ?time) (wall ?wall&:(> ?time (* ?*least-gain-share* ?wall)))
+       (unconfined-gain ?gain))
+  =>
+  (assert (note (order 35)
+    (text (str-cat "A cgroup CPU quota of " (cores ?quota) " throttled the program for " (seconds ?time) ", and gains assume that quota. "
+                   "Raising it would save about " (seconds ?gain) ".")))))
+
+(defrule confined-by-affinity
+  (run (cores ?cores) (machine-cores ?all&:(< ?cores ?all)) (threads ?threads&:(> ?threads ?cores))
+       (quota-cores ?quota&:(<> ?quota ?cores)) (unconfined-gain ?gain))
+  =>
+  (assert (note (order 35)
+    (text (str-cat "All " (count ?threads) " threads were bound to " (either (= ?cores 1) "one core" (cores ?cores)) " of this machine's "
+                   (count ?all) " by the affinity that the program started with, and gains assume that. Check taskset, numactl or the "
+                   "launcher's binding" (either (> ?gain ?*least-gain*) (str-cat ": more cores would save about " (seconds ?gain) ".") "."))))))
+
+(defrule nested-pool
+  (run (cores ?cores))
+  (pool (library ?library) (threads ?threads) (callers ?callers&:(and (>= ?callers 2) (> (+ ?threads ?callers) ?cores))))
+  =>
+  (bind ?is-blas (or (has ?library "blas") (has ?library "mkl") (has ?library "blis")))
+  (assert (note (order 36)
+    (text (str-cat (either ?is-blas "BLAS threads are" "A library's threads are") " nested in the program's pool: " (count ?callers)
+                   " threads call " ?library ", which runs " (count ?threads) " more, on " (cores ?cores) ". "
+                   (either ?is-blas "Try OPENBLAS_NUM_THREADS=1 (or MKL_NUM_THREADS, BLIS_NUM_THREADS)." "Try limiting it to one thread."))))))
+
+(defrule machine-busy
+  (run (wall ?wall&:(>= ?wall ?*shortest-run*)) (cores ?cores) (threads ?threads&:(<= ?threads ?cores))
+       (no-core-share ?share&:(> ?share (* 2 ?*notable-share*))) (throttled 0.0))
+  (not (candidate (shape "binding")))
+  =>
+  (assert (note (order 37)
+    (text "The threads often had to wait for a core, so the machine was probably busy. Gains allow for that, but an idle machine is surer."))))
+
+(defrule no-line-numbers
+  (lineless (module ?module) (has-names ?has-names))
+  (not (lineless (module ?module) (has-names ?fewer&:(< ?fewer ?has-names))))
+  (run (wall ?wall&:(>= ?wall ?*shortest-run*)))
+  =>
+  (assert (note (order 60)
+    (text (str-cat "No line numbers: " ?module (either (= ?has-names 1) " has function names only." " is stripped, so its functions appear as offsets.")
+                   " Install its debug package or rebuild with -g.")))))
+
+; The launcher's own time slows the program only as far as the cores were full.
+(defrule estimate-overhead
+  (run (wall ?wall&:(>= ?wall ?*shortest-run*)) (sampler ?sampler) (samples ?samples) (records ?records) (launcher-cpu ?launcher)
+       (busy-cores ?busy) (cores ?cores) (coverage ?coverage&:(> ?coverage 0.999)))
+  =>
+  (bind ?in-threads (+ (* ?samples (either (eq ?sampler "perf") ?*perf-sample-cost* ?*timer-sample-cost*)) (* ?records ?*record-cost*)))
+  (assert (overhead (share (/ (+ ?in-threads (* ?launcher (min 1 (/ ?busy ?cores)))) (* ?wall (max 1 ?busy)))))))
+
+(defrule no-finding
+  (declare (salience -20))
+  (run (wall ?wall) (cores ?cores) (busy-cores ?busy) (threads ?threads) (top-function ?function) (top-gain ?gain))
+  (not (finding))
+  =>
+  (bind ?usage (str-cat (format nil "%.1f" (min ?busy ?cores)) " of " (cores ?cores)))
+  (assert (verdict
+    (text (if (any-factp ((?s stuck)) (= ?s:in-cycle 1)) then "It is deadlocked."
+           else (if (< ?wall ?*shortest-run*) then "That is too short to diagnose."
+           else (if (any-factp ((?n note)) (= ?n:blinds 1)) then "No loss was found, but not everything could be seen."
+           else (if (< ?busy ?*notable-share*) then "It was mostly idle, and loses nothing to waiting."
+           else (str-cat "It keeps " ?usage " busy and loses nothing worth fixing to waiting."))))))
+    (outlook (either (and (neq ?function "") (>= ?gain (max ?*least-gain* (* ?*least-gain-share* ?wall))))
+                     (str-cat "Making " ?function " twice as fast would save about " (seconds ?gain) " (" (percent (/ ?gain (max ?wall 1e-9))) ").")
+                     "")))))

@@ -1,0 +1,32 @@
+; What all findings share: the noise floor, one finding for each cause, and the interval.
+;
+; Kinds overlap, so the rules in findings/ fire in the order of their salience, and a later kind gives way to an earlier:
+;   90 oversubscription  80 fine_granularity of a queue  70 lock_contention  60 blocking_call
+;   50 page_faults       40 fine_granularity             30 slow_stage       20 serial_section  10 load_imbalance
+
+(defrule above-noise-floor
+  (declare (salience 100))
+  (run (wall ?wall))
+  (candidate (id ?id) (gain ?gain&:(>= ?gain (max ?*least-gain* (* ?*least-gain-share* ?wall)))))
+  =>
+  (assert (worthwhile (candidate ?id))))
+
+; A thread that is slowed by a lock, a call or faults also arrives late, or makes its stage slow. That is the same cause.
+(defrule one-cause-one-finding
+  (declare (salience 5))
+  (finding (candidate ?root) (kind "lock_contention"|"page_faults"|"fine_granularity"|"oversubscription"))
+  (candidate (id ?root) (function ?function) (gain ?gain))
+  ?echo <- (finding (candidate ?other) (kind "load_imbalance"|"serial_section"))
+  (candidate (id ?other) (function ?function) (gain ?less&:(< ?less ?gain)))
+  =>
+  (retract ?echo))
+
+; The interval is a judgement, not a confidence interval. It widens with what the replay could not reproduce, with
+; what was folded, and with what was not recorded.
+(defrule give-interval
+  (run (wall ?wall) (replay-error ?error) (coverage ?coverage))
+  ?finding <- (finding (candidate ?id) (low nil))
+  (candidate (id ?id) (gain ?gain) (folded-share ?folded))
+  =>
+  (bind ?width (+ (* 0.025 ?wall) (* ?gain (+ 0.05 (min ?error 0.5) (* 0.1 ?folded) (* 0.1 (- 1 ?coverage))))))
+  (modify ?finding (low (max 0.0 (- ?gain ?width))) (high (max ?gain (min ?wall (+ ?gain ?width))))))

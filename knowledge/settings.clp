@@ -1,0 +1,42 @@
+; Every threshold. Times are seconds and shares are 0 to 1.
+
+; These give a trace its structure, and the analysis reads them before it starts.
+(defglobal
+  ; Waking a thread takes no longer than this. Any more is spent waiting for a core.
+  ?*longest-wake* = 0.00015
+  ; A team with less of all the work than this is not one of the program's workers.
+  ?*working-share* = 0.03
+  ; Waiters that did less than this share of the latecomer's work had no share in it.
+  ?*no-share* = 0.04
+  ; A cost below this share of the run is not worth a replay.
+  ?*least-cost* = 0.01
+  ; A thread that hands over fewer items than this is signalling, not feeding a queue.
+  ?*queue-handoffs* = 4
+  ; The most fixes of one shape to replay.
+  ?*most-candidates* = 6)
+
+; These decide what is a finding.
+(defglobal
+  ; The noise floor: a gain must pass both.
+  ?*least-gain-share* = 0.04
+  ?*least-gain* = 0.01
+  ; One core can be this much slower than another for a while, through a busy sibling, frequency or a hypervisor.
+  ; That looks like more of all the same work, so such an excess must be larger to count.
+  ?*core-speed-noise* = 0.25
+  ?*same-work* = 0.8
+  ; Every program touches its memory once, so faults must cost more than other faults to count.
+  ?*least-fault-share* = 0.08
+  ; Below this, a hold is about as short as taking the lock.
+  ?*brief-hold* = 0.000005
+  ; Synchronising is too frequent if it costs this share of the work in between.
+  ?*fine-grain* = 0.2
+  ; A run that is shorter is mostly start-up.
+  ?*shortest-run* = 0.05
+  ; A share of the time that is worth a note if it could not be seen or explained.
+  ?*notable-share* = 0.15)
+
+; What measuring costs a thread, from benchmarks/cost.py.
+(defglobal
+  ?*perf-sample-cost* = 0.000025
+  ?*timer-sample-cost* = 0.00001
+  ?*record-cost* = 0.000001)

@@ -1,0 +1,130 @@
+; The facts that Culprit asserts, the facts that it reads back, and functions for making sentences.
+; Numbers are floats: seconds, shares from 0 to 1, counts, or 1 and 0 for yes and no. Names are strings.
+
+; ---- Asserted by Culprit
+
+(deftemplate run
+  (slot wall)
+  (slot coverage)         ; the share of the run that was recorded in detail
+  (slot ending)           ; "exited", "signalled", "window-over", or "running" if the recording was not closed
+  (slot exit-status)
+  (slot cores)            ; that the run had
+  (slot machine-cores)
+  (slot quota-cores)      ; a cgroup's limit, or 0
+  (slot throttled)
+  (slot unconfined-gain)  ; if it had had all of the launcher's cores
+  (slot busy-cores)
+  (slot locations)
+  (slot threads)          ; the most at once that compute or spin
+  (slot spin-share)       ; of the CPU time
+  (slot spin-place)
+  (slot no-core-share)    ; time spent runnable with no core, over CPU time
+  (slot unseen)           ; time that workers were blocked outside any wrapped call
+  (slot blind-share)      ; of the work, in processes whose calls could not be seen
+  (slot blind-program)
+  (slot replay-error)     ; how far the replay with no fix is from the run
+  (slot top-function)     ; the largest on the critical path
+  (slot top-gain)         ; if that were twice as fast
+  (slot sampler)
+  (slot samples)
+  (slot records)
+  (slot launcher-cpu))
+
+; One fix that was replayed. Its shape says which:
+;   "lock"     nobody waits for a lock         "sync"     synchronising costs nothing
+;   "excess"   a team shares some work evenly  "spin"     nobody spins
+;   "stage"    a stage keeps pace              "binding"  threads may use every core
+;   "call"     I/O or sleep costs nothing      "faults"   there are no page faults
+(deftemplate candidate
+  (slot id) (slot shape) (slot gain) (slot lost) (slot from) (slot to)
+  ; The cause: which locations, the function, and the library call if it is in one.
+  (slot who) (slot how-many) (slot function) (slot module) (slot place) (slot call)
+  ; The symptom.
+  (slot waiters) (slot waiter-count) (slot symptom-place) (slot symptom-call) (slot object) (slot object-type)
+  (slot waited (default 0.0))
+  (slot count (default 0.0))
+  (slot folded-share (default 0.0))
+  ; What the causing time is made of.
+  (slot work-share (default 0.0))
+  (slot blocking-share (default 0.0))
+  (slot fault-share (default 0.0))
+  (slot no-core-share (default 0.0))
+  ; lock
+  (slot locks) (slot takings) (slot mean-hold) (slot held-share) (slot spins) (slot has-readers) (slot guards-queue)
+  ; excess: the waiters' work over the latecomers', and how like the rest of their work the excess is
+  (slot seats) (slot late-seats) (slot early-share) (slot likeness) (slot top-location-share)
+  ; stage: busy time for each thread, of this stage and of the next slowest
+  (slot stages) (slot load) (slot next-load)
+  ; call
+  (slot in-calls) (slot caused) (slot under-lock-share) (slot sleeps)
+  ; sync
+  (slot cost-each) (slot work-each)
+  ; binding: `seats` is the number of cores
+  (slot first-core))
+
+; Locations that were waiting when an unfinished run ended.
+(deftemplate stuck
+  (slot who) (slot how-many) (slot call) (slot place) (slot object) (slot holder) (slot seconds) (slot in-cycle)
+  (slot order))
+
+; Threads that a library keeps for itself, and how many other threads work in that library.
+(deftemplate pool (slot library) (slot threads) (slot callers))
+
+; A module that the report points into, and that has no line numbers.
+(deftemplate lineless (slot module) (slot has-names))
+
+(deftemplate recorder-warning (slot text))
+
+; ---- Between rules
+
+; A candidate whose gain is above the noise floor.
+(deftemplate worthwhile (slot candidate))
+
+; ---- Read back by Culprit
+
+(deftemplate finding
+  (slot candidate) (slot kind) (slot rule)
+  (slot summary)                 ; what is wrong
+  (slot remedy)                  ; what the gain assumes; "would save about..." follows it
+  (slot explanation)             ; who waits, and for whom
+  (slot lead-in (default ""))    ; introduces the functions; with none, only the cause is shown
+  (slot advice)
+  (slot low (default nil)) (slot high (default nil)))
+
+; A warning. One that blinds means that a loss could have gone unseen.
+(deftemplate note (slot order (default 50)) (slot text) (slot blinds (default 0)))
+
+; For a run with no finding.
+(deftemplate verdict (slot text) (slot outlook (default "")))
+
+(deftemplate overhead (slot share))
+
+; ---- Sentences
+
+(deffunction capital (?text)
+  (str-cat (upcase (sub-string 1 1 ?text)) (sub-string 2 (str-length ?text) ?text)))
+
+(deffunction either (?condition ?yes ?no)
+  (if ?condition then ?yes else ?no))
+
+(deffunction plural (?count ?one ?many)
+  (either (= ?count 1) ?one ?many))
+
+(deffunction has (?text ?part)
+  (neq (str-index ?part ?text) FALSE))
+
+(deffunction cores (?count)
+  (str-cat (format nil "%g" ?count) (plural ?count " core" " cores")))
+
+(deffunction slot-of (?candidate ?slot)
+  (fact-slot-value ?candidate ?slot))
+
+; "Thread 2 waits 1.2 s in pthread_barrier_wait", or that it does not exist for that long.
+(deffunction who-waits (?c)
+  (bind ?count (slot-of ?c waiter-count))
+  (bind ?time (str-cat (seconds (slot-of ?c waited)) (plural ?count "" " in all")))
+  (str-cat (capital (slot-of ?c waiters))
+           (if (eq (slot-of ?c symptom-call) "")
+             then (str-cat (plural ?count " is" " are") " not yet started, or already finished, for " ?time)
+             else (str-cat (plural ?count " waits " " wait ") ?time " in " (slot-of ?c symptom-call)
+                           " at " (slot-of ?c symptom-place)))))

@@ -1,0 +1,152 @@
+// The only file that includes CLI11, which is slow to compile.
+
+#include <fmt/format.h>
+
+#include <CLI/CLI.hpp>
+#include <map>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "cli/commands.hpp"
+
+namespace culprit::cli {
+namespace {
+
+constexpr int failed_around_program = 125;
+constexpr int failed = 2;
+
+class Help : public CLI::Formatter {
+ public:
+  std::string make_usage(const CLI::App* app, std::string /*name*/) const override {
+    return "\nUsage: " + usages.at(app) + "\n";
+  }
+  std::string make_positionals(const CLI::App* /*app*/) const override { return ""; }
+  std::string make_option_opts(const CLI::Option* option) const override {
+    return option->get_type_name().empty() ? "" : " " + option->get_type_name();
+  }
+
+  std::map<const CLI::App*, std::string> usages;
+};
+
+class Parser {
+ public:
+  explicit Parser(Arguments& arguments) : arguments_(arguments) {
+    app_.formatter(help_);
+    help_->column_width(26);
+    help_->label("Subcommands", "Commands");
+    help_->usages[&app_] = "culprit COMMAND [OPTIONS] [-- PROGRAM ARGUMENTS...]";
+    app_.set_version_flag("--version", "culprit " CULPRIT_VERSION, "Print the version and exit");
+    app_.footer("Start with:  culprit diagnose -- ./app\nEach command has its own --help.");
+    app_.require_subcommand(0, 1);
+    describe_commands();
+  }
+
+  /// Returns the exit status of the command, or of the help that was asked for.
+  int run(std::vector<std::string> words) {
+    const std::string first = words.empty() ? "--help" : words.front();
+    if (!first.starts_with('-') && !commands_.contains(first)) {
+      throw Error(
+          fmt::format("'{}' is not a command. Use 'culprit diagnose -- PROGRAM', or see 'culprit --help'.", first));
+    }
+    if (words.empty()) words.push_back(first);
+    std::ranges::reverse(words);
+    try {
+      app_.parse(words);
+    } catch (const CLI::Success& request) {
+      return app_.exit(request);
+    } catch (const CLI::ParseError& error) {
+      throw Error(fmt::format("{}. Options go before '--' and the program after it; see 'culprit {}--help'.",
+                              error.what(), commands_.contains(first) ? first + " " : ""));
+    }
+    return commands_.at(first)(arguments_);
+  }
+
+ private:
+  CLI::App* add(const char* name, int (*command)(const Arguments&), const char* summary, const char* usage,
+                const char* footer) {
+    CLI::App* app = app_.add_subcommand(name, summary)->group("Commands")->footer(footer);
+    commands_[name] = command;
+    help_->usages[app] = usage;
+    app->add_option("--json", arguments_.json, "Also write the result as JSON; - is standard output")
+        ->type_name("FILE");
+    app->add_option("words", arguments_.words);
+    return app;
+  }
+
+  void add_recording_options(CLI::App* app) {
+    app->add_option("-o,--output", arguments_.output, "Record into this folder (default: one in the store)")
+        ->type_name("DIR");
+    app->add_option("--sampler", arguments_.sampler, "auto, perf or timer (auto: perf where the system allows)")
+        ->type_name("NAME");
+    app->add_option("--delay", arguments_.delay, "Start recording after this long, such as 5s")->type_name("TIME");
+    app->add_option("--for", arguments_.duration, "Stop recording after this long; the program goes on")
+        ->type_name("TIME");
+    app->add_option("--max-size", arguments_.max_size, "Past this, keep totals and evenly spaced windows (10G)")
+        ->type_name("SIZE");
+  }
+
+  void describe_commands() {
+    CLI::App* app =
+        add("diagnose", diagnose, "Say why a program is slow, where, and what a fix would gain",
+            "culprit diagnose [OPTIONS] -- PROGRAM ARGUMENTS...\n       culprit diagnose [OPTIONS] RECORDING|RUN",
+            "The program runs once, unmodified, and keeps its input, output and exit status.\n"
+            "The report then goes to standard error. Build with -g to get source lines.\n\n"
+            "Examples:\n"
+            "  culprit diagnose -- pigz -k -p2 big.tar\n"
+            "  culprit diagnose --delay 5s --for 30s -- ./server\n"
+            "  culprit diagnose --fail-above 10% --json report.json -- ./app\n"
+            "  culprit diagnose last");
+    app->add_option("--fail-above", arguments_.fail_above,
+                    "Exit with 1 if a fix would save more than this, such as 10%")
+        ->type_name("SHARE");
+    add_recording_options(app);
+    app->add_option("--partitions", arguments_.partitions, "Analyse in this many parts; the result is the same")
+        ->type_name("N")
+        ->check(CLI::Range(1, 256).description(""));
+
+    add_recording_options(add("record", record, "Record a run, to diagnose later or on another machine",
+                              "culprit record [OPTIONS] -- PROGRAM ARGUMENTS...",
+                              "The recording holds its own function names and source lines.\n\n"
+                              "Example:\n  culprit record -o run1 -- ./app && culprit diagnose run1"));
+    add("explain", explain, "Show the evidence for a run or for one of its findings",
+        "culprit explain [OPTIONS] [RUN] [FINDING]",
+        "RUN is an id, a recording's folder, or 'last' (the default). FINDING is its number in the report.");
+    add("runs", runs, "List, show, annotate or remove stored runs",
+        "culprit runs [OPTIONS] [list | show RUN | note RUN TEXT | remove RUN...]",
+        "Runs are kept in .culprit in the current folder, or in $CULPRIT_STORE.");
+    add("doctor", doctor, "Check what Culprit can measure on this machine", "culprit doctor [OPTIONS]",
+        "Exits with 1 if Culprit cannot work here.");
+  }
+
+  Arguments& arguments_;
+  std::shared_ptr<Help> help_ = std::make_shared<Help>();
+  CLI::App app_{"Culprit tells you why your parallel program is slow.", "culprit"};
+  std::map<std::string, int (*)(const Arguments&)> commands_;
+};
+
+}  // namespace
+
+int run(std::vector<std::string> words) {
+  Arguments arguments;
+  const auto separator = std::ranges::find(words, "--");
+  const bool is_around_program = separator != words.end() && std::next(separator) != words.end();
+  if (is_around_program) arguments.command.assign(std::next(separator), words.end());
+  words.erase(separator, words.end());
+  int status = 0;
+  std::string message;
+  try {
+    return Parser(arguments).run(std::move(words));
+  } catch (const Error& error) {
+    status = error.status();
+    message = error.what();
+  } catch (const std::bad_alloc&) {
+    message = "out of memory. Record less, with --max-size or --for, or diagnose on a larger machine.";
+  } catch (const std::exception& error) {
+    message = error.what();
+  }
+  std::fputs(fmt::format("culprit: {}\n", printable(message)).c_str(), stderr);
+  if (status != 0) return status;
+  return is_around_program ? failed_around_program : failed;
+}
+
+}  // namespace culprit::cli

@@ -1,0 +1,34 @@
+#pragma once
+
+// Each command takes its arguments as typed and returns the exit status.
+
+#include <string>
+#include <vector>
+
+namespace culprit::cli {
+
+struct Arguments {
+  std::string json;
+  std::vector<std::string> command;  ///< After "--".
+  std::vector<std::string> words;    ///< The positional arguments before it.
+
+  std::string output;
+  std::string sampler = "auto";
+  std::string delay;
+  std::string duration;
+  std::string max_size;
+
+  std::string fail_above;
+  std::size_t partitions = 0;
+};
+
+int diagnose(const Arguments& arguments);
+int record(const Arguments& arguments);
+int explain(const Arguments& arguments);
+int runs(const Arguments& arguments);
+int doctor(const Arguments& arguments);
+
+/// Parses the command line, runs the command, and turns any failure into one message.
+int run(std::vector<std::string> words);
+
+}  // namespace culprit::cli

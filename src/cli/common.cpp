@@ -1,0 +1,129 @@
+#include "cli/common.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "wire/sealed.hpp"
+
+namespace culprit::cli {
+namespace {
+
+constexpr std::uint64_t smallest_recording = 16U << 10U;
+
+wire::Sampler sampler_named(const std::string& name) {
+  if (name == "auto") return wire::Sampler::automatic;
+  if (name == "perf") return wire::Sampler::perf;
+  if (name == "timer") return wire::Sampler::timer;
+  throw Error(fmt::format("--sampler '{}' is not a sampler. Use auto, perf or timer.", name));
+}
+
+[[noreturn]] void cannot_write(const std::string& path) {
+  throw Error(fmt::format("--json: cannot write {}: {}. Choose another file.", path, system_cause()));
+}
+
+}  // namespace
+
+wire::Plan plan_from(const Arguments& arguments) {
+  wire::Plan plan;
+  plan.sampler = sampler_named(arguments.sampler);
+  if (!arguments.delay.empty()) plan.delay_ns = parse_duration(arguments.delay, "--delay");
+  if (!arguments.duration.empty() && (plan.duration_ns = parse_duration(arguments.duration, "--for")) == 0) {
+    throw Error(fmt::format("--for '{}' would record nothing. Give a longer time, such as 10s.", arguments.duration));
+  }
+  if (!arguments.max_size.empty() &&
+      (plan.max_bytes = parse_size(arguments.max_size, "--max-size")) < smallest_recording) {
+    throw Error(fmt::format("--max-size '{}' is too small for a recording. Give at least 16K.", arguments.max_size));
+  }
+  return plan;
+}
+
+Target prepare_recording(const Arguments& arguments) {
+  if (arguments.output.empty()) {
+    const store::StoredRun run = store::Store(store::Store::default_folder()).add(shell_join(arguments.command));
+    return {run.recording, run.id};
+  }
+  std::error_code problem;
+  std::filesystem::create_directories(arguments.output, problem);
+  if (!problem && access(arguments.output.c_str(), W_OK) != 0) problem = {errno, std::generic_category()};
+  if (problem)
+    throw Error(
+        fmt::format("-o: cannot record into {}: {}. Choose another folder.", arguments.output, problem.message()));
+  if (!std::filesystem::is_empty(arguments.output)) {
+    throw Error(fmt::format("-o: {} is not empty, and Culprit does not overwrite. Remove it, or choose another folder.",
+                            arguments.output));
+  }
+  return {arguments.output};
+}
+
+void discard_recording(const Target& target) {
+  if (!target.id.empty()) return store::Store(store::Store::default_folder()).remove(target.id);
+  for (const char* name : {wire::manifest_file, wire::arena_file}) unlink((target.recording / name).c_str());
+}
+
+store::Store open_existing_store(const std::string& wanted) {
+  const Path folder = store::Store::default_folder();
+  if (!store::Store::exists(folder)) {
+    throw Error(fmt::format(
+        "there is no run '{}': {} holds no runs. Make one with 'culprit diagnose -- PROGRAM', or set CULPRIT_STORE.",
+        wanted, folder.string()));
+  }
+  return store::Store(folder);
+}
+
+Target find_recording(const std::string& name) {
+  const Path path = name;
+  std::error_code problem;
+  const bool looks_like_id =
+      name == "last" ||
+      (!name.empty() && std::ranges::all_of(name, [](unsigned char c) { return std::isdigit(c) != 0; }));
+  if (std::filesystem::is_directory(path, problem) &&
+      (!looks_like_id || std::filesystem::exists(path / wire::manifest_file, problem)))
+    return {path};
+  if (looks_like_id) {
+    const store::StoredRun run = open_existing_store(name).get(name);
+    return {run.recording, run.id};
+  }
+  if (!std::filesystem::exists(path, problem)) {
+    throw Error(fmt::format("there is no recording or run '{}'. To run a program, put '--' before it.", name));
+  }
+  if (path.filename() == wire::manifest_file || path.filename() == wire::events_file)
+    return {std::filesystem::absolute(path).parent_path()};
+  throw Error(fmt::format(
+      "{} is not a recording. Give a folder that 'culprit record' wrote, or put '--' before a program to run it.",
+      name));
+}
+
+JsonOutput::JsonOutput(std::string path) : path_(std::move(path)) {
+  if (path_.empty() || replaces_text()) return;
+  std::error_code problem;
+  if (std::filesystem::is_directory(path_, problem)) {
+    errno = EISDIR;
+    cannot_write(path_);
+  }
+  const bool exists = access(path_.c_str(), F_OK) == 0;
+  if (access(exists ? path_.c_str() : std::filesystem::absolute(path_).parent_path().c_str(), W_OK) != 0)
+    cannot_write(path_);
+}
+
+void JsonOutput::write(const std::string& json) const {
+  if (path_.empty()) return;
+  const Descriptor file(replaces_text() ? dup(STDOUT_FILENO)
+                                        : open(path_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+  if (!file || !write_all(file.get(), json)) cannot_write(path_);
+}
+
+void JsonOutput::print(const std::string& text, const std::string& json) const {
+  if (!replaces_text() && !write_all(STDOUT_FILENO, text)) {
+    throw Error(fmt::format("cannot write to standard output: {}. Send it elsewhere.", system_cause()));
+  }
+  write(json);
+}
+
+}  // namespace culprit::cli

@@ -1,0 +1,48 @@
+#pragma once
+
+// What several commands share.
+
+#include <optional>
+
+#include "cli/commands.hpp"
+#include "store/store.hpp"
+#include "wire/plan.hpp"
+
+namespace culprit::cli {
+
+wire::Plan plan_from(const Arguments& arguments);
+
+/// A recording, and its run in the store if it has one.
+struct Target {
+  Path recording;
+  std::string id;
+};
+
+/// An empty folder to record into: the one given with -o, or that of a new run in the store.
+Target prepare_recording(const Arguments& arguments);
+/// Undoes that, for a program that never started.
+void discard_recording(const Target& target);
+
+/// A recording's folder, a file in it, or a stored run.
+Target find_recording(const std::string& name);
+
+/// The store, which must exist. `wanted` names the run for the message if it does not.
+store::Store open_existing_store(const std::string& wanted);
+
+/// Where --json goes. It is checked before the program runs, so that a long run is not wasted.
+class JsonOutput {
+ public:
+  explicit JsonOutput(std::string path);
+  /// Whether it takes the place of the text on standard output.
+  [[nodiscard]] bool replaces_text() const { return path_ == "-"; }
+  [[nodiscard]] bool is_wanted() const { return !path_.empty(); }
+  void write(const std::string& json) const;
+
+  /// For a command with no program: the text, the JSON, or both.
+  void print(const std::string& text, const std::string& json) const;
+
+ private:
+  std::string path_;
+};
+
+}  // namespace culprit::cli

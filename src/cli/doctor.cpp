@@ -1,0 +1,118 @@
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "base/error.hpp"
+#include "cli/common.hpp"
+#include "formats/recording/reader.hpp"
+#include "record/machine.hpp"
+#include "record/recorder.hpp"
+#include "report/json.hpp"
+#include "report/page.hpp"
+#include "solver/knowledge.hpp"
+
+namespace culprit::cli {
+namespace {
+
+using report::Check;
+
+/// Records a real program, which is the only proof that preloading works here.
+Check check_runtime() {
+  std::string folder = std::filesystem::temp_directory_path() / "culprit-doctor-XXXXXX";
+  if (mkdtemp(folder.data()) == nullptr)
+    return {"runtime", "failed", fmt::format("Cannot create {}: {}. Set TMPDIR.", folder, system_cause())};
+  Check check{"runtime", "ok", fmt::format("{} loads into programs and records.", record::runtime_library().string())};
+  try {
+    record::record({"/bin/sh", "-c", ":"}, {.sampler = wire::Sampler::timer}, folder);
+    if (!formats::read_recording(folder).trace.processes.begin()->sees_calls) {
+      check = {"runtime", "failed",
+               "The runtime did not start in /bin/sh. Build Culprit on this system, and check that TMPDIR has space."};
+    }
+  } catch (const Error& error) {
+    check = {"runtime", "failed", error.what()};
+  }
+  std::error_code ignored;
+  std::filesystem::remove_all(folder, ignored);
+  return check;
+}
+
+Check check_rules() {
+  try {
+    const std::vector<Path> files = solver::knowledge_files();
+    solver::settings_from(rules::Engine(files));
+    return {"rules", "ok", fmt::format("{} files load from {}.", files.size(), files.front().parent_path().string())};
+  } catch (const Error& error) {
+    return {"rules", "failed", error.what()};
+  }
+}
+
+Check check_sampler() {
+  const std::string refusal = record::check_perf_events();
+  if (refusal.empty()) return {"sampler", "ok", "Perf events are allowed. No hardware counters are needed."};
+  return {"sampler", "limited",
+          fmt::format("Perf events are refused ({}), so a timer samples instead: 4 times less often in short runs, and "
+                      "not at all in "
+                      "static programs. An administrator can set kernel.perf_event_paranoid to 2, or allow "
+                      "perf_event_open in the container.",
+                      refusal)};
+}
+
+Check check_scheduler() {
+  if (read_file("/proc/self/schedstat"))
+    return {"scheduler", "ok", "The kernel says how long each thread waits for a core."};
+  return {"scheduler", "limited",
+          "There is no /proc/self/schedstat, so waiting for a core is told from blocking less exactly."};
+}
+
+Check check_cores() {
+  const auto cores = std::ssize(record::allowed_cores(0));
+  const std::string usable =
+      fmt::format("{} of this machine's {} cores can be used", cores, sysconf(_SC_NPROCESSORS_ONLN));
+  if (const auto quota = record::quota_of(getpid()); quota && quota->cores < static_cast<double>(cores)) {
+    return {"cores", "limited",
+            fmt::format("{}, but a cgroup quota allows the time of {:g}. Gains are predicted for that.", usable,
+                        quota->cores)};
+  }
+  if (cores == 1) return {"cores", "limited", usable + ". Nothing runs in parallel, so few fixes will gain anything."};
+  return {"cores", "ok", usable + "."};
+}
+
+Check check_store() {
+  const Path folder = std::filesystem::absolute(store::Store::default_folder());
+  try {
+    std::error_code problem;
+    Path existing = folder;
+    while (!std::filesystem::exists(existing, problem)) existing = existing.parent_path();
+    if (!std::filesystem::is_directory(existing) || access(existing.c_str(), W_OK) != 0) {
+      return {"store", "limited",
+              fmt::format("Cannot write to {}. Set CULPRIT_STORE, or record with -o.", existing.string())};
+    }
+    const std::size_t runs = store::Store::exists(folder) ? store::Store(folder).list().size() : 0;
+    return {"store", "ok",
+            fmt::format("{} holds {} runs, with {} free.", folder.string(), runs,
+                        format_size(std::filesystem::space(existing).available))};
+  } catch (const Error& error) {
+    return {"store", "failed", error.what()};
+  }
+}
+
+}  // namespace
+
+int doctor(const Arguments& arguments) {
+  if (!arguments.words.empty() || !arguments.command.empty())
+    throw Error("doctor takes no arguments. Run 'culprit doctor'.");
+  const JsonOutput json(arguments.json);
+  const std::vector checks{check_runtime(),   check_rules(), check_sampler(),
+                           check_scheduler(), check_cores(), check_store()};
+  report::Page page(report::style_for(STDOUT_FILENO));
+  for (const Check& check : checks) {
+    page.paragraph(fmt::format("{:<8} {:<10} ", check.status, check.name), check.detail,
+                   check.status == "ok" ? report::Ink::plain : report::Ink::warning);
+  }
+  json.print(page.text(), report::to_json(checks));
+  return std::ranges::count(checks, "failed", &Check::status) > 0 ? 1 : 0;
+}
+
+}  // namespace culprit::cli

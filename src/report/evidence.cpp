@@ -1,0 +1,83 @@
+#include <fmt/format.h>
+
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "report/text.hpp"
+
+namespace culprit::report {
+namespace {
+
+using diagnosis::Diagnosis;
+
+constexpr std::size_t most_rows = 8;
+
+void heading(Page& page, std::string_view text) {
+  page.blank();
+  page.line(text, Ink::strong);
+}
+
+void write_stack(Page& page, std::string_view title, const diagnosis::Site& site) {
+  if (site.function.empty()) return;
+  heading(page, title);
+  page.line("  " + label(site));
+  page.quote(4, site);
+  for (std::size_t i = 1; i < std::min(site.stack.size(), most_rows); ++i) page.line("  called from " + site.stack[i]);
+}
+
+void write_times(Page& page, std::string_view title, const std::vector<diagnosis::Share>& shares) {
+  if (!shares.empty()) heading(page, title);
+  for (std::size_t i = 0; i < std::min(shares.size(), most_rows); ++i) {
+    page.line(fmt::format("  {:>8}  {}", format_seconds(shares[i].seconds), label(shares[i].site)));
+  }
+}
+
+void write_evidence(Page& page, const Diagnosis& diagnosis, std::size_t index) {
+  const diagnosis::Finding& finding = diagnosis.findings[index];
+  write_finding(page, diagnosis, index, true);
+  write_stack(page, "Where the time is lost:", finding.symptom);
+  write_stack(page, "What causes it:", finding.cause);
+  if (finding.breakdown.size() > 1) write_times(page, "Time by function:", finding.breakdown);
+  heading(page, fmt::format("The rule {} made this {} finding from:", finding.rule, finding.kind));
+  page.line(fmt::format("  {} lost over all threads, between {} and {} into the run", format_seconds(finding.lost_s),
+                        format_seconds(finding.from_s), format_seconds(finding.to_s)));
+  std::string measures;
+  for (const auto& [name, value] : finding.evidence) measures += fmt::format("{}={} ", name, value);
+  page.paragraph("  ", measures);
+}
+
+void write_overview(Page& page, const Diagnosis& diagnosis) {
+  const diagnosis::Run& run = diagnosis.run;
+  page.paragraph("",
+                 fmt::format("{}: {}, {} threads, {:.1f} of {:g} cores busy, {} events.", shell_join(run.command),
+                             format_seconds(run.wall_s), run.location_names.size(), run.busy_cores, run.cores,
+                             format_count(run.events)),
+                 Ink::strong);
+  if (!diagnosis.waits.empty()) heading(page, "Waits, summed over threads:");
+  for (std::size_t i = 0; i < std::min(diagnosis.waits.size(), most_rows); ++i) {
+    const diagnosis::Wait& wait = diagnosis.waits[i];
+    page.line(fmt::format("  {:>8}  {:<10}  {}", format_seconds(wait.seconds), wait.kind,
+                          wait.site.function.empty() ? "before a thread's start or after its end" : label(wait.site)));
+  }
+  write_times(page, "What they are blamed on:", diagnosis.blame);
+  write_times(page, "The critical path:", diagnosis.critical_path);
+  if (!diagnosis.search.hypotheses.empty()) heading(page, "Fixes that were replayed:");
+  for (const diagnosis::Hypothesis& hypothesis : diagnosis.search.hypotheses) {
+    page.line(fmt::format("  {:<9}  {:<16}  {}", hypothesis.verdict, hypothesis.why, hypothesis.where));
+  }
+  page.blank();
+  for (const std::string& warning : diagnosis.warnings) page.paragraph("", warning, Ink::warning);
+}
+
+}  // namespace
+
+std::string evidence_report(const Diagnosis& diagnosis, std::optional<std::size_t> finding, Style style) {
+  Page page(style);
+  if (finding) {
+    write_evidence(page, diagnosis, *finding - 1);
+  } else {
+    write_overview(page, diagnosis);
+  }
+  return page.text();
+}
+
+}  // namespace culprit::report

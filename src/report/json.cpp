@@ -1,0 +1,166 @@
+#include "report/json.hpp"
+
+#include <nlohmann/json.hpp>
+
+namespace culprit::report {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int schema = 1;
+
+template <class T>
+Json or_null(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
+}
+
+Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+Json line_or_null(int line) { return line > 0 ? Json(line) : Json(); }
+
+template <class Row, class Convert>
+Json list(const std::vector<Row>& rows, Convert convert) {
+  Json all = Json::array();
+  for (const Row& row : rows) all.push_back(convert(row));
+  return all;
+}
+
+std::string dump(const Json& json) { return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n"; }
+
+Json site_json(const diagnosis::Site& site) {
+  return {{"function", or_null(site.function)}, {"file", or_null(site.file)},
+          {"line", line_or_null(site.line)},    {"stack", site.stack},
+          {"module", or_null(site.module)},     {"source", or_null(site.source)}};
+}
+
+Json share_json(const diagnosis::Share& share) {
+  return {{"function", share.site.function},
+          {"seconds", share.seconds},
+          {"file", or_null(share.site.file)},
+          {"line", line_or_null(share.site.line)}};
+}
+
+Json span_json(double from_s, double to_s) { return {{"from_s", from_s}, {"to_s", to_s}}; }
+
+Json finding_json(const diagnosis::Finding& finding) {
+  Json cause = site_json(finding.cause);
+  cause["locations"] = finding.locations;
+  cause["object"] = or_null(finding.object);
+  return {{"kind", finding.kind},
+          {"summary", finding.summary},
+          {"explanation", finding.explanation},
+          {"advice", finding.advice},
+          {"symptom", site_json(finding.symptom)},
+          {"cause", cause},
+          {"breakdown", list(finding.breakdown, share_json)},
+          {"when", span_json(finding.from_s, finding.to_s)},
+          {"lost_s", finding.lost_s},
+          {"gain_s", finding.gain_s},
+          {"gain_low_s", finding.gain_low_s},
+          {"gain_high_s", finding.gain_high_s},
+          {"verified", nullptr}};
+}
+
+Json run_json(const diagnosis::Run& run) {
+  return {{"id", or_null(run.id)},
+          {"wall_s", run.wall_s},
+          {"locations", run.location_names.size()},
+          {"events", run.events},
+          {"messages", run.messages},
+          {"complete", run.complete},
+          {"exit_status", or_null(run.exit_status)},
+          {"command", run.command},
+          {"location_names", run.location_names},
+          {"cores", run.cores},
+          {"coverage", run.coverage},
+          {"sampler", run.sampler},
+          {"overhead", or_null(run.overhead)}};
+}
+
+Json search_json(const diagnosis::Search& search) {
+  const auto hypothesis = [](const diagnosis::Hypothesis& row) -> Json {
+    return {{"why", row.why},
+            {"where", or_null(row.where)},
+            {"when", span_json(row.from_s, row.to_s)},
+            {"verdict", row.verdict}};
+  };
+  const auto step = [](const diagnosis::Step& row) -> Json {
+    return {{"goal", row.goal}, {"method", row.method}, {"rule", row.rule}};
+  };
+  return {{"methodology", search.methodology},
+          {"runs", search.runs},
+          {"data_bytes", search.data_bytes},
+          {"hypotheses", list(search.hypotheses, hypothesis)},
+          {"steps", list(search.steps, step)}};
+}
+
+}  // namespace
+
+std::string to_json(const diagnosis::Diagnosis& diagnosis) {
+  const diagnosis::Efficiency& efficiency = diagnosis.efficiency;
+  const auto region = [](const diagnosis::Region& row) -> Json {
+    return {{"name", row.name},
+            {"calls", or_null(row.calls)},
+            {"inclusive_s", row.inclusive_s},
+            {"exclusive_s", row.exclusive_s}};
+  };
+  const auto wait = [](const diagnosis::Wait& row) -> Json {
+    return {{"kind", row.kind}, {"site", site_json(row.site)}, {"seconds", row.seconds}};
+  };
+  return dump(
+      {{"schema", schema},
+       {"run", run_json(diagnosis.run)},
+       {"warnings", diagnosis.warnings},
+       {"findings", list(diagnosis.findings, finding_json)},
+       {"gate", diagnosis.gate ? Json{{"passed", diagnosis.gate->passed}, {"reason", diagnosis.gate->reason}} : Json()},
+       {"efficiency",
+        {{"parallel", or_null(efficiency.parallel)},
+         {"load_balance", or_null(efficiency.load_balance)},
+         {"communication", or_null(efficiency.communication)},
+         {"serialisation", or_null(efficiency.serialisation)},
+         {"transfer", or_null(efficiency.transfer)}}},
+       {"critical_path", list(diagnosis.critical_path, share_json)},
+       {"blame", list(diagnosis.blame, share_json)},
+       {"waits", list(diagnosis.waits, wait)},
+       {"regions", list(diagnosis.regions, region)},
+       {"pattern", nullptr},
+       {"search", search_json(diagnosis.search)}});
+}
+
+std::string to_json(const Recorded& recorded) {
+  return dump({{"schema", schema},
+               {"run",
+                {{"id", or_null(recorded.id)},
+                 {"wall_s", recorded.wall_s},
+                 {"complete", recorded.complete},
+                 {"exit_status", or_null(recorded.exit_status)}}},
+               {"recording", recorded.recording},
+               {"bytes", recorded.bytes},
+               {"warnings", recorded.warnings}});
+}
+
+std::string to_json(const std::vector<store::StoredRun>& runs) {
+  const auto finding = [](const store::StoredFinding& row) -> Json {
+    return {{"kind", row.kind},          {"summary", row.summary},         {"function", or_null(row.function)},
+            {"file", or_null(row.file)}, {"line", line_or_null(row.line)}, {"gain_s", row.gain_s}};
+  };
+  const auto run = [&](const store::StoredRun& row) -> Json {
+    return {{"id", row.id},
+            {"started", row.started},
+            {"command", row.command},
+            {"recording", row.recording.string()},
+            {"wall_s", or_null(row.wall_s)},
+            {"exit_status", or_null(row.exit_status)},
+            {"note", or_null(row.note)},
+            {"findings", row.is_diagnosed ? list(row.findings, finding) : Json()}};
+  };
+  return dump({{"schema", schema}, {"runs", list(runs, run)}});
+}
+
+std::string to_json(const std::vector<Check>& checks) {
+  const auto check = [](const Check& row) -> Json {
+    return {{"name", row.name}, {"status", row.status}, {"detail", row.detail}};
+  };
+  return dump({{"schema", schema}, {"checks", list(checks, check)}});
+}
+
+}  // namespace culprit::report

@@ -1,0 +1,34 @@
+#pragma once
+
+// The JSON of every command. docs/json.md describes it.
+
+#include <string>
+#include <vector>
+
+#include "diagnosis/diagnosis.hpp"
+#include "store/store.hpp"
+
+namespace culprit::report {
+
+struct Check {
+  std::string name;
+  std::string status;  ///< ok, limited or failed.
+  std::string detail;
+};
+
+struct Recorded {
+  std::string id;
+  std::string recording;
+  double wall_s = 0;
+  bool complete = false;
+  std::optional<int> exit_status;
+  std::uint64_t bytes = 0;
+  std::vector<std::string> warnings;
+};
+
+std::string to_json(const diagnosis::Diagnosis& diagnosis);
+std::string to_json(const Recorded& recorded);
+std::string to_json(const std::vector<store::StoredRun>& runs);
+std::string to_json(const std::vector<Check>& checks);
+
+}  // namespace culprit::report

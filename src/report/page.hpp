@@ -1,0 +1,47 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "diagnosis/diagnosis.hpp"
+
+namespace culprit::report {
+
+struct Style {
+  bool colour = false;
+  std::size_t width = 100;
+};
+
+/// Colour only on a terminal, and not if NO_COLOR is set.
+Style style_for(int descriptor);
+
+enum class Ink : std::uint8_t { plain, strong, faint, gain, warning };
+
+/// Text for a terminal, built line by line.
+class Page {
+ public:
+  explicit Page(Style style) : style_(style) {}
+
+  /// Wrapped at spaces. `lead` starts the first line, and the rest are indented to match.
+  void paragraph(std::string_view lead, std::string_view text, Ink ink = Ink::plain);
+  void line(std::string_view text, Ink ink = Ink::plain);
+  /// Never two in a row.
+  void blank();
+
+  /// The largest shares of `whole_s`, each with its place, and the first `quoted` of them with their source lines.
+  void shares(std::size_t indent, const std::vector<diagnosis::Share>& shares, double whole_s, std::size_t most,
+              std::size_t quoted);
+  void quote(std::size_t indent, const diagnosis::Site& site);
+
+  [[nodiscard]] const std::string& text() const { return text_; }
+
+ private:
+  Style style_;
+  std::string text_;
+};
+
+/// "solve  solver.c:42"
+std::string label(const diagnosis::Site& site);
+
+}  // namespace culprit::report

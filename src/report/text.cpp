@@ -1,0 +1,94 @@
+#include "report/text.hpp"
+
+#include <fmt/format.h>
+
+#include "base/text.hpp"
+#include "base/units.hpp"
+
+namespace culprit::report {
+namespace {
+
+using diagnosis::Diagnosis;
+
+constexpr std::size_t findings_in_full = 2;
+constexpr std::size_t findings_listed = 5;
+constexpr std::size_t longest_command = 60;
+
+void write_verdict(Page& page, const Diagnosis& diagnosis) {
+  const diagnosis::Run& run = diagnosis.run;
+  std::string text = fmt::format("{} {} {}.", shorten(shell_join(run.command), longest_command),
+                                 run.complete ? "took" : "was recorded for", format_seconds(run.wall_s));
+  if (diagnosis.combined_gain_s) {
+    text += fmt::format(" {} could take about {}.", run.complete ? "It" : "That work",
+                        format_seconds(std::max(run.wall_s - *diagnosis.combined_gain_s, 0.0)));
+  } else {
+    text += " " + diagnosis.verdict;
+  }
+  page.paragraph("", text, Ink::strong);
+}
+
+void write_critical_path(Page& page, const Diagnosis& diagnosis) {
+  double whole_s = 0;
+  for (const diagnosis::Share& share : diagnosis.critical_path) whole_s += share.seconds;
+  if (diagnosis.critical_path.empty() || diagnosis.critical_path.front().site.function == "unexplained") return;
+  page.blank();
+  page.line("Its critical path, the chain of work that sets the run time:");
+  page.shares(2, diagnosis.critical_path, whole_s, 5, 2);
+  page.paragraph("", diagnosis.outlook);
+}
+
+}  // namespace
+
+void write_finding(Page& page, const Diagnosis& diagnosis, std::size_t index, bool in_full) {
+  const diagnosis::Finding& finding = diagnosis.findings[index];
+  const std::string_view indent = "   ";
+  page.blank();
+  page.paragraph(fmt::format("{}. ", index + 1), finding.summary, Ink::strong);
+  page.paragraph(indent,
+                 fmt::format("{} would save about {} ({}; likely {} to {}).", finding.remedy,
+                             format_seconds(finding.gain_s), format_share(finding.gain_s / diagnosis.run.wall_s),
+                             format_seconds(finding.gain_low_s), format_seconds(finding.gain_high_s)),
+                 Ink::gain);
+  if (in_full) {
+    page.blank();
+    page.paragraph(indent, finding.explanation);
+  }
+  if (in_full && !finding.lead_in.empty() && !finding.breakdown.empty()) {
+    double whole_s = 0;
+    for (const diagnosis::Share& share : finding.breakdown) whole_s += share.seconds;
+    page.paragraph(indent, finding.lead_in);
+    page.shares(4, finding.breakdown, whole_s, 3, 1);
+  } else if (!finding.cause.function.empty()) {
+    page.line(fmt::format("     {}", label(finding.cause)));
+    page.quote(5, finding.cause);
+  }
+  if (in_full) page.paragraph("   Fix: ", finding.advice);
+}
+
+std::string text_report(const Diagnosis& diagnosis, Style style) {
+  Page page(style);
+  write_verdict(page, diagnosis);
+  const std::size_t listed = std::min(diagnosis.findings.size(), findings_listed);
+  for (std::size_t index = 0; index < listed; ++index) write_finding(page, diagnosis, index, index < findings_in_full);
+  if (diagnosis.findings.size() > listed) {
+    page.blank();
+    page.line(fmt::format("And {} smaller findings.", diagnosis.findings.size() - listed));
+  }
+  if (diagnosis.findings.empty()) write_critical_path(page, diagnosis);
+
+  page.blank();
+  for (const std::string& warning : diagnosis.warnings) page.paragraph("", warning, Ink::warning);
+  if (diagnosis.run.overhead)
+    page.line(fmt::format("Measuring added about {}.", format_share(*diagnosis.run.overhead)), Ink::faint);
+  if (diagnosis.gate) {
+    page.paragraph(
+        "", fmt::format("--fail-above {}: {}", diagnosis.gate->passed ? "passed" : "failed", diagnosis.gate->reason),
+        Ink::strong);
+  }
+  page.blank();
+  const std::string run = diagnosis.run.id.empty() ? shell_join({diagnosis.run.recording}) : diagnosis.run.id;
+  page.line(fmt::format("See the evidence:  culprit explain {}{}", run, diagnosis.findings.empty() ? "" : " 1"));
+  return page.text();
+}
+
+}  // namespace culprit::report

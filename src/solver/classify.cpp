@@ -1,0 +1,190 @@
+#include "solver/classify.hpp"
+
+#include <fmt/format.h>
+
+#include "solver/wording.hpp"
+
+namespace culprit::solver {
+namespace {
+
+using analysis::Candidate;
+using diagnosis::Diagnosis;
+using rules::Fact;
+using trace::Trace;
+
+constexpr std::size_t most_stuck_groups = 8;
+constexpr std::size_t longest_breakdown = 8;
+
+Fact with_measures(Fact fact, const analysis::Measures& measures) {
+  fact.slots.insert(measures.begin(), measures.end());
+  return fact;
+}
+
+Fact candidate_fact(const Trace& trace, const Candidate& candidate, std::size_t id) {
+  const diagnosis::Site cause = trace.code.describe(candidate.cause);
+  return with_measures({{{"id", static_cast<double>(id)},
+                         {"shape", candidate.shape},
+                         {"gain", to_seconds(candidate.gain)},
+                         {"lost", to_seconds(candidate.lost)},
+                         {"from", to_seconds(trace.run_time(candidate.from))},
+                         {"to", to_seconds(trace.run_time(candidate.to))},
+                         {"who", name_locations(trace, candidate.locations)},
+                         {"how-many", static_cast<double>(candidate.locations.size())},
+                         {"waiters", name_locations(trace, candidate.waiters)},
+                         {"waiter-count", static_cast<double>(candidate.waiters.size())},
+                         {"function", cause.function},
+                         {"module", cause.module},
+                         {"place", name_place(cause)},
+                         {"call", name_call(trace.code, candidate.cause)},
+                         {"symptom-place", name_place(trace.code.describe(candidate.symptom))},
+                         {"symptom-call", name_call(trace.code, candidate.symptom)},
+                         {"object", name_object(trace, candidate.object)},
+                         {"object-type", candidate.object ? trace.objects[candidate.object].type : ""}}},
+                       candidate.measures);
+}
+
+Fact run_fact(const formats::Recording& recording, const analysis::Analysis& analysis) {
+  const record::Manifest& manifest = recording.manifest;
+  const Trace& trace = recording.trace;
+  const diagnosis::Site top = analysis.critical_path.empty() ? diagnosis::Site() : analysis.critical_path.front().site;
+  const auto blind = std::ranges::find(trace.processes, false, &trace::Process::sees_calls);
+  constexpr std::array endings{"running", "exited", "signalled", "window-over"};
+  return with_measures({{{"ending", endings[static_cast<std::size_t>(manifest.ending)]},
+                         {"exit-status", static_cast<double>(manifest.exit_status)},
+                         {"sampler", manifest.plan.sampler == wire::Sampler::perf ? "perf" : "timer"},
+                         {"records", static_cast<double>(recording.call_records)},
+                         {"launcher-cpu", to_seconds(manifest.launcher_cpu_ns)},
+                         {"blind-program", blind == trace.processes.end() ? "" : blind->name},
+                         {"spin-place", name_place(trace.code.describe(analysis.spin_site))},
+                         {"top-function", top.stack.empty() ? "" : (top.within.empty() ? top.function : top.within)}}},
+                       analysis.measures);
+}
+
+/// Locations that wait at one place for one thing are one fact.
+void add_stuck(rules::Engine& engine, const Trace& trace, const std::vector<analysis::Stuck>& stuck) {
+  std::map<std::tuple<bool, trace::StackId, trace::ObjectId>, std::vector<const analysis::Stuck*>> groups;
+  for (const analysis::Stuck& one : stuck) groups[{!one.in_cycle, one.stack, one.object}].push_back(&one);
+  std::size_t added = 0;
+  for (const auto& [key, group] : groups) {
+    if (++added > most_stuck_groups) break;
+    std::vector<trace::LocationId> locations;
+    Ns since = 0;
+    for (const analysis::Stuck* one : group) {
+      locations.push_back(one->location);
+      since = std::max(since, one->since);
+    }
+    const analysis::Stuck& first = *group.front();
+    const bool has_holder = first.on && trace.objects[first.object].kind == trace::ObjectKind::lock;
+    engine.add("stuck", {{{"who", name_locations(trace, locations)},
+                          {"how-many", static_cast<double>(locations.size())},
+                          {"call", name_call(trace.code, first.stack)},
+                          {"place", name_place(trace.code.describe(first.stack))},
+                          {"object", name_object(trace, first.object)},
+                          {"holder", has_holder ? trace.locations[first.on].name : ""},
+                          {"seconds", to_seconds(trace.duration - since)},
+                          {"in-cycle", first.in_cycle ? 1.0 : 0.0},
+                          {"order", static_cast<double>(added)}}});
+  }
+}
+
+diagnosis::Finding finding_from(const Trace& trace, const Candidate& candidate, const Fact& fact) {
+  diagnosis::Finding finding{fact.text("kind"),
+                             fact.text("summary"),
+                             fact.text("remedy"),
+                             fact.text("explanation"),
+                             fact.text("lead-in"),
+                             fact.text("advice"),
+                             trace.code.describe(candidate.symptom ? candidate.symptom : candidate.cause),
+                             trace.code.describe(candidate.cause)};
+  for (const trace::LocationId id : candidate.locations) finding.locations.push_back(static_cast<int>(id.index));
+  if (candidate.object) finding.object = trace.objects[candidate.object].name;
+  for (const analysis::Cause& cause : candidate.breakdown) {
+    if (finding.breakdown.size() < longest_breakdown)
+      finding.breakdown.push_back({trace.code.describe(cause.stack), to_seconds(cause.time)});
+  }
+  finding.from_s = to_seconds(trace.run_time(candidate.from));
+  finding.to_s = to_seconds(trace.run_time(candidate.to));
+  finding.lost_s = to_seconds(candidate.lost);
+  finding.gain_s = to_seconds(candidate.gain);
+  finding.gain_low_s = fact.number("low");
+  finding.gain_high_s = fact.number("high");
+  finding.rule = fact.text("rule");
+  for (const auto& [name, value] : candidate.measures)
+    finding.evidence.emplace_back(name, fmt::format("{:.4g}", value));
+  return finding;
+}
+
+void collect_findings(const rules::Engine& engine, const Trace& trace, const analysis::Analysis& analysis,
+                      Diagnosis& diagnosis) {
+  const auto candidate_of = [&](const Fact& fact) -> const Candidate& {
+    return analysis.candidates.at(static_cast<std::size_t>(fact.number("candidate")));
+  };
+  std::vector<Fact> facts = engine.facts("finding");
+  std::ranges::sort(facts, {},
+                    [&](const Fact& fact) { return std::pair(-candidate_of(fact).gain, fact.number("candidate")); });
+  analysis::Fix together;
+  std::map<const Candidate*, std::string> kinds;
+  Ns sum = 0;
+  for (const Fact& fact : facts) {
+    const Candidate& candidate = candidate_of(fact);
+    diagnosis.findings.push_back(finding_from(trace, candidate, fact));
+    kinds[&candidate] = fact.text("kind");
+    together.merge(candidate.fix);
+    sum += candidate.gain;
+  }
+  if (facts.size() == 1) diagnosis.combined_gain_s = to_seconds(sum);
+  if (facts.size() > 1)
+    diagnosis.combined_gain_s = std::max(to_seconds(analysis.replay->gain_of(together)), diagnosis.findings[0].gain_s);
+  for (const Candidate& candidate : analysis.candidates) {
+    const bool holds = kinds.contains(&candidate);
+    diagnosis.search.hypotheses.push_back({holds ? kinds[&candidate] : candidate.shape,
+                                           name_place(trace.code.describe(candidate.cause)),
+                                           to_seconds(trace.run_time(candidate.from)),
+                                           to_seconds(trace.run_time(candidate.to)), holds ? "confirmed" : "refuted"});
+  }
+}
+
+/// Lets the rules say what is missing from the sites that the report rests on.
+void add_shown_sites(rules::Engine& engine, const Diagnosis& diagnosis) {
+  std::vector<diagnosis::Site> sites;
+  for (const diagnosis::Finding& finding : diagnosis.findings) sites.push_back(finding.cause);
+  if (sites.empty() && !diagnosis.critical_path.empty()) sites.push_back(diagnosis.critical_path.front().site);
+  for (const diagnosis::Site& site : sites) {
+    if (site.module.empty() || site.line > 0) continue;
+    engine.add("lineless",
+               {{{"module", site.module}, {"has-names", site.function.starts_with(site.module + "+") ? 0.0 : 1.0}}});
+  }
+}
+
+}  // namespace
+
+void classify(rules::Engine& engine, const formats::Recording& recording, const analysis::Analysis& analysis,
+              Diagnosis& diagnosis) {
+  const Trace& trace = recording.trace;
+  engine.add("run", run_fact(recording, analysis));
+  for (std::size_t id = 0; id < analysis.candidates.size(); ++id)
+    engine.add("candidate", candidate_fact(trace, analysis.candidates[id], id));
+  for (const analysis::LibraryPool& pool : analysis.pools) {
+    engine.add("pool", {{{"library", pool.library}, {"threads", 1.0 * pool.threads}, {"callers", 1.0 * pool.callers}}});
+  }
+  for (const std::string& warning : recording.warnings) engine.add("recorder-warning", {{{"text", warning}}});
+  add_stuck(engine, trace, analysis.stuck);
+  engine.run();
+  collect_findings(engine, trace, analysis, diagnosis);
+  add_shown_sites(engine, diagnosis);
+  engine.run();
+
+  std::vector<Fact> notes = engine.facts("note");
+  std::ranges::sort(notes, {}, [](const Fact& note) { return std::pair(note.number("order"), note.text("text")); });
+  for (const Fact& note : notes) {
+    if (!note.text("text").empty()) diagnosis.warnings.push_back(note.text("text"));
+    if (note.number("blinds") != 0) diagnosis.conclusive = false;
+  }
+  for (const Fact& verdict : engine.facts("verdict")) {
+    diagnosis.verdict = verdict.text("text");
+    diagnosis.outlook = verdict.text("outlook");
+  }
+  for (const Fact& overhead : engine.facts("overhead")) diagnosis.run.overhead = overhead.number("share");
+}
+
+}  // namespace culprit::solver

@@ -1,0 +1,26 @@
+#include "solver/knowledge.hpp"
+
+#include <algorithm>
+
+namespace culprit::solver {
+
+std::vector<Path> knowledge_files(const Path& folder) {
+  std::vector<Path> files;
+  for (const char* name : {"settings.clp", "vocabulary.clp", "methods.clp", "ranking.clp", "notes.clp"})
+    files.push_back(folder / name);
+  const auto fixed = std::ssize(files);
+  std::error_code missing;
+  for (const auto& entry : std::filesystem::directory_iterator(folder / "findings", missing)) {
+    if (entry.path().extension() == ".clp") files.push_back(entry.path());
+  }
+  if (missing) files.push_back(folder / "findings");  // So that loading fails and names it.
+  std::sort(files.begin() + fixed, files.end());
+  return files;
+}
+
+analysis::Settings settings_from(const rules::Engine& engine) {
+  return {engine.global("longest-wake"), engine.global("working-share"),  engine.global("no-share"),
+          engine.global("least-cost"),   engine.global("queue-handoffs"), engine.global("most-candidates")};
+}
+
+}  // namespace culprit::solver
