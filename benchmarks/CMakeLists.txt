@@ -1,0 +1,8 @@
+foreach(name barriers hot_lock lock_pairs)
+  add_executable(benchmark_${name} programs/${name}.c)
+  target_compile_options(benchmark_${name} PRIVATE -O2 -g)
+  target_include_directories(benchmark_${name} PRIVATE ${PROJECT_SOURCE_DIR}/examples)
+  target_link_libraries(benchmark_${name} PRIVATE Threads::Threads)
+  culprit_warnings(benchmark_${name})
+  set_target_properties(benchmark_${name} PROPERTIES OUTPUT_NAME ${name})
+endforeach()

@@ -15,9 +15,10 @@
 (defrule one-cause-one-finding
   (declare (salience 5))
   (finding (candidate ?root) (kind "lock_contention"|"page_faults"|"fine_granularity"|"oversubscription"))
-  (candidate (id ?root) (function ?function) (gain ?gain))
+  (candidate (id ?root) (function ?function) (symptom-place ?place) (gain ?gain))
   ?echo <- (finding (candidate ?other) (kind "load_imbalance"|"serial_section"))
-  (candidate (id ?other) (function ?function) (gain ?less&:(< ?less ?gain)))
+  (candidate (id ?other) (function ?its-function) (symptom-place ?its-place) (gain ?less&:(< ?less ?gain)))
+  (test (or (eq ?function ?its-function) (eq ?place ?its-place)))
   =>
   (retract ?echo))
 

@@ -52,7 +52,8 @@
   ; lock
   (slot locks) (slot takings) (slot mean-hold) (slot held-share) (slot spins) (slot has-readers) (slot guards-queue)
   ; excess: the waiters' work over the latecomers', and how like the rest of their work the excess is
-  (slot seats) (slot late-seats) (slot early-share) (slot likeness) (slot top-location-share)
+  ; `alone` if the waiters mostly had no share at all
+  (slot alone) (slot seats) (slot late-seats) (slot early-share) (slot likeness) (slot top-location-share)
   ; stage: busy time for each thread, of this stage and of the next slowest
   (slot stages) (slot load) (slot next-load)
   ; call

@@ -4,7 +4,7 @@
 (defrule load-imbalance
   (declare (salience 10))
   (worthwhile (candidate ?id))
-  ?c <- (candidate (id ?id) (shape "excess") (early-share ?share&:(>= ?share ?*no-share*)) (who ?who) (how-many ?threads)
+  ?c <- (candidate (id ?id) (shape "excess") (alone 0.0) (who ?who) (how-many ?threads)
                    (waiters ?waiters) (function ?function&~"") (seats ?seats) (work-share ?work) (fault-share ?faults)
                    (top-location-share ?top) (symptom-call ?call))
   (test (not (is-core-speed-noise ?c)))

@@ -2,7 +2,7 @@
   (declare (salience 20))
   (run (wall ?wall))
   (worthwhile (candidate ?id))
-  ?c <- (candidate (id ?id) (shape "excess") (early-share ?share&:(< ?share ?*no-share*)) (who ?who) (how-many ?threads)
+  ?c <- (candidate (id ?id) (shape "excess") (alone 1.0) (who ?who) (how-many ?threads)
                    (function ?function&~"") (seats ?seats) (work-share ?work) (fault-share ?faults) (from ?from) (to ?to))
   (or (test (>= ?work 0.3))
       (and (test (>= (+ ?work ?faults) 0.5)) (not (finding (kind "page_faults")))))

@@ -3,6 +3,7 @@
 #include <deque>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <unordered_map>
 
@@ -17,7 +18,7 @@ struct Module {
   std::shared_ptr<symbols::Binary> binary;  ///< Null if the file is gone or has changed.
   bool is_runtime = false;                  ///< Culprit's own library.
   std::unique_ptr<symbols::Unwinder> unwinder;
-  std::unordered_map<std::uint64_t, symbols::LoopKind> loops;
+  std::unordered_map<std::uint64_t, std::optional<symbols::LoopKind>> loops;
 };
 
 /// The binaries of one recording.

@@ -137,8 +137,9 @@ void PerfSampler::slow_down() {
   }
 }
 
-Ns PerfSampler::interval_ns() const {
-  return static_cast<Ns>(ring_bytes_ / (plan_.stack_bytes + 256)) * (second / plan_.fast_hz) / 4;
+Ns PerfSampler::interval_ns(bool slowed) const {
+  return static_cast<Ns>(ring_bytes_ / (plan_.stack_bytes + 256)) *
+         (second / (slowed ? 2 * plan_.slow_hz : plan_.fast_hz)) / 4;
 }
 
 template <class Visit>

@@ -32,7 +32,7 @@ class PerfSampler {
   void drain(Sealer& sealer, Ns from_ns);
 
   /// How often to drain so that nothing is lost.
-  [[nodiscard]] Ns interval_ns() const;
+  [[nodiscard]] Ns interval_ns(bool slowed) const;
   [[nodiscard]] std::uint64_t lost() const { return lost_; }
 
  private:

@@ -16,8 +16,8 @@
 namespace culprit::record {
 namespace {
 
-constexpr Ns longest_tick_ns = 25 * millisecond;
-constexpr Ns seal_interval_ns = 100 * millisecond;
+constexpr Ns longest_tick_ns = 50 * millisecond;
+constexpr Ns seal_interval_ns = 200 * millisecond;
 constexpr Ns housekeeping_interval_ns = second;
 constexpr std::size_t threads_polled_per_seal = 64;
 constexpr std::size_t threads_polled_at_end = 4096;
@@ -127,7 +127,7 @@ class Session {
 
   /// Early ticks are short, since a program's first moments may start many threads.
   [[nodiscard]] Ns tick_ns(Ns elapsed_ns) const {
-    const Ns longest = perf_ ? std::min(perf_->interval_ns(), longest_tick_ns) : longest_tick_ns;
+    const Ns longest = perf_ ? std::min(perf_->interval_ns(slowed_), longest_tick_ns) : longest_tick_ns;
     return std::min(longest, hurried_ ? 5 * millisecond : 5 * millisecond + elapsed_ns / 4);
   }
 

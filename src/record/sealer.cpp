@@ -33,8 +33,6 @@ std::string text_of(Bytes bytes) {
   return {text, bytes.empty() ? 0 : strnlen(text, bytes.size())};
 }
 
-std::uint64_t fold_key(std::uint32_t thread, std::uint32_t slot) { return std::uint64_t{thread} << 8U | slot; }
-
 std::uint64_t file_object(std::uint64_t identity) { return identity == 0 ? 0 : identity | wire::global_object; }
 
 }  // namespace
@@ -78,8 +76,6 @@ void Sealer::survey(const std::vector<ChunkView>& chunks) {
 
 void Sealer::seal(const std::vector<ChunkView>& chunks, Ns now_ns) {
   for (const ChunkView& chunk : chunks) {
-    ChunkStacks& known = chunk_stacks_[chunk.number];
-    if (known.opened_ns != chunk.opened_ns) known = {chunk.opened_ns};
     // After a kill, the stacks in a chunk's sealed part are needed again.
     for_each_record(
         chunk.records, live_ ? chunk.fresh : 0, [&](wire::RecordKind kind, Bytes bytes, std::size_t offset) {
@@ -92,6 +88,9 @@ void Sealer::seal(const std::vector<ChunkView>& chunks, Ns now_ns) {
             if (sample.faults <= 0) return;
             rows_.samples.push_back({sample.time_ns, chunk.process, chunk.thread, wire::SampleKind::faults,
                                      rows_.samples.back().stack, sample.faults});
+          });
+          on<wire::LifeRecord>(kind, bytes, [&](const auto& life, Bytes /*tail*/) {
+            if (life.event == wire::Life::thread_end) thread_stacks_.erase(chunk.thread);
           });
           on<wire::UsageRecord>(kind, bytes, [&](const auto& usage, Bytes /*tail*/) {
             rows_.usages.push_back({usage.time_ns, chunk.process, chunk.thread, usage.cpu_ns, usage.system_ns,
@@ -118,9 +117,10 @@ void Sealer::add_sample(wire::SampleRow sample, const symbols::Snapshot& snapsho
 }
 
 void Sealer::add_stack(const ChunkView& chunk, const wire::StackRecord& record, Bytes bytes) {
-  std::uint32_t& stack = chunk_stacks_[chunk.number].by_key[record.key];
+  ThreadStacks& known = thread_stacks_[chunk.thread];
+  std::uint32_t& stack = known.by_key[record.key];
   if (record.fold_slot != 0) {
-    fold_stacks_[fold_key(chunk.thread, record.fold_slot)] = stack;
+    known.by_fold_slot[record.fold_slot] = stack;
     return;
   }
   symbols::Snapshot snapshot{{}, record.stack, bytes};
@@ -131,8 +131,9 @@ void Sealer::add_stack(const ChunkView& chunk, const wire::StackRecord& record, 
 }
 
 std::uint32_t Sealer::stack_of(const ChunkView& chunk, const wire::CallRecord& record) {
-  const std::uint32_t stack = record.fold_slot != 0 ? fold_stacks_[fold_key(chunk.thread, record.fold_slot)]
-                                                    : chunk_stacks_[chunk.number].by_key[record.stack_key];
+  ThreadStacks& known = thread_stacks_[chunk.thread];
+  const std::uint32_t stack =
+      record.fold_slot != 0 ? known.by_fold_slot[record.fold_slot] : known.by_key[record.stack_key];
   if (stack != 0) return stack;
   symbols::Snapshot caller_only;
   caller_only.registers[wire::program_counter] = record.caller;

@@ -29,9 +29,9 @@ class Sealer {
   AddressSpaces& spaces() { return spaces_; }
 
  private:
-  struct ChunkStacks {
-    Ns opened_ns = 0;
+  struct ThreadStacks {
     std::unordered_map<std::uint32_t, std::uint32_t> by_key;
+    std::unordered_map<std::uint32_t, std::uint32_t> by_fold_slot;
   };
 
   void add_stack(const ChunkView& chunk, const wire::StackRecord& record, std::span<const std::byte> bytes);
@@ -44,8 +44,7 @@ class Sealer {
   AddressSpaces spaces_;
   StackTable stacks_;
   bool live_;
-  std::unordered_map<std::uint32_t, ChunkStacks> chunk_stacks_;
-  std::unordered_map<std::uint64_t, std::uint32_t> fold_stacks_;
+  std::unordered_map<std::uint32_t, ThreadStacks> thread_stacks_;
   std::unordered_map<std::uint64_t, std::uint64_t> objects_;
   std::unordered_set<std::uint64_t> files_;
   std::set<std::uint32_t> awaiting_program_;

@@ -62,9 +62,12 @@ std::uint32_t StackTable::of_call(std::uint32_t process, Ns time_ns, std::uint64
 bool StackTable::is_spinning(std::uint32_t thread, const symbols::Snapshot& snapshot) {
   const Frame& leaf = frames_.front();
   if (leaf.module == nullptr) return false;
+  // Most addresses are sampled only once, and are not worth decoding.
   const auto [entry, is_new] = leaf.module->loops.try_emplace(leaf.address);
-  if (is_new) entry->second = symbols::judge_loop(*leaf.module->binary, leaf.address);
-  if (entry->second != symbols::LoopKind::unclear) return entry->second == symbols::LoopKind::spins;
+  if (is_new) return false;
+  std::optional<symbols::LoopKind>& kind = entry->second;
+  if (!kind) kind = symbols::judge_loop(*leaf.module->binary, leaf.address);
+  if (kind != symbols::LoopKind::unclear) return kind == symbols::LoopKind::spins;
   const std::uint64_t state = hash_of(snapshot.registers.data(), sizeof snapshot.registers) ^
                               hash_of(snapshot.stack.data(), std::min<std::size_t>(snapshot.stack.size(), 1024));
   auto& recent = recent_states_[thread];

@@ -7,7 +7,7 @@ add_library(culprit_runtime SHARED
 target_link_libraries(culprit_runtime PRIVATE culprit_wire ${CMAKE_DL_LIBS})
 culprit_warnings(culprit_runtime)
 
-# Always optimised: the thread entry must be a tail call, or it would stand at the bottom of every stack.
+# Always optimised: the thread entry and the locks' slow paths must be tail calls, or their frames would be in the stacks.
 # Unwind tables let exceptions and cancellation pass through a wrapper.
 target_compile_options(culprit_runtime PRIVATE
   -O2 -fno-exceptions -fno-rtti -fno-threadsafe-statics -fasynchronous-unwind-tables -ftls-model=initial-exec

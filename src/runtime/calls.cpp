@@ -45,7 +45,8 @@ std::int64_t leave_rendezvous(const Thread& thread, Call& call, std::int64_t end
 }
 
 bool registers_as_waiter(const Call& call) {
-  return wire::waits_for_others(call.op) && (!wire::takes_lock(call.op) || (call.flags & wire::contended) != 0);
+  return !call.is_mutex && wire::waits_for_others(call.op) &&
+         (!wire::takes_lock(call.op) || (call.flags & wire::contended) != 0);
 }
 
 wire::CallRecord record_of(const Origin& origin, const Call& call) {
@@ -103,7 +104,7 @@ bool never_folds(std::uint64_t caller) {
                              [&](const wire::CodeRange& site) { return offset >= site.begin && offset < site.end; });
 }
 
-Detail charge_budget(Thread& thread, std::uint64_t caller, std::uint64_t target, std::int64_t time_ns) {
+Detail charge_budget(Thread& thread, std::uint64_t caller, std::uint64_t target, std::int64_t time_ns, int calls) {
   const wire::Plan& plan = runtime.arena->plan;
   Budget& budget = budget_of(thread, caller, target);
   if (phase() == wire::Phase::delayed) {
@@ -118,28 +119,27 @@ Detail charge_budget(Thread& thread, std::uint64_t caller, std::uint64_t target,
   if (budget.folding) return Detail::folded;
   // A thread that is busy at many sites pays more at each, which spares its rare ones.
   const bool overspent = thread.debt_until_ns - time_ns > limit_ns;
-  budget.debt_until_ns = std::max(budget.debt_until_ns, time_ns) + price_ns * (overspent ? 32 : 1);
-  if (!overspent) thread.debt_until_ns = std::max(thread.debt_until_ns, time_ns) + price_ns / 2;
+  budget.debt_until_ns = std::max(budget.debt_until_ns, time_ns) + price_ns * (overspent ? std::max(calls, 32) : calls);
+  if (!overspent) thread.debt_until_ns = std::max(thread.debt_until_ns, time_ns) + price_ns * std::min(calls, 4) / 2;
   return Detail::alone;
 }
 
 void begin_call(Thread& thread, const Origin& origin, Call& call) {
   const Bookkeeping guard(thread);
   call.thread_id = thread.id;
-  call.begin_ns = now();
+  if (call.begin_ns == 0) call.begin_ns = now();  // First, so that our own time is inside the call and is not work.
   flush_due_folds(thread, call.begin_ns);
   if (call.detail == Detail::by_budget) call.detail = charge_budget(thread, origin.caller, call.target, call.begin_ns);
   if (call.detail == Detail::alone) {
     refresh_usage(thread, call.begin_ns);
     call.object = object_of(thread, call);
     call.stack_key = stack_key(thread, origin);
-    define_stack(thread, origin, call.stack_key);
-    call.begin_ns = now();
+    define_stack(thread, origin, call.stack_key, wire::takes_lock(call.op) && (call.flags & wire::contended) != 0);
   } else if (!wire::uses_descriptor(call.op)) {
     call.object = call.target;
   }
   if (wire::wakes_others(call.op)) {
-    announce_release(thread, call);
+    if (!call.is_mutex) announce_release(thread, call);
     return;
   }
   if (thread.chunk != nullptr) thread.chunk->pending = record_of(origin, call);
@@ -167,9 +167,9 @@ void end_call(const Origin& origin, Call& call) {
     sums.flags |= call.flags & wire::contended;
     sums.value = call.value;
     ++sums.count;
-    sums.inside_ns += end_ns - call.begin_ns;
+    sums.inside_ns += (end_ns - call.begin_ns) * call.weight;
     sums.lag_ns += lag_ns;
-    if (lag_ns > 0) sums.peer = call.peer;
+    if (call.peer != 0) sums.peer = call.peer;
     return;
   }
   if (call.stack_key == 0) call.stack_key = stack_key(thread, origin);

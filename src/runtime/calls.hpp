@@ -21,7 +21,10 @@ struct Call {
   std::uint16_t flags = 0;
   std::uint32_t peer = 0;
   Detail detail = Detail::by_budget;
-  bool shared = false;  ///< Between processes.
+  /// A mutex knows its own holder and waiters, so it needs no rendezvous, which would be a second contended cache line.
+  bool is_mutex = false;
+  bool shared = false;       ///< Between processes.
+  std::uint32_t weight = 1;  ///< For a folded call that stands for several.
 
   // Set by begin_call.
   std::uint32_t thread_id = 0;
@@ -51,8 +54,8 @@ inline wire::Rendezvous& rendezvous_of(std::uint64_t object, bool shared = false
 /// Whether the plan names this site.
 bool never_folds(std::uint64_t caller);
 
-/// Charges one call to its site's budget, and says whether it is recorded alone or folded.
-Detail charge_budget(Thread& thread, std::uint64_t caller, std::uint64_t target, std::int64_t time_ns);
+/// Charges a call to its site's budget, at the price of `calls`, and says whether it is recorded alone or folded.
+Detail charge_budget(Thread& thread, std::uint64_t caller, std::uint64_t target, std::int64_t time_ns, int calls = 1);
 
 void begin_call(Thread& thread, const Origin& origin, Call& call);
 void end_call(const Origin& origin, Call& call);

@@ -52,15 +52,19 @@ std::uint32_t stack_key(const Thread& thread, const Origin& origin) {
   return static_cast<std::uint32_t>(hash >> 32U) | 1U << 31U;
 }
 
-void define_stack(Thread& thread, const Origin& origin, std::uint32_t key) {
+void define_stack(Thread& thread, const Origin& origin, std::uint32_t key, bool in_this_chunk) {
   constexpr std::size_t call_room = room_for(sizeof(wire::CallRecord)) + room_for(sizeof(wire::StackRecord));
-  std::uint32_t& known = thread.stacks_in_chunk[key % thread.stacks_in_chunk.size()];
-  if (!make_room(thread, call_room) || known == key) return;
+  if (!make_room(thread, call_room)) return;
+  auto& known = thread.stacks_defined[key % thread.stacks_defined.size()];
+  std::uint32_t& in_chunk = thread.stacks_in_chunk[key % thread.stacks_in_chunk.size()];
+  const bool is_known = known[0] == key || known[1] == key;
+  if (in_this_chunk ? in_chunk == key : is_known) return;
   const std::size_t bytes = readable_stack(thread, origin.stack, copied_bytes);
   if (!make_room(thread, room_for(sizeof(wire::StackRecord) + bytes) + call_room)) return;
   append(thread, wire::StackRecord{key, 0, now(), origin.wrapper, origin.caller, origin.stack, origin.frame},
          reinterpret_cast<const void*>(origin.stack), bytes);
-  known = key;
+  if (!is_known) known = {key, known[0]};
+  if (in_this_chunk) in_chunk = key;
 }
 
 }  // namespace culprit::runtime

@@ -1,6 +1,6 @@
 #pragma once
 
-// The runtime never unwinds. It copies a stack's bytes once for each call path and chunk, and the launcher unwinds
+// The runtime never unwinds. It copies a stack's bytes once for each call path, and the launcher unwinds
 // them.
 
 #include <cstddef>
@@ -20,7 +20,8 @@ std::size_t readable_stack(const Thread& thread, std::uint64_t stack, std::size_
 /// A key for the call path, never 0.
 std::uint32_t stack_key(const Thread& thread, const Origin& origin);
 
-/// Makes sure that the thread's chunk defines `key` and still has room for a call.
-void define_stack(Thread& thread, const Origin& origin, std::uint32_t key);
+/// Makes sure that `key` is defined and that the chunk still has room for a call. Of a killed launcher only the latest
+/// chunks are left, so a call that may deadlock asks for its stack `in_this_chunk`.
+void define_stack(Thread& thread, const Origin& origin, std::uint32_t key, bool in_this_chunk = false);
 
 }  // namespace culprit::runtime

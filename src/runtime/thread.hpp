@@ -15,6 +15,7 @@ struct Budget {
   std::int64_t debt_until_ns;
   std::uint32_t skips;  ///< Calls that may still take the fast path before the budget is looked at again.
   bool folding;
+  bool was_contended;
 };
 
 struct Fold {
@@ -25,6 +26,7 @@ struct Fold {
 /// A lock whose release must be seen, since its taking was recorded or is being timed.
 struct Hold {
   std::uint64_t lock;
+  Budget* budget;              ///< Of the site that took it.
   std::int64_t timed_from_ns;  ///< 0 if its taking was recorded.
 };
 
@@ -37,6 +39,8 @@ struct Thread {
 
   wire::Chunk* chunk;
   std::uint32_t used_bytes;
+  std::uint32_t unwatched_releases;
+  std::uint32_t counted_releases;  ///< Since the last timed hold, which stands for all the others.
   std::uint64_t stack_low;
   std::uint64_t stack_high;
   std::int64_t usage_read_ns;
@@ -46,7 +50,8 @@ struct Thread {
   std::array<Hold, 8> holds;
   std::array<Budget, 64> budgets;
   std::array<Fold, 10> folds;
-  std::array<std::uint32_t, 64> stacks_in_chunk;
+  std::array<std::array<std::uint32_t, 2>, 128> stacks_defined;  ///< Keys, in sets of two.
+  std::array<std::uint32_t, 8> stacks_in_chunk;
 
   // Filled in by the creating thread.
   void* (*routine)(void*);

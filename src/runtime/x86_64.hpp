@@ -12,7 +12,7 @@
 #define CULPRIT_CLOCK_VERSION "GLIBC_2.17"
 
 /// The Origin of the wrapper in which it stands.
-#define CULPRIT_HERE ::culprit::runtime::origin_of(__builtin_frame_address(0))
+#define CULPRIT_HERE ::culprit::runtime::origin_of(::culprit::runtime::here(), __builtin_frame_address(0))
 
 namespace culprit::runtime {
 
@@ -24,11 +24,17 @@ struct Origin {
   std::uint64_t frame;
 };
 
-[[gnu::always_inline]] inline Origin origin_of(const void* wrapper_frame) {
-  const auto* saved = static_cast<const std::uint64_t*>(wrapper_frame);
-  std::uint64_t here = 0;
-  asm volatile("lea 0(%%rip), %0" : "=r"(here));
-  return {here, saved[1], reinterpret_cast<std::uint64_t>(saved + 2), saved[0]};
+/// An address in the calling function.
+[[gnu::always_inline]] inline std::uint64_t here() {
+  std::uint64_t address = 0;
+  asm volatile("lea 0(%%rip), %0" : "=r"(address));
+  return address;
+}
+
+/// `frame` is the wrapper's, or that of a function which the wrapper has tail-called.
+[[gnu::always_inline]] inline Origin origin_of(std::uint64_t wrapper, const void* frame) {
+  const auto* saved = static_cast<const std::uint64_t*>(frame);
+  return {wrapper, saved[1], reinterpret_cast<std::uint64_t>(saved + 2), saved[0]};
 }
 
 /// A system call that leaves errno alone, is no cancellation point, and cannot be interposed. Errors are negative.

@@ -32,7 +32,7 @@ Fact candidate_fact(const Trace& trace, const Candidate& candidate, std::size_t 
                          {"how-many", static_cast<double>(candidate.locations.size())},
                          {"waiters", name_locations(trace, candidate.waiters)},
                          {"waiter-count", static_cast<double>(candidate.waiters.size())},
-                         {"function", cause.function},
+                         {"function", cause.within.empty() ? cause.function : cause.within},
                          {"module", cause.module},
                          {"place", name_place(cause)},
                          {"call", name_call(trace.code, candidate.cause)},

@@ -7,7 +7,7 @@
 namespace culprit::symbols {
 
 enum class LoopKind : std::uint8_t {
-  spins,     ///< A short loop around a spin-wait hint.
+  spins,     ///< A short loop that changes nothing, or that has a spin-wait hint.
   computes,  ///< It uses registers that a sample does not hold, so samples cannot show that it stands still.
   unclear,
 };

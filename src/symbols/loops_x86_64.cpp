@@ -1,60 +1,126 @@
 #include <Zydis/Zydis.h>
 
+#include <algorithm>
 #include <array>
+#include <map>
+#include <optional>
 #include <set>
+#include <span>
+#include <vector>
 
 #include "symbols/loops.hpp"
 
 namespace culprit::symbols {
 namespace {
 
-constexpr std::uint64_t reach = 256;
 constexpr std::size_t longest_spin_loop = 24;
 
-bool is_vector_or_float(const ZydisDecodedOperand& operand) {
-  if (operand.type != ZYDIS_OPERAND_TYPE_REGISTER) return false;
-  const ZydisRegisterClass kind = ZydisRegisterGetClass(operand.reg.value);
-  return kind == ZYDIS_REGCLASS_X87 || kind == ZYDIS_REGCLASS_MMX || kind == ZYDIS_REGCLASS_XMM ||
-         kind == ZYDIS_REGCLASS_YMM || kind == ZYDIS_REGCLASS_ZMM;
+struct Instruction {
+  ZydisDecodedInstruction decoded;
+  std::array<ZydisDecodedOperand, ZYDIS_MAX_OPERAND_COUNT> all_operands;
+  std::uint64_t address;
+
+  [[nodiscard]] std::span<const ZydisDecodedOperand> operands() const {
+    return {all_operands.data(), decoded.operand_count};
+  }
+  [[nodiscard]] bool is(ZydisInstructionCategory category) const { return decoded.meta.category == category; }
+};
+
+/// A register, or memory by its base register and displacement.
+using Place = std::pair<ZydisRegister, std::optional<std::int64_t>>;
+
+ZydisRegister whole(ZydisRegister part) { return ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, part); }
+
+bool uses_vectors_or_floats(const Instruction& instruction) {
+  return std::ranges::any_of(instruction.operands(), [](const ZydisDecodedOperand& operand) {
+    if (operand.type != ZYDIS_OPERAND_TYPE_REGISTER) return false;
+    const ZydisRegisterClass kind = ZydisRegisterGetClass(operand.reg.value);
+    return kind >= ZYDIS_REGCLASS_X87 && kind <= ZYDIS_REGCLASS_ZMM;
+  });
+}
+
+/// The instructions from `address` on. `is_loop` says whether they lead back to it.
+std::vector<Instruction> follow(const Binary& binary, std::uint64_t address, bool& is_loop) {
+  ZydisDecoder decoder;
+  ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+  constexpr std::uint64_t reach = 128;
+  const std::uint64_t first = address - (binary.bytes_at(address - reach, 1).empty() ? 0 : reach);
+  const std::string code = binary.bytes_at(first, 2 * reach);
+  std::vector<Instruction> path;
+  for (std::uint64_t at = address; path.size() < longest_spin_loop && at - first < code.size() && !is_loop;
+       is_loop = at == address) {
+    Instruction next{.address = at};
+    const bool is_valid = ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, &code[at - first], code.size() - (at - first),
+                                                              &next.decoded, next.all_operands.data()));
+    if (!is_valid || next.is(ZYDIS_CATEGORY_RET)) break;
+    path.push_back(next);
+    ZyanU64 target = 0;
+    const bool always = next.is(ZYDIS_CATEGORY_UNCOND_BR);
+    const bool jumps = (always || next.is(ZYDIS_CATEGORY_COND_BR)) &&
+                       next.all_operands[0].type == ZYDIS_OPERAND_TYPE_IMMEDIATE &&
+                       ZYAN_SUCCESS(ZydisCalcAbsoluteAddress(&next.decoded, next.all_operands.data(), at, &target));
+    if (always && !jumps) break;
+    at = jumps && (target <= at || always) ? target : at + next.decoded.length;
+  }
+  return path;
+}
+
+/// Records where the instruction's results come from.
+void trace_values(const Instruction& instruction, std::map<Place, std::set<Place>>& origins) {
+  const bool swaps =
+      instruction.decoded.mnemonic == ZYDIS_MNEMONIC_XCHG || instruction.decoded.mnemonic == ZYDIS_MNEMONIC_CMPXCHG;
+  std::set<Place> sources;
+  std::vector<Place> results;
+  const auto read = [&](const Place& place) {
+    const auto known = origins.find(place);
+    if (known == origins.end()) {
+      sources.insert(place);
+    } else {
+      sources.insert(known->second.begin(), known->second.end());
+    }
+  };
+  for (const ZydisDecodedOperand& operand : instruction.operands()) {
+    Place place;
+    if (operand.type == ZYDIS_OPERAND_TYPE_REGISTER) place.first = whole(operand.reg.value);
+    if (operand.type == ZYDIS_OPERAND_TYPE_MEMORY) {
+      read({whole(operand.mem.base), std::nullopt});
+      read({whole(operand.mem.index), std::nullopt});
+      const std::uint64_t base =
+          operand.mem.base == ZYDIS_REGISTER_RIP ? instruction.address + instruction.decoded.length : 0;
+      place = {operand.mem.base, base + operand.mem.disp.value};
+    }
+    const bool is_data = place.second ? !swaps : ZydisRegisterGetClass(place.first) == ZYDIS_REGCLASS_GPR64;
+    if (is_data && (operand.actions & ZYDIS_OPERAND_ACTION_MASK_READ) != 0) read(place);
+    if (is_data && (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0) results.push_back(place);
+  }
+  for (const Place& result : results) origins[result] = sources;
+}
+
+/// Whether any value in the loop depends on its own earlier value, as a counter, a sum or a chased pointer does.
+bool makes_progress(const std::vector<Instruction>& loop) {
+  std::map<Place, std::set<Place>> origins;
+  for (int round = 0; round < 4; ++round) {
+    for (const Instruction& instruction : loop) trace_values(instruction, origins);
+    if (std::ranges::any_of(origins, [](const auto& entry) { return entry.second.contains(entry.first); })) return true;
+  }
+  return false;
 }
 
 }  // namespace
 
 LoopKind judge_loop(const Binary& binary, std::uint64_t address) {
-  ZydisDecoder decoder;
-  ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-  std::set<std::uint64_t> visited;
-  bool pauses = false;
-  bool calls_out = false;
-  std::string code;
-  std::uint64_t code_address = 0;
-  for (std::uint64_t at = address; visited.size() < longest_spin_loop;) {
-    if (!visited.insert(at).second) return at == address && pauses && !calls_out ? LoopKind::spins : LoopKind::unclear;
-    if (at < code_address || at + ZYDIS_MAX_INSTRUCTION_LENGTH > code_address + code.size()) {
-      code = binary.bytes_at(code_address = at, reach);
-    }
-    ZydisDecodedInstruction instruction;
-    std::array<ZydisDecodedOperand, ZYDIS_MAX_OPERAND_COUNT> operands;
-    const std::size_t offset = at - code_address;
-    if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code.data() + offset, code.size() - offset, &instruction,
-                                             operands.data()))) {
-      break;
-    }
-    for (std::size_t i = 0; i < instruction.operand_count; ++i) {
-      if (is_vector_or_float(operands[i])) return LoopKind::computes;
-    }
-    const ZydisInstructionCategory category = instruction.meta.category;
-    if (category == ZYDIS_CATEGORY_RET) break;
-    pauses |= instruction.mnemonic == ZYDIS_MNEMONIC_PAUSE;
-    calls_out |= category == ZYDIS_CATEGORY_CALL || category == ZYDIS_CATEGORY_SYSTEM;  // Perhaps to read a clock.
-    ZyanU64 target = 0;
-    const bool jumps = (category == ZYDIS_CATEGORY_COND_BR || category == ZYDIS_CATEGORY_UNCOND_BR) &&
-                       operands[0].type == ZYDIS_OPERAND_TYPE_IMMEDIATE &&
-                       ZYAN_SUCCESS(ZydisCalcAbsoluteAddress(&instruction, operands.data(), at, &target));
-    if (category == ZYDIS_CATEGORY_UNCOND_BR && !jumps) break;
-    at = jumps && (target <= at || category == ZYDIS_CATEGORY_UNCOND_BR) ? target : at + instruction.length;
-  }
-  return LoopKind::unclear;
+  bool is_loop = false;
+  const std::vector<Instruction> path = follow(binary, address, is_loop);
+  if (std::ranges::any_of(path, uses_vectors_or_floats)) return LoopKind::computes;
+  // A call or a system instruction may read a clock, and then the loop is a delay and no wait.
+  const auto calls_out = [](const Instruction& i) {
+    return i.is(ZYDIS_CATEGORY_CALL) || i.is(ZYDIS_CATEGORY_SYSTEM) || i.is(ZYDIS_CATEGORY_SYSCALL) ||
+           i.is(ZYDIS_CATEGORY_RDRAND);
+  };
+  if (!is_loop || std::ranges::any_of(path, calls_out)) return LoopKind::unclear;
+  const bool pauses =
+      std::ranges::any_of(path, [](const Instruction& i) { return i.decoded.mnemonic == ZYDIS_MNEMONIC_PAUSE; });
+  return pauses || !makes_progress(path) ? LoopKind::spins : LoopKind::unclear;
 }
 
 }  // namespace culprit::symbols

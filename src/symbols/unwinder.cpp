@@ -49,6 +49,11 @@ std::optional<std::uint64_t> operand(const Dwarf_Op& op, const wire::Registers& 
 
 /// Covers what compilers, linkers (for PLT stubs) and glibc (for signal frames) write.
 std::optional<std::uint64_t> evaluate(const Expression& expression, const Snapshot& snapshot, std::uint64_t frame) {
+  // Nearly every rule is one of these two.
+  if (expression.size() == 1) return operand(expression[0], snapshot.registers, frame);
+  if (expression.size() == 2 && expression[0].atom == DW_OP_call_frame_cfa && expression[1].atom == DW_OP_plus_uconst) {
+    return frame + expression[1].number;
+  }
   std::array<std::uint64_t, 8> stack{};
   std::size_t depth = 0;
   for (const Dwarf_Op& op : expression) {

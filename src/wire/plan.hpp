@@ -37,7 +37,7 @@ struct Plan {
   /// Short runs need many samples and long runs need a low cost. Both rates are prime, to avoid a program's rhythm.
   std::uint32_t fast_hz = 997;
   std::uint32_t slow_hz = 251;
-  std::int64_t fast_for_ns = 600'000'000;
+  std::int64_t fast_for_ns = 500'000'000;
   std::uint32_t faults_per_sample = 509;
   std::uint32_t stack_bytes = 16384;
   /// The registers that a sample holds, as bits by DWARF number.

@@ -35,7 +35,7 @@ struct CallRecord {
   std::int64_t held_ns;    ///< Folded unlocks only: the hold time, from a sample of the holds.
 };
 
-/// Followed by the stack's bytes. It defines `key` for the rest of its chunk, so that a chunk stands alone.
+/// Followed by the stack's bytes. It defines `key` for its thread.
 struct StackRecord {
   static constexpr RecordKind kind = RecordKind::stack;
   std::uint32_t key;

@@ -16,6 +16,9 @@ double early_share(const Group& group) {
   return ratio(busy_time(resolve(group.early)), busy_time(resolve(group.late)));
 }
 
+/// Judged instance by instance, since a barrier that is passed by spinning is unseen and joins two stretches into one.
+bool works_alone(const Group& group) { return group.alone * 2 > group.direct; }
+
 /// Functions in excess between the same synchronisations are one fix, and so is one function in excess in several
 /// places.
 std::vector<Group> group_by_fix(const Scene& scene) {
@@ -29,8 +32,7 @@ std::vector<Group> group_by_fix(const Scene& scene) {
   for (const auto& [place, group] : by_place) {
     Candidate probe;
     set_causes(scene, explain(scene.trace.code, group), probe);
-    by_function[{scene.site_function(probe.cause), place.second, early_share(group) < scene.settings.no_share}].merge(
-        group);
+    by_function[{scene.site_function(probe.cause), place.second, works_alone(group)}].merge(group);
   }
   std::vector<Group> groups;
   groups.reserve(by_function.size());
@@ -75,8 +77,8 @@ void propose_excesses(const Scene& scene, std::vector<Candidate>& candidates) {
     Candidate candidate = candidate_from(scene, "excess", group);
     const std::vector<Cause> causes = explain(scene.trace.code, group);
     set_causes(scene, causes, candidate);
-    const double share = early_share(group);
-    const Sharing sharing = sharing_for(scene, group, share >= scene.settings.no_share);
+
+    const Sharing sharing = sharing_for(scene, group, !works_alone(group));
     if (sharing.seats < 2) continue;
     candidate.fix.sharings.push_back(sharing);
 
@@ -88,7 +90,8 @@ void propose_excesses(const Scene& scene, std::vector<Candidate>& candidates) {
     candidate.measures.merge(
         Measures{{"seats", sharing.seats},
                  {"late-seats", scene.teams.of(heaviest(group.latecomers)).seats},
-                 {"early-share", share},
+                 {"early-share", early_share(group)},
+                 {"alone", works_alone(group) ? 1 : 0},
                  {"top-location-share", ratio(group.latecomers.at(heaviest(group.latecomers)), group.cost)},
                  {"likeness", likeness(scene, candidate.breakdown, resolve(group.late))}});
     candidates.push_back(std::move(candidate));

@@ -32,7 +32,7 @@ struct Entry {
   Field field;
   Item item;
   std::uint32_t index;
-  std::array<Ns, 4> values;
+  std::array<Ns, 5> values;
 };
 
 class Charger {
@@ -120,9 +120,12 @@ class Charger {
     }
 
     Division division{charge.key, lane.id, 0, 0};
+    Ns busy = 0;
     for (const auto& [from, to] : intervals) {
       ++late_intervals_[{charge.key, lane.id, from, to}];
-      division.excess += add_interval(lane, from, to, nullptr).active;
+      const Amounts amounts = add_interval(lane, from, to, nullptr);
+      division.excess += amounts.active;
+      busy += amounts.busy;
       for (std::size_t i = lane.wait_after(from); i < lane.waits.size() && lane.waits[i].begin < to; ++i) {
         if (lane.waits[i].until >= charge.limit || lane.waits[i].kind == WaitKind::start_stop) continue;
         division.earlier.emplace_back(i, overlap(lane.waits[i].begin, lane.waits[i].until, from, to));
@@ -136,7 +139,9 @@ class Charger {
       division.waiting = std::max<Ns>(division.waiting - (charge.is_folded ? 0 : charge.reference.waiting), 0);
     }
     const Ns kept = piece.cost - portion(piece.cost, division.waiting, division.excess + division.waiting);
-    group.direct += charge.is_folded ? std::min(kept, difference) : kept;
+    const Ns direct = charge.is_folded ? std::min(kept, difference) : kept;
+    group.direct += direct;
+    if (ratio(charge.reference.busy, busy) < partition_.settings.no_share) group.alone += direct;
     divisions_[{piece.waiter, charge.number}] = std::move(division);
   }
 
@@ -206,7 +211,7 @@ class Charger {
       const auto send_each = [&](Entry::Field field, const auto& sums) {
         for (const auto& [id, time] : sums) mail.send_to_first({key, field, {}, id.index, {time}});
       };
-      mail.send_to_first({key, sums, {}, 0, {group.cost, group.direct, group.folded, group.count}});
+      mail.send_to_first({key, sums, {}, 0, {group.cost, group.direct, group.folded, group.count, group.alone}});
       for (const auto& [item, time] : group.late) mail.send_to_first({key, late, item, 0, {time}});
       for (const auto& [item, time] : group.early) mail.send_to_first({key, early, item, 0, {time}});
       send_each(latecomers, group.latecomers);
@@ -218,7 +223,8 @@ class Charger {
 
     Charges charges;
     for (const Entry& entry : mail.deliver()) {
-      const auto& [value, second_value, third, fourth] = entry.values;
+      const auto& values = entry.values;
+      const Ns value = values[0];
       if (entry.field == idle) {
         charges.idle += value;
         continue;
@@ -231,8 +237,8 @@ class Charger {
         case waiters: group.waiters[LocationId(entry.index)] += value; break;
         case symptoms: group.symptoms[StackId(entry.index)] += value; break;
         case objects: group.objects[ObjectId(entry.index)] += value; break;
-        case intervals: group.intervals.emplace_back(value, second_value); break;
-        default: group.merge({value, second_value, third, fourth}); break;
+        case intervals: group.intervals.emplace_back(values[0], values[1]); break;
+        default: group.merge({values[0], values[1], values[2], values[3], values[4]}); break;
       }
     }
     for (auto& [key, group] : charges.groups) group.intervals = unite(std::move(group.intervals));
@@ -259,6 +265,7 @@ void Group::merge(const Group& other) {
   direct += other.direct;
   folded += other.folded;
   count += other.count;
+  alone += other.alone;
   add_all(late, other.late);
   add_all(early, other.early);
   add_all(latecomers, other.latecomers);

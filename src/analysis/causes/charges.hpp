@@ -21,6 +21,7 @@ struct Group {
   Ns direct = 0;  ///< The part that the two paths should explain.
   Ns folded = 0;  ///< The part that is known only as sums.
   Ns count = 0;
+  Ns alone = 0;  ///< The part of `direct` in which the waiter had no share of the work.
   Tally late;
   Tally early;
   std::map<LocationId, Ns> latecomers;

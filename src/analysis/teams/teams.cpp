@@ -13,18 +13,32 @@ void join_by(std::map<Key, LocationId>& first, const Key& key, LocationId id, Di
   sets.join(first.try_emplace(key, id).first->second.index, id.index);
 }
 
+/// One start routine may serve every stage of a pipeline, and every program has a main. Such a body shows in two
+/// locations that each do one thing of their own, and hand items to one another.
+std::set<FunctionId> find_generic_bodies(const Settings& settings, const Portraits& portraits) {
+  const auto is_stage = [](const Portrait& portrait) { return portrait.in_dominant * 2 > portrait.busy; };
+  std::set<FunctionId> generic;
+  for (const Waiting& row : portraits.waiting) {
+    const Portrait& one = portraits.all[row.waiter];
+    const Portrait& other = portraits.all[row.peer];
+    if (one.body == other.body && one.dominant != other.dominant && one.most_notified != other.most_notified &&
+        static_cast<double>(other.notifies) >= settings.queue_handoffs && (is_stage(one) || is_stage(other))) {
+      generic.insert(one.body);
+    }
+  }
+  return generic;
+}
+
 void join_alike(const Trace& trace, const Settings& settings, const Portraits& portraits, DisjointSets& sets) {
+  const std::set<FunctionId> generic = find_generic_bodies(settings, portraits);
   std::map<std::pair<FunctionId, FunctionId>, LocationId> by_work;
-  std::map<std::pair<FunctionId, ObjectId>, LocationId> by_queue;
   std::map<StackId, LocationId> by_creation;
   for (const Portrait& portrait : portraits.all) {
     const trace::Location& location = trace.locations[portrait.id];
     if (!portrait.body || !location.creator) continue;
     if (location.created_at) by_creation.try_emplace(location.created_at, portrait.id);
-    // One start routine may serve every stage of a pipeline, and every program has a main.
-    const bool feeds_queue = static_cast<double>(portrait.notifies) >= settings.queue_handoffs;
-    if (feeds_queue) join_by(by_queue, {portrait.body, portrait.most_notified}, portrait.id, sets);
-    join_by(by_work, {portrait.body, feeds_queue ? portrait.dominant : FunctionId()}, portrait.id, sets);
+    join_by(by_work, {portrait.body, generic.contains(portrait.body) ? portrait.dominant : FunctionId()}, portrait.id,
+            sets);
   }
   // A thread too short for a sample is known only by where it was created.
   for (const Portrait& portrait : portraits.all) {
@@ -46,11 +60,13 @@ Teams collect(const Trace& trace, const Settings& settings, const Portraits& por
     busy += portrait.busy;
   }
   for (Team& team : teams.all) {
-    std::int64_t wakeups = 0;
-    for (const LocationId member : team.members) wakeups = std::max(wakeups, portraits.all[member].wakeups);
+    for (const LocationId member : team.members) {
+      team.wakeups = std::max(team.wakeups, portraits.all[member].wakeups);
+      team.notifies += portraits.all[member].notifies;
+    }
     team.seats = static_cast<int>(assign_seats(trace, team.members).size());
     team.is_working = ratio(team.busy, busy) >= settings.working_share;
-    team.is_parked = !team.is_working && static_cast<double>(wakeups) < settings.queue_handoffs;
+    team.is_parked = !team.is_working && static_cast<double>(team.wakeups) < settings.queue_handoffs;
   }
   return teams;
 }
@@ -58,8 +74,6 @@ Teams collect(const Trace& trace, const Settings& settings, const Portraits& por
 /// The pairs of teams, in both orders, between which a queue passes items.
 std::set<TeamPair> find_queues(const Trace& trace, const Settings& settings, const Teams& teams,
                                const std::vector<Use>& uses) {
-  std::map<TeamId, std::int64_t> notifies;
-  for (const Portrait& portrait : teams.portraits) notifies[teams.id_of[portrait.id]] += portrait.notifies;
   std::map<TeamPair, std::int64_t> handoffs;
   for (auto next = uses.begin(); next != uses.end();) {
     const ObjectId object = next->object;
@@ -73,7 +87,8 @@ std::set<TeamPair> find_queues(const Trace& trace, const Settings& settings, con
         // A consumer that never has to wait shows only in the queue's lock.
         const bool is_lock = trace.objects[object].kind == ObjectKind::lock;
         if (from != to)
-          handoffs[{from, to}] += is_lock ? std::min({giver.acquires, taker.acquires, notifies[from]}) : giver.notifies;
+          handoffs[{from, to}] +=
+              is_lock ? std::min({giver.acquires, taker.acquires, teams.all[from].notifies}) : giver.notifies;
       }
     }
   }
@@ -86,7 +101,11 @@ std::set<TeamPair> find_queues(const Trace& trace, const Settings& settings, con
 
 /// Whether `one` goes on while `other` works, as opposed to waiting for it.
 bool runs_beside(const Teams& teams, const std::map<TeamPair, Ns>& waiting, TeamId one, TeamId other) {
-  return value_at(waiting, {one, other}) / teams.all[one].seats * 2 < teams.all[other].load();
+  const Team& own = teams.all[one];
+  const Ns waited = value_at(waiting, {one, other}) / own.seats;
+  // Beside a producer with next to nothing to do, even the wait for its first item is long.
+  const bool is_kept_supplied = waited * 100 < own.load() && own.wakeups * 4 < teams.all[other].notifies;
+  return waited * 2 < teams.all[other].load() || is_kept_supplied;
 }
 
 std::map<TeamPair, Ns> waiting_between(const Teams& teams, const Portraits& portraits) {

@@ -15,6 +15,8 @@ struct Team {
   int seats = 0;  ///< The most members alive at once.
   Ns busy = 0;
   Ns sleep = 0;
+  std::int64_t wakeups = 0;  ///< Of the member with the most.
+  std::int64_t notifies = 0;
   bool is_working = false;
   bool is_parked = false;       ///< It does next to nothing, and is hardly ever woken.
   std::set<TeamId> neighbours;  ///< Teams that it runs beside, joined by a queue.

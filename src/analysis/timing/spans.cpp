@@ -74,15 +74,34 @@ Usage estimate_end(const Lane& lane) {
   return end;
 }
 
+/// The CPU time that no sample accounts for, and that of the lines which do little but fault.
+Ns time_at_faults(const Lane& lane, Ns fault_cost) {
+  std::map<StackId, Ns> sampled;
+  std::map<StackId, Ns> faulting;
+  Ns time = 0;
+  for (const Span& gap : lane.gaps) time += gap.cpu;
+  for (const trace::Sample& sample : lane.timeline.samples) {
+    if (sample.kind == trace::SampleKind::faults) {
+      faulting[sample.stack] += sample.weight * fault_cost;
+    } else {
+      sampled[sample.stack] += sample.weight;
+    }
+  }
+  for (const auto& [stack, weight] : sampled) time -= weight > faulting[stack] * 3 ? weight : 0;
+  return time;
+}
+
 /// Faults cost the system time outside calls. That is counted in scheduler ticks and includes other system calls, so
-/// it is kept near what a fault costs on that machine.
+/// it is kept within reach of what a fault costs on that machine. Threads that fault together pay several times that.
 void price_faults(const trace::Host& host, Lane& lane) {
   std::int64_t thousandths = 0;
   for (const Span& gap : lane.gaps) thousandths += gap.faults;
   Ns system = lane.timeline.usage.back().system;
   for (const Span& call : lane.inside) system -= call.cpu;
   const Ns usual = portion(host.fault_cost, thousandths, 1000);
-  const Ns cost = std::clamp(system, usual / 2, usual * 3);
+  system = std::clamp(system, usual / 2, usual * 8);
+  // Entering and leaving the kernel, and the cold caches afterwards, are booked as the user's time.
+  const Ns cost = std::clamp(time_at_faults(lane, host.fault_cost), system, system * 7 / 5);
   for (Span& gap : lane.gaps) gap.faults = std::min(gap.cpu, portion(cost, gap.faults, thousandths));
 }
 

@@ -18,6 +18,7 @@ Amounts add_interval(const Lane& lane, Ns from, Ns to, Tally* tally, Ns times) {
   Span gaps;
   Ns no_core = 0;
   Ns waiting = 0;
+  Ns blocking = 0;
   for (std::size_t i = lane.call_after(from); i <= calls.size() && lane.gap_begin(i) < to; ++i) {
     const Ns length = lane.gap_end(i) - lane.gap_begin(i);
     const Ns part = overlap(lane.gap_begin(i), lane.gap_end(i), from, to);
@@ -39,6 +40,7 @@ Amounts add_interval(const Lane& lane, Ns from, Ns to, Tally* tally, Ns times) {
     add(Nature::spin, calls[i].stack, call_share(parts.spinning));
     add(Nature::sync, calls[i].stack, call_share(parts.overhead));
     no_core += call_share(parts.no_core);
+    blocking += call_share(parts.blocking);
   }
   add(Nature::cpu, {}, gaps.cpu - gaps.faults);
   add(Nature::faults, {}, gaps.faults);
@@ -51,7 +53,7 @@ Amounts add_interval(const Lane& lane, Ns from, Ns to, Tally* tally, Ns times) {
       add_sample(*sample, *tally, times);
     }
   }
-  return {to - from - waiting, waiting};
+  return {to - from - waiting, waiting, gaps.cpu + blocking};
 }
 
 Profile resolve(const Tally& tally) {

@@ -39,6 +39,7 @@ using Profile = std::map<Item, Ns>;
 struct Amounts {
   Ns active = 0;  ///< All but waiting.
   Ns waiting = 0;
+  Ns busy = 0;  ///< The part of `active` that was computing, I/O or sleep.
 };
 
 /// Adds `times` copies of the interval to the tally, if one is given, and returns the amounts of one.

@@ -28,9 +28,17 @@ void list_call_waits(const Trace& trace, const Teams& teams, Lane& lane) {
       wait.kind = WaitKind::idle;
       wait.is_idle = true;
     }
-    // The members' own waits for one another explain such a join.
-    if (wait.kind == WaitKind::join && teams.of(wait.peer).seats > 1 && !teams.same(lane.id, wait.peer))
-      wait.is_idle = true;
+    // A pool that is never shut down waits for the program's end, as an empty seat does.
+    if (call.open_ended && call.action == Action::await && trace.complete && lane.location.creator &&
+        teams.of(lane.id).is_working) {
+      wait = {wait.begin, wait.until, WaitKind::condition, i, call.stack, call.object, lane.location.creator};
+    }
+    // A coordinator that waits for a team loses nothing. The members' waits for one another tell that story.
+    if ((wait.kind == WaitKind::join || wait.kind == WaitKind::condition) && teams.of(wait.peer).seats > 1 &&
+        !teams.same(lane.id, wait.peer)) {
+      const Team& own = teams.of(lane.id);
+      wait.is_idle |= wait.kind == WaitKind::join || (own.seats == 1 && own.neighbours.empty());
+    }
     lane.waits.push_back(wait);
   }
 }

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <utility>
 
 #include "runtime/calls.hpp"
 
@@ -14,34 +15,54 @@ namespace {
 /// A hold this long at a folding site was pre-empted, and would swamp the estimate from a sample of holds.
 constexpr std::int64_t longest_timed_hold_ns = 1'000'000;
 
-/// How a family of lock functions reports its results.
+/// In calls. A hold is two records, and their cost falls inside it, where it lengthens the very waits being measured.
+constexpr int price_of_a_hold = 4;
+/// Where nobody has waited yet, a hold explains nothing.
+constexpr int price_of_a_quiet_hold = 64;
+
+constexpr std::uint32_t release_stride = 16;
+
+/// How a family of lock functions behaves.
 struct Codes {
   int busy;
   int owner_died;
+  bool is_mutex;
 
   [[nodiscard]] bool taken(int result) const { return result == 0 || result == owner_died; }
 };
 
-constexpr Codes posix{EBUSY, EOWNERDEAD};
-constexpr Codes c11{thrd_busy, thrd_success};
+constexpr Codes posix_mutex{EBUSY, EOWNERDEAD, true};
+constexpr Codes c11_mutex{thrd_busy, thrd_success, true};
+constexpr Codes posix{EBUSY, 0, false};
 
-void watch_release(Thread& thread, std::uint64_t lock, std::int64_t timed_from_ns) {
+void watch_release(Thread& thread, const Hold& hold) {
   const Bookkeeping guard(thread);
   if (thread.hold_count == thread.holds.size()) {  // The oldest was probably released by another thread.
     std::shift_left(thread.holds.begin(), thread.holds.end(), 1);
     --thread.hold_count;
   }
-  thread.holds[thread.hold_count++] = {lock, timed_from_ns};
+  thread.holds[thread.hold_count++] = hold;
+}
+
+/// A site's first contention gives it a fresh budget. True if this is the first.
+bool note_contention(Budget& budget) {
+  if (budget.was_contended) return false;
+  budget = {.was_contended = true};
+  return true;
 }
 
 /// Records the taking of a lock. If a try has already taken it, `wait` only returns that result.
 template <class Wait>
 [[gnu::noinline]] int take_slowly(Thread& thread, const Origin& origin, Call call, Codes codes, bool sampled,
                                   Wait wait) {
+  call.is_mutex = codes.is_mutex;
   Budget& budget = budget_of(thread, origin.caller, call.target);
+  if ((call.flags & wire::contended) != 0) sampled |= note_contention(budget);
   if (sampled) {
     const Bookkeeping guard(thread);
-    call.detail = charge_budget(thread, origin.caller, call.target, now());
+    call.begin_ns = now();
+    call.detail = charge_budget(thread, origin.caller, call.target, call.begin_ns,
+                                budget.was_contended ? price_of_a_hold : price_of_a_quiet_hold);
     budget.skips = call.detail == Detail::folded ? sampling_stride - 1 : 0;
   } else {
     call.detail = Detail::folded;
@@ -52,7 +73,7 @@ template <class Wait>
     return code;
   });
   if (sampled && codes.taken(result) && thread.id == call.thread_id) {
-    watch_release(thread, call.target, call.detail == Detail::alone ? 0 : now());
+    watch_release(thread, {call.target, &budget, call.detail == Detail::alone ? 0 : now()});
   }
   return result;
 }
@@ -65,19 +86,17 @@ inline bool is_sampled(Thread& thread, std::uint64_t caller, std::uint64_t lock)
   return false;
 }
 
-/// Tries first, so that an uncontended lock at a folding site costs almost nothing.
-template <class Try, class Wait, class Holder>
-[[gnu::always_inline]] inline int take(const Origin& origin, Op op, std::uint64_t lock, Codes codes, Try attempt,
-                                       Wait wait, Holder holder) {
+/// All of a taking but its fast path. A wrapper tail-calls it. `was_busy` says that the fast path has tried already.
+template <const Codes& codes, Op op, class Try, class Wait, class Holder>
+[[gnu::noinline]] int take(std::uint64_t wrapper, bool was_busy, std::uint64_t lock, Try attempt, Wait wait,
+                           Holder holder) {
+  const Origin origin = origin_of(wrapper, __builtin_frame_address(0));
   Thread* thread = recorder_for(wire::locks);
   if (thread == nullptr) return wait();
-  const bool sampled = is_sampled(*thread, origin.caller, lock);
-  const int first = attempt();
-  if (first == codes.busy) {
-    return take_slowly(*thread, Origin(origin), {op, lock, 0, wire::contended, holder()}, codes, sampled, wait);
-  }
-  if (!sampled || !codes.taken(first)) return first;
-  return take_slowly(*thread, Origin(origin), {op, lock}, codes, true, [=] { return first; });
+  const int first = was_busy ? codes.busy : attempt();
+  if (first == codes.busy)
+    return take_slowly(*thread, origin, {op, lock, 0, wire::contended, holder()}, codes, !was_busy, wait);
+  return codes.taken(first) ? take_slowly(*thread, origin, {op, lock}, codes, true, [=] { return first; }) : first;
 }
 
 /// A timed form checks its deadline and clock even if the lock is free, so it cannot be tried first.
@@ -95,41 +114,53 @@ template <class Wait>
   return take_slowly(*thread, Origin(origin), {op, lock}, codes, true, [=] { return result; });
 }
 
+inline Hold* hold_of(Thread& thread, std::uint64_t lock) {
+  for (std::uint8_t i = 0; i < thread.hold_count; ++i) {
+    if (thread.holds[i].lock == lock) return &thread.holds[i];
+  }
+  return nullptr;
+}
+
 /// Decides how a release is recorded, and adds a timed hold to its fold.
-Detail end_hold(Thread& thread, const Origin& origin, Call call) {
+Detail end_hold(Thread& thread, const Origin& origin, Call& call) {
   const Bookkeeping guard(thread);
-  Hold* const end = thread.holds.data() + thread.hold_count;
-  Hold* const hold = std::find_if(thread.holds.data(), end, [&](const Hold& h) { return h.lock == call.target; });
-  if (hold == end) return Detail::folded;
+  Hold* const hold = hold_of(thread, call.target);
+  if (hold == nullptr) {
+    ++thread.counted_releases;
+    call.weight = release_stride;
+    return Detail::folded;
+  }
   const std::int64_t from_ns = hold->timed_from_ns;
-  std::copy(hold + 1, end, hold);
+  std::copy(hold + 1, thread.holds.data() + thread.hold_count, hold);
   --thread.hold_count;
   if (from_ns == 0) return Detail::alone;
   call.begin_ns = now();
   const std::int64_t held_ns = call.begin_ns - from_ns - (now() - call.begin_ns);
   wire::CallRecord& sums = fold_for(thread, origin, call);
-  sums.count += sampling_stride - 1;
+  sums.count += sampling_stride - 1 - std::min(std::exchange(thread.counted_releases, 0), sampling_stride - 1);
   if (held_ns > 0 && held_ns < longest_timed_hold_ns) sums.held_ns += held_ns * sampling_stride;
   return Detail::folded;
 }
 
-template <class Unlock>
-[[gnu::noinline]] int release_slowly(Thread& thread, const Origin& origin, std::uint64_t lock, bool awaited,
-                                     Unlock unlock) {
-  Call call{Op::unlock, lock, 0, awaited ? std::uint16_t{wire::contended} : std::uint16_t{0}};
-  call.detail = end_hold(thread, origin, call);
-  return observe(thread, origin, call, [&](Call& outcome) { return failed_unless_zero(outcome, unlock()); });
+/// Whatever is done before a release lengthens the hold, so at a folding site only a sample of them is looked at.
+inline bool needs_a_look(Thread* thread, std::uint64_t lock) {
+  return thread != nullptr && (hold_of(*thread, lock) != nullptr || ++thread->unwatched_releases % release_stride == 0);
 }
 
-/// `awaited` is asked before unlocking: afterwards the waiter may be gone, and the lock's memory with it.
-template <class Awaited, class Unlock>
-[[gnu::always_inline]] inline int release(const Origin& origin, std::uint64_t lock, Awaited awaited, Unlock unlock) {
+/// A wrapper tail-calls it. `awaited` is asked before unlocking: afterwards the lock's memory may be gone.
+template <const Codes& codes, class Awaited, class Unlock>
+[[gnu::noinline]] int release(std::uint64_t wrapper, std::uint64_t lock, Awaited awaited, Unlock unlock) {
+  const Origin origin = origin_of(wrapper, __builtin_frame_address(0));
   Thread* thread = recorder_for(wire::locks);
   if (thread == nullptr) return unlock();
-  bool watched = false;
-  for (std::uint8_t i = 0; i < thread->hold_count; ++i) watched |= thread->holds[i].lock == lock;
   const bool contended = awaited();
-  return watched || contended ? release_slowly(*thread, Origin(origin), lock, contended, unlock) : unlock();
+  // A thread that keeps retaking the lock may never wait for it.
+  if (const Hold* hold = contended ? hold_of(*thread, lock) : nullptr) note_contention(*hold->budget);
+  if (!contended && hold_of(*thread, lock) == nullptr) return unlock();
+  Call call{Op::unlock, lock, 0, contended ? std::uint16_t{wire::contended} : std::uint16_t{0}};
+  call.is_mutex = codes.is_mutex;
+  call.detail = end_hold(*thread, origin, call);
+  return observe(*thread, origin, call, [&](Call& outcome) { return failed_unless_zero(outcome, unlock()); });
 }
 
 // glibc's mutex says who holds it and whether anyone waits, even between processes.
@@ -152,14 +183,21 @@ bool has_registered_waiters(const volatile void* lock) { return has_waiters(addr
 
 }  // namespace
 
-#define WRAP_LOCK(name, try_name, Type, op, codes, holder)                                       \
-  CULPRIT_WRAP(int, try_name, Type lock) {                                                       \
-    return tried(CULPRIT_HERE, op, address_of(lock), codes, CULPRIT_REAL(try_name)(lock));       \
-  }                                                                                              \
-  CULPRIT_WRAP(int, name, Type lock) {                                                           \
-    return take(                                                                                 \
-        CULPRIT_HERE, op, address_of(lock), codes, [=] { return CULPRIT_REAL(try_name)(lock); }, \
-        [=] { return CULPRIT_REAL(name)(lock); }, [=] { return holder(lock); });                 \
+// Trying first makes an uncontended lock at a folding site cost almost nothing.
+#define WRAP_LOCK(name, try_name, Type, op, codes, holder)                                                     \
+  CULPRIT_WRAP(int, try_name, Type lock) {                                                                     \
+    return tried(CULPRIT_HERE, op, address_of(lock), codes, CULPRIT_REAL(try_name)(lock));                     \
+  }                                                                                                            \
+  CULPRIT_WRAP(int, name, Type lock) {                                                                         \
+    const auto attempt = [=] { return CULPRIT_REAL(try_name)(lock); };                                         \
+    const bool is_fast = this_thread != nullptr &&                                                             \
+                         !is_sampled(*this_thread, address_of(__builtin_return_address(0)), address_of(lock)); \
+    if (is_fast) {                                                                                             \
+      if (const int result = attempt(); result != (codes).busy) return result;                                 \
+    }                                                                                                          \
+    return take<codes, op>(                                                                                    \
+        here(), is_fast, address_of(lock), attempt, [=] { return CULPRIT_REAL(name)(lock); },                  \
+        [=] { return holder(lock); });                                                                         \
   }
 
 #define WRAP_TIMED_LOCK(name, Type, op, codes)                                                                  \
@@ -167,35 +205,36 @@ bool has_registered_waiters(const volatile void* lock) { return has_waiters(addr
     return take_by(CULPRIT_HERE, op, address_of(lock), codes, [=] { return CULPRIT_REAL(name)(lock, until); }); \
   }
 
-#define WRAP_CLOCK_LOCK(name, Type, op)                                                                                \
+#define WRAP_CLOCK_LOCK(name, Type, op, codes)                                                                         \
   CULPRIT_WRAP(int, name, Type lock, clockid_t clock, const timespec* until) {                                         \
-    return take_by(CULPRIT_HERE, op, address_of(lock), posix, [=] { return CULPRIT_REAL(name)(lock, clock, until); }); \
+    return take_by(CULPRIT_HERE, op, address_of(lock), codes, [=] { return CULPRIT_REAL(name)(lock, clock, until); }); \
   }
 
-#define WRAP_UNLOCK(name, Type, awaited)                                                                          \
-  CULPRIT_WRAP(int, name, Type lock) {                                                                            \
-    return release(                                                                                               \
-        CULPRIT_HERE, address_of(lock), [=] { return awaited(lock); }, [=] { return CULPRIT_REAL(name)(lock); }); \
+#define WRAP_UNLOCK(name, Type, codes, awaited)                                             \
+  CULPRIT_WRAP(int, name, Type lock) {                                                      \
+    const auto unlock = [=] { return CULPRIT_REAL(name)(lock); };                           \
+    if (!needs_a_look(this_thread, address_of(lock))) return unlock();                      \
+    return release<codes>(here(), address_of(lock), [=] { return awaited(lock); }, unlock); \
   }
 
-WRAP_LOCK(pthread_mutex_lock, pthread_mutex_trylock, pthread_mutex_t*, Op::lock, posix, holder_of)
-WRAP_TIMED_LOCK(pthread_mutex_timedlock, pthread_mutex_t*, Op::lock, posix)
-WRAP_CLOCK_LOCK(pthread_mutex_clocklock, pthread_mutex_t*, Op::lock)
-WRAP_UNLOCK(pthread_mutex_unlock, pthread_mutex_t*, is_awaited)
+WRAP_LOCK(pthread_mutex_lock, pthread_mutex_trylock, pthread_mutex_t*, Op::lock, posix_mutex, holder_of)
+WRAP_TIMED_LOCK(pthread_mutex_timedlock, pthread_mutex_t*, Op::lock, posix_mutex)
+WRAP_CLOCK_LOCK(pthread_mutex_clocklock, pthread_mutex_t*, Op::lock, posix_mutex)
+WRAP_UNLOCK(pthread_mutex_unlock, pthread_mutex_t*, posix_mutex, is_awaited)
 
-WRAP_LOCK(mtx_lock, mtx_trylock, mtx_t*, Op::lock, c11, holder_of)
-WRAP_TIMED_LOCK(mtx_timedlock, mtx_t*, Op::lock, c11)
-WRAP_UNLOCK(mtx_unlock, mtx_t*, is_awaited)
+WRAP_LOCK(mtx_lock, mtx_trylock, mtx_t*, Op::lock, c11_mutex, holder_of)
+WRAP_TIMED_LOCK(mtx_timedlock, mtx_t*, Op::lock, c11_mutex)
+WRAP_UNLOCK(mtx_unlock, mtx_t*, c11_mutex, is_awaited)
 
 WRAP_LOCK(pthread_rwlock_rdlock, pthread_rwlock_tryrdlock, pthread_rwlock_t*, Op::read_lock, posix, writer_of)
 WRAP_LOCK(pthread_rwlock_wrlock, pthread_rwlock_trywrlock, pthread_rwlock_t*, Op::lock, posix, writer_of)
 WRAP_TIMED_LOCK(pthread_rwlock_timedrdlock, pthread_rwlock_t*, Op::read_lock, posix)
 WRAP_TIMED_LOCK(pthread_rwlock_timedwrlock, pthread_rwlock_t*, Op::lock, posix)
-WRAP_CLOCK_LOCK(pthread_rwlock_clockrdlock, pthread_rwlock_t*, Op::read_lock)
-WRAP_CLOCK_LOCK(pthread_rwlock_clockwrlock, pthread_rwlock_t*, Op::lock)
-WRAP_UNLOCK(pthread_rwlock_unlock, pthread_rwlock_t*, has_registered_waiters)
+WRAP_CLOCK_LOCK(pthread_rwlock_clockrdlock, pthread_rwlock_t*, Op::read_lock, posix)
+WRAP_CLOCK_LOCK(pthread_rwlock_clockwrlock, pthread_rwlock_t*, Op::lock, posix)
+WRAP_UNLOCK(pthread_rwlock_unlock, pthread_rwlock_t*, posix, has_registered_waiters)
 
 WRAP_LOCK(pthread_spin_lock, pthread_spin_trylock, pthread_spinlock_t*, Op::spin_lock, posix, nobody)
-WRAP_UNLOCK(pthread_spin_unlock, pthread_spinlock_t*, has_registered_waiters)
+WRAP_UNLOCK(pthread_spin_unlock, pthread_spinlock_t*, posix, has_registered_waiters)
 
 }  // namespace culprit::runtime

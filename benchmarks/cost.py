@@ -1,0 +1,118 @@
+#!/usr/bin/env python3
+"""Measures what recording costs, beside eztrace and uftrace in the same run."""
+
+import argparse
+import json
+import re
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+from measure import BUILD, CULPRIT, interleave, median_interval, timed, verdict
+
+TOOLS = {
+    "alone": [],
+    "culprit": [CULPRIT, "record", "-o", "recording", "--json", "run.json", "--"],
+    "eztrace": ["eztrace", "-t", "pthread"],
+    "uftrace": ["uftrace", "record", "--force"],
+}
+INPUT_BYTES = 256 << 20
+
+
+def program(name: str) -> str:
+    return str(BUILD / "benchmarks" / name)
+
+
+def run_under(tool: str, command: list[str]) -> tuple[float, str, int]:
+    """The program's wall time, its output, and the bytes that the tool left."""
+    with tempfile.TemporaryDirectory() as folder:
+        seconds, output = timed([*TOOLS[tool], *command], folder)
+        if tool == "culprit":
+            seconds = json.loads((Path(folder) / "run.json").read_text())["run"]["wall_s"]
+        return seconds, output, sum(file.stat().st_size for file in Path(folder).rglob("*") if file.is_file())
+
+
+def slowdown(times: dict[str, list[float]], tool: str) -> tuple[float, float, float]:
+    return median_interval([measured / alone for measured, alone in zip(times[tool], times["alone"])])
+
+
+def lock_pair(rounds: int) -> bool:
+    def cost(tool: str) -> float:
+        found = re.search(r"ns_per_pair ([\d.]+)", run_under(tool, [program("lock_pairs"), "2000000"])[1])
+        return float(found[1]) if found else sys.exit(f"lock_pairs printed no time under {tool}")
+
+    costs = interleave(min(rounds, 7), {tool: partial(cost, tool) for tool in TOOLS})
+    alone = statistics.median(costs.pop("alone"))
+    added = {tool: statistics.median(values) - alone for tool, values in costs.items()}
+    share = added["culprit"] / min(added["eztrace"], added["uftrace"])
+    listed = ", ".join(f"{tool} {value:+.0f}" for tool, value in added.items())
+    print(f"lock pair: {alone:.0f} ns alone; {listed} ns; {share:.3f} of the cheaper peer  {verdict(share <= 0.1)}")
+    return share <= 0.1
+
+
+def pigz(rounds: int) -> bool:
+    with tempfile.TemporaryDirectory() as folder:
+        headers = subprocess.run(["tar", "-cf", "-", "-C", "/usr", "include"], capture_output=True, check=True).stdout
+        source = Path(folder) / "big.tar"
+        source.write_bytes((headers * (INPUT_BYTES // len(headers) + 1))[:INPUT_BYTES])
+
+        def seconds(tool: str) -> float:
+            return run_under(tool, [shutil.which("pigz") or "pigz", "-kf", "-p2", str(source)])[0]
+
+        times = interleave(rounds, {tool: partial(seconds, tool) for tool in TOOLS})
+    for tool in ("eztrace", "uftrace", "culprit"):
+        ratio, low, high = slowdown(times, tool)
+        judged = f"  {verdict(ratio <= 1.03)}" if tool == "culprit" else ""
+        alone = statistics.median(times["alone"])
+        print(f"pigz: {alone:.2f} s alone; {tool} {ratio:.3f} times ({low:.3f} to {high:.3f}){judged}")
+    return slowdown(times, "culprit")[0] <= 1.03
+
+
+def start_up(rounds: int) -> bool:
+    with tempfile.TemporaryDirectory() as folder:
+        seconds = statistics.median(timed([CULPRIT, "diagnose", "--", "/bin/true"], folder)[0] for _ in range(rounds))
+    print(f"diagnosing /bin/true: {seconds:.3f} s  {verdict(seconds < 0.2)}")
+    return seconds < 0.2
+
+
+def hot(name: str, rounds: int) -> bool:
+    sizes = []
+
+    def seconds(tool: str) -> float:
+        wall, _, size = run_under(tool, [program(name)])
+        sizes.append(size)
+        return wall
+
+    times = interleave(rounds, {tool: partial(seconds, tool) for tool in ("alone", "culprit")})
+    ratio, low, high = slowdown(times, "culprit")
+    passed = ratio < 2 and max(sizes) < 20 << 20
+    print(
+        f"{name}: {statistics.median(times['alone']):.2f} s alone; culprit {ratio:.2f} times ({low:.2f} to {high:.2f}), "
+        f"{max(sizes) / (1 << 20):.1f} MB  {verdict(passed)}"
+    )
+    return passed
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=21)
+    parser.add_argument("names", nargs="*", help="lock_pair, start_up, hot_lock, barriers or pigz (default: all)")
+    arguments = parser.parse_args()
+    if missing := [tool for tool in ("eztrace", "uftrace", "pigz") if not shutil.which(tool)]:
+        sys.exit(f"Missing: {', '.join(missing)}. Run scripts/setup benchmarks.")
+    cases = {
+        "lock_pair": lambda: lock_pair(arguments.rounds),
+        "start_up": lambda: start_up(arguments.rounds),
+        "hot_lock": lambda: hot("hot_lock", min(arguments.rounds, 11)),
+        "barriers": lambda: hot("barriers", min(arguments.rounds, 5)),
+        "pigz": lambda: pigz(arguments.rounds),
+    }
+    return 0 if all([case() for name, case in cases.items() if name in (arguments.names or [name])]) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

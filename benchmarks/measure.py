@@ -1,0 +1,53 @@
+"""What the benchmarks share: running programs, and comparing noisy times."""
+
+import json
+import os
+import random
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any, Callable, Sequence
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = Path(os.environ.get("CULPRIT_BUILD", ROOT / "build" / "release"))
+CULPRIT = str(BUILD / "bin" / "culprit")
+
+
+def timed(command: Sequence[str], folder: str | None = None) -> tuple[float, str]:
+    """The wall time and the standard output."""
+    begin = time.perf_counter()
+    done = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, check=False)
+    seconds = time.perf_counter() - begin
+    if done.returncode != 0:
+        sys.exit(f"{' '.join(command)} failed with status {done.returncode}:\n{done.stderr}")
+    return seconds, done.stdout
+
+
+def diagnose(command: Sequence[str], options: Sequence[str] = ()) -> Any:
+    with tempfile.TemporaryDirectory() as folder:
+        timed([CULPRIT, "diagnose", *options, "--json", "result.json", "--", *command], folder)
+        return json.loads((Path(folder) / "result.json").read_text())
+
+
+def interleave(rounds: int, ways: dict[str, Callable[[], float]]) -> dict[str, list[float]]:
+    """Measures each way once a round, in a shuffled order, so that drift in the machine hits all alike."""
+    order = random.Random(1)
+    results: dict[str, list[float]] = {name: [] for name in ways}
+    for _ in range(rounds):
+        for name in order.sample(list(ways), len(ways)):
+            results[name].append(ways[name]())
+    return results
+
+
+def median_interval(values: Sequence[float]) -> tuple[float, float, float]:
+    """The median, and its 95% bootstrap interval."""
+    draw = random.Random(1)
+    medians = sorted(statistics.median(draw.choices(values, k=len(values))) for _ in range(2000))
+    return statistics.median(values), medians[50], medians[-51]
+
+
+def verdict(passed: bool) -> str:
+    return "ok" if passed else "MISS"
