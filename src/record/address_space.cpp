@@ -10,8 +10,9 @@
 namespace culprit::record {
 namespace {
 
-/// Reading a process's map holds a lock that its page faults may need.
-constexpr Ns proc_interval_ns = 100 * millisecond;
+/// Reading a process's map holds a lock that its page faults may need, so fruitless readings grow rarer.
+constexpr Ns shortest_pause_ns = 4 * millisecond;
+constexpr Ns longest_pause_ns = second;
 constexpr int longest_ancestry = 32;
 
 }  // namespace
@@ -41,6 +42,7 @@ void AddressSpaces::map_code(std::uint32_t process, const std::string& path, std
 }
 
 void AddressSpaces::unmap(std::uint32_t process, std::uint64_t address, Ns time_ns) {
+  spaces_[process].pause_ns = 0;
   for (Mapping& old : spaces_[process].mappings) {
     if (address >= old.begin && address < old.end && old.from_ns < time_ns)
       old.until_ns = std::min(old.until_ns, time_ns);
@@ -56,7 +58,7 @@ void AddressSpaces::forked(std::uint32_t process, std::uint32_t parent, Ns time_
 void AddressSpaces::replaced(std::uint32_t process, Ns time_ns) {
   Space& space = spaces_[process];
   space.regions.clear();
-  space.read_ns = 0;
+  space.pause_ns = 0;
   for (Mapping& old : space.mappings) {
     if (old.from_ns < time_ns) old.until_ns = std::min(old.until_ns, time_ns);
   }
@@ -77,10 +79,13 @@ const Mapping* AddressSpaces::find_known(std::uint32_t process, std::uint64_t ad
   return nullptr;
 }
 
-const Mapping* AddressSpaces::find(std::uint32_t process, std::uint64_t address, Ns time_ns) {
+const Mapping* AddressSpaces::find(std::uint32_t process, std::uint64_t address, Ns time_ns, bool is_code) {
   const Mapping* mapping = find_known(process, address, time_ns);
-  if (mapping != nullptr || find_region(process, address) != nullptr || !read_proc(process)) return mapping;
-  return find_known(process, address, time_ns);
+  const Region* region = mapping == nullptr && !is_code ? find_region(process, address) : nullptr;
+  if (mapping != nullptr || region != nullptr || !read_proc(process)) return mapping;
+  mapping = find_known(process, address, time_ns);
+  if (mapping != nullptr) spaces_[process].pause_ns = 0;
+  return mapping;
 }
 
 const AddressSpaces::Region* AddressSpaces::find_region(std::uint32_t process, std::uint64_t address) {
@@ -104,8 +109,10 @@ std::uint64_t AddressSpaces::identify(std::uint32_t process, std::uint64_t addre
 
 bool AddressSpaces::read_proc(std::uint32_t process) {
   const Ns now = monotonic_now();
-  if (!live_ || now - spaces_[process].read_ns < proc_interval_ns) return false;
-  spaces_[process].read_ns = now;
+  Space& space = spaces_[process];
+  if (!live_ || now - space.read_ns < space.pause_ns) return false;
+  space.read_ns = now;
+  space.pause_ns = std::clamp(2 * space.pause_ns, shortest_pause_ns, longest_pause_ns);
   const std::string text = read_file(fmt::format("/proc/{}/maps", process)).value_or("");
   std::vector<Region> regions;
   for (const std::string_view view : split(text, '\n')) {

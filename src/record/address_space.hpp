@@ -32,7 +32,7 @@ class AddressSpaces {
   void replaced(std::uint32_t process, Ns time_ns);
 
   /// The result lasts until the next call.
-  const Mapping* find(std::uint32_t process, std::uint64_t address, Ns time_ns);
+  const Mapping* find(std::uint32_t process, std::uint64_t address, Ns time_ns, bool is_code = true);
 
   /// A number for an address in memory that processes share, equal in all of them; otherwise the address.
   std::uint64_t identify(std::uint32_t process, std::uint64_t address);
@@ -49,6 +49,7 @@ class AddressSpaces {
     std::uint32_t parent = 0;
     Ns forked_ns = 0;
     Ns read_ns = 0;
+    Ns pause_ns = 0;
   };
 
   const Mapping* find_known(std::uint32_t process, std::uint64_t address, Ns time_ns);

@@ -146,7 +146,7 @@ std::uint64_t Sealer::object_at(std::uint32_t process, std::uint64_t address, Ns
   if (objects_.size() > most_remembered) objects_.clear();
   const auto [entry, is_new] = objects_.try_emplace(address ^ std::uint64_t{process} << 42U, address);
   if (!is_new) return entry->second;
-  if (const Mapping* mapping = spaces_.find(process, address, time_ns)) {
+  if (const Mapping* mapping = spaces_.find(process, address, time_ns, false)) {
     rows_.objects.push_back(
         {process, address, wire::ObjectKind::memory, "", 0, mapping->module->id, address - mapping->bias});
     return address;

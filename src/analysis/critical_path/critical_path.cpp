@@ -10,10 +10,12 @@ struct Token {
 };
 
 /// Where the path goes on from a wait, or nowhere if it stays.
-Token cross(const Lane& lane, const Wait& wait, const Token& token) {
+Token cross(const Teams& teams, const Lane& lane, const Wait& wait, const Token& token) {
   if (wait.call == Wait::no_call || !wait.peer || wait.until > token.stay_until) return {};
   const Call& call = lane.timeline.calls[wait.call];
-  if (call.open_ended) return {};
+  // A location that mostly spins was itself waiting, for something unseen that may well have been this one.
+  const Portrait& peer = teams.portraits[wait.peer];
+  if (call.open_ended || (peer.spin > peer.busy && wait.until - wait.begin < peer.spin / 10)) return {};
   if (call.folded)
     return (wait.until - wait.begin) * 2 > call.to - call.from ? Token{wait.peer, wait.until, call.from} : Token();
   const Ns released = std::min(lane.links[wait.call].released, wait.until);
@@ -21,9 +23,9 @@ Token cross(const Lane& lane, const Wait& wait, const Token& token) {
 }
 
 /// Adds the location's stretch of the path, and returns where the path came from.
-Token walk(const Lane& lane, const Token& token, Tally& tally) {
+Token walk(const Teams& teams, const Lane& lane, const Token& token, Tally& tally) {
   for (std::size_t i = lane.wait_after(token.time); i-- > 0;) {
-    if (const Token next = cross(lane, lane.waits[i], token); next.location) {
+    if (const Token next = cross(teams, lane, lane.waits[i], token); next.location) {
       add_interval(lane, next.time, token.time, &tally);
       return next;
     }
@@ -52,7 +54,8 @@ Tally trace_critical_path(Partition& partition, const Teams& teams) {
   const Ns end = partition.trace.locations[last].end;
   Token token = partition.owns(last) ? Token{last, end, end} : Token();
   while (true) {
-    while (token.location && partition.owns(token.location)) token = walk(partition.lane(token.location), token, tally);
+    while (token.location && partition.owns(token.location))
+      token = walk(teams, partition.lane(token.location), token, tally);
     Mail<Token> mail(partition.exchange);
     if (token.location) mail.send_to_all(token);
     const std::vector<Token> received = mail.deliver();

@@ -45,8 +45,7 @@ void match_barrier(Matching& matching) {
     if (call.open_ended || call.implied) continue;
     Instance& instance = open[call.generation];
     // A barrier that is made anew counts from 0 again, but nobody arrives after a member has left.
-    if (!instance.members.empty() && !call.folded && call.begin >= instance.first_exit &&
-        call.begin > matching.records[instance.members.back()].call.begin) {
+    if (!instance.members.empty() && !call.folded && call.begin > instance.first_exit) {
       close_barrier(matching, std::exchange(instance.members, {}));
     }
     instance.first_exit = instance.members.empty() ? call.end : std::min(instance.first_exit, call.end);

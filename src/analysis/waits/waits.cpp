@@ -66,7 +66,10 @@ void list_waits(Partition& partition, const Teams& teams) {
     if (!team.is_working && team.neighbours.empty()) continue;
     std::map<LocationId, std::vector<LocationId>> by_creator;
     for (const LocationId member : team.members) {
-      if (const LocationId creator = partition.trace.locations[member].creator) by_creator[creator].push_back(member);
+      // Where waits cannot be seen, a late start or an early end could have any cause.
+      const trace::Location& location = partition.trace.locations[member];
+      if (location.creator && partition.trace.processes[location.process].sees_calls)
+        by_creator[location.creator].push_back(member);
     }
     for (const auto& [creator, members] : by_creator) {
       for (const auto& seat : assign_seats(partition.trace, members)) add_seat_waits(partition, seat);

@@ -66,9 +66,17 @@ class LocationBuilder {
     for (const std::uint32_t thread : others) end(thread, life.time_ns, thread != life.process);
   }
 
+  /// The runtime would have recorded an end that the thread chose. A parent still waits for a child that was killed.
+  [[nodiscard]] bool was_killed(const wire::LifeRow& gone) const {
+    const LocationId id = import_.threads.find(gone.thread, gone.time_ns);
+    if (!id || !trace_.processes[trace_.locations[id].process].sees_calls) return false;
+    return gone.thread != gone.process || import_.manifest.ending == record::Ending::signalled;
+  }
+
   void apply(const wire::LifeRow& life) {
     using enum wire::Life;
-    if (life.event == thread_end || life.event == gone) return end(life.thread, life.time_ns, false);
+    if (life.event == thread_end || life.event == gone)
+      return end(life.thread, life.time_ns, life.event == gone && was_killed(life));
     const auto found = alive_.find(life.thread);
     const LocationId id = found != alive_.end() ? found->second : start(life.process, life.thread, life.time_ns);
     trace::Location& location = trace_.locations[id];

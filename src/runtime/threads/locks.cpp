@@ -173,6 +173,20 @@ bool is_awaited(const void* mutex) {
   return word == 2 || word < 0;
 }
 
+template <class Lock>
+int try_first(Lock* lock, int (*attempt)(Lock*), Next& /*take*/) {
+  return attempt(lock);
+}
+
+/// glibc's try leaves a robust mutex locked for ever when it reports that it cannot be recovered.
+int try_first(pthread_mutex_t* mutex, int (*attempt)(pthread_mutex_t*), Next& take) {
+  constexpr int robust = 16;
+  if ((mutex->__data.__kind & robust) == 0) [[likely]]
+    return attempt(mutex);
+  if (__atomic_load_n(&mutex->__data.__lock, __ATOMIC_RELAXED) != 0) return EBUSY;
+  return reinterpret_cast<decltype(attempt)>(take.get())(mutex);
+}
+
 std::uint32_t writer_of(const pthread_rwlock_t* lock) {
   return __atomic_load_n(&lock->__data.__cur_writer, __ATOMIC_RELAXED);
 }
@@ -189,7 +203,7 @@ bool has_registered_waiters(const volatile void* lock) { return has_waiters(addr
     return tried(CULPRIT_HERE, op, address_of(lock), codes, CULPRIT_REAL(try_name)(lock));                     \
   }                                                                                                            \
   CULPRIT_WRAP(int, name, Type lock) {                                                                         \
-    const auto attempt = [=] { return CULPRIT_REAL(try_name)(lock); };                                         \
+    const auto attempt = [=] { return try_first(lock, CULPRIT_REAL(try_name), next_##name); };                 \
     const bool is_fast = this_thread != nullptr &&                                                             \
                          !is_sampled(*this_thread, address_of(__builtin_return_address(0)), address_of(lock)); \
     if (is_fast) {                                                                                             \

@@ -1,0 +1,106 @@
+"""Builds small programs, and runs them with and without Culprit."""
+
+import contextlib
+import json
+import os
+import signal
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+PROGRAMS = ROOT / "tests" / "programs"
+BUILD = Path(os.environ.get("CULPRIT_BUILD", ROOT / "build" / "release"))
+CULPRIT = str(BUILD / "bin" / "culprit")
+SAMPLERS = ("auto", "timer")
+
+needs_two_cores = unittest.skipIf(len(os.sched_getaffinity(0)) < 2, "nothing is gained on one core")
+
+
+def example(name):
+    return str(BUILD / "examples" / name)
+
+
+def warnings(result):
+    return " ".join(result["warnings"])
+
+
+def region(result, name):
+    return next((row for row in result["regions"] if row["name"] == name), None)
+
+
+class Case(unittest.TestCase):
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.folder = Path(folder.name)
+        self.environment = {name: value for name, value in os.environ.items() if name != "CULPRIT_STORE"}
+
+    def compile(self, source, *flags, name=None, debug="-g"):
+        source = PROGRAMS / source
+        output = str(self.folder / (name or source.stem))
+        compiler = ["c++", "-std=c++20"] if source.suffix == ".cpp" else ["cc", "-D_GNU_SOURCE"]
+        options = ["-O2", debug, "-pthread", "-fno-optimize-sibling-calls", f"-I{ROOT / 'examples'}"]
+        subprocess.run([*compiler, *options, source, "-o", output, *flags], check=True, cwd=self.folder)
+        return output
+
+    def run_program(self, *command, **options):
+        options = {"cwd": self.folder, "env": self.environment, "timeout": 120, **options}
+        return subprocess.run(command, capture_output=True, text=True, errors="replace", check=False, **options)
+
+    def culprit(self, *arguments, **options):
+        return self.run_program(CULPRIT, *arguments, **options)
+
+    def result(self):
+        return json.loads((self.folder / "result.json").read_text())
+
+    def diagnose(self, *command, options=(), status=0):
+        done = self.culprit("diagnose", "--json", "result.json", *options, "--", *command)
+        self.assertEqual(done.returncode, status, done.stderr)
+        self.output, self.report = done.stdout, done.stderr
+        return self.result()
+
+    def read(self, recording, *options):
+        done = self.culprit("diagnose", "--json", "-", *options, str(recording))
+        self.assertEqual(done.returncode, 0, done.stderr)
+        return json.loads(done.stdout)
+
+    def unchanged(self, *command):
+        """Checks that the program behaves as it does alone under each sampler, and returns the diagnoses."""
+        alone = self.run_program(*command)
+        results = []
+        for sampler in SAMPLERS:
+            results.append(self.diagnose(*command, options=["--sampler", sampler], status=alone.returncode))
+            self.assertEqual(self.output, alone.stdout, sampler)
+        return results
+
+    def start(self, *arguments, **options):
+        """Starts Culprit in a process group of its own, which is ended with the test."""
+        process = subprocess.Popen(
+            [CULPRIT, *arguments],
+            cwd=self.folder,
+            env=self.environment,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            text=True,
+            start_new_session=True,
+            **options,
+        )
+
+        def end():
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.communicate()
+
+        self.addCleanup(end)
+        return process
+
+    def assert_first(self, result, kind, function):
+        found = [(finding["kind"], finding["cause"]["function"]) for finding in result["findings"]]
+        self.assertEqual(found[:1], [(kind, function)], found)
+        return result["findings"][0]
+
+    def assert_healthy(self, result):
+        large = [f["summary"] for f in result["findings"] if f["gain_s"] > 0.05 * result["run"]["wall_s"]]
+        self.assertEqual(large, [])

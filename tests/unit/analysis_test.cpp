@@ -1,0 +1,88 @@
+#include <gtest/gtest.h>
+
+#include "builder.hpp"
+
+namespace culprit::test {
+namespace {
+
+using Times = std::map<std::string, long>;
+
+TEST(Blame, IsThePathDifferenceAndNotWhatRanDuringTheWait) {
+  Builder run(2);
+  run.thread().work("excess", 30).work("common", 50).meet("step", 80);
+  run.thread().work("common", 50).meet("step", 80);
+  const auto analysis = run.analyse();
+  EXPECT_EQ(by_function(analysis.blame), (Times{{"excess", 30}}));
+  EXPECT_EQ(by_function(analysis.critical_path), (Times{{"common", 50}, {"excess", 30}}));
+  EXPECT_EQ(gain_of(analysis, "excess"), 15);
+}
+
+TEST(Blame, FollowsExcessThatMovesBetweenThreads) {
+  Builder run(2);
+  run.thread().work("front", 20).work("common", 30).meet("step", 50).work("common", 30).meet("step", 100);
+  run.thread().work("common", 30).meet("step", 50).work("front", 20).work("common", 30).meet("step", 100);
+  const auto analysis = run.analyse();
+  EXPECT_EQ(by_function(analysis.blame), (Times{{"front", 40}}));
+  EXPECT_EQ(gain_of(analysis, "excess"), 20);
+}
+
+// B waits 30 for A. C waits 40 for B, whose path is 10 + 30 of waiting + 20, so half of C's wait passes back to A.
+TEST(Blame, PassesBackAlongAChain) {
+  Builder run(3);
+  run.thread("a").work("A1", 40).notify("ab");
+  run.thread("b").work("B1", 10).await("ab", 40).work("B3", 20).notify("bc");
+  run.thread("c").work("C1", 20).await("bc", 60).work("C3", 10);
+  const auto analysis = run.analyse();
+  EXPECT_EQ(by_function(analysis.blame), (Times{{"A1", 50}, {"B1", 7}, {"B3", 13}}));
+  EXPECT_EQ(by_function(analysis.critical_path), (Times{{"A1", 40}, {"B3", 20}, {"C3", 10}}));
+}
+
+TEST(Blame, ForALockIsWhatItsHolderDidEvenIfItSlept) {
+  Builder run(2);
+  run.thread().work("outside", 10).lock("m").work("inside", 10).sleep("nap", 30).unlock("m").work("outside", 40);
+  run.thread().work("outside", 10).lock("m", 50).work("inside", 40).unlock("m");
+  EXPECT_EQ(by_function(run.analyse().blame), (Times{{"inside", 10}, {"nap", 30}}));
+}
+
+TEST(Blame, ForALockPassesToWhomItsHolderWaitedFor) {
+  Builder run(3);
+  run.thread("supplier").work("supply", 40).notify("ready");
+  run.thread("holder").lock("m").await("ready", 40).work("inside", 10).unlock("m");
+  run.thread("waiter").lock("m", 50).work("inside", 10).unlock("m");
+  EXPECT_EQ(by_function(run.analyse().blame), (Times{{"inside", 10}, {"supply", 80}}));
+}
+
+long gain_from_balancing(int cores) {
+  Builder run(cores);
+  for (int load = 1; load <= 4; ++load) run.thread().work("loop", load * 100).meet("end", 400);
+  return gain_of(run.analyse(), "excess");
+}
+
+TEST(Replay, BalancesATriangularLoop) { EXPECT_EQ(gain_from_balancing(4), 150); }
+
+TEST(Replay, GainsNothingWhenTheCoresAreFull) { EXPECT_EQ(gain_from_balancing(1), 0); }
+
+TEST(Replay, StopsAtASecondBottleneck) {
+  Builder run(3);
+  run.thread().sleep("nap", 60).work("common", 40).meet("end", 100);
+  run.thread().work("common", 80).meet("end", 100);
+  EXPECT_EQ(gain_of(run.analyse(), "call"), 20);
+}
+
+TEST(Replay, FreesALock) {
+  Builder run(2);
+  run.thread().lock("m").work("inside", 50).unlock("m");
+  run.thread().lock("m", 50).work("inside", 50).unlock("m");
+  EXPECT_EQ(gain_of(run.analyse(), "lock"), 50);
+}
+
+TEST(Replay, GrantsALockInItsNewOrder) {
+  Builder run(2);
+  run.thread().work("early", 30).lock("m").work("inside", 40).unlock("m");
+  run.thread("other").sleep("nap", 60).lock("m", 70).work("inside", 30).unlock("m");
+  // In the recorded order the sleeper would still take the lock second, and nothing would be gained.
+  EXPECT_EQ(gain_of(run.analyse(), "call"), 30);
+}
+
+}  // namespace
+}  // namespace culprit::test

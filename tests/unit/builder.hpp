@@ -1,0 +1,119 @@
+#pragma once
+
+// Builds small traces by hand. Times are milliseconds, and work is sampled once in each.
+
+#include <cmath>
+#include <map>
+#include <string>
+
+#include "analysis/analyse.hpp"
+
+namespace culprit::test {
+
+inline constexpr analysis::Settings settings{0.00015, 0.03, 0.04, 0.01, 4, 6};
+
+class Builder {
+ public:
+  explicit Builder(int cores) { trace_.processes.add({trace_.hosts.add({.cores = cores})}); }
+
+  /// One thread's story, told in order.
+  class Thread {
+   public:
+    Thread(Builder& builder, trace::LocationId id, std::string body)
+        : builder_(builder), id_(id), body_(std::move(body)) {}
+
+    Thread& work(const std::string& function, int length) {
+      for (int i = 0; i < length; ++i, now() += millisecond) {
+        timeline().samples.push_back({now() + millisecond / 2, millisecond, builder_.stack({body_, function})});
+      }
+      return *this;
+    }
+    Thread& meet(const std::string& barrier, int until) {
+      call(trace::Action::meet, trace::ObjectKind::barrier, barrier, until).generation = generations_[barrier]++;
+      return *this;
+    }
+    Thread& await(const std::string& name, int until) {
+      return add(trace::Action::await, trace::ObjectKind::condition, name, until);
+    }
+    Thread& notify(const std::string& name) {
+      return add(trace::Action::notify, trace::ObjectKind::condition, name, 0);
+    }
+    Thread& lock(const std::string& name, int until = 0) {
+      trace::Call& made = call(trace::Action::acquire, trace::ObjectKind::lock, name, until);
+      made.contended = made.duration() > 0;
+      return *this;
+    }
+    Thread& unlock(const std::string& name) { return add(trace::Action::release, trace::ObjectKind::lock, name, 0); }
+    Thread& sleep(const std::string& function, int length) {
+      timeline().calls.push_back(
+          {now(), now() + length * millisecond, trace::Action::sleep, {}, builder_.stack({body_, function})});
+      now() += length * millisecond;
+      return *this;
+    }
+    [[nodiscard]] int time() { return static_cast<int>(now() / millisecond); }
+
+   private:
+    Ns& now() { return builder_.trace_.locations[id_].end; }
+    trace::Timeline& timeline() { return builder_.trace_.timelines[id_]; }
+
+    trace::Call& call(trace::Action action, trace::ObjectKind kind, const std::string& name, int until) {
+      const auto [object, is_new] = builder_.objects_.try_emplace(name);
+      if (is_new) object->second = builder_.trace_.objects.add({kind, name, true, "object"});
+      const Ns begin = std::exchange(now(), std::max(now(), until * millisecond));
+      return timeline().calls.emplace_back(
+          trace::Call{begin, now(), action, object->second, builder_.stack({body_, "at_" + name})});
+    }
+    Thread& add(trace::Action action, trace::ObjectKind kind, const std::string& name, int until) {
+      call(action, kind, name, until);
+      return *this;
+    }
+
+    Builder& builder_;
+    trace::LocationId id_;
+    std::string body_;
+    std::map<std::string, std::uint32_t> generations_;
+  };
+
+  Thread thread(const std::string& body = "worker") {
+    trace_.timelines.add(trace::Timeline());
+    return {*this, trace_.locations.add({trace::ProcessId(0), body}), body};
+  }
+
+  analysis::Analysis analyse(std::size_t partitions = 1) {
+    for (const trace::Location& location : trace_.locations)
+      trace_.wall = trace_.duration = std::max(trace_.duration, location.end);
+    return analysis::analyse(trace_, settings, partitions);
+  }
+
+  [[nodiscard]] const trace::Trace& trace() const { return trace_; }
+
+ private:
+  trace::StackId stack(std::initializer_list<std::string> names) {
+    trace::StackId stack;
+    for (const std::string& name : names) {
+      stack = trace_.code.push(
+          stack, trace_.code.intern(trace::Frame{trace_.code.intern(trace::Function{name}), "test.c", 1}));
+    }
+    return stack;
+  }
+
+  trace::Trace trace_;
+  std::map<std::string, trace::ObjectId> objects_;
+};
+
+/// Whole milliseconds by function.
+inline std::map<std::string, long> by_function(const std::vector<diagnosis::Share>& shares) {
+  std::map<std::string, long> times;
+  for (const diagnosis::Share& share : shares) times[share.site.function] = std::lround(share.seconds * 1000);
+  return times;
+}
+
+/// In milliseconds, of the best candidate of a shape.
+inline long gain_of(const analysis::Analysis& analysis, const std::string& shape) {
+  Ns best = 0;
+  for (const analysis::Candidate& candidate : analysis.candidates)
+    best = std::max(best, candidate.shape == shape ? candidate.gain : 0);
+  return std::lround(ratio(best, millisecond));
+}
+
+}  // namespace culprit::test

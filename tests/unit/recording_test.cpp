@@ -1,0 +1,92 @@
+#include <gtest/gtest.h>
+
+#include <random>
+
+#include "builder.hpp"
+#include "folder.hpp"
+#include "formats/recording/reader.hpp"
+#include "record/blocks.hpp"
+#include "solver/solver.hpp"
+
+namespace culprit::test {
+namespace {
+
+Path fixture() { return Path(CULPRIT_FIXTURES) / "recording-v1"; }
+
+std::string content_of(const char* name) { return read_file(fixture() / name).value_or(""); }
+
+/// Whether the recording could be read. Anything but a result or an Error fails the test.
+bool analyses(const Path& folder, bool must_warn) {
+  try {
+    const formats::Recording recording = formats::read_recording(folder);
+    EXPECT_TRUE(!must_warn || (!recording.trace.complete && !recording.warnings.empty()));
+    analysis::analyse(recording.trace, settings, 1);
+    return true;
+  } catch (const Error& error) {
+    EXPECT_NE(std::string(error.what()).find(folder.string()), std::string::npos);
+    return false;
+  }
+}
+
+TEST(Recording, OfVersion1OpensWhole) {
+  const auto diagnosis =
+      solver::diagnose({.recording = fixture(), .knowledge = solver::knowledge_files(CULPRIT_KNOWLEDGE)});
+  EXPECT_TRUE(diagnosis.run.complete);
+  ASSERT_EQ(diagnosis.findings.size(), 2U);
+  EXPECT_EQ(diagnosis.findings[0].cause.function, "format_log");
+  EXPECT_EQ(diagnosis.findings[0].object, "log_mutex");
+  EXPECT_EQ(diagnosis.findings[1].cause.function, "sort_bucket");
+}
+
+TEST(Recording, CutAtAnyByteGivesAPartialResultOrAnError) {
+  const Folder copy;
+  int partial = 0;
+  for (const char* cut : {wire::events_file, wire::manifest_file}) {
+    std::filesystem::copy(fixture(), copy.path,
+                          std::filesystem::copy_options::overwrite_existing | std::filesystem::copy_options::recursive);
+    // The manifest's last byte is a newline.
+    for (auto size = static_cast<std::int64_t>(content_of(cut).size()) - (cut == wire::manifest_file ? 2 : 1);
+         size >= 0; --size) {
+      std::filesystem::resize_file(copy.path / cut, size);
+      partial += analyses(copy.path, true) ? 1 : 0;
+    }
+  }
+  EXPECT_GT(partial, 0);
+}
+
+TEST(Recording, WithNonsenseInSoundBlocksDoesNotCrash) {
+  wire::Rows sound;
+  record::for_each_block(fixture() / wire::events_file,
+                         [&](auto /*windows*/, std::string_view block) { return record::decode_block(block, sound); });
+  const Folder copy;
+  copy.write(wire::manifest_file, content_of(wire::manifest_file));
+  std::mt19937_64 random(1);
+  const auto spoil = [&]<class Field>(Field& field) {
+    if constexpr (!std::is_class_v<Field>) {
+      const std::array<std::uint64_t, 3> nonsense{random() % 30, random(),
+                                                  static_cast<std::uint64_t>(field) + random() % 50'000'000};
+      if (random() % 40 == 0) field = static_cast<Field>(nonsense[random() % 3]);
+    }
+  };
+  const auto spoil_table = [&](auto& table) {
+    for (auto& row : table) std::apply([&](auto&... field) { (spoil(field), ...); }, row.fields());
+  };
+  int readable = 0;
+  for (int round = 0; round < 300; ++round) {
+    wire::Rows rows = sound;
+    std::apply([&](auto&... table) { (spoil_table(table), ...); }, rows.fields());
+    const std::string block = record::encode_block(rows);
+    copy.write(wire::events_file, block + block.substr(0, round % 2 * block.size()));
+    readable += analyses(copy.path, false) ? 1 : 0;
+  }
+  EXPECT_GT(readable, 250);
+}
+
+TEST(Recording, OfALaterVersionIsRefused) {
+  const Folder copy;
+  copy.write(wire::manifest_file, R"({"format": "culprit-recording", "version": 999})");
+  EXPECT_FALSE(analyses(copy.path, false));
+}
+
+}  // namespace
+}  // namespace culprit::test

@@ -1,0 +1,86 @@
+#include <gtest/gtest.h>
+
+#include <numeric>
+
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "folder.hpp"
+#include "record/machine.hpp"
+#include "rules/engine.hpp"
+#include "symbols/demangle.hpp"
+#include "trace/storage.hpp"
+
+namespace culprit::test {
+namespace {
+
+TEST(Units, AreReadAsPeopleWriteThem) {
+  EXPECT_EQ(parse_duration("1.5 s", ""), 1500 * millisecond);
+  EXPECT_EQ(parse_duration("2M", ""), 120 * second);
+  EXPECT_EQ(parse_size("2GiB", ""), std::uint64_t{2} << 30U);
+  EXPECT_EQ(parse_size("512k", ""), 512U << 10U);
+  EXPECT_DOUBLE_EQ(parse_share("10%", ""), 0.1);
+  for (const char* wrong : {"", "-1s", "nan", "1e99", "5 fortnights", "1,5s"})
+    EXPECT_THROW(parse_duration(wrong, ""), Error);
+}
+
+TEST(Text, KeepsCharactersAndDropsControls) {
+  EXPECT_EQ(printable("naïve \x1b[0m \xff\xc2\x9b"), "naïve ?[0m ???");
+  EXPECT_EQ(shell_join({"echo", "it's", ""}), R"(echo 'it'\''s' '')");
+}
+
+TEST(Demangle, GivesEveryCopyOfAFunctionOneName) {
+  EXPECT_EQ(symbols::demangle("_ZN9LAMMPS_NS9PairLJCut7computeEii"), "LAMMPS_NS::PairLJCut::compute");
+  EXPECT_EQ(symbols::demangle("_ZN12_GLOBAL__N_14sortIiEEvPT_.constprop.0"), "sort");
+  EXPECT_EQ(symbols::demangle("_ZN4GridIdElsEi"), "Grid::operator<<");
+  EXPECT_EQ(symbols::demangle("_ZZ4mainENKUliE0_clEi"), "main::{lambda#2}");
+  EXPECT_EQ(symbols::demangle("_ZN10rayon_core8registry9main_loop17h0123456789abcdefE"),
+            "rayon_core::registry::main_loop");
+  EXPECT_EQ(symbols::demangle("relax.cold"), "relax");
+}
+
+TEST(Quota, IsTheTightestAmongAGroupAndItsAncestors) {
+  const Folder root;
+  root.write("job/step/cpu.max", "max 100000\n");
+  root.write("job/cpu.max", "150000 100000\n");
+  root.write("job/cpu.stat", "nr_throttled 3\nthrottled_usec 2500\n");
+  root.write("cpu/old/cpu.cfs_quota_us", "50000\n");
+  root.write("cpu/old/cpu.cfs_period_us", "100000\n");
+  root.write("cpu/old/cpu.stat", "throttled_time 7\n");
+  const auto quota = [&](const char* membership) {
+    const record::Quota found = record::find_quota(membership, root.path).value_or(record::Quota{});
+    return std::pair(found.cores, found.throttled_ns);
+  };
+  EXPECT_EQ(quota("0::/job/step\n"), std::pair(1.5, 2500 * microsecond));
+  EXPECT_EQ(quota("3:cpuset:/job\n2:cpu,cpuacct:/old\n"), std::pair(0.5, Ns{7}));
+  EXPECT_EQ(quota("0::/\n"), std::pair(0.0, Ns{0}));
+}
+
+TEST(Storage, KeepsALargeColumnInAnUnnamedFile) {
+  const Folder folder;
+  const auto storage = trace::file_backed_storage(folder.path);
+  trace::Column<std::int64_t> column(1'000'000, 3, storage.get());
+  EXPECT_EQ(std::accumulate(column.begin(), column.end(), std::int64_t{0}), 3'000'000);
+  EXPECT_TRUE(contains(read_file("/proc/self/maps").value_or(""), folder.path.string()));
+  EXPECT_TRUE(std::filesystem::is_empty(folder.path));
+}
+
+TEST(Rules, TreatTextAsText) {
+  const Folder folder;
+  folder.write("echo.clp",
+               "(deftemplate in (slot text)) (deftemplate out (slot text))"
+               "(defrule echo (in (text ?t)) => (assert (out (text (str-cat ?t (percent 0.5))))))");
+  rules::Engine engine({folder.path / "echo.clp"});
+  const std::string hostile = R"x(")) (exit) %s \ ?x)x";
+  engine.add("in", {{{"text", hostile}}});
+  engine.run();
+  EXPECT_EQ(engine.facts("out").at(0).text("text"), hostile + "50%");
+}
+
+TEST(Rules, ThatDoNotLoadAreAnError) {
+  const Folder folder;
+  folder.write("broken.clp", "(defrule broken (in =>");
+  EXPECT_THROW(rules::Engine({folder.path / "broken.clp"}), Error);
+}
+
+}  // namespace
+}  // namespace culprit::test
