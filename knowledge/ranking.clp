@@ -19,8 +19,20 @@
   ?echo <- (finding (candidate ?other) (kind "load_imbalance"|"serial_section"))
   (candidate (id ?other) (function ?its-function) (symptom-place ?its-place) (gain ?less&:(< ?less ?gain)))
   (test (or (eq ?function ?its-function) (eq ?place ?its-place)))
+  ?worthwhile <- (worthwhile (candidate ?other))
   =>
-  (retract ?echo))
+  (retract ?worthwhile ?echo))
+
+; Beside a slow stage every item costs a wake-up, which stops once the stage keeps pace.
+(defrule wake-ups-follow-from-slow-stage
+  (declare (salience 5))
+  (finding (candidate ?root) (kind "slow_stage"))
+  (candidate (id ?root) (gain ?gain))
+  ?echo <- (finding (candidate ?other) (kind "fine_granularity"))
+  (candidate (id ?other) (gain ?less&:(< ?less ?gain)))
+  ?worthwhile <- (worthwhile (candidate ?other))
+  =>
+  (retract ?worthwhile ?echo))
 
 ; The interval is a judgement, not a confidence interval. It widens with what the replay could not reproduce, with
 ; what was folded, and with what was not recorded.

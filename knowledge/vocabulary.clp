@@ -90,6 +90,7 @@
   (slot explanation)             ; who waits, and for whom
   (slot lead-in (default ""))    ; introduces the functions; with none, only the cause is shown
   (slot advice)
+  (slot at-symptom (default 0))  ; 1 if the waiting itself is to blame, and not the candidate's cause
   (slot low (default nil)) (slot high (default nil)))
 
 ; A warning. One that blinds means that a loss could have gone unseen.

@@ -28,7 +28,7 @@
   (run (wall ?wall))
   (test (or (> ?pre-empted 0.5) (and (= ?spins 1) (> ?waited (* 1.5 ?cores ?held ?wall)))))
   =>
-  (assert (finding (candidate ?id) (kind "oversubscription") (rule "pre-empted-holder")
+  (assert (finding (candidate ?id) (kind "oversubscription") (rule "pre-empted-holder") (at-symptom 1)
     (summary (str-cat (count ?threads) " threads compete for " (cores ?cores) ", so the holder of " ?object " loses its core."))
     (remedy "Fitting the threads to the cores")
     (explanation (str-cat (who-waits ?c) ", mostly for a holder that is not running."))

@@ -54,9 +54,9 @@ std::vector<diagnosis::Share> list_blame(const Scene& scene) {
 
 std::vector<diagnosis::Wait> list_waits(const Scene& scene) {
   const trace::Code& code = scene.trace.code;
-  std::map<std::pair<WaitKind, trace::FrameId>, std::map<StackId, Ns>> sites;
+  std::map<std::pair<WaitKind, std::pair<FunctionId, int>>, std::map<StackId, Ns>> sites;
   for (const auto& [key, time] : scene.waits) {
-    sites[{key.first, key.second ? code.frame_id(code.site(key.second)) : trace::FrameId()}][key.second] += time;
+    sites[{key.first, code.line_of(key.second)}][key.second] += time;
   }
   std::vector<diagnosis::Wait> waits;
   waits.reserve(sites.size());

@@ -28,8 +28,8 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Ending, {{Ending::running, "running"},
                                       {Ending::window_over, "window_over"}})
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Manifest, command, host, started_unix_s, plan, process, cores, machine_cores,
                                    quota_cores, begin_ns, end_ns, ending, exit_status, event_bytes, window_stride,
-                                   detail_until_ns, lost_records, throttled_ns, fault_cost_ns, launcher_cpu_ns,
-                                   warnings)
+                                   detail_until_ns, lost_records, lost_samples, throttled_ns, fault_cost_ns,
+                                   launcher_cpu_ns, warnings)
 
 namespace {
 

@@ -37,6 +37,7 @@ struct Manifest {
   std::uint32_t window_stride = 1;  ///< Every this many windows, one is kept.
   Ns detail_until_ns = 0;           ///< If not 0, there are no events after this.
   std::uint64_t lost_records = 0;
+  std::uint64_t lost_samples = 0;
   Ns throttled_ns = 0;
   Ns fault_cost_ns = 0;  ///< Of one page fault on that machine. Measured only if the run had many.
   Ns launcher_cpu_ns = 0;

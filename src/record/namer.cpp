@@ -65,7 +65,8 @@ wire::Rows Namer::answer(const std::vector<Question>& questions) {
     }
     for (const symbols::SourceFrame& frame : names.frames_at(question.address)) {
       rows.symbols.push_back({question.module, question.address, frame.function, frame.file,
-                              static_cast<std::uint32_t>(frame.line), source_line(frame.file, frame.line)});
+                              static_cast<std::uint32_t>(frame.line), static_cast<std::uint32_t>(frame.column),
+                              source_line(frame.file, frame.line)});
     }
   }
   return rows;

@@ -204,7 +204,8 @@ class Session {
     if (arena_) arena_->header().phase = wire::Phase::stopped;
     drain(manifest_.end_ns, true);
     poll(threads_polled_at_end);
-    manifest_.lost_records = (arena_ ? arena_->header().dropped.load() : 0) + (perf_ ? perf_->lost() : 0);
+    manifest_.lost_records = arena_ ? arena_->header().dropped.load() : 0;
+    manifest_.lost_samples = perf_ ? perf_->lost() : 0;
     perf_.reset();
     seal(true);
     writer_->write_totals();

@@ -95,7 +95,7 @@ diagnosis::Finding finding_from(const Trace& trace, const Candidate& candidate, 
                              fact.text("lead-in"),
                              fact.text("advice"),
                              trace.code.describe(candidate.symptom ? candidate.symptom : candidate.cause),
-                             trace.code.describe(candidate.cause)};
+                             trace.code.describe(fact.number("at-symptom") != 0 ? candidate.symptom : candidate.cause)};
   for (const trace::LocationId id : candidate.locations) finding.locations.push_back(static_cast<int>(id.index));
   if (candidate.object) finding.object = trace.objects[candidate.object].name;
   for (const analysis::Cause& cause : candidate.breakdown) {

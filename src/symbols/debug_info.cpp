@@ -160,6 +160,7 @@ std::vector<SourceFrame> DebugInfo::frames_at(std::uint64_t address) {
   SourceFrame place;
   if (Dwarf_Line* line = dwarf_getsrc_die(&unit.lines, address)) {
     dwarf_lineno(line, &place.line);
+    dwarf_linecol(line, &place.column);
     place.file = absolute(dwarf_linesrc(line, nullptr, nullptr), unit.lines);
   }
   auto function = functions_.upper_bound(address);
@@ -175,6 +176,7 @@ std::vector<SourceFrame> DebugInfo::frames_at(std::uint64_t address) {
     place.function = name_of(*die);
     frames.push_back(place);
     place.line = static_cast<int>(number_of(*die, DW_AT_call_line));
+    place.column = static_cast<int>(number_of(*die, DW_AT_call_column));
     place.file = absolute(dwarf_filesrc(files, number_of(*die, DW_AT_call_file), nullptr, nullptr), unit.lines);
   }
   return frames;

@@ -13,6 +13,7 @@ struct SourceFrame {
   std::string function;
   std::string file;  ///< Empty, with line 0, if unknown.
   int line = 0;
+  int column = 0;
 };
 
 class DebugInfo;

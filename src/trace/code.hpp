@@ -23,16 +23,18 @@ struct Function {
   bool in_library = false;
 };
 
+using Position = std::pair<int, std::uint64_t>;
+
 /// A place in a function.
 struct Frame {
   FunctionId function;
   std::string file;
   int line = 0;
   std::string source;
-  std::uint64_t address = 0;  ///< Only where there is no line.
+  std::uint64_t column = 0;  ///< Or, where there is no line, the address.
 
   /// Orders the places in one function.
-  [[nodiscard]] std::uint64_t position() const { return line > 0 ? line : address; }
+  [[nodiscard]] Position position() const { return {line, column}; }
 };
 
 /// A program's functions, and its call stacks as a tree. Equal things have equal ids in all processes.
@@ -52,6 +54,10 @@ class Code {
   [[nodiscard]] FunctionId function_of(StackId stack) const { return stack ? frame(stack).function : FunctionId(); }
   /// The stack without its innermost runtime frames, unless it has no others.
   [[nodiscard]] StackId site(StackId stack) const;
+  /// Equal for the stacks whose sites are on one line.
+  [[nodiscard]] std::pair<FunctionId, int> line_of(StackId stack) const {
+    return {function_of(site(stack)), stack ? frame(site(stack)).line : 0};
+  }
   /// The next frame outward that is the user's.
   [[nodiscard]] StackId user_caller(StackId stack) const;
   /// The user's functions, outermost first.
@@ -70,7 +76,7 @@ class Code {
   Table<FrameId, Frame> frames_;
   Table<StackId, Node> nodes_;
   std::map<std::tuple<std::string, std::string, bool>, FunctionId> function_ids_;
-  std::map<std::tuple<FunctionId, std::uint64_t, std::string>, FrameId> frame_ids_;
+  std::map<std::tuple<FunctionId, Position, std::string>, FrameId> frame_ids_;
   std::unordered_map<std::uint64_t, StackId> stack_ids_;
 };
 

@@ -76,6 +76,7 @@ struct Call {
   bool contended = false;
   bool shared = false;  ///< Others may hold the lock at the same time.
   bool spins = false;
+  bool synchronises = false;  ///< A yield that is part of a barrier or a lock, and no open-ended spin.
   bool wakes_all = false;
   bool failed = false;      ///< It timed out.
   bool open_ended = false;  ///< It lasted until the run ended or told it to stop.

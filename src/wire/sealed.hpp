@@ -57,8 +57,9 @@ struct SymbolRow {
   std::string function;
   std::string file;
   std::uint32_t line;
+  std::uint32_t column;
   std::string source;
-  CULPRIT_FIELDS(module, address, function, file, line, source)
+  CULPRIT_FIELDS(module, address, function, file, line, column, source)
 };
 
 /// A file, or an object in a module's data.

@@ -38,11 +38,7 @@ void propose_spin(const Scene& scene, std::vector<Candidate>& candidates) {
   Candidate candidate = candidate_for(scene, "spin", Nature::spin, &Step::spin);
   candidate.waiters = candidate.locations;
   candidate.fix.no_spin = true;
-  // A thread that has a core to itself spins for as long as it would otherwise sleep. All that is won is the cores'
-  // time, so the work that is left, spread over them, bounds the gain.
-  Ns work = time_in(scene.profile, {Nature::work, Nature::faults, Nature::sync});
-  const Ns least = scene.for_run(scaled(work, 1 / scene.replay->cores()));
-  candidate.gain = std::clamp<Ns>(scene.trace.wall - least, 0, scene.replay->gain_of(candidate.fix));
+  candidate.gain = scene.replay->gain_of(candidate.fix);
   candidates.push_back(std::move(candidate));
 }
 

@@ -85,7 +85,7 @@ void propose_sync(const Scene& scene, std::vector<Candidate>& candidates) {
   for (const std::vector<Step>& steps : scene.replay->steps()) {
     for (const Step& step : steps) {
       const Call& call = step.call;
-      if (!call.object || call.action > Action::notify || call.moves_data) continue;
+      if (!call.synchronises && (!call.object || call.action > Action::notify || call.moves_data)) continue;
       const bool is_lock = call.action <= Action::release;
       if (is_lock && !scene.trace.objects[call.object].guards_queue) continue;
       if (is_lock) candidate.fix.free_locks.insert(call.object);
@@ -95,7 +95,7 @@ void propose_sync(const Scene& scene, std::vector<Candidate>& candidates) {
       if (call.folded) handoffs.folded += cost;
       if (is_lock || !call.stack) continue;
       handoffs.symptoms[call.stack] += cost;
-      handoffs.objects[call.object] += cost;
+      if (call.object) handoffs.objects[call.object] += cost;
       counts[call.stack] += call.count;
       candidate.from = std::min(candidate.from, call.begin);
       candidate.to = std::max(candidate.to, call.end);

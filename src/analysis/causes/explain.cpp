@@ -10,7 +10,7 @@ using Signed = std::map<StackId, Ns>;
 
 /// Follows the largest difference outward from the function, and then takes the line with the largest.
 StackId pick_stack(const trace::Code& code, const Signed& all) {
-  std::map<trace::FrameId, Ns> lines;
+  std::map<std::pair<FunctionId, int>, Ns> lines;
   std::vector<std::pair<StackId, StackId>> left;  // A stack, and how far out it has been followed.
   for (const auto& [stack, time] : all) {
     if (!stack) return {};
@@ -23,10 +23,10 @@ StackId pick_stack(const trace::Code& code, const Signed& all) {
     const trace::FrameId best = heaviest(callers);
     std::erase_if(left, [&](const auto& entry) { return frame_at(entry.second) != best; });
   }
-  for (const auto& [stack, at] : left) lines[code.frame_id(code.site(stack))] += all.at(stack);
+  for (const auto& [stack, at] : left) lines[code.line_of(stack)] += all.at(stack);
   Signed finalists;
   for (const auto& [stack, at] : left) {
-    if (code.frame_id(code.site(stack)) == heaviest(lines)) finalists[stack] = all.at(stack);
+    if (code.line_of(stack) == heaviest(lines)) finalists[stack] = all.at(stack);
   }
   return heaviest(finalists);
 }

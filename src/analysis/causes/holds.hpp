@@ -18,8 +18,8 @@ class Holds {
  private:
   struct Section {
     FunctionId function;
-    std::uint64_t first;
-    std::uint64_t last;
+    trace::Position first;
+    trace::Position last;
   };
 
   void add_section(StackId acquire, const std::vector<StackId>& releases);

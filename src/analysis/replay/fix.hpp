@@ -22,12 +22,11 @@ struct Fix {
   std::set<ObjectId> free_locks;
   std::set<StackId> free_calls;
   std::map<LocationId, double> time_factors;
-  std::set<LocationId> without_lag;  ///< Their folded waits were for what the fix removes.
+  std::set<LocationId> without_lag;  ///< Their folded waits, and their wake-ups, were due to what the fix removes.
   bool no_sync = false;
   bool no_spin = false;
   bool no_faults = false;
   bool unbound = false;
-  bool endless_cores = false;
   double cores = 0;  ///< If not 0, in place of the run's.
 
   void merge(const Fix& other);

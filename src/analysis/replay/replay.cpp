@@ -100,8 +100,9 @@ void Replay::number_gates() {
   }
 }
 
-Ns Replay::time_with(const Fix& fix) const {
-  const Table<LocationId, Ns> ends = simulate({trace_, steps_, gate_needs_, fix, fix.cores > 0 ? fix.cores : cores_});
+Replay::Times Replay::run(const Fix& fix) const {
+  const double cores = fix.cores > 0 ? fix.cores : cores_;
+  const auto [ends, cpu] = simulate({trace_, steps_, gate_needs_, fix, cores});
   Ns end = 0;
   for (const LocationId id : trace_.locations.ids()) {
     if (counts_[id] != 0) end = std::max(end, ends[id]);
@@ -113,12 +114,14 @@ Ns Replay::time_with(const Fix& fix) const {
     if (!totals.is_folded || !totals.is_contended || totals.has_readers || fix.free_locks.contains(lock)) continue;
     end = std::max(end, std::min(scaled(totals.held, least_factor), baseline_));
   }
-  return end;
+  return {end, std::min(scaled(cpu, 1 / cores), end)};
 }
 
 Ns Replay::gain_of(const Fix& fix) const {
-  const Ns saved = std::max<Ns>(baseline_ - time_with(fix), 0);
-  return portion(portion(saved, span_, baseline_), trace_.wall, trace_.duration);
+  const Times fixed = run(fix);
+  const Ns saved = portion(baseline_ - fixed.end, span_, baseline_);
+  // Whatever the replay gets wrong, the work that is left still has to fit on the cores.
+  return portion(std::max<Ns>(std::min(saved, span_ - fixed.least), 0), trace_.wall, trace_.duration);
 }
 
 }  // namespace culprit::analysis

@@ -24,7 +24,7 @@ class Replay {
   Replay(const Trace& trace, const Settings& settings, const Teams& teams, Table<LocationId, std::vector<Step>> steps);
 
   /// How long the run takes with the fix.
-  [[nodiscard]] Ns time_with(const Fix& fix) const;
+  [[nodiscard]] Ns time_with(const Fix& fix) const { return run(fix).end; }
 
   /// The wall time that the fix saves. It is scaled from the replay to the whole run.
   [[nodiscard]] Ns gain_of(const Fix& fix) const;
@@ -37,6 +37,12 @@ class Replay {
   [[nodiscard]] const std::map<ObjectId, LockTotals>& locks() const { return locks_; }
 
  private:
+  struct Times {
+    Ns end;
+    Ns least;  ///< If the cores were never idle.
+  };
+
+  [[nodiscard]] Times run(const Fix& fix) const;
   void survey_locks(const Settings& settings);
   void number_gates();
 

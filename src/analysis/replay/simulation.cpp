@@ -58,7 +58,7 @@ class Simulation {
     for (const LocationId id : scenario.trace.locations.ids()) prepare(id, bindings);
   }
 
-  Table<LocationId, Ns> run() {
+  Outcome run() {
     do {
       while (!ready_.empty()) {
         const LocationId id = ready_.front();
@@ -66,7 +66,7 @@ class Simulation {
         advance(id);
       }
     } while (pass_time() || unstick());
-    return std::move(ends_);
+    return {std::move(ends_), std::llround(cpu_)};
   }
 
  private:
@@ -74,8 +74,7 @@ class Simulation {
     const trace::Location& location = scenario_.trace.locations[id];
     const std::vector<Step>& steps = scenario_.steps[id];
     Runner& runner = runners_[id];
-    const bool is_bound =
-        location.cores > 0 && location.cores < scenario_.cores && !fix_.unbound && !fix_.endless_cores;
+    const bool is_bound = location.cores > 0 && location.cores < scenario_.cores && !fix_.unbound;
     const auto [binding, is_new] = bindings.try_emplace(
         is_bound ? std::pair(location.cores, location.first_core) : std::pair(0, 0), streams_.size());
     if (is_new) streams_.push_back({true, is_bound ? location.cores : unlimited});
@@ -109,6 +108,7 @@ class Simulation {
   bool occupy(LocationId id, std::size_t stream, double amount, bool is_busy) {
     if (amount <= 0) return false;
     streams_[stream].due.emplace(streams_[stream].progress + amount, id);
+    if (streams_[stream].needs_core) cpu_ += amount;
     if (is_busy) set_occupied(runners_[id], true);
     return true;
   }
@@ -184,8 +184,8 @@ class Simulation {
         (fix_.no_spin && call.action == Action::yield))
       return false;
     const bool is_blocking = step.parts.blocking > 0;
-    if (fix_.no_sync && !is_blocking && step.parts.overhead > 0 && step.parts.idle == 0) return false;
     const Runner& runner = runners_[id];
+    if (runner.drops_lag && !is_blocking && step.parts.overhead > 0 && step.parts.idle == 0) return false;
     std::size_t stream = on_cpu ? runner.stream : 0;
     if (const int sharing = is_blocking ? sharing_at(runner, step, (call.begin + call.end) / 2) : -1; sharing >= 0) {
       const trace::Code& code = scenario_.trace.code;
@@ -237,7 +237,7 @@ class Simulation {
       }
       if (stream.needs_core) demand += stream.rate * count;
     }
-    if (demand <= scenario_.cores || fix_.endless_cores) return;
+    if (demand <= scenario_.cores) return;
     for (Stream& stream : streams_) {
       if (stream.needs_core) stream.rate *= scenario_.cores / demand;
     }
@@ -294,10 +294,11 @@ class Simulation {
   std::map<ObjectId, Lock> locks_;
   std::deque<LocationId> ready_;
   double now_ = 0;
+  double cpu_ = 0;
 };
 
 }  // namespace
 
-Table<LocationId, Ns> simulate(const Scenario& scenario) { return Simulation(scenario).run(); }
+Outcome simulate(const Scenario& scenario) { return Simulation(scenario).run(); }
 
 }  // namespace culprit::analysis

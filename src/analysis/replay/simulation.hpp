@@ -13,7 +13,11 @@ struct Scenario {
   double cores;
 };
 
-/// When each location ends.
-Table<LocationId, Ns> simulate(const Scenario& scenario);
+struct Outcome {
+  Table<LocationId, Ns> ends;
+  Ns cpu = 0;
+};
+
+Outcome simulate(const Scenario& scenario);
 
 }  // namespace culprit::analysis

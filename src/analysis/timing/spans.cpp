@@ -75,7 +75,7 @@ Usage estimate_end(const Lane& lane) {
 }
 
 /// The CPU time that no sample accounts for, and that of the lines which do little but fault.
-Ns time_at_faults(const Lane& lane, Ns fault_cost) {
+Ns time_at_faults(const trace::Code& code, const Lane& lane, Ns fault_cost) {
   std::map<StackId, Ns> sampled;
   std::map<StackId, Ns> faulting;
   Ns time = 0;
@@ -87,13 +87,17 @@ Ns time_at_faults(const Lane& lane, Ns fault_cost) {
       sampled[sample.stack] += sample.weight;
     }
   }
-  for (const auto& [stack, weight] : sampled) time -= weight > faulting[stack] * 3 ? weight : 0;
+  for (const auto& [stack, weight] : sampled) {
+    // memset and its like write the whole page, which takes as long when it does not fault.
+    const bool fills_pages = stack && code.site(stack) != stack && code.frame(stack).line == 0;
+    if (fills_pages || weight > faulting[stack] * 3) time -= weight;
+  }
   return time;
 }
 
 /// Faults cost the system time outside calls. That is counted in scheduler ticks and includes other system calls, so
 /// it is kept within reach of what a fault costs on that machine. Threads that fault together pay several times that.
-void price_faults(const trace::Host& host, Lane& lane) {
+void price_faults(const trace::Code& code, const trace::Host& host, Lane& lane) {
   std::int64_t thousandths = 0;
   for (const Span& gap : lane.gaps) thousandths += gap.faults;
   Ns system = lane.timeline.usage.back().system;
@@ -101,7 +105,7 @@ void price_faults(const trace::Host& host, Lane& lane) {
   const Ns usual = portion(host.fault_cost, thousandths, 1000);
   system = std::clamp(system, usual / 2, usual * 8);
   // Entering and leaving the kernel, and the cold caches afterwards, are booked as the user's time.
-  const Ns cost = std::clamp(time_at_faults(lane, host.fault_cost), system, system * 7 / 5);
+  const Ns cost = std::clamp(time_at_faults(code, lane, host.fault_cost), system, system * 13 / 10);
   for (Span& gap : lane.gaps) gap.faults = std::min(gap.cpu, portion(cost, gap.faults, thousandths));
 }
 
@@ -118,7 +122,7 @@ void measure_spans(const Trace& trace, Lane& lane) {
   } else {
     for (std::size_t i = 1; i < timeline.usage.size(); ++i) share_out(lane, timeline.usage[i - 1], timeline.usage[i]);
     if (timeline.usage.back().time < lane.location.end) share_out(lane, timeline.usage.back(), estimate_end(lane));
-    price_faults(trace.hosts[trace.processes[lane.location.process].host], lane);
+    price_faults(trace.code, trace.hosts[trace.processes[lane.location.process].host], lane);
   }
 
   std::map<trace::SampleKind, Ns> weights;
@@ -152,7 +156,7 @@ void split_calls(const Trace& trace, const Settings& settings, Lane& lane) {
     } else if (call.action == Action::io || (call.moves_data && is_unanswered)) {
       parts.blocking = std::min(span.cpu + span.blocked, duration);
     } else if (call.action == Action::yield) {
-      parts.spinning = std::min(span.cpu, duration);
+      (call.synchronises ? parts.overhead : parts.spinning) = std::min(span.cpu, duration);
     } else if (call.action == Action::acquire && call.contended) {
       parts.waited = duration;
     } else if (is_unanswered && duration > longest_overhead && trace.objects[call.object].kind != ObjectKind::barrier) {
@@ -162,7 +166,7 @@ void split_calls(const Trace& trace, const Settings& settings, Lane& lane) {
     }
     const Ns rest = duration - parts.idle - parts.blocking - parts.spinning - parts.waited;
     const bool synchronises = call.action != Action::io && call.action != Action::yield && parts.blocking == 0;
-    parts.overhead = synchronises ? std::min(rest, std::max(longest_overhead, span.cpu)) : 0;
+    if (synchronises) parts.overhead = std::min(rest, std::max(longest_overhead, span.cpu));
     parts.no_core = rest - parts.overhead;
   }
 }

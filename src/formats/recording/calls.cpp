@@ -166,7 +166,7 @@ class CallBuilder {
         return emit(Action::idle);
       }
       case Op::sleep: return emit(Action::sleep);
-      case Op::yield: return emit(Action::yield);
+      case Op::yield: call.synchronises = is_synchronising(trace_.code, call.stack); return emit(Action::yield);
       case Op::read:
       case Op::write:
       case Op::other_io: return add_io(row, id, call);
@@ -287,7 +287,8 @@ class CallBuilder {
     if (location.creator && location.begin > 0) {
       if (!lives_[id].creation_seen)
         calls_[location.creator].push_back(implied(location.begin, Action::notify, lives_[id].start));
-      calls_[id].insert(calls_[id].begin(), implied(location.begin, Action::await, lives_[id].start));
+      calls_[id].insert(calls_[id].begin(), implied(location.begin, Action::await, lives_[id].start))->end =
+          import_.clock(import_.threads.lives[id].started);
     }
     if (!location.cut) calls_[id].push_back(implied(location.end, Action::notify, lives_[id].end));
   }

@@ -23,18 +23,19 @@ bool is_runtime_file(std::string_view file) {
          (contains(file, "/include/") && contains(file, "/bits/"));
 }
 
+}  // namespace
+
 bool is_synchronising(const trace::Code& code, trace::StackId stack) {
   for (trace::StackId at = stack; at && code.function(code.function_of(at)).is_runtime; at = code.caller(at)) {
     if (contains_any(code.function(code.function_of(at)).name,
                      {"pthread_mutex_", "pthread_cond_", "pthread_rwlock_", "pthread_spin_", "sem_post", "sem_wait",
-                      "mtx_", "cnd_"})) {
+                      "mtx_", "cnd_", "std::barrier", "std::latch", "_semaphore", "__atomic_wait", "__atomic_notify",
+                      "lock_contended"})) {
       return true;
     }
   }
   return false;
 }
-
-}  // namespace
 
 void import_code(Import& import) {
   const wire::Rows& rows = import.rows;
@@ -58,8 +59,9 @@ void import_code(Import& import) {
         const trace::FunctionId function = code.intern(
             trace::Function{name, module, is_runtime, !name.starts_with(module + "+0x"), contains(module, ".so")});
         const int line = static_cast<int>(symbol->line & 0x7FFFFFFFU);
-        entry->second.push_back(code.intern(trace::Frame{function, printable(symbol->file), line,
-                                                         printable(symbol->source), line > 0 ? 0 : row.address}));
+        entry->second.push_back(
+            code.intern(trace::Frame{function, printable(symbol->file), line, printable(symbol->source),
+                                     line > 0 ? symbol->column : row.address}));
       }
     }
     trace::StackId stack = import.stack(row.parent);

@@ -34,7 +34,8 @@ class Threads {
     std::uint32_t process = 0;
     std::uint64_t ticket = 0;
     std::uint64_t handle = 0;
-    Ns begin = 0;  ///< On the recording's clock.
+    Ns begin = 0;    ///< On the recording's clock.
+    Ns started = 0;  ///< When a created thread reached its routine.
     std::uint32_t parent_process = 0;
   };
 
@@ -68,6 +69,9 @@ struct Import {
     return number < stacks.size() ? stacks[number] : trace::StackId();
   }
 };
+
+/// Whether a stack is inside a library's primitive, which spins or yields only briefly before it blocks.
+bool is_synchronising(const trace::Code& code, trace::StackId stack);
 
 void import_code(Import& import);
 void import_locations(Import& import);

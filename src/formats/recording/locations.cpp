@@ -83,6 +83,7 @@ class LocationBuilder {
     trace::Process& process = trace_.processes[location.process];
     Threads::Life& known = import_.threads.lives[id];
     if (life.event == thread_start) {
+      if (life.ticket != 0) known.started = life.time_ns;
       known.ticket = life.ticket;
       known.handle = life.handle;
       process.sees_calls = true;

@@ -164,9 +164,15 @@ Recording read_recording(const Path& folder) {
   }
   if (const std::uint64_t lost = manifest.lost_records + impossible; lost > 0) {
     warnings.push_back(
-        fmt::format("{} records or samples were lost or unreadable, so some waits may be missing. A less "
+        fmt::format("{} records were lost or unreadable, so some waits may be missing. A less "
                     "loaded machine or a faster disk would help.",
                     format_count(static_cast<std::int64_t>(lost))));
+  }
+  // Samples only divide time among functions, so a few do not matter.
+  if (manifest.lost_samples > rows.samples.size() / 4) {
+    warnings.push_back(
+        fmt::format("{} samples were dropped, so functions are named less surely. A less loaded machine would help.",
+                    manifest.lost_samples));
   }
   warn_of_sanitizers(rows, warnings);
   for (std::string& warning : warnings) warning = printable(warning);
