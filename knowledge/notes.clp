@@ -118,7 +118,7 @@
   (not (candidate (shape "binding")))
   =>
   (assert (note (order 37)
-    (text "The threads often had to wait for a core, so the machine was probably busy. Gains allow for that, but an idle machine is surer."))))
+    (text "The threads often had to wait for a core, perhaps because the machine was busy. Gains allow for that, but an idle machine is surer."))))
 
 (defrule no-line-numbers
   (lineless (module ?module) (has-names ?has-names))

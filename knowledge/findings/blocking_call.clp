@@ -5,6 +5,8 @@
     (return "remove the sleep. If it waits for something to happen, wait on a condition variable or an event instead."))
   (if (has ?call "sync") then
     (return (str-cat "call " ?call " less often, for several writes at once, or leave it to a thread that nobody waits for.")))
+  (if (has ?call "open") then
+    (return "open fewer files, keep them open, or open the next ones ahead of time on another thread."))
   (if (and (< ?each 0.00005) (> (slot-of ?c count) 1000)) then
     (return (str-cat "each call takes only " (seconds ?each) ", so their number is the cost. Buffer the data and move it in larger pieces.")))
   (if (or (has ?call "read") (has ?call "recv") (has ?call "get")) then

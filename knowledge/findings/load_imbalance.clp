@@ -22,6 +22,5 @@
     (advice (if ?moves
               then (str-cat "no fixed split will help. Cut the work of " ?function " into small pieces that any idle thread can take, "
                             "largest first.")
-              else (str-cat "move about " (either (= ?seats 2) "half" (percent (/ (- ?seats 1) ?seats))) " of the extra work in "
-                            ?function " to the other " (either (= ?seats 2) "thread" "threads")
+              else (str-cat "move about " (either (= ?seats 2) "half" (percent (/ (- ?seats 1) ?seats))) " of that extra work to the other " (either (= ?seats 2) "thread" "threads")
                             ", or hand it out in small pieces as threads fall idle."))))))

@@ -3,7 +3,7 @@
   (declare (salience 30))
   (run (cores ?cores))
   (worthwhile (candidate ?id))
-  ?c <- (candidate (id ?id) (shape "stage") (seats ?seats&:(< ?seats ?cores)) (who ?who) (how-many ?threads) (function ?function)
+  ?c <- (candidate (id ?id) (shape "stage") (seats ?seats&:(< ?seats ?cores)) (who ?who) (how-many ?threads) 
                    (load ?load) (next-load ?next) (blocking-share ?blocking) (fault-share ?faults) (gain ?gain))
   (test (< ?next (* ?load (- 1 ?*core-speed-noise*))))
   (not (and (finding (kind "blocking_call"|"lock_contention")) (test (> ?blocking 0.5))))
@@ -19,7 +19,7 @@
     (explanation (str-cat (who-waits ?c) ". The stage is busy for " (seconds ?load) (plural ?seats "" " on each thread")
                           ", and the next slowest for " (seconds ?next) "."))
     (lead-in "Its time goes to:")
-    (advice (str-cat "keeping pace means making " ?function " " (format nil "%.1f" ?times) " times as fast, or running it on "
+    (advice (str-cat "keeping pace means making this stage " (format nil "%.1f" ?times) " times as fast, or running it on "
                      ?needed " threads."
                      (either (> ?needed ?cores)
                              (str-cat " This run had " (cores ?cores) ", so more threads alone would speed the stage up at most "

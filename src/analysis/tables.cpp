@@ -117,6 +117,8 @@ void write_tables(const Scene& scene, Analysis& analysis) {
   for (const Cause& cause : excess_of(scene.trace.code, scene.critical_path)) {
     critical.add({cause.nature, cause.stack, scene.for_run(cause.time)});
   }
+  const Ns idle = scene.trace.duration - total(scene.critical_path);
+  if (!scene.is_negligible(idle)) critical.add("(idle)", scene.for_run(idle));
   analysis.critical_path = critical.list();
 }
 

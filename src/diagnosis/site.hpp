@@ -13,7 +13,8 @@ struct Site {
   std::vector<std::string> stack;  ///< Innermost first, from `function` outward.
   std::string source;              ///< The text of the line, as it was at the time of the run.
   std::string module;
-  std::string within;  ///< For a function with no name, its nearest caller that has one.
+  std::string calling;  ///< For a function with no name, the library function that it is in.
+  std::string within;   ///< For a function with no name, its nearest caller that has one.
 
   bool operator==(const Site&) const = default;
 };

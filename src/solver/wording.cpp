@@ -50,6 +50,7 @@ std::string name_object(const trace::Trace& trace, trace::ObjectId object) {
   if (!object) return "";
   const trace::Object& named = trace.objects[object];
   if (named.location || named.type == "interpreter lock") return named.name;
+  if (named.name == named.type) return "the " + named.type;
   return named.is_named ? fmt::format("the {} {}", named.type, named.name) : "a " + named.type;
 }
 

@@ -54,6 +54,10 @@ diagnosis::Site Code::describe(StackId stack) const {
     if (!inside.is_named && described.within.empty() && outer.is_named && !outer.is_runtime)
       described.within = outer.name;
   }
+  if (!inside.is_named && stack != site(stack)) {
+    while (caller(stack) != site(stack)) stack = caller(stack);
+    described.calling = name_of(stack);
+  }
   return described;
 }
 

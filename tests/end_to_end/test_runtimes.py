@@ -60,3 +60,8 @@ class Runtimes(Case):
         result = self.read("run")
         self.assert_healthy(result)
         self.assertIn("quota of 0.5 cores throttled", warnings(result))
+
+    def test_signal_thread_does_not_hide_the_loss(self):
+        result = self.diagnose(self.compile("signal_thread.c"))
+        self.assert_first(result, "load_imbalance", "work")
+        self.assertIn("work", [row["function"] for row in result["critical_path"][:2]])

@@ -101,7 +101,8 @@ void propose_calls(const Scene& scene, std::vector<Candidate>& candidates) {
     Candidate candidate = candidate_from(scene, "call", site.group);
     candidate.cause = heaviest(site.stacks);
     if (!candidate.symptom) candidate.symptom = candidate.cause;
-    candidate.object = heaviest(site.group.objects);
+    const ObjectId object = heaviest(site.group.objects);
+    candidate.object = site.group.objects[object] * 2 > cost ? object : ObjectId();
     candidate.lost = scene.for_run(cost + caused.cost);
     for (const auto& [stack, time] : site.stacks) candidate.fix.free_calls.insert(stack);
     candidate.fix.without_lag.insert(candidate.waiters.begin(), candidate.waiters.end());

@@ -13,9 +13,10 @@ struct Token {
 Token cross(const Teams& teams, const Lane& lane, const Wait& wait, const Token& token) {
   if (wait.call == Wait::no_call || !wait.peer || wait.until > token.stay_until) return {};
   const Call& call = lane.timeline.calls[wait.call];
-  // A location that mostly spins was itself waiting, for something unseen that may well have been this one.
+  // A location that spins or is parked was itself waiting, for something unseen that may well have been this one.
   const Portrait& peer = teams.portraits[wait.peer];
-  if (call.open_ended || (peer.spin > peer.busy && wait.until - wait.begin < peer.spin / 10)) return {};
+  const bool was_waiting = peer.spin > peer.busy || (wait.kind == WaitKind::join && teams.of(wait.peer).is_parked);
+  if (call.open_ended || (was_waiting && (wait.until - wait.begin) * 20 < wait.until - lane.location.begin)) return {};
   if (call.folded)
     return (wait.until - wait.begin) * 2 > call.to - call.from ? Token{wait.peer, wait.until, call.from} : Token();
   const Ns released = std::min(lane.links[wait.call].released, wait.until);

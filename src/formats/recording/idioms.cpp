@@ -194,11 +194,33 @@ void find_polling(Trace& trace) {
   }
 }
 
+/// A thread that waits for signals or events until it is told to stop, and is then joined, sets no pace either.
+void find_stopped_listeners(Trace& trace) {
+  for (const trace::Timeline& joiner : trace.timelines) {
+    for (const Call& join : joiner.calls) {
+      if (join.action != Action::await || trace.objects[join.object].kind != ObjectKind::end) continue;
+      const LocationId id = trace.objects[join.object].location;
+      const trace::Location& location = trace.locations[id];
+      const Ns prompt = (location.end - location.begin) / 20;
+      if (location.is_main || join.duration() > prompt) continue;
+      auto& calls = trace.timelines[id].calls;
+      Ns idle_since = location.end;
+      for (auto call = calls.rbegin(); call != calls.rend() && idle_since - call->end <= prompt; ++call) {
+        if (call->action == Action::notify && !call->implied && idle_since != location.end) break;
+        if (call->action != Action::idle) continue;
+        call->open_ended = true;
+        idle_since = call->begin;
+      }
+    }
+  }
+}
+
 }  // namespace
 
 void recognise_idioms(Trace& trace) {
   find_locks(trace);
   find_polling(trace);
+  find_stopped_listeners(trace);
 }
 
 }  // namespace culprit::formats
