@@ -77,6 +77,11 @@ Manifest read_manifest(const Path& folder) {
                               folder.string(), version, wire::format_version));
     }
     auto manifest = json.get<Manifest>();
+    // An unknown name would otherwise be read as the first.
+    if (json.at("ending") != nlohmann::json(manifest.ending) ||
+        json.at("plan").at("sampler") != nlohmann::json(manifest.plan.sampler)) {
+      throw damaged("its ending or its sampler is not one that Culprit writes");
+    }
     if (!is_plausible(manifest)) throw damaged("a time or a count in it is impossible");
     return manifest;
   } catch (const nlohmann::json::parse_error& error) {

@@ -39,6 +39,16 @@ void share_pooled_work(const Scene& scene, const Group& group, Fix& fix) {
   }
 }
 
+/// The most that a lock can cost on cores of the program's own: its holds and its hand-overs. Waiting beyond that was
+/// for a holder or a waiter that had lost its core.
+Ns serialised_time(const Scene& scene, const Group& group, const LockTotals& sums) {
+  const Profile holding = resolve(group.late);
+  const Ns holders_waits = std::max<Ns>(total(group.waiters) - group.folded - group.direct, 0);
+  const Ns own =
+      std::max(sums.held, busy_time(holding) + time_in(holding, {Nature::unseen, Nature::spin})) + sums.overhead;
+  return own + holders_waits + std::min(group.count * scaled(second, scene.settings.longest_wake_s), 4 * own);
+}
+
 }  // namespace
 
 void propose_locks(const Scene& scene, std::vector<Candidate>& candidates) {
@@ -55,6 +65,7 @@ void propose_locks(const Scene& scene, std::vector<Candidate>& candidates) {
     for (const auto& [lock, time] : group.objects) {
       const LockTotals& totals = scene.replay->locks().at(lock);
       sums.held += totals.held;
+      sums.overhead += totals.overhead;
       sums.takings += totals.takings;
       sums.spins |= totals.spins;
       sums.has_readers |= totals.has_readers;
@@ -64,6 +75,7 @@ void propose_locks(const Scene& scene, std::vector<Candidate>& candidates) {
     for (const auto& [id, time] : group.waiters) notifies += scene.teams.portraits[id].notifies;
     share_pooled_work(scene, group, candidate.fix);
     candidate.gain = scene.replay->gain_of(candidate.fix);
+    if (!sums.spins) candidate.gain = std::min(candidate.gain, scene.for_run(serialised_time(scene, group, sums)));
     candidate.measures.merge(Measures{
         {"locks", static_cast<double>(group.objects.size())},
         {"takings", static_cast<double>(sums.takings)},

@@ -130,7 +130,8 @@ class Simulation {
   }
 
   void open(Gate gate) {
-    if (needs_[gate] == 0 || --needs_[gate] > 0) return;
+    if (needs_[gate] == 0) return;
+    if (--needs_[gate] > 0) return;
     const auto waiting = at_gates_.find(gate);
     if (waiting == at_gates_.end()) return;
     for (const LocationId id : waiting->second) wake(id);

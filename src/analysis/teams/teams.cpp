@@ -155,7 +155,8 @@ std::vector<std::vector<LocationId>> assign_seats(const Trace& trace, std::vecto
   return seats;
 }
 
-Teams form_teams(const Trace& trace, const Settings& settings, Portraits portraits, const std::vector<Use>& uses) {
+Teams form_teams(const Trace& trace, const Settings& settings, const Portraits& portraits,
+                 const std::vector<Use>& uses) {
   DisjointSets sets(trace.locations.size());
   join_alike(trace, settings, portraits, sets);
   std::map<ObjectId, LocationId> by_barrier;

@@ -35,7 +35,8 @@ struct Teams {
 };
 
 /// Every partition computes the same teams.
-Teams form_teams(const Trace& trace, const Settings& settings, Portraits portraits, const std::vector<Use>& uses);
+Teams form_teams(const Trace& trace, const Settings& settings, const Portraits& portraits,
+                 const std::vector<Use>& uses);
 
 /// Packs locations into as few sequences as their lifetimes allow. Each sequence is one seat.
 std::vector<std::vector<LocationId>> assign_seats(const Trace& trace, std::vector<LocationId> locations);

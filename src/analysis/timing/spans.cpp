@@ -145,7 +145,9 @@ void split_calls(const Trace& trace, const Settings& settings, Lane& lane) {
     const Span& span = lane.inside[i];
     Parts& parts = lane.parts[i];
     const Ns duration = call.duration();
-    const Ns longest_overhead = longest_wake * std::max(call.count, 1U);
+    // A call that only wakes another is quick, unless the thread that it woke takes its core.
+    const bool only_wakes = call.action == Action::release || call.action == Action::notify;
+    const Ns longest_overhead = longest_wake * std::max(call.count, 1U) / (only_wakes && !call.folded ? 5 : 1);
     const bool is_await = call.action == Action::await || call.action == Action::meet;
     const bool is_unanswered = is_await && !link.peer && !call.folded;
 

@@ -15,13 +15,21 @@ using trace::Trace;
 
 bool is_lock_call(const Call& call) { return call.action == Action::acquire || call.action == Action::release; }
 
-/// Whether the time between two waits is too short to be work.
-bool follows_at_once(const Call& before, const Call& after) {
-  return after.begin - before.end <= std::max(before.duration() / 10, 100 * microsecond);
+/// Whether too little was done between two waits to be work. A busy machine can still put a long time between them.
+bool follows_at_once(const trace::Timeline& timeline, const Call& before, const Call& after) {
+  const Ns little = std::max(before.duration() / 10, 100 * microsecond);
+  if (after.begin - before.end <= little) return true;
+  const auto reading_at = [&](Ns time) {
+    return std::ranges::lower_bound(timeline.usage, time, {}, &trace::Usage::time);
+  };
+  const auto first = reading_at(before.begin);
+  const auto last = reading_at(after.begin);
+  return last != timeline.usage.end() && first != last && last->cpu - first->cpu <= little;
 }
 
 /// A timed wait that is renewed at once is one long wait. One that is not was a sleep.
-void join_renewed_waits(const Trace& trace, trace::Column<Call>& calls) {
+void join_renewed_waits(const Trace& trace, trace::Timeline& timeline) {
+  auto& calls = timeline.calls;
   std::size_t kept = 0;
   for (std::size_t i = 0; i < calls.size(); ++i) {
     Call call = calls[i];
@@ -29,7 +37,7 @@ void join_renewed_waits(const Trace& trace, trace::Column<Call>& calls) {
       std::size_t next = i + 1;
       while (next < calls.size() && is_lock_call(calls[next])) ++next;
       if (next == calls.size() || calls[next].action != Action::await || calls[next].object != call.object ||
-          calls[next].folded || !follows_at_once(last, calls[next])) {
+          calls[next].folded || !follows_at_once(timeline, last, calls[next])) {
         if (trace.objects[call.object].kind != ObjectKind::lock && !call.open_ended) call.action = Action::sleep;
         break;
       }
@@ -104,7 +112,7 @@ void find_locks(Trace& trace) {
     }
   }
   for (trace::Timeline& timeline : trace.timelines) {
-    join_renewed_waits(trace, timeline.calls);
+    join_renewed_waits(trace, timeline);
     for (Call& call : timeline.calls) {
       if (!call.object || trace.objects[call.object].kind != ObjectKind::lock || is_lock_call(call)) continue;
       if (const auto alias = aliases.find(call.object); alias != aliases.end()) call.object = alias->second;
@@ -131,8 +139,8 @@ std::vector<SleepLoop> find_sleep_loops(const Trace& trace) {
       for (std::size_t next = i + 1; next < calls.size(); ++next) {
         const Call& call = calls[next];
         if (is_lock_call(call) || call.action == Action::io) continue;
-        const bool continues =
-            call.folded ? call.duration() * 2 > call.to - call.from : follows_at_once(calls[loop.last], call);
+        const bool continues = call.folded ? call.duration() * 2 > call.to - call.from
+                                           : follows_at_once(trace.timelines[id], calls[loop.last], call);
         if (call.action != Action::sleep || call.stack != calls[i].stack || !continues) break;
         loop.last = next;
         loop.rounds += call.count;
@@ -176,20 +184,27 @@ void find_polling(Trace& trace) {
     Call& last = calls[loop.last];
     const trace::FunctionId site = site_of(last);
     const Ns reach = 2 * (last.end - calls[loop.first].begin) / loop.rounds;
+    // A thread sets its flag a little before it ends, so the poller can be the first to know.
     ObjectId awaited;
-    for (auto end = ends.lower_bound(last.end - reach); end != ends.end() && end->first <= last.end; ++end) {
-      if (!sleepers.contains({trace.objects[end->second].location, site})) awaited = end->second;
+    bool sees_end = false;
+    for (auto end = ends.lower_bound(last.end - reach); end != ends.end() && end->first <= last.end + reach / 8;
+         ++end) {
+      const LocationId other = trace.objects[end->second].location;
+      // The end of the poller's creator follows from the poller's own.
+      if (sleepers.contains({other, site}) || other == location.creator) continue;
+      sees_end = true;
+      if (end->first <= last.end) awaited = end->second;
     }
     const bool is_final = !location.is_main && location.end - last.end <= reach;
     const bool stopped =
         is_final && (location.cut || (first_asked.contains(site) && last.end - first_asked[site] <= reach));
-    if (!awaited && !stopped) continue;
+    if (!sees_end && !stopped) continue;
     for (std::size_t i = loop.first; i <= loop.last; ++i) {
       if (calls[i].action != Action::sleep) continue;
       calls[i].action = Action::idle;
       calls[i].open_ended = true;
     }
-    if (!stopped)
+    if (awaited && !stopped)
       last = {.begin = last.begin, .end = last.end, .action = Action::await, .object = awaited, .stack = last.stack};
   }
 }
