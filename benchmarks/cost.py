@@ -11,10 +11,11 @@ import sys
 import tempfile
 from functools import partial
 from pathlib import Path
+from typing import Callable
 
 from measure import BUILD, CULPRIT, interleave, median_interval, timed, verdict
 
-TOOLS = {
+TOOLS: dict[str, list[str]] = {
     "alone": [],
     "culprit": [CULPRIT, "record", "-o", "recording", "--json", "run.json", "--"],
     "eztrace": ["eztrace", "-t", "pthread"],
@@ -91,8 +92,8 @@ def hot(name: str, rounds: int) -> bool:
     ratio, low, high = slowdown(times, "culprit")
     passed = ratio < 2 and max(sizes) < 20 << 20
     print(
-        f"{name}: {statistics.median(times['alone']):.2f} s alone; culprit {ratio:.2f} times ({low:.2f} to {high:.2f}), "
-        f"{max(sizes) / (1 << 20):.1f} MB  {verdict(passed)}"
+        f"{name}: {statistics.median(times['alone']):.2f} s alone; culprit {ratio:.2f} times "
+        f"({low:.2f} to {high:.2f}), {max(sizes) / (1 << 20):.1f} MB  {verdict(passed)}"
     )
     return passed
 
@@ -104,7 +105,7 @@ def main() -> int:
     arguments = parser.parse_args()
     if missing := [tool for tool in ("eztrace", "uftrace", "pigz") if not shutil.which(tool)]:
         sys.exit(f"Missing: {', '.join(missing)}. Run scripts/setup benchmarks.")
-    cases = {
+    cases: dict[str, Callable[[], bool]] = {
         "lock_pair": lambda: lock_pair(arguments.rounds),
         "start_up": lambda: start_up(arguments.rounds),
         "hot_lock": lambda: hot("hot_lock", min(arguments.rounds, 11)),

@@ -19,9 +19,12 @@ std::uint64_t object_of(Thread& thread, const Call& call) {
   return identify_file(thread, static_cast<int>(call.target));
 }
 
-/// Reading the CPU clock lets the scheduler pre-empt the thread on the spot, so a lock's holder reads it more rarely.
-void refresh_usage(Thread& thread, std::int64_t time_ns, bool holds_lock) {
-  if (time_ns - thread.usage_read_ns >= (holds_lock ? long_call_ns : usage_interval_ns)) record_usage(thread);
+/// Reading the CPU clock lets the scheduler pre-empt the thread on the spot, which would make a lock look contended.
+/// So the calls that come with a hold leave it until just after the release.
+void refresh_usage(Thread& thread, std::int64_t time_ns, Op op, bool holds_lock) {
+  if (holds_lock || op == Op::condition_wait || (wire::wakes_others(op) && op != Op::unlock && thread.hold_count > 0))
+    return;
+  if (time_ns - thread.usage_read_ns >= usage_interval_ns) record_usage(thread);
 }
 
 void announce_release(const Thread& thread, const Call& call) {
@@ -133,8 +136,7 @@ void begin_call(Thread& thread, const Origin& origin, Call& call) {
   if (call.detail == Detail::by_budget) call.detail = charge_budget(thread, origin.caller, call.target, call.begin_ns);
   if (call.detail == Detail::alone) {
     const bool has_taken = wire::takes_lock(call.op) && (call.flags & wire::contended) == 0;
-    refresh_usage(thread, call.begin_ns,
-                  has_taken || call.op == Op::unlock || (wire::wakes_others(call.op) && thread.hold_count > 0));
+    refresh_usage(thread, call.begin_ns, call.op, has_taken || call.op == Op::unlock);
     call.object = object_of(thread, call);
     call.stack_key = stack_key(thread, origin);
     define_stack(thread, origin, call.stack_key, wire::takes_lock(call.op) && (call.flags & wire::contended) != 0);
@@ -183,8 +185,7 @@ void end_call(const Origin& origin, Call& call) {
   record.count = 1;
   record.lag_ns = lag_ns;
   append(thread, record);
-  const bool holds_lock = wire::takes_lock(call.op) || thread.hold_count > 0;
-  refresh_usage(thread, end_ns, holds_lock && end_ns - call.begin_ns < usage_interval_ns);
+  refresh_usage(thread, end_ns, call.op, wire::takes_lock(call.op));
 }
 
 wire::CallRecord& fold_for(Thread& thread, const Origin& origin, const Call& call) {

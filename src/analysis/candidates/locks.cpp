@@ -46,7 +46,7 @@ Ns serialised_time(const Scene& scene, const Group& group, const LockTotals& sum
   const Ns holders_waits = std::max<Ns>(total(group.waiters) - group.folded - group.direct, 0);
   const Ns own =
       std::max(sums.held, busy_time(holding) + time_in(holding, {Nature::unseen, Nature::spin})) + sums.overhead;
-  return own + holders_waits + std::min(group.count * scaled(second, scene.settings.longest_wake_s), 4 * own);
+  return own + holders_waits + std::min(group.count * scaled(second, scene.settings.longest_wake_s) / 3, 4 * own);
 }
 
 }  // namespace

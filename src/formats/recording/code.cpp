@@ -1,5 +1,7 @@
 // Stacks, their names, and samples.
 
+#include <set>
+
 #include "base/text.hpp"
 #include "formats/recording/import.hpp"
 #include "symbols/symbolizer.hpp"
@@ -7,14 +9,25 @@
 namespace culprit::formats {
 namespace {
 
-bool is_runtime_name(std::string_view name) {
+bool is_runtime_name(std::string_view name, bool is_rust) {
   // Rust writes a trait's method as "<Type as Trait>::method", which is the user's if the type is.
   while (starts_with_any(name, {"<", "&"})) name.remove_prefix(1);
+  if (is_rust && starts_with_any(name, {"core::", "alloc::", "rayon::", "rayon_core::", "crossbeam_", "parking_lot",
+                                        "hashbrown::", "__rust"}))
+    return true;
   return name == "_start" || name == "_init" || name == "_fini" ||
-         starts_with_any(name, {"std::", "__gnu_cxx::", "__gthread_", "__libc_",
-                                "__cxxabiv1::", "tbb::", "core::", "alloc::", "rayon::", "rayon_core::", "crossbeam_",
-                                "parking_lot", "hashbrown::", "__rust", "__asan", "__tsan", "__sanitizer",
-                                "__interceptor_", "runtime."});
+         starts_with_any(name, {"std::", "__gnu_cxx::", "__gthread_", "__libc_", "__cxxabiv1::", "tbb::", "__asan",
+                                "__tsan", "__sanitizer", "__interceptor_", "runtime."});
+}
+
+/// A C++ program may well have a namespace called core.
+std::set<std::uint32_t> find_rust_modules(const wire::Rows& rows) {
+  std::set<std::uint32_t> modules;
+  for (const wire::SymbolRow& row : rows.symbols) {
+    if (row.file.ends_with(".rs") || contains_any(row.function, {"std::rt::", "std::sys::", "core::ops::function::"}))
+      modules.insert(row.module);
+  }
+  return modules;
 }
 
 bool is_runtime_file(std::string_view file) {
@@ -44,6 +57,7 @@ void import_code(Import& import) {
   for (const wire::SymbolRow& row : rows.symbols) names[{row.module, row.address}].push_back(&row);
 
   std::map<std::pair<std::uint32_t, std::uint64_t>, std::vector<trace::FrameId>> frames;
+  const std::set<std::uint32_t> rust_modules = find_rust_modules(rows);
   import.stacks.assign(1, {});
   for (const wire::StackRow& row : rows.stacks) {
     const auto [entry, is_new] = frames.try_emplace({row.module, row.address});
@@ -54,8 +68,9 @@ void import_code(Import& import) {
       std::vector<const wire::SymbolRow*>& inlined = names[entry->first];
       for (const wire::SymbolRow* symbol : inlined.empty() ? std::vector{&nameless} : inlined) {
         const std::string name = printable(symbol->function);
-        const bool is_runtime =
-            symbols::is_runtime_library(module) || is_runtime_name(name) || is_runtime_file(symbol->file);
+        const bool is_runtime = symbols::is_runtime_library(module) ||
+                                is_runtime_name(name, rust_modules.contains(row.module)) ||
+                                is_runtime_file(symbol->file);
         const trace::FunctionId function = code.intern(
             trace::Function{name, module, is_runtime, !name.starts_with(module + "+0x"), contains(module, ".so")});
         const int line = static_cast<int>(symbol->line & 0x7FFFFFFFU);
@@ -65,7 +80,7 @@ void import_code(Import& import) {
       }
     }
     trace::StackId stack = import.stack(row.parent);
-    for (auto frame = entry->second.rbegin(); frame != entry->second.rend(); ++frame) stack = code.push(stack, *frame);
+    for (const trace::FrameId frame : entry->second) stack = code.push(stack, frame);
     import.stacks.push_back(stack);
   }
 }

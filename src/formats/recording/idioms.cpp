@@ -98,8 +98,9 @@ void find_locks(Trace& trace) {
   std::map<ObjectId, ObjectId> aliases;
   for (const auto& [id, use] : survey_uses(trace)) {
     trace::Object& object = trace.objects[id];
-    const bool is_futex_lock = object.type == "futex" && !(use.wakes_all && !use.in_lock_function) &&
-                               (use.in_lock_function || (use.awaits >= 8 && use.awaits == use.awaits_for_two));
+    const bool is_futex_lock =
+        object.type == "futex" &&
+        (use.in_lock_function || (!use.wakes_all && use.awaits >= 8 && use.awaits == use.awaits_for_two));
     const bool is_semaphore_lock = object.kind == ObjectKind::semaphore && use.takers.size() >= 2 && !use.out_of_turn &&
                                    use.awaits > std::ssize(use.takers);
     if (is_futex_lock) object.type = "lock";
