@@ -85,6 +85,13 @@
     (text (str-cat "Threads were blocked for " (seconds ?time) " outside any call that Culprit sees: in raw system calls, in libc's own "
                    "locks, or on mapped files. A loss there is not reported; 'strace -f -c' would name the calls.")))))
 
+(defrule generated-code
+  (run (top-function "(generated code)"))
+  =>
+  (assert (note (order 34) (blinds 1)
+    (text (str-cat "Most of the critical path is just-in-time code, which has no names here, and its runtime's own locks are not "
+                   "recognised. That runtime's profiler will say more.")))))
+
 (defrule throttled-by-quota
   (run (quota-cores ?quota&:(> ?quota 0)) (throttled ?time) (wall ?wall&:(> ?time (* ?*least-gain-share* ?wall)))
        (unconfined-gain ?gain))

@@ -7,7 +7,10 @@
 (defrule above-noise-floor
   (declare (salience 100))
   (run (wall ?wall))
-  (candidate (id ?id) (gain ?gain&:(>= ?gain (max ?*least-gain* (* ?*least-gain-share* ?wall)))))
+  (candidate (id ?id) (gain ?gain&:(>= ?gain (max ?*least-gain* (* ?*least-gain-share* ?wall))))
+             (shape ?shape) (function ?function))
+  ; Nothing says whether two threads run the same generated code, or whether a hand-over between them is really a lock.
+  (test (not (and (or (eq ?shape "stage") (eq ?shape "excess")) (eq ?function "(generated code)"))))
   =>
   (assert (worthwhile (candidate ?id))))
 

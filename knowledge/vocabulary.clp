@@ -129,4 +129,5 @@
            (if (eq (slot-of ?c symptom-call) "")
              then (str-cat (plural ?count " is" " are") " not yet started, or already finished, for " ?time)
              else (str-cat (plural ?count " waits " " wait ") ?time " in " (slot-of ?c symptom-call)
-                           " at " (slot-of ?c symptom-place)))))
+                           (either (has (str-cat (slot-of ?c symptom-call) " syscall") (slot-of ?c symptom-place))
+                                   "" (str-cat " at " (slot-of ?c symptom-place)))))))

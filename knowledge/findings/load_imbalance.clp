@@ -15,7 +15,7 @@
   (assert (finding (candidate ?id) (kind "load_imbalance") (rule "load-imbalance")
     (summary (if ?moves then "The work is uneven, and the thread with the most keeps changing."
               else (str-cat (capital ?who) (plural ?threads " has" " have") " more work than "
-                            (either (has ?waiters ?who) "the others" ?waiters) ".")))
+                            (either (> ?threads 1) "the others" ?waiters) ".")))
     (remedy "Sharing it evenly")
     (explanation (str-cat (who-waits ?c) "." (either (eq ?call "") "" " That call is not the cause.")))
     (lead-in (str-cat (either (or ?moves (> ?threads 1)) "The late thread" (capital ?who)) "'s extra time goes to:"))

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
+#include <csignal>
 #include <map>
 
 #include "base/error.hpp"
@@ -127,6 +128,9 @@ class Parser {
 }  // namespace
 
 int run(std::vector<std::string> words) {
+  // Past a file size limit a write should fail, not kill. The program would inherit an ignored signal, but not a
+  // handler.
+  if (std::signal(SIGXFSZ, [](int /*number*/) {}) == SIG_IGN) std::signal(SIGXFSZ, SIG_IGN);
   Arguments arguments;
   const auto separator = std::ranges::find(words, "--");
   const bool is_around_program = separator != words.end() && std::next(separator) != words.end();

@@ -88,7 +88,7 @@ Child::Child(const std::vector<std::string>& command, const Path& arena) : progr
   pthread_sigmask(SIG_BLOCK, &watched, &old_mask_);
   signals_ = Descriptor(signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK));
   std::signal(SIGCHLD, SIG_DFL);
-  std::signal(SIGXFSZ, SIG_IGN);
+
   std::signal(SIGPIPE, SIG_IGN);
   rlimit files{};
   getrlimit(RLIMIT_NOFILE, &files);

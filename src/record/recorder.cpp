@@ -70,7 +70,7 @@ class Session {
     const Ns started_ns = monotonic_now();
     manifest_.begin_ns = started_ns + plan.delay_ns;
     child_.release();
-    writer_.emplace(folder_, manifest_.begin_ns, plan.max_bytes);
+    writer_ = std::make_unique<EventWriter>(folder_, manifest_.begin_ns, plan.max_bytes);
     sealer_.add_life({started_ns, manifest_.process, manifest_.process, wire::Life::seen});
     started_ = plan.delay_ns == 0;
 
@@ -243,7 +243,7 @@ class Session {
   Sealer sealer_;
   Namer namer_{sealer_.modules()};
   SchedulerPoll poll_;
-  std::optional<EventWriter> writer_;
+  std::unique_ptr<EventWriter> writer_;
   bool started_ = false;
   bool slowed_ = false;
   bool hurried_ = false;

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <optional>
-
 #include "analysis/analyse.hpp"
 #include "base/error.hpp"
 #include "record/machine.hpp"
@@ -26,12 +24,14 @@ struct Workspace {
 };
 
 void run_program(Workspace& work) {
-  record::record(work.request.command, work.request.plan, work.request.recording);
+  work.recording.manifest = record::record(work.request.command, work.request.plan, work.request.recording);
   ++work.diagnosis.search.runs;
 }
 
 void read_trace(Workspace& work) {
-  work.recording = formats::read_recording(work.request.recording);
+  const Path& folder = work.request.recording;
+  work.recording = work.diagnosis.search.runs > 0 ? formats::read_recording(folder, work.recording.manifest)
+                                                  : formats::read_recording(folder);
   const record::Manifest& manifest = work.recording.manifest;
   diagnosis::Run& run = work.diagnosis.run;
   run.command = manifest.command;

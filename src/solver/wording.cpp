@@ -55,10 +55,11 @@ std::string name_object(const trace::Trace& trace, trace::ObjectId object) {
 }
 
 std::string name_call(const trace::Code& code, trace::StackId stack) {
-  if (stack == code.site(stack)) return "";
+  if (!stack || !code.function(code.function_of(stack)).is_runtime) return "";
   std::string name = code.name_of(stack);
   // A raw futex says nothing, so the call that the user wrote stands for it.
   if (name == "syscall") {
+    if (stack == code.site(stack)) return "a futex";
     while (code.caller(stack) != code.site(stack)) stack = code.caller(stack);
     return code.name_of(stack);
   }

@@ -109,6 +109,8 @@ bool makes_progress(const std::vector<Instruction>& loop) {
 }  // namespace
 
 LoopKind judge_loop(const Binary& binary, std::uint64_t address) {
+  // The pause instruction is so slow that most samples of a loop that has one fall just after it.
+  if (binary.bytes_at(address - 2, 2) == "\xF3\x90") return LoopKind::spins;
   bool is_loop = false;
   const std::vector<Instruction> path = follow(binary, address, is_loop);
   if (std::ranges::any_of(path, uses_vectors_or_floats)) return LoopKind::computes;

@@ -121,6 +121,14 @@ class FullDisk(Case):
         self.assertEqual(done.returncode, 0, done.stderr)
         self.assertIn("cannot reserve space", " ".join(done.stderr.split()))
 
+    def test_nothing_can_be_written(self):
+        def limit():
+            resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
+
+        done = self.culprit("diagnose", "-o", "none", "--", "sh", "-c", "sleep 0.3; echo ran; exit 4", preexec_fn=limit)
+        self.assertEqual((done.returncode, done.stdout), (4, "ran\n"), done.stderr)
+        self.assertIn("stopped early", done.stderr)
+
     def test_disk_fills_during_the_run(self):
         if self.run_program("unshare", "-rm", "true").returncode != 0:
             self.skipTest("no private mounts here")

@@ -80,6 +80,9 @@ void propose_excesses(const Scene& scene, std::vector<Candidate>& candidates) {
 
     const Sharing sharing = sharing_for(scene, group, !works_alone(group));
     if (sharing.seats < 2) continue;
+    // A lone latecomer may wait now and then too, but it does not wait for itself.
+    if (candidate.locations.size() == 1 && candidate.waiters.size() > 1)
+      std::erase(candidate.waiters, candidate.locations.front());
     candidate.fix.sharings.push_back(sharing);
 
     // Sharing can win back no more than the waiting that work caused, with some room for the noise in that figure.

@@ -74,9 +74,9 @@ void import_code(Import& import) {
         const trace::FunctionId function = code.intern(
             trace::Function{name, module, is_runtime, !name.starts_with(module + "+0x"), contains(module, ".so")});
         const int line = static_cast<int>(symbol->line & 0x7FFFFFFFU);
-        entry->second.push_back(
-            code.intern(trace::Frame{function, printable(symbol->file), line, printable(symbol->source),
-                                     line > 0 ? symbol->column : row.address}));
+        entry->second.insert(entry->second.begin(), code.intern(trace::Frame{function, printable(symbol->file), line,
+                                                                             printable(symbol->source),
+                                                                             line > 0 ? symbol->column : row.address}));
       }
     }
     trace::StackId stack = import.stack(row.parent);

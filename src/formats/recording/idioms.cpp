@@ -27,8 +27,9 @@ bool follows_at_once(const trace::Timeline& timeline, const Call& before, const 
   return last != timeline.usage.end() && first != last && last->cpu - first->cpu <= little;
 }
 
-/// A timed wait that is renewed at once is one long wait. One that is not was a sleep.
-void join_renewed_waits(const Trace& trace, trace::Timeline& timeline) {
+/// A timed wait that is renewed at once is one long wait. One that is not was a sleep if nobody ever notifies its
+/// object, and otherwise the idle time of a thread with something to do now and then.
+void join_renewed_waits(const Trace& trace, const std::set<ObjectId>& notified, trace::Timeline& timeline) {
   auto& calls = timeline.calls;
   std::size_t kept = 0;
   for (std::size_t i = 0; i < calls.size(); ++i) {
@@ -38,7 +39,9 @@ void join_renewed_waits(const Trace& trace, trace::Timeline& timeline) {
       while (next < calls.size() && is_lock_call(calls[next])) ++next;
       if (next == calls.size() || calls[next].action != Action::await || calls[next].object != call.object ||
           calls[next].folded || !follows_at_once(timeline, last, calls[next])) {
-        if (trace.objects[call.object].kind != ObjectKind::lock && !call.open_ended) call.action = Action::sleep;
+        if (trace.objects[call.object].kind == ObjectKind::lock || call.open_ended) break;
+        call.open_ended = notified.contains(call.object);
+        call.action = call.open_ended ? Action::idle : Action::sleep;
         break;
       }
       const Ns begin = call.begin;
@@ -65,6 +68,7 @@ struct Use {
   std::int64_t awaits = 0;
   std::int64_t awaits_for_two = 0;  ///< The usual futex lock waits while its word is 2.
   bool in_lock_function = false;
+  bool is_notified = false;
   bool wakes_all = false;
   bool out_of_turn = false;  ///< Some location did not take and give in turn.
   std::set<LocationId> takers;
@@ -79,6 +83,7 @@ std::map<ObjectId, Use> survey_uses(const Trace& trace) {
       if ((call.action != Action::await && call.action != Action::notify) || call.implied || call.failed) continue;
       Use& use = uses[call.object];
       has_folds |= call.folded;
+      use.is_notified |= call.action == Action::notify;
       use.wakes_all |= call.wakes_all;
       if (call.action == Action::await) {
         if (use.takers.insert(id).second) use.in_lock_function |= is_in_lock_function(trace.code, call.stack);
@@ -96,8 +101,10 @@ std::map<ObjectId, Use> survey_uses(const Trace& trace) {
 void find_locks(Trace& trace) {
   ObjectId interpreter_lock;
   std::map<ObjectId, ObjectId> aliases;
+  std::set<ObjectId> notified;
   for (const auto& [id, use] : survey_uses(trace)) {
     trace::Object& object = trace.objects[id];
+    if (use.is_notified) notified.insert(id);
     const bool is_futex_lock =
         object.type == "futex" &&
         (use.in_lock_function || (!use.wakes_all && use.awaits >= 8 && use.awaits == use.awaits_for_two));
@@ -113,7 +120,7 @@ void find_locks(Trace& trace) {
     }
   }
   for (trace::Timeline& timeline : trace.timelines) {
-    join_renewed_waits(trace, timeline);
+    join_renewed_waits(trace, notified, timeline);
     for (Call& call : timeline.calls) {
       if (!call.object || trace.objects[call.object].kind != ObjectKind::lock || is_lock_call(call)) continue;
       if (const auto alias = aliases.find(call.object); alias != aliases.end()) call.object = alias->second;

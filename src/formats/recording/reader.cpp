@@ -118,8 +118,10 @@ void build_trace(Recording& recording, const wire::Rows& rows, Ns detail_end, Ns
 
 }  // namespace
 
-Recording read_recording(const Path& folder) {
-  Recording recording{record::read_manifest(folder)};
+Recording read_recording(const Path& folder) { return read_recording(folder, record::read_manifest(folder)); }
+
+Recording read_recording(const Path& folder, record::Manifest known) {
+  Recording recording{std::move(known)};
   const record::Manifest& manifest = recording.manifest;
   std::vector<std::string>& warnings = recording.warnings = manifest.warnings;
   wire::Rows rows;

@@ -23,4 +23,7 @@ struct Recording {
 /// nothing can be read it throws an Error.
 Recording read_recording(const Path& folder);
 
+/// For the launcher itself, whose manifest a full disk may have kept out of the folder.
+Recording read_recording(const Path& folder, record::Manifest known);
+
 }  // namespace culprit::formats
