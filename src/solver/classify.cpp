@@ -147,6 +147,7 @@ void collect_findings(const rules::Engine& engine, const Trace& trace, const ana
 /// Lets the rules say what is missing from the sites that the report rests on.
 void add_shown_sites(rules::Engine& engine, const Diagnosis& diagnosis) {
   std::vector<diagnosis::Site> sites;
+  sites.reserve(diagnosis.findings.size() + 1);
   for (const diagnosis::Finding& finding : diagnosis.findings) sites.push_back(finding.cause);
   if (sites.empty() && !diagnosis.critical_path.empty()) sites.push_back(diagnosis.critical_path.front().site);
   for (const diagnosis::Site& site : sites) {

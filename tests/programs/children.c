@@ -22,7 +22,7 @@ static void start(const char* way, char* self) {
   if (strcmp(way, "spawn") == 0) {
     posix_spawn(&child, self, NULL, NULL, arguments, no_variables);
   } else if (strcmp(way, "vfork") == 0) {
-    if (vfork() == 0) {
+    if (vfork() == 0) {  // NOLINT(bugprone-unsafe-functions)
       execv(self, arguments);
       _exit(1);
     }
