@@ -24,7 +24,7 @@
   ; That looks like more of all the same work, so such an excess must be larger to count.
   ?*core-speed-noise* = 0.25
   ?*same-work* = 0.8
-  ; Every program touches its memory once, so faults must cost more than other faults to count.
+  ; Every program touches its memory once, so faults must cost more than other losses to count.
   ?*least-fault-share* = 0.08
   ; Below this, a hold is about as short as taking the lock.
   ?*brief-hold* = 0.000005
@@ -35,7 +35,7 @@
   ; A share of the time that is worth a note if it could not be seen or explained.
   ?*notable-share* = 0.15)
 
-; What measuring costs a thread, from benchmarks/cost.py.
+; Rough figures for what measuring costs a thread. They only feed the estimate at the foot of the report.
 (defglobal
   ?*perf-sample-cost* = 0.000025
   ?*timer-sample-cost* = 0.00001

@@ -67,8 +67,8 @@ std::vector<LibraryPool> find_pools(const Scene& scene) {
   std::map<std::string, std::set<LocationId>> own_threads;
   std::map<std::string, std::set<LocationId>> users;
   for (const Portrait& portrait : scene.teams.portraits) {
-    if (portrait.body && code.function(portrait.body).in_library)
-      own_threads[code.function(portrait.body).module].insert(portrait.id);
+    if (portrait.root && code.function(portrait.root).in_library)
+      own_threads[code.function(portrait.root).module].insert(portrait.id);
     if (portrait.dominant && scene.teams.of(portrait.id).is_working)
       users[code.function(portrait.dominant).module].insert(portrait.id);
   }

@@ -63,6 +63,8 @@ Portrait draw(const Trace& trace, const Lane& lane, const Profile& profile) {
   }
   Paths calls;
   for (const auto& [stack, count] : counts) calls[code.user_path(stack)] += count;
+  // A sample in hand-written assembly may not unwind, so the calls' stacks are surer.
+  if (const auto path = heaviest(calls.empty() ? times : calls); !path.empty()) portrait.root = path.front();
   portrait.body = find_body(calls, times);
   portrait.dominant = heaviest(exclusive);
   portrait.in_dominant = exclusive[portrait.dominant];

@@ -10,6 +10,7 @@ struct Portrait {
   Ns busy = 0;
   Ns sleep = 0;
   Ns spin = 0;
+  FunctionId root;      ///< The outermost of the user's.
   FunctionId body;      ///< The function in which it does all its synchronising: its start routine, past any wrappers.
   FunctionId dominant;  ///< Where most of its time goes.
   Ns in_dominant = 0;
