@@ -26,6 +26,7 @@ foreach(layer IN LISTS CULPRIT_LAYERS)
   endif()
 endforeach()
 add_subdirectory(knowledge)
+install(FILES include/culprit.h include/culprit.f90 DESTINATION include)
 install(FILES LICENSE README.md DESTINATION share/doc/culprit)
 install(DIRECTORY docs/ DESTINATION share/doc/culprit/docs)
 

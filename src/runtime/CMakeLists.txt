@@ -1,23 +1,42 @@
-add_library(culprit_runtime SHARED
-  calls.cpp chunks.cpp files.cpp modules.cpp next.cpp process.cpp stacks.cpp thread.cpp timer.cpp
-  io/descriptors.cpp io/idle.cpp io/streams.cpp
-  processes/children.cpp processes/environment.cpp
-  threads/barriers.cpp threads/conditions.cpp threads/futexes.cpp threads/lifetime.cpp threads/locks.cpp
-  threads/semaphores.cpp threads/sleeps.cpp)
-target_link_libraries(culprit_runtime PRIVATE culprit_wire ${CMAKE_DL_LIBS})
-culprit_warnings(culprit_runtime)
-
 # Always optimised: the thread entry and the locks' slow paths must be tail calls, or their frames would be in the stacks.
 # Unwind tables let exceptions and cancellation pass through a wrapper.
-target_compile_options(culprit_runtime PRIVATE
-  -O2 -fno-exceptions -fno-rtti -fno-threadsafe-statics -fasynchronous-unwind-tables -ftls-model=initial-exec
-  -U_FORTIFY_SOURCE)
-target_link_options(culprit_runtime PRIVATE
-  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/versions_x86_64.map
-  LINKER:-z,now LINKER:-z,nodelete LINKER:--no-undefined LINKER:--as-needed)
-set_target_properties(culprit_runtime PROPERTIES
-  OUTPUT_NAME culprit-runtime
-  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/culprit
-  LINKER_LANGUAGE C
-  CXX_VISIBILITY_PRESET hidden)
-install(TARGETS culprit_runtime LIBRARY DESTINATION lib/culprit)
+function(culprit_injected target name)
+  target_link_libraries(${target} PRIVATE culprit_wire ${CMAKE_DL_LIBS})
+  culprit_warnings(${target})
+  target_compile_options(${target} PRIVATE
+    -O2 -fno-exceptions -fno-rtti -fno-threadsafe-statics -fasynchronous-unwind-tables -ftls-model=initial-exec
+    -U_FORTIFY_SOURCE)
+  target_link_options(${target} PRIVATE LINKER:-z,now LINKER:-z,nodelete LINKER:--no-undefined LINKER:--as-needed)
+  set_target_properties(${target} PROPERTIES
+    OUTPUT_NAME ${name}
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/culprit
+    LINKER_LANGUAGE C
+    CXX_VISIBILITY_PRESET hidden)
+  install(TARGETS ${target} LIBRARY DESTINATION lib/culprit)
+endfunction()
+
+add_library(culprit_runtime SHARED
+  calls.cpp chunks.cpp clock.cpp files.cpp libraries.cpp marks.cpp modules.cpp next.cpp process.cpp stacks.cpp
+  thread.cpp timer.cpp
+  io/descriptors.cpp io/idle.cpp io/streams.cpp
+  mpi/binding.cpp mpi/recording.cpp mpi/stubs_x86_64.cpp
+  openmp/events.cpp openmp/gomp_regions.cpp openmp/gomp_sections.cpp openmp/gomp_tasks.cpp openmp/library.cpp
+  openmp/sections.cpp
+  processes/children.cpp processes/environment.cpp
+  threads/barriers.cpp threads/conditions.cpp threads/futexes.cpp threads/holds.cpp threads/lifetime.cpp
+  threads/locks.cpp threads/semaphores.cpp threads/sleeps.cpp)
+culprit_injected(culprit_runtime culprit-runtime)
+target_link_options(culprit_runtime PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/versions_x86_64.map)
+
+# The header's folder is Clang's own, whose other headers must not hide this compiler's.
+if(CULPRIT_OMPT_FOLDER)
+  target_sources(culprit_runtime PRIVATE openmp/ompt.cpp)
+  set_source_files_properties(openmp/ompt.cpp PROPERTIES COMPILE_OPTIONS "-idirafter${CULPRIT_OMPT_FOLDER}")
+endif()
+
+foreach(kind IN LISTS CULPRIT_MPI_KINDS)
+  add_library(culprit_mpi_${kind} MODULE mpi/shim/library.cpp mpi/shim/shim.cpp)
+  culprit_injected(culprit_mpi_${kind} culprit-mpi-${kind})
+  target_include_directories(culprit_mpi_${kind} SYSTEM PRIVATE ${CULPRIT_${kind}_INCLUDE_DIRS})
+  add_dependencies(culprit_runtime culprit_mpi_${kind})
+endforeach()

@@ -9,8 +9,6 @@
 namespace culprit::runtime {
 namespace {
 
-/// Reading a thread's usage takes two system calls, so this keeps it near 1% of the thread's time.
-constexpr std::int64_t usage_interval_ns = 250'000;
 /// A wait this long is rare enough to stand alone, even at a site that folds.
 constexpr std::int64_t long_call_ns = 2'000'000;
 
@@ -21,10 +19,11 @@ std::uint64_t object_of(Thread& thread, const Call& call) {
 
 /// Reading the CPU clock lets the scheduler pre-empt the thread on the spot, which would make a lock look contended.
 /// So the calls that come with a hold leave it until just after the release.
-void refresh_usage(Thread& thread, std::int64_t time_ns, Op op, bool holds_lock) {
-  if (holds_lock || op == Op::condition_wait || (wire::wakes_others(op) && op != Op::unlock && thread.hold_count > 0))
+void refresh_usage_around(Thread& thread, std::int64_t time_ns, Op op, bool holds_lock) {
+  if (holds_lock || op == Op::condition_wait ||
+      (wire::wakes_others(op) && !wire::gives_lock(op) && thread.hold_count > 0))
     return;
-  if (time_ns - thread.usage_read_ns >= usage_interval_ns) record_usage(thread);
+  refresh_usage(thread, time_ns);
 }
 
 void announce_release(const Thread& thread, const Call& call) {
@@ -70,6 +69,20 @@ void flush_fold(Thread& thread, Fold& fold) {
   fold.sums.op = Op::none;
 }
 
+Fold* find_fold(Thread& thread, const Origin& origin, const Call& call) {
+  Fold* same_site = nullptr;
+  for (std::uint8_t slot = 0; slot < thread.fold_count; ++slot) {
+    Fold& fold = thread.folds[slot];
+    if (fold.sums.op != call.op || fold.sums.caller != origin.caller) continue;
+    if (fold.target == call.target) return &fold;
+    same_site = &fold;
+  }
+  // A site that uses very many objects shares one fold between them.
+  return thread.fold_count == thread.folds.size() ? same_site : nullptr;
+}
+
+}  // namespace
+
 /// Barriers fold by generation, so one that is still in use is left open.
 void flush_due_folds(Thread& thread, std::int64_t time_ns) {
   if (thread.fold_count == 0 || time_ns < thread.folds_due_ns) return;
@@ -87,20 +100,6 @@ void flush_due_folds(Thread& thread, std::int64_t time_ns) {
   thread.folds_due_ns = (time_ns / window_ns + 1) * window_ns;
   record_usage(thread);
 }
-
-Fold* find_fold(Thread& thread, const Origin& origin, const Call& call) {
-  Fold* same_site = nullptr;
-  for (std::uint8_t slot = 0; slot < thread.fold_count; ++slot) {
-    Fold& fold = thread.folds[slot];
-    if (fold.sums.op != call.op || fold.sums.caller != origin.caller) continue;
-    if (fold.target == call.target) return &fold;
-    same_site = &fold;
-  }
-  // A site that uses very many objects shares one fold between them.
-  return thread.fold_count == thread.folds.size() ? same_site : nullptr;
-}
-
-}  // namespace
 
 bool never_folds(std::uint64_t caller) {
   const std::uint64_t offset = caller - runtime.executable_bias;
@@ -136,7 +135,7 @@ void begin_call(Thread& thread, const Origin& origin, Call& call) {
   if (call.detail == Detail::by_budget) call.detail = charge_budget(thread, origin.caller, call.target, call.begin_ns);
   if (call.detail == Detail::alone) {
     const bool has_taken = wire::takes_lock(call.op) && (call.flags & wire::contended) == 0;
-    refresh_usage(thread, call.begin_ns, call.op, has_taken || call.op == Op::unlock);
+    refresh_usage_around(thread, call.begin_ns, call.op, has_taken || wire::gives_lock(call.op));
     call.object = object_of(thread, call);
     call.stack_key = stack_key(thread, origin);
     define_stack(thread, origin, call.stack_key, wire::takes_lock(call.op) && (call.flags & wire::contended) != 0);
@@ -185,7 +184,7 @@ void end_call(const Origin& origin, Call& call) {
   record.count = 1;
   record.lag_ns = lag_ns;
   append(thread, record);
-  refresh_usage(thread, end_ns, call.op, wire::takes_lock(call.op));
+  refresh_usage_around(thread, end_ns, call.op, wire::takes_lock(call.op));
 }
 
 wire::CallRecord& fold_for(Thread& thread, const Origin& origin, const Call& call) {
@@ -200,8 +199,8 @@ wire::CallRecord& fold_for(Thread& thread, const Origin& origin, const Call& cal
   fold.sums.flags = wire::folded;
   fold.sums.fold_slot = thread.fold_count;
   fold.sums.object = object_of(thread, call);
-  const std::uint32_t key = stack_key(thread, origin);
-  define_stack(thread, origin, key);
+  const std::uint32_t key = origin.caller != 0 ? stack_key(thread, origin) : 0;
+  if (key != 0) define_stack(thread, origin, key);
   append(thread, wire::StackRecord{key, thread.fold_count});
   return fold.sums;
 }

@@ -36,6 +36,13 @@ struct Call {
 /// One call in this many takes the slow path while its site folds.
 inline constexpr std::uint32_t sampling_stride = 251;
 
+/// Reading a thread's usage takes two system calls, so this keeps it near 1% of the thread's time.
+inline constexpr std::int64_t usage_interval_ns = 250'000;
+
+inline void refresh_usage(Thread& thread, std::int64_t time_ns) {
+  if (time_ns - thread.usage_read_ns >= usage_interval_ns) record_usage(thread);
+}
+
 template <class T>
 std::uint64_t address_of(T* object) {
   return reinterpret_cast<std::uint64_t>(object);
@@ -63,6 +70,7 @@ void end_call(const Origin& origin, Call& call);
 /// The sums for this call's site and object, opened if need be.
 wire::CallRecord& fold_for(Thread& thread, const Origin& origin, const Call& call);
 void flush_folds(Thread& thread);
+void flush_due_folds(Thread& thread, std::int64_t time_ns);
 
 /// Records the call that a cancelled thread never returned from.
 void abandon_pending_call(Thread& thread);

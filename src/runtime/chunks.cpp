@@ -18,6 +18,7 @@ wire::Chunk* open_chunk(std::uint32_t thread_id) {
 void close_chunk(Thread& thread) {
   if (thread.chunk == nullptr) return;
   thread.chunk->pending.op = wire::Op::none;
+  thread.chunk->pending_message.role = wire::Role::none;
   thread.chunk->state.store(wire::ChunkState::closed, std::memory_order_release);
   thread.chunk = nullptr;
 }

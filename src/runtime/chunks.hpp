@@ -29,4 +29,16 @@ void append(Thread& thread, const Record& record, const void* tail = nullptr, st
   thread.used_bytes = commit(*thread.chunk, thread.used_bytes, Record::kind, &record, sizeof record, tail, tail_bytes);
 }
 
+/// As append, for the records that are made millions of times a second.
+template <class Record>
+[[gnu::always_inline]] inline void append_quickly(Thread& thread, const Record& record) {
+  constexpr auto bytes = static_cast<std::uint32_t>(room_for(sizeof record));
+  if ((thread.chunk == nullptr || thread.used_bytes + bytes > wire::Chunk::capacity) && !make_room(thread, bytes))
+    return;
+  auto* header = reinterpret_cast<wire::RecordHeader*>(thread.chunk->records.data() + thread.used_bytes);
+  *header = {Record::kind, bytes};
+  *reinterpret_cast<Record*>(header + 1) = record;
+  thread.chunk->committed.store(thread.used_bytes += bytes, std::memory_order_release);
+}
+
 }  // namespace culprit::runtime

@@ -10,6 +10,7 @@
 
 #include "runtime/chunks.hpp"
 #include "runtime/next.hpp"
+#include "runtime/openmp/library.hpp"
 #include "runtime/process.hpp"
 #include "runtime/stacks.hpp"
 
@@ -71,6 +72,7 @@ void report_modules(Thread& thread) {
 
 // dlopen is not wrapped, since it searches by its caller's address. A library is reported before it goes instead.
 CULPRIT_WRAP(int, dlclose, void* handle) {
+  openmp::forget_callers();
   Thread* thread = recorder_for(wire::all_families);
   if (thread == nullptr || handle == nullptr) return CULPRIT_REAL(dlclose)(handle);
   const auto* library = static_cast<const link_map*>(handle);

@@ -10,6 +10,7 @@
 #include <cstdlib>
 
 #include "runtime/chunks.hpp"
+#include "runtime/clock.hpp"
 #include "runtime/modules.hpp"
 #include "runtime/next.hpp"
 #include "runtime/processes/environment.hpp"
@@ -28,17 +29,30 @@ namespace {
 constinit std::atomic<bool> set_up_started{false};
 constinit std::uint32_t first_process_id = 0;
 
+/// srun and Hydra hand our variables to other hosts, where a shared file system may well show the arena.
+bool is_launchers_host(std::uint64_t boot) {
+  std::array<char, 64> text{};
+  const long file = raw_syscall(SYS_openat, AT_FDCWD, wire::boot_file, O_RDONLY | O_CLOEXEC);
+  if (file < 0) return true;
+  const long length = raw_syscall(SYS_read, file, text.data(), text.size());
+  raw_syscall(SYS_close, file);
+  return length <= 0 || boot == 0 || wire::hash_text(text.data(), length) == boot;
+}
+
 /// The descriptor is closed again at once: a program may close, or count, descriptors that it does not own.
 wire::ArenaHeader* map_arena(const char* path) {
   const long file = raw_syscall(SYS_openat, AT_FDCWD, path, O_RDWR | O_CLOEXEC);
   if (file < 0) return nullptr;
   std::uint64_t magic = 0;
+  std::uint64_t boot = 0;
   std::uint32_t capacity = 0;
+  raw_syscall(SYS_pread64, file, &boot, sizeof boot, offsetof(wire::ArenaHeader, boot));
   raw_syscall(SYS_pread64, file, &magic, sizeof magic, 0);
   raw_syscall(SYS_pread64, file, &capacity, sizeof capacity, offsetof(wire::ArenaHeader, capacity));
   const std::size_t bytes = wire::ArenaHeader::bytes_for(capacity);
-  const long mapped =
-      magic == wire::arena_magic ? raw_syscall(SYS_mmap, 0, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0) : -1;
+  const long mapped = magic == wire::arena_magic && is_launchers_host(boot)
+                          ? raw_syscall(SYS_mmap, 0, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0)
+                          : -1;
   raw_syscall(SYS_close, file);
   if (mapped < 0) return nullptr;
   raw_syscall(SYS_madvise, mapped, bytes, MADV_RANDOM);  // Reading ahead would stall the first thread to touch a page.
@@ -70,6 +84,7 @@ void start_recording(const char* arena_path) {
   remember_environment(arena_path);
   first_process_id = runtime.last_process_id = runtime.process->id = raw_syscall(SYS_getpid);
   runtime.arena = arena;
+  align_clock();
 
   // These two intercept our own calls, and crash on one from a thread that they have not yet set up.
   const bool stand_down = thread_sanitizer != nullptr || memory_sanitizer != nullptr;

@@ -14,7 +14,7 @@ namespace culprit::runtime {
 
 /// Lives in memory that the kernel clears in a child, so that however the child was made it cannot write to its
 /// parent's chunks.
-struct Process {
+struct alignas(64) Process {
   std::atomic<std::uint32_t> id;
   std::atomic<std::uint64_t> tickets;
   std::array<std::atomic<std::uint64_t>, 256> named_files;
@@ -29,6 +29,7 @@ struct Runtime {
   std::uint32_t families;
   std::uint32_t last_process_id;  ///< In a new child, its parent's.
   std::uint64_t executable_bias;
+  std::int64_t clock_lead_ns;  ///< Of this process's time namespace over the launcher's.
   int (*clock)(clockid_t, timespec*);
 };
 
@@ -52,7 +53,7 @@ inline std::int64_t read_clock(clockid_t clock) {
   return time.tv_sec * 1'000'000'000 + time.tv_nsec;
 }
 
-inline std::int64_t now() { return read_clock(CLOCK_MONOTONIC); }
+inline std::int64_t now() { return read_clock(CLOCK_MONOTONIC) - runtime.clock_lead_ns; }
 
 /// The calling thread's state, or null if a call of this family must pass through unrecorded.
 inline Thread* recorder_for(wire::Family family) {
@@ -60,7 +61,7 @@ inline Thread* recorder_for(wire::Family family) {
   Thread* thread = this_thread;
   if (thread == nullptr || thread->id == 0) [[unlikely]]
     return adopt_thread();
-  return thread->busy ? nullptr : thread;
+  return thread->busy || (family & ~thread->muted) == 0 ? nullptr : thread;
 }
 
 }  // namespace culprit::runtime

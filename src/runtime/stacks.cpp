@@ -25,7 +25,46 @@ bool may_be_code(std::uint64_t word) {
          (granule_word(granule).load(std::memory_order_relaxed) >> granule % 64 & 1U) != 0;
 }
 
+std::uint64_t sum_of(const KnownPath& path) {
+  const auto* words = reinterpret_cast<const std::uint64_t*>(path.stack);
+  std::uint64_t sum = 0;
+  for (std::uint8_t i = 0; i < path.count; ++i) sum = sum * 3 + words[path.words[i]];
+  return sum;
+}
+
+/// Stale words can make one path look like very many, and each would cost a copy of the stack.
+bool can_afford_copy(Thread& thread) {
+  constexpr std::int64_t price_ns = 1'000'000;
+  const std::int64_t time_ns = now();
+  if (thread.stack_debt_until_ns - time_ns > 2000 * price_ns) return false;
+  thread.stack_debt_until_ns = std::max(thread.stack_debt_until_ns, time_ns) + price_ns;
+  return true;
+}
+
+[[gnu::noinline]] std::uint32_t learn_path(Thread& thread, const Origin& origin, KnownPath& path) {
+  const std::uint32_t key = stack_key(thread, origin);
+  const auto& known = thread.stacks_defined[key % thread.stacks_defined.size()];
+  const bool is_same_site = path.caller == origin.caller && path.stack == origin.stack;
+  if (is_same_site && known[0] != key && known[1] != key && !can_afford_copy(thread)) return path.key;
+  define_stack(thread, origin, key);
+  path = {.caller = origin.caller, .stack = origin.stack, .key = key};
+  const auto* words = reinterpret_cast<const std::uint64_t*>(origin.stack);
+  const std::size_t count = readable_stack(thread, origin.stack, hashed_bytes) / 8;
+  for (std::size_t i = 0; i < count && path.count < path.words.size(); ++i) {
+    if (may_be_code(words[i])) path.words[path.count++] = i;
+  }
+  path.sum = sum_of(path);
+  return key;
+}
+
 }  // namespace
+
+// With the same caller and stack pointer, the next return address is in the same place, and so on outward.
+std::uint32_t known_stack(Thread& thread, const Origin& origin) {
+  KnownPath& path = thread.paths[(origin.caller ^ origin.stack << 16U) * 0x9E3779B97F4A7C15 >> 58U];
+  if (path.caller == origin.caller && path.stack == origin.stack && sum_of(path) == path.sum) return path.key;
+  return learn_path(thread, origin, path);
+}
 
 void mark_code(std::uint64_t begin, std::uint64_t end) {
   for (std::uint64_t granule = begin >> granule_bits; granule <= end >> granule_bits; ++granule) {

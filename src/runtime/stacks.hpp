@@ -24,4 +24,7 @@ std::uint32_t stack_key(const Thread& thread, const Origin& origin);
 /// chunks are left, so a call that may deadlock asks for its stack `in_this_chunk`.
 void define_stack(Thread& thread, const Origin& origin, std::uint32_t key, bool in_this_chunk = false);
 
+/// stack_key and define_stack together, in a few nanoseconds for a path that the thread has taken before.
+std::uint32_t known_stack(Thread& thread, const Origin& origin);
+
 }  // namespace culprit::runtime

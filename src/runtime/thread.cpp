@@ -6,9 +6,13 @@
 
 #include <algorithm>
 #include <climits>
+#include <new>
 
 #include "runtime/calls.hpp"
 #include "runtime/chunks.hpp"
+#include "runtime/clock.hpp"
+#include "runtime/marks.hpp"
+#include "runtime/mpi/recording.hpp"
 #include "runtime/process.hpp"
 #include "runtime/timer.hpp"
 #include "runtime/x86_64.hpp"
@@ -70,8 +74,7 @@ Thread* take_seat() {
   Process& process = *runtime.process;
   for (std::uint32_t seat = 0; seat < runtime.arena->capacity; ++seat) {
     if (process.seat_taken[seat].load(std::memory_order_relaxed) || process.seat_taken[seat].exchange(true)) continue;
-    process.seats()[seat] = {};
-    return &process.seats()[seat];
+    return new (&process.seats()[seat]) Thread{};
   }
   runtime.arena->dropped.fetch_add(1, std::memory_order_relaxed);
   return nullptr;
@@ -86,6 +89,7 @@ void start_thread(Thread& thread) {
   find_stack(thread);
   if (has_exit_key) pthread_setspecific(exit_key, &thread);
   append(thread, wire::LifeRecord{wire::Life::thread_start, thread.creator, now(), thread.ticket, pthread_self()});
+  if (thread.muted != 0) append(thread, wire::LifeRecord{wire::Life::helper, 0, now()});
   record_usage(thread);
   start_timer(thread);
 }
@@ -96,7 +100,10 @@ Thread* adopt_thread() {
   this_thread = nullptr;
   const std::uint32_t parent = runtime.last_process_id;
   const bool forked = runtime.process->id == 0;
-  if (forked) runtime.last_process_id = runtime.process->id = raw_syscall(SYS_getpid);
+  if (forked) {
+    runtime.last_process_id = runtime.process->id = raw_syscall(SYS_getpid);
+    align_clock();
+  }
   Thread* thread = take_seat();
   if (thread == nullptr) return nullptr;
   start_thread(*thread);
@@ -112,6 +119,8 @@ void record_end(Thread& thread, wire::Life event) {
   const Bookkeeping guard(thread);
   abandon_pending_call(thread);
   flush_folds(thread);
+  mpi::flush_polls(thread);
+  flush_progress(thread);
   record_usage(thread);
   append(thread, wire::LifeRecord{event, 0, now()});
 }

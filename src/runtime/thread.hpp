@@ -6,6 +6,7 @@
 #include <atomic>
 #include <cstdint>
 
+#include "runtime/openmp/state.hpp"
 #include "wire/arena.hpp"
 
 namespace culprit::runtime {
@@ -30,12 +31,47 @@ struct Hold {
   std::int64_t timed_from_ns;  ///< 0 if its taking was recorded.
 };
 
+/// Tells the time from the processor's counter, between readings of the real clock.
+struct QuickClock {
+  std::uint64_t read_at;
+  std::uint64_t valid_for;
+  std::uint64_t scale;  ///< Nanoseconds for 2^32 ticks.
+  std::int64_t read_ns;
+  std::int64_t latest_ns;
+};
+
+/// A call path that is recognised again by the words of its stack that may be return addresses.
+struct KnownPath {
+  std::uint64_t caller;
+  std::uint64_t stack;
+  std::uint64_t sum;
+  std::uint32_t key;
+  std::uint8_t count;
+  std::array<std::uint8_t, 11> words;
+};
+
+/// The run of failed MPI tests and probes that the thread is in.
+struct Polls {
+  wire::MessageRecord run;
+  std::uint32_t untimed;  ///< Since the last one that was timed.
+  std::uint32_t stride;
+};
+
+/// Progress marks of one name that are not yet recorded.
+struct Progress {
+  std::uint64_t hash;
+  std::int64_t recorded_ns;
+  std::uint32_t count;
+  std::array<char, 64> name;
+};
+
 struct Thread {
   std::uint32_t id;  ///< 0 if unused.
   bool busy;         ///< In our own bookkeeping, so a signal handler's calls must pass through.
   std::uint8_t hold_count;
   std::uint8_t fold_count;
   std::uint8_t exit_rounds;
+  std::uint32_t muted;  ///< Families whose calls now come from inside an MPI or OpenMP library, and pass through.
 
   wire::Chunk* chunk;
   std::uint32_t used_bytes;
@@ -52,6 +88,14 @@ struct Thread {
   std::array<Fold, 10> folds;
   std::array<std::array<std::uint32_t, 2>, 128> stacks_defined;  ///< Keys, in sets of two.
   std::array<std::uint32_t, 8> stacks_in_chunk;
+
+  std::int64_t stack_debt_until_ns;
+  std::array<KnownPath, 64> paths;
+
+  QuickClock clock;
+  Polls polls;
+  std::array<Progress, 4> progress;
+  openmp::State openmp;
 
   // Filled in by the creating thread.
   void* (*routine)(void*);

@@ -37,6 +37,8 @@ struct Origin {
   return {wrapper, saved[1], reinterpret_cast<std::uint64_t>(saved + 2), saved[0]};
 }
 
+[[gnu::always_inline]] inline std::uint64_t ticks() { return __builtin_ia32_rdtsc(); }
+
 /// A system call that leaves errno alone, is no cancellation point, and cannot be interposed. Errors are negative.
 template <class A = long, class B = long, class C = long, class D = long, class E = long, class F = long>
 long raw_syscall(long number, A a = 0, B b = 0, C c = 0, D d = 0, E e = 0, F f = 0) {

@@ -20,6 +20,16 @@ inline constexpr std::uint64_t arena_magic = 0x31'41'54'52'50'4C'55'43;  // "CUL
 inline constexpr std::size_t chunk_bytes = 32768;
 inline constexpr std::uint32_t most_chunks = 8192;
 
+inline constexpr const char* boot_file = "/proc/sys/kernel/random/boot_id";
+inline constexpr const char* time_namespace_file = "/proc/self/ns/time";
+
+/// FNV-1a, for names that both sides must hash alike.
+constexpr std::uint64_t hash_text(const char* text, std::size_t length) {
+  std::uint64_t hash = 0xCBF29CE484222325;
+  for (std::size_t i = 0; i < length; ++i) hash = (hash ^ static_cast<unsigned char>(text[i])) * 0x100000001B3;
+  return hash;
+}
+
 enum class Phase : std::uint32_t { delayed, recording, stopped };
 enum class ChunkState : std::uint32_t { free, open, closed };
 
@@ -32,6 +42,7 @@ struct ChunkHeader {
   std::uint32_t thread;
   std::int64_t opened_ns;
   CallRecord pending;  ///< The call that the thread is in: all that a deadlock leaves.
+  MessageRecord pending_message;
 };
 
 struct Chunk : ChunkHeader {
@@ -55,6 +66,10 @@ struct alignas(4096) ArenaHeader {
   std::uint64_t magic;
   Plan plan;
   std::uint32_t capacity;  ///< Chunks that the mapping spans.
+  std::uint64_t boot;      ///< A hash of the kernel's boot id. A process on another host must leave the arena alone.
+  std::uint64_t time_namespace;
+  std::atomic<std::int64_t> realtime_lead_ns;  ///< Over the launcher's monotonic clock.
+  bool has_steady_ticks;                       ///< The kernel itself tells the time by the processor's counter.
   std::atomic<Phase> phase;
   alignas(64) std::atomic<std::uint32_t> reserved;  ///< Chunks that have disk space.
   std::atomic<std::uint32_t> used;                  ///< Chunks that were ever taken.
@@ -88,6 +103,7 @@ struct alignas(4096) ArenaHeader {
     spent.committed.store(0);
     spent.sealed = 0;
     spent.pending.op = Op::none;
+    spent.pending_message.role = Role::none;
     std::uint64_t head = free_list.load();
     do {
       spent.next_free.store(static_cast<std::uint32_t>(head));

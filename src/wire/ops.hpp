@@ -31,24 +31,48 @@ enum class Op : std::uint8_t {
   accept,
   poll,
   signal_wait,
+
+  // OpenMP. Regions and tasks have numbers, which are unique among a host's threads.
+  region_fork,    ///< On the master, until its own share begins. `object` is the region.
+  region_wait,    ///< On a worker, until its share of the region `object` begins.
+  team_barrier,   ///< `object` is the region, and `value` the barrier's number in it, times 256, plus its Construct.
+  task_create,    ///< `value` is the task, and `object` its parent.
+  task_reads,     ///< `value` is the task, and `object` an address in its depend clauses.
+  task_writes,    ///< Likewise.
+  task_start,     ///< In the OpenMP library, until the task `value` begins.
+  task_end,       ///< `value` is the task.
+  task_wait,      ///< `object` is the task that waits for its children.
+  section_enter,  ///< `object` is the lock, and `value` its Guard.
+  section_leave,
 };
 
-inline constexpr Op last_op = Op::signal_wait;
+inline constexpr Op last_op = Op::section_leave;
+
+/// How the work before an OpenMP barrier was shared out.
+enum class Construct : std::uint8_t { fixed, dynamic, guided, runtime, sections, single, tasks };
+enum class Guard : std::uint8_t { critical, lock, ordered, atomic };
+
+constexpr bool is_openmp(Op op) { return op >= Op::region_fork && op <= Op::section_leave; }
+/// Whether `object` is a number of the runtime's own, and no address or file.
+constexpr bool counts_objects(Op op) { return op >= Op::region_fork && op <= Op::task_wait; }
 
 enum CallFlag : std::uint16_t {
   contended = 1,
   failed = 2,  ///< Timed out or refused: it got nothing.
   unfinished = 4,
   folded = 8,
+  tentative = 16,  ///< If it is unfinished, it may only have been a test.
 };
 
 enum class ObjectKind : std::uint8_t { memory, file, pipe, socket, terminal, event };
 
-constexpr bool takes_lock(Op op) { return op == Op::lock || op == Op::read_lock || op == Op::spin_lock; }
+constexpr bool takes_lock(Op op) {
+  return op == Op::lock || op == Op::read_lock || op == Op::spin_lock || op == Op::section_enter;
+}
+constexpr bool gives_lock(Op op) { return op == Op::unlock || op == Op::section_leave; }
 
 constexpr bool wakes_others(Op op) {
-  return op == Op::unlock || op == Op::signal || op == Op::broadcast || op == Op::semaphore_post ||
-         op == Op::futex_wake;
+  return gives_lock(op) || op == Op::signal || op == Op::broadcast || op == Op::semaphore_post || op == Op::futex_wake;
 }
 
 constexpr bool waits_for_others(Op op) {

@@ -12,7 +12,11 @@ enum Family : std::uint32_t {
   sleeps = 4,
   io = 8,
   lifetimes = 16,  ///< Creating and joining threads and processes.
-  all_families = 31,
+  system_families = 31,
+  openmp = 32,
+  mpi = 64,
+  marks = 128,
+  all_families = 255,
 };
 
 enum class Sampler : std::uint32_t { automatic, perf, timer, none };

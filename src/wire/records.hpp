@@ -4,12 +4,13 @@
 
 #include <cstdint>
 
+#include "wire/mpi.hpp"
 #include "wire/ops.hpp"
 #include "wire/x86_64.hpp"
 
 namespace culprit::wire {
 
-enum class RecordKind : std::uint32_t { call = 1, stack, sample, usage, life, module, file };
+enum class RecordKind : std::uint32_t { call = 1, stack, sample, usage, life, module, file, message, definition, mark };
 
 struct RecordHeader {
   RecordKind kind;
@@ -33,6 +34,48 @@ struct CallRecord {
   std::int64_t inside_ns;  ///< Folded only: the time inside the calls.
   std::int64_t lag_ns;     ///< The part of that before the peer acted.
   std::int64_t held_ns;    ///< Folded unlocks only: the hold time, from a sample of the holds.
+};
+
+/// One thing that an MPI call did.
+struct MessageRecord {
+  static constexpr RecordKind kind = RecordKind::message;
+  std::int64_t begin_ns;
+  std::int64_t end_ns;
+  std::uint32_t stack_key;
+  std::uint16_t function;
+  Role role;
+  std::uint8_t flags;
+  std::uint32_t handle;  ///< Of the communicator, window or file.
+  std::uint32_t request;
+  std::int32_t peer;
+  std::int32_t tag;
+  std::uint64_t bytes;
+};
+
+/// What an MPI handle stands for from now on. A file's is followed by its name.
+struct DefinitionRecord {
+  static constexpr RecordKind kind = RecordKind::definition;
+  std::int64_t time_ns;
+  Definition what;
+  std::uint8_t flags;
+  std::uint32_t handle;
+  std::uint32_t parent;
+  std::int32_t rank;
+  std::int32_t size;
+  std::int32_t tag;
+  std::uint64_t members;         ///< A hash of the group.
+  std::uint64_t remote_members;  ///< The same for an inter-communicator's other group, or 0.
+};
+
+/// The numbers are those of the public header, and part of the recording format.
+enum class Mark : std::uint8_t { phase_begin, phase_end, state, progress };
+
+/// From the program itself, followed by a name.
+struct MarkRecord {
+  static constexpr RecordKind kind = RecordKind::mark;
+  std::int64_t time_ns;
+  std::uint32_t count;
+  Mark mark;
 };
 
 /// Followed by the stack's bytes. It defines `key` for its thread.
@@ -77,6 +120,7 @@ enum class Life : std::uint32_t {
   stood_down,  ///< The runtime records nothing in this process, since a sanitizer owns its threads.
   seen,        ///< The kernel saw a new thread or process. `parent` is the creating thread.
   gone,        ///< The kernel saw a thread end.
+  helper,      ///< The MPI library made this thread for itself.
 };
 
 struct LifeRecord {

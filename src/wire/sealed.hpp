@@ -22,6 +22,8 @@ inline constexpr const char* manifest_file = "recording.json";
 inline constexpr const char* events_file = "events";
 inline constexpr const char* totals_file = "totals";
 inline constexpr const char* arena_file = "arena";
+/// Where each rank has a launcher of its own, the recording is a folder of recordings with this and the rank as names.
+inline constexpr const char* part_prefix = "rank-";
 
 /// Set in an object's number if it means the same in every process: a file, or memory that processes share.
 inline constexpr std::uint64_t global_object = std::uint64_t{1} << 62U;
@@ -112,6 +114,54 @@ struct CallRow {
                  held_ns)
 };
 
+/// As MessageRecord.
+struct MessageRow {
+  std::int64_t time_ns;
+  std::int64_t duration_ns;
+  std::uint32_t process;
+  std::uint32_t thread;
+  std::uint32_t stack;
+  std::uint16_t function;
+  Role role;
+  std::uint8_t flags;
+  std::uint32_t handle;
+  std::uint32_t request;
+  std::int32_t peer;
+  std::int32_t tag;
+  std::uint64_t bytes;
+  CULPRIT_FIELDS(time_ns, duration_ns, process, thread, stack, function, role, flags, handle, request, peer, tag, bytes)
+
+  [[nodiscard]] std::int64_t end_ns() const { return time_ns + duration_ns; }
+};
+
+/// As DefinitionRecord.
+struct DefinitionRow {
+  std::int64_t time_ns;
+  std::uint32_t process;
+  std::uint32_t thread;
+  Definition what;
+  std::uint8_t flags;
+  std::uint32_t handle;
+  std::uint32_t parent;
+  std::int32_t rank;
+  std::int32_t size;
+  std::int32_t tag;
+  std::uint64_t members;
+  std::uint64_t remote_members;
+  std::string name;
+  CULPRIT_FIELDS(time_ns, process, thread, what, flags, handle, parent, rank, size, tag, members, remote_members, name)
+};
+
+struct MarkRow {
+  std::int64_t time_ns;
+  std::uint32_t process;
+  std::uint32_t thread;
+  Mark mark;
+  std::uint32_t count;
+  std::string name;
+  CULPRIT_FIELDS(time_ns, process, thread, mark, count, name)
+};
+
 enum class SampleKind : std::uint8_t { running, in_call, spinning, faults };
 
 struct SampleRow {
@@ -149,13 +199,14 @@ struct SchedulerRow {
   CULPRIT_FIELDS(time_ns, process, thread, cpu_ns, delay_ns, cores, first_core)
 };
 
-/// The sum over the whole run for one stack. `op` is none for samples.
+/// The sum over the whole run for one stack. `op` is none for samples, and for MPI calls, which have a `function`.
 struct TotalRow {
   Op op;
   std::uint32_t stack;
   std::int64_t count;
   std::int64_t sum_ns;
-  CULPRIT_FIELDS(op, stack, count, sum_ns)
+  std::int32_t function = -1;
+  CULPRIT_FIELDS(op, stack, count, sum_ns, function)
 };
 
 /// What one block holds, or a whole recording.
@@ -172,8 +223,11 @@ struct Rows {
   std::vector<UsageRow> usages;
   std::vector<SchedulerRow> scheduler;
   std::vector<TotalRow> totals;
+  std::vector<DefinitionRow> definitions;
+  std::vector<MessageRow> messages;
+  std::vector<MarkRow> marks;
   CULPRIT_FIELDS(modules, mappings, stacks, symbols, objects, variables, lives, calls, samples, usages, scheduler,
-                 totals)
+                 totals, definitions, messages, marks)
 };
 
 /// Stands before each block's zstd frame. The block matters to the windows from `first_window` to `last_window`.

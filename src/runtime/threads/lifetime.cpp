@@ -32,6 +32,7 @@ template <class Create>
   seat->routine = routine;
   seat->argument = argument;
   seat->creator = creator->id;
+  if ((creator->muted & wire::mpi) != 0) seat->muted = creator->muted;
   seat->stack_bytes = stack_bytes(attributes);
   seat->ticket = ++runtime.process->tickets;
   const int result =

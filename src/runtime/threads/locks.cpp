@@ -3,24 +3,12 @@
 #include <pthread.h>
 #include <threads.h>
 
-#include <algorithm>
 #include <cerrno>
-#include <utility>
 
-#include "runtime/calls.hpp"
+#include "runtime/threads/holds.hpp"
 
 namespace culprit::runtime {
 namespace {
-
-/// A hold this long at a folding site was pre-empted, and would swamp the estimate from a sample of holds.
-constexpr std::int64_t longest_timed_hold_ns = 1'000'000;
-
-/// In calls. A hold is two records, and their cost falls inside it, where it lengthens the very waits being measured.
-constexpr int price_of_a_hold = 4;
-/// Where nobody has waited yet, a hold explains nothing.
-constexpr int price_of_a_quiet_hold = 64;
-
-constexpr std::uint32_t release_stride = 16;
 
 /// How a family of lock functions behaves.
 struct Codes {
@@ -35,55 +23,19 @@ constexpr Codes posix_mutex{EBUSY, EOWNERDEAD, true};
 constexpr Codes c11_mutex{thrd_busy, thrd_success, true};
 constexpr Codes posix{EBUSY, 0, false};
 
-void watch_release(Thread& thread, const Hold& hold) {
-  const Bookkeeping guard(thread);
-  if (thread.hold_count == thread.holds.size()) {  // The oldest was probably released by another thread.
-    std::shift_left(thread.holds.begin(), thread.holds.end(), 1);
-    --thread.hold_count;
-  }
-  thread.holds[thread.hold_count++] = hold;
-}
-
-/// A site's first contention gives it a fresh budget. True if this is the first.
-bool note_contention(Budget& budget) {
-  if (budget.was_contended) return false;
-  budget = {.was_contended = true};
-  return true;
-}
-
 /// Records the taking of a lock. If a try has already taken it, `wait` only returns that result.
 template <class Wait>
 [[gnu::noinline]] int take_slowly(Thread& thread, const Origin& origin, Call call, Codes codes, bool sampled,
                                   Wait wait) {
   call.is_mutex = codes.is_mutex;
-  Budget& budget = budget_of(thread, origin.caller, call.target);
-  if ((call.flags & wire::contended) != 0) sampled |= note_contention(budget);
-  if (sampled) {
-    const Bookkeeping guard(thread);
-    call.begin_ns = now();
-    call.detail = charge_budget(thread, origin.caller, call.target, call.begin_ns,
-                                budget.was_contended ? price_of_a_hold : price_of_a_quiet_hold);
-    budget.skips = call.detail == Detail::folded ? sampling_stride - 1 : 0;
-  } else {
-    call.detail = Detail::folded;
-  }
+  sampled = plan_taking(thread, origin, call, sampled);
   const int result = observe(thread, origin, call, [&](Call& outcome) {
     const int code = wait();
     if (!codes.taken(code)) outcome.flags |= wire::failed;
     return code;
   });
-  if (sampled && codes.taken(result) && thread.id == call.thread_id) {
-    watch_release(thread, {call.target, &budget, call.detail == Detail::alone ? 0 : now()});
-  }
+  if (sampled && codes.taken(result) && thread.id == call.thread_id) watch_release(thread, origin, call);
   return result;
-}
-
-/// Whether this taking is one that looks at its site's budget.
-inline bool is_sampled(Thread& thread, std::uint64_t caller, std::uint64_t lock) {
-  Budget& budget = budget_of(thread, caller, lock);
-  if (budget.skips == 0) return true;
-  --budget.skips;
-  return false;
 }
 
 /// All of a taking but its fast path. A wrapper tail-calls it. `was_busy` says that the fast path has tried already.
@@ -112,39 +64,6 @@ template <class Wait>
   Thread* thread = codes.taken(result) ? recorder_for(wire::locks) : nullptr;
   if (thread == nullptr || !is_sampled(*thread, origin.caller, lock)) return result;
   return take_slowly(*thread, Origin(origin), {op, lock}, codes, true, [=] { return result; });
-}
-
-inline Hold* hold_of(Thread& thread, std::uint64_t lock) {
-  for (std::uint8_t i = 0; i < thread.hold_count; ++i) {
-    if (thread.holds[i].lock == lock) return &thread.holds[i];
-  }
-  return nullptr;
-}
-
-/// Decides how a release is recorded, and adds a timed hold to its fold.
-Detail end_hold(Thread& thread, const Origin& origin, Call& call) {
-  const Bookkeeping guard(thread);
-  Hold* const hold = hold_of(thread, call.target);
-  if (hold == nullptr) {
-    ++thread.counted_releases;
-    call.weight = release_stride;
-    return Detail::folded;
-  }
-  const std::int64_t from_ns = hold->timed_from_ns;
-  std::copy(hold + 1, thread.holds.data() + thread.hold_count, hold);
-  --thread.hold_count;
-  if (from_ns == 0) return Detail::alone;
-  call.begin_ns = now();
-  const std::int64_t held_ns = call.begin_ns - from_ns - (now() - call.begin_ns);
-  wire::CallRecord& sums = fold_for(thread, origin, call);
-  sums.count += sampling_stride - 1 - std::min(std::exchange(thread.counted_releases, 0), sampling_stride - 1);
-  if (held_ns > 0 && held_ns < longest_timed_hold_ns) sums.held_ns += held_ns * sampling_stride;
-  return Detail::folded;
-}
-
-/// Whatever is done before a release lengthens the hold, so at a folding site only a sample of them is looked at.
-inline bool needs_a_look(Thread* thread, std::uint64_t lock) {
-  return thread != nullptr && (hold_of(*thread, lock) != nullptr || ++thread->unwatched_releases % release_stride == 0);
 }
 
 /// A wrapper tail-calls it. `awaited` is asked before unlocking: afterwards the lock's memory may be gone.

@@ -1,0 +1,109 @@
+#include "runtime/mpi/recording.hpp"
+
+#include <cstring>
+#include <utility>
+
+#include "runtime/calls.hpp"
+#include "runtime/chunks.hpp"
+#include "runtime/clock.hpp"
+#include "runtime/stacks.hpp"
+
+namespace culprit::runtime::mpi {
+namespace {
+
+using wire::Role;
+
+/// Fortran bindings and MPI-IO call MPI themselves, and the library's own locks and yields are part of its call.
+constexpr std::uint32_t inside_library = wire::system_families | wire::openmp | wire::mpi;
+
+/// A loop may poll between pieces of work and then only poll, so a run is recorded in parts of this length.
+constexpr std::int64_t longest_run_ns = 2'000'000;
+/// Polls that follow one another faster than this are timed only now and then.
+constexpr std::int64_t rapid_poll_ns = 1000;
+constexpr std::uint32_t longest_stride = 32;
+
+}  // namespace
+
+void flush_polls(Thread& thread) {
+  Polls& polls = thread.polls;
+  if (polls.run.role == Role::none) return;
+  polls.run.tag += static_cast<std::int32_t>(polls.untimed);
+  add(thread, polls.run);
+  polls.run.role = Role::none;
+  polls.untimed = polls.stride = 0;
+}
+
+Thread* enter(const Origin& origin, wire::MessageRecord& record) {
+  Thread* thread = recorder_for(wire::mpi);
+  if (thread == nullptr) return nullptr;
+  thread->muted = inside_library;
+  record.begin_ns = quick_now(*thread);
+  flush_polls(*thread);
+  refresh_usage(*thread, record.begin_ns);
+  record.stack_key = known_stack(*thread, origin);
+  if (thread->chunk != nullptr) thread->chunk->pending_message = record;
+  return thread;
+}
+
+Thread* enter_poll(wire::MessageRecord& record) {
+  Thread* thread = recorder_for(wire::mpi);
+  if (thread == nullptr) return nullptr;
+  thread->muted = inside_library;
+  if (thread->polls.untimed >= thread->polls.stride) record.begin_ns = quick_now(*thread);
+  return thread;
+}
+
+void leave(Thread& thread, const Origin& origin, wire::MessageRecord& record) {
+  if (thread.id == 0) return;  // This is a child, forked during the call.
+  flush_polls(thread);
+  if (record.stack_key == 0) record.stack_key = known_stack(thread, origin);
+  record.end_ns = quick_now(thread);
+  if (record.begin_ns == 0) record.begin_ns = record.end_ns;
+  if (thread.chunk != nullptr && phase() != wire::Phase::stopped) thread.chunk->pending_message.role = Role::none;
+  add(thread, record);
+  refresh_usage(thread, record.end_ns);
+  thread.muted = 0;
+}
+
+void fail_poll(Thread& thread, const Origin& origin, wire::MessageRecord& record) {
+  Polls& polls = thread.polls;
+  if (record.begin_ns == 0) {
+    ++polls.untimed;
+    thread.muted = 0;
+    return;
+  }
+  const std::int64_t end_ns = quick_now(thread);
+  wire::MessageRecord& run = polls.run;
+  if (run.role != Role::none && record.begin_ns - run.end_ns > longest_run_ns) flush_polls(thread);
+  if (run.role == Role::none) {
+    run = {record.begin_ns, record.begin_ns, known_stack(thread, origin), record.function, Role::polls};
+  }
+  const std::uint32_t count = polls.untimed + 1;
+  const std::int64_t elapsed_ns = end_ns - run.end_ns;
+  run.tag += static_cast<std::int32_t>(count);
+  run.bytes += std::min((end_ns - record.begin_ns) * count, elapsed_ns);
+  run.end_ns = end_ns;
+  polls.untimed = 0;
+  polls.stride = elapsed_ns < rapid_poll_ns * count ? std::min(polls.stride * 2 + 1, longest_stride) : 0;
+  if (end_ns - run.begin_ns > longest_run_ns) flush_polls(thread);
+  if (run.role == Role::none) refresh_usage(thread, end_ns);
+  thread.muted = 0;
+}
+
+void add(Thread& thread, const wire::MessageRecord& record) {
+  if (phase() != wire::Phase::recording || thread.id == 0) return;
+  const bool was_busy = std::exchange(thread.busy, true);
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  append_quickly(thread, record);
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  thread.busy = was_busy;
+}
+
+void define(Thread& thread, wire::DefinitionRecord record, const char* name) {
+  if (thread.id == 0) return;
+  const Bookkeeping guard(thread);
+  if (record.time_ns == 0) record.time_ns = quick_now(thread);
+  append(thread, record, name, name != nullptr ? strnlen(name, 1023) + 1 : 0);
+}
+
+}  // namespace culprit::runtime::mpi

@@ -1,0 +1,19 @@
+#pragma once
+
+// The runtime's side of mpi/host.hpp.
+
+#include "runtime/mpi/host.hpp"
+
+namespace culprit::runtime::mpi {
+
+Thread* enter(const Origin& origin, wire::MessageRecord& record);
+Thread* enter_poll(wire::MessageRecord& record);
+void leave(Thread& thread, const Origin& origin, wire::MessageRecord& record);
+void fail_poll(Thread& thread, const Origin& origin, wire::MessageRecord& record);
+void add(Thread& thread, const wire::MessageRecord& record);
+void define(Thread& thread, wire::DefinitionRecord record, const char* name);
+
+/// Records the thread's run of failed polls, if it has one.
+void flush_polls(Thread& thread);
+
+}  // namespace culprit::runtime::mpi
