@@ -11,6 +11,7 @@
 #include <map>
 
 #include "base/units.hpp"
+#include "record/clocks.hpp"
 
 namespace culprit::record {
 namespace {
@@ -53,6 +54,10 @@ std::unique_ptr<Arena> Arena::create(const Path& file, const wire::Plan& plan) {
   wire::ArenaHeader& header = arena->header();
   header.plan = plan;
   header.capacity = capacity;
+  header.boot = boot_identity();
+  header.time_namespace = time_namespace();
+  header.realtime_lead_ns = realtime_lead();
+  header.has_steady_ticks = has_steady_ticks();
   header.phase = plan.delay_ns > 0 ? wire::Phase::delayed : wire::Phase::recording;
   header.magic = wire::arena_magic;
   return arena;
@@ -92,8 +97,8 @@ std::uint32_t Arena::used() const { return std::min(header_->used.load(), chunks
 ChunkView Arena::view(std::uint32_t number, std::uint32_t committed) {
   const wire::Chunk& chunk = header_->chunk(number);
   const std::uint32_t fresh = std::max(std::exchange(read_[number], committed), chunk.sealed);
-  return {number, chunk.process, chunk.thread, chunk.opened_ns, {chunk.records.data(), committed},
-          fresh,  chunk.pending};
+  return {number, chunk.process, chunk.thread,         chunk.opened_ns, {chunk.records.data(), committed},
+          fresh,  chunk.pending, chunk.pending_message};
 }
 
 std::vector<ChunkView> Arena::read(bool and_pending) {
@@ -108,7 +113,9 @@ std::vector<ChunkView> Arena::read(bool and_pending) {
     const std::uint32_t committed = std::min(chunk.committed.load(std::memory_order_acquire), wire::Chunk::capacity);
     if (committed > read_[number] || (and_pending && state == wire::ChunkState::open)) {
       views.push_back(view(number, committed));
-      if (!and_pending || state != wire::ChunkState::open) views.back().pending = {};
+      if (and_pending && state == wire::ChunkState::open) continue;
+      views.back().pending = {};
+      views.back().pending_message = {};
     }
   }
   std::ranges::stable_sort(views, {}, &ChunkView::opened_ns);
@@ -145,6 +152,7 @@ std::vector<ChunkView> Arena::close_orphans() {
 
 bool Arena::keep_up() {
   header_->heartbeat_ns = monotonic_now();
+  header_->realtime_lead_ns = realtime_lead();
   if (busy_ > chunks_ / 2 && chunks_ < header_->capacity) reserve(std::min(chunks_ * 2, header_->capacity));
   return finished_ > std::min(chunks_ / 8, 128U);
 }

@@ -19,6 +19,7 @@ struct ChunkView {
   std::span<const std::byte> records;
   std::uint32_t fresh;
   wire::CallRecord pending;
+  wire::MessageRecord pending_message;
 };
 
 /// The launcher's side of the arena.

@@ -3,6 +3,7 @@
 #include <unistd.h>
 #include <zstd.h>
 
+#include <algorithm>
 #include <cstring>
 #include <memory>
 #include <type_traits>
@@ -15,36 +16,93 @@ namespace {
 /// Far above what the launcher writes. A header that claims more is damaged.
 constexpr std::size_t largest_block = std::size_t{256} << 20U;
 
+constexpr std::size_t longest_number = 10;
+
+constexpr std::uint64_t zigzag(std::int64_t number) {
+  return static_cast<std::uint64_t>(number) << 1U ^ static_cast<std::uint64_t>(number >> 63U);
+}
+constexpr std::int64_t unzigzag(std::uint64_t code) { return static_cast<std::int64_t>(code >> 1U ^ (0 - code % 2)); }
+
+template <class Row>
+constexpr std::size_t field_count = std::tuple_size_v<decltype(std::declval<Row>().fields())>;
+
 template <class Row>
 concept Timed = requires(Row row) { row.time_ns; };
 
-/// Numbers are LEB128, and a row's time is the zigzag difference from the row before.
+/// The time from which the next row's is counted.
+template <class Row>
+std::uint64_t end_of(const Row& row) {
+  if constexpr (requires { row.duration_ns; }) return static_cast<std::uint64_t>(row.time_ns) + row.duration_ns;
+  return row.time_ns;
+}
+
+/// The rows of one MPI call have the same times, which are stored once.
+template <class Row>
+bool repeats_times(const Row& row, const Row* first) {
+  if constexpr (requires { row.role; })
+    return &row != first && row.time_ns == (&row - 1)->time_ns && row.duration_ns == (&row - 1)->duration_ns;
+  return false;
+}
+
+/// A table is stored column by column, since most columns repeat themselves and the times never do.
 class Encoder {
  public:
-  template <class T>
-  void put(const T& field) {
-    auto rest = static_cast<std::uint64_t>(field);
-    for (; rest >= 0x80; rest >>= 7U) bytes += static_cast<char>(rest | 0x80U);
-    bytes += static_cast<char>(rest);
-  }
-  void put(const std::string& text) {
-    put(text.size());
-    bytes += text;
-  }
   template <class Row>
-  void put(const std::vector<Row>& rows) {
+  void put_table(const std::vector<Row>& rows) {
+    make_room(1);
     put(rows.size());
-    std::int64_t before = 0;
-    for (Row row : rows) {
-      if constexpr (Timed<Row>) {
-        const std::int64_t step = row.time_ns - std::exchange(before, row.time_ns);
-        row.time_ns = step < 0 ? -2 * step - 1 : 2 * step;
+    [&]<std::size_t... field>(std::index_sequence<field...>) {
+      (put_column<field>(rows), ...);
+    }(std::make_index_sequence<field_count<Row>>());
+  }
+
+  [[nodiscard]] std::string_view bytes() const { return {buffer_.data(), used_}; }
+  void clear() { used_ = 0; }
+
+ private:
+  template <std::size_t field, class Row>
+  void put_column(const std::vector<Row>& rows) {
+    make_room(rows.size());
+    std::uint64_t before = 0;
+    for (const Row& row : rows) {
+      if constexpr (Timed<Row> && field == 0) {
+        put(repeats_times(row, rows.data()) ? 0 : zigzag(static_cast<std::int64_t>(row.time_ns - before)) + 1);
+        before = end_of(row);
+      } else if (field == 1 && repeats_times(row, rows.data())) {
+        put(0U);
+      } else {
+        put(std::get<field>(row.fields()));
       }
-      std::apply([&](const auto&... field) { (put(field), ...); }, row.fields());
     }
   }
 
-  std::string bytes;
+  void make_room(std::size_t numbers, std::size_t text = 0) {
+    const std::size_t needed = used_ + numbers * longest_number + text;
+    if (needed > buffer_.size()) buffer_.resize(std::max(needed, buffer_.size() * 2));
+  }
+
+  template <class T>
+  void put(const T& field) {
+    std::uint64_t rest = 0;
+    if constexpr (std::is_same_v<T, std::int32_t>) {
+      rest = zigzag(field);
+    } else {
+      rest = static_cast<std::uint64_t>(field);
+    }
+    char* at = &buffer_[used_];
+    std::size_t length = 0;
+    for (; rest >= 0x80; rest >>= 7U) at[length++] = static_cast<char>(rest | 0x80U);
+    at[length] = static_cast<char>(rest);
+    used_ += length + 1;
+  }
+  void put(const std::string& text) {
+    make_room(1, text.size());
+    put(text.size());
+    used_ += text.copy(&buffer_[used_], text.size());
+  }
+
+  std::string buffer_;
+  std::size_t used_ = 0;
 };
 
 class Decoder {
@@ -52,29 +110,37 @@ class Decoder {
   explicit Decoder(std::string_view bytes) : bytes_(bytes) {}
   [[nodiscard]] bool succeeded() const { return sound_ && bytes_.empty(); }
 
-  template <class T>
-  void get(T& field) {
-    field = static_cast<T>(number());
-  }
-  void get(std::string& text) {
-    text = bytes_.substr(0, count());
-    bytes_.remove_prefix(text.size());
-  }
   template <class Row>
-  void get(std::vector<Row>& rows) {
-    std::uint64_t time = 0;
-    for (std::size_t left = count(); left > 0 && sound_; --left) {
-      Row& row = rows.emplace_back();
-      std::apply([&](auto&... field) { (get(field), ...); }, row.fields());
-      if constexpr (Timed<Row>) {
-        const auto step = static_cast<std::uint64_t>(row.time_ns);
-        time += step % 2 == 0 ? step / 2 : ~(step / 2);
-        row.time_ns = static_cast<std::int64_t>(time);
+  void get_table(std::vector<Row>& rows) {
+    rows.resize(count(field_count<Row>));
+    [&]<std::size_t... field>(std::index_sequence<field...>) {
+      (std::ranges::for_each(rows, [&](Row& row) { get(std::get<field>(row.fields())); }), ...);
+    }(std::make_index_sequence<field_count<Row>>());
+    if constexpr (Timed<Row>) {
+      const Row* before = nullptr;
+      for (Row& row : rows) {
+        const auto code = static_cast<std::uint64_t>(row.time_ns);
+        row.time_ns = static_cast<std::int64_t>((before != nullptr ? end_of(*before) : 0) + unzigzag(code - 1));
+        if constexpr (requires { row.role; }) {
+          if (before != nullptr && code == 0)
+            std::tie(row.time_ns, row.duration_ns) = std::tie(before->time_ns, before->duration_ns);
+        }
+        before = &row;
       }
     }
   }
 
  private:
+  template <class T>
+  void get(T& field) {
+    field = static_cast<T>(number());
+  }
+  void get(std::int32_t& field) { field = static_cast<std::int32_t>(unzigzag(number())); }
+  void get(std::string& text) {
+    text = bytes_.substr(0, count(1));
+    bytes_.remove_prefix(text.size());
+  }
+
   std::uint64_t number() {
     std::uint64_t value = 0;
     for (unsigned shift = 0; shift < 64 && !bytes_.empty(); shift += 7) {
@@ -86,9 +152,9 @@ class Decoder {
     sound_ = false;
     return 0;
   }
-  std::size_t count() {
+  std::size_t count(std::size_t least_bytes_each) {
     const std::uint64_t stated = number();
-    if (stated > bytes_.size()) sound_ = false;
+    if (stated > bytes_.size() / least_bytes_each) sound_ = false;
     return sound_ ? stated : 0;
   }
 
@@ -112,15 +178,17 @@ void append_rows(wire::Rows& to, const wire::Rows& from) {
 }
 
 std::string encode_block(const wire::Rows& rows, Windows windows) {
-  Encoder encoder;
-  std::apply([&](const auto&... table) { (encoder.put(table), ...); }, rows.fields());
+  thread_local Encoder encoder;
+  encoder.clear();
+  std::apply([&](const auto&... table) { (encoder.put_table(table), ...); }, rows.fields());
+  const std::string_view plain = encoder.bytes();
   thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(), ZSTD_freeCCtx);
   ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, 1);
   ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, 1);
   constexpr std::size_t start = sizeof(wire::BlockHeader);
-  std::string block(start + ZSTD_compressBound(encoder.bytes.size()), '\0');
+  std::string block(start + ZSTD_compressBound(plain.size()), '\0');
   const std::size_t bytes =
-      ZSTD_compress2(context.get(), &block[start], block.size() - start, encoder.bytes.data(), encoder.bytes.size());
+      ZSTD_compress2(context.get(), &block[start], block.size() - start, plain.data(), plain.size());
   expect(ZSTD_isError(bytes) == 0, "compressing a block failed");
   const wire::BlockHeader header{wire::BlockHeader::expected_magic, static_cast<std::uint32_t>(bytes), windows.first,
                                  windows.last};
@@ -151,7 +219,7 @@ bool decode_block(std::string_view block, wire::Rows& rows) {
   std::string plain(size, '\0');
   if (ZSTD_decompress(plain.data(), plain.size(), frame.data(), frame.size()) != size) return false;
   Decoder decoder(plain);
-  std::apply([&](auto&... table) { (decoder.get(table), ...); }, rows.fields());
+  std::apply([&](auto&... table) { (decoder.get_table(table), ...); }, rows.fields());
   return decoder.succeeded();
 }
 

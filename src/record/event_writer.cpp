@@ -14,26 +14,38 @@ Descriptor create(const Path& path) {
 
 }  // namespace
 
-EventWriter::EventWriter(Path folder, Ns begin_ns, std::uint64_t max_bytes)
+EventWriter::EventWriter(Path folder, Ns origin_ns, Ns begin_ns, std::uint64_t max_bytes)
     : folder_(std::move(folder)),
       file_(create(folder_ / wire::events_file)),
+      origin_ns_(origin_ns),
       begin_ns_(begin_ns),
       max_bytes_(max_bytes) {
   if (!file_) failure_ = system_cause();
 }
 
 std::uint32_t EventWriter::window_of(Ns time_ns) const {
-  return static_cast<std::uint32_t>(std::max<Ns>(time_ns - begin_ns_, 0) / wire::window_ns);
+  return static_cast<std::uint32_t>((std::max(time_ns, begin_ns_) - origin_ns_) / wire::window_ns);
 }
 
 bool EventWriter::keeps(Windows windows) const { return windows.last / stride_ * stride_ >= windows.first; }
 
 void EventWriter::add_totals(const wire::Rows& rows) {
-  const auto add = [&](wire::Op op, std::uint32_t stack, std::int64_t count, Ns time) {
-    wire::TotalRow& sum = totals_.try_emplace({op, stack}, wire::TotalRow{op, stack}).first->second;
-    sum.count += count;
-    sum.sum_ns += time;
+  const auto add = [&](wire::Op op, std::uint32_t stack, std::int64_t count, Ns time, std::int32_t function = -1) {
+    if (stack >= totals_.size()) totals_.resize(stack + 1);
+    const wire::TotalRow blank{op, stack, 0, 0, function};
+    wire::TotalRow* sum = &totals_[stack];
+    if (sum->count == 0) *sum = blank;
+    if (sum->op != op || sum->function != function)
+      sum = &other_totals_.try_emplace({op, stack, function}, blank).first->second;
+    sum->count += count;
+    sum->sum_ns += time;
   };
+  for (const wire::MessageRow& row : rows.messages) {
+    if ((row.flags & wire::message_flags::continues) != 0) continue;
+    const bool is_run = row.role == wire::Role::polls;
+    add(wire::Op::none, row.stack, is_run ? row.tag : 1, is_run ? static_cast<Ns>(row.bytes) : row.duration_ns,
+        row.function);
+  }
   for (const wire::CallRow& call : rows.calls) {
     add(call.op, call.stack, call.count, (call.flags & wire::folded) != 0 ? call.inside_ns : call.duration_ns);
   }
@@ -48,13 +60,23 @@ void EventWriter::write(wire::Rows rows) {
   std::map<Windows, wire::Rows> timed;
   Ns latest_ns = latest_ns_;
   const auto distribute = [&](auto table) {
-    for (const auto& row : std::exchange(rows.*table, {})) {
+    auto all = std::exchange(rows.*table, {});
+    const auto windows_of = [&](const auto& row) {
       Ns end_ns = row.time_ns;
       if constexpr (requires { row.duration_ns; }) end_ns += row.duration_ns;
       latest_ns = std::max(latest_ns, end_ns);
-      (timed[{window_of(row.time_ns), window_of(end_ns)}].*table).push_back(row);
+      return Windows{window_of(row.time_ns), window_of(end_ns)};
+    };
+    for (auto first = all.begin(); first != all.end();) {
+      const Windows windows = windows_of(*first);
+      const auto last = std::find_if(first, all.end(), [&](const auto& row) { return windows_of(row) != windows; });
+      auto& into = timed[windows].*table;
+      if (first == all.begin() && last == all.end()) return into.swap(all);
+      into.insert(into.end(), std::exchange(first, last), last);
     }
   };
+  distribute(&wire::Rows::messages);
+  distribute(&wire::Rows::marks);
   distribute(&wire::Rows::calls);
   distribute(&wire::Rows::samples);
   distribute(&wire::Rows::usages);
@@ -84,7 +106,7 @@ void EventWriter::append(const std::string& block) {
 void EventWriter::make_room(std::uint64_t more_bytes, std::uint32_t window) {
   // Thinning makes a copy of half the size, and both must fit.
   const std::uint64_t limit = max_bytes_ / 3 * 2;
-  while (bytes_ + more_bytes > limit && stride_ <= window && failure_.empty()) thin();
+  while (bytes_ + more_bytes > limit && stride_ <= window - window_of(begin_ns_) && failure_.empty()) thin();
   if (bytes_ + more_bytes > max_bytes_ / 8 * 7) detail_until_ns_ = std::max(latest_ns_, begin_ns_);
 }
 
@@ -113,7 +135,9 @@ void EventWriter::thin() {
 void EventWriter::write_totals() {
   if (stride_ == 1 && detail_until_ns_ == 0) return;
   wire::Rows rows;
-  for (const auto& [key, sum] : totals_) rows.totals.push_back(sum);
+  std::ranges::copy_if(totals_, std::back_inserter(rows.totals),
+                       [](const wire::TotalRow& sum) { return sum.count > 0; });
+  for (const auto& [key, sum] : other_totals_) rows.totals.push_back(sum);
   replace_file(folder_ / wire::totals_file, encode_block(rows));
 }
 

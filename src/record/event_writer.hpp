@@ -14,8 +14,8 @@ namespace culprit::record {
 /// dropped, past ones too, so the windows that remain are evenly spaced. Totals cover the whole run.
 class EventWriter {
  public:
-  /// Windows are numbered from `begin_ns`.
-  EventWriter(Path folder, Ns begin_ns, std::uint64_t max_bytes);
+  /// Windows are numbered from `origin_ns`.
+  EventWriter(Path folder, Ns origin_ns, Ns begin_ns, std::uint64_t max_bytes);
 
   void write(wire::Rows rows);
   void write_totals();
@@ -37,6 +37,7 @@ class EventWriter {
 
   Path folder_;
   Descriptor file_;
+  Ns origin_ns_;
   Ns begin_ns_;
   std::uint64_t max_bytes_;
   std::uint64_t bytes_ = 0;
@@ -44,7 +45,8 @@ class EventWriter {
   Ns latest_ns_ = 0;
   Ns detail_until_ns_ = 0;
   std::string failure_;
-  std::map<std::pair<wire::Op, std::uint32_t>, wire::TotalRow> totals_;
+  std::vector<wire::TotalRow> totals_;  ///< By stack, since a stack ends in one wrapper.
+  std::map<std::tuple<wire::Op, std::uint32_t, std::int32_t>, wire::TotalRow> other_totals_;
 };
 
 }  // namespace culprit::record

@@ -26,10 +26,10 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Ending, {{Ending::running, "running"},
                                       {Ending::exited, "exited"},
                                       {Ending::signalled, "signalled"},
                                       {Ending::window_over, "window_over"}})
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Manifest, command, host, started_unix_s, plan, process, cores, machine_cores,
-                                   quota_cores, begin_ns, end_ns, ending, exit_status, event_bytes, window_stride,
-                                   detail_until_ns, lost_records, lost_samples, throttled_ns, fault_cost_ns,
-                                   launcher_cpu_ns, warnings)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Manifest, command, host, started_unix_s, boot, namespace_lead_ns, realtime_lead_ns,
+                                   window_origin_ns, plan, process, cores, machine_cores, quota_cores, begin_ns, end_ns,
+                                   ending, exit_status, event_bytes, window_stride, detail_until_ns, lost_records,
+                                   lost_samples, throttled_ns, fault_cost_ns, launcher_cpu_ns, warnings)
 
 namespace {
 
@@ -39,7 +39,10 @@ constexpr int deepest_manifest = 8;
 
 bool is_plausible(const Manifest& manifest) {
   const auto is_time = [](Ns time) { return time >= 0 && time < Ns{1} << 60; };
-  return is_time(manifest.begin_ns) && is_time(manifest.end_ns) && is_time(manifest.detail_until_ns) &&
+  const auto is_lead = [](Ns time) { return time > -(Ns{3} << 60) && time < Ns{3} << 60; };
+  return is_lead(manifest.namespace_lead_ns) && is_lead(manifest.realtime_lead_ns) &&
+         is_lead(manifest.window_origin_ns) && manifest.window_origin_ns <= manifest.begin_ns &&
+         is_time(manifest.begin_ns) && is_time(manifest.end_ns) && is_time(manifest.detail_until_ns) &&
          is_time(manifest.fault_cost_ns) && manifest.fault_cost_ns < second && manifest.cores > 0 &&
          manifest.window_stride > 0 && manifest.quota_cores >= 0;
 }

@@ -22,6 +22,9 @@ struct Manifest {
   std::vector<std::string> command;
   std::string host;
   std::int64_t started_unix_s = 0;
+  std::uint64_t boot = 0;    ///< Equal for recordings that were made under one running kernel.
+  Ns namespace_lead_ns = 0;  ///< Of the recording's clock over that kernel's.
+  Ns realtime_lead_ns = 0;   ///< Of the real-time clock over the recording's.
   wire::Plan plan;
   std::uint32_t process = 0;
   int cores = 1;           ///< That the launcher was allowed.
@@ -34,6 +37,7 @@ struct Manifest {
   int exit_status = 0;
 
   std::uint64_t event_bytes = 0;
+  Ns window_origin_ns = 0;          ///< Where window 0 begins, or would have.
   std::uint32_t window_stride = 1;  ///< Every this many windows, one is kept.
   Ns detail_until_ns = 0;           ///< If not 0, there are no events after this.
   std::uint64_t lost_records = 0;

@@ -2,14 +2,13 @@
 
 #include <sys/stat.h>
 
-#include "base/text.hpp"
 #include "base/units.hpp"
 
 namespace culprit::record {
 
 Module& Modules::add(std::shared_ptr<symbols::Binary> binary) {
-  const bool is_runtime = binary && base_name(binary->path()).starts_with("libculprit-runtime");
-  return modules_.emplace_back(Module{static_cast<std::uint32_t>(modules_.size() + 1), std::move(binary), is_runtime});
+  const symbols::Purpose purpose = binary ? symbols::purpose_of(binary->path()) : symbols::Purpose::program;
+  return modules_.emplace_back(Module{static_cast<std::uint32_t>(modules_.size() + 1), std::move(binary), purpose});
 }
 
 void Modules::restore(const std::vector<wire::ModuleRow>& rows) {

@@ -8,6 +8,7 @@
 #include <unordered_map>
 
 #include "symbols/loops.hpp"
+#include "symbols/purpose.hpp"
 #include "symbols/unwinder.hpp"
 #include "wire/sealed.hpp"
 
@@ -16,7 +17,7 @@ namespace culprit::record {
 struct Module {
   std::uint32_t id;
   std::shared_ptr<symbols::Binary> binary;  ///< Null if the file is gone or has changed.
-  bool is_runtime = false;                  ///< Culprit's own library.
+  symbols::Purpose purpose = symbols::Purpose::program;
   std::unique_ptr<symbols::Unwinder> unwinder;
   std::unordered_map<std::uint64_t, std::optional<symbols::LoopKind>> loops;
 };

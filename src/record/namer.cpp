@@ -57,7 +57,7 @@ std::string Namer::source_line(const std::string& file, int line) {
 wire::Rows Namer::answer(const std::vector<Question>& questions) {
   wire::Rows rows;
   for (const Question& question : questions) {
-    const bool with_lines = !symbols::is_runtime_library(question.binary->path());
+    const bool with_lines = symbols::purpose_of(question.binary->path()) == symbols::Purpose::program;
     symbols::Symbolizer& names = symbolizers_.try_emplace(question.module, question.binary, with_lines).first->second;
     if (question.is_data) {
       rows.variables.push_back({question.module, question.address, names.variable_at(question.address)});

@@ -172,6 +172,7 @@ void PerfSampler::survey(Sealer& sealer) {
         lost_ += words[1];
       } else if (header.type != PERF_RECORD_SAMPLE && words.size() >= 5) {
         notices.push_back({header, {words.begin(), words.end()}});
+        notices.back().words[words.size() - 2] += clock_lead_ns_;
       }
     });
   }
@@ -182,9 +183,10 @@ void PerfSampler::survey(Sealer& sealer) {
 void PerfSampler::add_sample(Sealer& sealer, Words words, Ns from_ns) {
   // The event, the thread, the time, the register set's kind, the registers, and the stack between two sizes.
   const std::size_t stack_at = 5 + std::popcount(register_mask_);
-  if (words.size() < stack_at + 1 || words[3] != PERF_SAMPLE_REGS_ABI_64 || static_cast<Ns>(words[2]) < from_ns) return;
+  if (words.size() < stack_at + 1 || words[3] != PERF_SAMPLE_REGS_ABI_64) return;
+  const Ns time_ns = static_cast<Ns>(words[2]) + clock_lead_ns_;
   const auto source = sources_.find(words[0]);
-  if (source == sources_.end()) return;
+  if (source == sources_.end() || time_ns < from_ns) return;
   symbols::Snapshot snapshot;
   for (unsigned number = 0; number < perf_register.size(); ++number) {
     const std::uint64_t bit = std::uint64_t{1} << perf_register[number];
@@ -193,8 +195,7 @@ void PerfSampler::add_sample(Sealer& sealer, Words words, Ns from_ns) {
   snapshot.stack_address = snapshot.registers[wire::stack_pointer];
   const auto stack = std::as_bytes(words.subspan(stack_at, words.size() - stack_at - 1));
   snapshot.stack = stack.first(std::min<std::size_t>(words.back(), stack.size()));
-  sealer.add_sample({static_cast<Ns>(words[2]), low_half(words[1]), high_half(words[1]), source->second.kind, 0,
-                     source->second.weight},
+  sealer.add_sample({time_ns, low_half(words[1]), high_half(words[1]), source->second.kind, 0, source->second.weight},
                     snapshot);
 }
 

@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "record/clocks.hpp"
 #include "record/sealer.hpp"
 #include "wire/plan.hpp"
 
@@ -56,6 +57,7 @@ class PerfSampler {
   void add_sample(Sealer& sealer, std::span<const std::uint64_t> words, Ns from_ns);
 
   wire::Plan plan_;
+  Ns clock_lead_ns_ = namespace_lead();
   std::uint64_t register_mask_ = 0;
   std::size_t ring_bytes_ = 0;
   std::vector<Core> cores_;

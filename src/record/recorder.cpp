@@ -7,7 +7,9 @@
 
 #include "base/error.hpp"
 #include "record/child.hpp"
+#include "record/clocks.hpp"
 #include "record/event_writer.hpp"
+#include "record/job.hpp"
 #include "record/machine.hpp"
 #include "record/namer.hpp"
 #include "record/perf_sampler.hpp"
@@ -66,11 +68,12 @@ class Session {
   Manifest run() {
     const wire::Plan& plan = manifest_.plan;
     manifest_.begin_ns = monotonic_now() + plan.delay_ns;
+    manifest_.window_origin_ns = window_origin();
     write_manifest(folder_, manifest_);
     const Ns started_ns = monotonic_now();
     manifest_.begin_ns = started_ns + plan.delay_ns;
     child_.release();
-    writer_ = std::make_unique<EventWriter>(folder_, manifest_.begin_ns, plan.max_bytes);
+    writer_ = std::make_unique<EventWriter>(folder_, manifest_.window_origin_ns, manifest_.begin_ns, plan.max_bytes);
     sealer_.add_life({started_ns, manifest_.process, manifest_.process, wire::Life::seen});
     started_ = plan.delay_ns == 0;
 
@@ -88,11 +91,20 @@ class Session {
  private:
   void warn(std::string text) { manifest_.warnings.push_back(std::move(text)); }
 
+  /// The launchers of one job count windows from a time of day, so that they all keep the same ones.
+  [[nodiscard]] Ns window_origin() const {
+    constexpr Ns cycle_ns = wire::window_ns << 20U;
+    return manifest_.begin_ns - (own_rank() ? (manifest_.begin_ns + manifest_.realtime_lead_ns) % cycle_ns : 0);
+  }
+
   void describe_machine() {
     std::array<char, 256> host{};
     gethostname(host.data(), host.size() - 1);
     manifest_.host = host.data();
     manifest_.started_unix_s = std::time(nullptr);
+    manifest_.boot = boot_identity();
+    manifest_.namespace_lead_ns = namespace_lead();
+    manifest_.realtime_lead_ns = realtime_lead();
     manifest_.process = child_.id();
     manifest_.cores = std::max(1, static_cast<int>(allowed_cores(0).size()));
     manifest_.machine_cores = static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN));

@@ -82,6 +82,15 @@ void Sealer::seal(const std::vector<ChunkView>& chunks, Ns now_ns) {
           on<wire::StackRecord>(kind, bytes, [&](const auto& stack, Bytes tail) { add_stack(chunk, stack, tail); });
           if (offset < chunk.fresh) return;
           on<wire::CallRecord>(kind, bytes, [&](const auto& call, Bytes /*tail*/) { add_call(chunk, call); });
+          on<wire::MessageRecord>(kind, bytes,
+                                  [&](const auto& message, Bytes /*tail*/) { add_message(chunk, message); });
+          on<wire::DefinitionRecord>(kind, bytes, [&](const auto& d, Bytes name) {
+            rows_.definitions.push_back({d.time_ns, chunk.process, chunk.thread, d.what, d.flags, d.handle, d.parent,
+                                         d.rank, d.size, d.tag, d.members, d.remote_members, text_of(name)});
+          });
+          on<wire::MarkRecord>(kind, bytes, [&](const auto& mark, Bytes name) {
+            rows_.marks.push_back({mark.time_ns, chunk.process, chunk.thread, mark.mark, mark.count, text_of(name)});
+          });
           on<wire::SampleRecord>(kind, bytes, [&](const auto& sample, Bytes stack) {
             add_sample({sample.time_ns, chunk.process, chunk.thread, wire::SampleKind::running, 0, sample.weight_ns},
                        {sample.registers, sample.registers[wire::stack_pointer], stack});
@@ -107,6 +116,11 @@ void Sealer::seal(const std::vector<ChunkView>& chunks, Ns now_ns) {
       pending.end_ns = std::max(now_ns, pending.begin_ns);
       pending.count = 1;
       add_call(chunk, pending);
+    }
+    if (wire::MessageRecord pending = chunk.pending_message; pending.role != wire::Role::none) {
+      pending.flags |= wire::message_flags::never_returned;
+      pending.end_ns = std::max(now_ns, pending.begin_ns);
+      add_message(chunk, pending);
     }
   }
 }
@@ -134,7 +148,7 @@ std::uint32_t Sealer::stack_of(const ChunkView& chunk, const wire::CallRecord& r
   ThreadStacks& known = thread_stacks_[chunk.thread];
   const std::uint32_t stack =
       record.fold_slot != 0 ? known.by_fold_slot[record.fold_slot] : known.by_key[record.stack_key];
-  if (stack != 0) return stack;
+  if (stack != 0 || record.caller == 0) return stack;
   symbols::Snapshot caller_only;
   caller_only.registers[wire::program_counter] = record.caller;
   return stacks_.of_call(chunk.process, record.begin_ns, 0, caller_only);
@@ -155,15 +169,28 @@ std::uint64_t Sealer::object_at(std::uint32_t process, std::uint64_t address, Ns
 }
 
 void Sealer::add_call(const ChunkView& chunk, const wire::CallRecord& record) {
-  const std::uint64_t object = wire::uses_descriptor(record.op)
-                                   ? file_object(record.object)
-                                   : object_at(chunk.process, record.object, record.begin_ns);
+  std::uint64_t object = record.object;
+  if (wire::uses_descriptor(record.op)) {
+    object = file_object(object);
+  } else if (!wire::counts_objects(record.op)) {
+    object = object_at(chunk.process, object, record.begin_ns);
+  }
   const std::uint64_t value =
       record.op == wire::Op::condition_wait ? object_at(chunk.process, record.value, record.begin_ns) : record.value;
   const auto duration_ns = static_cast<Ns>(static_cast<std::uint64_t>(record.end_ns) - record.begin_ns);
   rows_.calls.push_back({record.begin_ns, chunk.process, chunk.thread, record.op, record.flags, stack_of(chunk, record),
                          duration_ns, object, value, record.peer, record.count, record.inside_ns, record.lag_ns,
                          record.held_ns});
+}
+
+void Sealer::add_message(const ChunkView& chunk, const wire::MessageRecord& record) {
+  const std::uint64_t key = std::uint64_t{chunk.thread} << 32U | record.stack_key;
+  auto& [known_key, stack] = recent_stacks_[(record.stack_key ^ chunk.thread) % recent_stacks_.size()];
+  if (std::exchange(known_key, key) != key || stack == 0) stack = thread_stacks_[chunk.thread].by_key[record.stack_key];
+  rows_.messages.push_back({record.begin_ns,
+                            static_cast<Ns>(static_cast<std::uint64_t>(record.end_ns) - record.begin_ns), chunk.process,
+                            chunk.thread, stack, record.function, record.role, record.flags, record.handle,
+                            record.request, record.peer, record.tag, record.bytes});
 }
 
 }  // namespace culprit::record

@@ -77,13 +77,17 @@ bool StackTable::is_spinning(std::uint32_t thread, const symbols::Snapshot& snap
 void StackTable::describe(wire::SampleRow& sample, const symbols::Snapshot& snapshot) {
   frames_.clear();
   unwind(sample.process, sample.time_ns, snapshot, false);
-  // Whatever lies inside the outermost wrapper is shown as that wrapper.
+  // Whatever lies inside the outermost wrapper is shown as that wrapper. But OpenMP's wrappers also run the program.
   std::size_t innermost = 0;
   int own_frames = 0;
+  bool is_past_callee = false;
   for (std::size_t i = 0; i < frames_.size(); ++i) {
-    if (frames_[i].module == nullptr || !frames_[i].module->is_runtime) continue;
+    const symbols::Purpose purpose =
+        frames_[i].module != nullptr ? frames_[i].module->purpose : symbols::Purpose::program;
+    is_past_callee |= purpose == symbols::Purpose::program || purpose == symbols::Purpose::openmp;
+    if (purpose != symbols::Purpose::shim && (purpose != symbols::Purpose::ours || is_past_callee)) continue;
     innermost = i;
-    ++own_frames;
+    own_frames += purpose == symbols::Purpose::shim ? 2 : 1;
   }
   sample.stack = intern(innermost);
   if (sample.kind == wire::SampleKind::faults) return;

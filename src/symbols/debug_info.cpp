@@ -140,6 +140,7 @@ std::string DebugInfo::name_of(Dwarf_Die function, int depth) {
   }
   const char* own = dwarf_diename(&function);
   std::string name = own != nullptr ? own : "";
+  if (is_outlined(name) && depth <= deepest) return name_of_source(function, depth + 1);
   if (!name.starts_with("operator") || name.starts_with("operator()")) name = name.substr(0, name.find('<'));
 
   const auto place = scopes_.find(function.addr);
@@ -149,6 +150,33 @@ std::string DebugInfo::name_of(Dwarf_Die function, int depth) {
   std::string outer = name_of(scopes_.at(place->second.outer).die, depth + 1);
   if (name.empty() || (name == "operator()" && outer.ends_with('}'))) return outer;
   return outer.empty() ? name : outer + "::" + name;
+}
+
+std::string DebugInfo::name_of_source(Dwarf_Die outlined, int depth) {
+  const auto place = scopes_.find(outlined.addr);
+  if (place != scopes_.end() && place->second.outer != nullptr) {
+    Dwarf_Die outer = scopes_.at(place->second.outer).die;
+    if (dwarf_tag(&outer) == DW_TAG_subprogram) return name_of(outer, depth);
+  }
+  // Clang does not nest it, so its source is the last function to begin before it in its file.
+  const char* own = dwarf_diename(&outlined);
+  const char* file = dwarf_decl_file(&outlined);
+  int line = 0;
+  if (own[0] != '.' || file == nullptr || dwarf_decl_line(&outlined, &line) != 0)
+    return own[0] != '.' ? demangle(own) : "";
+  std::pair<int, const void*> best{0, nullptr};
+  for (auto& [address, scope] : scopes_) {
+    if (address == nullptr || scope.die.cu != outlined.cu || dwarf_tag(&scope.die) != DW_TAG_subprogram) continue;
+    const char* name = dwarf_diename(&scope.die);
+    int begins = 0;
+    if (name == nullptr || is_outlined(name) || std::string_view(name).starts_with("operator()") ||
+        dwarf_hasattr(&scope.die, DW_AT_declaration) != 0 || dwarf_decl_file(&scope.die) != file ||
+        dwarf_decl_line(&scope.die, &begins) != 0 || begins > line) {
+      continue;
+    }
+    best = std::max(best, {begins, address});
+  }
+  return best.second != nullptr ? name_of(scopes_.at(best.second).die, depth) : "";
 }
 
 std::vector<SourceFrame> DebugInfo::frames_at(std::uint64_t address) {
@@ -174,7 +202,10 @@ std::vector<SourceFrame> DebugInfo::frames_at(std::uint64_t address) {
   std::vector<SourceFrame> frames;
   for (auto die = chain.rbegin(); die != chain.rend(); ++die) {
     place.function = name_of(*die);
-    frames.push_back(place);
+    // Clang's outlined functions call one another, all at the directive's line.
+    const char* own = dwarf_diename(&*die);
+    if (frames.empty() || own == nullptr || !is_outlined(own) || frames.back().function != place.function)
+      frames.push_back(place);
     place.line = static_cast<int>(number_of(*die, DW_AT_call_line));
     place.column = static_cast<int>(number_of(*die, DW_AT_call_column));
     place.file = absolute(dwarf_filesrc(files, number_of(*die, DW_AT_call_file), nullptr, nullptr), unit.lines);

@@ -46,6 +46,8 @@ class DebugInfo {
   void index(Unit& unit);
   void index_children(Dwarf_Die parent, const void* scope, int depth);
   std::string name_of(Dwarf_Die function, int depth = 0);
+  /// The function that an OpenMP construct was written in, or empty.
+  std::string name_of_source(Dwarf_Die outlined, int depth);
 
   std::unique_ptr<Dwarf, int (*)(Dwarf*)> dwarf_;
   std::vector<Unit> units_;

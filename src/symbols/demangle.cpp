@@ -49,8 +49,9 @@ std::string without_lists(std::string_view name) {
 
 std::string demangle(std::string symbol) {
   symbol.resize(std::min(symbol.find('@'), symbol.size()));
-  for (const char* suffix : {".cold", ".constprop", ".isra", ".part.", ".lto_priv", ".llvm.", ".localalias"}) {
-    symbol.resize(std::min(symbol.find(suffix), symbol.size()));
+  for (const char* suffix :
+       {"._omp_", ".omp_outlined", ".cold", ".constprop", ".isra", ".part.", ".lto_priv", ".llvm.", ".localalias"}) {
+    symbol.resize(std::min(symbol.find(suffix, 1), symbol.size()));
   }
   std::unique_ptr<char, decltype(&std::free)> text(rust_demangle(symbol.c_str(), 0), &std::free);
   if (!text) text.reset(cplus_demangle_v3(symbol.c_str(), DMGL_ANSI));

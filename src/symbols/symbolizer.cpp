@@ -55,7 +55,11 @@ const Symbolizer::Symbol* Symbolizer::find(const std::vector<Symbol>& symbols, s
 }
 
 std::string Symbolizer::function_at(std::uint64_t address) {
-  if (const Symbol* symbol = find(functions_, address)) return demangle(symbol->name);
+  if (const Symbol* symbol = find(functions_, address)) {
+    // Clang names what it outlines after nothing, but puts it right after the function that it came from.
+    while (symbol != functions_.data() && std::string_view(symbol->name).starts_with(".omp")) --symbol;
+    return demangle(symbol->name);
+  }
   if (function_starts_.empty()) function_starts_ = binary_->function_starts();
   const auto after = std::ranges::upper_bound(function_starts_, address);
   return offset_name(binary_->path(), after == function_starts_.begin() ? address : *std::prev(after));
@@ -74,17 +78,11 @@ std::string Symbolizer::variable_at(std::uint64_t address) {
   const Symbol* symbol = find(variables_, address);
   if (symbol == nullptr) return {};
   std::string name = demangle(symbol->name);
+  if (const std::string_view critical = ".gomp_critical_user_"; name.starts_with(critical)) {
+    return name.substr(critical.size(), name.find('.', 1) - critical.size());
+  }
   name.resize(std::min(name.find('.'), name.size()));  // GCC numbers a function's static variables.
   return debug_ ? name + debug_->member_at(symbol->begin, address - symbol->begin) : name;
-}
-
-bool is_runtime_library(std::string_view path) {
-  return starts_with_any(
-      base_name(path),
-      {"libc.so",   "libc-2",      "libm.so", "libm-2",   "libmvec",           "libpthread", "librt.so",
-       "libdl.so",  "ld-linux",    "ld-2",    "[vdso]",   "libstdc++",         "libc++",     "libgcc_s",
-       "libatomic", "libgfortran", "libgomp", "libomp",   "libiomp",           "libtbb",     "libboost_thread",
-       "libstd-",   "libasan",     "libtsan", "libubsan", "libculprit-runtime"});
 }
 
 std::string offset_name(std::string_view path, std::uint64_t address) {

@@ -54,9 +54,6 @@ class Symbolizer {
   std::vector<std::uint64_t> function_starts_;
 };
 
-/// Whether a library belongs to a language runtime or a threading library, by its file name.
-bool is_runtime_library(std::string_view path);
-
 /// The name of an address for which nothing better is known.
 std::string offset_name(std::string_view path, std::uint64_t address);
 

@@ -4,6 +4,7 @@
 // through which locations depend on one another. Times are from the start of the trace.
 
 #include <cstdint>
+#include <limits>
 #include <memory>
 #include <string>
 #include <vector>
@@ -29,7 +30,27 @@ enum class ObjectKind : std::uint8_t {
   start,      ///< The one notify, which created the location.
   end,        ///< The one notify, which is the location's last act.
   file,       ///< Nothing in the trace.
+  handoff,    ///< Every notify and meet of the same generation, unless that is 0: a message, a collective or a task.
 };
+
+enum class WaitKind : std::uint8_t {
+  barrier,
+  lock,
+  condition,
+  join,
+  idle,
+  start_stop,
+  task_wait,
+  late_sender,
+  late_receiver,
+  all_to_all,
+  late_broadcast,
+  early_reduce,
+  early_scan,
+  one_sided,
+};
+
+enum class Paradigm : std::uint8_t { threads, openmp, mpi };
 
 struct Object {
   ObjectKind kind = ObjectKind::file;
@@ -38,6 +59,7 @@ struct Object {
   std::string type;     ///< As users say it: "mutex", "spin lock", "pipe".
   LocationId location;  ///< For `start` and `end`.
   bool guards_queue = false;
+  WaitKind wait = WaitKind::lock;  ///< For a lock or a hand-off.
 };
 
 enum class Action : std::uint8_t {
@@ -49,7 +71,8 @@ enum class Action : std::uint8_t {
   sleep,
   io,
   yield,
-  idle,  ///< Waiting for the world outside the trace.
+  idle,      ///< Waiting for the world outside the trace.
+  overhead,  ///< In MPI or OpenMP, and depending on nobody.
 };
 
 /// A stretch of time inside a synchronising or blocking call. A location's calls do not overlap.
@@ -61,6 +84,7 @@ struct Call {
   StackId stack;
   std::uint32_t generation = 0;
   std::uint32_t count = 1;
+  std::uint64_t bytes = 0;
 
   /// Who ended the wait and after how long, as the caller saw it. It stands in where that call was not recorded.
   LocationId peer;
@@ -82,6 +106,9 @@ struct Call {
   bool open_ended = false;  ///< It lasted until the run ended or told it to stop.
   bool implied = false;     ///< No call of the program, but part of one or of a location's life.
   bool moves_data = false;  ///< An await that is plain I/O unless another location ends it.
+  /// One more dependency of the call that follows, which waits for the latest of them.
+  bool joins_next = false;
+  Paradigm paradigm = Paradigm::threads;
 
   [[nodiscard]] Ns duration() const { return end - begin; }
 };
@@ -136,6 +163,8 @@ struct Process {
   std::string name;
   int cores = 0;  ///< That it was started with, or 0 if unknown.
   bool sees_calls = true;
+  int rank = -1;  ///< In its MPI job, if it has one.
+  int job = 0;
 };
 
 struct Location {
@@ -151,6 +180,16 @@ struct Location {
   /// The cores that it was bound to: how many, and the lowest. 0 if unknown.
   int cores = 0;
   int first_core = 0;
+  int number = 0;  ///< Among its process's threads, of which the main one is 0.
+};
+
+/// A phase or a state that the program named itself.
+struct Episode {
+  LocationId location;
+  std::string name;
+  Ns begin = 0;
+  Ns end = 0;
+  bool is_state = false;
 };
 
 /// A sum over the whole run, for a trace that holds only part of it.
@@ -176,6 +215,18 @@ struct Trace {
   int window_stride = 1;
   std::vector<Total> totals;
   bool complete = true;
+
+  /// From the first return from MPI_Init to the last call of MPI_Finalize. Efficiencies are of this part.
+  Ns focus_begin = 0;
+  Ns focus_end = std::numeric_limits<Ns>::max();
+
+  std::int64_t messages = 0;
+  std::int64_t unmatched = 0;  ///< Sends and receives whose other end is missing.
+  std::vector<Episode> episodes;
+  std::map<std::string, std::int64_t> progress;
+
+  [[nodiscard]] const Process& process_of(LocationId id) const { return processes[locations[id].process]; }
+  [[nodiscard]] bool is_rank(LocationId id) const { return locations[id].is_main && process_of(id).rank >= 0; }
 
   /// From a time in the trace to the time in the run.
   [[nodiscard]] Ns run_time(Ns time) const {

@@ -29,6 +29,8 @@ class CallBuilder {
     index_objects();
     index_lives();
     for (const wire::CallRow& row : import_.rows.calls) add(row);
+    import_openmp(import_, std::move(openmp_), calls_);
+    mpi::import_calls(import_, calls_);
     for (const LocationId id : trace_.locations.ids()) add_life(id);
     for (const LocationId id : trace_.locations.ids()) {
       lay_out(std::move(calls_[id]), trace_.locations[id], trace_.timelines[id].calls);
@@ -126,7 +128,8 @@ class CallBuilder {
       call.lag = std::min(kept(row.lag_ns), call.duration());
       call.held = kept(row.held_ns);
     }
-    translate(row, id, call);
+    if (wire::counts_objects(row.op)) return openmp_.push_back({&row, id, call});
+    if ((row.flags & wire::tentative) == 0 || !trace_.complete) translate(row, id, call);
   }
 
   void translate(const wire::CallRow& row, LocationId id, Call call) {
@@ -144,6 +147,8 @@ class CallBuilder {
       case Op::read_lock:
       case Op::spin_lock: return emit(Action::acquire, lock(key, call.stack));
       case Op::unlock: return emit(Action::release, lock(key, call.stack));
+      case Op::section_enter: return emit(Action::acquire, section(row, call));
+      case Op::section_leave: return emit(Action::release, section(row, call));
       case Op::condition_wait: return add_condition_wait(row, id, call);
       case Op::signal:
       case Op::broadcast: return emit(Action::notify, object(key, ObjectKind::condition, "condition"));
@@ -178,6 +183,19 @@ class CallBuilder {
     const std::string function = trace_.code.name_of(stack);
     const char* type = contains(function, "spin") ? "spin lock" : "mutex";
     return object(key, ObjectKind::lock, contains(function, "rwlock") ? "read-write lock" : type);
+  }
+
+  ObjectId section(const wire::CallRow& row, Call& call) {
+    constexpr std::array types{"critical section", "OpenMP lock", "ordered section", "atomic update"};
+    constexpr std::array names{"omp critical", "omp_set_lock", "omp ordered", "omp atomic"};
+    const std::size_t guard = row.value % types.size();
+    const bool is_unset = row.op == Op::section_leave && guard == static_cast<std::size_t>(wire::Guard::lock);
+    call.paradigm = trace::Paradigm::openmp;
+    call.stack = import_.stack_in(call.stack, is_unset ? "omp_unset_lock" : names[guard]);
+    if (row.op == Op::section_leave && !is_unset) call.implied = !call.folded;
+    const Key key = key_of(row.process, row.object);
+    if (starts_with_any(names_[key], {"culprit::", "__kmp"})) names_[key].clear();
+    return object(key, ObjectKind::lock, types[guard]);
   }
 
   /// A condition wait releases its mutex and takes it again.
@@ -295,7 +313,8 @@ class CallBuilder {
 
   Import& import_;
   trace::Trace& trace_;
-  Table<LocationId, std::vector<Call>> calls_;
+  CallLists calls_;
+  std::vector<OpenMpEvent> openmp_;
   Table<LocationId, LifeObjects> lives_;
   std::map<std::tuple<Key, ObjectKind, int>, ObjectId> objects_;
   std::map<Key, std::string> names_;

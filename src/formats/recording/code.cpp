@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "formats/recording/import.hpp"
+#include "symbols/purpose.hpp"
 #include "symbols/symbolizer.hpp"
 
 namespace culprit::formats {
@@ -32,11 +33,76 @@ std::set<std::uint32_t> find_rust_modules(const wire::Rows& rows) {
 
 bool is_runtime_file(std::string_view file) {
   return starts_with_any(file, {"/rustc/", "/rust/deps/", "/usr/src/rustc-"}) ||
-         contains_any(file, {"/include/c++/", "/lib/gcc/", "/lib/clang/", "/rustlib/src/", "/include/oneapi/tbb/"}) ||
+         contains_any(file, {"/include/c++/", "/lib/gcc/", "/lib/clang/", "/rustlib/src/", "/include/oneapi/tbb/",
+                             "/ompi/mpi/cxx/"}) ||
          (contains(file, "/include/") && contains(file, "/bits/"));
 }
 
+using Names = std::map<std::pair<std::uint32_t, std::uint64_t>, std::vector<const wire::SymbolRow*>>;
+
+/// A stripped program's outlined functions have no names, but on a master each runs under the function that it is from.
+std::map<std::string, std::string> find_outlined(const wire::Rows& rows, const Names& names) {
+  std::vector<symbols::Purpose> purposes{symbols::Purpose::program};
+  for (const wire::ModuleRow& module : rows.modules) purposes.push_back(symbols::purpose_of(module.path));
+  const auto is_programs = [&](const wire::StackRow& row) {
+    return row.module >= purposes.size() || purposes[row.module] == symbols::Purpose::program;
+  };
+  const auto name_of = [&](const wire::StackRow& row) {
+    const auto found = names.find({row.module, row.address});
+    return found != names.end() ? found->second.back()->function : "";
+  };
+  std::map<std::string, std::string> sources;
+  for (std::size_t i = 0; i < rows.stacks.size(); ++i) {
+    bool is_in_region = false;
+    for (std::size_t at = i; is_programs(rows.stacks[i]) && rows.stacks[at].parent - 1 < at;) {
+      const wire::StackRow& outer = rows.stacks[at = rows.stacks[at].parent - 1];
+      if (!is_programs(outer)) {
+        const std::string name = name_of(outer);
+        if (contains(name, "task")) break;
+        is_in_region |= starts_with_any(name, {"GOMP_parallel", "__kmpc_fork_call"});
+        continue;
+      }
+      if (is_in_region && outer.module == rows.stacks[i].module && contains(name_of(rows.stacks[i]), "+0x"))
+        sources.try_emplace(name_of(rows.stacks[i]), name_of(outer));
+      break;
+    }
+  }
+  return sources;
+}
+
+enum class InOpenMp : std::uint8_t { no, scheduling, timed };
+
+/// Whether a sample is in the OpenMP library, and if so whether in a call whose time is known already.
+InOpenMp place_in_openmp(const trace::Code& code, trace::StackId stack) {
+  const auto purpose = [&](trace::StackId at) {
+    return symbols::purpose_of(code.function(code.function_of(at)).module);
+  };
+  while (stack && purpose(stack) == symbols::Purpose::runtime) stack = code.caller(stack);
+  const bool is_wrapper =
+      stack && purpose(stack) == symbols::Purpose::ours && starts_with_any(code.name_of(stack), {"GOMP_", "omp_"});
+  if (!stack || (purpose(stack) != symbols::Purpose::openmp && !is_wrapper) ||
+      code.name_of(stack) == "__kmp_invoke_microtask")
+    return InOpenMp::no;
+  const trace::StackId site = code.user_caller(stack);
+  if (!site) return InOpenMp::timed;
+  while (code.caller(stack) != site) stack = code.caller(stack);
+  return contains_any(code.name_of(stack), {"parallel", "fork", "barrier", "loop_end", "sections_end", "taskwait",
+                                            "taskgroup", "taskloop", "critical", "_lock", "ordered_start",
+                                            "__kmpc_ordered", "reduce", "copy", "doacross_wait", "atomic_"})
+             ? InOpenMp::timed
+             : InOpenMp::scheduling;
+}
+
 }  // namespace
+
+trace::StackId Import::stack_in(trace::StackId stack, const char* name) {
+  const auto [entry, is_new] = named_stacks.try_emplace({stack, name});
+  if (!is_new) return entry->second;
+  trace::Code& code = trace.code;
+  const bool has_site = stack && !code.function(code.function_of(code.site(stack))).is_runtime;
+  return entry->second = code.push(has_site ? code.site(stack) : trace::StackId(),
+                                   code.intern(trace::Frame{code.intern(trace::Function{name, "", true})}));
+}
 
 bool is_synchronising(const trace::Code& code, trace::StackId stack) {
   for (trace::StackId at = stack; at && code.function(code.function_of(at)).is_runtime; at = code.caller(at)) {
@@ -53,11 +119,12 @@ bool is_synchronising(const trace::Code& code, trace::StackId stack) {
 void import_code(Import& import) {
   const wire::Rows& rows = import.rows;
   trace::Code& code = import.trace.code;
-  std::map<std::pair<std::uint32_t, std::uint64_t>, std::vector<const wire::SymbolRow*>> names;
+  Names names;
   for (const wire::SymbolRow& row : rows.symbols) names[{row.module, row.address}].push_back(&row);
 
   std::map<std::pair<std::uint32_t, std::uint64_t>, std::vector<trace::FrameId>> frames;
   const std::set<std::uint32_t> rust_modules = find_rust_modules(rows);
+  const std::map<std::string, std::string> outlined = find_outlined(rows, names);
   import.stacks.assign(1, {});
   for (const wire::StackRow& row : rows.stacks) {
     const auto [entry, is_new] = frames.try_emplace({row.module, row.address});
@@ -67,8 +134,10 @@ void import_code(Import& import) {
       const wire::SymbolRow nameless{0, 0, is_known ? symbols::offset_name(module, row.address) : "(generated code)"};
       std::vector<const wire::SymbolRow*>& inlined = names[entry->first];
       for (const wire::SymbolRow* symbol : inlined.empty() ? std::vector{&nameless} : inlined) {
-        const std::string name = printable(symbol->function);
-        const bool is_runtime = symbols::is_runtime_library(module) ||
+        const auto source = outlined.find(symbol->function);
+        const std::string name =
+            printable(source != outlined.end() && !source->second.empty() ? source->second : symbol->function);
+        const bool is_runtime = symbols::purpose_of(module) != symbols::Purpose::program ||
                                 is_runtime_name(name, rust_modules.contains(row.module)) ||
                                 is_runtime_file(symbol->file);
         const trace::FunctionId function = code.intern(
@@ -93,17 +162,29 @@ void import_samples(Import& import) {
     if (row.kind == wire::SampleKind::spinning) spin_lead[row.stack] += 2;
     if (row.kind == wire::SampleKind::running) spin_lead[row.stack] -= 1;
   }
-  std::unordered_map<std::uint32_t, trace::SampleKind> kinds;
+  std::set<std::uint32_t> using_openmp;
+  for (const wire::CallRow& row : import.rows.calls) {
+    if (wire::is_openmp(row.op)) using_openmp.insert(row.process);
+  }
+  std::unordered_map<std::uint32_t, std::pair<trace::SampleKind, InOpenMp>> kinds;
   for (const wire::SampleRow& row : import.rows.samples) {
     const trace::LocationId location = import.threads.find(row.thread, row.time_ns);
     if (!location || !import.clock.keeps(row.time_ns) || row.kind == wire::SampleKind::in_call) continue;
     const trace::StackId stack = import.stack(row.stack);
-    const auto [kind, is_new] = kinds.try_emplace(row.stack, trace::SampleKind::work);
-    if (is_new && stack && spin_lead[row.stack] > 0) kind->second = trace::SampleKind::spin;
-    if (is_new && is_synchronising(import.trace.code, stack)) kind->second = trace::SampleKind::synchronising;
+    const auto [entry, is_new] = kinds.try_emplace(row.stack, trace::SampleKind::work, InOpenMp::no);
+    if (is_new) {
+      if (stack && spin_lead[row.stack] > 0) entry->second.first = trace::SampleKind::spin;
+      if (is_synchronising(import.trace.code, stack)) entry->second.first = trace::SampleKind::synchronising;
+      entry->second.second = place_in_openmp(import.trace.code, stack);
+    }
+    auto [kind, in_openmp] = entry->second;
+    if (in_openmp != InOpenMp::no && using_openmp.contains(row.process)) {
+      if (in_openmp == InOpenMp::timed) continue;
+      kind = trace::SampleKind::synchronising;
+    }
     import.trace.timelines[location].samples.push_back(
         {import.clock(row.time_ns), row.weight, stack,
-         row.kind == wire::SampleKind::faults ? trace::SampleKind::faults : kind->second});
+         row.kind == wire::SampleKind::faults ? trace::SampleKind::faults : kind});
   }
   for (trace::Timeline& timeline : import.trace.timelines)
     std::ranges::stable_sort(timeline.samples, {}, &trace::Sample::time);

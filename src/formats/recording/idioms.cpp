@@ -80,7 +80,9 @@ std::map<ObjectId, Use> survey_uses(const Trace& trace) {
     std::map<ObjectId, std::int64_t> balance;
     bool has_folds = false;
     for (const Call& call : trace.timelines[id].calls) {
-      if ((call.action != Action::await && call.action != Action::notify) || call.implied || call.failed) continue;
+      if ((call.action != Action::await && call.action != Action::notify) || call.implied || call.failed ||
+          call.paradigm != trace::Paradigm::threads)
+        continue;
       Use& use = uses[call.object];
       has_folds |= call.folded;
       use.is_notified |= call.action == Action::notify;

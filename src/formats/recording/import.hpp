@@ -5,7 +5,8 @@
 #include <map>
 #include <unordered_map>
 
-#include "record/manifest.hpp"
+#include "formats/recording/mpi/traffic.hpp"
+#include "formats/recording/parts.hpp"
 #include "trace/trace.hpp"
 #include "wire/sealed.hpp"
 
@@ -37,6 +38,7 @@ class Threads {
     Ns begin = 0;    ///< On the recording's clock.
     Ns started = 0;  ///< When a created thread reached its routine.
     std::uint32_t parent_process = 0;
+    bool is_helper = false;
   };
 
   void add(std::uint32_t thread, const Life& life) { uses_[thread].push_back(lives.add(life)); }
@@ -58,16 +60,31 @@ class Threads {
 };
 
 struct Import {
-  const record::Manifest& manifest;
-  const wire::Rows& rows;
+  const Run& run;
+  const mpi::Job& job;
+  const mpi::Traffic& traffic;
   Clock clock;
   trace::Trace& trace;
+  const record::Manifest& manifest = run.manifest;
+  const wire::Rows& rows = run.rows;
   Threads threads;
   std::vector<trace::StackId> stacks;  ///< By the recording's number.
+  std::map<std::pair<trace::StackId, const char*>, trace::StackId> named_stacks;
 
   [[nodiscard]] trace::StackId stack(std::uint32_t number) const {
     return number < stacks.size() ? stacks[number] : trace::StackId();
   }
+  /// The stack from its site outward, inside an MPI call or an OpenMP construct of this name.
+  trace::StackId stack_in(trace::StackId stack, const char* name);
+};
+
+/// Each location's calls, before they are laid out.
+using CallLists = Table<trace::LocationId, std::vector<trace::Call>>;
+
+struct OpenMpEvent {
+  const wire::CallRow* row;
+  trace::LocationId location;
+  trace::Call call;
 };
 
 /// Whether a stack is inside a library's primitive, which spins or yields only briefly before it blocks.
@@ -78,6 +95,15 @@ void import_locations(Import& import);
 void import_samples(Import& import);
 void import_usage(Import& import);
 void import_calls(Import& import);
+void import_openmp(Import& import, std::vector<OpenMpEvent> events, CallLists& calls);
+void import_marks(Import& import);
+
+namespace mpi {
+void mark_ranks(Import& import);
+void import_calls(Import& import, CallLists& calls);
+/// Last, since it renumbers the locations.
+void select_ranks(Import& import);
+}  // namespace mpi
 
 /// Puts one location's calls in order, resolves nested ones, and gives each fold a place in the time left free.
 void lay_out(std::vector<trace::Call> calls, const trace::Location& location, trace::Column<trace::Call>& column);

@@ -8,11 +8,19 @@ namespace {
 using trace::Action;
 using trace::Call;
 
+constexpr Ns clock_slack = 500;
+
 /// Calls nest when a signal handler or a callback makes one. The outer call stands, but it is split around a notify,
 /// which another location may depend on.
 std::vector<Call> flatten(const std::vector<Call>& sorted) {
   std::vector<Call> flat;
-  for (const Call& call : sorted) {
+  for (Call call : sorted) {
+    // The runtime's two clocks can differ by a little.
+    if (!flat.empty() && call.begin < flat.back().end && flat.back().end - call.begin < clock_slack &&
+        (call.paradigm != trace::Paradigm::threads || flat.back().paradigm != trace::Paradigm::threads)) {
+      call.begin = flat.back().end;
+      call.end = std::max(call.end, call.begin);
+    }
     if (flat.empty() || call.begin >= flat.back().end) {
       flat.push_back(call);
     } else if (call.action == Action::notify && call.end <= flat.back().end && call.begin >= flat.back().begin) {

@@ -19,14 +19,15 @@ class LocationBuilder {
   void build() {
     std::vector<wire::LifeRow> lives = import_.rows.lives;
     std::ranges::stable_sort(lives, {}, &wire::LifeRow::time_ns);
-    start(import_.manifest.process, import_.manifest.process, 0);
+    if (import_.run.parts == 1) start(import_.manifest.process, import_.manifest.process, 0);
     for (const wire::LifeRow& life : lives) apply(life);
     // A thread's start can be lost while its later records are not.
     for (const wire::CallRow& call : import_.rows.calls) {
       if (!import_.threads.find(call.thread, call.time_ns)) start(call.process, call.thread, call.time_ns);
     }
+    if (trace_.locations.size() == 0) start(import_.manifest.process, import_.manifest.process, 0);
     trace::Location& root = trace_.locations[LocationId(0)];
-    if (ended_processes_.contains(root.process) || root.cut) {
+    if (import_.run.parts == 1 && (ended_processes_.contains(root.process) || root.cut)) {
       root.end = trace_.duration;
       root.cut = !trace_.complete;
     }
@@ -37,7 +38,8 @@ class LocationBuilder {
  private:
   LocationId start(std::uint32_t process, std::uint32_t thread, Ns time) {
     const auto [entry, is_new] = processes_.try_emplace(process);
-    if (is_new || thread == process) entry->second = trace_.processes.add({trace::HostId(0), "", 0, false});
+    if (is_new || thread == process)
+      entry->second = trace_.processes.add({trace::HostId(import_.run.host_of(process)), "", 0, false});
     import_.threads.add(thread, {.process = process, .begin = time});
     trace_.timelines.add(trace_.storage ? trace::Timeline(trace_.storage.get()) : trace::Timeline());
     const Ns begin = import_.clock(time);
@@ -88,6 +90,7 @@ class LocationBuilder {
       known.handle = life.handle;
       process.sees_calls = true;
     }
+    known.is_helper |= life.event == helper;
     if (life.event == stood_down) process.sees_calls = false;
     if (life.event == image) process.cores = static_cast<int>(std::min<std::uint64_t>(life.ticket, 1U << 20U));
     if (life.event == image || life.event == process_end) end_others(life);
@@ -136,7 +139,8 @@ class LocationBuilder {
       if (location.is_main) {
         location.name = is_alone ? "the main thread" : process;
       } else {
-        location.name = fmt::format("thread {}{}", ++numbers[location.process], is_alone ? "" : " of " + process);
+        location.name =
+            fmt::format("thread {}{}", location.number = ++numbers[location.process], is_alone ? "" : " of " + process);
       }
     }
   }

@@ -3,182 +3,172 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include "base/error.hpp"
 #include "base/text.hpp"
 #include "formats/recording/import.hpp"
-#include "record/blocks.hpp"
-#include "record/recover.hpp"
+#include "formats/recording/mpi/causality.hpp"
+#include "record/job.hpp"
+#include "wire/mpi_functions.hpp"
 
 namespace culprit::formats {
 namespace {
 
-constexpr Ns longest_run = 366 * 24 * 3600 * second;
-
-std::uint64_t read_blocks(const Path& file, wire::Rows& rows) {
-  return record::for_each_block(file, [&](record::Windows /*windows*/, std::string_view block) {
-    wire::Rows more;
-    if (!record::decode_block(block, more)) return false;
-    record::append_rows(rows, more);
-    return true;
-  });
-}
-
-/// The time of the last event, which is where a recording with no proper end stops.
-Ns last_time(const wire::Rows& rows, Ns begin) {
-  Ns last = begin;
-  const auto note = [&](Ns time) {
-    if (time < begin + longest_run) last = std::max(last, time);
-  };
-  for (const auto& row : rows.calls) note(row.time_ns + row.duration_ns);
-  for (const auto& row : rows.samples) note(row.time_ns);
-  for (const auto& row : rows.usages) note(row.time_ns);
-  for (const auto& row : rows.lives) note(row.time_ns);
-  return last;
-}
-
-/// Drops rows whose numbers no run can produce, so that later sums cannot overflow.
-std::size_t drop_impossible(wire::Rows& rows) {
-  const auto is_time = [](Ns time) { return time >= 0 && time < Ns{1} << 60; };
-  const auto is_span = [](Ns time) { return time >= 0 && time < longest_run; };
-  return std::erase_if(rows.calls,
-                       [&](const wire::CallRow& row) {
-                         return !is_time(row.time_ns) || !is_span(row.duration_ns) || !is_span(row.inside_ns) ||
-                                !is_span(row.lag_ns) || !is_span(row.held_ns) || row.op == wire::Op::none ||
-                                row.op > wire::last_op;
-                       }) +
-         std::erase_if(rows.samples,
-                       [&](const wire::SampleRow& row) {
-                         return !is_time(row.time_ns) || row.weight < 0 || row.weight > 100 * second ||
-                                row.kind > wire::SampleKind::faults;
-                       }) +
-         std::erase_if(rows.usages,
-                       [&](const wire::UsageRow& row) {
-                         return !is_time(row.time_ns) || !is_span(row.cpu_ns) || !is_span(row.system_ns) ||
-                                !is_span(row.faults) || !is_span(row.blocks) || !is_span(row.preemptions);
-                       }) +
-         std::erase_if(
-             rows.scheduler,
-             [&](const auto& row) { return !is_time(row.time_ns) || !is_span(row.cpu_ns) || !is_span(row.delay_ns); }) +
-         std::erase_if(rows.totals, [&](const auto& row) { return !is_span(row.count) || !is_span(row.sum_ns); }) +
-         std::erase_if(rows.lives, [&](const wire::LifeRow& row) { return !is_time(row.time_ns); });
-}
-
-void warn_of_sanitizers(const wire::Rows& rows, std::vector<std::string>& warnings) {
-  const bool stood_down =
-      std::ranges::any_of(rows.lives, [](auto& life) { return life.event == wire::Life::stood_down; });
-  const bool has_address_checks =
-      std::ranges::any_of(rows.modules, [](auto& module) { return contains(base_name(module.path), "asan"); }) ||
-      std::ranges::any_of(rows.symbols, [](auto& symbol) { return symbol.function.starts_with("__asan"); });
-  if (stood_down) {
-    warnings.emplace_back(
-        "The program is built with a sanitizer that owns its threads, so its locks and waits could not "
-        "be recorded. Measure a build without -fsanitize.");
-  } else if (has_address_checks) {
-    warnings.emplace_back(
-        "The program is built with a sanitizer, whose checks distort every time here. Measure a build "
-        "without -fsanitize.");
-  }
-}
+/// Less than this is within what a message takes, and changes no result.
+constexpr Ns notable_delay = 100 * microsecond;
 
 void choose_storage(trace::Trace& trace, const wire::Rows& rows) {
   const auto memory = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGE_SIZE));
-  if (rows.calls.size() * sizeof(trace::Call) < memory / 8) return;
+  if ((rows.calls.size() + rows.messages.size()) * sizeof(trace::Call) < memory / 8) return;
   const char* folder = std::getenv("TMPDIR");
   trace.storage = trace::file_backed_storage(folder != nullptr ? folder : "/var/tmp");
 }
 
-void build_trace(Recording& recording, const wire::Rows& rows, Ns detail_end, Ns run_end) {
-  const record::Manifest& manifest = recording.manifest;
-  trace::Trace& trace = recording.trace;
-  choose_storage(trace, rows);
-  Import import{manifest, rows, {manifest.begin_ns, detail_end, manifest.window_stride}, trace};
-  trace.duration = import.clock(detail_end);
-  trace.wall = run_end - manifest.begin_ns;
-  trace.window = manifest.window_stride > 1 ? wire::window_ns : 0;
-  trace.window_stride = static_cast<int>(manifest.window_stride);
-  trace.hosts.add({printable(manifest.host), manifest.cores, manifest.quota_cores, manifest.throttled_ns,
-                   manifest.fault_cost_ns, manifest.machine_cores});
-  import_code(import);
-  import_locations(import);
-  import_samples(import);
-  import_usage(import);
-  import_calls(import);
-  recognise_idioms(trace);
+/// Where windows were dropped, it starts with the first one that every launcher kept.
+Clock clock_of(const Run& run) {
+  const record::Manifest& manifest = run.manifest;
+  Clock clock{manifest.begin_ns, run.detail_end_ns, manifest.window_stride};
+  const Ns period = wire::window_ns * clock.stride;
+  const Ns into = (clock.begin - manifest.window_origin_ns) % period;
+  if (clock.stride > 1 && into > 0) clock.begin += clock.begin + period - into < clock.end ? period - into : -into;
+  return clock;
+}
+
+bool has_gaps(const Run& run) {
+  return run.manifest.window_stride > 1 || run.manifest.plan.delay_ns > 0 || run.has_lost_records;
+}
+
+mpi::Traffic match_messages(Run& run, const mpi::Job& job) {
+  const Clock clock = clock_of(run);
+  const Ns period = wire::window_ns * clock.stride;
+  mpi::Stretches stretches;
+  if (has_gaps(run)) stretches = [=](Ns time) { return clock.stride > 1 ? (time - clock.begin) / period : 0; };
+  if (clock.stride > 1) {
+    std::erase_if(run.rows.messages, [&](const wire::MessageRow& row) {
+      return !clock.keeps(row.time_ns) && clock(row.time_ns) == clock(row.end_ns());
+    });
+  }
+  mpi::Traffic traffic = mpi::match_traffic(job, run.rows.messages, stretches);
+  if (run.hosts.size() < 2) return traffic;
+  const mpi::HostOf host_of = [&](std::uint32_t process) { return run.host_of(process); };
+  correct_clocks(run, fit_clocks(run.hosts.size(), mpi::find_precedences(traffic, run.rows.messages, host_of)));
+  if (const Ns delay = mpi::restore_causality(traffic, run.rows.messages); delay > notable_delay) {
+    run.warnings.push_back(fmt::format(
+        "The hosts' clocks did not drift evenly, so some receives were moved by up to {} to follow their sends. Waits "
+        "shorter than that are unsure.",
+        format_seconds(to_seconds(delay))));
+  }
+  return traffic;
+}
+
+/// The command that gives each rank a launcher of its own.
+std::string command_for_hosts(const Import& import) {
+  std::vector<std::string> words = import.manifest.command;
+  const auto is_program = [&](const std::string& word) {
+    return std::ranges::any_of(import.trace.processes, [&](const trace::Process& process) {
+      return process.rank >= 0 && process.name == base_name(word);
+    });
+  };
+  const auto program = std::ranges::find_if(words, is_program);
+  const bool is_launched = !words.empty() && record::is_job_launcher(base_name(words.front()));
+  if (program == words.end() || !is_launched || std::ranges::count(words, ":") > 0)
+    return fmt::format("{} -n N culprit record -o DIR -- PROGRAM", is_launched ? base_name(words.front()) : "mpirun");
+  words.insert(program, {"culprit", "record", "-o", "DIR", "--"});
+  return shell_join(words);
+}
+
+void warn_of_ranks(const Import& import, std::vector<std::string>& warnings) {
+  const mpi::Job& job = import.job;
+  std::int64_t all = 0;
+  for (const mpi::GroupId world : job.worlds) all += job.groups[world].sizes[0];
+  const std::int64_t missing = all - std::ssize(job.ranks);
+  const std::string remedy = fmt::format(
+      "Record every host into a shared folder with '{}', then run 'culprit diagnose DIR'.", command_for_hosts(import));
+  const bool only_launchers = std::ranges::all_of(import.trace.processes, [](const trace::Process& process) {
+    return record::is_job_launcher(process.name) || process.name == "ssh";
+  });
+  const auto& definitions = import.rows.definitions;
+  if (std::ranges::count(definitions, wire::Definition::unknown_library, &wire::DefinitionRow::what) > 0) {
+    warnings.emplace_back(
+        "This Culprit has no shim for the program's MPI library, so its calls were not recorded. 'culprit doctor' "
+        "lists the ones that it has.");
+  } else if (missing > 0 && import.run.parts > 1) {
+    warnings.push_back(
+        fmt::format("{} of {} ranks were not recorded, so waits for them have no cause. Put 'culprit record' before "
+                    "every program, with a folder that all hosts share.",
+                    missing, all));
+  } else if (missing > 0) {
+    warnings.push_back(
+        fmt::format("{} of {} ranks were not recorded, as happens when they run on other hosts, so waits for them have "
+                    "no cause. {}",
+                    missing, all, remedy));
+  } else if (only_launchers && import.manifest.exit_status == 0) {
+    warnings.push_back("The job's ranks were not recorded, as happens when they run on other hosts. " + remedy);
+  }
+  const mpi::Traffic& traffic = import.traffic;
+  import.trace.unmatched = traffic.unmatched_sends + traffic.unmatched_receives;
+  if (import.trace.unmatched == 0 || missing > 0 || has_gaps(import.run) || !import.trace.complete) return;
+  warnings.push_back(
+      fmt::format("Unmatched messages: {} sent and never received, {} received with no recorded send. Waits for those "
+                  "have no cause.",
+                  format_count(traffic.unmatched_sends), format_count(traffic.unmatched_receives)));
+}
+
+void count_events(Import& import, Recording& recording) {
+  const wire::Rows& rows = import.rows;
   for (const wire::TotalRow& row : rows.totals) {
-    trace.totals.push_back({import.stack(row.stack), row.op == wire::Op::none ? 0 : row.count, row.sum_ns});
+    const bool is_call = row.op != wire::Op::none || row.function >= 0;
+    const trace::StackId stack = import.stack(row.stack);
+    import.trace.totals.push_back({row.function >= 0 ? import.stack_in(stack, wire::mpi_names[row.function]) : stack,
+                                   is_call ? row.count : 0, row.sum_ns});
     recording.events += row.count;
   }
   if (rows.totals.empty()) {
     for (const wire::CallRow& call : rows.calls) recording.events += call.count;
+    for (const wire::MessageRow& row : rows.messages) recording.events += mpi::continues(row) ? 0 : 1;
     recording.events += std::ssize(rows.samples);
   }
   recording.call_records = std::ssize(rows.calls);
+  recording.message_records = std::ssize(rows.messages);
   recording.samples = std::ssize(rows.samples);
+}
+
+Recording build(Run run) {
+  const mpi::Job job(run.rows.definitions);
+  const mpi::Traffic traffic = match_messages(run, job);
+  Recording recording{run.manifest, {}, run.warnings, run.bytes};
+  trace::Trace& trace = recording.trace;
+  choose_storage(trace, run.rows);
+  Import import{run, job, traffic, clock_of(run), trace};
+  trace.duration = import.clock(run.detail_end_ns);
+  trace.wall = run.end_ns - run.manifest.begin_ns;
+  trace.window = run.manifest.window_stride > 1 ? wire::window_ns : 0;
+  trace.window_stride = static_cast<int>(run.manifest.window_stride);
+  trace.complete =
+      run.is_whole && std::ranges::all_of(job.ranks, [](const auto& rank) { return rank.second.has_finalized; });
+  for (const trace::Host& host : run.hosts) trace.hosts.add(host);
+  import_code(import);
+  import_locations(import);
+  mpi::mark_ranks(import);
+  import_samples(import);
+  import_usage(import);
+  import_calls(import);
+  import_marks(import);
+  recognise_idioms(trace);
+  count_events(import, recording);
+  warn_of_ranks(import, recording.warnings);
+  mpi::select_ranks(import);
+  for (std::string& warning : recording.warnings) warning = printable(warning);
+  return recording;
 }
 
 }  // namespace
 
-Recording read_recording(const Path& folder) { return read_recording(folder, record::read_manifest(folder)); }
+Recording read_recording(const Path& folder) {
+  const std::vector<Path> parts = list_parts(folder);
+  return parts.empty() ? read_recording(folder, record::read_manifest(folder)) : build(join_parts(parts));
+}
 
 Recording read_recording(const Path& folder, record::Manifest known) {
-  Recording recording{std::move(known)};
-  const record::Manifest& manifest = recording.manifest;
-  std::vector<std::string>& warnings = recording.warnings = manifest.warnings;
-  wire::Rows rows;
-  recording.bytes = read_blocks(folder / wire::events_file, rows);
-  read_blocks(folder / wire::totals_file, rows);
-  std::size_t impossible = drop_impossible(rows);
-
-  const bool is_unsealed = manifest.ending == record::Ending::running;
-  const bool is_cut = recording.bytes < manifest.event_bytes;
-  if (is_unsealed || is_cut) {
-    record::append_rows(rows, record::recover(folder, rows, last_time(rows, manifest.begin_ns)));
-    impossible += drop_impossible(rows);
-  }
-  if (rows.lives.empty() && (is_unsealed || is_cut)) {
-    throw Error(
-        fmt::format("{} holds no readable events: it is missing, cut short or damaged. Copy the recording again, "
-                    "or record the program again.",
-                    (folder / wire::events_file).string()));
-  }
-
-  const Ns stated_end = std::clamp(manifest.end_ns, manifest.begin_ns, manifest.begin_ns + longest_run);
-  const Ns run_end = is_unsealed || is_cut ? last_time(rows, manifest.begin_ns) : stated_end;
-  const Ns detail_end =
-      manifest.detail_until_ns > 0 ? std::clamp(manifest.detail_until_ns, manifest.begin_ns, run_end) : run_end;
-  recording.trace.complete = manifest.ending == record::Ending::exited && !is_cut && detail_end == run_end;
-  build_trace(recording, rows, detail_end, run_end);
-
-  const std::string seen = format_seconds(to_seconds(run_end - manifest.begin_ns));
-  if (is_unsealed) {
-    warnings.push_back(
-        fmt::format("The recording was not closed: Culprit was killed, or is still recording. This covers its "
-                    "first {}.",
-                    seen));
-  } else if (is_cut) {
-    warnings.push_back(fmt::format(
-        "{} is cut short or damaged after {} of {}. This covers the first {}; copy the recording "
-        "again for the rest.",
-        (folder / wire::events_file).string(), format_size(recording.bytes), format_size(manifest.event_bytes), seen));
-  }
-  if (manifest.plan.delay_ns > 0 && run_end == manifest.begin_ns) {
-    warnings.emplace_back("The program ended before --delay was over, so nothing was recorded. Use a shorter delay.");
-  }
-  if (const std::uint64_t lost = manifest.lost_records + impossible; lost > 0) {
-    warnings.push_back(
-        fmt::format("{} records were lost or unreadable, so some waits may be missing. A less "
-                    "loaded machine or a faster disk would help.",
-                    format_count(static_cast<std::int64_t>(lost))));
-  }
-  // Samples only divide time among functions, so a few do not matter.
-  if (manifest.lost_samples > rows.samples.size() / 4) {
-    warnings.push_back(
-        fmt::format("{} samples were dropped, so functions are named less surely. A less loaded machine would help.",
-                    manifest.lost_samples));
-  }
-  warn_of_sanitizers(rows, warnings);
-  for (std::string& warning : warnings) warning = printable(warning);
-  return recording;
+  return build(read_part(folder, std::move(known)));
 }
 
 }  // namespace culprit::formats

@@ -16,6 +16,7 @@ struct Recording {
   std::uint64_t bytes = 0;
   std::int64_t events = 0;  ///< Calls, with each of the folded ones, and samples.
   std::int64_t call_records = 0;
+  std::int64_t message_records = 0;
   std::int64_t samples = 0;
 };
 

@@ -1,0 +1,282 @@
+// From MPI's calls to the actions of the model.
+
+#include <fmt/format.h>
+
+#include <set>
+#include <span>
+
+#include "base/statistics.hpp"
+#include "base/text.hpp"
+#include "formats/recording/import.hpp"
+#include "formats/recording/mpi/dependencies.hpp"
+#include "wire/mpi_functions.hpp"
+
+namespace culprit::formats::mpi {
+namespace {
+
+using trace::Action;
+using trace::Call;
+using trace::LocationId;
+using trace::ObjectId;
+using trace::ObjectKind;
+using trace::WaitKind;
+using wire::MessageRow;
+using wire::Role;
+
+/// A loop that only polls for longer than this is waiting, even if it ends with no success.
+constexpr Ns longest_look = 100 * microsecond;
+
+bool is_pause(const Call& call) { return call.action == Action::sleep || call.action == Action::yield; }
+
+class CallMaker {
+ public:
+  CallMaker(Import& import, CallLists& calls)
+      : import_(import),
+        job_(import.job),
+        traffic_(import.traffic),
+        rows_(import.rows.messages),
+        calls_(calls),
+        begins_(rows_.size()),
+        counts_(rows_.size(), 1),
+        bytes_(rows_.size()) {}
+
+  void make() {
+    for (Row i = 0; i < rows_.size(); ++i) {
+      begins_[i] = rows_[i].time_ns;
+      if (rows_[i].role != Role::polls && rows_[i].role != Role::partner) bytes_[call_of(rows_, i)] += rows_[i].bytes;
+      if (rows_[i].role == Role::unlock) unlocks_[lock_of(rows_[i])].insert(rows_[i].time_ns);
+    }
+    for (Row first = 0, last = 0; first < rows_.size(); first = last) {
+      while (last < rows_.size() && rows_[last].thread == rows_[first].thread) ++last;
+      join_polls(first, last);
+    }
+    count_bytes();
+    const std::vector<Dependency> dependencies = find_dependencies(job_, traffic_, rows_, begins_);
+    auto next = dependencies.begin();
+    for (Row i = 0; i < rows_.size(); ++i) {
+      const auto first = next;
+      while (next != dependencies.end() && next->call == i) ++next;
+      if (call_of(rows_, i) == i) add(i, {first, next});
+    }
+  }
+
+ private:
+  [[nodiscard]] LocationId location_of(const MessageRow& row) const {
+    return import_.threads.find(row.thread, row.time_ns);
+  }
+
+  void count_bytes() {
+    for (const Message& message : traffic_.messages) {
+      if (message.receive.begun == no_row) continue;
+      if (message.receive.ended != no_row) bytes_[call_of(rows_, message.receive.ended)] += message.bytes;
+      if (message.send.ended != no_row && message.send.ended != message.send.begun)
+        bytes_[call_of(rows_, message.send.ended)] += message.bytes;
+    }
+    for (const Collective& collective : traffic_.collectives) {
+      std::uint64_t most = 0;
+      Ns last = 0;
+      for (const Attendee& one : collective.attendees) {
+        most = std::max(most, rows_[one.begun].bytes);
+        last = std::max(last, rows_[one.begun].time_ns);
+      }
+      for (const Attendee& one : collective.attendees) {
+        if (one.ended != no_row) bytes_[call_of(rows_, one.ended)] = most;
+        if (collective.role == Role::init || collective.role == Role::finalize ||
+            collective.role == Role::collective_io)
+          last_arrivals_[one.begun] = last;
+      }
+    }
+  }
+
+  /// Failed polls with little but pauses between them are part of the call that follows: a wait, in effect.
+  void join_polls(Row first, Row last) {
+    const LocationId id = location_of(rows_[first]);
+    if (!id) return;
+    std::vector<Call>& others = calls_[id];
+    std::map<Ns, const Call*> pauses;
+    for (const Call& call : others) {
+      if (is_pause(call)) pauses.emplace(call.folded ? call.from : call.begin, &call);
+    }
+    std::map<Ns, Ns> waits;
+    const bool was_cut =
+        !job_.ranks.contains(rows_[first].process) || !job_.ranks.at(rows_[first].process).has_finalized;
+    for (Row end = last; end-- > first;) {
+      const Role role = rows_[end].role;
+      const bool succeeds =
+          role == Role::complete || role == Role::probe || role == Role::receive || role == Role::end_exposure;
+      if (continues(rows_[end]) || !(succeeds || (role == Role::polls && end + 1 == last && was_cut))) continue;
+      for (Row i = end; i-- > first && rows_[i].role == Role::polls;) {
+        const Ns from = import_.clock(rows_[i].time_ns);
+        Ns idle = static_cast<Ns>(rows_[i].bytes);
+        for (auto pause = pauses.lower_bound(from); pause != pauses.end() && pause->first < import_.clock(begins_[end]);
+             ++pause)
+          idle += pause->second->duration();
+        if (idle * 2 < begins_[end] - rows_[i].time_ns) break;
+        for (Row part = end; part < last && call_of(rows_, part) == end; ++part) begins_[part] = rows_[i].time_ns;
+        counts_[end] += rows_[i].function == rows_[end].function ? rows_[i].tag : 0;
+        counts_[i] = 0;
+      }
+      if (begins_[end] < rows_[end].time_ns) waits[import_.clock(rows_[end].end_ns())] = import_.clock(begins_[end]);
+    }
+    std::erase_if(others, [&](const Call& call) {
+      const auto wait = is_pause(call) ? waits.lower_bound(call.begin) : waits.end();
+      return wait != waits.end() && wait->second <= call.end;
+    });
+  }
+
+  ObjectId object(GroupId id, ObjectKind kind, WaitKind wait, std::uint32_t part) {
+    const auto [entry, is_new] = objects_.try_emplace({id, kind, wait, part});
+    if (!is_new) return entry->second;
+    trace::Object made{.kind = kind, .name = "communicator", .type = "communicator", .wait = wait};
+    if (const Group* group = id ? &job_.groups[id] : nullptr) {
+      if (group->what == wire::Definition::window) made.type = kind == ObjectKind::lock ? "window lock" : "window";
+      if (group->what == wire::Definition::file) made.type = "file";
+      made.is_named = group->what == wire::Definition::world || !group->name.empty();
+      made.name = fmt::format("{} of {} ranks", made.type, Ns{group->sizes[0]} + group->sizes[1]);
+      if (made.is_named) made.name = group->name.empty() ? "MPI_COMM_WORLD" : printable(group->name);
+    }
+    return entry->second = import_.trace.objects.add(std::move(made));
+  }
+
+  [[nodiscard]] GroupId group_of(const MessageRow& row) const {
+    return job_.membership(row.process, row.handle, row.time_ns).group;
+  }
+  ObjectId lock_of(const MessageRow& row) {
+    return object(group_of(row), ObjectKind::lock, WaitKind::one_sided, row.peer);
+  }
+
+  static Call instant(const Call& call, Ns time, Action action, ObjectId object, std::uint32_t generation = 0) {
+    return {.begin = time,
+            .end = time,
+            .action = action,
+            .object = object,
+            .stack = call.stack,
+            .generation = generation,
+            .implied = true,
+            .paradigm = trace::Paradigm::mpi};
+  }
+
+  void add(Row i, std::span<const Dependency> dependencies) {
+    const MessageRow& row = rows_[i];
+    const LocationId id = location_of(row);
+    const Clock& clock = import_.clock;
+    Call call{clock(begins_[i]), clock(row.end_ns()), Action::overhead};
+    if (!id || (call.duration() == 0 && !clock.keeps(row.time_ns))) return;
+    call.stack = import_.stack_in(import_.stack(row.stack), wire::mpi_names[row.function]);
+    call.paradigm = trace::Paradigm::mpi;
+    call.count = counts_[i];
+    call.bytes = bytes_[i];
+
+    std::vector<Call>& calls = calls_[id];
+    const std::size_t before = calls.size();
+    for (const Dependency& one : dependencies) {
+      calls.push_back(instant(call, call.begin, one.action,
+                              object(one.group, ObjectKind::handoff, one.kind, one.source), one.generation + 1));
+      calls.back().joins_next = one.action != Action::notify;
+    }
+    if (row.role == Role::polls) return counts_[i] > 0 ? add_polls(i, call, calls) : void();
+    if (never_returned(row) && row.role != Role::local && row.role != Role::io) return add_stuck(i, call, calls);
+    const bool awaits = calls.size() > before && calls.back().joins_next;
+    if (row.role == Role::unlock)
+      calls.insert(calls.begin() + static_cast<Ns>(before), instant(call, call.begin, Action::release, lock_of(row)));
+    if (row.role == Role::lock && add_lock(row, call, awaits, calls)) return;
+    const Call rest = rest_of(i, call);
+    if (calls.size() > before && (awaits || rest.action == Action::overhead) &&
+        calls.back().action != Action::release) {
+      // The last of its dependencies becomes the call itself.
+      std::tie(call.action, call.object, call.generation) =
+          std::tuple(calls.back().action, calls.back().object, calls.back().generation);
+      if (rest.action != Action::overhead && last_arrivals_.contains(i))
+        call.end = std::clamp(clock(last_arrivals_[i]), call.begin, call.end);
+      calls.back() = call;
+      if (call.end < rest.end) calls.emplace_back(rest).begin = call.end;
+      if (call.end < rest.end) calls.back().count = 0;
+    } else {
+      calls.push_back(rest);
+    }
+    if (row.role == Role::lock) {
+      calls.push_back(instant(call, call.end, Action::acquire, lock_of(row)));
+      calls.back().shared = (row.flags & wire::message_flags::shared) != 0;
+    }
+  }
+
+  /// What a call does once it has waited: I/O, or starting and stopping the library, are no transfers.
+  Call rest_of(Row i, Call call) {
+    const auto request =
+        rows_[i].role == Role::complete ? traffic_.other_requests.find(i) : traffic_.other_requests.end();
+    const MessageRow& row = rows_[request != traffic_.other_requests.end() ? request->second : i];
+    if (row.role == Role::io || row.role == Role::collective_io) {
+      const GroupId file = group_of(row);
+      call.action = Action::io;
+      if (file && job_.groups[file].what == wire::Definition::file) call.object = object(file, ObjectKind::file, {}, 0);
+    } else if (row.role == Role::init || row.role == Role::finalize) {
+      call.action = Action::idle;
+      call.object = object(group_of(row), ObjectKind::handoff, WaitKind::start_stop, 0);
+    }
+    return call;
+  }
+
+  /// True if the lock was contended, and the call is a wait for it.
+  bool add_lock(const MessageRow& row, Call call, bool awaits, std::vector<Call>& calls) {
+    const std::set<Ns>& unlocks = unlocks_[lock_of(row)];
+    const auto unlock = unlocks.upper_bound(row.time_ns);
+    if (unlock == unlocks.end() || *unlock >= row.end_ns()) return false;
+    while (awaits && !calls.empty() && calls.back().joins_next) calls.pop_back();
+    call.action = Action::acquire;
+    call.object = lock_of(row);
+    call.contended = true;
+    call.shared = (row.flags & wire::message_flags::shared) != 0;
+    calls.push_back(call);
+    return true;
+  }
+
+  void add_polls(Row i, Call call, std::vector<Call>& calls) {
+    const MessageRow& row = rows_[i];
+    call.count += std::max(row.tag, 1) - 1;
+    if (begins_[i] < row.time_ns) return add_stuck(i, call, calls);
+    const Ns inside = std::min(static_cast<Ns>(row.bytes), call.duration());
+    if (inside * 2 > call.duration() && inside > longest_look) {
+      call.action = Action::idle;
+    } else {
+      call.folded = true;
+      call.from = std::exchange(call.begin, call.end - inside);
+      call.to = call.end;
+    }
+    calls.push_back(call);
+  }
+
+  void add_stuck(Row i, Call call, std::vector<Call>& calls) {
+    const MessageRow& row = rows_[i];
+    const bool by_request =
+        !traffic_.needs.contains(i) || (row.role == Role::complete && traffic_.needs.at(i).process == 0);
+    Need need = by_request ? value_at(traffic_.open_requests, row.process) : traffic_.needs.at(i);
+    if (row.role >= Role::expose && row.role <= Role::remote) {
+      const Membership own = job_.membership(row.process, row.handle, row.time_ns);
+      need = {own.group};
+    }
+    call.action = Action::await;
+    call.open_ended = true;
+    call.object =
+        object(need.group, ObjectKind::handoff, need.is_send ? WaitKind::late_receiver : WaitKind::late_sender, 0);
+    if (need.process != 0) call.peer = import_.threads.find(need.process, row.time_ns);
+    calls.push_back(call);
+  }
+
+  Import& import_;
+  const Job& job_;
+  const Traffic& traffic_;
+  const std::vector<MessageRow>& rows_;
+  CallLists& calls_;
+  std::vector<Ns> begins_;
+  std::vector<std::uint32_t> counts_;  ///< 0 for polls that a later call has taken in.
+  std::vector<std::uint64_t> bytes_;
+  std::unordered_map<Row, Ns> last_arrivals_;
+  std::map<ObjectId, std::set<Ns>> unlocks_;
+  std::map<std::tuple<GroupId, ObjectKind, WaitKind, std::uint32_t>, ObjectId> objects_;
+};
+
+}  // namespace
+
+void import_calls(Import& import, CallLists& calls) { CallMaker(import, calls).make(); }
+
+}  // namespace culprit::formats::mpi

@@ -1,0 +1,89 @@
+#include "formats/recording/mpi/causality.hpp"
+
+#include <algorithm>
+
+#include "wire/mpi_functions.hpp"
+
+namespace culprit::formats::mpi {
+namespace {
+
+using wire::MessageRow;
+
+/// Damaged rows can depend on one another in a circle, which no delay resolves.
+constexpr int most_rounds = 100;
+
+/// With no data to move, a library may let a member leave early.
+bool is_evidence(const Collective& collective, const std::vector<MessageRow>& rows) {
+  const bool moves_data =
+      std::ranges::all_of(collective.attendees, [&](const Attendee& one) { return rows[one.begun].bytes > 0; });
+  const std::string_view name = wire::mpi_names[rows[collective.attendees.front().begun].function];
+  const bool is_irregular = name.ends_with('v') || name.ends_with('w') || name.ends_with("_scatter");
+  const bool is_inter =
+      std::ranges::any_of(collective.attendees, [](const Attendee& one) { return one.membership.side != 0; });
+  return !is_inter && (collective.role == wire::Role::barrier || collective.role == wire::Role::init ||
+                       (collective.role == wire::Role::all_to_all && moves_data && !is_irregular));
+}
+
+Ns delay_until(std::vector<MessageRow>& rows, Row row, Ns time) {
+  const Ns delay = time - rows[row].end_ns();
+  if (delay <= 0) return 0;
+  const Row first = call_of(rows, row);
+  for (Row i = first; i < rows.size() && rows[i].thread == rows[row].thread; ++i) {
+    const bool is_same_call = i == first || (continues(rows[i]) && rows[i].time_ns == rows[first].time_ns);
+    if (!is_same_call && rows[i].time_ns >= time) break;
+    const Ns end = std::max(rows[i].end_ns(), time);
+    if (!is_same_call) rows[i].time_ns = time;
+    rows[i].duration_ns = end - rows[i].time_ns;
+  }
+  return delay;
+}
+
+}  // namespace
+
+std::vector<Precedence> find_precedences(const Traffic& traffic, const std::vector<MessageRow>& rows,
+                                         const HostOf& host_of) {
+  std::vector<Precedence> found;
+  const auto add = [&](Row earlier, Row later) {
+    if (later == no_row) return;
+    const Precedence one{host_of(rows[earlier].process), rows[earlier].time_ns, host_of(rows[later].process),
+                         rows[later].end_ns()};
+    if (one.earlier_host != one.later_host) found.push_back(one);
+  };
+  for (const Message& message : traffic.messages) add(message.send.begun, message.receive.ended);
+  for (const Collective& collective : traffic.collectives) {
+    if (!is_evidence(collective, rows)) continue;
+    // Each against the first and against its neighbour, which is enough and does not grow with the square.
+    const std::vector<Attendee>& all = collective.attendees;
+    for (std::size_t i = 1; i < all.size(); ++i) {
+      for (const std::size_t other : {std::size_t{0}, i - 1}) {
+        add(all[i].begun, all[other].ended);
+        add(all[other].begun, all[i].ended);
+      }
+    }
+  }
+  return found;
+}
+
+Ns restore_causality(const Traffic& traffic, std::vector<MessageRow>& rows) {
+  Ns largest = 0;
+  for (int round = 0; round < most_rounds; ++round) {
+    Ns delay = 0;
+    for (const Message& message : traffic.messages) {
+      if (message.receive.ended != no_row)
+        delay = std::max(delay, delay_until(rows, message.receive.ended, rows[message.send.begun].time_ns));
+    }
+    for (const Collective& collective : traffic.collectives) {
+      if (collective.role == wire::Role::init || !is_evidence(collective, rows)) continue;
+      Ns last = 0;
+      for (const Attendee& one : collective.attendees) last = std::max(last, rows[one.begun].time_ns);
+      for (const Attendee& one : collective.attendees) {
+        if (one.ended != no_row) delay = std::max(delay, delay_until(rows, one.ended, last));
+      }
+    }
+    if (delay == 0) break;
+    largest = std::max(largest, delay);
+  }
+  return largest;
+}
+
+}  // namespace culprit::formats::mpi

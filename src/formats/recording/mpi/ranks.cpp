@@ -1,0 +1,167 @@
+// A job's trace is about its ranks: mpirun and the library's own threads are left out, and rank N becomes location N.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "formats/recording/import.hpp"
+#include "record/job.hpp"
+
+namespace culprit::formats::mpi {
+namespace {
+
+using trace::Action;
+using trace::Call;
+using trace::LocationId;
+using trace::ObjectId;
+using trace::ObjectKind;
+using trace::Trace;
+
+class Selector {
+ public:
+  explicit Selector(Import& import) : import_(import), trace_(import.trace), is_dropped_(trace_.locations.size()) {
+    for (const LocationId id : trace_.locations.ids()) {
+      const trace::Process& process = trace_.process_of(id);
+      is_dropped_[id] =
+          import.threads.lives[id].is_helper || (process.rank < 0 && record::is_job_launcher(process.name)) ? 1 : 0;
+    }
+    for (const ObjectId id : trace_.objects.ids()) {
+      const trace::Object& object = trace_.objects[id];
+      if (object.location) lives_[{object.location, object.kind}] = id;
+    }
+  }
+
+  void select() {
+    for (const LocationId id : trace_.locations.ids()) {
+      if (is_dropped_[id] == 0) adopt(id);
+    }
+    std::vector<LocationId> kept = trace_.locations.ids();
+    std::erase_if(kept, [&](LocationId id) { return is_dropped_[id] != 0; });
+    for (const LocationId id : kept) await_heirs(id);
+    std::ranges::stable_sort(kept, {}, [&](LocationId id) {
+      const trace::Process& process = trace_.process_of(id);
+      return std::tuple(process.rank < 0, !trace_.is_rank(id), process.job, process.rank,
+                        process.rank < 0 ? 0 : trace_.locations[id].number);
+    });
+    renumber(kept);
+    rename();
+  }
+
+ private:
+  /// What a launcher started becomes the child of whatever ran the launcher, and is idle until the launcher got to it.
+  void adopt(LocationId id) {
+    trace::Location& location = trace_.locations[id];
+    LocationId launcher;
+    for (; location.creator && is_dropped_[location.creator] != 0;
+         location.creator = trace_.locations[launcher].creator)
+      launcher = location.creator;
+    if (!launcher) return;
+    LocationId& heir = heirs_[launcher];
+    if (!heir || location.end > trace_.locations[heir].end) heir = id;
+    auto& calls = trace_.timelines[id].calls;
+    if (!location.creator || calls.empty() || calls.front().object != lives_[{id, ObjectKind::start}]) return;
+    const Ns begin = std::min(trace_.locations[launcher].begin, location.begin);
+    calls.front() = {begin, calls.front().end, Action::idle};
+    calls.insert(calls.begin(), {.begin = begin,
+                                 .end = begin,
+                                 .action = Action::await,
+                                 .object = lives_[{launcher, ObjectKind::start}],
+                                 .implied = true});
+    location.begin = begin;
+    location.created = trace_.locations[launcher].created;
+    location.created_at = trace_.locations[launcher].created_at;
+  }
+
+  void await_heirs(LocationId id) {
+    auto& calls = trace_.timelines[id].calls;
+    for (std::size_t i = 0; i < calls.size(); ++i) {
+      if (calls[i].action != Action::await || trace_.objects[calls[i].object].kind != ObjectKind::end) continue;
+      const auto heir = heirs_.find(trace_.objects[calls[i].object].location);
+      if (heir == heirs_.end()) continue;
+      const Ns end = std::clamp(trace_.locations[heir->second].end, calls[i].begin, calls[i].end);
+      const Call rest{.begin = end, .end = std::exchange(calls[i].end, end), .stack = calls[i].stack, .count = 0};
+      calls[i].object = lives_[{heir->second, ObjectKind::end}];
+      calls.insert(calls.begin() + static_cast<Ns>(++i), rest);
+    }
+  }
+
+  void renumber(const std::vector<LocationId>& kept) {
+    Table<LocationId, LocationId> new_ids(trace_.locations.size());
+    Table<LocationId, trace::Location> locations;
+    Table<LocationId, trace::Timeline> timelines;
+    for (const LocationId id : kept) {
+      new_ids[id] = locations.add(std::move(trace_.locations[id]));
+      timelines.add(std::move(trace_.timelines[id]));
+    }
+    const auto update = [&](LocationId& id) { id = id ? new_ids[id] : id; };
+    for (trace::Location& location : locations) update(location.creator);
+    for (trace::Object& object : trace_.objects) update(object.location);
+    for (trace::Episode& episode : trace_.episodes) update(episode.location);
+    std::erase_if(trace_.episodes, [](const trace::Episode& episode) { return !episode.location; });
+    for (trace::Timeline& timeline : timelines) {
+      for (Call& call : timeline.calls) update(call.peer);
+    }
+    trace_.locations = std::move(locations);
+    trace_.timelines = std::move(timelines);
+  }
+
+  void rename() {
+    std::map<trace::ProcessId, int> numbers;
+    for (trace::Location& location : trace_.locations) {
+      const trace::Process& process = trace_.processes[location.process];
+      if (process.rank < 0) continue;
+      location.name = fmt::format("rank {}{}", process.rank,
+                                  import_.job.worlds.size() > 1 ? fmt::format(" of job {}", process.job + 1) : "");
+      if (!location.is_main)
+        location.name = fmt::format("thread {} of {}", location.number = ++numbers[location.process], location.name);
+    }
+    for (trace::Object& object : trace_.objects) {
+      if (object.location) object.name = trace_.locations[object.location].name;
+    }
+  }
+
+  Import& import_;
+  Trace& trace_;
+  Table<LocationId, int> is_dropped_;
+  std::map<std::pair<LocationId, ObjectKind>, ObjectId> lives_;
+  std::map<LocationId, LocationId> heirs_;  ///< For each launcher, the last of its children to end.
+};
+
+}  // namespace
+
+void mark_ranks(Import& import) {
+  Trace& trace = import.trace;
+  for (const wire::DefinitionRow& row : import.rows.definitions) {
+    const auto rank = import.job.ranks.find(row.process);
+    const LocationId main = import.threads.find(row.process, row.time_ns);
+    if (row.what != wire::Definition::world || rank == import.job.ranks.end() || !main) continue;
+    trace::Process& process = trace.processes[trace.locations[main].process];
+    process.rank = rank->second.number;
+    process.job = rank->second.job;
+    trace.locations[main].cut |= !rank->second.has_finalized;
+  }
+  // A library's destructor can call MPI_Finalize after ours has run.
+  std::set<Ns> starts;
+  std::set<Ns> stops;
+  for (const wire::MessageRow& row : import.rows.messages) {
+    if (row.role == wire::Role::init) starts.insert(import.clock(row.end_ns()));
+    if (row.role == wire::Role::finalize) stops.insert(import.clock(row.time_ns));
+    const LocationId id = import.threads.find(row.thread, row.time_ns);
+    if (id && !never_returned(row))
+      trace.locations[id].end = std::max(trace.locations[id].end, import.clock(row.end_ns()));
+  }
+  if (!starts.empty()) trace.focus_begin = *starts.begin();
+  if (!stops.empty() && trace.complete) trace.focus_end = *stops.rbegin();
+  trace.messages = import.traffic.sends;
+}
+
+void select_ranks(Import& import) {
+  const auto& locations = import.trace.locations;
+  if (std::ranges::any_of(locations.ids(), [&](LocationId id) {
+        return import.trace.is_rank(id) && !import.threads.lives[id].is_helper;
+      }))
+    Selector(import).select();
+}
+
+}  // namespace culprit::formats::mpi

@@ -1,0 +1,161 @@
+// Reading what one launcher wrote.
+
+#include <fmt/format.h>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "formats/recording/parts.hpp"
+#include "record/blocks.hpp"
+#include "record/recover.hpp"
+#include "wire/mpi_functions.hpp"
+
+namespace culprit::formats {
+namespace {
+
+constexpr Ns longest_run = 366 * 24 * 3600 * second;
+
+std::uint64_t read_blocks(const Path& file, wire::Rows& rows) {
+  return record::for_each_block(file, [&](record::Windows /*windows*/, std::string_view block) {
+    wire::Rows more;
+    if (!record::decode_block(block, more)) return false;
+    record::append_rows(rows, more);
+    return true;
+  });
+}
+
+/// The time of the last event, which is where a recording with no proper end stops.
+Ns last_time(const wire::Rows& rows, Ns begin) {
+  Ns last = begin;
+  const auto note = [&](Ns time) {
+    if (time < begin + longest_run) last = std::max(last, time);
+  };
+  for (const auto& row : rows.calls) note(row.time_ns + row.duration_ns);
+  for (const auto& row : rows.messages) note(row.end_ns());
+  for (const auto& row : rows.samples) note(row.time_ns);
+  for (const auto& row : rows.usages) note(row.time_ns);
+  for (const auto& row : rows.lives) note(row.time_ns);
+  return last;
+}
+
+/// Drops rows whose numbers no run can produce, so that later sums cannot overflow.
+std::size_t drop_impossible(wire::Rows& rows) {
+  const auto is_time = [](Ns time) { return time >= 0 && time < Ns{1} << 60; };
+  const auto is_span = [](Ns time) { return time >= 0 && time < longest_run; };
+  return std::erase_if(rows.calls,
+                       [&](const wire::CallRow& row) {
+                         return !is_time(row.time_ns) || !is_span(row.duration_ns) || !is_span(row.inside_ns) ||
+                                !is_span(row.lag_ns) || !is_span(row.held_ns) || row.op == wire::Op::none ||
+                                row.op > wire::last_op;
+                       }) +
+         std::erase_if(rows.samples,
+                       [&](const wire::SampleRow& row) {
+                         return !is_time(row.time_ns) || row.weight < 0 || row.weight > 100 * second ||
+                                row.kind > wire::SampleKind::faults;
+                       }) +
+         std::erase_if(rows.usages,
+                       [&](const wire::UsageRow& row) {
+                         return !is_time(row.time_ns) || !is_span(row.cpu_ns) || !is_span(row.system_ns) ||
+                                !is_span(row.faults) || !is_span(row.blocks) || !is_span(row.preemptions);
+                       }) +
+         std::erase_if(
+             rows.scheduler,
+             [&](const auto& row) { return !is_time(row.time_ns) || !is_span(row.cpu_ns) || !is_span(row.delay_ns); }) +
+         std::erase_if(rows.messages,
+                       [&](const wire::MessageRow& row) {
+                         return !is_time(row.time_ns) || !is_span(row.duration_ns) ||
+                                row.bytes >= std::uint64_t{1} << 50U || row.function >= wire::mpi_names.size() ||
+                                row.role > wire::last_role;
+                       }) +
+         std::erase_if(rows.definitions, [&](const auto& row) { return !is_time(row.time_ns); }) +
+         std::erase_if(rows.marks,
+                       [&](const auto& row) { return !is_time(row.time_ns) || row.mark > wire::Mark::progress; }) +
+         std::erase_if(rows.totals,
+                       [&](const auto& row) {
+                         return !is_span(row.count) || !is_span(row.sum_ns) ||
+                                row.function >= std::ssize(wire::mpi_names);
+                       }) +
+         std::erase_if(rows.lives, [&](const wire::LifeRow& row) { return !is_time(row.time_ns); });
+}
+
+void warn_of_sanitizers(const wire::Rows& rows, std::vector<std::string>& warnings) {
+  const bool stood_down =
+      std::ranges::any_of(rows.lives, [](auto& life) { return life.event == wire::Life::stood_down; });
+  const bool has_address_checks =
+      std::ranges::any_of(rows.modules, [](auto& module) { return contains(base_name(module.path), "asan"); }) ||
+      std::ranges::any_of(rows.symbols, [](auto& symbol) { return symbol.function.starts_with("__asan"); });
+  if (stood_down) {
+    warnings.emplace_back(
+        "The program is built with a sanitizer that owns its threads, so its locks and waits could not "
+        "be recorded. Measure a build without -fsanitize.");
+  } else if (has_address_checks) {
+    warnings.emplace_back(
+        "The program is built with a sanitizer, whose checks distort every time here. Measure a build "
+        "without -fsanitize.");
+  }
+}
+
+}  // namespace
+
+Run read_part(const Path& folder, record::Manifest known) {
+  Run run{std::move(known)};
+  const record::Manifest& manifest = run.manifest;
+  std::vector<std::string>& warnings = run.warnings = manifest.warnings;
+  wire::Rows& rows = run.rows;
+  run.bytes = read_blocks(folder / wire::events_file, rows);
+  read_blocks(folder / wire::totals_file, rows);
+  std::size_t impossible = drop_impossible(rows);
+
+  const bool is_unsealed = manifest.ending == record::Ending::running;
+  const bool is_cut = run.bytes < manifest.event_bytes;
+  if (is_unsealed || is_cut) {
+    record::append_rows(rows, record::recover(folder, rows, last_time(rows, manifest.begin_ns)));
+    impossible += drop_impossible(rows);
+  }
+  if (rows.lives.empty() && (is_unsealed || is_cut)) {
+    throw Error(
+        fmt::format("{} holds no readable events: it is missing, cut short or damaged. Copy the recording again, "
+                    "or record the program again.",
+                    (folder / wire::events_file).string()));
+  }
+
+  const Ns stated_end = std::clamp(manifest.end_ns, manifest.begin_ns, manifest.begin_ns + longest_run);
+  const Ns run_end = run.end_ns = is_unsealed || is_cut ? last_time(rows, manifest.begin_ns) : stated_end;
+  run.detail_end_ns =
+      manifest.detail_until_ns > 0 ? std::clamp(manifest.detail_until_ns, manifest.begin_ns, run_end) : run_end;
+  run.is_whole = manifest.ending == record::Ending::exited && !is_cut && run.detail_end_ns == run_end;
+  run.has_lost_records = manifest.lost_records + impossible > 0;
+  run.hosts.push_back({printable(manifest.host), manifest.cores, manifest.quota_cores, manifest.throttled_ns,
+                       manifest.fault_cost_ns, manifest.machine_cores});
+
+  const std::string seen = format_seconds(to_seconds(run_end - manifest.begin_ns));
+  if (is_unsealed) {
+    warnings.push_back(
+        fmt::format("The recording was not closed: Culprit was killed, or is still recording. This covers its "
+                    "first {}.",
+                    seen));
+  } else if (is_cut) {
+    warnings.push_back(fmt::format(
+        "{} is cut short or damaged after {} of {}. This covers the first {}; copy the recording "
+        "again for the rest.",
+        (folder / wire::events_file).string(), format_size(run.bytes), format_size(manifest.event_bytes), seen));
+  }
+  if (manifest.plan.delay_ns > 0 && run_end == manifest.begin_ns) {
+    warnings.emplace_back("The program ended before --delay was over, so nothing was recorded. Use a shorter delay.");
+  }
+  if (const std::uint64_t lost = manifest.lost_records + impossible; lost > 0) {
+    warnings.push_back(
+        fmt::format("{} records were lost or unreadable, so some waits may be missing. A less "
+                    "loaded machine or a faster disk would help.",
+                    format_count(static_cast<std::int64_t>(lost))));
+  }
+  // Samples only divide time among functions, so a few do not matter.
+  if (manifest.lost_samples > rows.samples.size() / 4) {
+    warnings.push_back(
+        fmt::format("{} samples were dropped, so functions are named less surely. A less loaded machine would help.",
+                    manifest.lost_samples));
+  }
+  warn_of_sanitizers(rows, warnings);
+  return run;
+}
+
+}  // namespace culprit::formats

@@ -1,0 +1,47 @@
+#pragma once
+
+// A recording as rows. Where each rank had a launcher of its own, their parts are put together here.
+
+#include <optional>
+#include <unordered_map>
+
+#include "formats/clock_fit.hpp"
+#include "record/manifest.hpp"
+#include "trace/trace.hpp"
+#include "wire/sealed.hpp"
+
+namespace culprit::formats {
+
+struct Run {
+  record::Manifest manifest;
+  wire::Rows rows;
+  std::vector<std::string> warnings;
+  std::uint64_t bytes = 0;
+  Ns end_ns = 0;
+  Ns detail_end_ns = 0;
+  bool is_whole = true;
+  bool has_lost_records = false;
+
+  std::size_t parts = 1;
+  std::vector<trace::Host> hosts;
+  std::unordered_map<std::uint32_t, std::size_t> hosts_by_process;
+  std::vector<std::pair<Ns, Ns>> spans;  ///< For each host, from its first launcher's start to its last one's end.
+
+  [[nodiscard]] std::size_t host_of(std::uint32_t process) const {
+    const auto found = hosts_by_process.find(process);
+    return found != hosts_by_process.end() ? found->second : 0;
+  }
+};
+
+/// What one launcher wrote. What is damaged or missing gives fewer rows and a warning.
+Run read_part(const Path& folder, record::Manifest manifest);
+
+/// The folders of the ranks' parts in order of rank, or none if this is one launcher's recording.
+std::vector<Path> list_parts(const Path& folder);
+
+/// Numbers are made unique, and times are brought together by the time of day.
+Run join_parts(const std::vector<Path>& folders);
+
+void correct_clocks(Run& run, const std::vector<ClockCorrection>& corrections);
+
+}  // namespace culprit::formats
