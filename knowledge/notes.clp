@@ -4,12 +4,16 @@
 (defrule pass-on-recorder-warning
   (recorder-warning (text ?text))
   =>
-  (assert (note (order 20) (text ?text) (blinds (either (has ?text "were lost") 1 0)))))
+  (assert (note (order 20) (text ?text) (blinds (either (or (has ?text "were lost") (has ?text "not recorded") (has ?text "left out")) 1 0)))))
 
 (defrule deadlock
-  (stuck (in-cycle 1.0))
+  (stuck (in-cycle 1.0) (unit ?unit))
   =>
-  (assert (note (order 0) (text "Deadlock: these threads wait for one another. Take locks in the same order everywhere."))))
+  (assert (note (order 0)
+    (text (either (eq ?unit "rank")
+            (str-cat "Deadlock: these ranks wait for one another. Post receives before sending (MPI_Irecv, MPI_Sendrecv), "
+                     "and call collectives in the same order everywhere.")
+            "Deadlock: these threads wait for one another. Take locks in the same order everywhere.")))))
 
 (defrule who-waits-for-whom
   (run (wall ?wall) (ending ?ending))
@@ -31,6 +35,11 @@
   =>
   (assert (note (order 10) (text (str-cat "The program failed with status " (count ?status) ", so this may not be a typical run.")))))
 
+(defrule job-cut-short
+  (run (ending "exited") (ranks ?ranks&:(> ?ranks 0)) (complete 0.0))
+  =>
+  (assert (note (order 11) (text "Not every rank reached MPI_Finalize. This covers the time until the job ended."))))
+
 (defrule window-over
   (run (ending "window-over"))
   =>
@@ -50,10 +59,11 @@
     (text "A run this short is mostly start-up, and has too few samples to name a cause. Give the program half a second of work or more."))))
 
 (defrule one-thread
-  (run (locations 1.0) (blind-program "") (wall ?wall&:(>= ?wall ?*shortest-run*)))
+  (run (locations 1.0) (ranks ?ranks) (blind-program "") (wall ?wall&:(>= ?wall ?*shortest-run*)))
   =>
   (assert (note (order 31)
-    (text "The program ran only one thread, so nothing waited for anything else. If it can use more, check its thread-count option."))))
+    (text (either (> ?ranks 0) "The job had only one rank with one thread, so nothing waited for anything else. Start more with mpirun -n."
+                  "The program ran only one thread, so nothing waited for anything else. If it can use more, check its thread-count option.")))))
 
 (defrule calls-unseen
   (run (blind-share ?share&:(> ?share ?*notable-share*)) (blind-program ?program))
@@ -139,9 +149,11 @@
 ; The launcher's own time slows the program only as far as the cores were full.
 (defrule estimate-overhead
   (run (wall ?wall&:(>= ?wall ?*shortest-run*)) (sampler ?sampler) (samples ?samples) (records ?records) (launcher-cpu ?launcher)
+       (message-records ?messages)
        (busy-cores ?busy) (cores ?cores) (coverage ?coverage&:(> ?coverage 0.999)))
   =>
-  (bind ?in-threads (+ (* ?samples (either (eq ?sampler "perf") ?*perf-sample-cost* ?*timer-sample-cost*)) (* ?records ?*record-cost*)))
+  (bind ?in-threads (+ (* ?samples (either (eq ?sampler "perf") ?*perf-sample-cost* ?*timer-sample-cost*)) (* ?records ?*record-cost*)
+                       (* ?messages ?*message-cost*)))
   (assert (overhead (share (/ (+ ?in-threads (* ?launcher (min 1 (/ ?busy ?cores)))) (* ?wall (max 1 ?busy)))))))
 
 (defrule no-finding

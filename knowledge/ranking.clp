@@ -2,7 +2,8 @@
 ;
 ; Kinds overlap, so the rules in findings/ fire in the order of their salience, and a later kind gives way to an earlier:
 ;   90 oversubscription  80 fine_granularity of a queue  70 lock_contention  60 blocking_call
-;   50 page_faults       40 fine_granularity             30 slow_stage       20 serial_section  10 load_imbalance
+;   50 page_faults       40 fine_granularity             35 communication    30 slow_stage
+;   20 serial_section    10 load_imbalance
 
 (defrule above-noise-floor
   (declare (salience 100))

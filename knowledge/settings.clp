@@ -13,7 +13,9 @@
   ; A thread that hands over fewer items than this is signalling, not feeding a queue.
   ?*queue-handoffs* = 4
   ; The most fixes of one shape to replay.
-  ?*most-candidates* = 6)
+  ?*most-candidates* = 6
+  ; In bytes. A smaller message costs mostly its latency, which batching saves.
+  ?*small-message* = 4096)
 
 ; These decide what is a finding.
 (defglobal
@@ -39,4 +41,5 @@
 (defglobal
   ?*perf-sample-cost* = 0.000025
   ?*timer-sample-cost* = 0.00001
+  ?*message-cost* = 0.00000005
   ?*record-cost* = 0.000001)

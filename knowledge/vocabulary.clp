@@ -8,6 +8,7 @@
   (slot coverage)         ; the share of the run that was recorded in detail
   (slot ending)           ; "exited", "signalled", "window-over", or "running" if the recording was not closed
   (slot exit-status)
+  (slot complete)
   (slot cores)            ; that the run had
   (slot machine-cores)
   (slot quota-cores)      ; a cgroup's limit, or 0
@@ -15,6 +16,7 @@
   (slot unconfined-gain)  ; if it had had all of the launcher's cores
   (slot busy-cores)
   (slot locations)
+  (slot ranks)
   (slot threads)          ; the most at once that compute or spin
   (slot spin-share)       ; of the CPU time
   (slot spin-place)
@@ -28,6 +30,7 @@
   (slot sampler)
   (slot samples)
   (slot records)
+  (slot message-records)
   (slot launcher-cpu))
 
 ; One fix that was replayed. Its shape says which:
@@ -35,12 +38,17 @@
 ;   "excess"   a team shares some work evenly  "spin"     nobody spins
 ;   "stage"    a stage keeps pace              "binding"  threads may use every core
 ;   "call"     I/O or sleep costs nothing      "faults"   there are no page faults
+;   "transfer" MPI's small calls, or its large ones, cost nothing
+;   "polling"  waiting in MPI or OpenMP takes no core
 (deftemplate candidate
   (slot id) (slot shape) (slot gain) (slot lost) (slot from) (slot to)
   ; The cause: which locations, the function, and the library call if it is in one.
   (slot who) (slot how-many) (slot function) (slot module) (slot place) (slot call)
   ; The symptom.
   (slot waiters) (slot waiter-count) (slot symptom-place) (slot symptom-call) (slot object) (slot object-type)
+  (slot unit)       ; "rank" if the cause and the symptom are on ranks' main threads, or "thread"
+  (slot in-job)
+  (slot construct)  ; for OpenMP: "schedule(static)" and its like, "sections", "single", "parallel" or one with "task"
   (slot waited (default 0.0))
   (slot count (default 0.0))
   (slot folded-share (default 0.0))
@@ -54,19 +62,20 @@
   ; excess: the waiters' work over the latecomers', and how like the rest of their work the excess is
   ; `alone` if the waiters mostly had no share at all
   (slot alone) (slot seats) (slot late-seats) (slot early-share) (slot likeness) (slot top-location-share)
+  (slot across-ranks)
   ; stage: busy time for each thread, of this stage and of the next slowest
   (slot stages) (slot load) (slot next-load)
   ; call
   (slot in-calls) (slot caused) (slot under-lock-share) (slot sleeps)
-  ; sync
-  (slot cost-each) (slot work-each)
+  ; sync and transfer: `schedules` if the cost is in handing out a loop's chunks
+  (slot cost-each) (slot work-each) (slot schedules (default 0.0)) (slot small) (slot bytes-each)
   ; binding: `seats` is the number of cores
   (slot first-core))
 
 ; Locations that were waiting when an unfinished run ended.
 (deftemplate stuck
   (slot who) (slot how-many) (slot call) (slot place) (slot object) (slot holder) (slot seconds) (slot in-cycle)
-  (slot order))
+  (slot unit) (slot order))
 
 ; Threads that a library keeps for itself, and how many other threads work in that library.
 (deftemplate pool (slot library) (slot threads) (slot callers))
@@ -117,6 +126,11 @@
 
 (deffunction cores (?count)
   (str-cat (format nil "%g" ?count) (plural ?count " core" " cores")))
+
+(deffunction bytes (?count)
+  (if (< ?count 10000) then (return (str-cat (count ?count) " bytes")))
+  (if (< ?count 1e6) then (return (format nil "%.0f KB" (/ ?count 1e3))))
+  (format nil "%.1f MB" (/ ?count 1e6)))
 
 (deffunction slot-of (?candidate ?slot)
   (fact-slot-value ?candidate ?slot))

@@ -1,15 +1,38 @@
+; How many of today's pieces would make one that is worth its cost.
+(deffunction batch-size (?c)
+  (count (** 10 (round (log10 (max 10 (/ (* 50 (slot-of ?c cost-each)) (max (slot-of ?c work-each) 1e-8))))))))
+
+(deffunction cost-against-work (?c)
+  (str-cat (seconds (slot-of ?c cost-each)) ", against " (seconds (slot-of ?c work-each)) " of work:"))
+
+(deffunction assert-fine-openmp (?c)
+  (bind ?schedules (= (slot-of ?c schedules) 1))
+  (bind ?tasks (has (slot-of ?c construct) "task"))
+  (assert (finding (candidate (slot-of ?c id)) (kind "fine_granularity") (rule "fine-grained-openmp")
+    (summary (if ?schedules then "A loop's iterations are handed out in pieces that are too small."
+              else (either ?tasks "The tasks are too small for what each one costs."
+                                  "The parallel regions are too small for what their forks and barriers cost.")))
+    (remedy "Working in larger pieces")
+    (explanation (if ?schedules then (str-cat "The threads spend " (seconds (slot-of ?c lost)) " asking for the next chunk:")
+                  else (str-cat (slot-of ?c call) " runs " (count (slot-of ?c count)) " times. Each costs " (cost-against-work ?c))))
+    (advice (if ?schedules then "raise the chunk size in the schedule clause, as in schedule(dynamic,1000), or use schedule(guided) or schedule(static)."
+             else (either ?tasks
+                    (str-cat "give each task about " (batch-size ?c) " times the work: use taskloop with grainsize, or stop making tasks "
+                             "below some size with an if or final clause.")
+                    (str-cat "put one omp parallel around the outer loop and add nowait where no barrier is needed, or run loops this small on "
+                             "one thread with an if clause.")))))))
+
 (deffunction assert-fine-granularity (?c ?rule)
+  (if (neq (slot-of ?c construct) "") then (return (assert-fine-openmp ?c)))
   (bind ?type (slot-of ?c object-type))
-  (bind ?batch (max 10 (/ (* 50 (slot-of ?c cost-each)) (max (slot-of ?c work-each) 1e-8))))
-  (bind ?batch (count (** 10 (round (log10 ?batch)))))
+  (bind ?batch (batch-size ?c))
   (bind ?is-life (or (eq ?type "thread") (eq ?type "process")))
   (assert (finding (candidate (slot-of ?c id)) (kind "fine_granularity") (rule ?rule)
     (summary (either ?is-life (str-cat "The program starts a " ?type " for each small piece of work.")
                               "The threads synchronise too often for the work that they do in between."))
     (remedy "Working in larger batches")
     (explanation (str-cat "There are " (count (slot-of ?c count)) " calls to " (slot-of ?c call)
-                          (either ?is-life "" (str-cat " on " (slot-of ?c object))) ". Each round costs "
-                          (seconds (slot-of ?c cost-each)) ", against " (seconds (slot-of ?c work-each)) " of work:"))
+                          (either ?is-life "" (str-cat " on " (slot-of ?c object))) ". Each round costs " (cost-against-work ?c)))
     (advice (if ?is-life then (str-cat "keep a pool of workers, or give each about " ?batch " times as much work.")
              else (if (eq ?type "barrier") then (str-cat "do about " ?batch " steps' work between barriers, or let one thread do steps this small.")
              else (str-cat "hand over about " ?batch " items at a time, and signal only when the other side is waiting.")))))))
@@ -34,3 +57,18 @@
   (not (and (finding (candidate ?lock) (kind "lock_contention")) (candidate (id ?lock) (gain ?more&:(> ?more ?gain)))))
   =>
   (assert-fine-granularity ?c "fine-granularity"))
+
+(defrule tiny-messages
+  (declare (salience 40))
+  (worthwhile (candidate ?id))
+  ?c <- (candidate (id ?id) (shape "transfer") (small 1.0) (call ?call) (count ?count) (bytes-each ?bytes)
+                   (cost-each ?cost) (work-each ?work&:(> ?cost (* ?*fine-grain* ?work))))
+  =>
+  (assert (finding (candidate ?id) (kind "fine_granularity") (rule "tiny-messages")
+    (summary "The ranks communicate too often for the work that they do in between.")
+    (remedy "Sending in larger batches")
+    (explanation (str-cat "There are " (count ?count) " small MPI calls, above all " ?call
+                          (either (> ?bytes 0) (str-cat " with " (bytes ?bytes)) "") ". Each costs " (cost-against-work ?c)))
+    (advice (if (or (has ?call "Test") (has ?call "probe")) then (str-cat "call " ?call " less often, and pack more into each message.")
+             else (str-cat "pack about " (batch-size ?c) " of these into one call, with a buffer or a derived datatype"
+                           (either (has ?call "educe") ", or reduce only every so many steps." ".")))))))

@@ -2,6 +2,18 @@
   (bind ?function (slot-of ?c function))
   (if (eq (slot-of ?c object-type) "interpreter lock") then
     (return "only one thread runs Python code at a time. Use processes (multiprocessing, ProcessPoolExecutor), or move the work into a library that releases the lock."))
+  (bind ?type (slot-of ?c object-type))
+  (if (eq ?type "ordered section") then
+    (return (str-cat "move all that need not be in order out of omp ordered, and give the loop schedule(static,1) or schedule(dynamic), "
+                     "so that no thread waits for a whole block of another's.")))
+  (if (and (or (eq ?type "critical section") (eq ?type "atomic update")) (< (slot-of ?c mean-hold) ?*brief-hold*)) then
+    (return (str-cat "it is entered about " (count (slot-of ?c takings)) " times, for very little each time. Replace "
+                     (either (eq ?type "atomic update") "omp atomic" "omp critical") " with a reduction clause, or merge each thread's own result at the end.")))
+  (if (eq ?type "critical section") then
+    (return (str-cat "move the work of " ?function " out of omp critical and keep only the update inside, or use a reduction clause. "
+                     "Give unrelated critical sections different names.")))
+  (if (eq ?type "window lock") then
+    (return "hold the window's lock only around the transfer, or take it with MPI_LOCK_SHARED and update with MPI_Accumulate."))
   (if (> (slot-of ?c blocking-share) 0.5) then
     (return (str-cat ?function " blocks" (either (eq (slot-of ?c call) "") "" (str-cat " in " (slot-of ?c call)))
                      " while it holds the lock. Copy what it needs, unlock, and make that call afterwards.")))
@@ -20,7 +32,7 @@
   (not (finding (candidate ?id)))
   =>
   (assert (finding (candidate ?id) (kind "lock_contention") (rule "lock-contention")
-    (summary (str-cat "Threads queue for " ?object
+    (summary (str-cat (either (eq (slot-of ?c object-type) "window lock") "Ranks" "Threads") " queue for " ?object
                       (either (> ?locks 1) (str-cat " and " (count (- ?locks 1)) " more taken at the same place") "") "."))
     (remedy "Not having to wait for it")
     (explanation (str-cat (who-waits ?c) "."))

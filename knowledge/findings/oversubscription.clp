@@ -18,6 +18,21 @@
               then "set OPENBLAS_NUM_THREADS=1 (or MKL_NUM_THREADS, BLIS_NUM_THREADS), so that only the program's own threads run."
               else (str-cat "run no more threads than the " (cores ?cores) ", or make " ?function " block instead of spinning."))))))
 
+(defrule polling-on-crowded-cores
+  (declare (salience 90))
+  (run (cores ?cores) (threads ?threads&:(> ?threads ?cores)) (no-core-share ?crowding&:(> ?crowding ?*notable-share*)))
+  (worthwhile (candidate ?id))
+  (candidate (id ?id) (shape "polling") (lost ?lost) (who ?who) (how-many ?spinners) (call ?call) (unit ?unit))
+  =>
+  (assert (finding (candidate ?id) (kind "oversubscription") (rule "polling-on-crowded-cores")
+    (summary (str-cat (count ?threads) " " ?unit "s compete for " (cores ?cores) ", and they spin while they wait."))
+    (remedy (str-cat "Fitting the " ?unit "s to the cores"))
+    (explanation (str-cat (capital ?who) (plural ?spinners " spins" " spin") " for " (seconds ?lost) ", most of all in " ?call
+                          ", on cores that those with work are waiting for:"))
+    (advice (if (has ?call "MPI_")
+              then "run no more ranks and threads than there are cores. Under Open MPI, --mca mpi_yield_when_idle 1 softens it."
+              else "lower OMP_NUM_THREADS or the num_threads clause to fit the cores, or set OMP_WAIT_POLICY=passive.")))))
+
 ; The lock is mostly free or held by a thread with no core, so its critical section is not the cause.
 (defrule pre-empted-holder
   (declare (salience 90))
@@ -40,7 +55,7 @@
   (run (cores ?cores))
   (worthwhile (candidate ?id))
   (candidate (id ?id) (shape "binding") (who ?who) (how-many ?threads) (seats ?bound&:(> ?threads ?bound))
-             (first-core ?core) (lost ?lost))
+             (first-core ?core) (lost ?lost) (in-job ?in-job) (construct ?construct))
   =>
   (assert (finding (candidate ?id) (kind "oversubscription") (rule "bound-to-too-few-cores")
     (summary (str-cat (capital ?who) " are all bound to "
@@ -49,4 +64,6 @@
     (remedy "Letting them use every core")
     (explanation (str-cat "They take turns there, and wait " (seconds ?lost) " in all for their turn."))
     (lead-in "They work in:")
-    (advice "give each thread a core of its own in pthread_setaffinity_np or sched_setaffinity, or do not set an affinity."))))
+    (advice (if (= ?in-job 1) then "give each rank a core for each of its threads: mpirun --map-by slot:PE=N or --bind-to none, or srun --cpus-per-task."
+             else (either (neq ?construct "") "check OMP_PLACES, OMP_PROC_BIND and the proc_bind clause: spread the threads, or do not bind them."
+                          "give each thread a core of its own in pthread_setaffinity_np or sched_setaffinity, or do not set an affinity."))))))

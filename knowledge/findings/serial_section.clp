@@ -1,19 +1,37 @@
+(deffunction serial-advice (?c ?wall)
+  (bind ?function (slot-of ?c function))
+  (bind ?construct (slot-of ?c construct))
+  (bind ?starts-late (> (slot-of ?c from) (* 0.1 ?wall)))
+  (if (eq ?construct "parallel") then
+    (return (str-cat ?function " runs outside any parallel region. Put its loop under omp parallel for.")))
+  (if (eq ?construct "single") then
+    (return (str-cat "replace omp single with omp for around the loop in " ?function ", or add nowait if the others need not wait for it.")))
+  (if (has ?construct "task") then
+    (return (str-cat "only one task is ready at a time. Split " ?function " into several, or loosen the depend clauses and "
+                     "taskwaits that order them.")))
+  (if (neq ?construct "") then
+    (return (str-cat "one thread has all of " ?function ". Share it out with omp for, with collapse if the loop has too few iterations, "
+                     "or a smaller chunk size in its schedule clause.")))
+  (if (eq (slot-of ?c unit) "rank") then
+    (return (str-cat "divide the work of " ?function " among the ranks, or let the others go on meanwhile with a non-blocking call.")))
+  (str-cat "split the work of " ?function " among the threads"
+           (if (< (slot-of ?c to) (* 0.9 ?wall))
+             then (either ?starts-late "." ", or start them on the first part of its output while it goes on.")
+             else (either ?starts-late ", or let each handle its own results before it ends." ", or overlap it with their next step."))))
+
 (defrule serial-section
   (declare (salience 20))
   (run (wall ?wall))
   (worthwhile (candidate ?id))
-  ?c <- (candidate (id ?id) (shape "excess") (alone 1.0) (who ?who) (how-many ?threads)
-                   (function ?function&~"") (seats ?seats) (work-share ?work) (fault-share ?faults) (from ?from) (to ?to))
+  ?c <- (candidate (id ?id) (shape "excess") (alone 1.0) (who ?who) (how-many ?threads) (unit ?unit)
+                   (function ~"") (seats ?seats) (work-share ?work) (fault-share ?faults))
   (or (test (>= ?work 0.3))
       (and (test (>= (+ ?work ?faults) 0.5)) (not (finding (kind "page_faults")))))
   =>
   (assert (finding (candidate ?id) (kind "serial_section") (rule "serial-section")
-    (summary (str-cat (either (= ?threads 1) (capital ?who) "One thread") " works alone while the team has nothing to do."))
-    (remedy (str-cat "Running that section on all " (count ?seats) " threads"))
+    (summary (str-cat (either (= ?threads 1) (capital ?who) (str-cat "One " ?unit)) " works alone while "
+                      (either (eq ?unit "rank") "the other ranks have" "the team has") " nothing to do."))
+    (remedy (str-cat "Running that section on all " (count ?seats) " " ?unit "s"))
     (explanation (str-cat (who-waits ?c) "."))
     (lead-in "The serial time goes to:")
-    (advice (str-cat "split the work of " ?function " among the threads"
-                     (if (< ?to (* 0.9 ?wall))
-                       then (either (< ?from (* 0.1 ?wall)) ", or start them on the first part of its output while it goes on." ".")
-                       else (either (> ?from (* 0.1 ?wall)) ", or let each handle its own results before it ends."
-                                                            ", or overlap it with their next step.")))))))
+    (advice (serial-advice ?c ?wall)))))

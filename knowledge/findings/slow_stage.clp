@@ -3,7 +3,7 @@
   (declare (salience 30))
   (run (cores ?cores))
   (worthwhile (candidate ?id))
-  ?c <- (candidate (id ?id) (shape "stage") (seats ?seats&:(< ?seats ?cores)) (who ?who) (how-many ?threads) 
+  ?c <- (candidate (id ?id) (shape "stage") (seats ?seats&:(< ?seats ?cores)) (who ?who) (unit ?unit)
                    (load ?load) (next-load ?next) (blocking-share ?blocking) (fault-share ?faults) (gain ?gain))
   (test (< ?next (* ?load (- 1 ?*core-speed-noise*))))
   (not (and (finding (kind "blocking_call"|"lock_contention")) (test (> ?blocking 0.5))))
@@ -16,12 +16,12 @@
   (assert (finding (candidate ?id) (kind "slow_stage") (rule "slow-stage")
     (summary (str-cat "The stage on " ?who " is slower than the rest of its pipeline."))
     (remedy "Making it keep pace with the next slowest")
-    (explanation (str-cat (who-waits ?c) ". The stage is busy for " (seconds ?load) (plural ?seats "" " on each thread")
+    (explanation (str-cat (who-waits ?c) ". The stage is busy for " (seconds ?load) (plural ?seats "" (str-cat " on each " ?unit))
                           ", and the next slowest for " (seconds ?next) "."))
     (lead-in "Its time goes to:")
     (advice (str-cat "keeping pace means making this stage " (format nil "%.1f" ?times) " times as fast, or running it on "
-                     ?needed " threads."
+                     ?needed " " ?unit "s."
                      (either (> ?needed ?cores)
-                             (str-cat " This run had " (cores ?cores) ", so more threads alone would speed the stage up at most "
+                             (str-cat " This run had " (cores ?cores) ", so more " ?unit "s alone would speed the stage up at most "
                                       (format nil "%.1f" (/ ?cores ?seats)) " times.")
                              ""))))))

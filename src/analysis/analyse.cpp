@@ -52,7 +52,7 @@ void analyse_partition(const Trace& trace, const Settings& settings, Exchange& e
   const std::vector<Use> uses = match_calls(partition);
   std::vector<Profile> profiles;
   for (Lane& lane : partition.lanes) {
-    split_calls(trace, settings, lane);
+    split_calls(settings, lane);
     Tally tally;
     add_interval(lane, lane.location.begin, lane.location.end, &tally);
     profiles.push_back(resolve(tally));

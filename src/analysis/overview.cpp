@@ -1,31 +1,10 @@
 #include "analysis/overview.hpp"
 
+#include "analysis/efficiency/efficiency.hpp"
 #include "base/statistics.hpp"
 
 namespace culprit::analysis {
 namespace {
-
-/// POP's efficiencies, with each seat of the working teams as one worker.
-diagnosis::Efficiency measure_efficiency(const Scene& scene) {
-  std::vector<LocationId> workers;
-  for (const Team& team : scene.teams.all) {
-    if (team.is_working) workers.insert(workers.end(), team.members.begin(), team.members.end());
-  }
-  const auto seats = assign_seats(scene.trace, workers);
-  Ns useful = 0;
-  Ns most = 0;
-  for (const std::vector<LocationId>& seat : seats) {
-    Ns own = 0;
-    for (const LocationId id : seat) own += scene.teams.portraits[id].busy;
-    useful += own;
-    most = std::max(most, own);
-  }
-  if (most == 0) return {};
-  const Ns mean = useful / std::ssize(seats);
-  const Ns duration = std::max(scene.trace.duration, most);
-  const Ns ideal = std::clamp(scene.replay->time_with({.no_sync = true}), most, duration);
-  return {ratio(mean, duration), ratio(mean, most), ratio(most, duration), ratio(most, ideal), ratio(ideal, duration)};
-}
 
 std::vector<Stuck> find_stuck(const Scene& scene) {
   const Trace& trace = scene.trace;
@@ -44,8 +23,7 @@ std::vector<Stuck> find_stuck(const Scene& scene) {
         !trace.locations[id].cut)
       continue;
     const trace::Object& object = trace.objects[last->object];
-    stuck[id] = {id, last->stack, last->object, object.kind == ObjectKind::lock ? last->peer : object.location,
-                 last->begin};
+    stuck[id] = {id, last->stack, last->object, object.location ? object.location : last->peer, last->begin};
   }
   for (auto& [id, entry] : stuck) {
     // The holder that the waiter saw on arrival may have handed over since.
@@ -106,8 +84,14 @@ Ns gain_from_top_function(const Scene& scene, const Analysis& analysis) {
 
 Measures measure_run(const Scene& scene, const Analysis& analysis) {
   const Trace& trace = scene.trace;
-  const trace::Host& host = trace.hosts[trace::HostId(0)];
-  const Ns cpu = time_in(scene.profile, {Nature::work, Nature::faults, Nature::sync, Nature::spin});
+  trace::Host host{.cores = 0, .machine_cores = 0};
+  for (const trace::Host& one : trace.hosts) {
+    host.cores += one.cores;
+    host.machine_cores += one.machine_cores;
+    host.quota_cores += one.quota_cores;
+    host.throttled += one.throttled;
+  }
+  const Ns cpu = time_in(scene.profile, {Nature::work, Nature::faults, Nature::sync, Nature::transfer, Nature::spin});
   Ns call_cpu = 0;
   Ns blind_cpu = 0;
   Ns unseen = 0;
@@ -129,6 +113,8 @@ Measures measure_run(const Scene& scene, const Analysis& analysis) {
           {"unconfined-gain",
            is_confined ? to_seconds(scene.replay->gain_of({.unbound = true, .cores = 1.0 * host.cores})) : 0},
           {"locations", static_cast<double>(trace.locations.size())},
+          {"ranks", static_cast<double>(
+                        std::ranges::count_if(trace.processes, [](auto& process) { return process.rank >= 0; }))},
           {"threads", scene.active_threads()},
           {"samples", static_cast<double>(samples)},
           {"busy-cores", ratio(cpu + call_cpu, trace.duration)},
@@ -144,7 +130,7 @@ Measures measure_run(const Scene& scene, const Analysis& analysis) {
 
 void write_overview(const Scene& scene, Analysis& analysis) {
   write_tables(scene, analysis);
-  analysis.efficiency = measure_efficiency(scene);
+  analysis.efficiency = measure_efficiency(scene.trace, scene.teams, *scene.replay);
   if (!scene.trace.complete) analysis.stuck = find_stuck(scene);
   analysis.pools = find_pools(scene);
   analysis.measures = measure_run(scene, analysis);

@@ -18,8 +18,10 @@ using trace::FunctionId;
 using trace::LocationId;
 using trace::ObjectId;
 using trace::ObjectKind;
+using trace::Paradigm;
 using trace::StackId;
 using trace::Trace;
+using trace::WaitKind;
 
 /// How a stretch of wall time was spent. The rest of it was spent runnable, with no core.
 struct Span {
@@ -35,6 +37,7 @@ using Gate = std::uint64_t;
 struct Link {
   LocationId location;
   std::uint32_t call = 0;
+  ObjectId object;  ///< For a call with several dependencies, that of the latest.
   LocationId peer;
   StackId peer_stack;
   Ns released = 0;   ///< When the peer acted.
@@ -55,8 +58,6 @@ struct Parts {
   Ns overhead = 0;  ///< Of synchronising: the call itself, and waking up.
   Ns no_core = 0;
 };
-
-enum class WaitKind : std::uint8_t { barrier, lock, condition, join, idle, start_stop };
 
 struct Wait {
   Ns begin = 0;
@@ -129,6 +130,12 @@ struct Partition {
   [[nodiscard]] bool owns(LocationId id) const { return id.index % exchange.size() == exchange.rank(); }
   Lane& lane(LocationId id) { return lanes[id.index / exchange.size()]; }
 };
+
+/// Whether two locations belong to different ranks, between which work moves only with its data.
+inline bool are_across_ranks(const Trace& trace, LocationId a, LocationId b) {
+  return trace.locations[a].process != trace.locations[b].process && trace.process_of(a).rank >= 0 &&
+         trace.process_of(b).rank >= 0;
+}
 
 inline Ns overlap(Ns begin, Ns end, Ns from, Ns to) {
   return std::max<Ns>(std::min(end, to) - std::max(begin, from), 0);

@@ -15,7 +15,7 @@ using Measures = std::map<std::string, double>;
 
 /// One possible fix, with its evidence. Whether it is a finding, and of which kind, is for the rules to say.
 struct Candidate {
-  std::string shape;  ///< lock, excess, stage, call, sync, spin, binding or faults.
+  std::string shape;  ///< One of those in knowledge/vocabulary.clp.
   StackId symptom;
   StackId cause;
   ObjectId object;
@@ -26,6 +26,7 @@ struct Candidate {
   Ns to = 0;
   Ns lost = 0;
   Ns gain = 0;
+  std::string phase;  ///< That the program was mostly in, if it names its phases.
   Measures measures;
   Fix fix;
 };
@@ -35,7 +36,7 @@ struct Stuck {
   LocationId location;
   StackId stack;
   ObjectId object;
-  LocationId on;  ///< The holder, or the thread that it joins.
+  LocationId on;  ///< The holder, the thread that it joins, or the rank that it needs.
   Ns since = 0;
   bool in_cycle = false;
 };
@@ -54,7 +55,8 @@ struct Analysis {
   std::vector<Stuck> stuck;
   std::vector<LibraryPool> pools;
 
-  diagnosis::Efficiency efficiency;
+  diagnosis::Efficiencies efficiency;
+  std::vector<diagnosis::Episode> phases, states;
   std::vector<diagnosis::Region> regions;
   std::vector<diagnosis::Wait> waits;
   std::vector<diagnosis::Share> blame;

@@ -13,6 +13,7 @@ struct Settings {
   double least_cost = 0;
   double queue_handoffs = 0;
   double most_candidates = 0;
+  double small_message_bytes = 0;
 };
 
 }  // namespace culprit::analysis

@@ -107,9 +107,25 @@ std::vector<diagnosis::Region> list_regions(const Scene& scene) {
   return regions;
 }
 
+std::vector<diagnosis::Episode> list_episodes(const Scene& scene, bool states) {
+  std::map<std::string, Ns> times;
+  std::map<std::string, std::int64_t> counts;
+  for (const trace::Episode& episode : scene.trace.episodes) {
+    if (episode.is_state != states) continue;
+    times[episode.name] += episode.end - episode.begin;
+    ++counts[episode.name];
+  }
+  std::vector<diagnosis::Episode> episodes;
+  for (const auto& [name, time] : ranked(times))
+    episodes.push_back({name, scene.for_run(counts[name]), to_seconds(scene.for_run(time))});
+  return episodes;
+}
+
 }  // namespace
 
 void write_tables(const Scene& scene, Analysis& analysis) {
+  analysis.phases = list_episodes(scene, false);
+  analysis.states = list_episodes(scene, true);
   analysis.regions = list_regions(scene);
   analysis.waits = list_waits(scene);
   analysis.blame = list_blame(scene);

@@ -10,6 +10,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "record/job.hpp"
 #include "wire/sealed.hpp"
 
 namespace culprit::cli {
@@ -45,21 +46,32 @@ wire::Plan plan_from(const Arguments& arguments) {
 }
 
 Target prepare_recording(const Arguments& arguments) {
+  const std::optional<int> rank = record::own_rank();
+  if (rank && arguments.output.empty()) refuse_inside_job(arguments);
   if (arguments.output.empty()) {
     const store::StoredRun run = store::Store(store::Store::default_folder()).add(shell_join(arguments.command));
     return {run.recording, run.id};
   }
+  const Path folder =
+      rank ? Path(arguments.output) / fmt::format("{}{}", wire::part_prefix, *rank) : Path(arguments.output);
   std::error_code problem;
-  std::filesystem::create_directories(arguments.output, problem);
-  if (!problem && access(arguments.output.c_str(), W_OK) != 0) problem = {errno, std::generic_category()};
+  std::filesystem::create_directories(folder, problem);
+  if (!problem && access(folder.c_str(), W_OK) != 0) problem = {errno, std::generic_category()};
   if (problem)
     throw Error(
         fmt::format("-o: cannot record into {}: {}. Choose another folder.", arguments.output, problem.message()));
-  if (!std::filesystem::is_empty(arguments.output)) {
+  if (!std::filesystem::is_empty(folder) || std::filesystem::exists(Path(arguments.output) / wire::manifest_file)) {
     throw Error(fmt::format("-o: {} is not empty, and Culprit does not overwrite. Remove it, or choose another folder.",
                             arguments.output));
   }
-  return {arguments.output};
+  return {folder};
+}
+
+void refuse_inside_job(const Arguments& arguments) {
+  throw Error(fmt::format(
+      "this is one of many ranks. Start each as 'culprit record -o DIR -- {}', with a folder that all hosts share, and "
+      "afterwards run 'culprit diagnose DIR'.",
+      shell_join(arguments.command)));
 }
 
 void discard_recording(const Target& target) {

@@ -18,7 +18,10 @@ struct Target {
   std::string id;
 };
 
-/// An empty folder to record into: the one given with -o, or that of a new run in the store.
+/// For a command that would have every rank of a job use the store, or report on itself alone.
+[[noreturn]] void refuse_inside_job(const Arguments& arguments);
+
+/// An empty folder to record into: the one given with -o, this rank's part of it, or that of a new run in the store.
 Target prepare_recording(const Arguments& arguments);
 /// Undoes that, for a program that never started.
 void discard_recording(const Target& target);

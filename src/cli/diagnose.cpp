@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "cli/common.hpp"
+#include "record/job.hpp"
 #include "report/json.hpp"
 #include "report/text.hpp"
 #include "solver/solver.hpp"
@@ -20,6 +21,7 @@ void check_input(const Arguments& arguments) {
         "'{}' is not one recording. Give a recording, or '--' and then a program, as in 'culprit diagnose -- ./app'.",
         shell_join(arguments.words)));
   }
+  if (!arguments.command.empty() && record::own_rank()) refuse_inside_job(arguments);
   if (!arguments.command.empty()) return;
   if (arguments.words.empty())
     throw Error(

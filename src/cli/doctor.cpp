@@ -59,6 +59,26 @@ Check check_sampler() {
                       refusal)};
 }
 
+Check check_mpi() {
+  std::vector<std::string> found;
+  for (const auto& [kind, name] : {std::pair("openmpi", "Open MPI"), std::pair("mpich", "MPICH and its relatives")}) {
+    const Path shim = record::runtime_library().parent_path() / fmt::format("libculprit-mpi-{}.so", kind);
+    if (access(shim.c_str(), R_OK) == 0) found.emplace_back(name);
+  }
+  const char* remedy = "For another, install its headers and pkg-config, and build Culprit again.";
+  if (found.empty())
+    return {"mpi", "limited", fmt::format("Culprit was built with no MPI, so MPI calls are only sampled. {}", remedy)};
+  if (found.size() == 1)
+    return {"mpi", "limited", fmt::format("Calls are recorded under {} only. {}", found.front(), remedy)};
+  return {"mpi", "ok", fmt::format("Calls are recorded under {}.", fmt::join(found, ", and under "))};
+}
+
+Check check_openmp() {
+  if (CULPRIT_HAS_OMPT != 0) return {"openmp", "ok", "GCC's libgomp and LLVM's libomp are recorded."};
+  return {"openmp", "limited",
+          "GCC's libgomp is recorded. For LLVM's libomp, install its header omp-tools.h and build Culprit again."};
+}
+
 Check check_scheduler() {
   if (read_file("/proc/self/schedstat"))
     return {"scheduler", "ok", "The kernel says how long each thread waits for a core."};
@@ -104,8 +124,8 @@ int doctor(const Arguments& arguments) {
   if (!arguments.words.empty() || !arguments.command.empty())
     throw Error("doctor takes no arguments. Run 'culprit doctor'.");
   const JsonOutput json(arguments.json);
-  const std::vector checks{check_runtime(),   check_rules(), check_sampler(),
-                           check_scheduler(), check_cores(), check_store()};
+  const std::vector checks{check_runtime(), check_rules(),     check_sampler(), check_mpi(),
+                           check_openmp(),  check_scheduler(), check_cores(),   check_store()};
   report::Page page(report::style_for(STDOUT_FILENO));
   for (const Check& check : checks) {
     page.paragraph(fmt::format("{:<8} {:<10} ", check.status, check.name), check.detail,

@@ -4,6 +4,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "cli/common.hpp"
+#include "record/job.hpp"
 #include "record/recorder.hpp"
 #include "report/json.hpp"
 #include "report/page.hpp"
@@ -25,9 +26,12 @@ int record(const Arguments& arguments) {
     throw;
   }
 
+  // One rank speaks for a job. The others' warnings are in their parts.
+  const std::optional<int> rank = record::own_rank();
+  if (rank > 0) return manifest.exit_status;
   const bool has_ended = manifest.ending != record::Ending::window_over;
   report::Recorded result{target.id,
-                          target.recording,
+                          rank ? Path(arguments.output) : target.recording,
                           to_seconds(std::max<Ns>(manifest.end_ns - manifest.begin_ns, 0)),
                           manifest.ending == record::Ending::exited && manifest.detail_until_ns == 0,
                           has_ended ? std::optional(manifest.exit_status) : std::nullopt,
@@ -42,9 +46,10 @@ int record(const Arguments& arguments) {
 
   report::Page page(report::style_for(STDERR_FILENO));
   for (const std::string& warning : result.warnings) page.paragraph("", warning, report::Ink::warning);
-  page.line(fmt::format(
-      "Recorded {} in {} ({}).{}", format_seconds(result.wall_s), result.recording, format_size(result.bytes),
-      has_ended ? "" : fmt::format(" The program is still running, as process {}.", manifest.process)));
+  page.line(
+      fmt::format("Recorded {} in {} ({}).{}", format_seconds(result.wall_s), result.recording,
+                  format_size(result.bytes) + (rank ? " for this rank" : ""),
+                  has_ended ? "" : fmt::format(" The program is still running, as process {}.", manifest.process)));
   page.line("Diagnose it:  culprit diagnose " + (target.id.empty() ? shell_join({result.recording}) : target.id));
   write_all(STDERR_FILENO, page.text());
   json.write(report::to_json(result));

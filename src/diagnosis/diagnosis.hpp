@@ -19,6 +19,8 @@ struct Run {
   std::vector<std::string> location_names;
   std::int64_t events = 0;
   std::int64_t messages = 0;
+  std::int64_t unmatched_messages = 0;
+  int ranks = 0;
   bool complete = true;
   std::optional<int> exit_status;
   double cores = 0;
@@ -30,6 +32,22 @@ struct Run {
 
 struct Efficiency {
   std::optional<double> parallel, load_balance, communication, serialisation, transfer;
+};
+
+struct Efficiencies : Efficiency {
+  std::optional<Efficiency> mpi, threads;  ///< For ranks that have threads: the two factors of the whole.
+};
+
+/// A phase or a state that the program named, summed over locations.
+struct Episode {
+  std::string name;
+  std::int64_t count = 0;
+  double seconds = 0;
+};
+
+struct Progress {
+  std::string name;
+  std::int64_t count = 0;
 };
 
 struct Region {
@@ -65,6 +83,7 @@ struct Finding {
   std::vector<Share> breakdown;  ///< Largest first.
   double from_s = 0;
   double to_s = 0;
+  std::string phase;
   double lost_s = 0;
   double gain_s = 0;
   double gain_low_s = 0;
@@ -104,7 +123,9 @@ struct Diagnosis {
   std::string outlook;  ///< For the same: what would make it faster.
   std::vector<std::string> warnings;
   bool conclusive = true;  ///< False if a loss could have gone unseen.
-  Efficiency efficiency;
+  Efficiencies efficiency;
+  std::vector<Episode> phases, states;
+  std::vector<Progress> progress;  ///< The commonest first.
   std::vector<Region> regions;
   std::vector<Wait> waits;
   std::vector<Share> blame;

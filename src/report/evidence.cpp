@@ -45,6 +45,18 @@ void write_evidence(Page& page, const Diagnosis& diagnosis, std::size_t index) {
   page.paragraph("  ", measures);
 }
 
+void write_efficiency(Page& page, std::string_view part, const std::optional<diagnosis::Efficiency>& efficiency) {
+  if (!efficiency || !efficiency->parallel) return;
+  const auto share = [](std::optional<double> value) { return format_share(value.value_or(0)); };
+  std::string text =
+      fmt::format("  {:<7} {:>4} = load balance {} x communication {}", part, share(efficiency->parallel),
+                  share(efficiency->load_balance), share(efficiency->communication));
+  if (efficiency->transfer)
+    text +=
+        fmt::format(" (serialisation {} x transfer {})", share(efficiency->serialisation), share(efficiency->transfer));
+  page.line(text);
+}
+
 void write_overview(Page& page, const Diagnosis& diagnosis) {
   const diagnosis::Run& run = diagnosis.run;
   page.paragraph("",
@@ -52,10 +64,14 @@ void write_overview(Page& page, const Diagnosis& diagnosis) {
                              format_seconds(run.wall_s), run.location_names.size(), run.busy_cores, run.cores,
                              format_count(run.events)),
                  Ink::strong);
+  if (diagnosis.efficiency.parallel) heading(page, "Efficiency:");
+  write_efficiency(page, "all", diagnosis.efficiency);
+  write_efficiency(page, "MPI", diagnosis.efficiency.mpi);
+  write_efficiency(page, "threads", diagnosis.efficiency.threads);
   if (!diagnosis.waits.empty()) heading(page, "Waits, summed over threads:");
   for (std::size_t i = 0; i < std::min(diagnosis.waits.size(), most_rows); ++i) {
     const diagnosis::Wait& wait = diagnosis.waits[i];
-    page.line(fmt::format("  {:>8}  {:<10}  {}", format_seconds(wait.seconds), wait.kind,
+    page.line(fmt::format("  {:>8}  {:<14}  {}", format_seconds(wait.seconds), wait.kind,
                           wait.site.function.empty() ? "before a thread's start or after its end" : label(wait.site)));
   }
   write_times(page, "What they are blamed on:", diagnosis.blame);

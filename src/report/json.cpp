@@ -53,6 +53,7 @@ Json finding_json(const diagnosis::Finding& finding) {
           {"cause", cause},
           {"breakdown", list(finding.breakdown, share_json)},
           {"when", span_json(finding.from_s, finding.to_s)},
+          {"phase", or_null(finding.phase)},
           {"lost_s", finding.lost_s},
           {"gain_s", finding.gain_s},
           {"gain_low_s", finding.gain_low_s},
@@ -70,10 +71,25 @@ Json run_json(const diagnosis::Run& run) {
           {"exit_status", or_null(run.exit_status)},
           {"command", run.command},
           {"location_names", run.location_names},
+          {"ranks", run.ranks},
+          {"unmatched_messages", run.unmatched_messages},
           {"cores", run.cores},
           {"coverage", run.coverage},
           {"sampler", run.sampler},
           {"overhead", or_null(run.overhead)}};
+}
+
+Json efficiency_json(const std::optional<diagnosis::Efficiency>& efficiency) {
+  if (!efficiency) return {};
+  return {{"parallel", or_null(efficiency->parallel)},
+          {"load_balance", or_null(efficiency->load_balance)},
+          {"communication", or_null(efficiency->communication)},
+          {"serialisation", or_null(efficiency->serialisation)},
+          {"transfer", or_null(efficiency->transfer)}};
+}
+
+Json episode_json(const diagnosis::Episode& episode) {
+  return {{"name", episode.name}, {"count", episode.count}, {"seconds", episode.seconds}};
 }
 
 Json search_json(const diagnosis::Search& search) {
@@ -96,7 +112,19 @@ Json search_json(const diagnosis::Search& search) {
 }  // namespace
 
 std::string to_json(const diagnosis::Diagnosis& diagnosis) {
-  const diagnosis::Efficiency& efficiency = diagnosis.efficiency;
+  Json efficiency = efficiency_json(diagnosis.efficiency);
+  efficiency["mpi"] = efficiency_json(diagnosis.efficiency.mpi);
+  efficiency["threads"] = efficiency_json(diagnosis.efficiency.threads);
+  const auto progress = [&](const diagnosis::Progress& row) -> Json {
+    const auto rate = [&](double wall_s) {
+      return wall_s > 0 ? Json(static_cast<double>(row.count) / wall_s) : Json();
+    };
+    return {
+        {"name", row.name},
+        {"count", row.count},
+        {"per_s", rate(diagnosis.run.wall_s)},
+        {"fixed_per_s", diagnosis.combined_gain_s ? rate(diagnosis.run.wall_s - *diagnosis.combined_gain_s) : Json()}};
+  };
   const auto region = [](const diagnosis::Region& row) -> Json {
     return {{"name", row.name},
             {"calls", or_null(row.calls)},
@@ -112,16 +140,14 @@ std::string to_json(const diagnosis::Diagnosis& diagnosis) {
        {"warnings", diagnosis.warnings},
        {"findings", list(diagnosis.findings, finding_json)},
        {"gate", diagnosis.gate ? Json{{"passed", diagnosis.gate->passed}, {"reason", diagnosis.gate->reason}} : Json()},
-       {"efficiency",
-        {{"parallel", or_null(efficiency.parallel)},
-         {"load_balance", or_null(efficiency.load_balance)},
-         {"communication", or_null(efficiency.communication)},
-         {"serialisation", or_null(efficiency.serialisation)},
-         {"transfer", or_null(efficiency.transfer)}}},
+       {"efficiency", efficiency},
        {"critical_path", list(diagnosis.critical_path, share_json)},
        {"blame", list(diagnosis.blame, share_json)},
        {"waits", list(diagnosis.waits, wait)},
        {"regions", list(diagnosis.regions, region)},
+       {"phases", list(diagnosis.phases, episode_json)},
+       {"states", list(diagnosis.states, episode_json)},
+       {"progress", list(diagnosis.progress, progress)},
        {"pattern", nullptr},
        {"search", search_json(diagnosis.search)}});
 }

@@ -25,6 +25,12 @@ void write_verdict(Page& page, const Diagnosis& diagnosis) {
     text += " " + diagnosis.verdict;
   }
   page.paragraph("", text, Ink::strong);
+  const double fixed_s = run.wall_s - diagnosis.combined_gain_s.value_or(0);
+  if (diagnosis.progress.empty() || fixed_s <= 0) return;
+  const auto count = static_cast<double>(diagnosis.progress.front().count);
+  page.paragraph(
+      "", fmt::format("It passes '{}' {:.4g} times a second{}.", diagnosis.progress.front().name, count / run.wall_s,
+                      diagnosis.combined_gain_s ? fmt::format(", and could reach {:.4g}", count / fixed_s) : ""));
 }
 
 void write_critical_path(Page& page, const Diagnosis& diagnosis) {
@@ -43,7 +49,10 @@ void write_finding(Page& page, const Diagnosis& diagnosis, std::size_t index, bo
   const diagnosis::Finding& finding = diagnosis.findings[index];
   const std::string_view indent = "   ";
   page.blank();
-  page.paragraph(fmt::format("{}. ", index + 1), finding.summary, Ink::strong);
+  page.paragraph(fmt::format("{}. ", index + 1),
+                 finding.phase.empty() ? finding.summary
+                                       : fmt::format("{} This is in the phase '{}'.", finding.summary, finding.phase),
+                 Ink::strong);
   page.paragraph(indent,
                  fmt::format("{} would save about {} ({}; likely {} to {}).", finding.remedy,
                              format_seconds(finding.gain_s), format_share(finding.gain_s / diagnosis.run.wall_s),

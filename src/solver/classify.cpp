@@ -22,25 +22,31 @@ Fact with_measures(Fact fact, const analysis::Measures& measures) {
 
 Fact candidate_fact(const Trace& trace, const Candidate& candidate, std::size_t id) {
   const diagnosis::Site cause = trace.code.describe(candidate.cause);
-  return with_measures({{{"id", static_cast<double>(id)},
-                         {"shape", candidate.shape},
-                         {"gain", to_seconds(candidate.gain)},
-                         {"lost", to_seconds(candidate.lost)},
-                         {"from", to_seconds(trace.run_time(candidate.from))},
-                         {"to", to_seconds(trace.run_time(candidate.to))},
-                         {"who", name_locations(trace, candidate.locations)},
-                         {"how-many", static_cast<double>(candidate.locations.size())},
-                         {"waiters", name_locations(trace, candidate.waiters)},
-                         {"waiter-count", static_cast<double>(candidate.waiters.size())},
-                         {"function", cause.within.empty() ? cause.function : cause.within},
-                         {"module", cause.module},
-                         {"place", name_place(cause)},
-                         {"call", name_call(trace.code, candidate.cause)},
-                         {"symptom-place", name_place(trace.code.describe(candidate.symptom))},
-                         {"symptom-call", name_call(trace.code, candidate.symptom)},
-                         {"object", name_object(trace, candidate.object)},
-                         {"object-type", candidate.object ? trace.objects[candidate.object].type : ""}}},
-                       candidate.measures);
+  std::vector<trace::LocationId> involved = candidate.locations;
+  involved.insert(involved.end(), candidate.waiters.begin(), candidate.waiters.end());
+  return with_measures(
+      {{{"id", static_cast<double>(id)},
+        {"shape", candidate.shape},
+        {"gain", to_seconds(candidate.gain)},
+        {"lost", to_seconds(candidate.lost)},
+        {"from", to_seconds(trace.run_time(candidate.from))},
+        {"to", to_seconds(trace.run_time(candidate.to))},
+        {"who", name_locations(trace, candidate.locations)},
+        {"how-many", static_cast<double>(candidate.locations.size())},
+        {"waiters", name_locations(trace, candidate.waiters)},
+        {"waiter-count", static_cast<double>(candidate.waiters.size())},
+        {"function", cause.within.empty() ? cause.function : cause.within},
+        {"module", cause.module},
+        {"place", name_place(cause)},
+        {"call", name_call(trace.code, candidate.cause)},
+        {"symptom-place", name_place(trace.code.describe(candidate.symptom))},
+        {"symptom-call", name_call(trace.code, candidate.symptom)},
+        {"object", name_object(trace, candidate.object)},
+        {"unit", name_unit(trace, involved)},
+        {"construct", name_construct(trace, candidate.object, candidate.waiters)},
+        {"in-job", !candidate.locations.empty() && trace.process_of(candidate.locations.front()).rank >= 0 ? 1.0 : 0.0},
+        {"object-type", candidate.object ? trace.objects[candidate.object].type : ""}}},
+      candidate.measures);
 }
 
 Fact run_fact(const formats::Recording& recording, const analysis::Analysis& analysis) {
@@ -51,8 +57,10 @@ Fact run_fact(const formats::Recording& recording, const analysis::Analysis& ana
   constexpr std::array endings{"running", "exited", "signalled", "window-over"};
   return with_measures({{{"ending", endings[static_cast<std::size_t>(manifest.ending)]},
                          {"exit-status", static_cast<double>(manifest.exit_status)},
+                         {"complete", trace.complete ? 1.0 : 0.0},
                          {"sampler", manifest.plan.sampler == wire::Sampler::perf ? "perf" : "timer"},
                          {"records", static_cast<double>(recording.call_records)},
+                         {"message-records", static_cast<double>(recording.message_records)},
                          {"launcher-cpu", to_seconds(manifest.launcher_cpu_ns)},
                          {"blind-program", blind == trace.processes.end() ? "" : blind->name},
                          {"spin-place", name_place(trace.code.describe(analysis.spin_site))},
@@ -62,15 +70,23 @@ Fact run_fact(const formats::Recording& recording, const analysis::Analysis& ana
 
 /// Locations that wait at one place for one thing are one fact.
 void add_stuck(rules::Engine& engine, const Trace& trace, const std::vector<analysis::Stuck>& stuck) {
-  std::map<std::tuple<bool, trace::StackId, trace::ObjectId>, std::vector<const analysis::Stuck*>> groups;
-  for (const analysis::Stuck& one : stuck) groups[{!one.in_cycle, one.stack, one.object}].push_back(&one);
+  std::map<std::tuple<bool, trace::StackId, trace::ObjectId, trace::LocationId>, std::vector<const analysis::Stuck*>>
+      groups;
+  for (const analysis::Stuck& one : stuck) {
+    const bool is_one_of_many = trace.objects[one.object].kind == trace::ObjectKind::handoff;
+    const trace::LocationId apart =
+        is_one_of_many && stuck.size() <= most_stuck_groups / 2 ? one.on : trace::LocationId();
+    groups[{!one.in_cycle, one.stack, is_one_of_many ? trace::ObjectId() : one.object, apart}].push_back(&one);
+  }
   std::size_t added = 0;
   for (const auto& [key, group] : groups) {
     if (++added > most_stuck_groups) break;
     std::vector<trace::LocationId> locations;
+    std::set<trace::LocationId> needed;
     Ns since = 0;
     for (const analysis::Stuck* one : group) {
       locations.push_back(one->location);
+      if (one->on && trace.objects[one->object].kind == trace::ObjectKind::handoff) needed.insert(one->on);
       since = std::max(since, one->since);
     }
     const analysis::Stuck& first = *group.front();
@@ -79,7 +95,9 @@ void add_stuck(rules::Engine& engine, const Trace& trace, const std::vector<anal
                           {"how-many", static_cast<double>(locations.size())},
                           {"call", name_call(trace.code, first.stack)},
                           {"place", name_place(trace.code.describe(first.stack))},
-                          {"object", name_object(trace, first.object)},
+                          {"object", needed.empty() ? name_object(trace, first.object)
+                                                    : name_locations(trace, {needed.begin(), needed.end()})},
+                          {"unit", needed.empty() ? "thread" : "rank"},
                           {"holder", has_holder ? trace.locations[first.on].name : ""},
                           {"seconds", to_seconds(trace.duration - since)},
                           {"in-cycle", first.in_cycle ? 1.0 : 0.0},
@@ -104,6 +122,7 @@ diagnosis::Finding finding_from(const Trace& trace, const Candidate& candidate, 
   }
   finding.from_s = to_seconds(trace.run_time(candidate.from));
   finding.to_s = to_seconds(trace.run_time(candidate.to));
+  finding.phase = candidate.phase;
   finding.lost_s = to_seconds(candidate.lost);
   finding.gain_s = to_seconds(candidate.gain);
   finding.gain_low_s = fact.number("low");

@@ -20,7 +20,8 @@ std::vector<Path> knowledge_files(const Path& folder) {
 
 analysis::Settings settings_from(const rules::Engine& engine) {
   return {engine.global("longest-wake"), engine.global("working-share"),  engine.global("no-share"),
-          engine.global("least-cost"),   engine.global("queue-handoffs"), engine.global("most-candidates")};
+          engine.global("least-cost"),   engine.global("queue-handoffs"), engine.global("most-candidates"),
+          engine.global("small-message")};
 }
 
 }  // namespace culprit::solver

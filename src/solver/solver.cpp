@@ -4,6 +4,7 @@
 
 #include "analysis/analyse.hpp"
 #include "base/error.hpp"
+#include "base/statistics.hpp"
 #include "record/machine.hpp"
 #include "record/recorder.hpp"
 #include "solver/classify.hpp"
@@ -39,6 +40,11 @@ void read_trace(Workspace& work) {
   run.wall_s = to_seconds(work.recording.trace.wall);
   for (const trace::Location& location : work.recording.trace.locations) run.location_names.push_back(location.name);
   run.events = work.recording.events;
+  const trace::Trace& trace = work.recording.trace;
+  run.messages = portion(trace.messages, trace.wall, trace.duration);
+  run.unmatched_messages = trace.unmatched;
+  for (const auto& [name, count] : ranked(trace.progress))
+    work.diagnosis.progress.push_back({name, portion(count, trace.wall, trace.duration)});
   run.complete = work.recording.trace.complete;
   if (manifest.ending == record::Ending::exited || manifest.ending == record::Ending::signalled)
     run.exit_status = manifest.exit_status;
@@ -49,13 +55,17 @@ void read_trace(Workspace& work) {
 void analyse_waits(Workspace& work) {
   std::size_t partitions = work.request.partitions;
   if (partitions == 0) {
-    const auto useful = static_cast<std::size_t>(work.recording.call_records) / calls_per_partition;
+    const auto useful =
+        static_cast<std::size_t>(work.recording.call_records + work.recording.message_records) / calls_per_partition;
     partitions = std::max<std::size_t>(std::min(useful, record::allowed_cores(0).size()), 1);
   }
   const analysis::Analysis& analysis = work.analysis =
       analysis::analyse(work.recording.trace, settings_from(work.engine), partitions);
   diagnosis::Diagnosis& diagnosis = work.diagnosis;
   diagnosis.efficiency = analysis.efficiency;
+  diagnosis.phases = analysis.phases;
+  diagnosis.states = analysis.states;
+  diagnosis.run.ranks = static_cast<int>(analysis.measures.at("ranks"));
   diagnosis.regions = analysis.regions;
   diagnosis.waits = analysis.waits;
   diagnosis.blame = analysis.blame;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/text.hpp"
 
@@ -17,41 +18,80 @@ std::string list(const Words& words) {
   return fmt::format("{} and {}", fmt::join(words.begin(), words.end() - 1, ", "), words.back());
 }
 
+/// "rank 3", "ranks 0 and 2", "ranks 1 to 7 and 9", "ranks 0, 2, ..., 998", "317 ranks (0, 3, 4, ...)".
+std::string name_numbers(std::string_view noun, const std::set<int>& set) {
+  const std::vector<int> numbers(set.begin(), set.end());
+  if (numbers.size() == 1) return fmt::format("{} {}", noun, numbers.front());
+  std::vector<std::string> runs;
+  for (std::size_t first = 0, last = 0; first < numbers.size(); first = ++last) {
+    while (last + 1 < numbers.size() && numbers[last + 1] == numbers[last] + 1) ++last;
+    if (last == first + 1) --last;
+    runs.push_back(last == first ? std::to_string(numbers[first])
+                                 : fmt::format("{} to {}", numbers[first], numbers[last]));
+  }
+  if (runs.size() <= most_listed) return fmt::format("{}s {}", noun, list(runs));
+  const auto breaks_stride = [&](int one, int next) { return next - one != numbers[1] - numbers[0]; };
+  if (std::ranges::adjacent_find(numbers, breaks_stride) == numbers.end())
+    return fmt::format("{}s {}, {}, ..., {}", noun, numbers[0], numbers[1], numbers.back());
+  return fmt::format("{} {}s ({}, ...)", numbers.size(), noun, fmt::join(runs.begin(), runs.begin() + 3, ", "));
+}
+
+std::string name_threads(std::set<int> numbers) {
+  if (numbers.erase(0) == 0) return name_numbers("thread", numbers);
+  return numbers.empty() ? "the main thread" : "the main thread and " + name_numbers("thread", numbers);
+}
+
 }  // namespace
 
 std::string name_locations(const trace::Trace& trace, const std::vector<trace::LocationId>& locations) {
   if (locations.empty()) return "";
-  std::vector<std::string> others;
-  std::vector<int> numbers;
-  bool are_processes = true;
+  std::set<int> threads;
+  std::set<int> ranks;
+  bool is_one_job = true;
   for (const trace::LocationId id : locations) {
-    const trace::Location& location = trace.locations[id];
-    are_processes &= location.is_main;
-    if (location.is_main || trace.processes.size() > 1) {
-      others.push_back(location.name);
-    } else {
-      numbers.push_back(std::stoi(location.name.substr(location.name.find(' '))));
-    }
+    threads.insert(trace.locations[id].number);
+    ranks.insert(trace.process_of(id).rank);
+    is_one_job &= trace.process_of(id).rank >= 0 && trace.process_of(id).job == trace.process_of(locations.front()).job;
   }
-  std::ranges::sort(numbers);
-  const bool is_range = numbers.size() > 2 && numbers.back() - numbers.front() + 1 == std::ssize(numbers);
-  if (others.size() > 2 || (numbers.size() > most_listed && !is_range)) {
-    return fmt::format("{} {}", locations.size(), are_processes ? "processes" : "threads");
+  if (trace.processes.size() == 1 && !is_one_job) return name_threads(threads);
+  const bool are_mains = threads == std::set{0};
+  if (is_one_job && locations.size() > 1) {
+    if (are_mains) return name_numbers("rank", ranks);
+    return fmt::format("{} of {}",
+                       threads.size() * ranks.size() == locations.size() ? name_threads(threads)
+                                                                         : fmt::format("{} threads", locations.size()),
+                       name_numbers("rank", ranks));
   }
-  if (is_range) {
-    others.push_back(fmt::format("threads {} to {}", numbers.front(), numbers.back()));
-  } else if (!numbers.empty()) {
-    others.push_back(fmt::format("{} {}", numbers.size() == 1 ? "thread" : "threads", list(numbers)));
-  }
-  return list(others);
+  if (locations.size() > 2) return fmt::format("{} {}", locations.size(), are_mains ? "processes" : "threads");
+  std::vector<std::string> names;
+  names.reserve(locations.size());
+  for (const trace::LocationId id : locations) names.push_back(trace.locations[id].name);
+  return list(names);
+}
+
+std::string name_unit(const trace::Trace& trace, const std::vector<trace::LocationId>& locations) {
+  const auto is_rank = [&](trace::LocationId id) { return trace.is_rank(id); };
+  return !locations.empty() && std::ranges::all_of(locations, is_rank) ? "rank" : "thread";
+}
+
+std::string name_construct(const trace::Trace& trace, trace::ObjectId object,
+                           const std::vector<trace::LocationId>& waiters) {
+  const auto is_openmp = [](const trace::Call& call) { return call.paradigm == trace::Paradigm::openmp; };
+  if (waiters.empty() || std::ranges::none_of(trace.timelines[waiters.back()].calls, is_openmp)) return "";
+  if (!object) return "parallel";  // The team had yet to be started.
+  const trace::Object& named = trace.objects[object];
+  const bool is_openmps = named.type == "barrier" || named.type == "task" || named.type == "parallel region";
+  return named.kind == trace::ObjectKind::handoff && is_openmps ? named.name : "";
 }
 
 std::string name_object(const trace::Trace& trace, trace::ObjectId object) {
   if (!object) return "";
   const trace::Object& named = trace.objects[object];
   if (named.location || named.type == "interpreter lock") return named.name;
+  if (named.is_named && named.type == "communicator") return named.name;
   if (named.name == named.type) return "the " + named.type;
-  return named.is_named ? fmt::format("the {} {}", named.type, named.name) : "a " + named.type;
+  return named.is_named ? fmt::format("the {} {}", named.type, named.name)
+                        : (starts_with_any(named.type, {"a", "o", "O"}) ? "an " : "a ") + named.type;
 }
 
 std::string name_call(const trace::Code& code, trace::StackId stack) {

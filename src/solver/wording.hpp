@@ -9,8 +9,15 @@
 
 namespace culprit::solver {
 
-/// "thread 2", "threads 1 to 4", "the main thread and thread 1", "12 threads".
+/// "thread 2", "threads 1 to 4", "the main thread and thread 1", "thread 1 of ranks 0 to 999".
 std::string name_locations(const trace::Trace& trace, const std::vector<trace::LocationId>& locations);
+
+/// "rank" if they all are, or "thread".
+std::string name_unit(const trace::Trace& trace, const std::vector<trace::LocationId>& locations);
+
+/// The OpenMP construct or clause that the waiters wait at, such as "schedule(static)", or empty.
+std::string name_construct(const trace::Trace& trace, trace::ObjectId object,
+                           const std::vector<trace::LocationId>& waiters);
 
 /// "the mutex queue.lock", "a barrier", or empty.
 std::string name_object(const trace::Trace& trace, trace::ObjectId object);

@@ -10,7 +10,7 @@
 
 namespace culprit::test {
 
-inline constexpr analysis::Settings settings{0.00015, 0.03, 0.04, 0.01, 4, 6};
+inline constexpr analysis::Settings settings{0.00015, 0.03, 0.04, 0.01, 4, 6, 4096};
 
 class Builder {
  public:

@@ -42,6 +42,30 @@ void propose_spin(const Scene& scene, std::vector<Candidate>& candidates) {
   candidates.push_back(std::move(candidate));
 }
 
+void propose_polling(const Scene& scene, std::vector<Candidate>& candidates) {
+  Group group;
+  Ns cpu = 0;
+  for (const std::vector<Step>& steps : scene.replay->steps()) {
+    for (const Step& step : steps) {
+      cpu += step.work + step.spin + step.sync + step.faults + step.call_cpu + step.wait_cpu;
+      if (step.wait_cpu == 0) continue;
+      group.cost += step.wait_cpu;
+      group.latecomers[step.location] += step.wait_cpu;
+      group.symptoms[step.call.stack] += step.wait_cpu;
+      group.objects[step.call.object] += step.wait_cpu;
+    }
+  }
+  if (scene.is_negligible(group.cost)) return;
+  group.waiters = group.latecomers;
+  Candidate candidate = candidate_from(scene, "polling", group);
+  candidate.cause = candidate.symptom;
+  // The replay already does without it. What other programs took from the cores is no part of the difference.
+  const double each = 1 / scene.replay->cores();
+  candidate.gain = scene.for_run(std::max<Ns>(
+      std::min({scene.replay->slack(), scaled(group.cost, each), scaled(cpu, each) - scene.replay->baseline()}), 0));
+  candidates.push_back(std::move(candidate));
+}
+
 void propose_faults(const Scene& scene, std::vector<Candidate>& candidates) {
   if (scene.is_negligible(time_in(scene.profile, {Nature::faults}))) return;
   Candidate candidate = candidate_for(scene, "faults", Nature::faults, &Step::faults);
@@ -55,11 +79,12 @@ void propose_faults(const Scene& scene, std::vector<Candidate>& candidates) {
 }
 
 void propose_binding(const Scene& scene, std::vector<Candidate>& candidates) {
-  std::map<std::pair<int, int>, Group> bindings;
+  std::map<std::tuple<int, int, trace::HostId>, Group> bindings;
   for (const LocationId id : scene.trace.locations.ids()) {
     const trace::Location& location = scene.trace.locations[id];
-    if (location.cores == 0 || location.cores >= scene.replay->cores() || !scene.teams.of(id).is_working) continue;
-    Group& group = bindings[{location.cores, location.first_core}];
+    if (location.cores == 0 || location.cores >= scene.replay->cores_for(id) || !scene.teams.of(id).is_working)
+      continue;
+    Group& group = bindings[{location.cores, location.first_core, scene.trace.process_of(id).host}];
     group.cost += group.waiters[id] = group.latecomers[id] = time_in(scene.profiles[id], {Nature::no_core});
     add_all(group.late, scene.profiles[id]);
   }
@@ -70,7 +95,7 @@ void propose_binding(const Scene& scene, std::vector<Candidate>& candidates) {
   candidate.symptom = candidate.cause;
   candidate.fix.unbound = true;
   candidate.gain = scene.replay->gain_of(candidate.fix);
-  candidate.measures.merge(Measures{{"seats", worst->first.first}, {"first-core", worst->first.second}});
+  candidate.measures.merge(Measures{{"seats", std::get<0>(worst->first)}, {"first-core", std::get<1>(worst->first)}});
   candidates.push_back(std::move(candidate));
 }
 

@@ -17,26 +17,45 @@ double early_share(const Group& group) {
 }
 
 /// Judged instance by instance, since a barrier that is passed by spinning is unseen and joins two stretches into one.
-bool works_alone(const Group& group) { return group.alone * 2 > group.direct; }
+/// Ranks that run the same function on next to no data have a share, however small.
+bool works_alone(const Scene& scene, const Group& group, FunctionId function, bool across_ranks) {
+  const auto time_in_function = [&](const Tally& tally) {
+    Ns sum = 0;
+    for (const auto& [item, time] : resolve(tally))
+      sum += is_busy(item.nature) && scene.site_function(item.stack) == function ? time : 0;
+    return sum;
+  };
+  return group.alone * 2 > group.direct &&
+         (!across_ranks ||
+          ratio(time_in_function(group.early), time_in_function(group.late)) < scene.settings.no_share / 8);
+}
+
+struct Excess : Group {
+  bool across_ranks = false;
+  bool alone_at_it = false;
+};
 
 /// Functions in excess between the same synchronisations are one fix, and so is one function in excess in several
 /// places.
-std::vector<Group> group_by_fix(const Scene& scene) {
-  std::map<std::pair<StackId, TeamId>, Group> by_place;
+std::vector<Excess> group_by_fix(const Scene& scene) {
+  std::map<std::tuple<StackId, TeamId, bool>, Group> by_place;
   for (const auto& [key, group] : scene.charges.groups) {
     const Team& waiting = scene.teams.all[key.waiting_team];
     const bool could_help = waiting.is_working || waiting.seats > 1;
-    if (!key.lock && could_help && !is_between_stages(scene, key)) by_place[{key.stack, key.late_team}].merge(group);
+    if (!key.lock && could_help && !is_between_stages(scene, key))
+      by_place[{key.stack, key.late_team, key.across_ranks}].merge(group);
   }
-  std::map<std::tuple<FunctionId, TeamId, bool>, Group> by_function;
+  std::map<std::tuple<FunctionId, TeamId, bool, bool>, Group> by_function;
   for (const auto& [place, group] : by_place) {
+    const auto& [stack, team, across_ranks] = place;
     Candidate probe;
     set_causes(scene, explain(scene.trace.code, group), probe);
-    by_function[{scene.site_function(probe.cause), place.second, works_alone(group)}].merge(group);
+    const FunctionId function = scene.site_function(probe.cause);
+    by_function[{function, team, across_ranks, works_alone(scene, group, function, across_ranks)}].merge(group);
   }
-  std::vector<Group> groups;
+  std::vector<Excess> groups;
   groups.reserve(by_function.size());
-  for (auto& [key, group] : by_function) groups.push_back(std::move(group));
+  for (auto& [key, group] : by_function) groups.push_back({std::move(group), std::get<2>(key), std::get<3>(key)});
   return groups;
 }
 
@@ -68,35 +87,92 @@ Sharing sharing_for(const Scene& scene, const Group& group, bool waiters_have_sh
   return sharing;
 }
 
+/// In a job, threads share work inside their rank, and ranks share it thread by thread.
+std::vector<Sharing> sharings_for(const Scene& scene, const Excess& group) {
+  const Trace& trace = scene.trace;
+  const Sharing whole = sharing_for(scene, group, !group.alone_at_it);
+  const LocationId late = heaviest(group.latecomers);
+  if (trace.process_of(late).rank < 0) return {whole};
+  std::map<std::size_t, std::map<TeamId, std::vector<LocationId>>> circles;
+  const auto circle_of = [&](LocationId id) -> std::size_t {
+    return group.across_ranks ? trace.locations[id].number : trace.locations[id].process.index;
+  };
+  for (const LocationId id : whole.members) circles[circle_of(id)][scene.teams.id_of[id]].push_back(id);
+  std::vector<Sharing> sharings;
+  for (const auto& [circle, teams] : circles) {
+    Sharing sharing{{}, 0, whole.intervals, whole.working_sleeps};
+    for (const auto& [team, members] : teams) {
+      const int seats = static_cast<int>(assign_seats(trace, members).size());
+      sharing.members.insert(sharing.members.end(), members.begin(), members.end());
+      sharing.seats = group.alone_at_it ? std::max(sharing.seats, seats) : sharing.seats + seats;
+    }
+    sharings.insert(circle == circle_of(late) ? sharings.begin() : sharings.end(), std::move(sharing));
+  }
+  return sharings;
+}
+
+/// Of several ranks with the same excess only one is the last to arrive, but the others need the same fix.
+/// False if no ranks stand out over the whole run.
+bool name_heavy_ranks(const Scene& scene, const Group& group, Candidate& candidate) {
+  const Trace& trace = scene.trace;
+  const LocationId late = heaviest(group.latecomers);
+  std::map<trace::ProcessId, LocationId> mains;
+  std::map<trace::ProcessId, Ns> times;
+  for (const LocationId id : trace.locations.ids()) {
+    if (trace.process_of(id).rank < 0 || trace.process_of(id).job != trace.process_of(late).job) continue;
+    if (trace.is_rank(id)) mains[trace.locations[id].process] = id;
+    Ns& sum = times[trace.locations[id].process];
+    for (const auto& [item, time] : scene.profiles[id])
+      sum += is_busy(item.nature) && scene.site_function(item.stack) == scene.site_function(candidate.cause) ? time : 0;
+  }
+  const Ns most = times[trace.locations[late].process];
+  const Ns least = ranked(times).back().second;
+  if ((most - least) * 3 <
+      value_at(group.waiters, heaviest(group.waiters)) * ratio(candidate.breakdown.front().time, group.cost))
+    return false;
+  candidate.locations.clear();
+  for (const auto& [process, main] : mains) {
+    if (times[process] * 2 > most + least) candidate.locations.push_back(main);
+  }
+  if (candidate.locations.empty()) candidate.locations = {late};
+  std::ranges::sort(candidate.locations);
+  std::vector<LocationId> others;
+  std::ranges::set_difference(candidate.waiters, candidate.locations, std::back_inserter(others));
+  if (!others.empty()) candidate.waiters = others;
+  return true;
+}
+
 }  // namespace
 
 void propose_excesses(const Scene& scene, std::vector<Candidate>& candidates) {
-  std::vector<Group> groups = group_by_fix(scene);
+  std::vector<Excess> groups = group_by_fix(scene);
   keep_costliest(scene, groups);
-  for (const Group& group : groups) {
+  for (const Excess& group : groups) {
     Candidate candidate = candidate_from(scene, "excess", group);
     const std::vector<Cause> causes = explain(scene.trace.code, group);
     set_causes(scene, causes, candidate);
 
-    const Sharing sharing = sharing_for(scene, group, !works_alone(group));
+    candidate.fix.sharings = sharings_for(scene, group);
+    const Sharing& sharing = candidate.fix.sharings.front();
     if (sharing.seats < 2) continue;
+    const bool stands_out = group.across_ranks && candidate.cause && name_heavy_ranks(scene, group, candidate);
     // A lone latecomer may wait now and then too, but it does not wait for itself.
     if (candidate.locations.size() == 1 && candidate.waiters.size() > 1)
       std::erase(candidate.waiters, candidate.locations.front());
-    candidate.fix.sharings.push_back(sharing);
 
     // Sharing can win back no more than the waiting that work caused, with some room for the noise in that figure.
     Ns by_work = 0;
     for (const Cause& cause : causes) by_work += is_busy(cause.nature) ? cause.time : 0;
     candidate.gain =
         std::min(scene.replay->gain_of(candidate.fix), scene.for_run(by_work) * 3 / 2 / std::min(sharing.seats, 2));
-    candidate.measures.merge(
-        Measures{{"seats", sharing.seats},
-                 {"late-seats", scene.teams.of(heaviest(group.latecomers)).seats},
-                 {"early-share", early_share(group)},
-                 {"alone", works_alone(group) ? 1 : 0},
-                 {"top-location-share", ratio(group.latecomers.at(heaviest(group.latecomers)), group.cost)},
-                 {"likeness", likeness(scene, candidate.breakdown, resolve(group.late))}});
+    candidate.measures.merge(Measures{
+        {"seats", sharing.seats},
+        {"late-seats", scene.teams.of(heaviest(group.latecomers)).seats},
+        {"early-share", early_share(group)},
+        {"alone", group.alone_at_it ? 1 : 0},
+        {"across-ranks", group.across_ranks ? 1 : 0},
+        {"top-location-share", stands_out ? 1 : ratio(group.latecomers.at(heaviest(group.latecomers)), group.cost)},
+        {"likeness", likeness(scene, candidate.breakdown, resolve(group.late))}});
     candidates.push_back(std::move(candidate));
   }
 }

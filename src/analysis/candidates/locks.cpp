@@ -1,4 +1,4 @@
-// What if nobody waited for a lock? What if synchronising cost nothing?
+// What if nobody waited for a lock?
 
 #include "analysis/candidates/scene.hpp"
 #include "base/statistics.hpp"
@@ -75,7 +75,9 @@ void propose_locks(const Scene& scene, std::vector<Candidate>& candidates) {
     for (const auto& [id, time] : group.waiters) notifies += scene.teams.portraits[id].notifies;
     share_pooled_work(scene, group, candidate.fix);
     candidate.gain = scene.replay->gain_of(candidate.fix);
-    if (!sums.spins) candidate.gain = std::min(candidate.gain, scene.for_run(serialised_time(scene, group, sums)));
+    // The turn in an ordered loop also passes through the work before the section.
+    if (!sums.spins && scene.trace.objects[candidate.object].type != "ordered section")
+      candidate.gain = std::min(candidate.gain, scene.for_run(serialised_time(scene, group, sums)));
     candidate.measures.merge(Measures{
         {"locks", static_cast<double>(group.objects.size())},
         {"takings", static_cast<double>(sums.takings)},
@@ -86,58 +88,6 @@ void propose_locks(const Scene& scene, std::vector<Candidate>& candidates) {
         {"guards-queue", scene.trace.objects[candidate.object].guards_queue || notifies * 4 > sums.takings ? 1 : 0}});
     candidates.push_back(std::move(candidate));
   }
-}
-
-void propose_sync(const Scene& scene, std::vector<Candidate>& candidates) {
-  Candidate candidate{"sync"};
-  candidate.fix.no_sync = true;
-  candidate.from = scene.trace.duration;
-  Group handoffs;
-  std::map<StackId, Ns> counts;
-  for (const std::vector<Step>& steps : scene.replay->steps()) {
-    for (const Step& step : steps) {
-      const Call& call = step.call;
-      if (!call.synchronises && (!call.object || call.action > Action::notify || call.moves_data)) continue;
-      const bool is_lock = call.action <= Action::release;
-      if (is_lock && !scene.trace.objects[call.object].guards_queue) continue;
-      if (is_lock) candidate.fix.free_locks.insert(call.object);
-      const Ns cost = step.parts.overhead + (is_lock ? step.parts.waited : 0);
-      handoffs.cost += cost;
-      handoffs.latecomers[step.location] += cost;
-      if (call.folded) handoffs.folded += cost;
-      if (is_lock || !call.stack) continue;
-      handoffs.symptoms[call.stack] += cost;
-      if (call.object) handoffs.objects[call.object] += cost;
-      counts[call.stack] += call.count;
-      candidate.from = std::min(candidate.from, call.begin);
-      candidate.to = std::max(candidate.to, call.end);
-    }
-  }
-  if (scene.is_negligible(handoffs.cost) || counts.empty()) return;
-  // A queue's lock is part of its cost, but only while little is done under it.
-  std::erase_if(candidate.fix.free_locks, [&](ObjectId lock) {
-    const LockTotals& totals = scene.replay->locks().at(lock);
-    const bool is_long = totals.held > totals.takings * scaled(second, scene.settings.longest_wake_s) / 20;
-    if (is_long) handoffs.cost -= totals.waited;
-    return is_long;
-  });
-  candidate.symptom = candidate.cause = heaviest(handoffs.symptoms);
-  candidate.object = heaviest(handoffs.objects);
-  candidate.locations = candidate.waiters = notable(handoffs.latecomers);
-  Profile involved;
-  for (const LocationId id : candidate.locations) add_all(involved, scene.profiles[id]);
-  const Ns untimed = time_in(involved, {Nature::sync}) - handoffs.cost;
-  candidate.lost = scene.for_run(handoffs.cost + std::max<Ns>(untimed, 0));
-  const StackId cause = candidate.cause;
-  set_causes(scene, excess_of(scene.trace.code, involved), candidate);
-  candidate.cause = cause;
-  candidate.gain = std::min(scene.replay->gain_of(candidate.fix), candidate.lost);
-  const auto count = static_cast<double>(scene.for_run(std::max<Ns>(counts[heaviest(counts)], 1)));
-  candidate.measures.merge(Measures{{"count", count},
-                                    {"cost-each", to_seconds(candidate.lost) / count},
-                                    {"work-each", to_seconds(scene.for_run(busy_time(involved))) / count},
-                                    {"folded-share", ratio(handoffs.folded, handoffs.cost)}});
-  candidates.push_back(std::move(candidate));
 }
 
 }  // namespace culprit::analysis

@@ -4,11 +4,35 @@
 
 namespace culprit::analysis {
 
+namespace {
+
+/// The shortest of the location's phases that covers most of the intervals.
+std::string phase_of(const Trace& trace, LocationId id, const std::vector<std::pair<Ns, Ns>>& intervals) {
+  std::map<std::string, std::pair<Ns, Ns>> phases;
+  Ns whole = 0;
+  for (const auto& [from, to] : intervals) whole += to - from;
+  for (const trace::Episode& episode : trace.episodes) {
+    if (episode.is_state || (episode.location != id && episode.location != trace.locations[id].creator)) continue;
+    auto& [length, covered] = phases[episode.name];
+    length += episode.end - episode.begin;
+    for (auto at = std::ranges::upper_bound(intervals, episode.begin, {}, &std::pair<Ns, Ns>::second);
+         at != intervals.end() && at->first < episode.end; ++at) {
+      covered += overlap(at->first, at->second, episode.begin, episode.end);
+    }
+  }
+  std::erase_if(phases, [&](const auto& phase) { return phase.second.second * 4 <= whole * 3; });
+  return phases.empty() ? ""
+                        : std::ranges::min_element(phases, {}, [](const auto& phase) { return phase.second; })->first;
+}
+
+}  // namespace
+
 int Scene::active_threads() const {
   std::vector<LocationId> active;
   for (const Portrait& portrait : teams.portraits) {
     const trace::Location& location = trace.locations[portrait.id];
-    if (ratio(portrait.busy + portrait.spin, location.end - location.begin) >= settings.working_share)
+    if (ratio(portrait.busy + portrait.spin, location.end - location.begin) >= settings.working_share ||
+        trace.is_rank(portrait.id))
       active.push_back(portrait.id);
   }
   return static_cast<int>(assign_seats(trace, active).size());
@@ -23,12 +47,6 @@ std::vector<LocationId> notable(const std::map<LocationId, Ns>& times) {
   return locations;
 }
 
-void keep_costliest(const Scene& scene, std::vector<Group>& groups) {
-  std::erase_if(groups, [&](const Group& group) { return scene.is_negligible(group.cost); });
-  std::ranges::stable_sort(groups, std::greater(), &Group::cost);
-  groups.resize(std::min(groups.size(), static_cast<std::size_t>(scene.settings.most_candidates)));
-}
-
 Candidate candidate_from(const Scene& scene, const char* shape, const Group& group) {
   // An empty seat waits nowhere, so a real wait is the better symptom wherever it is a fair part.
   std::map<StackId, Ns> symptoms = group.symptoms;
@@ -38,6 +56,7 @@ Candidate candidate_from(const Scene& scene, const char* shape, const Group& gro
   const auto intervals = unite(group.intervals);
   candidate.from = intervals.empty() ? 0 : intervals.front().first;
   candidate.to = intervals.empty() ? scene.trace.duration : intervals.back().second;
+  if (!group.latecomers.empty()) candidate.phase = phase_of(scene.trace, heaviest(group.latecomers), intervals);
   candidate.lost = scene.for_run(group.cost);
   candidate.measures = {{"waited", to_seconds(scene.for_run(total(group.waiters)))},
                         {"count", static_cast<double>(group.count)},

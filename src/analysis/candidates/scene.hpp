@@ -39,15 +39,21 @@ void set_causes(const Scene& scene, const std::vector<Cause>& causes, Candidate&
 std::vector<LocationId> notable(const std::map<LocationId, Ns>& times);
 
 /// Sorts by cost, and keeps as many as are worth replaying.
-void keep_costliest(const Scene& scene, std::vector<Group>& groups);
+template <class AnyGroup>
+void keep_costliest(const Scene& scene, std::vector<AnyGroup>& groups) {
+  std::erase_if(groups, [&](const Group& group) { return scene.is_negligible(group.cost); });
+  std::ranges::stable_sort(groups, std::greater(), &Group::cost);
+  groups.resize(std::min(groups.size(), static_cast<std::size_t>(scene.settings.most_candidates)));
+}
 
 /// The functions in which sleeping is the ordinary work of a whole team, or of a whole pipeline.
 std::set<FunctionId> find_working_sleeps(const Scene& scene);
 
 using Proposer = void(const Scene& scene, std::vector<Candidate>& candidates);
 Proposer propose_locks, propose_excesses, propose_stages, propose_calls, propose_sync, propose_spin, propose_binding,
-    propose_faults;
-inline constexpr std::array proposers{propose_locks, propose_excesses, propose_stages,  propose_calls,
-                                      propose_sync,  propose_spin,     propose_binding, propose_faults};
+    propose_faults, propose_transfers, propose_polling;
+inline constexpr std::array proposers{propose_locks,     propose_excesses, propose_stages,  propose_calls,
+                                      propose_sync,      propose_spin,     propose_binding, propose_faults,
+                                      propose_transfers, propose_polling};
 
 }  // namespace culprit::analysis

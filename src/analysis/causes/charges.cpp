@@ -15,6 +15,7 @@ struct Charge {
   Ns limit;           ///< Only waits that ended before this can have caused it, so chains cannot loop.
   bool is_folded;
   bool is_teammate;
+  bool is_serial;  ///< The waiter was outside any parallel region.
 };
 
 /// A piece's final cost, once all that passes back to its wait is known.
@@ -77,10 +78,10 @@ class Charger {
     for (const Piece& piece : pieces) {
       const Lane& lane = partition_.lane(piece.waiter);
       const Wait& wait = lane.waits[piece.wait];
-      const bool is_lock = wait.kind == WaitKind::lock;
+      const bool is_lock = wait.object && partition_.trace.objects[wait.object].kind == ObjectKind::lock;
       const bool is_folded = wait.call != Wait::no_call && lane.timeline.calls[wait.call].folded;
       const GroupKey key{is_lock ? wait.object : ObjectId(), piece.stack, teams_.id_of[piece.latecomer],
-                         teams_.id_of[piece.waiter]};
+                         teams_.id_of[piece.waiter], are_across_ranks(partition_.trace, piece.waiter, piece.latecomer)};
       Group& group = groups_[key];
       const Amounts reference =
           is_lock ? Amounts() : add_interval(lane, piece.from, is_folded ? piece.to : wait.begin, &group.early);
@@ -92,7 +93,7 @@ class Charger {
       const std::uint32_t number = numbers[piece.waiter]++;
       accounts_[piece.waiter][piece.wait].pieces.emplace_back(&piece, number);
       mail.send(piece.latecomer, {piece, number, key, reference, std::min(piece.to + 1, wait.until), is_folded,
-                                  key.late_team == key.waiting_team});
+                                  key.late_team == key.waiting_team, wait.kind == WaitKind::idle});
     }
     return mail.deliver();
   }
@@ -127,7 +128,7 @@ class Charger {
       division.excess += amounts.active;
       busy += amounts.busy;
       for (std::size_t i = lane.wait_after(from); i < lane.waits.size() && lane.waits[i].begin < to; ++i) {
-        if (lane.waits[i].until >= charge.limit || lane.waits[i].kind == WaitKind::start_stop) continue;
+        if (lane.waits[i].until >= charge.limit || lane.waits[i].call == Wait::no_call) continue;
         division.earlier.emplace_back(i, overlap(lane.waits[i].begin, lane.waits[i].until, from, to));
         division.waiting += division.earlier.back().second;
         ++accounts_[lane.id][i].awaited;
@@ -141,7 +142,7 @@ class Charger {
     const Ns kept = piece.cost - portion(piece.cost, division.waiting, division.excess + division.waiting);
     const Ns direct = charge.is_folded ? std::min(kept, difference) : kept;
     group.direct += direct;
-    if (ratio(charge.reference.busy, busy) < partition_.settings.no_share) group.alone += direct;
+    if (charge.is_serial || ratio(charge.reference.busy, busy) < partition_.settings.no_share) group.alone += direct;
     divisions_[{piece.waiter, charge.number}] = std::move(division);
   }
 

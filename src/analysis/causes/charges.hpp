@@ -13,6 +13,7 @@ struct GroupKey {
   StackId stack;
   TeamId late_team;
   TeamId waiting_team;
+  bool across_ranks = false;
   auto operator<=>(const GroupKey&) const = default;
 };
 

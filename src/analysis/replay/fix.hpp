@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "analysis/partition.hpp"
+#include "analysis/replay/steps.hpp"
 
 namespace culprit::analysis {
 
@@ -21,6 +21,7 @@ struct Fix {
   std::vector<Sharing> sharings;
   std::set<ObjectId> free_locks;
   std::set<StackId> free_calls;
+  std::set<Transfer> free_transfers;
   std::map<LocationId, double> time_factors;
   std::set<LocationId> without_lag;  ///< Their folded waits, and their wake-ups, were due to what the fix removes.
   bool no_sync = false;

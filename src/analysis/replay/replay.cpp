@@ -8,13 +8,17 @@
 namespace culprit::analysis {
 namespace {
 
-/// The launcher's cores, less what a quota or the processes' own affinity takes away.
-double usable_cores(const Trace& trace) {
-  const trace::Host& host = trace.hosts[trace::HostId(0)];
-  int granted = 0;
-  for (const trace::Process& process : trace.processes) granted += process.cores > 0 ? process.cores : host.cores;
-  const double cores = std::max(std::min(host.cores, granted), 1);
-  return host.quota_cores > 0 ? std::min(cores, host.quota_cores) : cores;
+/// The launchers' cores, less what a quota or the processes' own affinity takes away.
+Table<trace::HostId, double> usable_cores(const Trace& trace) {
+  Table<trace::HostId, double> cores(trace.hosts.size());
+  for (const trace::Process& process : trace.processes)
+    cores[process.host] += process.cores > 0 ? process.cores : trace.hosts[process.host].cores;
+  for (const trace::HostId id : trace.hosts.ids()) {
+    const trace::Host& host = trace.hosts[id];
+    cores[id] = std::clamp<double>(cores[id], 1, std::max(host.cores, 1));
+    if (host.quota_cores > 0) cores[id] = std::min(cores[id], host.quota_cores);
+  }
+  return cores;
 }
 
 }  // namespace
@@ -23,6 +27,7 @@ void Fix::merge(const Fix& other) {
   sharings.insert(sharings.end(), other.sharings.begin(), other.sharings.end());
   free_locks.insert(other.free_locks.begin(), other.free_locks.end());
   free_calls.insert(other.free_calls.begin(), other.free_calls.end());
+  free_transfers.insert(other.free_transfers.begin(), other.free_transfers.end());
   time_factors.insert(other.time_factors.begin(), other.time_factors.end());
   without_lag.insert(other.without_lag.begin(), other.without_lag.end());
   no_sync |= other.no_sync;
@@ -33,7 +38,8 @@ void Fix::merge(const Fix& other) {
 
 Replay::Replay(const Trace& trace, const Settings& settings, const Teams& teams,
                Table<LocationId, std::vector<Step>> steps)
-    : trace_(trace), steps_(std::move(steps)), counts_(trace.locations.size()), cores_(usable_cores(trace)) {
+    : trace_(trace), steps_(std::move(steps)), counts_(trace.locations.size()), host_cores_(usable_cores(trace)) {
+  for (const double cores : host_cores_) cores_ += cores;
   // A finished run does not wait for the threads that its exit cut off. An unfinished one lasts as long as its work.
   for (const LocationId id : trace.locations.ids()) {
     const trace::Location& location = trace.locations[id];
@@ -102,7 +108,7 @@ void Replay::number_gates() {
 
 Replay::Times Replay::run(const Fix& fix) const {
   const double cores = fix.cores > 0 ? fix.cores : cores_;
-  const auto [ends, cpu] = simulate({trace_, steps_, gate_needs_, fix, cores});
+  const auto [ends, cpu] = simulate({trace_, steps_, gate_needs_, fix, cores, host_cores_});
   Ns end = 0;
   for (const LocationId id : trace_.locations.ids()) {
     if (counts_[id] != 0) end = std::max(end, ends[id]);

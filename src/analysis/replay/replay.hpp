@@ -33,6 +33,10 @@ class Replay {
   [[nodiscard]] double error() const { return span_ == 0 ? 0 : std::abs(1 - ratio(baseline_, span_)); }
 
   [[nodiscard]] double cores() const { return cores_; }
+  [[nodiscard]] double cores_for(LocationId id) const { return host_cores_[trace_.process_of(id).host]; }
+  /// How much longer the run was than its replay, in which waiting takes no core.
+  [[nodiscard]] Ns slack() const { return span_ - baseline_; }
+  [[nodiscard]] Ns baseline() const { return baseline_; }
   [[nodiscard]] const Table<LocationId, std::vector<Step>>& steps() const { return steps_; }
   [[nodiscard]] const std::map<ObjectId, LockTotals>& locks() const { return locks_; }
 
@@ -51,7 +55,8 @@ class Replay {
   Table<LocationId, int> counts_;  ///< Whether the run lasts until it ends.
   std::map<ObjectId, LockTotals> locks_;
   std::vector<std::uint32_t> gate_needs_;
-  double cores_ = 1;
+  Table<trace::HostId, double> host_cores_;
+  double cores_ = 0;
   Ns span_ = 0;
   Ns baseline_ = 0;
 };

@@ -20,6 +20,14 @@ struct Stream {
   std::priority_queue<std::pair<double, LocationId>, std::vector<std::pair<double, LocationId>>, std::greater<>> due;
 };
 
+/// The cores that some locations may use.
+struct Binding {
+  trace::HostId host;
+  double cores;
+  int first_core = 0;
+  auto operator<=>(const Binding&) const = default;
+};
+
 enum class Phase : std::uint8_t { compute, block, gather, open, pass, call_cpu, call_blocked, next };
 
 struct Runner {
@@ -50,12 +58,23 @@ class Simulation {
         occupied_(fix_.sharings.size()),
         streams_(1) {
     for (int index = 0; index < std::ssize(fix_.sharings); ++index) {
-      streams_.push_back({.needs_core = true, .sharing = index});
+      const std::vector<LocationId>& members = fix_.sharings[index].members;
+      const Binding first = binding_of(members.front());
+      const bool is_bound = std::ranges::all_of(members, [&](LocationId id) { return binding_of(id) == first; });
+      streams_.push_back({true, is_bound ? first.cores : unlimited, index});
       streams_.push_back({.sharing = index});
-      for (const LocationId member : fix_.sharings[index].members) runners_[member].sharings.push_back(index);
+      for (const LocationId member : members) runners_[member].sharings.push_back(index);
     }
-    std::map<std::pair<int, int>, std::size_t> bindings;
-    for (const LocationId id : scenario.trace.locations.ids()) prepare(id, bindings);
+    std::map<Binding, std::vector<LocationId>> bindings;
+    for (const LocationId id : scenario.trace.locations.ids()) bindings[binding_of(id)].push_back(id);
+    const std::size_t roomy = streams_.size();
+    streams_.push_back({true});
+    for (const auto& [binding, bound] : bindings) {
+      const bool is_crowded = static_cast<double>(bound.size()) > binding.cores;
+      for (const LocationId id : bound) runners_[id].stream = is_crowded ? streams_.size() : roomy;
+      if (is_crowded) streams_.push_back({true, binding.cores});
+    }
+    for (const LocationId id : scenario.trace.locations.ids()) prepare(id);
   }
 
   Outcome run() {
@@ -70,15 +89,19 @@ class Simulation {
   }
 
  private:
-  void prepare(LocationId id, std::map<std::pair<int, int>, std::size_t>& bindings) {
+  [[nodiscard]] Binding binding_of(LocationId id) const {
+    const trace::Location& location = scenario_.trace.locations[id];
+    const trace::HostId host = scenario_.trace.process_of(id).host;
+    const double all = scenario_.host_cores[host];
+    if (location.cores > 0 && location.cores < all && !fix_.unbound)
+      return {host, 1.0 * location.cores, location.first_core};
+    return {host, scenario_.host_cores.size() > 1 ? all : unlimited};
+  }
+
+  void prepare(LocationId id) {
     const trace::Location& location = scenario_.trace.locations[id];
     const std::vector<Step>& steps = scenario_.steps[id];
     Runner& runner = runners_[id];
-    const bool is_bound = location.cores > 0 && location.cores < scenario_.cores && !fix_.unbound;
-    const auto [binding, is_new] = bindings.try_emplace(
-        is_bound ? std::pair(location.cores, location.first_core) : std::pair(0, 0), streams_.size());
-    if (is_new) streams_.push_back({true, is_bound ? location.cores : unlimited});
-    runner.stream = binding->second;
     if (const auto factor = fix_.time_factors.find(id); factor != fix_.time_factors.end())
       runner.factor = factor->second;
     runner.drops_lag = fix_.no_sync || fix_.without_lag.contains(id);
@@ -186,7 +209,9 @@ class Simulation {
       return false;
     const bool is_blocking = step.parts.blocking > 0;
     const Runner& runner = runners_[id];
-    if (runner.drops_lag && !is_blocking && step.parts.overhead > 0 && step.parts.idle == 0) return false;
+    const bool is_dropped =
+        step.transfer != Transfer::none ? fix_.free_transfers.contains(step.transfer) : runner.drops_lag;
+    if (is_dropped && !is_blocking && step.parts.overhead > 0 && step.parts.idle == 0) return false;
     std::size_t stream = on_cpu ? runner.stream : 0;
     if (const int sharing = is_blocking ? sharing_at(runner, step, (call.begin + call.end) / 2) : -1; sharing >= 0) {
       const trace::Code& code = scenario_.trace.code;
@@ -235,6 +260,7 @@ class Simulation {
         const auto sharers = static_cast<double>(streams_[1 + 2 * stream.sharing].due.size() +
                                                  streams_[2 + 2 * stream.sharing].due.size());
         stream.rate += std::max(fix_.sharings[stream.sharing].seats - occupied_[stream.sharing], 0) / sharers;
+        stream.rate = std::min(stream.rate, stream.cores / count);
       }
       if (stream.needs_core) demand += stream.rate * count;
     }
@@ -290,7 +316,7 @@ class Simulation {
   Table<LocationId, Ns> ends_;
   std::vector<std::uint32_t> needs_;
   std::vector<int> occupied_;
-  std::vector<Stream> streams_;  ///< The clock, two for each sharing, and one for each binding.
+  std::vector<Stream> streams_;  ///< The clock, two for each sharing, and one for each crowded binding.
   std::map<Gate, std::vector<LocationId>> at_gates_;
   std::map<ObjectId, Lock> locks_;
   std::deque<LocationId> ready_;

@@ -11,6 +11,7 @@ struct Scenario {
   const std::vector<std::uint32_t>& gate_needs;
   const Fix& fix;
   double cores;
+  const Table<trace::HostId, double>& host_cores;
 };
 
 struct Outcome {

@@ -3,7 +3,7 @@
 namespace culprit::analysis {
 namespace {
 
-void add_call(const Lane& lane, std::size_t i, Step& step) {
+void add_call(const Settings& settings, const Lane& lane, std::size_t i, Step& step) {
   const Call& call = step.call = lane.timeline.calls[i];
   const Parts& parts = step.parts = lane.parts[i];
   const Link& link = lane.links[i];
@@ -11,6 +11,13 @@ void add_call(const Lane& lane, std::size_t i, Step& step) {
   step.opens = link.opens;
   step.passes = link.passes;
   step.exclusive = link.exclusive;
+  if (call.paradigm != Paradigm::threads) step.wait_cpu = portion(lane.inside[i].cpu, parts.waited, call.duration());
+  if (call.paradigm == Paradigm::mpi && parts.overhead > 0) {
+    // A flush or a fence moves data that other calls have counted.
+    const bool is_small = static_cast<double>(call.bytes) < settings.small_message_bytes &&
+                          to_seconds(parts.overhead) < settings.longest_wake_s * std::max(call.count, 1U);
+    step.transfer = is_small ? Transfer::latency : Transfer::volume;
+  }
   if (call.open_ended && call.action != Action::io) return;
 
   if (call.action == Action::acquire) {
@@ -20,7 +27,9 @@ void add_call(const Lane& lane, std::size_t i, Step& step) {
   }
   const Ns active = parts.blocking + parts.spinning + parts.overhead;
   const bool never_blocks = call.action == Action::notify || call.action == Action::release;
-  if (never_blocks) {
+  if (call.paradigm == Paradigm::mpi) {
+    step.call_cpu = std::min(lane.inside[i].cpu - step.wait_cpu, active);
+  } else if (never_blocks) {
     step.call_cpu = active;
   } else if (parts.waited == 0 || call.folded) {
     step.call_cpu = std::min(lane.inside[i].cpu, active);
@@ -43,7 +52,7 @@ Table<LocationId, std::vector<Step>> gather_steps(Partition& partition) {
       step.faults = gap.faults;
       step.unseen = gap.blocked;
       if (i < lane.timeline.calls.size()) {
-        add_call(lane, i, step);
+        add_call(partition.settings, lane, i, step);
       } else {
         step.call = {.begin = lane.location.end, .end = lane.location.end, .count = 0};
       }

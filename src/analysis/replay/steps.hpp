@@ -4,6 +4,9 @@
 
 namespace culprit::analysis {
 
+/// What an MPI call's own time is mostly for.
+enum class Transfer : std::uint8_t { none, latency, volume };
+
 /// A gap and the call after it, reduced to what the replay needs. The members are in the order in which they happen.
 struct Step {
   LocationId location;
@@ -22,6 +25,8 @@ struct Step {
 
   Parts parts;
   Call call;
+  Ns wait_cpu = 0;  ///< Spent spinning in the call, which the replay leaves out.
+  Transfer transfer = Transfer::none;
   bool exclusive = false;
   bool under_lock = false;  ///< Set by the replay: the location holds a contended lock.
 };

@@ -93,12 +93,15 @@ Portraits draw_portraits(Partition& partition, const std::vector<Profile>& profi
     const Lane& lane = partition.lanes[index];
     portraits.send_to_all(draw(partition.trace, lane, profiles[index]));
     if (lane.location.is_main) send_function_times(partition.trace.code, lane.id, profiles[index], times);
-    std::map<LocationId, Ns> by_peer;
+    std::map<LocationId, Waiting> by_peer;
     for (std::size_t i = 0; i < lane.links.size(); ++i) {
-      if (lane.links[i].peer && lane.timeline.calls[i].action != Action::acquire)
-        by_peer[lane.links[i].peer] += lane.parts[i].waited;
+      const Link& link = lane.links[i];
+      if (!link.peer || lane.timeline.calls[i].action == Action::acquire) continue;
+      Waiting& row = by_peer.try_emplace(link.peer, Waiting{lane.id, link.peer}).first->second;
+      row.time += lane.parts[i].waited;
+      row.messages += partition.trace.objects[link.object].wait == WaitKind::late_sender ? 1 : 0;
     }
-    for (const auto& [peer, time] : by_peer) waiting.send_to_all({lane.id, peer, time});
+    for (const auto& [peer, row] : by_peer) waiting.send_to_all(row);
   }
   Portraits drawn{Table<LocationId, Portrait>(partition.trace.locations.size())};
   for (const Portrait& portrait : portraits.deliver()) drawn.all[portrait.id] = portrait;

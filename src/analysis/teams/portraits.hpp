@@ -30,6 +30,7 @@ struct Waiting {
   LocationId waiter;
   LocationId peer;
   Ns time = 0;
+  std::int64_t messages = 0;  ///< From the peer, whether or not they were waited for.
 };
 
 struct Portraits {

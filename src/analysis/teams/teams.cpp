@@ -1,6 +1,6 @@
 #include "analysis/teams/teams.hpp"
 
-#include "base/disjoint_sets.hpp"
+#include "analysis/teams/ranks.hpp"
 #include "base/statistics.hpp"
 
 namespace culprit::analysis {
@@ -35,7 +35,7 @@ void join_alike(const Trace& trace, const Settings& settings, const Portraits& p
   std::map<StackId, LocationId> by_creation;
   for (const Portrait& portrait : portraits.all) {
     const trace::Location& location = trace.locations[portrait.id];
-    if (!portrait.body || !location.creator) continue;
+    if (!portrait.body || !location.creator || trace.is_rank(portrait.id)) continue;
     if (location.created_at) by_creation.try_emplace(location.created_at, portrait.id);
     join_by(by_work, {portrait.body, generic.contains(portrait.body) ? portrait.dominant : FunctionId()}, portrait.id,
             sets);
@@ -159,6 +159,7 @@ Teams form_teams(const Trace& trace, const Settings& settings, const Portraits& 
                  const std::vector<Use>& uses) {
   DisjointSets sets(trace.locations.size());
   join_alike(trace, settings, portraits, sets);
+  join_ranks(trace, settings, portraits, uses, sets);
   std::map<ObjectId, LocationId> by_barrier;
   for (const Use& use : uses) {
     if (use.meets) join_by(by_barrier, use.object, use.location, sets);

@@ -9,7 +9,7 @@ namespace culprit::analysis {
 
 using TeamId = Id<struct TeamTag>;
 
-/// Locations that share a barrier or a start routine.
+/// Locations that share a barrier, a region, a job or a start routine.
 struct Team {
   std::vector<LocationId> members;
   int seats = 0;  ///< The most members alive at once.

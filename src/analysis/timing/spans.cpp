@@ -136,7 +136,7 @@ void measure_spans(const Trace& trace, Lane& lane) {
   lane.sync_share = ratio(weights[trace::SampleKind::synchronising], sampled);
 }
 
-void split_calls(const Trace& trace, const Settings& settings, Lane& lane) {
+void split_calls(const Settings& settings, Lane& lane) {
   const Ns longest_wake = scaled(second, settings.longest_wake_s);
   lane.parts.assign(lane.timeline.calls.size(), {});
   for (std::size_t i = 0; i < lane.parts.size(); ++i) {
@@ -149,7 +149,7 @@ void split_calls(const Trace& trace, const Settings& settings, Lane& lane) {
     const bool only_wakes = call.action == Action::release || call.action == Action::notify;
     const Ns longest_overhead = longest_wake * std::max(call.count, 1U) / (only_wakes && !call.folded ? 5 : 1);
     const bool is_await = call.action == Action::await || call.action == Action::meet;
-    const bool is_unanswered = is_await && !link.peer && !call.folded;
+    const bool is_unanswered = is_await && !link.peer && !call.folded && link.passes == 0;
 
     if (call.action == Action::idle || (call.open_ended && call.action != Action::io && call.action != Action::sleep)) {
       parts.idle = duration;
@@ -161,14 +161,19 @@ void split_calls(const Trace& trace, const Settings& settings, Lane& lane) {
       (call.synchronises ? parts.overhead : parts.spinning) = std::min(span.cpu, duration);
     } else if (call.action == Action::acquire && call.contended) {
       parts.waited = duration;
-    } else if (is_unanswered && duration > longest_overhead && trace.objects[call.object].kind != ObjectKind::barrier) {
-      parts.idle = duration - std::min(span.cpu, duration);
+    } else if (is_unanswered && duration > longest_overhead && call.action != Action::meet) {
+      parts.idle = duration - (call.paradigm == Paradigm::threads ? std::min(span.cpu, duration) : 0);
     } else if (is_await && link.peer) {
       parts.waited = std::clamp<Ns>(link.released - call.begin, 0, duration);
     }
     const Ns rest = duration - parts.idle - parts.blocking - parts.spinning - parts.waited;
     const bool synchronises = call.action != Action::io && call.action != Action::yield && parts.blocking == 0;
-    if (synchronises) parts.overhead = std::min(rest, std::max(longest_overhead, span.cpu));
+    // MPI and OpenMP spin while they wait, so only a share of their CPU time comes after the wait.
+    const bool is_mpi = call.paradigm == Paradigm::mpi;
+    const Ns active =
+        call.paradigm == Paradigm::threads ? span.cpu : portion(span.cpu + (is_mpi ? span.blocked : 0), rest, duration);
+    if (synchronises)
+      parts.overhead = std::min(rest, std::max(is_mpi ? longest_overhead / 10 : longest_overhead, active));
     parts.no_core = rest - parts.overhead;
   }
 }

@@ -8,6 +8,6 @@ namespace culprit::analysis {
 void measure_spans(const Trace& trace, Lane& lane);
 
 /// Splits each call's time by purpose, once its link is known. A local pass.
-void split_calls(const Trace& trace, const Settings& settings, Lane& lane);
+void split_calls(const Settings& settings, Lane& lane);
 
 }  // namespace culprit::analysis

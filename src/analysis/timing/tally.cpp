@@ -38,7 +38,8 @@ Amounts add_interval(const Lane& lane, Ns from, Ns to, Tally* tally, Ns times) {
     const auto call_share = [&](Ns time) { return portion(time, rest, calls[i].end - resumed); };
     add(calls[i].action == Action::sleep ? Nature::sleep : Nature::io, calls[i].stack, call_share(parts.blocking));
     add(Nature::spin, calls[i].stack, call_share(parts.spinning));
-    add(Nature::sync, calls[i].stack, call_share(parts.overhead));
+    add(calls[i].paradigm == Paradigm::mpi ? Nature::transfer : Nature::sync, calls[i].stack,
+        call_share(parts.overhead));
     no_core += call_share(parts.no_core);
     blocking += call_share(parts.blocking);
   }

@@ -12,6 +12,7 @@ enum class Nature : std::uint8_t {
   work,
   spin,
   sync,
+  transfer,  ///< In MPI, and not waiting.
   faults,
   io,
   sleep,

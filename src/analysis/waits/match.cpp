@@ -5,17 +5,6 @@
 namespace culprit::analysis {
 namespace {
 
-Gate gate_of(const Matching& matching, std::size_t record, bool for_arrivals = false) {
-  return Gate{matching.records[record].call.object.index} << 33U | (record + 1) << 1U | (for_arrivals ? 1U : 0U);
-}
-
-void name_peer(Matching& matching, std::size_t waiter, std::size_t releaser) {
-  Link& link = matching.links[waiter];
-  link.peer = matching.records[releaser].location;
-  link.peer_stack = matching.records[releaser].call.stack;
-  link.released = matching.records[releaser].call.begin;
-}
-
 void depend(Matching& matching, std::size_t waiter, std::size_t releaser) {
   if (matching.records[waiter].location == matching.records[releaser].location) return;
   name_peer(matching, waiter, releaser);
@@ -160,6 +149,7 @@ void match_object(const Trace& trace, Matching& matching, Mail<Piece>& pieces) {
       }
       break;
     case ObjectKind::condition: match_condition(trace.code, matching); break;
+    case ObjectKind::handoff: match_handoffs(matching); break;
     default: match_once(matching); break;
   }
   use_hints(matching);
@@ -174,7 +164,11 @@ void report_uses(const Trace& trace, const Matching& matching, Mail<Use>& mail) 
     Use& use = uses.try_emplace(matching.records[i].location, Use{object, matching.records[i].location}).first->second;
     if (call.action == Action::notify || (call.moves_data && call.folded)) use.notifies += call.count;
     if (call.action == Action::acquire) use.acquires += call.count;
-    use.meets |= call.action == Action::meet || matching.links[i].is_rendezvous;
+    if (call.paradigm == Paradigm::mpi) {
+      use.collectives += call.action == Action::meet ? 1 : 0;
+    } else {
+      use.meets |= call.action == Action::meet || matching.links[i].is_rendezvous;
+    }
   }
   if (uses.size() < 2) return;
   for (const auto& [location, use] : uses) mail.send_to_all(use);
@@ -206,13 +200,17 @@ std::vector<Use> match_calls(Partition& partition) {
     const auto last =
         std::find_if(first, records.end(), [&](const SyncRecord& r) { return r.call.object != first->call.object; });
     Matching matching{{first, last}};
-    for (const SyncRecord& record : matching.records) matching.links.push_back({record.location, record.index});
+    for (const SyncRecord& record : matching.records)
+      matching.links.push_back({record.location, record.index, record.call.object});
     match_object(partition.trace, matching, pieces);
     report_uses(partition.trace, matching, uses);
     for (std::size_t i = 0; i < matching.links.size(); ++i) {
       const Link& link = matching.links[i];
       links.send(link.location, link);
-      if (!link.peer || matching.records[i].call.action != Action::await) continue;
+      const Call& call = matching.records[i].call;
+      if (!link.peer || call.action != Action::await) continue;
+      // A message that lay waiting for its receiver did not bring the two into step.
+      if (call.paradigm == Paradigm::mpi && link.released <= call.begin) continue;
       contacts.send(link.location, {link.location, link.peer, link.released});
       contacts.send(link.peer, {link.peer, link.location, link.released});
     }
@@ -224,6 +222,7 @@ std::vector<Use> match_calls(Partition& partition) {
   for (const Contact& contact : contacts.deliver()) partition.lane(contact.location).contacts.push_back(contact);
   for (const Piece& piece : pieces.deliver()) partition.lane(piece.waiter).lock_pieces.push_back(piece);
   for (Lane& lane : partition.lanes) {
+    join_dependencies(lane);
     std::ranges::sort(lane.contacts);
     std::ranges::sort(lane.lock_pieces, {}, [](const Piece& piece) { return std::tie(piece.wait, piece.stack); });
   }

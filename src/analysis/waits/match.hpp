@@ -16,6 +16,7 @@ struct Use {
   std::int64_t notifies = 0;
   std::int64_t acquires = 0;
   bool meets = false;  ///< At a barrier, or at one made of a condition.
+  std::int64_t collectives = 0;
   auto operator<=>(const Use&) const = default;
 };
 
@@ -34,6 +35,21 @@ struct Matching {
   std::vector<Link> links;
 };
 
+inline Gate gate_of(const Matching& matching, std::size_t record, bool for_arrivals = false) {
+  return Gate{matching.records[record].call.object.index} << 33U | (record + 1) << 1U | (for_arrivals ? 1U : 0U);
+}
+
+inline void name_peer(Matching& matching, std::size_t waiter, std::size_t releaser) {
+  Link& link = matching.links[waiter];
+  link.peer = matching.records[releaser].location;
+  link.peer_stack = matching.records[releaser].call.stack;
+  link.released = matching.records[releaser].call.begin;
+}
+
 void match_lock(Matching& matching, Mail<Piece>& pieces);
+void match_handoffs(Matching& matching);
+
+/// Gives each call that has several dependencies the latest of them.
+void join_dependencies(Lane& lane);
 
 }  // namespace culprit::analysis

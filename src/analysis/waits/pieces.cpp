@@ -23,15 +23,17 @@ Ns last_contact(const Trace& trace, const Lane& lane, LocationId peer, Ns time) 
                                      : std::max(lane.location.created, trace.locations[peer].created);
 }
 
-/// For each call, and for the end: when the location last set off together with its team.
-std::vector<Ns> team_starts(const Lane& lane) {
+/// For each call, and for the end: when the location last set off together with the other ranks, or with its threads.
+std::vector<Ns> team_starts(const Lane& lane, bool with_ranks) {
   std::vector<Ns> starts{lane.location.created};
   for (std::size_t i = 0; i < lane.links.size(); ++i) {
     const Call& call = lane.timeline.calls[i];
     const Link& link = lane.links[i];
-    const bool sets_off =
-        call.action == Action::meet || link.is_rendezvous || (call.action == Action::await && lane.parts[i].waited > 0);
-    starts.push_back(sets_off ? call.begin + lane.parts[i].waited : starts.back());
+    const bool was_woken =
+        call.action == Action::await && lane.parts[i].waited > 0 && call.paradigm == Paradigm::threads;
+    const bool sets_off = call.action == Action::meet || link.is_rendezvous || was_woken;
+    starts.push_back(sets_off && with_ranks == (call.paradigm == Paradigm::mpi) ? call.begin + lane.parts[i].waited
+                                                                                : starts.back());
   }
   return starts;
 }
@@ -94,7 +96,9 @@ void answer(Partition& partition, const Teams& teams, const Query& query, std::v
        ++i) {
     const Call& call = lane.timeline.calls[i];
     const Link& link = lane.links[i];
-    if (call.action != Action::await || call.folded || !link.peer || !is_fellow(link.peer)) continue;
+    if (call.action != Action::await || call.folded || call.paradigm != Paradigm::threads || !link.peer ||
+        !is_fellow(link.peer))
+      continue;
     const Ns waited = link.peer == whole.waiter ? 0 : lane.parts[i].waited;
     if (lane.parts[i].waited == 0 && trace.objects[call.object].kind != ObjectKind::end) continue;
     if (call.begin + waited <= whole.to) result.relay(call, call.begin + waited, link.peer, link.peer_stack, brief);
@@ -120,7 +124,7 @@ std::vector<Piece> cut_pieces(Partition& partition, const Teams& teams) {
   std::vector<Piece> pieces;
   Mail<Query> queries(partition.exchange);
   for (const Lane& lane : partition.lanes) {
-    const std::vector<Ns> starts = team_starts(lane);
+    const std::array all_starts{team_starts(lane, false), team_starts(lane, true)};
     for (std::uint32_t index = 0; index < lane.waits.size(); ++index) {
       const Wait& wait = lane.waits[index];
       if (wait.is_idle) continue;
@@ -133,19 +137,21 @@ std::vector<Piece> cut_pieces(Partition& partition, const Teams& teams) {
                   is_folded ? call->from : wait.begin,
                   is_folded ? call->to : wait.until,
                   wait.until - wait.begin};
-      if (wait.kind == WaitKind::lock) {
+      if (call != nullptr && call->action == Action::acquire) {
         cut_lock_wait(lane, wait, whole, pieces);
         continue;
       }
+      const Paradigm paradigm = call != nullptr ? call->paradigm : Paradigm::threads;
+      const std::vector<Ns>& starts = all_starts[paradigm == Paradigm::mpi ? 1 : 0];
       const Ns since_teammates = std::min(call != nullptr ? starts[wait.call] : starts.back(), wait.begin);
       if (!is_folded) {
         whole.from = std::min(last_contact(partition.trace, lane, wait.peer, wait.begin), wait.begin);
         if (teams.same(lane.id, wait.peer)) whole.from = std::max(whole.from, since_teammates);
       }
-      if (is_folded || wait.kind == WaitKind::barrier) {
+      if (is_folded || wait.kind == WaitKind::barrier || paradigm != Paradigm::threads) {
         pieces.push_back(whole);
       } else {
-        queries.send(wait.peer, {whole, wait.begin, since_teammates, wait.kind == WaitKind::start_stop});
+        queries.send(wait.peer, {whole, wait.begin, since_teammates, call == nullptr});
       }
     }
   }

@@ -5,7 +5,8 @@ namespace {
 
 WaitKind kind_of(const trace::Object& object, const Link& link) {
   switch (object.kind) {
-    case ObjectKind::lock: return WaitKind::lock;
+    case ObjectKind::lock:
+    case ObjectKind::handoff: return object.wait;
     case ObjectKind::barrier: return WaitKind::barrier;
     case ObjectKind::end: return WaitKind::join;
     default: return link.is_rendezvous && object.type == "futex" ? WaitKind::barrier : WaitKind::condition;
@@ -18,20 +19,25 @@ void list_call_waits(const Trace& trace, const Teams& teams, Lane& lane) {
     const Link& link = lane.links[i];
     const Parts& parts = lane.parts[i];
     if (parts.waited + parts.idle == 0) continue;
-    Wait wait{call.begin,     call.begin + parts.waited + parts.idle,
-              WaitKind::idle, i,
-              call.stack,     call.object,
-              link.peer,      link.peer_stack,
+    Wait wait{call.begin,    call.begin + parts.waited + parts.idle,  WaitKind::idle, i,
+              call.stack,    link.object ? link.object : call.object, link.peer,      link.peer_stack,
               parts.idle > 0};
-    if (parts.waited > 0) wait.kind = kind_of(trace.objects[call.object], link);
+    if (parts.waited > 0 || (call.paradigm == Paradigm::mpi && call.object))
+      wait.kind = kind_of(trace.objects[wait.object], link);
     if (wait.kind == WaitKind::condition && teams.of(lane.id).is_parked) {
       wait.kind = WaitKind::idle;
       wait.is_idle = true;
     }
     // A pool that is never shut down waits for the program's end, as an empty seat does.
     if (call.open_ended && call.action == Action::await && trace.complete && lane.location.creator &&
-        teams.of(lane.id).is_working) {
-      wait = {wait.begin, wait.until, WaitKind::condition, i, call.stack, call.object, lane.location.creator};
+        teams.of(lane.id).is_working && call.paradigm != Paradigm::mpi) {
+      wait = {wait.begin,
+              wait.until,
+              call.paradigm == Paradigm::openmp ? WaitKind::idle : WaitKind::condition,
+              i,
+              call.stack,
+              call.object,
+              lane.location.creator};
     }
     // A coordinator that waits for a team loses nothing. The members' waits for one another tell that story.
     if ((wait.kind == WaitKind::join || wait.kind == WaitKind::condition) && teams.of(wait.peer).seats > 1 &&
@@ -68,7 +74,8 @@ void list_waits(Partition& partition, const Teams& teams) {
     for (const LocationId member : team.members) {
       // Where waits cannot be seen, a late start or an early end could have any cause.
       const trace::Location& location = partition.trace.locations[member];
-      if (location.creator && partition.trace.processes[location.process].sees_calls)
+      if (location.creator && partition.trace.processes[location.process].sees_calls &&
+          !partition.trace.is_rank(member))
         by_creator[location.creator].push_back(member);
     }
     for (const auto& [creator, members] : by_creator) {
@@ -79,7 +86,9 @@ void list_waits(Partition& partition, const Teams& teams) {
 }
 
 const char* name_of(WaitKind kind) {
-  constexpr std::array names{"barrier", "lock", "condition", "join", "idle", "start_stop"};
+  constexpr std::array names{"barrier",        "lock",         "condition",   "join",          "idle",
+                             "start_stop",     "task_wait",    "late_sender", "late_receiver", "all_to_all",
+                             "late_broadcast", "early_reduce", "early_scan",  "one_sided"};
   return names[static_cast<std::size_t>(kind)];
 }
 

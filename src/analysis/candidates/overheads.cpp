@@ -1,0 +1,145 @@
+// What if synchronising cost nothing? What if transfers did?
+
+#include "analysis/candidates/scene.hpp"
+#include "base/statistics.hpp"
+
+namespace culprit::analysis {
+namespace {
+
+/// The time that some calls take for themselves.
+struct Overhead : Group {
+  std::map<StackId, Ns> counts;
+  std::map<StackId, ObjectId> objects_by_stack;
+  Ns from = std::numeric_limits<Ns>::max();
+  Ns to = 0;
+
+  void add_cost(const Step& step, Ns time) {
+    cost += time;
+    latecomers[step.location] += time;
+    if (step.call.folded) folded += time;
+  }
+  void add_site(const Call& call, Ns time) {
+    symptoms[call.stack] += time;
+    if (call.object) objects[objects_by_stack[call.stack] = call.object] += time;
+    if (!call.implied || call.paradigm == Paradigm::threads || call.folded) counts[call.stack] += call.count;
+    from = std::min(from, call.begin);
+    to = std::max(to, call.end);
+  }
+};
+
+Candidate candidate_for(const char* shape, const Overhead& overhead) {
+  Candidate candidate{shape, heaviest(overhead.symptoms), heaviest(overhead.symptoms), heaviest(overhead.objects)};
+  candidate.locations = candidate.waiters = notable(overhead.latecomers);
+  candidate.from = overhead.from;
+  candidate.to = overhead.to;
+  return candidate;
+}
+
+Profile profile_of(const Scene& scene, const std::vector<LocationId>& locations) {
+  Profile profile;
+  for (const LocationId id : locations) add_all(profile, scene.profiles[id]);
+  return profile;
+}
+
+void measure_rounds(const Scene& scene, const Overhead& overhead, Ns rounds, Candidate& candidate) {
+  const auto count = static_cast<double>(scene.for_run(std::max<Ns>(rounds, 1)));
+  const Ns work = busy_time(profile_of(scene, candidate.locations));
+  candidate.gain = std::min(scene.replay->gain_of(candidate.fix), candidate.lost);
+  candidate.measures.merge(Measures{{"count", count},
+                                    {"cost-each", to_seconds(candidate.lost) / count},
+                                    {"work-each", to_seconds(scene.for_run(work)) / count},
+                                    {"folded-share", ratio(overhead.folded, overhead.cost)}});
+}
+
+/// OpenMP hands out tasks and a loop's chunks in calls that are only sampled.
+void name_openmp_cause(const Scene& scene, const Overhead& handoffs, const Profile& involved, Ns untimed,
+                       Candidate& candidate) {
+  const StackId commonest = heaviest(handoffs.counts);
+  const ObjectId object = value_at(handoffs.objects_by_stack, commonest);
+  if (!object || scene.trace.objects[object].kind != ObjectKind::handoff) return;
+  candidate.symptom = candidate.cause = commonest;
+  candidate.object = object;
+  if (scene.trace.objects[object].wait == WaitKind::task_wait) {
+    // Tasks that are worth their cost reach every thread.
+    std::map<trace::ProcessId, std::vector<LocationId>> teams;
+    for (const LocationId id : scene.teams.of(candidate.locations.front()).members)
+      teams[scene.trace.locations[id].process].push_back(id);
+    for (const auto& [process, members] : teams)
+      candidate.fix.sharings.push_back({members, static_cast<int>(assign_seats(scene.trace, members).size())});
+  } else if (untimed > 2 * handoffs.cost) {
+    Profile sampled = involved;
+    std::erase_if(sampled, [&](const auto& entry) {
+      return entry.first.nature != Nature::sync || handoffs.symptoms.contains(entry.first.stack);
+    });
+    candidate.symptom = candidate.cause = heaviest(sampled).stack;
+    candidate.measures["schedules"] = 1;
+  }
+}
+
+}  // namespace
+
+void propose_sync(const Scene& scene, std::vector<Candidate>& candidates) {
+  Overhead handoffs;
+  std::set<ObjectId> queue_locks;
+  for (const std::vector<Step>& steps : scene.replay->steps()) {
+    for (const Step& step : steps) {
+      const Call& call = step.call;
+      if (call.paradigm == Paradigm::mpi) continue;
+      if (!call.synchronises && (!call.object || call.action > Action::notify || call.moves_data)) continue;
+      const bool is_lock = call.action <= Action::release;
+      if (is_lock && !scene.trace.objects[call.object].guards_queue) continue;
+      if (is_lock) queue_locks.insert(call.object);
+      handoffs.add_cost(step, step.parts.overhead + (is_lock ? step.parts.waited : 0));
+      if (call.paradigm == Paradigm::openmp) handoffs.latecomers[step.location] += step.sync;
+      if (!is_lock && call.stack) handoffs.add_site(call, step.parts.overhead);
+    }
+  }
+  if (scene.is_negligible(total(handoffs.latecomers)) || handoffs.counts.empty()) return;
+  // A queue's lock is part of its cost, but only while little is done under it.
+  std::erase_if(queue_locks, [&](ObjectId lock) {
+    const LockTotals& totals = scene.replay->locks().at(lock);
+    const bool is_long = totals.held > totals.takings * scaled(second, scene.settings.longest_wake_s) / 20;
+    if (is_long) handoffs.cost -= totals.waited;
+    return is_long;
+  });
+  Candidate candidate = candidate_for("sync", handoffs);
+  candidate.fix = {.free_locks = queue_locks, .no_sync = true};
+  const Profile involved = profile_of(scene, candidate.locations);
+  const Ns untimed = std::max<Ns>(time_in(involved, {Nature::sync}) - handoffs.cost, 0);
+  candidate.lost = scene.for_run(handoffs.cost + untimed);
+  set_causes(scene, excess_of(scene.trace.code, involved), candidate);
+  candidate.cause = candidate.symptom;
+  name_openmp_cause(scene, handoffs, involved, untimed, candidate);
+  measure_rounds(scene, handoffs, handoffs.counts[heaviest(handoffs.counts)], candidate);
+  candidates.push_back(std::move(candidate));
+}
+
+void propose_transfers(const Scene& scene, std::vector<Candidate>& candidates) {
+  for (const Transfer kind : {Transfer::latency, Transfer::volume}) {
+    Overhead transfers;
+    std::map<StackId, double> bytes;
+    for (const std::vector<Step>& steps : scene.replay->steps()) {
+      for (const Step& step : steps) {
+        if (step.transfer != kind) continue;
+        transfers.add_cost(step, step.parts.overhead);
+        transfers.add_site(step.call, step.parts.overhead);
+        bytes[step.call.stack] += static_cast<double>(step.call.bytes);
+      }
+    }
+    if (scene.is_negligible(transfers.cost)) continue;
+    Candidate candidate = candidate_for("transfer", transfers);
+    candidate.fix.free_transfers = {kind};
+    candidate.lost = scene.for_run(transfers.cost);
+    Profile sites;
+    for (const auto& [stack, time] : transfers.symptoms) sites[{Nature::transfer, stack}] = time;
+    candidate.breakdown = excess_of(scene.trace.code, sites);
+    candidate.symptom = candidate.cause = candidate.breakdown.front().stack;
+    measure_rounds(scene, transfers, total(transfers.counts), candidate);
+    const auto calls = static_cast<double>(std::max<Ns>(transfers.counts[candidate.cause], 1));
+    candidate.measures.merge(
+        Measures{{"small", kind == Transfer::latency ? 1 : 0}, {"bytes-each", bytes[candidate.cause] / calls}});
+    candidates.push_back(std::move(candidate));
+  }
+}
+
+}  // namespace culprit::analysis

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "analysis/teams/portraits.hpp"
+#include "analysis/waits/match.hpp"
+#include "base/disjoint_sets.hpp"
+
+namespace culprit::analysis {
+
+/// A job's ranks are one team, unless they run different code and feed one another: the stages of a pipeline, or a
+/// master and its workers.
+void join_ranks(const Trace& trace, const Settings& settings, const Portraits& portraits, const std::vector<Use>& uses,
+                DisjointSets& sets);
+
+}  // namespace culprit::analysis
