@@ -4,18 +4,20 @@
 import argparse
 import statistics
 import sys
+from pathlib import Path
 from typing import Any
 
-from measure import BUILD, ROOT, diagnose, timed, verdict
+from measure import BUILD, ROOT, diagnose, lammps_script, timed, verdict
 
 sys.path.insert(0, str(ROOT / "examples"))
 import catalogue  # noqa: E402
 
 TOLERANCE = 0.05
+LAMMPS_FAULT = ("load_imbalance", "LAMMPS_NS::PairLJCut::compute", [0])
 
 
 def example(name: str) -> list[str]:
-    return [str(BUILD / "examples" / name)]
+    return [*catalogue.launcher(name), str(BUILD / "examples" / name)]
 
 
 def names_fault(finding: Any, fault: catalogue.Fault) -> bool:
@@ -61,6 +63,28 @@ def check_healthy(name: str, rounds: int, options: list[str]) -> bool:
     return bool(worst <= TOLERANCE)
 
 
+def check_lammps(script: Path, rounds: int, options: list[str]) -> bool:
+    """The script must balance itself when its variable `fix` is 1."""
+    command = [*catalogue.MPIRUN, "-n", "2", "lmp", "-in", str(script), "-log", "none"]
+    fixed = [*command, "-var", "fix", "1"]
+    predicted, measured, named, left = [], [], 0, 0.0
+    for _ in range(rounds):
+        result = diagnose(command, options)
+        first = result["findings"][0]
+        named += (first["kind"], first["cause"]["function"], first["cause"]["locations"]) == LAMMPS_FAULT
+        predicted.append(first["gain_s"] / result["run"]["wall_s"])
+        measured.append(1 - timed(fixed)[0] / timed(command)[0])
+        result = diagnose(fixed, options)
+        left = max([left, *(finding["gain_s"] / result["run"]["wall_s"] for finding in result["findings"])])
+    prediction, gain = statistics.median(predicted), statistics.median(measured)
+    good = named == rounds and abs(prediction - gain) <= TOLERANCE and left <= 0.1
+    print(
+        f"lammps: named {named}/{rounds}, predicted {prediction:.1%}, measured {gain:.1%}, "
+        f"largest finding after the fix {left:.1%}  {verdict(good)}"
+    )
+    return good
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=7)
@@ -80,6 +104,8 @@ def main() -> int:
         for name in catalogue.healthy()
         if name in (arguments.names or [name])
     ]
+    if "lammps" in (arguments.names or ["lammps"]) and (script := lammps_script()):
+        passed.append(check_lammps(script, arguments.rounds, options))
     return 0 if all(passed) else 1
 
 

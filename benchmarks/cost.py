@@ -11,9 +11,9 @@ import sys
 import tempfile
 from functools import partial
 from pathlib import Path
-from typing import Callable
+from typing import Callable, NamedTuple
 
-from measure import BUILD, CULPRIT, interleave, median_interval, timed, verdict
+from measure import BUILD, CULPRIT, interleave, lammps_script, median_interval, timed, verdict
 
 TOOLS: dict[str, list[str]] = {
     "alone": [],
@@ -22,6 +22,18 @@ TOOLS: dict[str, list[str]] = {
     "uftrace": ["uftrace", "record", "--force"],
 }
 INPUT_BYTES = 256 << 20
+TWO_RANKS = ["mpirun.openmpi", "--allow-run-as-root", "-n", "2"]
+
+
+class Job(NamedTuple):
+    seconds: float
+    output: str
+
+
+def write_hpcc_input(folder: Path) -> None:
+    """Debian's example, on a grid of 1 by 2 processes."""
+    lines = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt").read_text().splitlines(keepends=True)
+    (folder / "hpccinf.txt").write_text("".join("1  Ps\n" if line.endswith(" Ps\n") else line for line in lines))
 
 
 def program(name: str) -> str:
@@ -98,12 +110,62 @@ def hot(name: str, rounds: int) -> bool:
     return passed
 
 
+def run_job(tool: str, launch: list[str], command: list[str], module: str, prepare: Callable[[Path], object] | None = None) -> Job:
+    with tempfile.TemporaryDirectory() as folder:
+        if prepare:
+            prepare(Path(folder))
+        if tool != "culprit":
+            return Job(*timed([*launch, *(["eztrace", "-t", module] if tool == "eztrace" else []), *command], folder))
+        output = timed([*TOOLS[tool], *launch, *command], folder)[1]
+        result = json.loads((Path(folder) / "run.json").read_text())
+        if result["warnings"]:
+            sys.exit(f"{command[0]}: {result['warnings']}")
+        return Job(result["run"]["wall_s"], output)
+
+
+def operation(name: str, launch: list[str], command: list[str], module: str, rounds: int) -> bool:
+    def cost(tool: str) -> float:
+        found = re.search(r"ns_each ([\d.]+)", run_job(tool, launch, command, module).output)
+        return float(found[1]) if found else sys.exit(f"{command[0]} printed no time under {tool}")
+
+    costs = interleave(rounds, {tool: partial(cost, tool) for tool in ("alone", "culprit", "eztrace")})
+    alone, culprit, eztrace = (statistics.median(values) for values in costs.values())
+    share = (culprit - alone) / (eztrace - alone)
+    print(
+        f"{name}: {alone:.0f} ns alone; culprit {culprit - alone:+.0f}, eztrace {eztrace - alone:+.0f} ns; "
+        f"{share:.2f} of eztrace's  {verdict(share <= 0.5)}"
+    )
+    return share <= 0.5
+
+
+def application(command: list[str], limit: float, rounds: int, prepare: Callable[[Path], object] | None = None) -> bool:
+    def seconds(tool: str) -> float:
+        return run_job(tool, TWO_RANKS, command, "openmpi", prepare).seconds
+
+    times = interleave(rounds, {tool: partial(seconds, tool) for tool in ("alone", "culprit", "eztrace")})
+    with tempfile.TemporaryDirectory() as folder:
+        if prepare:
+            prepare(Path(folder))
+        timed([CULPRIT, "diagnose", "--json", "result.json", "--", *TWO_RANKS, *command], folder)
+        result = json.loads((Path(folder) / "result.json").read_text())
+    each = result["search"]["data_bytes"] / result["run"]["events"]
+    passed = bool(slowdown(times, "culprit")[0] <= limit and each <= 6)
+    listed = "; ".join("{} {:.3f} times ({:.3f} to {:.3f})".format(tool, *slowdown(times, tool)) for tool in ("culprit", "eztrace"))
+    print(f"{command[0]}: {statistics.median(times['alone']):.2f} s alone; {listed}; {each:.1f} bytes an event  {verdict(passed)}")
+    return passed
+
+
+def lammps(rounds: int) -> bool:
+    script = lammps_script()
+    return script is None or application([shutil.which("lmp") or "lmp", "-in", str(script)], 1.03, rounds)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=21)
-    parser.add_argument("names", nargs="*", help="lock_pair, start_up, hot_lock, barriers or pigz (default: all)")
+    parser.add_argument("names", nargs="*", help="the cases to run, as docs/measurements.md names them (default: all)")
     arguments = parser.parse_args()
-    if missing := [tool for tool in ("eztrace", "uftrace", "pigz") if not shutil.which(tool)]:
+    if missing := [tool for tool in ("eztrace", "uftrace", "pigz", "lmp", "hpcc") if not shutil.which(tool)]:
         sys.exit(f"Missing: {', '.join(missing)}. Run scripts/setup benchmarks.")
     cases: dict[str, Callable[[], bool]] = {
         "lock_pair": lambda: lock_pair(arguments.rounds),
@@ -111,6 +173,10 @@ def main() -> int:
         "hot_lock": lambda: hot("hot_lock", min(arguments.rounds, 11)),
         "barriers": lambda: hot("barriers", min(arguments.rounds, 5)),
         "pigz": lambda: pigz(arguments.rounds),
+        "message": lambda: operation("message", TWO_RANKS, [program("ping_pong")], "openmpi", arguments.rounds),
+        "region": lambda: operation("region", [], [program("regions"), "500000"], "openmp", arguments.rounds),
+        "lammps": lambda: lammps(arguments.rounds),
+        "hpcc": lambda: application([shutil.which("hpcc") or "hpcc"], 1.25, arguments.rounds, write_hpcc_input),
     }
     return 0 if all([case() for name, case in cases.items() if name in (arguments.names or [name])]) else 1
 

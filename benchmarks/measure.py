@@ -32,6 +32,15 @@ def diagnose(command: Sequence[str], options: Sequence[str] = ()) -> Any:
         return json.loads((Path(folder) / "result.json").read_text())
 
 
+def lammps_script() -> Path | None:
+    """An unbalanced input for two ranks, from the corpus that CULPRIT_CORPUS names."""
+    script = Path(os.environ.get("CULPRIT_CORPUS", "")) / "lammps" / "in.slab"
+    if script.is_file():
+        return script.resolve()
+    print("lammps: skipped, since CULPRIT_CORPUS has no lammps/in.slab")
+    return None
+
+
 def interleave(rounds: int, ways: dict[str, Callable[[], float]]) -> dict[str, list[float]]:
     """Measures each way once a round, in a shuffled order, so that drift in the machine hits all alike."""
     order = random.Random(1)

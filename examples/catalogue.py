@@ -6,6 +6,8 @@ from pathlib import Path
 
 FOLDER = Path(__file__).resolve().parent
 MARK = re.compile(r"planted: (\w+) in ([\w:]+)")
+RANKS = re.compile(r"ranks: (\d+)")
+MPIRUN = ["mpirun.openmpi", "--allow-run-as-root", "--oversubscribe"]
 
 
 @dataclass(frozen=True)
@@ -29,8 +31,18 @@ def faults_in(source: Path) -> list[Fault]:
     ]
 
 
+def sources() -> dict[str, Path]:
+    return {source.stem: source for source in sorted(FOLDER.rglob("*.c*"))}
+
+
+def launcher(name: str) -> list[str]:
+    """What goes before an example, or its twin, on the command line."""
+    ranks = RANKS.search(sources()[name.split("-")[0]].read_text())
+    return [*MPIRUN, "-n", ranks[1]] if ranks else []
+
+
 def faulty() -> dict[str, list[Fault]]:
-    return {source.stem: faults_in(source) for source in sorted([*FOLDER.glob("*.c"), *FOLDER.glob("*.cpp")])}
+    return {name: faults for name, source in sources().items() if (faults := faults_in(source))}
 
 
 def healthy() -> list[str]:

@@ -9,19 +9,13 @@
 #include <type_traits>
 
 #include "base/error.hpp"
+#include "record/numbers.hpp"
 
 namespace culprit::record {
 namespace {
 
 /// Far above what the launcher writes. A header that claims more is damaged.
 constexpr std::size_t largest_block = std::size_t{256} << 20U;
-
-constexpr std::size_t longest_number = 10;
-
-constexpr std::uint64_t zigzag(std::int64_t number) {
-  return static_cast<std::uint64_t>(number) << 1U ^ static_cast<std::uint64_t>(number >> 63U);
-}
-constexpr std::int64_t unzigzag(std::uint64_t code) { return static_cast<std::int64_t>(code >> 1U ^ (0 - code % 2)); }
 
 template <class Row>
 constexpr std::size_t field_count = std::tuple_size_v<decltype(std::declval<Row>().fields())>;
@@ -34,14 +28,6 @@ template <class Row>
 std::uint64_t end_of(const Row& row) {
   if constexpr (requires { row.duration_ns; }) return static_cast<std::uint64_t>(row.time_ns) + row.duration_ns;
   return row.time_ns;
-}
-
-/// The rows of one MPI call have the same times, which are stored once.
-template <class Row>
-bool repeats_times(const Row& row, const Row* first) {
-  if constexpr (requires { row.role; })
-    return &row != first && row.time_ns == (&row - 1)->time_ns && row.duration_ns == (&row - 1)->duration_ns;
-  return false;
 }
 
 /// A table is stored column by column, since most columns repeat themselves and the times never do.
@@ -66,10 +52,8 @@ class Encoder {
     std::uint64_t before = 0;
     for (const Row& row : rows) {
       if constexpr (Timed<Row> && field == 0) {
-        put(repeats_times(row, rows.data()) ? 0 : zigzag(static_cast<std::int64_t>(row.time_ns - before)) + 1);
-        before = end_of(row);
-      } else if (field == 1 && repeats_times(row, rows.data())) {
-        put(0U);
+        put(zigzag(static_cast<std::int64_t>(row.time_ns - before)));
+before = end_of(row);
       } else {
         put(std::get<field>(row.fields()));
       }
@@ -83,19 +67,9 @@ class Encoder {
 
   template <class T>
   void put(const T& field) {
-    std::uint64_t rest = 0;
-    if constexpr (std::is_same_v<T, std::int32_t>) {
-      rest = zigzag(field);
-    } else {
-      rest = static_cast<std::uint64_t>(field);
-    }
-    char* at = &buffer_[used_];
-    std::size_t length = 0;
-    for (; rest >= 0x80; rest >>= 7U) at[length++] = static_cast<char>(rest | 0x80U);
-    at[length] = static_cast<char>(rest);
-    used_ += length + 1;
-  }
-  void put(const std::string& text) {
+    used_ = put_number(&buffer_[used_], field) - buffer_.data();
+}
+void put(const std::string& text) {
     make_room(1, text.size());
     put(text.size());
     used_ += text.copy(&buffer_[used_], text.size());
@@ -117,15 +91,10 @@ class Decoder {
       (std::ranges::for_each(rows, [&](Row& row) { get(std::get<field>(row.fields())); }), ...);
     }(std::make_index_sequence<field_count<Row>>());
     if constexpr (Timed<Row>) {
-      const Row* before = nullptr;
+      std::uint64_t before = 0;
       for (Row& row : rows) {
-        const auto code = static_cast<std::uint64_t>(row.time_ns);
-        row.time_ns = static_cast<std::int64_t>((before != nullptr ? end_of(*before) : 0) + unzigzag(code - 1));
-        if constexpr (requires { row.role; }) {
-          if (before != nullptr && code == 0)
-            std::tie(row.time_ns, row.duration_ns) = std::tie(before->time_ns, before->duration_ns);
-        }
-        before = &row;
+        row.time_ns = static_cast<std::int64_t>(before + unzigzag(row.time_ns));
+        before = end_of(row);
       }
     }
   }
@@ -133,27 +102,17 @@ class Decoder {
  private:
   template <class T>
   void get(T& field) {
-    field = static_cast<T>(number());
+    sound_ &= take_number(bytes_, field);
   }
-  void get(std::int32_t& field) { field = static_cast<std::int32_t>(unzigzag(number())); }
+  
   void get(std::string& text) {
     text = bytes_.substr(0, count(1));
     bytes_.remove_prefix(text.size());
   }
 
-  std::uint64_t number() {
-    std::uint64_t value = 0;
-    for (unsigned shift = 0; shift < 64 && !bytes_.empty(); shift += 7) {
-      const auto byte = static_cast<std::uint8_t>(bytes_.front());
-      bytes_.remove_prefix(1);
-      value |= std::uint64_t{byte & 0x7FU} << shift;
-      if (byte < 0x80) return value;
-    }
-    sound_ = false;
-    return 0;
-  }
   std::size_t count(std::size_t least_bytes_each) {
-    const std::uint64_t stated = number();
+    std::uint64_t stated = 0;
+    get(stated);
     if (stated > bytes_.size() / least_bytes_each) sound_ = false;
     return sound_ ? stated : 0;
   }

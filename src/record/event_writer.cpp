@@ -31,21 +31,11 @@ bool EventWriter::keeps(Windows windows) const { return windows.last / stride_ *
 
 void EventWriter::add_totals(const wire::Rows& rows) {
   const auto add = [&](wire::Op op, std::uint32_t stack, std::int64_t count, Ns time, std::int32_t function = -1) {
-    if (stack >= totals_.size()) totals_.resize(stack + 1);
-    const wire::TotalRow blank{op, stack, 0, 0, function};
-    wire::TotalRow* sum = &totals_[stack];
-    if (sum->count == 0) *sum = blank;
-    if (sum->op != op || sum->function != function)
-      sum = &other_totals_.try_emplace({op, stack, function}, blank).first->second;
-    sum->count += count;
-    sum->sum_ns += time;
+    wire::TotalRow& sum = totals_.try_emplace({op, stack, function}, wire::TotalRow{op, stack, 0, 0, function}).first->second;
+    sum.count += count;
+    sum.sum_ns += time;
   };
-  for (const wire::MessageRow& row : rows.messages) {
-    if ((row.flags & wire::message_flags::continues) != 0) continue;
-    const bool is_run = row.role == wire::Role::polls;
-    add(wire::Op::none, row.stack, is_run ? row.tag : 1, is_run ? static_cast<Ns>(row.bytes) : row.duration_ns,
-        row.function);
-  }
+  for (const wire::TotalRow& row : rows.totals) add(row.op, row.stack, row.count, row.sum_ns, row.function);
   for (const wire::CallRow& call : rows.calls) {
     add(call.op, call.stack, call.count, (call.flags & wire::folded) != 0 ? call.inside_ns : call.duration_ns);
   }
@@ -57,25 +47,18 @@ void EventWriter::add_totals(const wire::Rows& rows) {
 
 void EventWriter::write(wire::Rows rows) {
   add_totals(rows);
+  rows.totals.clear();
   std::map<Windows, wire::Rows> timed;
   Ns latest_ns = latest_ns_;
   const auto distribute = [&](auto table) {
-    auto all = std::exchange(rows.*table, {});
-    const auto windows_of = [&](const auto& row) {
+    for (auto& row : std::exchange(rows.*table, {})) {
       Ns end_ns = row.time_ns;
       if constexpr (requires { row.duration_ns; }) end_ns += row.duration_ns;
       latest_ns = std::max(latest_ns, end_ns);
-      return Windows{window_of(row.time_ns), window_of(end_ns)};
-    };
-    for (auto first = all.begin(); first != all.end();) {
-      const Windows windows = windows_of(*first);
-      const auto last = std::find_if(first, all.end(), [&](const auto& row) { return windows_of(row) != windows; });
-      auto& into = timed[windows].*table;
-      if (first == all.begin() && last == all.end()) return into.swap(all);
-      into.insert(into.end(), std::exchange(first, last), last);
+      (timed[{window_of(row.time_ns), window_of(end_ns)}].*table).push_back(std::move(row));
     }
   };
-  distribute(&wire::Rows::messages);
+  distribute(&wire::Rows::bursts);
   distribute(&wire::Rows::marks);
   distribute(&wire::Rows::calls);
   distribute(&wire::Rows::samples);
@@ -135,9 +118,7 @@ void EventWriter::thin() {
 void EventWriter::write_totals() {
   if (stride_ == 1 && detail_until_ns_ == 0) return;
   wire::Rows rows;
-  std::ranges::copy_if(totals_, std::back_inserter(rows.totals),
-                       [](const wire::TotalRow& sum) { return sum.count > 0; });
-  for (const auto& [key, sum] : other_totals_) rows.totals.push_back(sum);
+  for (const auto& [key, sum] : totals_) rows.totals.push_back(sum);
   replace_file(folder_ / wire::totals_file, encode_block(rows));
 }
 

@@ -45,8 +45,7 @@ class EventWriter {
   Ns latest_ns_ = 0;
   Ns detail_until_ns_ = 0;
   std::string failure_;
-  std::vector<wire::TotalRow> totals_;  ///< By stack, since a stack ends in one wrapper.
-  std::map<std::tuple<wire::Op, std::uint32_t, std::int32_t>, wire::TotalRow> other_totals_;
+  std::map<std::tuple<wire::Op, std::uint32_t, std::int32_t>, wire::TotalRow> totals_;
 };
 
 }  // namespace culprit::record

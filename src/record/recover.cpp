@@ -12,6 +12,7 @@ wire::Rows recover(const Path& folder, const wire::Rows& tables, std::int64_t la
     sealer.survey(chunks);
     sealer.seal(chunks, std::max(last_ns, arena->header().heartbeat_ns.load()));
   }
+  sealer.rows().totals.clear();
   Namer namer(sealer.modules());
   namer.ask(tables);
   namer.ask(sealer.rows());

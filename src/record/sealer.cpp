@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "record/bursts.hpp"
+
 namespace culprit::record {
 namespace {
 
@@ -74,16 +76,9 @@ void Sealer::survey(const std::vector<ChunkView>& chunks) {
   }
 }
 
-void Sealer::seal(const std::vector<ChunkView>& chunks, Ns now_ns) {
-  for (const ChunkView& chunk : chunks) {
-    // After a kill, the stacks in a chunk's sealed part are needed again.
-    for_each_record(
-        chunk.records, live_ ? chunk.fresh : 0, [&](wire::RecordKind kind, Bytes bytes, std::size_t offset) {
-          on<wire::StackRecord>(kind, bytes, [&](const auto& stack, Bytes tail) { add_stack(chunk, stack, tail); });
-          if (offset < chunk.fresh) return;
+void Sealer::add_record(const ChunkView& chunk, wire::RecordKind kind, Bytes bytes) {
           on<wire::CallRecord>(kind, bytes, [&](const auto& call, Bytes /*tail*/) { add_call(chunk, call); });
-          on<wire::MessageRecord>(kind, bytes,
-                                  [&](const auto& message, Bytes /*tail*/) { add_message(chunk, message); });
+          
           on<wire::DefinitionRecord>(kind, bytes, [&](const auto& d, Bytes name) {
             rows_.definitions.push_back({d.time_ns, chunk.process, chunk.thread, d.what, d.flags, d.handle, d.parent,
                                          d.rank, d.size, d.tag, d.members, d.remote_members, text_of(name)});
@@ -110,6 +105,19 @@ void Sealer::seal(const std::vector<ChunkView>& chunks, Ns now_ns) {
             rows_.objects.push_back(
                 {0, file_object(file.identity), file.object_kind, text_of(path), file_object(file.other_end)});
           });
+}
+
+void Sealer::seal(const std::vector<ChunkView>& chunks, Ns now_ns) {
+  std::uint32_t thread = 0;
+  BurstPacker packer([&](std::uint32_t key) { return thread_stacks_[thread].by_key[key]; });
+  for (const ChunkView& chunk : chunks) {
+    thread = chunk.thread;
+    // After a kill, the stacks in a chunk's sealed part are needed again.
+    for_each_record(chunk.records, live_ ? chunk.fresh : 0, [&](wire::RecordKind kind, Bytes bytes, std::size_t offset) {
+      on<wire::StackRecord>(kind, bytes, [&](const auto& stack, Bytes tail) { add_stack(chunk, stack, tail); });
+      if (offset < chunk.fresh) return;
+      if (kind != wire::RecordKind::message) return add_record(chunk, kind, bytes);
+      on<wire::MessageRecord>(kind, bytes, [&](const auto& message, Bytes /*tail*/) { packer.add(message); });
         });
     if (wire::CallRecord pending = chunk.pending; pending.op != wire::Op::none) {
       pending.flags |= wire::unfinished;
@@ -120,8 +128,9 @@ void Sealer::seal(const std::vector<ChunkView>& chunks, Ns now_ns) {
     if (wire::MessageRecord pending = chunk.pending_message; pending.role != wire::Role::none) {
       pending.flags |= wire::message_flags::never_returned;
       pending.end_ns = std::max(now_ns, pending.begin_ns);
-      add_message(chunk, pending);
+      packer.add(pending);
     }
+    packer.finish(chunk.process, chunk.thread, rows_);
   }
 }
 
@@ -181,16 +190,6 @@ void Sealer::add_call(const ChunkView& chunk, const wire::CallRecord& record) {
   rows_.calls.push_back({record.begin_ns, chunk.process, chunk.thread, record.op, record.flags, stack_of(chunk, record),
                          duration_ns, object, value, record.peer, record.count, record.inside_ns, record.lag_ns,
                          record.held_ns});
-}
-
-void Sealer::add_message(const ChunkView& chunk, const wire::MessageRecord& record) {
-  const std::uint64_t key = std::uint64_t{chunk.thread} << 32U | record.stack_key;
-  auto& [known_key, stack] = recent_stacks_[(record.stack_key ^ chunk.thread) % recent_stacks_.size()];
-  if (std::exchange(known_key, key) != key || stack == 0) stack = thread_stacks_[chunk.thread].by_key[record.stack_key];
-  rows_.messages.push_back({record.begin_ns,
-                            static_cast<Ns>(static_cast<std::uint64_t>(record.end_ns) - record.begin_ns), chunk.process,
-                            chunk.thread, stack, record.function, record.role, record.flags, record.handle,
-                            record.request, record.peer, record.tag, record.bytes});
 }
 
 }  // namespace culprit::record

@@ -36,7 +36,7 @@ class Sealer {
 
   void add_stack(const ChunkView& chunk, const wire::StackRecord& record, std::span<const std::byte> bytes);
   void add_call(const ChunkView& chunk, const wire::CallRecord& record);
-  void add_message(const ChunkView& chunk, const wire::MessageRecord& record);
+  void add_record(const ChunkView& chunk, wire::RecordKind kind, std::span<const std::byte> bytes);
   std::uint32_t stack_of(const ChunkView& chunk, const wire::CallRecord& record);
   std::uint64_t object_at(std::uint32_t process, std::uint64_t address, Ns time_ns);
 
@@ -46,7 +46,6 @@ class Sealer {
   StackTable stacks_;
   bool live_;
   std::unordered_map<std::uint32_t, ThreadStacks> thread_stacks_;
-  std::array<std::pair<std::uint64_t, std::uint32_t>, 1024> recent_stacks_{};  ///< A cache in front of that.
   std::unordered_map<std::uint64_t, std::uint64_t> objects_;
   std::unordered_set<std::uint64_t> files_;
   std::set<std::uint32_t> awaiting_program_;

@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "runtime/thread.hpp"
+#include "runtime/x86_64.hpp"
 #include "wire/arena.hpp"
 
 namespace culprit::runtime {
@@ -36,6 +37,8 @@ template <class Record>
   if ((thread.chunk == nullptr || thread.used_bytes + bytes > wire::Chunk::capacity) && !make_room(thread, bytes))
     return;
   auto* header = reinterpret_cast<wire::RecordHeader*>(thread.chunk->records.data() + thread.used_bytes);
+  // The launcher last had these lines. A store that missed would hold up the program's own, such as its next message.
+  prefetch_for_writing(reinterpret_cast<std::byte*>(header) + 512);
   *header = {Record::kind, bytes};
   *reinterpret_cast<Record*>(header + 1) = record;
   thread.chunk->committed.store(thread.used_bytes += bytes, std::memory_order_release);

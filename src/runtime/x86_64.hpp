@@ -39,6 +39,8 @@ struct Origin {
 
 [[gnu::always_inline]] inline std::uint64_t ticks() { return __builtin_ia32_rdtsc(); }
 
+[[gnu::always_inline]] inline void prefetch_for_writing(const void* address) { asm volatile("prefetchw (%0)" : : "r"(address)); }
+
 /// A system call that leaves errno alone, is no cancellation point, and cannot be interposed. Errors are negative.
 template <class A = long, class B = long, class C = long, class D = long, class E = long, class F = long>
 long raw_syscall(long number, A a = 0, B b = 0, C c = 0, D d = 0, E e = 0, F f = 0) {

@@ -114,7 +114,19 @@ struct CallRow {
                  held_ns)
 };
 
-/// As MessageRecord.
+/// Some of one thread's MPI calls, packed. Most calls repeat an earlier one in all but their times.
+struct BurstRow {
+  std::int64_t time_ns;
+  std::int64_t duration_ns;
+  std::uint32_t process;
+  std::uint32_t thread;
+  std::string order;   ///< A byte for each: one of 128 slots, plus 128 if the next of `shapes` goes into it first.
+  std::string shapes;  ///< The fields of a MessageRow from `stack` on.
+  std::string times;   ///< The time since the last one's end, plus 1, and the duration; or 0 for the last one's times.
+  CULPRIT_FIELDS(time_ns, duration_ns, process, thread, order, shapes, times)
+};
+
+/// As MessageRecord, once a burst is unpacked.
 struct MessageRow {
   std::int64_t time_ns;
   std::int64_t duration_ns;
@@ -129,7 +141,7 @@ struct MessageRow {
   std::int32_t peer;
   std::int32_t tag;
   std::uint64_t bytes;
-  CULPRIT_FIELDS(time_ns, duration_ns, process, thread, stack, function, role, flags, handle, request, peer, tag, bytes)
+  CULPRIT_FIELDS(stack, function, role, flags, handle, request, peer, tag, bytes)
 
   [[nodiscard]] std::int64_t end_ns() const { return time_ns + duration_ns; }
 };
@@ -224,10 +236,10 @@ struct Rows {
   std::vector<SchedulerRow> scheduler;
   std::vector<TotalRow> totals;
   std::vector<DefinitionRow> definitions;
-  std::vector<MessageRow> messages;
+  std::vector<BurstRow> bursts;
   std::vector<MarkRow> marks;
   CULPRIT_FIELDS(modules, mappings, stacks, symbols, objects, variables, lives, calls, samples, usages, scheduler,
-                 totals, definitions, messages, marks)
+                 totals, definitions, bursts, marks)
 };
 
 /// Stands before each block's zstd frame. The block matters to the windows from `first_window` to `last_window`.

@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "formats/recording/parts.hpp"
 #include "record/blocks.hpp"
+#include "record/bursts.hpp"
 #include "record/recover.hpp"
 #include "wire/mpi_functions.hpp"
 
@@ -13,6 +14,9 @@ namespace culprit::formats {
 namespace {
 
 constexpr Ns longest_run = 366 * 24 * 3600 * second;
+
+bool is_time(Ns time) { return time >= 0 && time < Ns{1} << 60; }
+bool is_span(Ns time) { return time >= 0 && time < longest_run; }
 
 std::uint64_t read_blocks(const Path& file, wire::Rows& rows) {
   return record::for_each_block(file, [&](record::Windows /*windows*/, std::string_view block) {
@@ -30,7 +34,7 @@ Ns last_time(const wire::Rows& rows, Ns begin) {
     if (time < begin + longest_run) last = std::max(last, time);
   };
   for (const auto& row : rows.calls) note(row.time_ns + row.duration_ns);
-  for (const auto& row : rows.messages) note(row.end_ns());
+  for (const auto& row : rows.bursts) note(row.time_ns + row.duration_ns);
   for (const auto& row : rows.samples) note(row.time_ns);
   for (const auto& row : rows.usages) note(row.time_ns);
   for (const auto& row : rows.lives) note(row.time_ns);
@@ -39,8 +43,6 @@ Ns last_time(const wire::Rows& rows, Ns begin) {
 
 /// Drops rows whose numbers no run can produce, so that later sums cannot overflow.
 std::size_t drop_impossible(wire::Rows& rows) {
-  const auto is_time = [](Ns time) { return time >= 0 && time < Ns{1} << 60; };
-  const auto is_span = [](Ns time) { return time >= 0 && time < longest_run; };
   return std::erase_if(rows.calls,
                        [&](const wire::CallRow& row) {
                          return !is_time(row.time_ns) || !is_span(row.duration_ns) || !is_span(row.inside_ns) ||
@@ -60,13 +62,8 @@ std::size_t drop_impossible(wire::Rows& rows) {
          std::erase_if(
              rows.scheduler,
              [&](const auto& row) { return !is_time(row.time_ns) || !is_span(row.cpu_ns) || !is_span(row.delay_ns); }) +
-         std::erase_if(rows.messages,
-                       [&](const wire::MessageRow& row) {
-                         return !is_time(row.time_ns) || !is_span(row.duration_ns) ||
-                                row.bytes >= std::uint64_t{1} << 50U || row.function >= wire::mpi_names.size() ||
-                                row.role > wire::last_role;
-                       }) +
-         std::erase_if(rows.definitions, [&](const auto& row) { return !is_time(row.time_ns); }) +
+         std::erase_if(rows.bursts, [&](const auto& row) { return !is_time(row.time_ns) || !is_span(row.duration_ns); }) +
+std::erase_if(rows.definitions, [&](const auto& row) { return !is_time(row.time_ns); }) +
          std::erase_if(rows.marks,
                        [&](const auto& row) { return !is_time(row.time_ns) || row.mark > wire::Mark::progress; }) +
          std::erase_if(rows.totals,
@@ -75,6 +72,21 @@ std::size_t drop_impossible(wire::Rows& rows) {
                                 row.function >= std::ssize(wire::mpi_names);
                        }) +
          std::erase_if(rows.lives, [&](const wire::LifeRow& row) { return !is_time(row.time_ns); });
+}
+
+/// Returns how many bursts and calls were unreadable.
+std::size_t unpack_messages(Run& run) {
+  std::size_t count = 0;
+  std::size_t damaged = 0;
+  // In order of thread, which spares sorting the calls.
+  std::ranges::stable_sort(run.rows.bursts, {}, [](const wire::BurstRow& row) { return std::tie(row.process, row.thread, row.time_ns); });
+  for (const wire::BurstRow& burst : run.rows.bursts) count += burst.order.size();
+  run.messages.reserve(count);
+  for (const wire::BurstRow& burst : std::exchange(run.rows.bursts, {})) damaged += record::unpack_burst(burst, run.messages) ? 0 : 1;
+  return damaged + std::erase_if(run.messages, [](const wire::MessageRow& row) {
+           return !is_time(row.time_ns) || !is_span(row.duration_ns) || row.bytes >= std::uint64_t{1} << 50U ||
+                  row.function >= wire::mpi_names.size() || row.role > wire::last_role;
+         });
 }
 
 void warn_of_sanitizers(const wire::Rows& rows, std::vector<std::string>& warnings) {
@@ -122,6 +134,7 @@ Run read_part(const Path& folder, record::Manifest known) {
   const Ns run_end = run.end_ns = is_unsealed || is_cut ? last_time(rows, manifest.begin_ns) : stated_end;
   run.detail_end_ns =
       manifest.detail_until_ns > 0 ? std::clamp(manifest.detail_until_ns, manifest.begin_ns, run_end) : run_end;
+  impossible += unpack_messages(run);
   run.is_whole = manifest.ending == record::Ending::exited && !is_cut && run.detail_end_ns == run_end;
   run.has_lost_records = manifest.lost_records + impossible > 0;
   run.hosts.push_back({printable(manifest.host), manifest.cores, manifest.quota_cores, manifest.throttled_ns,

@@ -13,13 +13,14 @@ namespace culprit::formats {
 namespace {
 
 template <class Visit>
-void for_each_row(wire::Rows& rows, Visit visit) {
-  std::apply([&](auto&... table) { (std::ranges::for_each(table, visit), ...); }, rows.fields());
+void for_each_row(Run& run, Visit visit) {
+  std::apply([&](auto&... table) { (std::ranges::for_each(table, visit), ...); }, run.rows.fields());
+  std::ranges::for_each(run.messages, visit);
 }
 
 template <class Correct>
-void move_times(wire::Rows& rows, Correct correct) {
-  for_each_row(rows, [&](auto& row) {
+void move_times(Run& run, Correct correct) {
+  for_each_row(run, [&](auto& row) {
     if constexpr (requires { row.duration_ns; })
       row.duration_ns = correct(row.process, row.time_ns + row.duration_ns) - correct(row.process, row.time_ns);
     if constexpr (requires { row.time_ns; }) row.time_ns = correct(row.process, row.time_ns);
@@ -82,10 +83,11 @@ class Joiner {
     if (is_first) first_to_day_ = own.realtime_lead_ns;
     // Launchers under one kernel share its clock exactly.
     const Ns shift = to_day - first_to_day_ - own.namespace_lead_ns;
-    move_times(part.rows, [&](std::uint32_t /*process*/, Ns time) { return time + shift; });
+    move_times(part, [&](std::uint32_t /*process*/, Ns time) { return time + shift; });
     Renumberer renumber(run_, part.rows, host, threads_);
-    for_each_row(part.rows, std::ref(renumber));
+    for_each_row(part, std::ref(renumber));
     record::append_rows(run_.rows, part.rows);
+    run_.messages.insert(run_.messages.end(), part.messages.begin(), part.messages.end());
 
     if (is_first) {
       run_.manifest = own;
@@ -174,7 +176,7 @@ Run join_parts(const std::vector<Path>& folders) {
 }
 
 void correct_clocks(Run& run, const std::vector<ClockCorrection>& corrections) {
-  move_times(run.rows, [&](std::uint32_t process, Ns time) { return corrections[run.host_of(process)](time); });
+  move_times(run, [&](std::uint32_t process, Ns time) { return corrections[run.host_of(process)](time); });
   const bool has_all_detail = run.detail_end_ns >= run.end_ns && run.end_ns > 0;
   run.manifest.begin_ns = std::numeric_limits<Ns>::max();
   run.end_ns = 0;

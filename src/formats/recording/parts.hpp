@@ -15,6 +15,7 @@ namespace culprit::formats {
 struct Run {
   record::Manifest manifest;
   wire::Rows rows;
+  std::vector<wire::MessageRow> messages;  ///< From the rows' bursts.
   std::vector<std::string> warnings;
   std::uint64_t bytes = 0;
   Ns end_ns = 0;

@@ -15,9 +15,9 @@ namespace {
 /// Less than this is within what a message takes, and changes no result.
 constexpr Ns notable_delay = 100 * microsecond;
 
-void choose_storage(trace::Trace& trace, const wire::Rows& rows) {
+void choose_storage(trace::Trace& trace, const Run& run) {
   const auto memory = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGE_SIZE));
-  if ((rows.calls.size() + rows.messages.size()) * sizeof(trace::Call) < memory / 8) return;
+  if ((run.rows.calls.size() + run.messages.size()) * sizeof(trace::Call) < memory / 8) return;
   const char* folder = std::getenv("TMPDIR");
   trace.storage = trace::file_backed_storage(folder != nullptr ? folder : "/var/tmp");
 }
@@ -42,15 +42,15 @@ mpi::Traffic match_messages(Run& run, const mpi::Job& job) {
   mpi::Stretches stretches;
   if (has_gaps(run)) stretches = [=](Ns time) { return clock.stride > 1 ? (time - clock.begin) / period : 0; };
   if (clock.stride > 1) {
-    std::erase_if(run.rows.messages, [&](const wire::MessageRow& row) {
+    std::erase_if(run.messages, [&](const wire::MessageRow& row) {
       return !clock.keeps(row.time_ns) && clock(row.time_ns) == clock(row.end_ns());
     });
   }
-  mpi::Traffic traffic = mpi::match_traffic(job, run.rows.messages, stretches);
+  mpi::Traffic traffic = mpi::match_traffic(job, run.messages, stretches);
   if (run.hosts.size() < 2) return traffic;
   const mpi::HostOf host_of = [&](std::uint32_t process) { return run.host_of(process); };
-  correct_clocks(run, fit_clocks(run.hosts.size(), mpi::find_precedences(traffic, run.rows.messages, host_of)));
-  if (const Ns delay = mpi::restore_causality(traffic, run.rows.messages); delay > notable_delay) {
+  correct_clocks(run, fit_clocks(run.hosts.size(), mpi::find_precedences(traffic, run.messages, host_of)));
+  if (const Ns delay = mpi::restore_causality(traffic, run.messages); delay > notable_delay) {
     run.warnings.push_back(fmt::format(
         "The hosts' clocks did not drift evenly, so some receives were moved by up to {} to follow their sends. Waits "
         "shorter than that are unsure.",
@@ -123,11 +123,11 @@ void count_events(Import& import, Recording& recording) {
   }
   if (rows.totals.empty()) {
     for (const wire::CallRow& call : rows.calls) recording.events += call.count;
-    for (const wire::MessageRow& row : rows.messages) recording.events += mpi::continues(row) ? 0 : 1;
+    for (const wire::MessageRow& row : import.run.messages) recording.events += mpi::continues(row) ? 0 : 1;
     recording.events += std::ssize(rows.samples);
   }
   recording.call_records = std::ssize(rows.calls);
-  recording.message_records = std::ssize(rows.messages);
+  recording.message_records = std::ssize(import.run.messages);
   recording.samples = std::ssize(rows.samples);
 }
 
@@ -136,7 +136,7 @@ Recording build(Run run) {
   const mpi::Traffic traffic = match_messages(run, job);
   Recording recording{run.manifest, {}, run.warnings, run.bytes};
   trace::Trace& trace = recording.trace;
-  choose_storage(trace, run.rows);
+  choose_storage(trace, run);
   Import import{run, job, traffic, clock_of(run), trace};
   trace.duration = import.clock(run.detail_end_ns);
   trace.wall = run.end_ns - run.manifest.begin_ns;

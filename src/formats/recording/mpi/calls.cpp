@@ -34,7 +34,7 @@ class CallMaker {
       : import_(import),
         job_(import.job),
         traffic_(import.traffic),
-        rows_(import.rows.messages),
+        rows_(import.run.messages),
         calls_(calls),
         begins_(rows_.size()),
         counts_(rows_.size(), 1),

@@ -144,7 +144,7 @@ void mark_ranks(Import& import) {
   // A library's destructor can call MPI_Finalize after ours has run.
   std::set<Ns> starts;
   std::set<Ns> stops;
-  for (const wire::MessageRow& row : import.rows.messages) {
+  for (const wire::MessageRow& row : import.run.messages) {
     if (row.role == wire::Role::init) starts.insert(import.clock(row.end_ns()));
     if (row.role == wire::Role::finalize) stops.insert(import.clock(row.time_ns));
     const LocationId id = import.threads.find(row.thread, row.time_ns);

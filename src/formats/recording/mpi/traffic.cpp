@@ -300,8 +300,8 @@ class Matcher {
 }  // namespace
 
 Traffic match_traffic(const Job& job, std::vector<MessageRow>& rows, const Stretches& stretches) {
-  std::ranges::stable_sort(rows, {},
-                           [](const MessageRow& row) { return std::tie(row.process, row.thread, row.time_ns); });
+  const auto place = [](const MessageRow& row) { return std::tie(row.process, row.thread, row.time_ns); };
+  if (!std::ranges::is_sorted(rows, {}, place)) std::ranges::stable_sort(rows, {}, place);
   return Matcher(job, rows, stretches).match();
 }
 
