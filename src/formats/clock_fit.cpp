@@ -12,6 +12,7 @@ namespace {
 constexpr double most_drift = 0.001;
 /// A fit that leaves this much room on each side says less than a synchronised time of day does.
 constexpr double loose_ns = 200'000;
+constexpr Ns roughest_guess = 5 * millisecond;
 constexpr double unbounded = std::numeric_limits<double>::infinity();
 
 /// The correction at `time` must be at least, or at most, `limit`.
@@ -53,10 +54,10 @@ double best_drift(const Bounds& bounds, double span) {
   return (low + high) / 2;
 }
 
-ClockCorrection fit(const Bounds& bounds, Ns pivot, double span) {
+ClockCorrection fit(const Bounds& bounds, Ns pivot, double span, Ns guess) {
   const auto [least, most] = bounds.offsets(0);
-  if (bounds.lower.empty() || bounds.upper.empty()) return {pivot, std::llround(std::clamp(0.0, least, most))};
-  if (least <= 0 && most >= 0 && most - least > 2 * loose_ns) return {};
+  if (most - least > 2 * loose_ns)
+    return {pivot, std::llround(std::clamp(std::abs(guess) > roughest_guess ? static_cast<double>(guess) : 0.0, least, most))};
   const double drift = best_drift(bounds, span);
   const auto [low, high] = bounds.offsets(drift);
   return {pivot, std::llround((low + high) / 2), drift};
@@ -64,7 +65,8 @@ ClockCorrection fit(const Bounds& bounds, Ns pivot, double span) {
 
 }  // namespace
 
-std::vector<ClockCorrection> fit_clocks(std::size_t hosts, const std::vector<Precedence>& evidence) {
+std::vector<ClockCorrection> fit_clocks(const std::vector<Ns>& guesses, const std::vector<Precedence>& evidence) {
+  const std::size_t hosts = guesses.size();
   std::vector<std::vector<const Precedence*>> about(hosts);
   for (const Precedence& one : evidence) {
     about[one.earlier_host].push_back(&one);
@@ -99,7 +101,7 @@ std::vector<ClockCorrection> fit_clocks(std::size_t hosts, const std::vector<Pre
           .push_back({static_cast<double>(own - first),
                       static_cast<double>(corrections[other](is_later ? one->earlier : one->later) - own)});
     }
-    if (host != 0) corrections[host] = fit(bounds, first, static_cast<double>(last - first));
+    if (host != 0) corrections[host] = fit(bounds, first, static_cast<double>(last - first), guesses[host]);
     is_placed[host] = true;
   }
   return corrections;

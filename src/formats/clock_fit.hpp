@@ -26,7 +26,8 @@ struct ClockCorrection {
 };
 
 /// For each host, the line that leaves the most room between causes and effects, with host 0 as the reference.
-/// Where the evidence is loose and the clock as it stands agrees with it, the clock stands.
-std::vector<ClockCorrection> fit_clocks(std::size_t hosts, const std::vector<Precedence>& evidence);
+/// `guesses` are rough offsets, one for each host. Where the evidence is loose, a clock stands unless it is far from
+/// its guess, and is then set to that.
+std::vector<ClockCorrection> fit_clocks(const std::vector<Ns>& guesses, const std::vector<Precedence>& evidence);
 
 }  // namespace culprit::formats

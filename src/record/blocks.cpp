@@ -143,6 +143,8 @@ std::string encode_block(const wire::Rows& rows, Windows windows) {
   const std::string_view plain = encoder.bytes();
   thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(), ZSTD_freeCCtx);
   ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, 1);
+  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_minMatch, 7);  // Shorter matches among times are chance, and slow.
+  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_hashLog, 10);
   ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, 1);
   constexpr std::size_t start = sizeof(wire::BlockHeader);
   std::string block(start + ZSTD_compressBound(plain.size()), '\0');

@@ -18,12 +18,12 @@ class BurstPacker {
   explicit BurstPacker(std::function<std::uint32_t(std::uint32_t)> stack_of) : stack_of_(std::move(stack_of)) {}
 
   /// At most a chunk's worth, and its pending call, between two calls of `finish`.
-  void add(const wire::MessageRecord& record) {
+  [[gnu::always_inline]] void add(const wire::MessageRecord& record) {
     Shape shape;
     std::memcpy(shape.data(), &record.stack_key, sizeof shape);
     const auto index = static_cast<std::uint8_t>((shape[0] + shape[1] * 31 + shape[2] * 1021 + shape[3] * 61) * 0x9E3779B97F4A7C15 >> 57U);
     Slot& slot = slots_[index];
-    const bool is_new = slot.shape != shape || slot.total.function < 0;
+    const bool is_new = ((slot.shape[0] ^ shape[0]) | (slot.shape[1] ^ shape[1]) | (slot.shape[2] ^ shape[2]) | (slot.shape[3] ^ shape[3])) != 0 || slot.total.function < 0;
     if (is_new) define(slot, shape, record);
     const std::uint64_t begin = record.begin_ns;
     const std::uint64_t end = record.end_ns;

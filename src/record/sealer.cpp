@@ -15,6 +15,7 @@ void for_each_record(Bytes records, std::size_t offset, Visit visit) {
   wire::RecordHeader header{};
   while (offset + sizeof header <= records.size()) {
     std::memcpy(&header, &records[offset], sizeof header);
+    __builtin_prefetch(&records[std::min(offset + 2048, records.size() - 1)]);
     if (header.bytes < sizeof header || header.bytes > records.size() - offset) return;
     visit(header.kind, records.subspan(offset + sizeof header, header.bytes - sizeof header), offset);
     offset += header.bytes;

@@ -20,7 +20,7 @@ const char* text_of(Dwarf_Die& die, unsigned name) {
 Dwarf_Word number_of(Dwarf_Die& die, unsigned name) {
   Dwarf_Attribute attribute;
   Dwarf_Word number = 0;
-  dwarf_formudata(dwarf_attr(&die, name, &attribute), &number);
+  dwarf_formudata(dwarf_attr_integrate(&die, name, &attribute), &number);
   return number;
 }
 
@@ -160,9 +160,9 @@ std::string DebugInfo::name_of_source(Dwarf_Die outlined, int depth) {
   }
   // Clang does not nest it, so its source is the last function to begin before it in its file.
   const char* own = dwarf_diename(&outlined);
-  const char* file = dwarf_decl_file(&outlined);
+  const Dwarf_Word file = number_of(outlined, DW_AT_decl_file);
   int line = 0;
-  if (own[0] != '.' || file == nullptr || dwarf_decl_line(&outlined, &line) != 0)
+  if (own[0] != '.' || dwarf_decl_line(&outlined, &line) != 0)
     return own[0] != '.' ? demangle(own) : "";
   std::pair<int, const void*> best{0, nullptr};
   for (auto& [address, scope] : scopes_) {
@@ -170,7 +170,7 @@ std::string DebugInfo::name_of_source(Dwarf_Die outlined, int depth) {
     const char* name = dwarf_diename(&scope.die);
     int begins = 0;
     if (name == nullptr || is_outlined(name) || std::string_view(name).starts_with("operator()") ||
-        dwarf_hasattr(&scope.die, DW_AT_declaration) != 0 || dwarf_decl_file(&scope.die) != file ||
+        dwarf_hasattr(&scope.die, DW_AT_declaration) != 0 || number_of(scope.die, DW_AT_decl_file) != file ||
         dwarf_decl_line(&scope.die, &begins) != 0 || begins > line) {
       continue;
     }

@@ -50,7 +50,9 @@ diagnosis::Site Code::describe(StackId stack) const {
   diagnosis::Site described{inside.name, place.file, place.line, {}, place.source, inside.module};
   for (StackId at = site(stack); at; at = caller(at)) {
     const Function& outer = function(function_of(at));
-    if (!outer.is_runtime || inside.is_runtime) described.stack.push_back(outer.name);
+    // An OpenMP construct has the name of the function that it is in.
+    const bool is_repeat = !described.stack.empty() && described.stack.back() == outer.name;
+    if ((!outer.is_runtime || inside.is_runtime) && !is_repeat) described.stack.push_back(outer.name);
     if (!inside.is_named && described.within.empty() && outer.is_named && !outer.is_runtime)
       described.within = outer.name;
   }

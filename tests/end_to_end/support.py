@@ -5,6 +5,7 @@ import json
 import os
 import signal
 import subprocess
+import sys
 import tempfile
 import unittest
 from pathlib import Path
@@ -16,6 +17,17 @@ CULPRIT = str(BUILD / "bin" / "culprit")
 SAMPLERS = ("auto", "timer")
 
 needs_two_cores = unittest.skipIf(len(os.sched_getaffinity(0)) < 2, "nothing is gained on one core")
+
+
+sys.path.insert(0, str(ROOT / "examples"))
+import catalogue  # noqa: E402
+
+# The compiler's suffix, and the command that starts ranks.
+MPIS = {"openmpi": catalogue.MPIRUN, "mpich": ["mpirun.mpich"]}
+
+
+def mpirun(ranks, kind="openmpi"):
+    return [*MPIS[kind], "-n", str(ranks)]
 
 
 def example(name):
@@ -37,11 +49,12 @@ class Case(unittest.TestCase):
         self.folder = Path(folder.name)
         self.environment = {name: value for name, value in os.environ.items() if name != "CULPRIT_STORE"}
 
-    def compile(self, source, *flags, name=None, debug="-g"):
+    def compile(self, source, *flags, name=None, debug="-g", compiler=None):
         source = PROGRAMS / source
         output = str(self.folder / (name or source.stem))
-        compiler = ["c++", "-std=c++20"] if source.suffix == ".cpp" else ["cc", "-D_GNU_SOURCE"]
-        options = ["-O2", debug, "-pthread", "-fno-optimize-sibling-calls", f"-I{ROOT / 'examples'}"]
+        is_cpp = source.suffix == ".cpp"
+        compiler = [compiler or ("c++" if is_cpp else "cc"), "-std=c++20" if is_cpp else "-D_GNU_SOURCE"]
+        options = ["-O2", debug, "-pthread", "-fno-optimize-sibling-calls", f"-I{ROOT / 'examples'}", f"-I{ROOT / 'include'}"]
         subprocess.run([*compiler, *options, source, "-o", output, *flags], check=True, cwd=self.folder)
         return output
 

@@ -1,11 +1,10 @@
 """Every planted fault comes first, and healthy programs get no finding."""
 
-import sys
+from support import SAMPLERS, Case, catalogue, example, needs_two_cores
 
-from support import ROOT, SAMPLERS, Case, example, needs_two_cores
 
-sys.path.insert(0, str(ROOT / "examples"))
-import catalogue  # noqa: E402
+def command(name):
+    return [*catalogue.launcher(name), example(name)]
 
 
 @needs_two_cores
@@ -14,7 +13,7 @@ class Examples(Case):
         for name, faults in catalogue.faulty().items():
             for sampler in SAMPLERS:
                 with self.subTest(name=name, sampler=sampler):
-                    self.check_faults(self.diagnose(example(name), options=["--sampler", sampler]), faults)
+                    self.check_faults(self.diagnose(*command(name), options=["--sampler", sampler]), faults)
 
     def check_faults(self, result, faults):
         first = {(f["kind"], f["cause"]["function"]): f for f in result["findings"][: len(faults)]}
@@ -32,13 +31,14 @@ class Examples(Case):
     def test_healthy_programs(self):
         for name in catalogue.healthy():
             with self.subTest(name=name):
-                self.assert_healthy(self.diagnose(example(name)))
+                self.assert_healthy(self.diagnose(*command(name)))
 
     def test_the_guilty_lock_is_named(self):
         self.assertEqual(self.diagnose(example("guilty_lock"))["findings"][0]["cause"]["object"], "cache_lock")
 
     def test_partitions_do_not_change_the_result(self):
-        for name in ("two_faults", "uneven_pool", "slow_filter", "shared_histogram", "tiny_requests", "task_farm"):
+        threads = ["two_faults", "uneven_pool", "slow_filter", "shared_histogram", "tiny_requests", "task_farm"]
+        for name in [*threads, "even_tasks", "serial_stretch", "delayed_chain", "hybrid_lock"]:
             with self.subTest(name=name):
-                self.assertEqual(self.culprit("record", "-o", name, "--", example(name)).returncode, 0)
+                self.assertEqual(self.culprit("record", "-o", name, "--", *command(name)).returncode, 0)
                 self.assertEqual(self.read(name, "--partitions", "1"), self.read(name, "--partitions", "3"))

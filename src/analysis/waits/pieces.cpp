@@ -32,6 +32,11 @@ std::vector<Ns> team_starts(const Lane& lane, bool with_ranks) {
     const bool was_woken =
         call.action == Action::await && lane.parts[i].waited > 0 && call.paradigm == Paradigm::threads;
     const bool sets_off = call.action == Action::meet || link.is_rendezvous || was_woken;
+    // What is left of MPI_Init after the last arrival is nobody's work.
+    if (with_ranks && call.paradigm == Paradigm::mpi && call.action == Action::idle && call.object) {
+      starts.push_back(call.end);
+      continue;
+    }
     starts.push_back(sets_off && with_ranks == (call.paradigm == Paradigm::mpi) ? call.begin + lane.parts[i].waited
                                                                                 : starts.back());
   }

@@ -41,7 +41,7 @@ Thread* enter(const Origin& origin, wire::MessageRecord& record) {
   flush_polls(*thread);
   refresh_usage(*thread, record.begin_ns);
   record.stack_key = known_stack(*thread, origin);
-  if (thread->chunk != nullptr) thread->chunk->pending_message = record;
+  if (thread->chunk != nullptr) copy_record(thread->chunk->pending_message, record);
   return thread;
 }
 
@@ -76,6 +76,7 @@ void fail_poll(Thread& thread, const Origin& origin, wire::MessageRecord& record
   wire::MessageRecord& run = polls.run;
   if (run.role != Role::none && record.begin_ns - run.end_ns > longest_run_ns) flush_polls(thread);
   if (run.role == Role::none) {
+    refresh_usage(thread, end_ns);
     run = {record.begin_ns, record.begin_ns, known_stack(thread, origin), record.function, Role::polls};
   }
   const std::uint32_t count = polls.untimed + 1;
@@ -86,7 +87,6 @@ void fail_poll(Thread& thread, const Origin& origin, wire::MessageRecord& record
   polls.untimed = 0;
   polls.stride = elapsed_ns < rapid_poll_ns * count ? std::min(polls.stride * 2 + 1, longest_stride) : 0;
   if (end_ns - run.begin_ns > longest_run_ns) flush_polls(thread);
-  if (run.role == Role::none) refresh_usage(thread, end_ns);
   thread.muted = 0;
 }
 

@@ -28,7 +28,7 @@ void run_share(void* context) {
 
 /// Replaces the body and its data, unless the region goes unrecorded.
 void begin_region(Thread& thread, const Entry& entry, Construct construct, Body& body, void*& data) {
-  Region* region = fork(thread, entry.origin, entry.origin.caller, construct);
+  Region* region = fork(thread, entry.at(body), entry.origin.caller, construct);
   if (region == nullptr) return;
   region->body = std::exchange(body, run_share);
   region->data = std::exchange(data, region);
@@ -41,10 +41,11 @@ template <class... Rest>
   Thread* thread = entry.thread();
   if (thread == nullptr) return entry(body, data, rest...);
   void* const first_word = has_reductions ? *static_cast<void**>(data) : nullptr;
+  const Origin origin = entry.at(body);
   begin_region(*thread, entry, construct, body, data);
   if (body == run_share) static_cast<Region*>(data)->first_word = first_word;
   const Word result = entry(body, data, rest...);
-  if ((thread = recorder()) != nullptr) join(*thread, entry.origin);
+  if ((thread = recorder()) != nullptr) join(*thread, origin);
   return result;
 }
 

@@ -104,7 +104,7 @@ template <class Create>
     create(body, data, copier, bytes, alignment);
     return 0;
   }
-  const Number task = create_task(*thread, entry.origin, entry.origin.caller);
+  const Number task = create_task(*thread, entry.at(body), entry.origin.caller);
   if ((flags & has_dependences) != 0) add_dependences(*thread, task, dependences);
   const bool has_event = (flags & is_detached) != 0 && data != nullptr;
   const bool waits = (condition & 0xFFU) == 0;
@@ -126,7 +126,7 @@ template <class Create>
     create(body, data, copier, bytes, alignment);
     return 0;
   }
-  const Header header{{}, body, create_task(*thread, entry.origin, entry.origin.caller), &entry.library, 0, 2};
+  const Header header{{}, body, create_task(*thread, entry.at(body), entry.origin.caller), &entry.library, 0, 2};
   const bool waits = (flags & has_no_group) == 0;
   if (waits) begin_task_wait(*thread, entry.origin, entry.origin.caller);
   create_with({header, copier, data, bytes, false}, alignment, waits && (flags & has_reductions) != 0 ? 3 : 0, create);

@@ -26,7 +26,40 @@ using wire::Role;
 /// A loop that only polls for longer than this is waiting, even if it ends with no success.
 constexpr Ns longest_look = 100 * microsecond;
 
+/// More work than this between polls ends a wait.
+constexpr Ns longest_interruption = 5 * millisecond;
+
+/// With what the wrapper takes outside its own readings of the clock.
+Ns time_inside(const MessageRow& polls) { return static_cast<Ns>(polls.bytes) + Ns{20} * std::max(polls.tag, 0); }
+
 bool is_pause(const Call& call) { return call.action == Action::sleep || call.action == Action::yield; }
+
+/// What a location did between its polls. A pause is no work, and nor is having no core.
+class Lull {
+ public:
+  Lull(const trace::Timeline& timeline, const std::vector<Call>& calls) : usage_(timeline.usage) {
+    for (const Call& call : calls) {
+      if (call.action != Action::sleep) calls_.emplace(call.folded ? call.from : call.begin, call.action == Action::yield ? -call.duration() : call.duration());
+    }
+  }
+
+  [[nodiscard]] Ns work_between(Ns from, Ns to) const {
+    Ns work = usage_.empty() ? to - from : cpu_at(to) - cpu_at(from);
+    for (auto call = calls_.lower_bound(from); call != calls_.end() && call->first < to; ++call) work += call->second;
+    return std::min(work, to - from);
+  }
+
+ private:
+  [[nodiscard]] Ns cpu_at(Ns time) const {
+    const auto after = std::ranges::upper_bound(usage_, time, {}, &trace::Usage::time);
+    if (after == usage_.begin()) return after->cpu;
+    const trace::Usage& before = *std::prev(after);
+    return before.cpu + (after == usage_.end() ? time - before.time : portion(after->cpu - before.cpu, time - before.time, after->time - before.time));
+  }
+
+  const trace::Column<trace::Usage>& usage_;
+  std::multimap<Ns, Ns> calls_;
+};
 
 class CallMaker {
  public:
@@ -88,40 +121,42 @@ class CallMaker {
     }
   }
 
-  /// Failed polls with little but pauses between them are part of the call that follows: a wait, in effect.
+  /// Failed polls with little work between them are part of the call that follows: a wait, in effect.
   void join_polls(Row first, Row last) {
     const LocationId id = location_of(rows_[first]);
     if (!id) return;
     std::vector<Call>& others = calls_[id];
-    std::map<Ns, const Call*> pauses;
-    for (const Call& call : others) {
-      if (is_pause(call)) pauses.emplace(call.folded ? call.from : call.begin, &call);
-    }
+    const Lull lull(import_.trace.timelines[id], others);
     std::map<Ns, Ns> waits;
-    const bool was_cut =
-        !job_.ranks.contains(rows_[first].process) || !job_.ranks.at(rows_[first].process).has_finalized;
+    const bool was_cut = !job_.ranks.contains(rows_[first].process) || !job_.ranks.at(rows_[first].process).has_finalized;
     for (Row end = last; end-- > first;) {
       const Role role = rows_[end].role;
-      const bool succeeds =
-          role == Role::complete || role == Role::probe || role == Role::receive || role == Role::end_exposure;
+      const bool succeeds = role == Role::complete || role == Role::probe || role == Role::receive || role == Role::end_exposure;
       if (continues(rows_[end]) || !(succeeds || (role == Role::polls && end + 1 == last && was_cut))) continue;
-      for (Row i = end; i-- > first && rows_[i].role == Role::polls;) {
-        const Ns from = import_.clock(rows_[i].time_ns);
-        Ns idle = static_cast<Ns>(rows_[i].bytes);
-        for (auto pause = pauses.lower_bound(from); pause != pauses.end() && pause->first < import_.clock(begins_[end]);
-             ++pause)
-          idle += pause->second->duration();
-        if (idle * 2 < begins_[end] - rows_[i].time_ns) break;
-        for (Row part = end; part < last && call_of(rows_, part) == end; ++part) begins_[part] = rows_[i].time_ns;
-        counts_[end] += rows_[i].function == rows_[end].function ? rows_[i].tag : 0;
-        counts_[i] = 0;
-      }
-      if (begins_[end] < rows_[end].time_ns) waits[import_.clock(rows_[end].end_ns())] = import_.clock(begins_[end]);
+      const Row from = find_start_of_wait(first, end, lull);
+      for (Row i = from; i < end; ++i) counts_[end] += std::exchange(counts_[i], 0) * (rows_[i].function == rows_[end].function ? rows_[i].tag : 0);
+      for (Row part = end; part < last && call_of(rows_, part) == end; ++part) begins_[part] = rows_[from].time_ns;
+      if (from < end) waits[import_.clock(rows_[end].end_ns())] = import_.clock(begins_[end]);
     }
     std::erase_if(others, [&](const Call& call) {
       const auto wait = is_pause(call) ? waits.lower_bound(call.begin) : waits.end();
       return wait != waits.end() && wait->second <= call.end;
     });
+  }
+
+  /// The run of polls from which on the time that is no work most outweighs the work.
+  [[nodiscard]] Row find_start_of_wait(Row first, Row end, const Lull& lull) const {
+    Row best = end;
+    Ns lead = 0;
+    for (Row i = end; i-- > first && rows_[i].role == Role::polls && lead > -longest_interruption;) {
+      const Ns from = import_.clock(rows_[i].time_ns);
+      const Ns to = import_.clock(rows_[i + 1].time_ns);
+      lead += to - from - 2 * std::max<Ns>(lull.work_between(from, to) - time_inside(rows_[i]), 0);
+      if (lead <= 0) continue;
+      best = i;
+      lead = 0;
+    }
+    return best;
   }
 
   ObjectId object(GroupId id, ObjectKind kind, WaitKind wait, std::uint32_t part) {
@@ -234,7 +269,7 @@ class CallMaker {
     const MessageRow& row = rows_[i];
     call.count += std::max(row.tag, 1) - 1;
     if (begins_[i] < row.time_ns) return add_stuck(i, call, calls);
-    const Ns inside = std::min(static_cast<Ns>(row.bytes), call.duration());
+    const Ns inside = std::min(time_inside(row), call.duration());
     if (inside * 2 > call.duration() && inside > longest_look) {
       call.action = Action::idle;
     } else {

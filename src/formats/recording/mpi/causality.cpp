@@ -49,7 +49,10 @@ std::vector<Precedence> find_precedences(const Traffic& traffic, const std::vect
                          rows[later].end_ns()};
     if (one.earlier_host != one.later_host) found.push_back(one);
   };
-  for (const Message& message : traffic.messages) add(message.send.begun, message.receive.ended);
+  for (const Message& message : traffic.messages) {
+    add(message.send.begun, message.receive.ended);
+    if ((message.flags & wire::message_flags::synchronous) != 0 && message.receive.begun != no_row) add(message.receive.begun, message.send.ended);
+  }
   for (const Collective& collective : traffic.collectives) {
     if (!is_evidence(collective, rows)) continue;
     // Each against the first and against its neighbour, which is enough and does not grow with the square.
@@ -62,6 +65,18 @@ std::vector<Precedence> find_precedences(const Traffic& traffic, const std::vect
     }
   }
   return found;
+}
+
+std::vector<Ns> guess_offsets(std::size_t hosts, const std::vector<MessageRow>& rows, const HostOf& host_of) {
+  std::map<std::size_t, Ns> first_exits;
+  for (const MessageRow& row : rows) {
+    if (row.role != wire::Role::init) continue;
+    Ns& first = first_exits.try_emplace(host_of(row.process), row.end_ns()).first->second;
+    first = std::min(first, row.end_ns());
+  }
+  std::vector<Ns> guesses(hosts);
+  for (const auto& [host, time] : first_exits) guesses[host] = first_exits.contains(0) ? first_exits.at(0) - time : 0;
+  return guesses;
 }
 
 Ns restore_causality(const Traffic& traffic, std::vector<MessageRow>& rows) {

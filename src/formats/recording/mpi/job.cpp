@@ -16,7 +16,7 @@ auto meaning_at(const History& history, std::uint32_t process, std::uint32_t han
   using Entry = typename History::mapped_type::value_type;
   const auto found = history.find(key_of(process, handle));
   if (found == history.end()) return typename Entry::second_type{};
-  const auto after = std::ranges::upper_bound(found->second, time, {}, &Entry::first);
+  const auto after = std::ranges::upper_bound(found->second, time, {}, [](const Entry& entry) { return entry.first->time_ns; });
   return after == found->second.begin() ? typename Entry::second_type{} : std::prev(after)->second;
 }
 
@@ -30,20 +30,20 @@ Job::Job(const std::vector<wire::DefinitionRow>& definitions) {
   for (const wire::DefinitionRow* row : rows) {
     const std::uint64_t key = key_of(row->process, row->handle);
     if (row->what == Definition::world && row->rank >= 0 && row->rank < row->size)
-      handles_[key].emplace_back(row->time_ns, join_world(*row));
+      handles_[key].emplace_back(row, join_world(*row));
     if (!ranks.contains(row->process)) continue;
     switch (row->what) {
       case Definition::self:
-        handles_[key].emplace_back(row->time_ns, Membership{groups.add({row->what, "", {{{{0, row->process}}}}, {1}})});
+        handles_[key].emplace_back(row, Membership{groups.add({row->what, "", {{{{0, row->process}}}}, {1}})});
         break;
       case Definition::communicator:
       case Definition::window:
-      case Definition::file: handles_[key].emplace_back(row->time_ns, join_group(*row)); break;
-      case Definition::undefined: handles_[key].emplace_back(row->time_ns, Membership()); break;
+      case Definition::file: handles_[key].emplace_back(row, join_group(*row)); break;
+      case Definition::undefined: handles_[key].emplace_back(row, Membership()); break;
       case Definition::sending:
-      case Definition::receiving: requests_[key].emplace_back(row->time_ns, row); break;
+      case Definition::receiving: requests_[key].emplace_back(row, row); break;
       case Definition::renamed:
-        requests_[key].emplace_back(row->time_ns, persistent(row->process, row->parent, row->time_ns));
+        requests_[key].emplace_back(row, persistent(row->process, row->parent, row->time_ns));
         break;
       case Definition::finalized: ranks[row->process].has_finalized = true; break;
       default: break;

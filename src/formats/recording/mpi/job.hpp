@@ -52,8 +52,9 @@ class Job {
   std::vector<GroupId> worlds;
 
  private:
+  /// By the defining row and not by its time, which is corrected later.
   template <class Meaning>
-  using History = std::unordered_map<std::uint64_t, std::vector<std::pair<Ns, Meaning>>>;
+  using History = std::unordered_map<std::uint64_t, std::vector<std::pair<const wire::DefinitionRow*, Meaning>>>;
 
   Membership join_world(const wire::DefinitionRow& row);
   Membership join_group(const wire::DefinitionRow& row);

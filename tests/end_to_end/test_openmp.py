@@ -1,0 +1,89 @@
+"""OpenMP programs behave as they do alone and are understood, under libgomp and libomp."""
+
+import json
+
+from support import PROGRAMS, ROOT, Case, catalogue, needs_two_cores
+
+COMPILERS = {"gcc": "g++", "clang-14": "clang++-14"}
+
+# The kinds of finding that fit, and what the advice must name.
+UNEVEN = ("load_imbalance", "serial_section")
+FAULTS = {
+    "runtime": (["load_imbalance"], "schedule("),
+    "dynamic": (["load_imbalance"], "schedule(dynamic)"),
+    "sections": (["load_imbalance"], "section"),
+    "single": (["serial_section"], "omp single"),
+    "ordered": (["lock_contention"], "omp ordered"),
+    "lock": (["lock_contention"], "outside the lock"),
+    "chain": (UNEVEN, "depend"),
+    "taskwait": (UNEVEN, "task"),
+    "nested": (["load_imbalance"], "schedule("),
+    "rapid": (["load_imbalance"], "schedule("),
+}
+
+
+@needs_two_cores
+class OpenMp(Case):
+    def setUp(self):
+        super().setUp()
+        self.environment |= {"OMP_NUM_THREADS": "2", "OMP_SCHEDULE": "static"}
+
+    def assert_no_outlined_names(self, result):
+        self.assertNotRegex(json.dumps(result), r"_omp_fn|omp_outlined|omp_task_entry")
+
+    def test_every_construct_keeps_its_result(self):
+        for compiler in COMPILERS.values():
+            program = self.compile("openmp/constructs.cpp", "-fopenmp", "-latomic", compiler=compiler)
+            for policy in ("passive", ""):
+                with self.subTest(compiler, policy=policy):
+                    self.environment["OMP_WAIT_POLICY"] = policy
+                    for result in self.unchanged(program):
+                        self.assert_no_outlined_names(result)
+                        self.assertLessEqual({"barrier", "idle"}, {wait["kind"] for wait in result["waits"]})
+
+    def test_faults_in_each_construct(self):
+        for compiler in COMPILERS:
+            program = self.compile("openmp/faults.c", "-fopenmp", compiler=compiler)
+            for way, (kinds, clause) in FAULTS.items():
+                with self.subTest(compiler, way=way):
+                    finding = self.diagnose(program, way)["findings"][0]
+                    self.assertEqual(finding["cause"]["function"], "guilty", self.report)
+                    self.assertIn(finding["kind"], kinds)
+                    self.assertIn(clause, finding["advice"])
+
+    def test_pieces_that_are_too_small(self):
+        for compiler in COMPILERS:
+            program = self.compile("openmp/faults.c", "-fopenmp", compiler=compiler)
+            for way, clause in (("regions", "if clause"), ("chunks", "chunk size")):
+                with self.subTest(compiler, way=way):
+                    self.assertIn(clause, self.assert_first(self.diagnose(program, way), "fine_granularity", way)["advice"])
+
+    def test_examples_under_libomp_and_with_passive_waits(self):
+        for compiler, policy in (("clang-14", ""), ("clang-14", "passive"), ("gcc", "passive")):
+            self.environment["OMP_WAIT_POLICY"] = policy
+            for source in sorted((ROOT / "examples" / "openmp").glob("*.c")):
+                with self.subTest(compiler, policy=policy, example=source.stem):
+                    fault = catalogue.faults_in(source)[0]
+                    result = self.diagnose(self.compile(source, "-fopenmp", compiler=compiler))
+                    self.assertIn(self.assert_first(result, fault.kind, fault.function)["cause"]["line"], fault.lines)
+                    self.assert_no_outlined_names(result)
+
+    def test_names_without_debug_information(self):
+        source = ROOT / "examples" / "openmp" / "triangular_loop.c"
+        for compiler in COMPILERS:
+            with self.subTest(compiler):
+                result = self.diagnose(self.compile(source, "-fopenmp", debug="-g0", compiler=compiler))
+                self.assert_first(result, "load_imbalance", "eliminate")
+
+    def test_two_libraries_in_one_process(self):
+        plugins = [
+            self.compile(PROGRAMS / "plugin.c", "-shared", "-fPIC", "-fopenmp", "-Wl,-z,nodelete", name=compiler, compiler=compiler)
+            for compiler in COMPILERS
+        ]
+        for result in self.unchanged(self.compile("plugin_host.c"), *plugins, *plugins):
+            self.assertEqual(sum(row["calls"] for row in result["regions"] if row["name"] == "omp barrier"), 8)
+
+    def test_gcc_program_on_llvms_library(self):
+        source = ROOT / "examples" / "openmp" / "triangular_loop.c"
+        program = self.compile(source, "-fopenmp", "-Wl,--as-needed", "-l:libomp.so.5")
+        self.assert_first(self.diagnose(program), "load_imbalance", "eliminate")
