@@ -110,7 +110,9 @@ def hot(name: str, rounds: int) -> bool:
     return passed
 
 
-def run_job(tool: str, launch: list[str], command: list[str], module: str, prepare: Callable[[Path], object] | None = None) -> Job:
+def run_job(
+    tool: str, launch: list[str], command: list[str], module: str, prepare: Callable[[Path], object] | None = None
+) -> Job:
     with tempfile.TemporaryDirectory() as folder:
         if prepare:
             prepare(Path(folder))
@@ -150,8 +152,12 @@ def application(command: list[str], limit: float, rounds: int, prepare: Callable
         result = json.loads((Path(folder) / "result.json").read_text())
     each = result["search"]["data_bytes"] / result["run"]["events"]
     passed = bool(slowdown(times, "culprit")[0] <= limit and each <= 6)
-    listed = "; ".join("{} {:.3f} times ({:.3f} to {:.3f})".format(tool, *slowdown(times, tool)) for tool in ("culprit", "eztrace"))
-    print(f"{command[0]}: {statistics.median(times['alone']):.2f} s alone; {listed}; {each:.1f} bytes an event  {verdict(passed)}")
+    listed = "; ".join(
+        "{} {:.3f} times ({:.3f} to {:.3f})".format(tool, *slowdown(times, tool)) for tool in ("culprit", "eztrace")
+    )
+    print(
+        f"{command[0]}: {statistics.median(times['alone']):.2f} s alone; {listed}; {each:.1f} bytes an event  {verdict(passed)}"
+    )
     return passed
 
 

@@ -11,7 +11,7 @@ SEPARATE static void smooth(void) {
 SEPARATE static void spawn_cells(void) {
   for (int first = 0; first < cells; first += batch) {
 #pragma omp task /* planted: fine_granularity in spawn_cells */
-    smooth(); /* planted: fine_granularity in spawn_cells */
+    smooth();    /* planted: fine_granularity in spawn_cells */
   }
 }
 

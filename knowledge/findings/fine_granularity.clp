@@ -60,9 +60,12 @@
 
 (defrule tiny-messages
   (declare (salience 40))
+  (run (cores ?cores) (threads ?threads))
   (worthwhile (candidate ?id))
   ?c <- (candidate (id ?id) (shape "transfer") (small 1.0) (call ?call) (count ?count) (bytes-each ?bytes)
                    (cost-each ?cost) (work-each ?work&:(> ?cost (* ?*fine-grain* ?work))))
+  ; With too few cores, a slow call was waiting for its partner to get one.
+  (test (or (<= ?threads ?cores) (< ?cost (/ ?*longest-wake* 10))))
   =>
   (assert (finding (candidate ?id) (kind "fine_granularity") (rule "tiny-messages")
     (summary "The ranks communicate too often for the work that they do in between.")

@@ -4,5 +4,5 @@ culprit_layer(formats
           recording/marks.cpp recording/openmp.cpp recording/part.cpp recording/parts.cpp recording/reader.cpp
           recording/usage.cpp
           recording/mpi/calls.cpp recording/mpi/causality.cpp recording/mpi/dependencies.cpp recording/mpi/job.cpp
-          recording/mpi/ranks.cpp recording/mpi/traffic.cpp
+          recording/mpi/polling.cpp recording/mpi/ranks.cpp recording/mpi/traffic.cpp
   USES culprit_trace culprit_record)

@@ -57,7 +57,8 @@ double best_drift(const Bounds& bounds, double span) {
 ClockCorrection fit(const Bounds& bounds, Ns pivot, double span, Ns guess) {
   const auto [least, most] = bounds.offsets(0);
   if (most - least > 2 * loose_ns)
-    return {pivot, std::llround(std::clamp(std::abs(guess) > roughest_guess ? static_cast<double>(guess) : 0.0, least, most))};
+    return {pivot,
+            std::llround(std::clamp(std::abs(guess) > roughest_guess ? static_cast<double>(guess) : 0.0, least, most))};
   const double drift = best_drift(bounds, span);
   const auto [low, high] = bounds.offsets(drift);
   return {pivot, std::llround((low + high) / 2), drift};

@@ -53,7 +53,7 @@ class Encoder {
     for (const Row& row : rows) {
       if constexpr (Timed<Row> && field == 0) {
         put(zigzag(static_cast<std::int64_t>(row.time_ns - before)));
-before = end_of(row);
+        before = end_of(row);
       } else {
         put(std::get<field>(row.fields()));
       }
@@ -68,8 +68,8 @@ before = end_of(row);
   template <class T>
   void put(const T& field) {
     used_ = put_number(&buffer_[used_], field) - buffer_.data();
-}
-void put(const std::string& text) {
+  }
+  void put(const std::string& text) {
     make_room(1, text.size());
     put(text.size());
     used_ += text.copy(&buffer_[used_], text.size());
@@ -104,7 +104,7 @@ class Decoder {
   void get(T& field) {
     sound_ &= take_number(bytes_, field);
   }
-  
+
   void get(std::string& text) {
     text = bytes_.substr(0, count(1));
     bytes_.remove_prefix(text.size());

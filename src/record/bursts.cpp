@@ -5,8 +5,19 @@ namespace culprit::record {
 void BurstPacker::define(Slot& slot, const Shape& shape, const wire::MessageRecord& record) {
   if (slot.total.function < 0) used_.push_back(&slot);
   if (slot.total.count > 0) totals_.push_back(slot.total);
-  const wire::MessageRow row{0, 0, 0, 0, stack_of_(record.stack_key), record.function, record.role, record.flags,
-                             record.handle, record.request, record.peer, record.tag, record.bytes};
+  const wire::MessageRow row{0,
+                             0,
+                             0,
+                             0,
+                             stack_of_(record.stack_key),
+                             record.function,
+                             record.role,
+                             record.flags,
+                             record.handle,
+                             record.request,
+                             record.peer,
+                             record.tag,
+                             record.bytes};
   slot = {shape, {wire::Op::none, row.stack, 0, 0, record.function}};
   std::array<char, sizeof row * 2> bytes{};
   char* end = bytes.data();
@@ -16,8 +27,13 @@ void BurstPacker::define(Slot& slot, const Shape& shape, const wire::MessageReco
 
 void BurstPacker::finish(std::uint32_t process, std::uint32_t thread, wire::Rows& rows) {
   if (count_ == 0) return;
-  rows.bursts.push_back({static_cast<std::int64_t>(first_ns_), static_cast<std::int64_t>(end_ns_ - first_ns_), process, thread,
-                         {order_.data(), count_}, shapes_, {times_.data(), times_end_}});
+  rows.bursts.push_back({static_cast<std::int64_t>(first_ns_),
+                         static_cast<std::int64_t>(end_ns_ - first_ns_),
+                         process,
+                         thread,
+                         {order_.data(), count_},
+                         shapes_,
+                         {times_.data(), times_end_}});
   for (Slot* slot : used_) {
     if (slot->total.count > 0) totals_.push_back(slot->total);
     slot->total = {};
@@ -40,7 +56,9 @@ bool unpack_burst(const wire::BurstRow& burst, std::vector<wire::MessageRow>& me
     wire::MessageRow& row = slots[static_cast<std::uint8_t>(code) % slots.size()];
     const auto take_all = [&](auto&... field) { return (take_number(shapes, field) && ...); };
     std::uint64_t gap = 0;
-    if ((static_cast<std::uint8_t>(code) >= slots.size() && !std::apply(take_all, row.fields())) || !take_number(times, gap)) return false;
+    if ((static_cast<std::uint8_t>(code) >= slots.size() && !std::apply(take_all, row.fields())) ||
+        !take_number(times, gap))
+      return false;
     if (gap != 0) begin += duration + unzigzag(gap - 1);
     if (gap != 0 && !take_number(times, duration)) return false;
     row.time_ns = static_cast<std::int64_t>(begin);

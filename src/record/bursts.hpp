@@ -21,9 +21,12 @@ class BurstPacker {
   [[gnu::always_inline]] void add(const wire::MessageRecord& record) {
     Shape shape;
     std::memcpy(shape.data(), &record.stack_key, sizeof shape);
-    const auto index = static_cast<std::uint8_t>((shape[0] + shape[1] * 31 + shape[2] * 1021 + shape[3] * 61) * 0x9E3779B97F4A7C15 >> 57U);
+    const auto index = static_cast<std::uint8_t>(
+        (shape[0] + shape[1] * 31 + shape[2] * 1021 + shape[3] * 61) * 0x9E3779B97F4A7C15 >> 57U);
     Slot& slot = slots_[index];
-    const bool is_new = ((slot.shape[0] ^ shape[0]) | (slot.shape[1] ^ shape[1]) | (slot.shape[2] ^ shape[2]) | (slot.shape[3] ^ shape[3])) != 0 || slot.total.function < 0;
+    const bool is_new = ((slot.shape[0] ^ shape[0]) | (slot.shape[1] ^ shape[1]) | (slot.shape[2] ^ shape[2]) |
+                         (slot.shape[3] ^ shape[3])) != 0 ||
+                        slot.total.function < 0;
     if (is_new) define(slot, shape, record);
     const std::uint64_t begin = record.begin_ns;
     const std::uint64_t end = record.end_ns;
@@ -31,7 +34,8 @@ class BurstPacker {
     if (count_ > 0 && begin == begin_ns_ && end == end_ns_) {
       *times_end_++ = 0;
     } else {
-      times_end_ = put_number(put_number(times_end_, zigzag(static_cast<std::int64_t>(begin - end_ns_)) + 1), end - begin);
+      times_end_ =
+          put_number(put_number(times_end_, zigzag(static_cast<std::int64_t>(begin - end_ns_)) + 1), end - begin);
       const bool is_run = record.role == wire::Role::polls;
       slot.total.count += is_run ? record.tag : 1;
       slot.total.sum_ns += static_cast<std::int64_t>((is_run ? record.bytes : end - begin) % (std::uint64_t{1} << 50U));

@@ -31,7 +31,8 @@ bool EventWriter::keeps(Windows windows) const { return windows.last / stride_ *
 
 void EventWriter::add_totals(const wire::Rows& rows) {
   const auto add = [&](wire::Op op, std::uint32_t stack, std::int64_t count, Ns time, std::int32_t function = -1) {
-    wire::TotalRow& sum = totals_.try_emplace({op, stack, function}, wire::TotalRow{op, stack, 0, 0, function}).first->second;
+    wire::TotalRow& sum =
+        totals_.try_emplace({op, stack, function}, wire::TotalRow{op, stack, 0, 0, function}).first->second;
     sum.count += count;
     sum.sum_ns += time;
   };

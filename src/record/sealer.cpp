@@ -78,34 +78,34 @@ void Sealer::survey(const std::vector<ChunkView>& chunks) {
 }
 
 void Sealer::add_record(const ChunkView& chunk, wire::RecordKind kind, Bytes bytes) {
-          on<wire::CallRecord>(kind, bytes, [&](const auto& call, Bytes /*tail*/) { add_call(chunk, call); });
-          
-          on<wire::DefinitionRecord>(kind, bytes, [&](const auto& d, Bytes name) {
-            rows_.definitions.push_back({d.time_ns, chunk.process, chunk.thread, d.what, d.flags, d.handle, d.parent,
-                                         d.rank, d.size, d.tag, d.members, d.remote_members, text_of(name)});
-          });
-          on<wire::MarkRecord>(kind, bytes, [&](const auto& mark, Bytes name) {
-            rows_.marks.push_back({mark.time_ns, chunk.process, chunk.thread, mark.mark, mark.count, text_of(name)});
-          });
-          on<wire::SampleRecord>(kind, bytes, [&](const auto& sample, Bytes stack) {
-            add_sample({sample.time_ns, chunk.process, chunk.thread, wire::SampleKind::running, 0, sample.weight_ns},
-                       {sample.registers, sample.registers[wire::stack_pointer], stack});
-            if (sample.faults <= 0) return;
-            rows_.samples.push_back({sample.time_ns, chunk.process, chunk.thread, wire::SampleKind::faults,
-                                     rows_.samples.back().stack, sample.faults});
-          });
-          on<wire::LifeRecord>(kind, bytes, [&](const auto& life, Bytes /*tail*/) {
-            if (life.event == wire::Life::thread_end) thread_stacks_.erase(chunk.thread);
-          });
-          on<wire::UsageRecord>(kind, bytes, [&](const auto& usage, Bytes /*tail*/) {
-            rows_.usages.push_back({usage.time_ns, chunk.process, chunk.thread, usage.cpu_ns, usage.system_ns,
-                                    usage.faults, usage.blocks, usage.preemptions});
-          });
-          on<wire::FileRecord>(kind, bytes, [&](const auto& file, Bytes path) {
-            if (!files_.insert(file.identity).second && file.other_end == 0) return;
-            rows_.objects.push_back(
-                {0, file_object(file.identity), file.object_kind, text_of(path), file_object(file.other_end)});
-          });
+  on<wire::CallRecord>(kind, bytes, [&](const auto& call, Bytes /*tail*/) { add_call(chunk, call); });
+
+  on<wire::DefinitionRecord>(kind, bytes, [&](const auto& d, Bytes name) {
+    rows_.definitions.push_back({d.time_ns, chunk.process, chunk.thread, d.what, d.flags, d.handle, d.parent, d.rank,
+                                 d.size, d.tag, d.members, d.remote_members, text_of(name)});
+  });
+  on<wire::MarkRecord>(kind, bytes, [&](const auto& mark, Bytes name) {
+    rows_.marks.push_back({mark.time_ns, chunk.process, chunk.thread, mark.mark, mark.count, text_of(name)});
+  });
+  on<wire::SampleRecord>(kind, bytes, [&](const auto& sample, Bytes stack) {
+    add_sample({sample.time_ns, chunk.process, chunk.thread, wire::SampleKind::running, 0, sample.weight_ns},
+               {sample.registers, sample.registers[wire::stack_pointer], stack});
+    if (sample.faults <= 0) return;
+    rows_.samples.push_back({sample.time_ns, chunk.process, chunk.thread, wire::SampleKind::faults,
+                             rows_.samples.back().stack, sample.faults});
+  });
+  on<wire::LifeRecord>(kind, bytes, [&](const auto& life, Bytes /*tail*/) {
+    if (life.event == wire::Life::thread_end) thread_stacks_.erase(chunk.thread);
+  });
+  on<wire::UsageRecord>(kind, bytes, [&](const auto& usage, Bytes /*tail*/) {
+    rows_.usages.push_back({usage.time_ns, chunk.process, chunk.thread, usage.cpu_ns, usage.system_ns, usage.faults,
+                            usage.blocks, usage.preemptions});
+  });
+  on<wire::FileRecord>(kind, bytes, [&](const auto& file, Bytes path) {
+    if (!files_.insert(file.identity).second && file.other_end == 0) return;
+    rows_.objects.push_back(
+        {0, file_object(file.identity), file.object_kind, text_of(path), file_object(file.other_end)});
+  });
 }
 
 void Sealer::seal(const std::vector<ChunkView>& chunks, Ns now_ns) {
@@ -114,11 +114,12 @@ void Sealer::seal(const std::vector<ChunkView>& chunks, Ns now_ns) {
   for (const ChunkView& chunk : chunks) {
     thread = chunk.thread;
     // After a kill, the stacks in a chunk's sealed part are needed again.
-    for_each_record(chunk.records, live_ ? chunk.fresh : 0, [&](wire::RecordKind kind, Bytes bytes, std::size_t offset) {
-      on<wire::StackRecord>(kind, bytes, [&](const auto& stack, Bytes tail) { add_stack(chunk, stack, tail); });
-      if (offset < chunk.fresh) return;
-      if (kind != wire::RecordKind::message) return add_record(chunk, kind, bytes);
-      on<wire::MessageRecord>(kind, bytes, [&](const auto& message, Bytes /*tail*/) { packer.add(message); });
+    for_each_record(
+        chunk.records, live_ ? chunk.fresh : 0, [&](wire::RecordKind kind, Bytes bytes, std::size_t offset) {
+          on<wire::StackRecord>(kind, bytes, [&](const auto& stack, Bytes tail) { add_stack(chunk, stack, tail); });
+          if (offset < chunk.fresh) return;
+          if (kind != wire::RecordKind::message) return add_record(chunk, kind, bytes);
+          on<wire::MessageRecord>(kind, bytes, [&](const auto& message, Bytes /*tail*/) { packer.add(message); });
         });
     if (wire::CallRecord pending = chunk.pending; pending.op != wire::Op::none) {
       pending.flags |= wire::unfinished;

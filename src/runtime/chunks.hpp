@@ -32,7 +32,8 @@ void append(Thread& thread, const Record& record, const void* tail = nullptr, st
 
 /// Field by field: a wider load would have to wait until the stores that filled the record had reached the cache.
 [[gnu::always_inline]] inline void copy_record(wire::MessageRecord& to, const volatile wire::MessageRecord& from) {
-  to = {from.begin_ns, from.end_ns, from.stack_key, from.function, from.role, from.flags, from.handle, from.request, from.peer, from.tag, from.bytes};
+  to = {from.begin_ns, from.end_ns,  from.stack_key, from.function, from.role, from.flags,
+        from.handle,   from.request, from.peer,      from.tag,      from.bytes};
 }
 inline void copy_record(wire::CallRecord& to, const wire::CallRecord& from) { to = from; }
 
@@ -40,7 +41,8 @@ inline void copy_record(wire::CallRecord& to, const wire::CallRecord& from) { to
 template <class Record>
 [[gnu::always_inline]] inline void append_quickly(Thread& thread, const Record& record) {
   constexpr auto bytes = static_cast<std::uint32_t>(room_for(sizeof record));
-  if ((thread.chunk == nullptr || thread.used_bytes + bytes > wire::Chunk::capacity) && !make_room(thread, bytes)) return;
+  if ((thread.chunk == nullptr || thread.used_bytes + bytes > wire::Chunk::capacity) && !make_room(thread, bytes))
+    return;
   auto* header = reinterpret_cast<wire::RecordHeader*>(thread.chunk->records.data() + thread.used_bytes);
   // The launcher last had these lines. A store that missed would hold up the program's own, such as its next message.
   prefetch_for_writing(reinterpret_cast<std::byte*>(header) + 512);

@@ -39,7 +39,9 @@ struct Origin {
 
 [[gnu::always_inline]] inline std::uint64_t ticks() { return __builtin_ia32_rdtsc(); }
 
-[[gnu::always_inline]] inline void prefetch_for_writing(const void* address) { asm volatile("prefetchw (%0)" : : "r"(address)); }
+[[gnu::always_inline]] inline void prefetch_for_writing(const void* address) {
+  asm volatile("prefetchw (%0)" : : "r"(address));
+}
 
 /// A system call that leaves errno alone, is no cancellation point, and cannot be interposed. Errors are negative.
 template <class A = long, class B = long, class C = long, class D = long, class E = long, class F = long>

@@ -162,8 +162,7 @@ std::string DebugInfo::name_of_source(Dwarf_Die outlined, int depth) {
   const char* own = dwarf_diename(&outlined);
   const Dwarf_Word file = number_of(outlined, DW_AT_decl_file);
   int line = 0;
-  if (own[0] != '.' || dwarf_decl_line(&outlined, &line) != 0)
-    return own[0] != '.' ? demangle(own) : "";
+  if (own[0] != '.' || dwarf_decl_line(&outlined, &line) != 0) return own[0] != '.' ? demangle(own) : "";
   std::pair<int, const void*> best{0, nullptr};
   for (auto& [address, scope] : scopes_) {
     if (address == nullptr || scope.die.cu != outlined.cu || dwarf_tag(&scope.die) != DW_TAG_subprogram) continue;

@@ -54,7 +54,14 @@ class Case(unittest.TestCase):
         output = str(self.folder / (name or source.stem))
         is_cpp = source.suffix == ".cpp"
         compiler = [compiler or ("c++" if is_cpp else "cc"), "-std=c++20" if is_cpp else "-D_GNU_SOURCE"]
-        options = ["-O2", debug, "-pthread", "-fno-optimize-sibling-calls", f"-I{ROOT / 'examples'}", f"-I{ROOT / 'include'}"]
+        options = [
+            "-O2",
+            debug,
+            "-pthread",
+            "-fno-optimize-sibling-calls",
+            f"-I{ROOT / 'examples'}",
+            f"-I{ROOT / 'include'}",
+        ]
         subprocess.run([*compiler, *options, source, "-o", output, *flags], check=True, cwd=self.folder)
         return output
 

@@ -71,7 +71,9 @@ class Clusters(Case):
         file = self.folder / "run" / "rank-1" / "recording.json"
         manifest = json.loads(file.read_text())
         for error_ns in (-(10**12), 30_000_000):
-            file.write_text(json.dumps(manifest | {"boot": 1, "realtime_lead_ns": manifest["realtime_lead_ns"] + error_ns}))
+            file.write_text(
+                json.dumps(manifest | {"boot": 1, "realtime_lead_ns": manifest["realtime_lead_ns"] + error_ns})
+            )
             result = self.read("run")
             self.check(result)
             self.assertAlmostEqual(result["findings"][0]["lost_s"] / expected["findings"][0]["lost_s"], 1, delta=0.2)

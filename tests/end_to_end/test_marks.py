@@ -12,7 +12,9 @@ class Marks(Case):
                 self.assertEqual(self.run_program(program).stdout, "finished\n")
                 result = self.diagnose(program)
                 self.assertEqual({row["name"]: row["count"] for row in result["phases"]}, {"warm-up": 2, "solve": 2})
-                self.assertEqual({row["name"]: row["count"] for row in result["states"]}, {"computing": 40, "meeting": 40})
+                self.assertEqual(
+                    {row["name"]: row["count"] for row in result["states"]}, {"computing": 40, "meeting": 40}
+                )
                 self.assertEqual(result["findings"][0]["phase"], "solve")
                 progress = result["progress"][0]
                 self.assertEqual((progress["name"], progress["count"]), ("cell", 40000))

@@ -32,7 +32,9 @@ class Mpi(Case):
             result = self.diagnose(*mpirun(2, kind), program)
             for case in cases:
                 with self.subTest(kind, case=case):
-                    waits = [w for w in result["waits"] if case in w["site"]["stack"] and w["site"]["function"] != "dawdle"]
+                    waits = [
+                        w for w in result["waits"] if case in w["site"]["stack"] and w["site"]["function"] != "dawdle"
+                    ]
                     waited = sum(w["seconds"] for w in waits if case.startswith(w["kind"]))
                     self.assertGreater(waited, 0.01, waits)
             self.assertIn("start_stop", [wait["kind"] for wait in result["waits"]])

@@ -56,7 +56,9 @@ class OpenMp(Case):
             program = self.compile("openmp/faults.c", "-fopenmp", compiler=compiler)
             for way, clause in (("regions", "if clause"), ("chunks", "chunk size")):
                 with self.subTest(compiler, way=way):
-                    self.assertIn(clause, self.assert_first(self.diagnose(program, way), "fine_granularity", way)["advice"])
+                    self.assertIn(
+                        clause, self.assert_first(self.diagnose(program, way), "fine_granularity", way)["advice"]
+                    )
 
     def test_examples_under_libomp_and_with_passive_waits(self):
         for compiler, policy in (("clang-14", ""), ("clang-14", "passive"), ("gcc", "passive")):
@@ -77,7 +79,15 @@ class OpenMp(Case):
 
     def test_two_libraries_in_one_process(self):
         plugins = [
-            self.compile(PROGRAMS / "plugin.c", "-shared", "-fPIC", "-fopenmp", "-Wl,-z,nodelete", name=compiler, compiler=compiler)
+            self.compile(
+                PROGRAMS / "plugin.c",
+                "-shared",
+                "-fPIC",
+                "-fopenmp",
+                "-Wl,-z,nodelete",
+                name=compiler,
+                compiler=compiler,
+            )
             for compiler in COMPILERS
         ]
         for result in self.unchanged(self.compile("plugin_host.c"), *plugins, *plugins):

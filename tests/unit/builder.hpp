@@ -38,6 +38,18 @@ class Builder {
     Thread& notify(const std::string& name) {
       return add(trace::Action::notify, trace::ObjectKind::condition, name, 0);
     }
+    Thread& send(const std::string& channel) {
+      return hand_off(trace::Action::notify, trace::WaitKind::late_sender, channel, 0);
+    }
+    Thread& receive(const std::string& channel, int until) {
+      return hand_off(trace::Action::await, trace::WaitKind::late_sender, channel, until);
+    }
+    /// One more message that the next call waits for.
+    Thread& also(const std::string& channel) {
+      receive(channel, 0).timeline().calls.back().joins_next = true;
+      return *this;
+    }
+    Thread& reduce(int until) { return hand_off(trace::Action::meet, trace::WaitKind::all_to_all, "reduction", until); }
     Thread& lock(const std::string& name, int until = 0) {
       trace::Call& made = call(trace::Action::acquire, trace::ObjectKind::lock, name, until);
       made.contended = made.duration() > 0;
@@ -63,6 +75,13 @@ class Builder {
       return timeline().calls.emplace_back(
           trace::Call{begin, now(), action, object->second, builder_.stack({body_, "at_" + name})});
     }
+    Thread& hand_off(trace::Action action, trace::WaitKind wait, const std::string& name, int until) {
+      trace::Call& made = call(action, trace::ObjectKind::handoff, name, until);
+      made.generation = ++generations_[name];
+      made.paradigm = trace::Paradigm::mpi;
+      builder_.trace_.objects[made.object].wait = wait;
+      return *this;
+    }
     Thread& add(trace::Action action, trace::ObjectKind kind, const std::string& name, int until) {
       call(action, kind, name, until);
       return *this;
@@ -77,6 +96,16 @@ class Builder {
   Thread thread(const std::string& body = "worker") {
     trace_.timelines.add(trace::Timeline());
     return {*this, trace_.locations.add({trace::ProcessId(0), body}), body};
+  }
+
+  /// The next rank of one job.
+  Thread rank() {
+    const int number = ranks_++;
+    trace_.timelines.add(trace::Timeline());
+    const trace::ProcessId process = trace_.processes.add({.host = trace::HostId(0), .rank = number});
+    return {*this,
+            trace_.locations.add({.process = process, .name = "rank " + std::to_string(number), .is_main = true}),
+            "main"};
   }
 
   analysis::Analysis analyse(std::size_t partitions = 1) {
@@ -98,6 +127,7 @@ class Builder {
   }
 
   trace::Trace trace_;
+  int ranks_ = 0;
   std::map<std::string, trace::ObjectId> objects_;
 };
 

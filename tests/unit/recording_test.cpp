@@ -13,6 +13,8 @@ namespace {
 
 Path fixture() { return Path(CULPRIT_FIXTURES) / "recording-v1"; }
 
+Path job_fixture() { return Path(CULPRIT_FIXTURES) / "job-v1"; }
+
 std::string content_of(const char* name) { return read_file(fixture() / name).value_or(""); }
 
 /// Whether the recording could be read. Anything but a result or an Error fails the test.
@@ -38,6 +40,15 @@ TEST(Recording, OfVersion1OpensWhole) {
   EXPECT_EQ(diagnosis.findings[1].cause.function, "sort_bucket");
 }
 
+TEST(Recording, OfAJobInVersion1OpensWhole) {
+  const auto diagnosis =
+      solver::diagnose({.recording = job_fixture(), .knowledge = solver::knowledge_files(CULPRIT_KNOWLEDGE)});
+  EXPECT_TRUE(diagnosis.run.complete);
+  EXPECT_EQ(diagnosis.run.ranks, 2);
+  ASSERT_EQ(diagnosis.findings.size(), 1U);
+  EXPECT_EQ(diagnosis.findings[0].cause.function, "apply_boundary");
+}
+
 TEST(Recording, CutAtAnyByteGivesAPartialResultOrAnError) {
   const Folder copy;
   int partial = 0;
@@ -54,15 +65,22 @@ TEST(Recording, CutAtAnyByteGivesAPartialResultOrAnError) {
   EXPECT_GT(partial, 0);
 }
 
-TEST(Recording, WithNonsenseInSoundBlocksDoesNotCrash) {
+/// Spoils the events of `part`, which is the recording or one of its ranks.
+void read_with_nonsense(const Path& recording, const Path& part) {
   wire::Rows sound;
-  record::for_each_block(fixture() / wire::events_file,
-                         [&](auto /*windows*/, std::string_view block) { return record::decode_block(block, sound); });
+  record::for_each_block(recording / part / wire::events_file, [&](auto /*windows*/, std::string_view block) {
+    wire::Rows more;
+    const bool is_sound = record::decode_block(block, more);
+    record::append_rows(sound, more);
+    return is_sound;
+  });
   const Folder copy;
-  copy.write(wire::manifest_file, content_of(wire::manifest_file));
+  std::filesystem::copy(recording, copy.path, std::filesystem::copy_options::recursive);
   std::mt19937_64 random(1);
   const auto spoil = [&]<class Field>(Field& field) {
-    if constexpr (!std::is_class_v<Field>) {
+    if constexpr (std::is_class_v<Field>) {
+      if (!field.empty() && random() % 8 == 0) field[random() % field.size()] = static_cast<char>(random() % 32);
+    } else {
       const std::array<std::uint64_t, 3> nonsense{random() % 30, random(),
                                                   static_cast<std::uint64_t>(field) + random() % 50'000'000};
       if (random() % 40 == 0) field = static_cast<Field>(nonsense[random() % 3]);
@@ -76,11 +94,14 @@ TEST(Recording, WithNonsenseInSoundBlocksDoesNotCrash) {
     wire::Rows rows = sound;
     std::apply([&](auto&... table) { (spoil_table(table), ...); }, rows.fields());
     const std::string block = record::encode_block(rows);
-    copy.write(wire::events_file, block + block.substr(0, round % 2 * block.size()));
+    replace_file(copy.path / part / wire::events_file, block + block.substr(0, round % 2 * block.size()));
     readable += analyses(copy.path, false) ? 1 : 0;
   }
   EXPECT_GT(readable, 250);
 }
+
+TEST(Recording, WithNonsenseInSoundBlocksDoesNotCrash) { read_with_nonsense(fixture(), "."); }
+TEST(Recording, OfAJobWithNonsenseDoesNotCrash) { read_with_nonsense(job_fixture(), "rank-0"); }
 
 TEST(Recording, OfALaterVersionIsRefused) {
   const Folder copy;

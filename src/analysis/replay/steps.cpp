@@ -13,9 +13,7 @@ void add_call(const Settings& settings, const Lane& lane, std::size_t i, Step& s
   step.exclusive = link.exclusive;
   if (call.paradigm != Paradigm::threads) step.wait_cpu = portion(lane.inside[i].cpu, parts.waited, call.duration());
   if (call.paradigm == Paradigm::mpi && parts.overhead > 0) {
-    // A flush or a fence moves data that other calls have counted.
-    const bool is_small = static_cast<double>(call.bytes) < settings.small_message_bytes &&
-                          to_seconds(parts.overhead) < settings.longest_wake_s * std::max(call.count, 1U);
+    const bool is_small = static_cast<double>(call.bytes) < settings.small_message_bytes * std::max(call.count, 1U);
     step.transfer = is_small ? Transfer::latency : Transfer::volume;
   }
   if (call.open_ended && call.action != Action::io) return;

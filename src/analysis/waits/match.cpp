@@ -177,8 +177,10 @@ void report_uses(const Trace& trace, const Matching& matching, Mail<Use>& mail) 
 std::vector<SyncRecord> gather_by_object(Partition& partition) {
   Mail<SyncRecord> mail(partition.exchange);
   for (const Lane& lane : partition.lanes) {
-    for (std::uint32_t i = 0; i < lane.timeline.calls.size(); ++i) {
-      const Call& call = lane.timeline.calls[i];
+    Ns end = 0;
+    for (auto i = static_cast<std::uint32_t>(lane.timeline.calls.size()); i-- > 0;) {
+      Call call = lane.timeline.calls[i];
+      end = call.end = call.joins_next ? std::max(end, call.end) : call.end;
       if (call.object && call.action <= Action::notify) mail.send(call.object, {lane.id, i, call});
     }
   }

@@ -62,8 +62,9 @@ std::size_t drop_impossible(wire::Rows& rows) {
          std::erase_if(
              rows.scheduler,
              [&](const auto& row) { return !is_time(row.time_ns) || !is_span(row.cpu_ns) || !is_span(row.delay_ns); }) +
-         std::erase_if(rows.bursts, [&](const auto& row) { return !is_time(row.time_ns) || !is_span(row.duration_ns); }) +
-std::erase_if(rows.definitions, [&](const auto& row) { return !is_time(row.time_ns); }) +
+         std::erase_if(rows.bursts,
+                       [&](const auto& row) { return !is_time(row.time_ns) || !is_span(row.duration_ns); }) +
+         std::erase_if(rows.definitions, [&](const auto& row) { return !is_time(row.time_ns); }) +
          std::erase_if(rows.marks,
                        [&](const auto& row) { return !is_time(row.time_ns) || row.mark > wire::Mark::progress; }) +
          std::erase_if(rows.totals,
@@ -79,10 +80,12 @@ std::size_t unpack_messages(Run& run) {
   std::size_t count = 0;
   std::size_t damaged = 0;
   // In order of thread, which spares sorting the calls.
-  std::ranges::stable_sort(run.rows.bursts, {}, [](const wire::BurstRow& row) { return std::tie(row.process, row.thread, row.time_ns); });
+  std::ranges::stable_sort(run.rows.bursts, {},
+                           [](const wire::BurstRow& row) { return std::tie(row.process, row.thread, row.time_ns); });
   for (const wire::BurstRow& burst : run.rows.bursts) count += burst.order.size();
   run.messages.reserve(count);
-  for (const wire::BurstRow& burst : std::exchange(run.rows.bursts, {})) damaged += record::unpack_burst(burst, run.messages) ? 0 : 1;
+  for (const wire::BurstRow& burst : std::exchange(run.rows.bursts, {}))
+    damaged += record::unpack_burst(burst, run.messages) ? 0 : 1;
   return damaged + std::erase_if(run.messages, [](const wire::MessageRow& row) {
            return !is_time(row.time_ns) || !is_span(row.duration_ns) || row.bytes >= std::uint64_t{1} << 50U ||
                   row.function >= wire::mpi_names.size() || row.role > wire::last_role;

@@ -49,7 +49,8 @@ mpi::Traffic match_messages(Run& run, const mpi::Job& job) {
   mpi::Traffic traffic = mpi::match_traffic(job, run.messages, stretches);
   if (run.hosts.size() < 2) return traffic;
   const mpi::HostOf host_of = [&](std::uint32_t process) { return run.host_of(process); };
-  correct_clocks(run, fit_clocks(mpi::guess_offsets(run.hosts.size(), run.messages, host_of), mpi::find_precedences(traffic, run.messages, host_of)));
+  correct_clocks(run, fit_clocks(mpi::guess_offsets(run.hosts.size(), run.messages, host_of),
+                                 mpi::find_precedences(traffic, run.messages, host_of)));
   if (const Ns delay = mpi::restore_causality(traffic, run.messages); delay > notable_delay) {
     run.warnings.push_back(fmt::format(
         "The hosts' clocks did not drift evenly, so some receives were moved by up to {} to follow their sends. Waits "

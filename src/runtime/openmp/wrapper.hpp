@@ -18,7 +18,9 @@ struct Entry {
   [[nodiscard]] Thread* thread() const { return library.is_llvm && ompt_is_active ? nullptr : recorder(); }
 
   /// GCC gives these calls no line of their own, but the function that it outlined begins at the directive's.
-  [[nodiscard]] Origin at(void (*body)(void*)) const { return {address_of(body), origin.caller, origin.stack, origin.frame}; }
+  [[nodiscard]] Origin at(void (*body)(void*)) const {
+    return {address_of(body), origin.caller, origin.stack, origin.frame};
+  }
 
   template <class... Arguments>
   Word operator()(Arguments... arguments) const {

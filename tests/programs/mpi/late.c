@@ -35,7 +35,7 @@ static void poll_for(int pause) {
   if (rank == 0) MPI_Send(out, 1, MPI_INT, 1, 0, ALL);
   if (rank == 1) MPI_Irecv(in, 1, MPI_INT, 0, 0, ALL, &request);
   while (!found) {
-    if (pause) OCCUPY(500), MPI_Test(&request, &found, MPI_STATUS_IGNORE);
+    if (pause) OCCUPY(500), MPI_Testall(1, &request, &found, MPI_STATUSES_IGNORE);
     if (!pause) MPI_Test(&request, &found, MPI_STATUS_IGNORE);
   }
 }
@@ -46,7 +46,8 @@ static void probe(void) {
 }
 
 static void epoch(void) {
-  if (rank == 0) MPI_Win_start(partner, 0, window), MPI_Put(out, 1, MPI_INT, 1, 0, 1, MPI_INT, window), MPI_Win_complete(window);
+  if (rank == 0)
+    MPI_Win_start(partner, 0, window), MPI_Put(out, 1, MPI_INT, 1, 0, 1, MPI_INT, window), MPI_Win_complete(window);
   if (rank == 1) MPI_Win_post(partner, 0, window), MPI_Win_wait(window);
 }
 
@@ -67,12 +68,14 @@ CASE(late_receiver_synchronous, 1, pass_on(MPI_Ssend))
 CASE(barrier_blocking, 0, MPI_Barrier(ALL))
 CASE(barrier_nonblocking, 1, MPI_Ibarrier(ALL, &request), WAIT)
 CASE(all_to_all_reduce, 0, MPI_Allreduce(out, in, 1, MPI_INT, MPI_SUM, ALL))
-CASE(all_to_all_varying, 1, MPI_Ialltoallv(out, ones, offsets, MPI_INT, in, ones, offsets, MPI_INT, ALL, &request), WAIT)
+CASE(all_to_all_varying, 1, MPI_Ialltoallv(out, ones, offsets, MPI_INT, in, ones, offsets, MPI_INT, ALL, &request),
+     WAIT)
 CASE(all_to_all_neighbours, 0, MPI_Neighbor_allgather(out, 1, MPI_INT, in, 1, MPI_INT, line))
 CASE(all_to_all_file, 1, write_together())
 CASE(late_broadcast_blocking, 1, MPI_Bcast(in, 1, MPI_INT, 1, ALL))
 CASE(late_broadcast_scatter, 0, MPI_Iscatter(out, 1, MPI_INT, in, 1, MPI_INT, 0, ALL, &request), WAIT)
-CASE(early_reduce_gather, 1, MPI_Gather(rank == 0 ? MPI_IN_PLACE : out, 1, rank == 0 ? MPI_DATATYPE_NULL : MPI_INT, in, 1, MPI_INT, 0, ALL))
+CASE(early_reduce_gather, 1,
+     MPI_Gather(rank == 0 ? MPI_IN_PLACE : out, 1, rank == 0 ? MPI_DATATYPE_NULL : MPI_INT, in, 1, MPI_INT, 0, ALL))
 CASE(early_scan_sum, 0, MPI_Scan(out, in, 1, MPI_INT, MPI_SUM, ALL))
 CASE(one_sided_fence, 0, MPI_Win_fence(MPI_MODE_NOSUCCEED, window))
 CASE(one_sided_origin, 0, epoch())
@@ -94,10 +97,12 @@ int main(void) {
   MPI_Win_allocate(16, 4, MPI_INFO_NULL, ALL, (void*)&memory, &window);
   MPI_Comm_group(ALL, &world);
   MPI_Group_incl(world, 1, &other, &partner);
-  void (*const cases[])(void) = {late_sender_receive, late_sender_probe, late_sender_polling, late_sender_napping,
-      late_receiver_synchronous, barrier_blocking, barrier_nonblocking, all_to_all_reduce, all_to_all_varying,
-      all_to_all_neighbours, all_to_all_file, late_broadcast_blocking, late_broadcast_scatter, early_reduce_gather,
-      early_scan_sum, one_sided_fence, one_sided_origin, one_sided_target, one_sided_lock};
+  void (*const cases[])(void) = {
+      late_sender_receive,       late_sender_probe,     late_sender_polling, late_sender_napping,
+      late_receiver_synchronous, barrier_blocking,      barrier_nonblocking, all_to_all_reduce,
+      all_to_all_varying,        all_to_all_neighbours, all_to_all_file,     late_broadcast_blocking,
+      late_broadcast_scatter,    early_reduce_gather,   early_scan_sum,      one_sided_fence,
+      one_sided_origin,          one_sided_target,      one_sided_lock};
   for (unsigned i = 0; i < sizeof cases / sizeof *cases; ++i) cases[i]();
   MPI_Win_free(&window);
   dawdle(0);

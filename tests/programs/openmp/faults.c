@@ -121,6 +121,7 @@ static void chunks(void) {
 int main(int count, char** words) {
 #define WAY(name) \
   for (int step = 0; step < 25 && count == 2 && strcmp(words[1], #name) == 0; ++step) name();
-  WAY(runtime) WAY(dynamic) WAY(sections) WAY(single) WAY(ordered) WAY(lock) WAY(chain) WAY(taskwait) WAY(nested)
-  WAY(rapid) WAY(regions) WAY(chunks)
+  WAY(runtime)
+  WAY(dynamic) WAY(sections) WAY(single) WAY(ordered) WAY(lock) WAY(chain) WAY(taskwait) WAY(nested) WAY(rapid)
+      WAY(regions) WAY(chunks)
 }

@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "formats/recording/import.hpp"
 #include "formats/recording/mpi/dependencies.hpp"
+#include "formats/recording/mpi/polling.hpp"
 #include "wire/mpi_functions.hpp"
 
 namespace culprit::formats::mpi {
@@ -26,41 +27,6 @@ using wire::Role;
 /// A loop that only polls for longer than this is waiting, even if it ends with no success.
 constexpr Ns longest_look = 100 * microsecond;
 
-/// More work than this between polls ends a wait.
-constexpr Ns longest_interruption = 5 * millisecond;
-
-/// With what the wrapper takes outside its own readings of the clock.
-Ns time_inside(const MessageRow& polls) { return static_cast<Ns>(polls.bytes) + Ns{20} * std::max(polls.tag, 0); }
-
-bool is_pause(const Call& call) { return call.action == Action::sleep || call.action == Action::yield; }
-
-/// What a location did between its polls. A pause is no work, and nor is having no core.
-class Lull {
- public:
-  Lull(const trace::Timeline& timeline, const std::vector<Call>& calls) : usage_(timeline.usage) {
-    for (const Call& call : calls) {
-      if (call.action != Action::sleep) calls_.emplace(call.folded ? call.from : call.begin, call.action == Action::yield ? -call.duration() : call.duration());
-    }
-  }
-
-  [[nodiscard]] Ns work_between(Ns from, Ns to) const {
-    Ns work = usage_.empty() ? to - from : cpu_at(to) - cpu_at(from);
-    for (auto call = calls_.lower_bound(from); call != calls_.end() && call->first < to; ++call) work += call->second;
-    return std::min(work, to - from);
-  }
-
- private:
-  [[nodiscard]] Ns cpu_at(Ns time) const {
-    const auto after = std::ranges::upper_bound(usage_, time, {}, &trace::Usage::time);
-    if (after == usage_.begin()) return after->cpu;
-    const trace::Usage& before = *std::prev(after);
-    return before.cpu + (after == usage_.end() ? time - before.time : portion(after->cpu - before.cpu, time - before.time, after->time - before.time));
-  }
-
-  const trace::Column<trace::Usage>& usage_;
-  std::multimap<Ns, Ns> calls_;
-};
-
 class CallMaker {
  public:
   CallMaker(Import& import, CallLists& calls)
@@ -69,22 +35,16 @@ class CallMaker {
         traffic_(import.traffic),
         rows_(import.run.messages),
         calls_(calls),
-        begins_(rows_.size()),
-        counts_(rows_.size(), 1),
+        polling_(join_polls(import, calls)),
         bytes_(rows_.size()) {}
 
   void make() {
     for (Row i = 0; i < rows_.size(); ++i) {
-      begins_[i] = rows_[i].time_ns;
       if (rows_[i].role != Role::polls && rows_[i].role != Role::partner) bytes_[call_of(rows_, i)] += rows_[i].bytes;
       if (rows_[i].role == Role::unlock) unlocks_[lock_of(rows_[i])].insert(rows_[i].time_ns);
     }
-    for (Row first = 0, last = 0; first < rows_.size(); first = last) {
-      while (last < rows_.size() && rows_[last].thread == rows_[first].thread) ++last;
-      join_polls(first, last);
-    }
     count_bytes();
-    const std::vector<Dependency> dependencies = find_dependencies(job_, traffic_, rows_, begins_);
+    const std::vector<Dependency> dependencies = find_dependencies(job_, traffic_, rows_, polling_.begins);
     auto next = dependencies.begin();
     for (Row i = 0; i < rows_.size(); ++i) {
       const auto first = next;
@@ -99,6 +59,14 @@ class CallMaker {
   }
 
   void count_bytes() {
+    // One-sided data may move only in the call that ends its epoch or flushes it.
+    std::map<std::pair<std::uint32_t, std::uint32_t>, std::uint64_t> unflushed;
+    for (Row i = 0; i < rows_.size(); ++i) {
+      if (rows_[i].role < Role::fence || rows_[i].role > Role::remote) continue;
+      std::uint64_t& bytes = unflushed[{rows_[i].process, rows_[i].handle}];
+      bytes += rows_[i].bytes;
+      if (rows_[i].bytes == 0) bytes_[i] = std::exchange(bytes, 0);
+    }
     for (const Message& message : traffic_.messages) {
       if (message.receive.begun == no_row) continue;
       if (message.receive.ended != no_row) bytes_[call_of(rows_, message.receive.ended)] += message.bytes;
@@ -109,7 +77,7 @@ class CallMaker {
       std::uint64_t most = 0;
       Ns last = 0;
       for (const Attendee& one : collective.attendees) {
-        most = std::max(most, rows_[one.begun].bytes);
+        most = std::max(most, bytes_[one.begun]);
         last = std::max(last, rows_[one.begun].time_ns);
       }
       for (const Attendee& one : collective.attendees) {
@@ -119,44 +87,6 @@ class CallMaker {
           last_arrivals_[one.begun] = last;
       }
     }
-  }
-
-  /// Failed polls with little work between them are part of the call that follows: a wait, in effect.
-  void join_polls(Row first, Row last) {
-    const LocationId id = location_of(rows_[first]);
-    if (!id) return;
-    std::vector<Call>& others = calls_[id];
-    const Lull lull(import_.trace.timelines[id], others);
-    std::map<Ns, Ns> waits;
-    const bool was_cut = !job_.ranks.contains(rows_[first].process) || !job_.ranks.at(rows_[first].process).has_finalized;
-    for (Row end = last; end-- > first;) {
-      const Role role = rows_[end].role;
-      const bool succeeds = role == Role::complete || role == Role::probe || role == Role::receive || role == Role::end_exposure;
-      if (continues(rows_[end]) || !(succeeds || (role == Role::polls && end + 1 == last && was_cut))) continue;
-      const Row from = find_start_of_wait(first, end, lull);
-      for (Row i = from; i < end; ++i) counts_[end] += std::exchange(counts_[i], 0) * (rows_[i].function == rows_[end].function ? rows_[i].tag : 0);
-      for (Row part = end; part < last && call_of(rows_, part) == end; ++part) begins_[part] = rows_[from].time_ns;
-      if (from < end) waits[import_.clock(rows_[end].end_ns())] = import_.clock(begins_[end]);
-    }
-    std::erase_if(others, [&](const Call& call) {
-      const auto wait = is_pause(call) ? waits.lower_bound(call.begin) : waits.end();
-      return wait != waits.end() && wait->second <= call.end;
-    });
-  }
-
-  /// The run of polls from which on the time that is no work most outweighs the work.
-  [[nodiscard]] Row find_start_of_wait(Row first, Row end, const Lull& lull) const {
-    Row best = end;
-    Ns lead = 0;
-    for (Row i = end; i-- > first && rows_[i].role == Role::polls && lead > -longest_interruption;) {
-      const Ns from = import_.clock(rows_[i].time_ns);
-      const Ns to = import_.clock(rows_[i + 1].time_ns);
-      lead += to - from - 2 * std::max<Ns>(lull.work_between(from, to) - time_inside(rows_[i]), 0);
-      if (lead <= 0) continue;
-      best = i;
-      lead = 0;
-    }
-    return best;
   }
 
   ObjectId object(GroupId id, ObjectKind kind, WaitKind wait, std::uint32_t part) {
@@ -195,11 +125,11 @@ class CallMaker {
     const MessageRow& row = rows_[i];
     const LocationId id = location_of(row);
     const Clock& clock = import_.clock;
-    Call call{clock(begins_[i]), clock(row.end_ns()), Action::overhead};
+    Call call{clock(polling_.begins[i]), clock(row.end_ns()), Action::overhead};
     if (!id || (call.duration() == 0 && !clock.keeps(row.time_ns))) return;
     call.stack = import_.stack_in(import_.stack(row.stack), wire::mpi_names[row.function]);
     call.paradigm = trace::Paradigm::mpi;
-    call.count = counts_[i];
+    call.count = polling_.counts[i];
     call.bytes = bytes_[i];
 
     std::vector<Call>& calls = calls_[id];
@@ -209,7 +139,7 @@ class CallMaker {
                               object(one.group, ObjectKind::handoff, one.kind, one.source), one.generation + 1));
       calls.back().joins_next = one.action != Action::notify;
     }
-    if (row.role == Role::polls) return counts_[i] > 0 ? add_polls(i, call, calls) : void();
+    if (row.role == Role::polls) return polling_.counts[i] > 0 ? add_polls(i, call, calls) : void();
     if (never_returned(row) && row.role != Role::local && row.role != Role::io) return add_stuck(i, call, calls);
     const bool awaits = calls.size() > before && calls.back().joins_next;
     if (row.role == Role::unlock)
@@ -268,7 +198,7 @@ class CallMaker {
   void add_polls(Row i, Call call, std::vector<Call>& calls) {
     const MessageRow& row = rows_[i];
     call.count += std::max(row.tag, 1) - 1;
-    if (begins_[i] < row.time_ns) return add_stuck(i, call, calls);
+    if (polling_.begins[i] < row.time_ns) return add_stuck(i, call, calls);
     const Ns inside = std::min(time_inside(row), call.duration());
     if (inside * 2 > call.duration() && inside > longest_look) {
       call.action = Action::idle;
@@ -302,8 +232,7 @@ class CallMaker {
   const Traffic& traffic_;
   const std::vector<MessageRow>& rows_;
   CallLists& calls_;
-  std::vector<Ns> begins_;
-  std::vector<std::uint32_t> counts_;  ///< 0 for polls that a later call has taken in.
+  Polling polling_;
   std::vector<std::uint64_t> bytes_;
   std::unordered_map<Row, Ns> last_arrivals_;
   std::map<ObjectId, std::set<Ns>> unlocks_;

@@ -24,6 +24,14 @@ bool is_evidence(const Collective& collective, const std::vector<MessageRow>& ro
                        (collective.role == wire::Role::all_to_all && moves_data && !is_irregular));
 }
 
+/// A library may buffer even a large message, but not more slowly than 100 MB a second.
+bool needed_receiver(const Message& message, const std::vector<MessageRow>& rows) {
+  if (message.receive.begun == no_row || message.send.ended == no_row) return false;
+  return (message.flags & wire::message_flags::synchronous) != 0 ||
+         (message.bytes > most_eager_bytes && message.send.begun == message.send.ended &&
+          rows[message.send.ended].duration_ns > millisecond + 10 * static_cast<Ns>(message.bytes));
+}
+
 Ns delay_until(std::vector<MessageRow>& rows, Row row, Ns time) {
   const Ns delay = time - rows[row].end_ns();
   if (delay <= 0) return 0;
@@ -51,7 +59,7 @@ std::vector<Precedence> find_precedences(const Traffic& traffic, const std::vect
   };
   for (const Message& message : traffic.messages) {
     add(message.send.begun, message.receive.ended);
-    if ((message.flags & wire::message_flags::synchronous) != 0 && message.receive.begun != no_row) add(message.receive.begun, message.send.ended);
+    if (needed_receiver(message, rows)) add(message.receive.begun, message.send.ended);
   }
   for (const Collective& collective : traffic.collectives) {
     if (!is_evidence(collective, rows)) continue;

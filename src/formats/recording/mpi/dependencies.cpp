@@ -13,8 +13,6 @@ using wire::Role;
 
 /// A shorter call has not waited for another rank to enter MPI, and a shorter time between calls is no absence.
 constexpr Ns moment = 20 * microsecond;
-/// No library sends more than this before the receive is posted, and less takes no time worth mentioning.
-constexpr std::uint64_t most_eager_bytes = 65536;
 
 /// Most libraries move data only inside a call, so a rank can wait for another to enter MPI at all.
 struct Visit {

@@ -16,7 +16,8 @@ auto meaning_at(const History& history, std::uint32_t process, std::uint32_t han
   using Entry = typename History::mapped_type::value_type;
   const auto found = history.find(key_of(process, handle));
   if (found == history.end()) return typename Entry::second_type{};
-  const auto after = std::ranges::upper_bound(found->second, time, {}, [](const Entry& entry) { return entry.first->time_ns; });
+  const auto after =
+      std::ranges::upper_bound(found->second, time, {}, [](const Entry& entry) { return entry.first->time_ns; });
   return after == found->second.begin() ? typename Entry::second_type{} : std::prev(after)->second;
 }
 

@@ -12,6 +12,9 @@ namespace culprit::formats::mpi {
 using Row = std::uint32_t;
 inline constexpr Row no_row = ~Row{0};
 
+/// Libraries rarely send more than this before the receive is posted, and less takes no time worth mentioning.
+inline constexpr std::uint64_t most_eager_bytes = 65536;
+
 /// One process's part in something: the call that began it, and the one that completed it, which may be the same.
 struct Part {
   Row begun = no_row;
