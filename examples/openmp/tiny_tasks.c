@@ -2,10 +2,10 @@
 
 #include "work.h"
 
-enum { cells = 1500000, batch = FIXED ? 1000 : 1 };
+enum { cells = 1200000, batch = FIXED ? 1000 : 1 };
 
 SEPARATE static void smooth(void) {
-  for (int cell = 0; cell < batch; ++cell) COMPUTE(0.1);
+  for (int cell = 0; cell < batch; ++cell) COMPUTE(0.25);
 }
 
 SEPARATE static void spawn_cells(void) {

@@ -109,6 +109,26 @@ void price_faults(const trace::Code& code, const trace::Host& host, Lane& lane) 
   for (Span& gap : lane.gaps) gap.faults = std::min(gap.cpu, portion(cost, gap.faults, thousandths));
 }
 
+/// A small MPI call that takes far longer than the others was held up by a partner that had lost its core.
+void discount_stalls(const Settings& settings, Lane& lane) {
+  const auto is_small = [&](std::size_t i) {
+    const Call& call = lane.timeline.calls[i];
+    return call.paradigm == Paradigm::mpi && call.count == 1 && lane.parts[i].overhead > 0 &&
+           static_cast<double>(call.bytes) < settings.small_message_bytes;
+  };
+  std::vector<Ns> times;
+  for (std::size_t i = 0; i < lane.parts.size(); ++i) {
+    if (is_small(i)) times.push_back(lane.parts[i].overhead);
+  }
+  if (times.empty() || lane.timeline.usage.empty()) return;
+  const auto usual = times.begin() + std::ssize(times) * 9 / 10;
+  std::ranges::nth_element(times, usual);
+  for (std::size_t i = 0; i < lane.parts.size(); ++i) {
+    Parts& parts = lane.parts[i];
+    if (is_small(i) && parts.overhead > *usual * 20) parts.no_core += std::exchange(parts.overhead, *usual) - *usual;
+  }
+}
+
 }  // namespace
 
 void measure_spans(const Trace& trace, Lane& lane) {
@@ -176,6 +196,7 @@ void split_calls(const Settings& settings, Lane& lane) {
       parts.overhead = std::min(rest, std::max(is_mpi ? longest_overhead / 10 : longest_overhead, active));
     parts.no_core = rest - parts.overhead;
   }
+  discount_stalls(settings, lane);
 }
 
 }  // namespace culprit::analysis

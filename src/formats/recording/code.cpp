@@ -169,7 +169,7 @@ void import_samples(Import& import) {
   std::unordered_map<std::uint32_t, std::pair<trace::SampleKind, InOpenMp>> kinds;
   for (const wire::SampleRow& row : import.rows.samples) {
     const trace::LocationId location = import.threads.find(row.thread, row.time_ns);
-    if (!location || !import.clock.keeps(row.time_ns) || row.kind == wire::SampleKind::in_call) continue;
+    if (!location || !import.clock.keeps(row.time_ns)) continue;
     const trace::StackId stack = import.stack(row.stack);
     const auto [entry, is_new] = kinds.try_emplace(row.stack, trace::SampleKind::work, InOpenMp::no);
     if (is_new) {
@@ -181,6 +181,8 @@ void import_samples(Import& import) {
     if (in_openmp != InOpenMp::no && using_openmp.contains(row.process)) {
       if (in_openmp == InOpenMp::timed) continue;
       kind = trace::SampleKind::synchronising;
+    } else if (row.kind == wire::SampleKind::in_call) {
+      continue;
     }
     import.trace.timelines[location].samples.push_back(
         {import.clock(row.time_ns), row.weight, stack,

@@ -122,6 +122,7 @@ int main(int count, char** words) {
 #define WAY(name) \
   for (int step = 0; step < 25 && count == 2 && strcmp(words[1], #name) == 0; ++step) name();
   WAY(runtime)
-  WAY(dynamic) WAY(sections) WAY(single) WAY(ordered) WAY(lock) WAY(chain) WAY(taskwait) WAY(nested) WAY(rapid)
-      WAY(regions) WAY(chunks)
+  WAY(dynamic)
+  WAY(sections) WAY(single) WAY(ordered) WAY(lock) WAY(chain) WAY(taskwait) WAY(nested) WAY(rapid) WAY(regions)
+      WAY(chunks)
 }
