@@ -156,7 +156,8 @@ def application(command: list[str], limit: float, rounds: int, prepare: Callable
         "{} {:.3f} times ({:.3f} to {:.3f})".format(tool, *slowdown(times, tool)) for tool in ("culprit", "eztrace")
     )
     print(
-        f"{command[0]}: {statistics.median(times['alone']):.2f} s alone; {listed}; {each:.1f} bytes an event  {verdict(passed)}"
+        f"{Path(command[0]).name}: {statistics.median(times['alone']):.2f} s alone; {listed}; "
+        f"{each:.1f} bytes an event  {verdict(passed)}"
     )
     return passed
 

@@ -12,7 +12,8 @@
 namespace culprit::solver {
 namespace {
 
-/// Below this many calls each, partitions cost more in exchanges than they save.
+/// Below this many calls each, partitions cost more in exchanges than they save. Messages do not count, since a chain
+/// of them can take an exchange for each.
 constexpr std::size_t calls_per_partition = 500'000;
 
 /// What the transformations have produced so far.
@@ -56,7 +57,7 @@ void analyse_waits(Workspace& work) {
   std::size_t partitions = work.request.partitions;
   if (partitions == 0) {
     const auto useful =
-        static_cast<std::size_t>(work.recording.call_records + work.recording.message_records) / calls_per_partition;
+        static_cast<std::size_t>(work.recording.call_records) / calls_per_partition;
     partitions = std::max<std::size_t>(std::min(useful, record::allowed_cores(0).size()), 1);
   }
   const analysis::Analysis& analysis = work.analysis =

@@ -119,6 +119,10 @@ class Mpi(Case):
         self.assert_first(self.diagnose(*mpirun(3), program, "pipeline"), "slow_stage", "filter")
         self.assert_healthy(self.diagnose(*mpirun(4), program, "farm"))
 
+    def test_root_that_works_alone(self):
+        result = self.diagnose(*mpirun(3), next(self.each("shapes.c"))[1], "root")
+        self.assert_first(result, "serial_section", "merge")
+
     def test_delay_is_traced_through_three_ranks(self):
         result = self.diagnose(*mpirun(4), example("delayed_chain"))
         self.assertEqual(self.assert_first(result, "load_imbalance", "refine")["cause"]["locations"], [0])

@@ -15,7 +15,7 @@ struct Charge {
   Ns limit;           ///< Only waits that ended before this can have caused it, so chains cannot loop.
   bool is_folded;
   bool is_teammate;
-  bool is_serial;  ///< The waiter was outside any parallel region.
+  WaitKind kind;
 };
 
 /// A piece's final cost, once all that passes back to its wait is known.
@@ -93,7 +93,7 @@ class Charger {
       const std::uint32_t number = numbers[piece.waiter]++;
       accounts_[piece.waiter][piece.wait].pieces.emplace_back(&piece, number);
       mail.send(piece.latecomer, {piece, number, key, reference, std::min(piece.to + 1, wait.until), is_folded,
-                                  key.late_team == key.waiting_team, wait.kind == WaitKind::idle});
+                                  key.late_team == key.waiting_team, wait.kind});
     }
     return mail.deliver();
   }
@@ -104,6 +104,19 @@ class Charger {
       if (lane.timeline.calls[i].action <= Action::release) calls->second[lane.timeline.calls[i].object].push_back(i);
     }
     return holds_.try_emplace({lane.id, lock}, partition_.trace.code, lane, calls->second[lock]).first->second;
+  }
+
+  /// Whether the latecomer was outside any parallel region, or a root between gathering and broadcasting.
+  [[nodiscard]] bool is_serial(const Lane& lane, const Charge& charge) const {
+    if (charge.kind != WaitKind::late_broadcast) return charge.kind == WaitKind::idle;
+    for (std::size_t i = lane.call_after(charge.piece.to - 1);
+         i-- > 0 && lane.timeline.calls[i].end >= charge.piece.from;) {
+      const Call& call = lane.timeline.calls[i];
+      if (call.paradigm != Paradigm::mpi) continue;
+      return call.action == Action::await && partition_.trace.objects[call.object].wait == WaitKind::early_reduce &&
+             (charge.piece.to - call.end) * 5 >= charge.piece.cost * 4;
+    }
+    return false;
   }
 
   void explain(const Charge& charge) {
@@ -142,7 +155,8 @@ class Charger {
     const Ns kept = piece.cost - portion(piece.cost, division.waiting, division.excess + division.waiting);
     const Ns direct = charge.is_folded ? std::min(kept, difference) : kept;
     group.direct += direct;
-    if (charge.is_serial || ratio(charge.reference.busy, busy) < partition_.settings.no_share) group.alone += direct;
+    if (is_serial(lane, charge) || ratio(charge.reference.busy, busy) < partition_.settings.no_share)
+      group.alone += direct;
     divisions_[{piece.waiter, charge.number}] = std::move(division);
   }
 

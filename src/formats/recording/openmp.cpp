@@ -98,6 +98,21 @@ class Translator {
     }
   }
 
+  /// A region's function that ends in a tail call into a library leaves a worker with no frame of the program's.
+  void restore_sites() {
+    trace::Code& code = import_.trace.code;
+    for (const auto& [id, shares] : shares_) {
+      const auto restore = [&, &shares = shares](StackId& stack, Ns time) {
+        const auto after = shares.upper_bound(time);
+        if (!stack || after == shares.begin() || !code.function(code.function_of(code.site(stack))).is_runtime) return;
+        if (const StackId region = code.user_caller(std::prev(after)->second))
+          stack = code.push(region, code.frame_id(stack));
+      };
+      for (Call& call : calls_[id]) restore(call.stack, call.begin);
+      for (trace::Sample& sample : import_.trace.timelines[id].samples) restore(sample.stack, sample.time);
+    }
+  }
+
  private:
   static Construct construct_of(const wire::CallRow& row) {
     return std::min(static_cast<Construct>(row.value % 256), Construct::tasks);
@@ -141,6 +156,7 @@ class Translator {
     StackId& last_stack = contexts_[row.process].region_stack;
     if (region != nullptr && region->stack) last_stack = region->stack;
     call.stack = import_.stack_in(last_stack, "omp parallel");
+    if (row.op == Op::region_wait) shares_[id][call.end] = call.stack;
     call.object = fork_object(row.process);
     call.generation = region != nullptr ? region->generation : 0;
     call.action = row.op == Op::region_fork ? Action::notify : Action::await;
@@ -269,6 +285,7 @@ class Translator {
   std::map<std::uint32_t, Context> contexts_;
   std::map<LocationId, Op> last_ops_;
   std::map<LocationId, Ns> idle_since_;
+  std::map<LocationId, std::map<Ns, StackId>> shares_;  ///< Each worker's regions, by when it began them.
   std::map<std::pair<std::uint32_t, std::string_view>, ObjectId> objects_;
 };
 
@@ -304,6 +321,7 @@ void import_openmp(Import& import, std::vector<OpenMpEvent> events, CallLists& c
   Translator translator(import, calls);
   for (const OpenMpEvent& event : events) translator.survey(event);
   for (const OpenMpEvent& event : events) translator.translate(event);
+  translator.restore_sites();
 }
 
 }  // namespace culprit::formats

@@ -50,7 +50,7 @@ void* find_real(unsigned slot) {
 bool load_shim(const char* kind, Slots& wrappers) {
   Dl_info self{};
   std::array<char, PATH_MAX + 64> path{};
-  if (dladdr(&scope, &self) == 0 || realpath(self.dli_fname, path.data()) == nullptr) return false;
+  if (dladdr(&host, &self) == 0 || realpath(self.dli_fname, path.data()) == nullptr) return false;
   stpcpy(stpcpy(stpcpy(std::strrchr(path.data(), '/'), "/libculprit-mpi-"), kind), ".so");
   void* library = dlopen(path.data(), RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) dlerror();

@@ -10,6 +10,8 @@ SEPARATE static void decode(void) { OCCUPY(3000); }
 SEPARATE static void filter(void) { OCCUPY(12000); }
 SEPARATE static void encode(void) { OCCUPY(4000); }
 
+SEPARATE static void merge(void) { COMPUTE(40000); }
+
 static void farm(int rank, int size) {
   MPI_Status status;
   int task = 0;
@@ -39,6 +41,13 @@ int main(int count, char** words) {
     solve(rank == 0 ? 300 : 20);
     MPI_Sendrecv_replace(&value, 1, MPI_INT, 1 - rank, 0, 1 - rank, 0, ALL, MPI_STATUS_IGNORE);
     MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT, MPI_MAX, ALL);
+  }
+  for (int step = 0; step < 20 && strcmp(words[1], "root") == 0; ++step) {
+    int value = step;
+    solve(10000);
+    MPI_Reduce(&step, &value, 1, MPI_INT, MPI_MAX, 0, ALL);
+    if (rank == 0) merge();
+    MPI_Bcast(&value, 1, MPI_INT, 0, ALL);
   }
   for (int item = 0; item < 60 && strcmp(words[1], "pipeline") == 0; ++item) {
     if (rank > 0) MPI_Recv(&item, 1, MPI_INT, rank - 1, 0, ALL, MPI_STATUS_IGNORE);

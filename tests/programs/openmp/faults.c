@@ -118,11 +118,15 @@ static void chunks(void) {
   for (int i = 0; i < 1000000; ++i) innocent(0.005);
 }
 
+#define WAY(name) {#name, name}
+
 int main(int count, char** words) {
-#define WAY(name) \
-  for (int step = 0; step < 25 && count == 2 && strcmp(words[1], #name) == 0; ++step) name();
-  WAY(runtime)
-  WAY(dynamic)
-  WAY(sections) WAY(single) WAY(ordered) WAY(lock) WAY(chain) WAY(taskwait) WAY(nested) WAY(rapid) WAY(regions)
-      WAY(chunks)
+  const struct {
+    const char* name;
+    void (*run)(void);
+  } ways[] = {WAY(runtime), WAY(dynamic),  WAY(sections), WAY(single), WAY(ordered), WAY(lock),
+              WAY(chain),   WAY(taskwait), WAY(nested),   WAY(rapid),  WAY(regions), WAY(chunks)};
+  for (unsigned i = 0; i < sizeof ways / sizeof *ways; ++i) {
+    for (int step = 0; step < 25 && count == 2 && strcmp(words[1], ways[i].name) == 0; ++step) ways[i].run();
+  }
 }
