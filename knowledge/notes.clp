@@ -129,13 +129,15 @@
                    " threads call " ?library ", which runs " (count ?threads) " more, on " (cores ?cores) ". "
                    (either ?is-blas "Try OPENBLAS_NUM_THREADS=1 (or MKL_NUM_THREADS, BLIS_NUM_THREADS)." "Try limiting it to one thread."))))))
 
+; Threads that take turns on one core seldom wait for one another, so a loss can hide there.
 (defrule machine-busy
+  (declare (salience -10))
   (run (wall ?wall&:(>= ?wall ?*shortest-run*)) (cores ?cores) (threads ?threads&:(<= ?threads ?cores))
        (no-core-share ?share&:(> ?share (* 2 ?*notable-share*))) (throttled 0.0))
   (not (candidate (shape "binding")))
   =>
-  (assert (note (order 37)
-    (text "The threads often had to wait for a core, perhaps because the machine was busy. Gains allow for that, but an idle machine is surer."))))
+  (assert (note (order 37) (blinds (either (any-factp ((?f finding)) TRUE) 0 1))
+    (text "The threads often had to wait for a core, perhaps because the machine was busy. That can hide or mimic a loss; an idle machine is surer."))))
 
 (defrule no-line-numbers
   (lineless (module ?module) (has-names ?has-names))

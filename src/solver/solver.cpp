@@ -56,8 +56,7 @@ void read_trace(Workspace& work) {
 void analyse_waits(Workspace& work) {
   std::size_t partitions = work.request.partitions;
   if (partitions == 0) {
-    const auto useful =
-        static_cast<std::size_t>(work.recording.call_records) / calls_per_partition;
+    const auto useful = static_cast<std::size_t>(work.recording.call_records) / calls_per_partition;
     partitions = std::max<std::size_t>(std::min(useful, record::allowed_cores(0).size()), 1);
   }
   const analysis::Analysis& analysis = work.analysis =

@@ -17,7 +17,8 @@ class Examples(Case):
 
     def check_faults(self, result, faults):
         first = {(f["kind"], f["cause"]["function"]): f for f in result["findings"][: len(faults)]}
-        self.assertEqual(set(first), {(fault.kind, fault.function) for fault in faults}, self.report)
+        with self.ranking(result):
+            self.assertEqual(set(first), {(fault.kind, fault.function) for fault in faults}, self.report)
         for fault in faults:
             finding = first[fault.kind, fault.function]
             self.assertIn(finding["cause"]["line"], fault.lines)

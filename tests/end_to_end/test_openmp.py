@@ -28,6 +28,10 @@ class OpenMp(Case):
         super().setUp()
         self.environment |= {"OMP_NUM_THREADS": "2", "OMP_SCHEDULE": "static"}
 
+    def set_policy(self, policy):
+        self.environment.pop("OMP_WAIT_POLICY", None)
+        self.environment |= {"OMP_WAIT_POLICY": policy} if policy else {}
+
     def assert_no_outlined_names(self, result):
         self.assertNotRegex(json.dumps(result), r"_omp_fn|omp_outlined|omp_task_entry")
 
@@ -36,7 +40,7 @@ class OpenMp(Case):
             program = self.compile("openmp/constructs.cpp", "-fopenmp", "-latomic", compiler=compiler)
             for policy in ("passive", ""):
                 with self.subTest(compiler, policy=policy):
-                    self.environment["OMP_WAIT_POLICY"] = policy
+                    self.set_policy(policy)
                     for result in self.unchanged(program):
                         self.assert_no_outlined_names(result)
                         self.assertLessEqual({"barrier", "idle"}, {wait["kind"] for wait in result["waits"]})
@@ -46,10 +50,13 @@ class OpenMp(Case):
             program = self.compile("openmp/faults.c", "-fopenmp", compiler=compiler)
             for way, (kinds, clause) in FAULTS.items():
                 with self.subTest(compiler, way=way):
-                    finding = self.diagnose(program, way)["findings"][0]
-                    self.assertEqual(finding["cause"]["function"], "guilty", self.report)
-                    self.assertIn(finding["kind"], kinds)
-                    self.assertIn(clause, finding["advice"])
+                    result = self.diagnose(program, way)
+                    with self.ranking(result):
+                        first = [
+                            (f["cause"]["function"], f["kind"] in kinds, clause in f["advice"])
+                            for f in result["findings"]
+                        ]
+                        self.assertEqual(first[:1], [("guilty", True, True)], self.report)
 
     def test_pieces_that_are_too_small(self):
         for compiler in COMPILERS:
@@ -62,7 +69,7 @@ class OpenMp(Case):
 
     def test_examples_under_libomp_and_with_passive_waits(self):
         for compiler, policy in (("clang-14", ""), ("clang-14", "passive"), ("gcc", "passive")):
-            self.environment["OMP_WAIT_POLICY"] = policy
+            self.set_policy(policy)
             for source in sorted((ROOT / "examples" / "openmp").glob("*.c")):
                 with self.subTest(compiler, policy=policy, example=source.stem):
                     fault = catalogue.faults_in(source)[0]

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <omp-tools.h>
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "runtime/libraries.hpp"
@@ -16,11 +17,16 @@ namespace {
 constexpr unsigned op_shift = 56;
 constexpr std::uint64_t stretch_folds = std::uint64_t{1} << 55U;
 
-Number number_in(const ompt_data_t& data) { return data.value % stretch_folds; }
+constexpr int taskwait_complete = 8;
 
-Stretch stretch_in(const ompt_data_t& data) {
-  return {static_cast<Op>(data.value >> op_shift), (data.value & stretch_folds) != 0};
+/// libomp 14 aborts at a later taskwait with a depend clause if an implicit task's data is ever set.
+std::uint64_t& data_of(Thread& thread, ompt_data_t& data) {
+  return data.value != 0 ? data.value : thread.openmp.implicit_tasks[std::min(thread.openmp.depth, deepest_nesting)];
 }
+
+Number number_in(std::uint64_t data) { return data % stretch_folds; }
+
+Stretch stretch_in(std::uint64_t data) { return {static_cast<Op>(data >> op_shift), (data & stretch_folds) != 0}; }
 
 void on_parallel_begin(ompt_data_t* /*task*/, const ompt_frame_t* /*frame*/, ompt_data_t* parallel,
                        unsigned /*threads*/, int /*flags*/, const void* site) {
@@ -41,7 +47,7 @@ void on_implicit_task(ompt_scope_endpoint_t endpoint, ompt_data_t* parallel, omp
   } else {
     begin_worker_share(*thread, static_cast<Region*>(parallel->ptr));
   }
-  if (task != nullptr) task->value = thread->openmp.task;
+  if (task != nullptr && task->value == 0) data_of(*thread, *task) = thread->openmp.task;
 }
 
 void on_wait(ompt_sync_region_t kind, ompt_scope_endpoint_t endpoint, ompt_data_t* parallel, ompt_data_t* /*task*/,
@@ -66,8 +72,10 @@ void on_work(ompt_work_t kind, ompt_scope_endpoint_t endpoint, ompt_data_t* /*pa
 
 void on_task_create(ompt_data_t* /*parent*/, const ompt_frame_t* /*frame*/, ompt_data_t* task, int flags,
                     int /*has_dependences*/, const void* site) {
-  Thread* thread = (flags & ompt_task_explicit) != 0 ? recorder() : nullptr;
-  if (thread != nullptr) task->value = create_task(*thread, CULPRIT_HERE, address_of(site));
+  Thread* thread = recorder();
+  if (thread == nullptr) return;
+  if ((flags & ompt_task_explicit) != 0) task->value = create_task(*thread, CULPRIT_HERE, address_of(site));
+  if ((flags & ompt_task_taskwait) != 0) begin_task_wait(*thread, CULPRIT_HERE, address_of(site));
 }
 
 void on_dependences(ompt_data_t* task, const ompt_dependence_t* dependences, int count) {
@@ -75,21 +83,23 @@ void on_dependences(ompt_data_t* task, const ompt_dependence_t* dependences, int
   for (int i = 0; thread != nullptr && i < count; ++i) {
     const ompt_dependence_type_t type = dependences[i].dependence_type;
     if (type == ompt_dependence_type_source || type == ompt_dependence_type_sink) continue;
-    add_dependence(*thread, number_in(*task), dependences[i].variable.ptr, type != ompt_dependence_type_in);
+    add_dependence(*thread, number_in(task->value), dependences[i].variable.ptr, type != ompt_dependence_type_in);
   }
 }
 
 void on_task_schedule(ompt_data_t* prior, ompt_task_status_t status, ompt_data_t* next) {
-  Thread* thread = prior != nullptr && next != nullptr ? recorder() : nullptr;
-  if (thread == nullptr) return;
-  const Stretch resumed = stretch_in(*next);
-  next->value = number_in(*next);
+  Thread* thread = recorder();
+  if (thread != nullptr && static_cast<int>(status) == taskwait_complete) return end_task_wait(*thread, CULPRIT_HERE);
+  if (thread == nullptr || prior == nullptr || next == nullptr) return;
+  std::uint64_t& entered = data_of(*thread, *next);
+  const Stretch resumed = stretch_in(entered);
+  entered = number_in(entered);
   // An untied task that gives way switches back to a task that it had interrupted.
-  if ((status != ompt_task_switch && status != ompt_task_yield) || resumed.op != Op::none)
-    return finish_task(*thread, next->value, resumed);
-  const Stretch stretch = start_task(*thread, next->value);
-  prior->value =
-      number_in(*prior) | static_cast<std::uint64_t>(stretch.op) << op_shift | (stretch.folds ? stretch_folds : 0);
+  if ((status != ompt_task_switch && status != ompt_task_yield) || resumed.op != Op::none || next->value == 0)
+    return finish_task(*thread, entered, resumed);
+  const Stretch stretch = start_task(*thread, entered);
+  std::uint64_t& left = data_of(*thread, *prior);
+  left = number_in(left) | static_cast<std::uint64_t>(stretch.op) << op_shift | (stretch.folds ? stretch_folds : 0);
 }
 
 wire::Guard guard_of(ompt_mutex_t kind) {

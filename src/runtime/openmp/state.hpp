@@ -37,6 +37,12 @@ struct alignas(64) Region {
   alignas(64) Library* library;
 };
 
+/// Time inside the OpenMP library. Tasks interrupt it, so it is recorded in pieces.
+struct Stretch {
+  wire::Op op;
+  bool folds;
+};
+
 /// A thread's share in a region.
 struct Member {
   Region* region;
@@ -48,17 +54,12 @@ struct Member {
   bool is_master;
 };
 
-/// Time inside the OpenMP library. Tasks interrupt it, so it is recorded in pieces.
-struct Stretch {
-  wire::Op op;
-  bool folds;
-};
-
 inline constexpr unsigned deepest_nesting = 6;
 
 struct State {
   std::array<Region, deepest_nesting> regions;
   std::array<Member, deepest_nesting> members;
+  std::array<std::uint64_t, deepest_nesting + 1> implicit_tasks;  ///< For OMPT, in place of their own data.
   std::uint32_t depth;  ///< May pass the deepest nesting, and then nothing is recorded.
   std::uint32_t made;
   Number task;

@@ -84,6 +84,10 @@ long tasks() {
 #pragma omp taskgroup
     sum += fibonacci(20);
   }
+#pragma omp parallel
+  {
+#pragma omp taskwait depend(in : chain)
+  }
 #pragma omp parallel reduction(task, + : sum) num_threads(2)
 #pragma omp task in_reduction(+ : sum) untied
   ++sum;
