@@ -131,7 +131,8 @@ def operation(name: str, launch: list[str], command: list[str], module: str, rou
         return float(found[1]) if found else sys.exit(f"{command[0]} printed no time under {tool}")
 
     costs = interleave(rounds, {tool: partial(cost, tool) for tool in ("alone", "culprit", "eztrace")})
-    alone, culprit, eztrace = (statistics.median(values) for values in costs.values())
+    # A virtual machine's cores may be near or far apart from one run to the next, and a median jumps between the two.
+    alone, culprit, eztrace = (statistics.quantiles(values, n=4)[0] for values in costs.values())
     share = (culprit - alone) / (eztrace - alone)
     print(
         f"{name}: {alone:.0f} ns alone; culprit {culprit - alone:+.0f}, eztrace {eztrace - alone:+.0f} ns; "

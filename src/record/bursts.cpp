@@ -2,9 +2,23 @@
 
 namespace culprit::record {
 
-void BurstPacker::define(Slot& slot, const Shape& shape, const wire::MessageRecord& record) {
-  if (slot.total.function < 0) used_.push_back(&slot);
+void BurstPacker::add(const wire::MessageRecord& record, bool is_fresh) {
+  const unsigned index = wire::slot_of(wire::shape_of(record));
+  if (wire::shape_of(slots_[index].record) != wire::shape_of(record)) retire(slots_[index]);
+  slots_[index].record = record;
+  begin_ns_ = record.begin_ns;
+  end_ns_ = record.end_ns;
+  if (is_fresh) pack(index);
+}
+
+void BurstPacker::retire(Slot& slot) {
   if (slot.total.count > 0) totals_.push_back(slot.total);
+  slot.total = {};
+}
+
+void BurstPacker::define(Slot& slot) {
+  const wire::MessageRecord& record = slot.record;
+  used_.push_back(&slot);
   const wire::MessageRow row{0,
                              0,
                              0,
@@ -18,7 +32,7 @@ void BurstPacker::define(Slot& slot, const Shape& shape, const wire::MessageReco
                              record.peer,
                              record.tag,
                              record.bytes};
-  slot = {shape, {wire::Op::none, row.stack, 0, 0, record.function}};
+  slot.total = {wire::Op::none, row.stack, 0, 0, record.function};
   std::array<char, sizeof row * 2> bytes{};
   char* end = bytes.data();
   std::apply([&](auto... field) { ((end = put_number(end, field)), ...); }, row.fields());
@@ -28,16 +42,13 @@ void BurstPacker::define(Slot& slot, const Shape& shape, const wire::MessageReco
 void BurstPacker::finish(std::uint32_t process, std::uint32_t thread, wire::Rows& rows) {
   if (count_ == 0) return;
   rows.bursts.push_back({static_cast<std::int64_t>(first_ns_),
-                         static_cast<std::int64_t>(end_ns_ - first_ns_),
+                         static_cast<std::int64_t>(packed_end_ns_ - first_ns_),
                          process,
                          thread,
                          {order_.data(), count_},
                          shapes_,
                          {times_.data(), times_end_}});
-  for (Slot* slot : used_) {
-    if (slot->total.count > 0) totals_.push_back(slot->total);
-    slot->total = {};
-  }
+  for (Slot* slot : used_) retire(*slot);
   rows.totals.insert(rows.totals.end(), totals_.begin(), totals_.end());
   used_.clear();
   totals_.clear();
@@ -47,7 +58,7 @@ void BurstPacker::finish(std::uint32_t process, std::uint32_t thread, wire::Rows
 }
 
 bool unpack_burst(const wire::BurstRow& burst, std::vector<wire::MessageRow>& messages) {
-  std::array<wire::MessageRow, 128> slots{};
+  std::array<wire::MessageRow, wire::message_slots> slots{};
   std::string_view shapes = burst.shapes;
   std::string_view times = burst.times;
   std::uint64_t begin = burst.time_ns;

@@ -3,7 +3,6 @@
 // Packing MPI calls. The launcher shares the ranks' cores, so this is the one place where it counts nanoseconds.
 
 #include <array>
-#include <cstring>
 #include <functional>
 
 #include "record/numbers.hpp"
@@ -17,51 +16,56 @@ class BurstPacker {
   /// `stack_of` gives the number for a stack key of the thread in hand.
   explicit BurstPacker(std::function<std::uint32_t(std::uint32_t)> stack_of) : stack_of_(std::move(stack_of)) {}
 
-  /// At most a chunk's worth, and its pending call, between two calls of `finish`.
-  [[gnu::always_inline]] void add(const wire::MessageRecord& record) {
-    Shape shape;
-    std::memcpy(shape.data(), &record.stack_key, sizeof shape);
-    const auto index = static_cast<std::uint8_t>(
-        (shape[0] + shape[1] * 31 + shape[2] * 1021 + shape[3] * 61) * 0x9E3779B97F4A7C15 >> 57U);
-    Slot& slot = slots_[index];
-    const bool is_new = ((slot.shape[0] ^ shape[0]) | (slot.shape[1] ^ shape[1]) | (slot.shape[2] ^ shape[2]) |
-                         (slot.shape[3] ^ shape[3])) != 0 ||
-                        slot.total.function < 0;
-    if (is_new) define(slot, shape, record);
-    const std::uint64_t begin = record.begin_ns;
-    const std::uint64_t end = record.end_ns;
-    if (count_ == 0) first_ns_ = end_ns_ = begin;
-    if (count_ > 0 && begin == begin_ns_ && end == end_ns_) {
-      *times_end_++ = 0;
-    } else {
-      times_end_ =
-          put_number(put_number(times_end_, zigzag(static_cast<std::int64_t>(begin - end_ns_)) + 1), end - begin);
-      const bool is_run = record.role == wire::Role::polls;
-      slot.total.count += is_run ? record.tag : 1;
-      slot.total.sum_ns += static_cast<std::int64_t>((is_run ? record.bytes : end - begin) % (std::uint64_t{1} << 50U));
+  // One chunk's records, and its pending call, come between two calls of `finish`. Those that are not `is_fresh` were
+  // packed before, and only fill the slots again.
+
+  void add(const wire::MessageRecord& record, bool is_fresh);
+
+  [[gnu::always_inline]] void add(wire::Repeat repeat, bool is_fresh) {
+    if (repeat.gap_ns != wire::Repeat::same_times) {
+      begin_ns_ = end_ns_ + repeat.gap_ns;
+      end_ns_ = begin_ns_ + (repeat.word >> 8U);
     }
-    order_[count_++] = static_cast<char>(is_new ? index | 0x80U : index);
-    begin_ns_ = begin;
-    end_ns_ = end;
+    if (is_fresh) pack(repeat.word % wire::message_slots);
   }
 
   /// Adds the burst to `rows`, and to their totals what it sums to.
   void finish(std::uint32_t process, std::uint32_t thread, wire::Rows& rows);
 
  private:
-  using Shape = std::array<std::uint64_t, 4>;
-  static_assert(offsetof(wire::MessageRecord, stack_key) + sizeof(Shape) == sizeof(wire::MessageRecord));
-  static constexpr std::size_t most_calls = wire::Chunk::capacity / sizeof(wire::MessageRecord) + 1;
+  static constexpr std::size_t most_calls = wire::Chunk::capacity / sizeof(wire::Repeat) + 1;
 
   struct Slot {
-    Shape shape;
-    wire::TotalRow total;  ///< With no function if the slot is free.
+    wire::MessageRecord record;
+    wire::TotalRow total;  ///< With no function until the burst has the record's shape.
   };
 
-  void define(Slot& slot, const Shape& shape, const wire::MessageRecord& record);
+  [[gnu::always_inline]] void pack(unsigned index) {
+    Slot& slot = slots_[index];
+    const bool is_new = slot.total.function < 0;
+    if (is_new) define(slot);
+    if (count_ == 0) first_ns_ = packed_end_ns_ = begin_ns_;
+    if (count_ > 0 && begin_ns_ == packed_begin_ns_ && end_ns_ == packed_end_ns_) {
+      *times_end_++ = 0;
+    } else {
+      const std::uint64_t duration_ns = end_ns_ - begin_ns_;
+      times_end_ = put_number(put_number(times_end_, zigzag(static_cast<std::int64_t>(begin_ns_ - packed_end_ns_)) + 1),
+                              duration_ns);
+      const bool is_run = slot.record.role == wire::Role::polls;
+      slot.total.count += is_run ? slot.record.tag : 1;
+      slot.total.sum_ns +=
+          static_cast<std::int64_t>((is_run ? slot.record.bytes : duration_ns) % (std::uint64_t{1} << 50U));
+    }
+    order_[count_++] = static_cast<char>(is_new ? index | wire::message_slots : index);
+    packed_begin_ns_ = begin_ns_;
+    packed_end_ns_ = end_ns_;
+  }
+
+  void define(Slot& slot);
+  void retire(Slot& slot);
 
   std::function<std::uint32_t(std::uint32_t)> stack_of_;
-  std::array<Slot, 128> slots_{};
+  std::array<Slot, wire::message_slots> slots_{};
   std::vector<Slot*> used_;
   std::vector<wire::TotalRow> totals_;
   std::array<char, most_calls> order_{};
@@ -70,6 +74,8 @@ class BurstPacker {
   char* times_end_ = times_.data();
   std::size_t count_ = 0;
   std::uint64_t first_ns_ = 0;
+  std::uint64_t packed_begin_ns_ = 0;
+  std::uint64_t packed_end_ns_ = 0;
   std::uint64_t begin_ns_ = 0;
   std::uint64_t end_ns_ = 0;
 };

@@ -1,5 +1,6 @@
 #include "record/sealer.hpp"
 
+#include <bit>
 #include <cstring>
 
 #include "record/bursts.hpp"
@@ -10,12 +11,16 @@ namespace {
 using Bytes = std::span<const std::byte>;
 
 /// A program can overwrite the arena, and a leftover one may be damaged, so no size in it is trusted.
-template <class Visit>
-void for_each_record(Bytes records, std::size_t offset, Visit visit) {
+template <class Visit, class VisitRepeat>
+void for_each_record(Bytes records, std::size_t offset, Visit visit, VisitRepeat visit_repeat) {
   wire::RecordHeader header{};
   while (offset + sizeof header <= records.size()) {
     std::memcpy(&header, &records[offset], sizeof header);
-    __builtin_prefetch(&records[std::min(offset + 2048, records.size() - 1)]);
+    if (const auto repeat = std::bit_cast<wire::Repeat>(header); (repeat.word & wire::Repeat::mark) != 0) {
+      visit_repeat(repeat, offset);
+      offset += sizeof repeat;
+      continue;
+    }
     if (header.bytes < sizeof header || header.bytes > records.size() - offset) return;
     visit(header.kind, records.subspan(offset + sizeof header, header.bytes - sizeof header), offset);
     offset += header.bytes;
@@ -60,20 +65,23 @@ void Sealer::add_life(const wire::LifeRow& life) {
 
 void Sealer::survey(const std::vector<ChunkView>& chunks) {
   for (const ChunkView& chunk : chunks) {
-    for_each_record(chunk.records, chunk.fresh, [&](wire::RecordKind kind, Bytes bytes, std::size_t /*offset*/) {
-      on<wire::LifeRecord>(kind, bytes, [&](const auto& life, Bytes /*tail*/) {
-        add_life({life.time_ns, chunk.process, chunk.thread, life.event, life.parent, life.ticket, life.handle});
-      });
-      on<wire::ModuleRecord>(kind, bytes, [&](const auto& module, Bytes path) {
-        if (path.empty()) return spaces_.unmap(chunk.process, module.begin, module.time_ns);
-        // The loader lists the program first.
-        const bool is_program = awaiting_program_.erase(chunk.process) > 0;
-        Module* opened = modules_.open(text_of(path), rows_);
-        // A file of another size is not the one that was loaded.
-        if (opened != nullptr && opened->binary->end_address() != module.end - module.bias) return;
-        spaces_.map_module(chunk.process, opened, module.bias, module.time_ns, is_program);
-      });
-    });
+    for_each_record(
+        chunk.records, chunk.fresh,
+        [&](wire::RecordKind kind, Bytes bytes, std::size_t /*offset*/) {
+          on<wire::LifeRecord>(kind, bytes, [&](const auto& life, Bytes /*tail*/) {
+            add_life({life.time_ns, chunk.process, chunk.thread, life.event, life.parent, life.ticket, life.handle});
+          });
+          on<wire::ModuleRecord>(kind, bytes, [&](const auto& module, Bytes path) {
+            if (path.empty()) return spaces_.unmap(chunk.process, module.begin, module.time_ns);
+            // The loader lists the program first.
+            const bool is_program = awaiting_program_.erase(chunk.process) > 0;
+            Module* opened = modules_.open(text_of(path), rows_);
+            // A file of another size is not the one that was loaded.
+            if (opened != nullptr && opened->binary->end_address() != module.end - module.bias) return;
+            spaces_.map_module(chunk.process, opened, module.bias, module.time_ns, is_program);
+          });
+        },
+        [](wire::Repeat /*repeat*/, std::size_t /*offset*/) {});
   }
 }
 
@@ -113,14 +121,16 @@ void Sealer::seal(const std::vector<ChunkView>& chunks, Ns now_ns) {
   BurstPacker packer([&](std::uint32_t key) { return thread_stacks_[thread].by_key[key]; });
   for (const ChunkView& chunk : chunks) {
     thread = chunk.thread;
-    // After a kill, the stacks in a chunk's sealed part are needed again.
-    for_each_record(
-        chunk.records, live_ ? chunk.fresh : 0, [&](wire::RecordKind kind, Bytes bytes, std::size_t offset) {
-          on<wire::StackRecord>(kind, bytes, [&](const auto& stack, Bytes tail) { add_stack(chunk, stack, tail); });
-          if (offset < chunk.fresh) return;
-          if (kind != wire::RecordKind::message) return add_record(chunk, kind, bytes);
-          on<wire::MessageRecord>(kind, bytes, [&](const auto& message, Bytes /*tail*/) { packer.add(message); });
-        });
+    const auto add = [&](wire::RecordKind kind, Bytes bytes, std::size_t offset) {
+      const bool is_fresh = offset >= chunk.fresh;
+      on<wire::MessageRecord>(kind, bytes, [&](const auto& message, Bytes /*tail*/) { packer.add(message, is_fresh); });
+      // After a kill, the stacks in a chunk's sealed part are needed again.
+      if (is_fresh || !live_)
+        on<wire::StackRecord>(kind, bytes, [&](const auto& stack, Bytes tail) { add_stack(chunk, stack, tail); });
+      if (is_fresh) add_record(chunk, kind, bytes);
+    };
+    for_each_record(chunk.records, 0, add,
+                    [&](wire::Repeat repeat, std::size_t offset) { packer.add(repeat, offset >= chunk.fresh); });
     if (wire::CallRecord pending = chunk.pending; pending.op != wire::Op::none) {
       pending.flags |= wire::unfinished;
       pending.end_ns = std::max(now_ns, pending.begin_ns);
@@ -130,7 +140,7 @@ void Sealer::seal(const std::vector<ChunkView>& chunks, Ns now_ns) {
     if (wire::MessageRecord pending = chunk.pending_message; pending.role != wire::Role::none) {
       pending.flags |= wire::message_flags::never_returned;
       pending.end_ns = std::max(now_ns, pending.begin_ns);
-      packer.add(pending);
+      packer.add(pending, true);
     }
     packer.finish(chunk.process, chunk.thread, rows_);
   }

@@ -29,6 +29,7 @@ bool make_room(Thread& thread, std::size_t bytes) {
   thread.chunk = open_chunk(thread.id);
   thread.used_bytes = 0;
   thread.stacks_in_chunk = {};
+  thread.repeatable.is_filled = {};
   return thread.chunk != nullptr;
 }
 

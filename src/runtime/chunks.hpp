@@ -30,13 +30,6 @@ void append(Thread& thread, const Record& record, const void* tail = nullptr, st
   thread.used_bytes = commit(*thread.chunk, thread.used_bytes, Record::kind, &record, sizeof record, tail, tail_bytes);
 }
 
-/// Field by field: a wider load would have to wait until the stores that filled the record had reached the cache.
-[[gnu::always_inline]] inline void copy_record(wire::MessageRecord& to, const volatile wire::MessageRecord& from) {
-  to = {from.begin_ns, from.end_ns,  from.stack_key, from.function, from.role, from.flags,
-        from.handle,   from.request, from.peer,      from.tag,      from.bytes};
-}
-inline void copy_record(wire::CallRecord& to, const wire::CallRecord& from) { to = from; }
-
 /// As append, for the records that are made millions of times a second.
 template <class Record>
 [[gnu::always_inline]] inline void append_quickly(Thread& thread, const Record& record) {
@@ -47,7 +40,7 @@ template <class Record>
   // The launcher last had these lines. A store that missed would hold up the program's own, such as its next message.
   prefetch_for_writing(reinterpret_cast<std::byte*>(header) + 512);
   *header = {Record::kind, bytes};
-  copy_record(*reinterpret_cast<Record*>(header + 1), record);
+  *reinterpret_cast<Record*>(header + 1) = record;
   thread.chunk->committed.store(thread.used_bytes += bytes, std::memory_order_release);
 }
 

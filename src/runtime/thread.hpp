@@ -57,6 +57,14 @@ struct Polls {
   std::uint32_t stride;
 };
 
+/// The MPI calls in the thread's chunk that can be repeated.
+struct Repeatable {
+  std::array<std::uint64_t, wire::message_slots / 64> is_filled;
+  std::int64_t begin_ns;  ///< Of the last one.
+  std::int64_t end_ns;
+  std::array<wire::MessageShape, wire::message_slots> shapes;
+};
+
 /// Progress marks of one name that are not yet recorded.
 struct Progress {
   std::uint64_t hash;
@@ -94,6 +102,7 @@ struct Thread {
 
   QuickClock clock;
   Polls polls;
+  Repeatable repeatable;
   std::array<Progress, 4> progress;
   openmp::State openmp;
 

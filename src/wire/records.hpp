@@ -2,6 +2,7 @@
 
 // What the runtime appends to its chunks. Addresses are raw: the launcher resolves them.
 
+#include <array>
 #include <cstdint>
 
 #include "wire/mpi.hpp"
@@ -51,6 +52,35 @@ struct MessageRecord {
   std::int32_t tag;
   std::uint64_t bytes;
 };
+
+/// A chunk's latest MessageRecord in each of these slots can be repeated.
+inline constexpr unsigned message_slots = 128;
+
+/// All of a MessageRecord but its times.
+using MessageShape = std::array<std::uint64_t, 4>;
+
+/// Field by field: a wider load would have to wait until the stores that filled the record had reached the cache.
+inline MessageShape shape_of(const volatile MessageRecord& record) {
+  const auto join = [](std::uint32_t low, std::uint32_t high) { return std::uint64_t{high} << 32U | low; };
+  return {
+      join(record.stack_key, record.function | static_cast<std::uint32_t>(record.role) << 16U | record.flags << 24U),
+      join(record.handle, record.request), join(record.peer, record.tag), record.bytes};
+}
+
+constexpr unsigned slot_of(const MessageShape& shape) {
+  return (shape[0] + shape[1] * 31 + shape[2] * 1021 + shape[3] * 61) * 0x9E3779B97F4A7C15 >> 57U;
+}
+
+/// Stands where a RecordHeader would, and is the whole record: a slot's message again, at other times.
+struct Repeat {
+  static constexpr std::uint32_t mark = 0x80;  ///< No RecordKind has this bit.
+  static constexpr std::int64_t longest_ns = 1 << 24;
+  static constexpr std::uint32_t same_times = ~std::uint32_t{0};
+
+  std::uint32_t word;    ///< The slot, the mark, and from bit 8 the duration.
+  std::uint32_t gap_ns;  ///< Since the end of the chunk's last message.
+};
+static_assert(sizeof(Repeat) == sizeof(RecordHeader));
 
 /// What an MPI handle stands for from now on. A file's is followed by its name.
 struct DefinitionRecord {

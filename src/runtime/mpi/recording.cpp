@@ -22,6 +22,34 @@ constexpr std::int64_t longest_run_ns = 2'000'000;
 constexpr std::int64_t rapid_poll_ns = 1000;
 constexpr std::uint32_t longest_stride = 32;
 
+/// In eight bytes if it can be, since the launcher must read it all on the ranks' cores.
+void append_message(Thread& thread, const wire::MessageRecord& record) {
+  const wire::MessageShape shape = wire::shape_of(record);
+  const unsigned slot = wire::slot_of(shape);
+  Repeatable& known = thread.repeatable;
+  const wire::MessageShape& old = known.shapes[slot];
+  const std::int64_t duration_ns = record.end_ns - record.begin_ns;
+  const bool has_same_times = record.begin_ns == known.begin_ns && record.end_ns == known.end_ns;
+  const std::uint64_t gap_ns = record.begin_ns - known.end_ns;
+  const bool repeats =
+      (known.is_filled[slot / 64] >> slot % 64 & 1U) != 0 &&
+      ((old[0] ^ shape[0]) | (old[1] ^ shape[1]) | (old[2] ^ shape[2]) | (old[3] ^ shape[3])) == 0 &&
+      (has_same_times || (gap_ns < wire::Repeat::same_times && duration_ns < wire::Repeat::longest_ns));
+  known.begin_ns = record.begin_ns;
+  known.end_ns = record.end_ns;
+  if (repeats && thread.chunk != nullptr && thread.used_bytes + sizeof(wire::Repeat) <= wire::Chunk::capacity) {
+    auto* at = reinterpret_cast<wire::Repeat*>(thread.chunk->records.data() + thread.used_bytes);
+    prefetch_for_writing(at + 32);
+    *at = {static_cast<std::uint32_t>(duration_ns) << 8U | wire::Repeat::mark | slot,
+           has_same_times ? wire::Repeat::same_times : static_cast<std::uint32_t>(gap_ns)};
+    thread.chunk->committed.store(thread.used_bytes += sizeof *at, std::memory_order_release);
+    return;
+  }
+  append_quickly(thread, record);
+  known.shapes[slot] = shape;
+  known.is_filled[slot / 64] |= std::uint64_t{1} << slot % 64;
+}
+
 }  // namespace
 
 void flush_polls(Thread& thread) {
@@ -41,7 +69,10 @@ Thread* enter(const Origin& origin, wire::MessageRecord& record) {
   flush_polls(*thread);
   refresh_usage(*thread, record.begin_ns);
   record.stack_key = known_stack(*thread, origin);
-  if (thread->chunk != nullptr) copy_record(thread->chunk->pending_message, record);
+  if (thread->chunk == nullptr) return thread;
+  const volatile wire::MessageRecord& from = record;  // Field by field, as in shape_of.
+  thread->chunk->pending_message = {from.begin_ns, 0,           from.stack_key, from.function, from.role,
+                                    from.flags,    from.handle, from.request,   from.peer,     from.tag};
   return thread;
 }
 
@@ -94,7 +125,7 @@ void add(Thread& thread, const wire::MessageRecord& record) {
   if (phase() != wire::Phase::recording || thread.id == 0) return;
   const bool was_busy = std::exchange(thread.busy, true);
   std::atomic_signal_fence(std::memory_order_seq_cst);
-  append_quickly(thread, record);
+  append_message(thread, record);
   std::atomic_signal_fence(std::memory_order_seq_cst);
   thread.busy = was_busy;
 }
