@@ -17,6 +17,12 @@ namespace {
 /// Far above what the launcher writes. A header that claims more is damaged.
 constexpr std::size_t largest_block = std::size_t{256} << 20U;
 
+constexpr std::size_t largest_thorough_block = 64U << 10U;
+
+/// Running totals are stored as differences.
+template <class Row, std::size_t field>
+constexpr bool is_total = std::is_same_v<Row, wire::UsageRow> && field >= 3;
+
 template <class Row>
 constexpr std::size_t field_count = std::tuple_size_v<decltype(std::declval<Row>().fields())>;
 
@@ -54,6 +60,9 @@ class Encoder {
       if constexpr (Timed<Row> && field == 0) {
         put(zigzag(static_cast<std::int64_t>(row.time_ns - before)));
         before = end_of(row);
+      } else if constexpr (is_total<Row, field>) {
+        const std::uint64_t total = std::get<field>(row.fields());
+        put(zigzag(static_cast<std::int64_t>(total - std::exchange(before, total))));
       } else {
         put(std::get<field>(row.fields()));
       }
@@ -88,7 +97,7 @@ class Decoder {
   void get_table(std::vector<Row>& rows) {
     rows.resize(count(field_count<Row>));
     [&]<std::size_t... field>(std::index_sequence<field...>) {
-      (std::ranges::for_each(rows, [&](Row& row) { get(std::get<field>(row.fields())); }), ...);
+      (get_column<field>(rows), ...);
     }(std::make_index_sequence<field_count<Row>>());
     if constexpr (Timed<Row>) {
       std::uint64_t before = 0;
@@ -100,6 +109,16 @@ class Decoder {
   }
 
  private:
+  template <std::size_t field, class Row>
+  void get_column(std::vector<Row>& rows) {
+    [[maybe_unused]] std::uint64_t total = 0;
+    for (Row& row : rows) {
+      auto& value = std::get<field>(row.fields());
+      get(value);
+      if constexpr (is_total<Row, field>) value = static_cast<std::int64_t>(total += unzigzag(value));
+    }
+  }
+
   template <class T>
   void get(T& field) {
     sound_ &= take_number(bytes_, field);
@@ -142,9 +161,11 @@ std::string encode_block(const wire::Rows& rows, Windows windows) {
   std::apply([&](const auto&... table) { (encoder.put_table(table), ...); }, rows.fields());
   const std::string_view plain = encoder.bytes();
   thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(), ZSTD_freeCCtx);
-  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, 1);
-  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_minMatch, 7);  // Shorter matches among times are chance, and slow.
-  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_hashLog, 10);
+  // A large block is mostly times, among which short matches are chance and slow to find. 0 is zstd's default.
+  const bool is_large = plain.size() > largest_thorough_block;
+  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, is_large ? 1 : 7);
+  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_minMatch, is_large ? 7 : 0);
+  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_hashLog, is_large ? 10 : 0);
   ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, 1);
   constexpr std::size_t start = sizeof(wire::BlockHeader);
   std::string block(start + ZSTD_compressBound(plain.size()), '\0');
