@@ -27,6 +27,7 @@ std::optional<int> own_rank() {
        {"PMI_RANK", "PMI_SIZE"},
        {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"}}};
   for (const auto& [rank, size] : launchers) {
+    if (std::string_view(rank).starts_with("SLURM") && number_in("SLURM_PTY_PORT")) return std::nullopt;  // A shell.
     if (number_in(rank) && number_in(size)) return number_in(size) > 1 ? number_in(rank) : std::nullopt;
   }
   return number_in("PMIX_RANK");

@@ -56,9 +56,10 @@ const Symbolizer::Symbol* Symbolizer::find(const std::vector<Symbol>& symbols, s
 
 std::string Symbolizer::function_at(std::uint64_t address) {
   if (const Symbol* symbol = find(functions_, address)) {
-    // Clang names what it outlines after nothing, but puts it right after the function that it came from.
-    while (symbol != functions_.data() && std::string_view(symbol->name).starts_with(".omp")) --symbol;
-    return demangle(symbol->name);
+    // Clang names what it outlines after nothing, but mostly puts it right after the function that it came from.
+    const Symbol* source = symbol;
+    while (source != functions_.data() && std::string_view(source->name).starts_with(".omp")) --source;
+    return demangle(source->name) + (source != symbol ? fmt::format("{}{:x}", guess_mark, symbol->begin) : "");
   }
   if (function_starts_.empty()) function_starts_ = binary_->function_starts();
   const auto after = std::ranges::upper_bound(function_starts_, address);

@@ -16,6 +16,9 @@ struct SourceFrame {
   int column = 0;
 };
 
+/// Follows a name that is only a guess at which function an OpenMP construct is in, and is followed by its address.
+inline constexpr std::string_view guess_mark = " +0x";
+
 class DebugInfo;
 
 /// Names the addresses of one binary: from debug information, else symbols, else as "module+offset".

@@ -1,7 +1,11 @@
 """One launcher for each rank, clocks that differ, and ranks that are missed."""
 
+import contextlib
 import json
+import os
+import signal
 import subprocess
+import time
 import unittest
 
 from support import CULPRIT, Case, example, mpirun, needs_two_cores, warnings
@@ -77,6 +81,19 @@ class Clusters(Case):
             result = self.read("run")
             self.check(result)
             self.assertAlmostEqual(result["findings"][0]["lost_s"] / expected["findings"][0]["lost_s"], 1, delta=0.2)
+
+    def test_deadlock_after_a_schedulers_sigkill(self):
+        program = self.compile("mpi/troubles.c", compiler="mpicc.openmpi")
+        rank = ["sh", "-c", f"echo $$; exec {CULPRIT} record -o run -- sh -c 'echo $$; exec {program} deadlock'"]
+        with subprocess.Popen(
+            [*mpirun(2), *rank], cwd=self.folder, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
+        ) as job:
+            said = [job.stdout.readline().strip() for _ in range(5)]
+            time.sleep(1)
+            for process in filter(str.isdigit, said):
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(int(process), signal.SIGKILL)
+        self.assertRegex(warnings(self.read("run")), r"Rank 1 had been waiting [^:]* in MPI_Recv .*for rank 0")
 
     def test_missing_part(self):
         self.record_ranks()

@@ -88,6 +88,21 @@ class Mpi(Case):
         result = self.diagnose(*mpirun(2), next(self.each("troubles.c"))[1], "unmatched")
         self.assertIn("1 sent and never received", warnings(result))
 
+    def test_large_count_form_matches_the_plain_one(self):
+        self.assert_matched(self.diagnose(*mpirun(2, "mpich"), dict(self.each("troubles.c"))["mpich"], "large"), 1)
+
+    def test_library_with_no_shim_still_works(self):
+        stubs = self.compile("mpi/serial_stubs.c", "-shared", "-fPIC")
+        result = self.unchanged(self.compile("plugin_host.c"), stubs)[0]
+        self.assertEqual(self.output, "42\n")
+        self.assertIn("no shim", warnings(result))
+
+    def test_a_stretch_from_the_middle_of_a_job(self):
+        program = next(self.each("shapes.c"))[1]
+        result = self.diagnose(*mpirun(2), program, "chatter", options=["--delay", "1500ms", "--for", "1s"])
+        self.assertEqual(result["findings"][0]["cause"]["function"], "solve")
+        self.assertLess(result["run"]["unmatched_messages"], 5)
+
     def test_abort(self):
         for kind, program in self.each("troubles.c"):
             with self.subTest(kind):

@@ -84,6 +84,16 @@ class OpenMp(Case):
                 result = self.diagnose(self.compile(source, "-fopenmp", debug="-g0", compiler=compiler))
                 self.assert_first(result, "load_imbalance", "eliminate")
 
+    def test_fortran(self):
+        built = self.run_program("gfortran", "-O1", "-g", "-fopenmp", PROGRAMS / "openmp" / "triangle.f90")
+        self.assertEqual(built.returncode, 0, built.stderr)
+        self.assert_first(self.diagnose("./a.out"), "load_imbalance", "mesh::sweep")
+
+    def test_entry_points_of_old_compilers(self):
+        self.assert_first(
+            self.diagnose(self.compile("openmp/old_entry_points.c", "-fopenmp")), "load_imbalance", "body"
+        )
+
     def test_two_libraries_in_one_process(self):
         plugins = [
             self.compile(

@@ -63,7 +63,8 @@ std::map<std::string, std::string> find_outlined(const wire::Rows& rows, const N
         continue;
       }
       if (is_in_region && outer.module == rows.stacks[i].module && contains(name_of(rows.stacks[i]), "+0x"))
-        sources.try_emplace(name_of(rows.stacks[i]), name_of(outer));
+        sources.try_emplace(name_of(rows.stacks[i]),
+                            name_of(outer).substr(0, name_of(outer).find(symbols::guess_mark)));
       break;
     }
   }
@@ -136,7 +137,9 @@ void import_code(Import& import) {
       for (const wire::SymbolRow* symbol : inlined.empty() ? std::vector{&nameless} : inlined) {
         const auto source = outlined.find(symbol->function);
         const std::string name =
-            printable(source != outlined.end() && !source->second.empty() ? source->second : symbol->function);
+            printable(source != outlined.end() && !source->second.empty()
+                          ? source->second
+                          : symbol->function.substr(0, symbol->function.find(symbols::guess_mark)));
         const bool is_runtime = symbols::purpose_of(module) != symbols::Purpose::program ||
                                 is_runtime_name(name, rust_modules.contains(row.module)) ||
                                 is_runtime_file(symbol->file);

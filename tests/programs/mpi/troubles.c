@@ -34,6 +34,10 @@ int main(int count, char** words) {
   atexit(finalize);
   if (strcmp(way, "threads") == 0) run_team(2, converse);
   if (strcmp(way, "unmatched") == 0 && rank == 0) MPI_Send(&rank, 1, MPI_INT, 1, 5, MPI_COMM_WORLD);
+#if MPI_VERSION >= 4
+  if (strcmp(way, "large") == 0 && rank == 0) MPI_Send_c(&rank, 1, MPI_INT, 1, 5, MPI_COMM_WORLD);
+  if (strcmp(way, "large") == 0 && rank == 1) MPI_Recv(&provided, 1, MPI_INT, 0, 5, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+#endif
   if (strcmp(way, "abort") == 0) {
     prepare();
     MPI_Barrier(MPI_COMM_WORLD);
