@@ -84,6 +84,15 @@ class OpenMp(Case):
                 result = self.diagnose(self.compile(source, "-fopenmp", debug="-g0", compiler=compiler))
                 self.assert_first(result, "load_imbalance", "eliminate")
 
+    def test_a_stripped_region_takes_its_callers_name(self):
+        source = ROOT / "examples" / "openmp" / "triangular_loop.c"
+        for compiler in COMPILERS:
+            with self.subTest(compiler):
+                program = self.compile(
+                    source, "-fopenmp", "-s", "-rdynamic", "-Dnoinline=always_inline", "-w", compiler=compiler
+                )
+                self.assert_first(self.diagnose(program), "load_imbalance", "main")
+
     def test_fortran(self):
         built = self.run_program("gfortran", "-O1", "-g", "-fopenmp", PROGRAMS / "openmp" / "triangle.f90")
         self.assertEqual(built.returncode, 0, built.stderr)

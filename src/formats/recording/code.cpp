@@ -58,7 +58,8 @@ std::map<std::string, std::string> find_outlined(const wire::Rows& rows, const N
       const wire::StackRow& outer = rows.stacks[at = rows.stacks[at].parent - 1];
       if (!is_programs(outer)) {
         const std::string name = name_of(outer);
-        if (contains(name, "task")) break;
+        // A task may run under a region's barrier too, but not through these.
+        if (at + 1 == rows.stacks[i].parent && !contains_any(name, {"run_share", "__kmp_invoke_microtask"})) break;
         is_in_region |= starts_with_any(name, {"GOMP_parallel", "__kmpc_fork_call"});
         continue;
       }
