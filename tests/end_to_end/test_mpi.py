@@ -25,6 +25,22 @@ class Mpi(Case):
                     self.assert_matched(result, int(self.output.split()[0]))
                     self.assertEqual(result["run"]["location_names"], ["rank 0", "rank 1", "rank 2"])
 
+    def test_every_other_call(self):
+        table = (ROOT / "src" / "wire" / "mpi_functions.hpp").read_text()
+        names = re.findall(r"^  X\(([\w#]+),", table, re.MULTILINE)
+        wrapped = {
+            "MPI_" + name.replace("##verb", verb).replace("##", "") for name in names for verb in ("read", "write")
+        }
+        elsewhere = set(
+            re.findall(r"MPI_\w+", "".join((PROGRAMS / "mpi" / name).read_text() for name in ("requests.c", "late.c")))
+        )
+        for kind, program in self.each("every_call.c", "-Wno-stringop-overread"):
+            with self.subTest(kind):
+                result = self.unchanged(*mpirun(2, kind), program)[0]
+                self.assert_matched(result, 22)
+                seen = {row["name"] for row in result["regions"] if row["calls"]}
+                self.assertLessEqual(wrapped - seen - elsewhere, {"MPI_Init_thread", "MPI_Request_get_status"})
+
     def test_every_kind_of_wait(self):
         source = (PROGRAMS / "mpi" / "late.c").read_text()
         cases = [*re.findall(r"^CASE\((\w+),", source, re.MULTILINE), "one_sided_lock"]
