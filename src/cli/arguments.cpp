@@ -94,6 +94,7 @@ class Parser {
             "The report then goes to standard error. Build with -g to get source lines.\n\n"
             "Examples:\n"
             "  culprit diagnose -- pigz -k -p2 big.tar\n"
+            "  culprit diagnose -- mpirun -n 4 ./app\n"
             "  culprit diagnose --delay 5s --for 30s -- ./server\n"
             "  culprit diagnose --fail-above 10% --json report.json -- ./app\n"
             "  culprit diagnose last");
@@ -108,7 +109,8 @@ class Parser {
     add_recording_options(add("record", record, "Record a run, to diagnose later or on another machine",
                               "culprit record [OPTIONS] -- PROGRAM ARGUMENTS...",
                               "The recording holds its own function names and source lines.\n\n"
-                              "Example:\n  culprit record -o run1 -- ./app && culprit diagnose run1"));
+                              "Examples:\n  culprit record -o run1 -- ./app && culprit diagnose run1\n"
+                              "  mpirun -n 512 culprit record -o /shared/run2 -- ./app"));
     add("explain", explain, "Show the evidence for a run or for one of its findings",
         "culprit explain [OPTIONS] [RUN] [FINDING]",
         "RUN is an id, a recording's folder, or 'last' (the default). FINDING is its number in the report.");

@@ -51,7 +51,8 @@ std::string member_path(Dwarf_Die type, std::uint64_t offset) {
     if (name == nullptr) break;
     const std::string_view member = name;
     if (member.empty() || member == "_M_elems") continue;  // A base class, or the inside of std::array.
-    if (starts_with_any(member, {"_M_", "__"})) break;     // The library's business, not the user's.
+    // The library's business, not the user's. The last two are inside OpenMP's locks.
+    if (starts_with_any(member, {"_M_", "__"}) || member == "_x" || member == "_lk") break;
     path += fmt::format(".{}", member);
   }
   return path;

@@ -2,7 +2,7 @@
 
 import json
 
-from support import PROGRAMS, ROOT, Case, catalogue, needs_two_cores
+from support import PROGRAMS, ROOT, Case, catalogue, needs_two_cores, warnings
 
 COMPILERS = {"gcc": "g++", "clang-14": "clang++-14"}
 
@@ -92,6 +92,15 @@ class OpenMp(Case):
                     source, "-fopenmp", "-s", "-rdynamic", "-Dnoinline=always_inline", "-w", compiler=compiler
                 )
                 self.assert_first(self.diagnose(program), "load_imbalance", "main")
+
+    def test_deadlock(self):
+        for compiler in COMPILERS:
+            with self.subTest(compiler):
+                said = warnings(
+                    self.diagnose(self.compile("openmp/deadlock.c", "-fopenmp", compiler=compiler), status=142)
+                )
+                self.assertIn("Deadlock", said)
+                self.assertIn("the OpenMP lock right, which thread 1 holds", said)
 
     def test_fortran(self):
         built = self.run_program("gfortran", "-O1", "-g", "-fopenmp", PROGRAMS / "openmp" / "triangle.f90")

@@ -45,8 +45,9 @@ Release unpack(Arrival arrival, std::int64_t near_ns) {
 bool site_folds(Thread& thread, std::uint64_t site, std::int64_t time_ns) {
   Budget& budget = budget_of(thread, site, 0);
   if (budget.folding && budget.skips-- != 0) return true;
-  budget.skips = 15;
-  return charge_budget(thread, site, 0, time_ns) == Detail::folded;
+  const bool is_folded = charge_budget(thread, site, 0, time_ns) == Detail::folded;
+  budget.skips = is_folded ? 15 : 0;
+  return is_folded;
 }
 
 /// A program may have hundreds of busy regions, so they share one fold for each kind of call.

@@ -28,15 +28,13 @@ void before_entering(Thread& thread, const Origin& origin, std::uint64_t lock, w
     return;
   }
   thread.muted = wire::system_families;
-  if (budget.skips == 0 && thread.chunk != nullptr) {
-    const Bookkeeping bookkeeping(thread);
-    state.stack_key = known_stack(thread, origin);
-  }
+  const Bookkeeping bookkeeping(thread);
+  const std::uint32_t stack_key = known_stack(thread, origin);
   state.taking_since_ns = quick_now(thread);
   if (thread.chunk == nullptr) return;
   thread.chunk->pending = {.op = Op::section_enter,
                            .flags = wire::contended,
-                           .stack_key = budget.skips == 0 ? state.stack_key : 0,
+                           .stack_key = stack_key,
                            .begin_ns = state.taking_since_ns,
                            .caller = origin.caller,
                            .object = lock,

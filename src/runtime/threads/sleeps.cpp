@@ -13,7 +13,12 @@ WRAP_SLEEP(int, thrd_sleep, (const timespec* time, timespec* left), (time, left)
 WRAP_SLEEP(int, clock_nanosleep, (clockid_t clock, int flags, const timespec* time, timespec* left),
            (clock, flags, time, left))
 
-CULPRIT_WRAP_PLAIN(wire::sleeps, Op::yield, 0, int, sched_yield, (), ())
+CULPRIT_WRAP(int, sched_yield) {
+  // libomp yields while it waits for a lock, which cannot be muted: see on_acquire.
+  if (this_thread != nullptr && this_thread->openmp.is_taking) return CULPRIT_REAL(sched_yield)();
+  return observe(wire::sleeps, CULPRIT_HERE, {Op::yield}, [](Call&) { return CULPRIT_REAL(sched_yield)(); });
+}
+
 // It returns nothing, so its caller ignores the value.
 CULPRIT_WRAP_PLAIN(wire::sleeps, Op::yield, 0, int, thrd_yield, (), ())
 
