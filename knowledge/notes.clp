@@ -53,13 +53,13 @@
                    "scaled up from that coverage; give a larger --max-size for more.")))))
 
 (defrule too-short
-  (run (wall ?wall&:(< ?wall ?*shortest-run*)))
+  (run (wall ?wall&:(< ?wall ?*shortest-run*)) (imported 0.0))
   =>
   (assert (note (order 30) (blinds 1)
     (text "A run this short is mostly start-up, and has too few samples to name a cause. Give the program half a second of work or more."))))
 
 (defrule one-thread
-  (run (locations 1.0) (ranks ?ranks) (blind-program "") (wall ?wall&:(>= ?wall ?*shortest-run*)))
+  (run (locations 1.0) (imported 0.0) (ranks ?ranks) (blind-program "") (wall ?wall&:(>= ?wall ?*shortest-run*)))
   =>
   (assert (note (order 31)
     (text (either (> ?ranks 0) "The job had only one rank with one thread, so nothing waited for anything else. Start more with mpirun -n."
@@ -152,7 +152,7 @@
 (defrule estimate-overhead
   (run (wall ?wall&:(>= ?wall ?*shortest-run*)) (sampler ?sampler) (samples ?samples) (records ?records) (launcher-cpu ?launcher)
        (message-records ?messages)
-       (busy-cores ?busy) (cores ?cores) (coverage ?coverage&:(> ?coverage 0.999)))
+       (imported 0.0) (busy-cores ?busy) (cores ?cores) (coverage ?coverage&:(> ?coverage 0.999)))
   =>
   (bind ?in-threads (+ (* ?samples (either (eq ?sampler "perf") ?*perf-sample-cost* ?*timer-sample-cost*)) (* ?records ?*record-cost*)
                        (* ?messages ?*message-cost*)))
@@ -160,13 +160,14 @@
 
 (defrule no-finding
   (declare (salience -20))
-  (run (wall ?wall) (cores ?cores) (busy-cores ?busy) (threads ?threads) (top-function ?function) (top-gain ?gain))
+  (run (wall ?wall) (cores ?cores) (busy-cores ?busy) (threads ?threads) (top-function ?function) (top-gain ?gain)
+       (imported ?imported) (has-dependencies 1.0))
   (not (finding))
   =>
   (bind ?usage (str-cat (format nil "%.1f" (min ?busy ?cores)) " of " (cores ?cores)))
   (assert (verdict
     (text (if (any-factp ((?s stuck)) (= ?s:in-cycle 1)) then "It is deadlocked."
-           else (if (< ?wall ?*shortest-run*) then "That is too short to diagnose."
+           else (if (and (< ?wall ?*shortest-run*) (= ?imported 0)) then "That is too short to diagnose."
            else (if (any-factp ((?n note)) (= ?n:blinds 1)) then "No loss was found, but not everything could be seen."
            else (if (< ?busy ?*notable-share*) then "It was mostly idle, and loses nothing to waiting."
            else (str-cat "It keeps " ?usage " busy and loses nothing worth fixing to waiting."))))))

@@ -7,8 +7,8 @@
 
 (defrule above-noise-floor
   (declare (salience 100))
-  (run (wall ?wall))
-  (candidate (id ?id) (gain ?gain&:(>= ?gain (max ?*least-gain* (* ?*least-gain-share* ?wall))))
+  (run (wall ?wall) (imported ?imported))
+  (candidate (id ?id) (gain ?gain&:(>= ?gain (max (either (= ?imported 1) ?*least-traced-gain* ?*least-gain*) (* ?*least-gain-share* ?wall))))
              (shape ?shape) (function ?function))
   ; Nothing says whether two threads run the same generated code, or whether a hand-over between them is really a lock.
   (test (not (and (or (eq ?shape "stage") (eq ?shape "excess")) (eq ?function "(generated code)"))))
@@ -39,11 +39,12 @@
   (retract ?worthwhile ?echo))
 
 ; The interval is a judgement, not a confidence interval. It widens with what the replay could not reproduce, with
-; what was folded, and with what was not recorded.
+; what was folded, with what was not recorded or not replayed, and with waits whose cause the trace does not give.
 (defrule give-interval
-  (run (wall ?wall) (replay-error ?error) (coverage ?coverage))
+  (run (wall ?wall) (replay-error ?error) (coverage ?coverage) (replayed ?replayed) (unknown-share ?unknown) (exported ?exported))
   ?finding <- (finding (candidate ?id) (low nil))
   (candidate (id ?id) (gain ?gain) (folded-share ?folded))
   =>
-  (bind ?width (+ (* 0.025 ?wall) (* ?gain (+ 0.05 (min ?error 0.5) (* 0.1 ?folded) (* 0.1 (- 1 ?coverage))))))
+  (bind ?width (+ (* 0.025 ?wall) (* ?gain (+ 0.05 (min ?error 0.5) (* 0.1 ?folded) (* 0.1 (- 1 ?coverage))
+                                              (* 0.1 (max 0 (- 1 ?replayed))) ?unknown (* 0.25 ?exported)))))
   (modify ?finding (low (max 0.0 (- ?gain ?width))) (high (max ?gain (min ?wall (+ ?gain ?width))))))

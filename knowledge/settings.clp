@@ -15,16 +15,22 @@
   ; The most fixes of one shape to replay.
   ?*most-candidates* = 6
   ; In bytes. A smaller message costs mostly its latency, which batching saves.
-  ?*small-message* = 4096)
+  ?*small-message* = 4096
+  ; Of an imported trace with more calls than this, only a sample of windows is replayed.
+  ?*most-replayed* = 300000)
 
 ; These decide what is a finding.
 (defglobal
   ; The noise floor: a gain must pass both.
   ?*least-gain-share* = 0.04
   ?*least-gain* = 0.01
+  ; In place of that for another tool's trace, whose times are exact and which may be of a short part of a run.
+  ?*least-traced-gain* = 0.00001
   ; One core can be this much slower than another for a while, through a busy sibling, frequency or a hypervisor.
   ; That looks like more of all the same work, so such an excess must be larger to count.
   ?*core-speed-noise* = 0.25
+  ; Such a trace is usually from a cluster, whose cores are a job's own.
+  ?*traced-speed-noise* = 0.1
   ?*same-work* = 0.8
   ; Every program touches its memory once, so faults must cost more than other losses to count.
   ?*least-fault-share* = 0.08

@@ -6,7 +6,7 @@
 (deftemplate run
   (slot wall)
   (slot coverage)         ; the share of the run that was recorded in detail
-  (slot ending)           ; "exited", "signalled", "window-over", or "running" if the recording was not closed
+  (slot ending)           ; "exited", "signalled", "window-over", "running" if the recording was not closed, or "unknown"
   (slot exit-status)
   (slot complete)
   (slot cores)            ; that the run had
@@ -31,7 +31,16 @@
   (slot samples)
   (slot records)
   (slot message-records)
-  (slot launcher-cpu))
+  (slot launcher-cpu)
+  (slot imported)         ; from another tool's trace
+  (slot format)           ; "culprit", "otf2", "chrome", "paraver" or "csv"
+  (slot exported)         ; from one that Culprit exported
+  (slot has-dependencies)
+  (slot remedy)           ; how to get them into that format
+  (slot devices)          ; locations that are accelerators or counters
+  (slot unknown-share)    ; of the time, in calls that may be waits for all that the trace says
+  (slot unknown-call)
+  (slot replayed))        ; the share of the run that gains were replayed on
 
 ; One fix that was replayed. Its shape says which:
 ;   "lock"     nobody waits for a lock         "sync"     synchronising costs nothing
@@ -48,7 +57,9 @@
   (slot waiters) (slot waiter-count) (slot symptom-place) (slot symptom-call) (slot object) (slot object-type)
   (slot unit)       ; "rank" if the cause and the symptom are on ranks' main threads, or "thread"
   (slot in-job)
-  (slot construct)  ; for OpenMP: "schedule(static)" and its like, "sections", "single", "parallel" or one with "task"
+  (slot imported (default 0.0))
+  (slot is-outside (default 0.0))  ; the cause is in none of an imported trace's regions
+  (slot construct)  ; for OpenMP: "schedule(static)" and its like, "for", "sections", "single", "parallel" or one with "task"
   (slot waited (default 0.0))
   (slot count (default 0.0))
   (slot folded-share (default 0.0))
@@ -141,7 +152,9 @@
   (bind ?time (str-cat (seconds (slot-of ?c waited)) (plural ?count "" " in all")))
   (str-cat (capital (slot-of ?c waiters))
            (if (eq (slot-of ?c symptom-call) "")
-             then (str-cat (plural ?count " is" " are") " not yet started, or already finished, for " ?time)
+             then (if (and (= (slot-of ?c imported) 1) (neq (slot-of ?c symptom-place) ""))
+                    then (str-cat (plural ?count " waits " " wait ") ?time " in " (slot-of ?c symptom-place))
+                    else (str-cat (plural ?count " is" " are") " not yet started, or already finished, for " ?time))
              else (str-cat (plural ?count " waits " " wait ") ?time " in " (slot-of ?c symptom-call)
                            (either (has (str-cat (slot-of ?c symptom-call) " syscall") (slot-of ?c symptom-place))
                                    "" (str-cat " at " (slot-of ?c symptom-place)))))))

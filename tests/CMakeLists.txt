@@ -1,5 +1,9 @@
 find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
+# The system's own has the OTF2 module that scripts/setup installs.
+if(NOT DEFINED Python3_EXECUTABLE AND EXISTS /usr/bin/python3)
+  set(Python3_EXECUTABLE /usr/bin/python3)
+endif()
 find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
 
 add_test(NAME layers COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR}/src -P ${PROJECT_SOURCE_DIR}/cmake/CheckLayers.cmake)
@@ -22,6 +26,8 @@ culprit_warnings(unit_tests)
 set_target_properties(unit_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 include(GoogleTest)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST PROPERTIES ENVIRONMENT RC_PARAMS=seed=1)
+
+add_subdirectory(fuzz)
 
 file(GLOB suites CONFIGURE_DEPENDS end_to_end/test_*.py)
 foreach(suite IN LISTS suites)

@@ -1,10 +1,12 @@
 (deffunction is-core-speed-noise (?c)
-  (and (> (slot-of ?c likeness) ?*same-work*) (> (slot-of ?c early-share) (- 1 ?*core-speed-noise*))))
+  (and (> (slot-of ?c likeness) ?*same-work*) (> (slot-of ?c early-share) (- 1 (either (= (slot-of ?c imported) 1) ?*traced-speed-noise* ?*core-speed-noise*)))))
 
 (deffunction schedule-advice (?construct ?function ?moves)
   (if (eq ?construct "schedule(static)") then
     (return (str-cat "the iterations are split in fixed blocks. Give the loop schedule(dynamic), with a chunk size if they are short"
                      (either ?moves "." ", or schedule(static,1) if their cost changes steadily."))))
+  (if (eq ?construct "for") then
+    (return "if this is a loop with the default schedule, give it schedule(dynamic). If it has that already, lower its chunk size."))
   (if (eq ?construct "schedule(runtime)") then
     (return "the loop has schedule(runtime), so set OMP_SCHEDULE=dynamic, or give it a smaller chunk size there."))
   (if (eq ?construct "schedule(guided)") then

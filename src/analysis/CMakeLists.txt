@@ -1,11 +1,12 @@
 culprit_layer(analysis
-  SOURCES analyse.cpp exchange.cpp overview.cpp tables.cpp
+  SOURCES analyse.cpp overview.cpp partition.cpp tables.cpp
           timing/spans.cpp timing/tally.cpp
-          waits/match.cpp waits/match_handoffs.cpp waits/match_locks.cpp waits/pieces.cpp waits/waits.cpp
+          waits/contacts.cpp waits/match.cpp waits/match_handoffs.cpp waits/match_locks.cpp
+          waits/pieces.cpp waits/waits.cpp
           teams/portraits.cpp teams/ranks.cpp teams/teams.cpp
-          causes/charges.cpp causes/explain.cpp causes/holds.cpp
+          causes/chains.cpp causes/charges.cpp causes/explain.cpp causes/groups.cpp causes/holds.cpp
           critical_path/critical_path.cpp efficiency/efficiency.cpp
-          replay/replay.cpp replay/simulation.cpp replay/steps.cpp
+          replay/replay.cpp replay/simulation.cpp replay/steps.cpp replay/windows.cpp
           candidates/calls.cpp candidates/cores.cpp candidates/excess.cpp candidates/locks.cpp
           candidates/overheads.cpp candidates/scene.cpp
   USES culprit_trace)

@@ -2,82 +2,138 @@
 
 #include "analysis/critical_path/critical_path.hpp"
 #include "analysis/overview.hpp"
+#include "analysis/timing/imported.hpp"
 #include "analysis/timing/spans.hpp"
+#include "analysis/waits/waits.hpp"
+#include "base/flat_map.hpp"
+#include "base/statistics.hpp"
 
 namespace culprit::analysis {
 namespace {
 
 struct ProfileRow {
-  LocationId location;  ///< None for the critical path.
+  LocationId location;
+  bool is_critical;
   Item item;
   Ns time;
 };
 
 struct WaitRow {
+  LocationId location;
   WaitKind kind;
   StackId stack;
   Ns time;
 };
 
-void gather_profiles(Partition& partition, const std::vector<Profile>& profiles, const Tally& critical, Scene& scene) {
-  Mail<ProfileRow> mail(partition.exchange);
-  for (std::size_t i = 0; i < profiles.size(); ++i) {
-    for (const auto& [item, time] : profiles[i]) mail.send_to_first({partition.lanes[i].id, item, time});
+/// The local passes up to each lane's profile.
+std::vector<Profile> measure_lanes(Partition& partition) {
+  std::vector<Profile> profiles;
+  Ledger ledger(keys_for(partition.trace.code));
+  for (Lane& lane : partition.lanes) {
+    if (!lane.is_imported) split_calls(partition.settings, lane);
+    list_waits(partition.trace, lane);
+    Tally tally;
+    tally_interval(lane, lane.location.begin, lane.location.end, ledger, tally);
+    profiles.push_back(resolve(tally));
   }
-  for (const auto& [item, time] : critical) mail.send_to_first({{}, item, time});
+  return profiles;
+}
+
+void gather_profiles(Partition& partition, const std::vector<Profile>& profiles, const std::vector<Tally>& critical,
+                     Scene& scene) {
   scene.profiles = Table<LocationId, Profile>(partition.trace.locations.size());
-  for (const ProfileRow& row : mail.deliver()) {
-    (row.location ? scene.profiles[row.location] : scene.critical_path)[row.item] += row.time;
-    if (row.location) scene.profile[row.item] += row.time;
+  auto feed = feed_to<ProfileRow>(partition.exchange, [&](const ProfileRow& row) {
+    (row.is_critical ? scene.critical_path : scene.profiles[row.location])[row.item] += row.time;
+    if (!row.is_critical) scene.profile[row.item] += row.time;
+    const bool is_time = row.item.nature < Nature::work_samples || row.item.nature == Nature::cpu;
+    if (row.is_critical && is_time) scene.on_critical_path[row.location] += row.time;
+  });
+  for (std::size_t i = 0; i < profiles.size(); ++i) {
+    for (const auto& [item, time] : profiles[i]) feed.send(0, {partition.lanes[i].id, false, item, time});
+    for (const auto& [item, time] : critical[i]) feed.send(0, {partition.lanes[i].id, true, item, time});
   }
+  feed.finish();
   scene.critical_path = resolve(scene.critical_path);
 }
 
 void gather_waits(Partition& partition, Scene& scene) {
-  std::map<std::pair<WaitKind, StackId>, Ns> sums;
+  auto feed = feed_to<WaitRow>(partition.exchange, [&](const WaitRow& row) {
+    scene.waits[{row.kind, row.stack}] += row.time;
+    scene.waiting[row.location] += row.time;
+  });
+  FlatMap<std::uint64_t, Ns> sums;
   for (const Lane& lane : partition.lanes) {
-    for (const Wait& wait : lane.waits) sums[{wait.kind, wait.stack}] += wait.until - wait.begin;
+    sums.clear();
+    for (const Wait& wait : lane.waits)
+      sums[word_of(static_cast<std::uint32_t>(wait.kind), wait.stack.index)] += wait.until - wait.begin;
+    for (const auto& [key, time] : sums) feed.send(0, {lane.id, static_cast<WaitKind>(key >> 32U), StackId(key), time});
   }
-  Mail<WaitRow> mail(partition.exchange);
-  for (const auto& [key, time] : sums) mail.send_to_first({key.first, key.second, time});
-  for (const WaitRow& row : mail.deliver()) scene.waits[{row.kind, row.stack}] += row.time;
+  feed.finish();
+}
+
+/// Makes room for the steps.
+void keep_waits_in(const std::vector<Window>& windows, Lane& lane) {
+  Column<Wait> kept;
+  std::size_t next = 0;
+  for (const Window& window : windows) {
+    const std::size_t first = std::min(lane.call_after(window.from), lane.rows.size());
+    next = std::max(next, lane.wait_after(std::min(lane.gap_end(first), window.from)));
+    for (; next < lane.waits.size() && lane.waits[next].begin <= window.to; ++next) kept.push_back(lane.waits[next]);
+  }
+  lane.waits = std::move(kept);
 }
 
 void analyse_partition(const Trace& trace, const Settings& settings, Exchange& exchange, Analysis& analysis) {
-  Partition partition{trace, settings, exchange};
-  for (const LocationId id : trace.locations.ids()) {
-    if (partition.owns(id)) partition.lanes.push_back({id, trace.locations[id], trace.timelines[id]});
-  }
-  for (Lane& lane : partition.lanes) measure_spans(trace, lane);
-  const std::vector<Use> uses = match_calls(partition);
-  std::vector<Profile> profiles;
+  Partition partition(trace, settings, exchange);
   for (Lane& lane : partition.lanes) {
-    split_calls(settings, lane);
-    Tally tally;
-    add_interval(lane, lane.location.begin, lane.location.end, &tally);
-    profiles.push_back(resolve(tally));
+    if (!lane.is_imported) measure_spans(trace, lane);
   }
+  const std::vector<Use> uses = match_calls(partition);
+  const std::vector<Profile> profiles = measure_lanes(partition);
+  Scene scene{trace, settings};
+  scene.teams = form_teams(trace, settings, draw_portraits(partition, profiles), uses);
+  judge_waits(partition, scene.teams);
+  cut_pieces(partition, scene.teams);
 
-  Scene scene{trace, settings, form_teams(trace, settings, draw_portraits(partition, profiles), uses)};
-  list_waits(partition, scene.teams);
-  scene.charges = charge_waits(partition, scene.teams, cut_pieces(partition, scene.teams));
-  gather_profiles(partition, profiles, trace_critical_path(partition, scene.teams), scene);
+  const std::vector<Ns> slabs = partition.slabs_of_waits();
+  const std::vector<Window> windows = choose_windows(partition);
+  scene.charges = charge_waits(partition, scene.teams, slabs, windows);
+  gather_profiles(partition, profiles, trace_critical_path(partition, scene.teams, slabs), scene);
   gather_waits(partition, scene);
-  auto steps = gather_steps(partition);
+  scene.useful = gather_useful_times(partition);
+  if (!is_whole(trace, windows)) scene.sums = gather_sums(partition);
+  for (Lane& lane : partition.lanes) {
+    for (std::size_t i = 0; analysis.wait_lists.size() > 0 && trace.has_dependencies && i < lane.waits.size(); ++i)
+      analysis.wait_lists[lane.id].push_back(
+          {lane.waits[i].begin, lane.waits[i].until, lane.waits[i].kind, lane.waits[i].peer});
+    if (!is_whole(trace, windows)) keep_waits_in(windows, lane);
+  }
+  std::vector<Steps> steps;
+  steps.reserve(windows.size());
+  for (const Window& window : windows) steps.push_back(gather_steps(partition, window));
   if (exchange.rank() != 0) return;
 
   partition.lanes.clear();
-  scene.replay = analysis.replay = std::make_shared<Replay>(trace, settings, scene.teams, std::move(steps));
+  scene.replay = analysis.replay = std::make_shared<Replay>(trace, settings, scene.teams, windows, std::move(steps));
   scene.working_sleeps = find_working_sleeps(scene);
-  for (const auto propose : proposers) propose(scene, analysis.candidates);
+  for (const auto propose : proposers) {
+    if (trace.has_dependencies) propose(scene, analysis.candidates);
+  }
   write_overview(scene, analysis);
 }
 
 }  // namespace
 
-Analysis analyse(const Trace& trace, const Settings& settings, std::size_t partitions) {
+Analysis analyse(const Trace& trace, const Settings& settings, std::size_t partitions, bool lists_waits) {
   Analysis analysis;
+  if (lists_waits) analysis.wait_lists = Table<LocationId, Column<trace::StatedWait>>(trace.locations.size());
   run_partitions(partitions, [&](Exchange& exchange) { analyse_partition(trace, settings, exchange, analysis); });
+  return analysis;
+}
+
+Analysis analyse(const Trace& trace, const Settings& settings, Exchange& exchange) {
+  Analysis analysis;
+  analyse_partition(trace, settings, exchange, analysis);
   return analysis;
 }
 

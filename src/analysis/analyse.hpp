@@ -4,7 +4,12 @@
 
 namespace culprit::analysis {
 
-/// Runs every pass. The result does not depend on the number of partitions. The trace needs a host and a location.
-Analysis analyse(const Trace& trace, const Settings& settings, std::size_t partitions);
+// These run every pass. The result does not depend on the number of partitions.
+
+/// On threads. `lists_waits` keeps each wait, for export.
+Analysis analyse(const Trace& trace, const Settings& settings, std::size_t partitions, bool lists_waits = false);
+
+/// As one of several processes. The result is on the first.
+Analysis analyse(const Trace& trace, const Settings& settings, Exchange& exchange);
 
 }  // namespace culprit::analysis

@@ -12,7 +12,7 @@ std::vector<Stuck> find_stuck(const Scene& scene) {
   std::map<ObjectId, std::pair<Ns, LocationId>> last_takers;
   for (const LocationId id : trace.locations.ids()) {
     const Call* last = nullptr;
-    for (const Step& step : scene.replay->steps()[id]) {
+    for (const Step& step : scene.steps()[id]) {
       const Call& call = step.call;
       if (call.action == Action::acquire && !call.open_ended && !call.failed && !call.folded) {
         last_takers[call.object] = std::max(last_takers[call.object], std::pair(call.end, id));
@@ -82,7 +82,7 @@ Ns gain_from_top_function(const Scene& scene, const Analysis& analysis) {
   return fix.time_factors.empty() ? 0 : scene.replay->gain_of(fix);
 }
 
-Measures measure_run(const Scene& scene, const Analysis& analysis) {
+Measures measure_run(const Scene& scene, Analysis& analysis) {
   const Trace& trace = scene.trace;
   trace::Host host{.cores = 0, .machine_cores = 0};
   for (const trace::Host& one : trace.hosts) {
@@ -95,14 +95,21 @@ Measures measure_run(const Scene& scene, const Analysis& analysis) {
   Ns call_cpu = 0;
   Ns blind_cpu = 0;
   Ns unseen = 0;
+  Ns lifetimes = 0;
+  std::map<StackId, Ns> unknown;
   std::int64_t samples = 0;
   for (const LocationId id : trace.locations.ids()) {
-    for (const Step& step : scene.replay->steps()[id]) call_cpu += step.parts.blocking > 0 ? step.call_cpu : 0;
+    for (const Step& step : scene.steps()[id]) call_cpu += step.parts.blocking > 0 ? step.call_cpu : 0;
     if (!trace.processes[trace.locations[id].process].sees_calls) blind_cpu += scene.teams.portraits[id].busy;
     if (scene.teams.of(id).is_working) unseen += time_in(scene.profiles[id], {Nature::unseen});
-    samples += std::ssize(trace.timelines[id].samples);
+    samples += trace.is_imported ? 0 : std::ssize(trace.timelines[id].samples);
+    for (const Step& step : scene.steps()[id]) {
+      if (step.call.rest == Rest::unknown) unknown[step.call.stack] += step.call_blocked;
+    }
+    lifetimes += trace.locations[id].end - trace.locations[id].begin;
   }
   const double cores = scene.replay->cores();
+  analysis.unknown_site = heaviest(unknown);
   const bool is_confined = cores < host.cores;
   return {{"wall", to_seconds(trace.wall)},
           {"coverage", trace.wall > 0 ? ratio(trace.duration, trace.wall) : 1},
@@ -122,6 +129,8 @@ Measures measure_run(const Scene& scene, const Analysis& analysis) {
           {"unseen", to_seconds(scene.for_run(unseen))},
           {"blind-share", ratio(blind_cpu, busy_time(scene.profile))},
           {"no-core-share", ratio(time_in(scene.profile, {Nature::no_core}), cpu)},
+          {"unknown-share", ratio(total(unknown), lifetimes)},
+          {"replayed", scene.replay->share()},
           {"replay-error", scene.replay->error()},
           {"top-gain", to_seconds(gain_from_top_function(scene, analysis))}};
 }
@@ -130,7 +139,7 @@ Measures measure_run(const Scene& scene, const Analysis& analysis) {
 
 void write_overview(const Scene& scene, Analysis& analysis) {
   write_tables(scene, analysis);
-  analysis.efficiency = measure_efficiency(scene.trace, scene.teams, *scene.replay);
+  analysis.efficiency = measure_efficiency(scene.trace, scene.teams, scene.useful, *scene.replay);
   if (!scene.trace.complete) analysis.stuck = find_stuck(scene);
   analysis.pools = find_pools(scene);
   analysis.measures = measure_run(scene, analysis);

@@ -6,19 +6,22 @@
 #include <map>
 #include <vector>
 
-#include "analysis/exchange.hpp"
 #include "analysis/settings.hpp"
+#include "base/exchange.hpp"
 #include "trace/trace.hpp"
 
 namespace culprit::analysis {
 
 using trace::Action;
 using trace::Call;
+using trace::CallRow;
+using trace::Dependency;
 using trace::FunctionId;
 using trace::LocationId;
 using trace::ObjectId;
 using trace::ObjectKind;
 using trace::Paradigm;
+using trace::Rest;
 using trace::StackId;
 using trace::Trace;
 using trace::WaitKind;
@@ -62,13 +65,15 @@ struct Parts {
 struct Wait {
   Ns begin = 0;
   Ns until = 0;
-  WaitKind kind = WaitKind::idle;
+  Ns since = 0;  ///< When the waiter and its peer last synchronised.
   std::uint32_t call = no_call;
   StackId stack;
   ObjectId object;
   LocationId peer;
   StackId peer_stack;
+  WaitKind kind = WaitKind::idle;
   bool is_idle = false;  ///< Nothing was lost: a parked pool, main in a join, a server with no client.
+  bool is_cut = false;   ///< Its pieces are listed. Otherwise it is one piece, on its peer.
 
   static constexpr std::uint32_t no_call = ~std::uint32_t{0};
 };
@@ -88,47 +93,66 @@ struct Contact {
   LocationId location;
   LocationId peer;
   Ns time = 0;
-  auto operator<=>(const Contact&) const = default;
 };
 
-/// One location.
+/// One location. That of an imported trace can be very long, and keeps nothing for each call unless it takes locks.
 struct Lane {
   LocationId id;
   const trace::Location& location;
   const trace::Timeline& timeline;
+  bool is_imported = false;
+  const trace::Calls& calls = timeline.calls;
+  const Column<CallRow>& rows = calls.rows;
 
-  std::vector<Span> gaps;    ///< Before each call, and after the last.
-  std::vector<Span> inside;  ///< In each call.
-  double spin_share = 0;     ///< Of the CPU time in gaps.
+  Column<Span> gaps;      ///< Before each call, and after the last.
+  Column<Span> inside;    ///< In each call.
+  double spin_share = 0;  ///< Of the CPU time in gaps.
   double sync_share = 0;
 
-  std::vector<Link> links;
-  std::vector<Parts> parts;
-  std::vector<Contact> contacts;   ///< Sorted.
+  Column<Link> links;
+  Column<Parts> parts;
+  Column<Contact> contacts;
   std::vector<Piece> lock_pieces;  ///< With `wait` as a call's index.
-  std::vector<Wait> waits;
+  Column<Wait> waits;              ///< In order of their ends.
+  Column<Piece> pieces;            ///< Of the waits that are cut, in the same order.
 
-  [[nodiscard]] Ns gap_begin(std::size_t i) const { return i == 0 ? location.begin : timeline.calls[i - 1].end; }
-  [[nodiscard]] Ns gap_end(std::size_t i) const {
-    return i < timeline.calls.size() ? timeline.calls[i].begin : location.end;
-  }
+  // Passes look at nearby times in turn, so each search starts where the last one ended.
+  mutable std::size_t call_hint = 0, wait_hint = 0, slice_hint = 0;
+
+  [[nodiscard]] Ns gap_begin(std::size_t i) const { return i == 0 ? location.begin : rows[i - 1].end; }
+  [[nodiscard]] Ns gap_end(std::size_t i) const { return i < rows.size() ? rows[i].begin : location.end; }
   /// The first call that ends after `time`.
   [[nodiscard]] std::size_t call_after(Ns time) const {
-    return std::ranges::upper_bound(timeline.calls, time, {}, &Call::end) - timeline.calls.begin();
+    return search_from(rows, call_hint, [time](const CallRow& row) { return row.end <= time; });
   }
   [[nodiscard]] std::size_t wait_after(Ns time) const {
-    return std::ranges::upper_bound(waits, time, {}, &Wait::until) - waits.begin();
+    return search_from(waits, wait_hint, [time](const Wait& wait) { return wait.until <= time; });
+  }
+  [[nodiscard]] std::size_t slice_after(Ns time) const {
+    return search_from(timeline.slices, slice_hint, [time](const trace::Slice& slice) { return slice.time <= time; });
   }
 };
 
-struct Partition {
+class Partition {
+ public:
+  Partition(const Trace& trace, const Settings& settings, Exchange& exchange);
+
   const Trace& trace;
   const Settings& settings;
   Exchange& exchange;
   std::vector<Lane> lanes;
 
-  [[nodiscard]] bool owns(LocationId id) const { return id.index % exchange.size() == exchange.rank(); }
-  Lane& lane(LocationId id) { return lanes[id.index / exchange.size()]; }
+  [[nodiscard]] std::size_t owner_of(LocationId id) const { return places_[id].first; }
+  [[nodiscard]] std::size_t owner_of(ObjectId id) const { return id.index % exchange.size(); }
+  [[nodiscard]] bool owns(LocationId id) const { return owner_of(id) == exchange.rank(); }
+  [[nodiscard]] std::size_t index_of(LocationId id) const { return places_[id].second; }
+  Lane& lane(LocationId id) { return lanes[index_of(id)]; }
+
+  /// The bounds of slabs of time, each with a bounded number of waits. Every partition calls it.
+  std::vector<Ns> slabs_of_waits();
+
+ private:
+  Table<LocationId, std::pair<std::uint32_t, std::uint32_t>> places_;
 };
 
 /// Whether two locations belong to different ranks, between which work moves only with its data.

@@ -52,6 +52,7 @@ struct Analysis {
   std::vector<Candidate> candidates;
   Measures measures;  ///< Of the whole run.
   StackId spin_site;
+  StackId unknown_site;  ///< Of the calls that may be waits for all that the trace says.
   std::vector<Stuck> stuck;
   std::vector<LibraryPool> pools;
 
@@ -61,6 +62,10 @@ struct Analysis {
   std::vector<diagnosis::Wait> waits;
   std::vector<diagnosis::Share> blame;
   std::vector<diagnosis::Share> critical_path;
+
+  std::vector<diagnosis::LocationTimes> locations;
+  Table<LocationId, Column<trace::StatedWait>> wait_lists;  ///< Empty unless they were asked for.
+  std::vector<trace::Total> totals;                         ///< With those.
 
   std::shared_ptr<const Replay> replay;  ///< For asking about several fixes together. It refers to the trace.
 };

@@ -14,6 +14,7 @@ struct Settings {
   double queue_handoffs = 0;
   double most_candidates = 0;
   double small_message_bytes = 0;
+  double most_replayed = 0;
 };
 
 }  // namespace culprit::analysis

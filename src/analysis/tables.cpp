@@ -61,7 +61,8 @@ std::vector<diagnosis::Wait> list_waits(const Scene& scene) {
   std::vector<diagnosis::Wait> waits;
   waits.reserve(sites.size());
   for (const auto& [key, stacks] : sites) {
-    waits.push_back({name_of(key.first), code.describe(heaviest(stacks)), to_seconds(scene.for_run(total(stacks)))});
+    waits.push_back(
+        {trace::name_of(key.first), code.describe(heaviest(stacks)), to_seconds(scene.for_run(total(stacks)))});
   }
   std::ranges::stable_sort(waits, std::greater(), &diagnosis::Wait::seconds);
   return waits;
@@ -72,7 +73,7 @@ std::vector<trace::Total> totals_of(const Scene& scene) {
   if (!scene.trace.totals.empty()) return scene.trace.totals;
   std::map<StackId, trace::Total> sums;
   for (const auto& [item, time] : scene.profile) sums[item.stack].time += time;
-  for (const std::vector<Step>& steps : scene.replay->steps()) {
+  for (const Column<Step>& steps : scene.steps()) {
     for (const Step& step : steps) {
       sums[step.call.stack].time += step.parts.waited + step.parts.idle;
       if (!step.call.implied || step.call.folded) sums[step.call.stack].calls += step.call.count;
@@ -107,6 +108,17 @@ std::vector<diagnosis::Region> list_regions(const Scene& scene) {
   return regions;
 }
 
+std::vector<diagnosis::LocationTimes> list_locations(const Scene& scene) {
+  std::map<LocationId, Ns> blame;
+  for (const auto& [key, group] : scene.charges.groups) add_all(blame, group.latecomers);
+  std::vector<diagnosis::LocationTimes> all;
+  for (const LocationId id : scene.trace.locations.ids()) {
+    all.push_back({to_seconds(scene.for_run(scene.waiting[id])), to_seconds(scene.for_run(blame[id])),
+                   to_seconds(scene.for_run(scene.on_critical_path[id]))});
+  }
+  return all;
+}
+
 std::vector<diagnosis::Episode> list_episodes(const Scene& scene, bool states) {
   std::map<std::string, Ns> times;
   std::map<std::string, std::int64_t> counts;
@@ -124,9 +136,12 @@ std::vector<diagnosis::Episode> list_episodes(const Scene& scene, bool states) {
 }  // namespace
 
 void write_tables(const Scene& scene, Analysis& analysis) {
+  if (analysis.wait_lists.size() > 0) analysis.totals = totals_of(scene);
   analysis.phases = list_episodes(scene, false);
   analysis.states = list_episodes(scene, true);
-  analysis.regions = list_regions(scene);
+  analysis.regions = scene.trace.is_imported ? scene.trace.regions : list_regions(scene);
+  if (!scene.trace.has_dependencies) return;
+  analysis.locations = list_locations(scene);
   analysis.waits = list_waits(scene);
   analysis.blame = list_blame(scene);
   Shares critical(scene.trace.code);

@@ -1,6 +1,6 @@
 culprit_layer(cli
-  SOURCES arguments.cpp common.cpp diagnose.cpp doctor.cpp explain.cpp record.cpp runs.cpp
-  USES culprit_report culprit_solver culprit_store
+  SOURCES arguments.cpp common.cpp diagnose.cpp doctor.cpp explain.cpp export.cpp record.cpp runs.cpp
+  USES culprit_cluster culprit_report culprit_solver culprit_store
   PRIVATE CLI11::CLI11)
 target_compile_definitions(culprit_cli PRIVATE CULPRIT_VERSION="${PROJECT_VERSION}")
 

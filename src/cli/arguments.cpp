@@ -86,18 +86,25 @@ class Parser {
         ->type_name("SIZE");
   }
 
+  void add_memory_limit(CLI::App* app) {
+    app->add_option("--memory-limit", arguments_.memory_limit, "Spill to $TMPDIR past this (half of the free memory)")
+        ->type_name("SIZE");
+  }
+
   void describe_commands() {
-    CLI::App* app =
-        add("diagnose", diagnose, "Say why a program is slow, where, and what a fix would gain",
-            "culprit diagnose [OPTIONS] -- PROGRAM ARGUMENTS...\n       culprit diagnose [OPTIONS] RECORDING|RUN",
-            "The program runs once, unmodified, and keeps its input, output and exit status.\n"
-            "The report then goes to standard error. Build with -g to get source lines.\n\n"
-            "Examples:\n"
-            "  culprit diagnose -- pigz -k -p2 big.tar\n"
-            "  culprit diagnose -- mpirun -n 4 ./app\n"
-            "  culprit diagnose --delay 5s --for 30s -- ./server\n"
-            "  culprit diagnose --fail-above 10% --json report.json -- ./app\n"
-            "  culprit diagnose last");
+    CLI::App* app = add("diagnose", diagnose, "Say why a program is slow, where, and what a fix would gain",
+                        "culprit diagnose [OPTIONS] -- PROGRAM ARGUMENTS...\n       culprit diagnose [OPTIONS] TRACE",
+                        "The program runs once, unmodified, and keeps its input, output and exit status.\n"
+                        "The report then goes to standard error. Build with -g to get source lines.\n"
+                        "A TRACE is a recording, a stored run, or an OTF2, Chrome JSON, Paraver or Pipit CSV file.\n\n"
+                        "Examples:\n"
+                        "  culprit diagnose -- pigz -k -p2 big.tar\n"
+                        "  culprit diagnose -- mpirun -n 4 ./app\n"
+                        "  culprit diagnose --delay 5s --for 30s -- ./server\n"
+                        "  culprit diagnose --fail-above 10% --json report.json -- ./app\n"
+                        "  culprit diagnose last\n"
+                        "  culprit diagnose scorep-run/traces.otf2\n"
+                        "  mpirun -n 16 culprit diagnose --distributed traces.otf2");
     app->add_option("--fail-above", arguments_.fail_above,
                     "Exit with 1 if a fix would save more than this, such as 10%")
         ->type_name("SHARE");
@@ -105,15 +112,27 @@ class Parser {
     app->add_option("--partitions", arguments_.partitions, "Analyse in this many parts; the result is the same")
         ->type_name("N")
         ->check(CLI::Range(1, 256).description(""));
+    add_memory_limit(app);
+    app->add_flag("--distributed", arguments_.is_distributed,
+                  "Under mpirun: spread a trace's locations over the ranks");
 
     add_recording_options(add("record", record, "Record a run, to diagnose later or on another machine",
                               "culprit record [OPTIONS] -- PROGRAM ARGUMENTS...",
                               "The recording holds its own function names and source lines.\n\n"
                               "Examples:\n  culprit record -o run1 -- ./app && culprit diagnose run1\n"
                               "  mpirun -n 512 culprit record -o /shared/run2 -- ./app"));
-    add("explain", explain, "Show the evidence for a run or for one of its findings",
-        "culprit explain [OPTIONS] [RUN] [FINDING]",
-        "RUN is an id, a recording's folder, or 'last' (the default). FINDING is its number in the report.");
+    add_memory_limit(add("explain", explain, "Show the evidence for a run or for one of its findings",
+                         "culprit explain [OPTIONS] [RUN] [FINDING]",
+                         "RUN is an id, a trace, or 'last' (the default). FINDING is its number in the report."));
+    app = add("export", export_trace, "Write a trace for Perfetto, Vampir or a flame graph",
+              "culprit export --format chrome|otf2|folded -o PATH TRACE",
+              "Examples:\n  culprit export --format chrome -o run.json.gz last\n  culprit export --format otf2 -o "
+              "run-otf2 last\n"
+              "  culprit export --format folded -o - traces.otf2 | flamegraph.pl >run.svg");
+    app->add_option("--format", arguments_.format, "chrome, otf2 or folded")->type_name("NAME");
+    app->add_option("-o,--output", arguments_.output, "A file, or for OTF2 a folder; - is standard output")
+        ->type_name("PATH");
+    add_memory_limit(app);
     add("runs", runs, "List, show, annotate or remove stored runs",
         "culprit runs [OPTIONS] [list | show RUN | note RUN TEXT | remove RUN...]",
         "Runs are kept in .culprit in the current folder, or in $CULPRIT_STORE.");

@@ -20,11 +20,16 @@ struct Arguments {
 
   std::string fail_above;
   std::size_t partitions = 0;
+  std::string memory_limit;
+  bool is_distributed = false;
+
+  std::string format;
 };
 
 int diagnose(const Arguments& arguments);
 int record(const Arguments& arguments);
 int explain(const Arguments& arguments);
+int export_trace(const Arguments& arguments);
 int runs(const Arguments& arguments);
 int doctor(const Arguments& arguments);
 

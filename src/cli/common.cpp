@@ -8,6 +8,7 @@
 #include <cctype>
 
 #include "base/error.hpp"
+#include "base/memory.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "record/job.hpp"
@@ -17,6 +18,7 @@ namespace culprit::cli {
 namespace {
 
 constexpr std::uint64_t smallest_recording = 16U << 10U;
+constexpr std::uint64_t smallest_memory = 16U << 20U;
 
 wire::Sampler sampler_named(const std::string& name) {
   if (name == "auto") return wire::Sampler::automatic;
@@ -89,7 +91,24 @@ store::Store open_existing_store(const std::string& wanted) {
   return store::Store(folder);
 }
 
-Target find_recording(const std::string& name) {
+void apply_memory_limit(const Arguments& arguments, std::size_t sharers) {
+  if (arguments.memory_limit.empty()) return limit_memory(std::max(default_memory_limit() / sharers, smallest_memory));
+  const std::uint64_t limit = parse_size(arguments.memory_limit, "--memory-limit");
+  if (limit < smallest_memory)
+    throw Error(fmt::format("--memory-limit '{}' is less than Culprit itself needs. Give at least 16M.",
+                            arguments.memory_limit));
+  limit_memory(limit);
+}
+
+Target find_recording(const std::vector<std::string>& names) {
+  if (names.size() > 1) {
+    const auto is_missing = [](const std::string& name) { return access(name.c_str(), F_OK) != 0; };
+    if (std::ranges::none_of(names, is_missing)) return {names.front(), "", {names.begin() + 1, names.end()}};
+    throw Error(fmt::format(
+        "'{}' is not one recording. Give a recording, or '--' and then a program, as in 'culprit diagnose -- ./app'.",
+        shell_join(names)));
+  }
+  const std::string& name = names.front();
   const Path path = name;
   std::error_code problem;
   const bool looks_like_id =
@@ -105,11 +124,9 @@ Target find_recording(const std::string& name) {
   if (!std::filesystem::exists(path, problem)) {
     throw Error(fmt::format("there is no recording or run '{}'. To run a program, put '--' before it.", name));
   }
-  if (path.filename() == wire::manifest_file || path.filename() == wire::events_file)
-    return {std::filesystem::absolute(path).parent_path()};
-  throw Error(fmt::format(
-      "{} is not a recording. Give a folder that 'culprit record' wrote, or put '--' before a program to run it.",
-      name));
+  const Path folder = std::filesystem::absolute(path).parent_path();
+  const bool is_ours = path.filename() == wire::manifest_file || path.filename() == wire::events_file;
+  return {is_ours && std::filesystem::exists(folder / wire::manifest_file, problem) ? folder : path};
 }
 
 JsonOutput::JsonOutput(std::string path) : path_(std::move(path)) {

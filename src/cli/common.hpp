@@ -16,7 +16,11 @@ wire::Plan plan_from(const Arguments& arguments);
 struct Target {
   Path recording;
   std::string id;
+  std::vector<Path> more;  ///< The other ranks' files.
 };
+
+/// Applies --memory-limit, or its default for one of `sharers` processes on this machine.
+void apply_memory_limit(const Arguments& arguments, std::size_t sharers = 1);
 
 /// For a command that would have every rank of a job use the store, or report on itself alone.
 [[noreturn]] void refuse_inside_job(const Arguments& arguments);
@@ -26,8 +30,8 @@ Target prepare_recording(const Arguments& arguments);
 /// Undoes that, for a program that never started.
 void discard_recording(const Target& target);
 
-/// A recording's folder, a file in it, or a stored run.
-Target find_recording(const std::string& name);
+/// A recording's folder, a file in it, a stored run, or another tool's files.
+Target find_recording(const std::vector<std::string>& names);
 
 /// The store, which must exist. `wanted` names the run for the message if it does not.
 store::Store open_existing_store(const std::string& wanted);

@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "cli/common.hpp"
+#include "cluster/job.hpp"
 #include "record/job.hpp"
 #include "report/json.hpp"
 #include "report/text.hpp"
@@ -16,11 +17,13 @@ namespace {
 using diagnosis::Diagnosis;
 
 void check_input(const Arguments& arguments) {
-  if (!arguments.words.empty() && (!arguments.command.empty() || arguments.words.size() > 1)) {
+  if (!arguments.words.empty() && !arguments.command.empty()) {
     throw Error(fmt::format(
         "'{}' is not one recording. Give a recording, or '--' and then a program, as in 'culprit diagnose -- ./app'.",
         shell_join(arguments.words)));
   }
+  if (arguments.is_distributed && !arguments.command.empty())
+    throw Error("--distributed is for a trace that exists. Record first, with 'culprit record -o DIR -- PROGRAM'.");
   if (!arguments.command.empty() && record::own_rank()) refuse_inside_job(arguments);
   if (!arguments.command.empty()) return;
   if (arguments.words.empty())
@@ -69,9 +72,11 @@ diagnosis::Gate judge(const Diagnosis& diagnosis, double limit) {
 void keep(const Target& target, Diagnosis& diagnosis) {
   diagnosis::Run& run = diagnosis.run;
   run.id = target.id;
+  // A stored run has one path.
+  if (!target.more.empty()) return;
   try {
     store::Store store(store::Store::default_folder());
-    const std::string command = shell_join(run.command);
+    const std::string command = shell_join(run.title());
     if (run.id.empty()) {
       const auto known = store.find(target.recording);
       run.id = known && known->command == command ? known->id : store.add(command, target.recording).id;
@@ -83,10 +88,12 @@ void keep(const Target& target, Diagnosis& diagnosis) {
   }
 }
 
-Diagnosis solve(const Arguments& arguments, const wire::Plan& plan, const Target& target) {
+Diagnosis solve(const Arguments& arguments, const wire::Plan& plan, const Target& target, Exchange* job) {
   Progress progress;
   bool has_run = arguments.command.empty();
   solver::Request request{arguments.command, plan, target.recording, arguments.partitions};
+  request.more_traces = target.more;
+  request.job = job;
   request.progress = [&](const std::string& transformation) {
     has_run |= transformation != "record";
     if (has_run) progress.show("Culprit is analysing the run...");
@@ -99,17 +106,25 @@ Diagnosis solve(const Arguments& arguments, const wire::Plan& plan, const Target
   }
 }
 
-}  // namespace
+/// How many of the job's ranks are on this machine.
+std::size_t count_neighbours(Exchange& job) {
+  std::array<char, 256> name{};
+  gethostname(name.data(), name.size() - 1);
+  return std::ranges::count(job.swap(std::vector<std::string>(job.size(), name.data())), name.data());
+}
 
-int diagnose(const Arguments& arguments) {
+int diagnose_in(const Arguments& arguments, Exchange* job) {
   check_input(arguments);
+  apply_memory_limit(arguments, job == nullptr ? 1 : count_neighbours(*job));
+  const bool speaks = job == nullptr || job->rank() == 0;
   const bool runs_program = !arguments.command.empty();
   const wire::Plan plan = plan_from(arguments);
   const double limit = arguments.fail_above.empty() ? 1 : parse_share(arguments.fail_above, "--fail-above");
-  const JsonOutput json(arguments.json);
-  const Target target = runs_program ? prepare_recording(arguments) : find_recording(arguments.words.front());
+  const JsonOutput json(speaks ? arguments.json : "");
+  const Target target = runs_program ? prepare_recording(arguments) : find_recording(arguments.words);
 
-  Diagnosis diagnosis = solve(arguments, plan, target);
+  Diagnosis diagnosis = solve(arguments, plan, target, job);
+  if (!speaks) return 0;
   keep(target, diagnosis);
   if (!arguments.fail_above.empty()) diagnosis.gate = judge(diagnosis, limit);
   const std::string data = json.is_wanted() ? report::to_json(diagnosis) : "";
@@ -121,6 +136,21 @@ int diagnose(const Arguments& arguments) {
     json.print(report::text_report(diagnosis, report::style_for(STDOUT_FILENO)), data);
   }
   return diagnosis.gate && !diagnosis.gate->passed ? 1 : 0;
+}
+
+}  // namespace
+
+int diagnose(const Arguments& arguments) {
+  if (!arguments.is_distributed) return diagnose_in(arguments, nullptr);
+  int status = 0;
+  cluster::run_as_rank([&](Exchange& job) {
+    if (job.size() == 1 && record::own_rank())
+      throw Error(
+          "--distributed: MPI started this process alone, although it is one of many. Set CULPRIT_MPI to the "
+          "launcher's MPI, openmpi or mpich.");
+    status = diagnose_in(arguments, &job);
+  });
+  return status;
 }
 
 }  // namespace culprit::cli

@@ -13,20 +13,27 @@ namespace culprit::cli {
 
 int explain(const Arguments& arguments) {
   const std::vector<std::string>& words = arguments.words;
-  if (words.size() > 2 || !arguments.command.empty())
+  const auto is_file = [](const std::string& word) {
+    return std::filesystem::is_regular_file(std::filesystem::status(word));
+  };
+  const bool has_number = words.size() > 1 && !is_file(words.back());
+  const std::vector<std::string> names(words.begin(), words.end() - (has_number ? 1 : 0));
+  if ((names.size() > 1 && !std::ranges::all_of(names, is_file)) || !arguments.command.empty())
     throw Error("explain takes a run and a finding's number, as in 'culprit explain last 1'.");
   const JsonOutput json(arguments.json);
-  const Target target = find_recording(words.empty() ? "last" : words[0]);
-  diagnosis::Diagnosis diagnosis = solver::diagnose({.recording = target.recording});
+  const Target target = find_recording(words.empty() ? std::vector<std::string>{"last"} : names);
+  apply_memory_limit(arguments);
+  diagnosis::Diagnosis diagnosis = solver::diagnose({.recording = target.recording, .more_traces = target.more});
   diagnosis.run.id = target.id;
 
   std::optional<std::size_t> finding;
-  if (words.size() == 2) {
+  if (has_number) {
     std::size_t number = 0;
-    const char* end = words[1].data() + words[1].size();
-    if (std::from_chars(words[1].data(), end, number).ptr != end || number < 1 || number > diagnosis.findings.size()) {
+    const char* end = words.back().data() + words.back().size();
+    if (std::from_chars(words.back().data(), end, number).ptr != end || number < 1 ||
+        number > diagnosis.findings.size()) {
       throw Error(fmt::format("run {} has no finding '{}': it has {}. Leave the number out to see the whole run.",
-                              words[0], words[1], diagnosis.findings.size()));
+                              words[0], words.back(), diagnosis.findings.size()));
     }
     finding = number;
   }

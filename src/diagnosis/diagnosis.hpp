@@ -14,7 +14,8 @@ namespace culprit::diagnosis {
 struct Run {
   std::string id;  ///< Empty if the run is not in the store.
   std::vector<std::string> command;
-  std::string recording;
+  std::vector<std::string> paths;  ///< Of its recording, or of another tool's files.
+  std::string format = "culprit";  ///< Or that of the other tool.
   double wall_s = 0;
   std::vector<std::string> location_names;
   std::int64_t events = 0;
@@ -28,6 +29,9 @@ struct Run {
   double coverage = 1;  ///< The share of the run that was recorded in detail.
   std::string sampler;
   std::optional<double> overhead;  ///< An estimate.
+
+  /// What to call it.
+  [[nodiscard]] const std::vector<std::string>& title() const { return command.empty() ? paths : command; }
 };
 
 struct Efficiency {
@@ -55,6 +59,7 @@ struct Region {
   std::optional<std::int64_t> calls;
   double inclusive_s = 0;
   double exclusive_s = 0;
+  std::optional<double> outermost_s;  ///< Without the calls that are nested in one of the same region.
 };
 
 struct Wait {
@@ -67,6 +72,12 @@ struct Wait {
 struct Share {
   Site site;
   double seconds = 0;
+};
+
+struct LocationTimes {
+  double waiting_s = 0;
+  double blame_s = 0;  ///< The waiting that it causes, directly or down a chain.
+  double critical_path_s = 0;
 };
 
 struct Finding {
@@ -122,7 +133,8 @@ struct Diagnosis {
   std::string verdict;  ///< For a run with no finding: one sentence on why.
   std::string outlook;  ///< For the same: what would make it faster.
   std::vector<std::string> warnings;
-  bool conclusive = true;  ///< False if a loss could have gone unseen.
+  bool conclusive = true;        ///< False if a loss could have gone unseen.
+  bool has_dependencies = true;  ///< Without them there is only a profile.
   Efficiencies efficiency;
   std::vector<Episode> phases, states;
   std::vector<Progress> progress;  ///< The commonest first.
@@ -130,6 +142,7 @@ struct Diagnosis {
   std::vector<Wait> waits;
   std::vector<Share> blame;
   std::vector<Share> critical_path;
+  std::vector<LocationTimes> by_location;
   std::vector<Finding> findings;
   std::optional<double> combined_gain_s;  ///< Of all the findings' fixes together.
   Search search;

@@ -1,8 +1,18 @@
 culprit_layer(formats
-  SOURCES clock_fit.cpp
+  SOURCES clock_fit.cpp open.cpp
+          text/input.cpp text/numbers.cpp
+          events/assemble.cpp events/catalogue.cpp events/damage.cpp events/meetings.cpp events/messages.cpp
+          events/mpi_records.cpp events/offsets.cpp events/roles.cpp events/thread_records.cpp events/track.cpp
+          events/unify.cpp
+          chrome/fields.cpp chrome/file.cpp chrome/reader.cpp chrome/scanner.cpp chrome/threads.cpp
+          csv/reader.cpp
+          otf2/definitions.cpp otf2/events.cpp otf2/library.cpp otf2/reader.cpp
+          paraver/extrae.cpp paraver/labels.cpp paraver/reader.cpp paraver/threads.cpp
+          export/chrome.cpp export/folded.cpp export/otf2.cpp export/output.cpp export/story.cpp
           recording/calls.cpp recording/code.cpp recording/idioms.cpp recording/layout.cpp recording/locations.cpp
           recording/marks.cpp recording/openmp.cpp recording/part.cpp recording/parts.cpp recording/reader.cpp
           recording/usage.cpp
           recording/mpi/calls.cpp recording/mpi/causality.cpp recording/mpi/dependencies.cpp recording/mpi/job.cpp
           recording/mpi/polling.cpp recording/mpi/ranks.cpp recording/mpi/traffic.cpp
-  USES culprit_trace culprit_record)
+  USES culprit_trace culprit_record
+  PRIVATE simdjson::simdjson system::otf2 system::zlib)

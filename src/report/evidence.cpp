@@ -60,7 +60,7 @@ void write_efficiency(Page& page, std::string_view part, const std::optional<dia
 void write_overview(Page& page, const Diagnosis& diagnosis) {
   const diagnosis::Run& run = diagnosis.run;
   page.paragraph("",
-                 fmt::format("{}: {}, {} threads, {:.1f} of {:g} cores busy, {} events.", shell_join(run.command),
+                 fmt::format("{}: {}, {} threads, {:.1f} of {:g} cores busy, {} events.", shell_join(run.title()),
                              format_seconds(run.wall_s), run.location_names.size(), run.busy_cores, run.cores,
                              format_count(run.events)),
                  Ink::strong);
@@ -76,6 +76,7 @@ void write_overview(Page& page, const Diagnosis& diagnosis) {
   }
   write_times(page, "What they are blamed on:", diagnosis.blame);
   write_times(page, "The critical path:", diagnosis.critical_path);
+  if (!diagnosis.has_dependencies) write_profile(page, diagnosis, most_rows * 5);
   if (!diagnosis.search.hypotheses.empty()) heading(page, "Fixes that were replayed:");
   for (const diagnosis::Hypothesis& hypothesis : diagnosis.search.hypotheses) {
     page.line(fmt::format("  {:<9}  {:<16}  {}", hypothesis.verdict, hypothesis.why, hypothesis.where));

@@ -75,7 +75,8 @@ Json run_json(const diagnosis::Run& run) {
           {"unmatched_messages", run.unmatched_messages},
           {"cores", run.cores},
           {"coverage", run.coverage},
-          {"sampler", run.sampler},
+          {"sampler", or_null(run.sampler)},
+          {"format", run.format},
           {"overhead", or_null(run.overhead)}};
 }
 
@@ -129,7 +130,11 @@ std::string to_json(const diagnosis::Diagnosis& diagnosis) {
     return {{"name", row.name},
             {"calls", or_null(row.calls)},
             {"inclusive_s", row.inclusive_s},
-            {"exclusive_s", row.exclusive_s}};
+            {"exclusive_s", row.exclusive_s},
+            {"inclusive_outermost_s", row.outermost_s.value_or(row.inclusive_s)}};
+  };
+  const auto location = [](const diagnosis::LocationTimes& row) -> Json {
+    return {{"waiting_s", row.waiting_s}, {"blame_s", row.blame_s}, {"critical_path_s", row.critical_path_s}};
   };
   const auto wait = [](const diagnosis::Wait& row) -> Json {
     return {{"kind", row.kind}, {"site", site_json(row.site)}, {"seconds", row.seconds}};
@@ -144,6 +149,7 @@ std::string to_json(const diagnosis::Diagnosis& diagnosis) {
        {"critical_path", list(diagnosis.critical_path, share_json)},
        {"blame", list(diagnosis.blame, share_json)},
        {"waits", list(diagnosis.waits, wait)},
+       {"by_location", list(diagnosis.by_location, location)},
        {"regions", list(diagnosis.regions, region)},
        {"phases", list(diagnosis.phases, episode_json)},
        {"states", list(diagnosis.states, episode_json)},
@@ -162,6 +168,11 @@ std::string to_json(const Recorded& recorded) {
                {"recording", recorded.recording},
                {"bytes", recorded.bytes},
                {"warnings", recorded.warnings}});
+}
+
+std::string to_json(const Exported& exported) {
+  return dump(
+      {{"schema", schema}, {"format", exported.format}, {"path", exported.path}, {"warnings", exported.warnings}});
 }
 
 std::string to_json(const std::vector<store::StoredRun>& runs) {

@@ -10,6 +10,11 @@
 
 namespace culprit::report {
 
+struct Exported {
+  std::string format, path;
+  std::vector<std::string> warnings;
+};
+
 struct Check {
   std::string name;
   std::string status;  ///< ok, limited or failed.
@@ -28,6 +33,7 @@ struct Recorded {
 
 std::string to_json(const diagnosis::Diagnosis& diagnosis);
 std::string to_json(const Recorded& recorded);
+std::string to_json(const Exported& exported);
 std::string to_json(const std::vector<store::StoredRun>& runs);
 std::string to_json(const std::vector<Check>& checks);
 

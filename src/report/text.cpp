@@ -12,11 +12,13 @@ using diagnosis::Diagnosis;
 
 constexpr std::size_t findings_in_full = 2;
 constexpr std::size_t findings_listed = 5;
+constexpr std::size_t regions_listed = 10;
 constexpr std::size_t longest_command = 60;
 
 void write_verdict(Page& page, const Diagnosis& diagnosis) {
   const diagnosis::Run& run = diagnosis.run;
-  std::string text = fmt::format("{} {} {}.", shorten(shell_join(run.command), longest_command),
+  std::string text = fmt::format("{}{} {} {}.", run.command.empty() ? "The run in " : "",
+                                 shorten(shell_join(run.title()), longest_command),
                                  run.complete ? "took" : "was recorded for", format_seconds(run.wall_s));
   if (diagnosis.combined_gain_s) {
     text += fmt::format(" {} could take about {}.", run.complete ? "It" : "That work",
@@ -44,6 +46,21 @@ void write_critical_path(Page& page, const Diagnosis& diagnosis) {
 }
 
 }  // namespace
+
+void write_profile(Page& page, const Diagnosis& diagnosis, std::size_t most) {
+  std::vector<diagnosis::Region> regions = diagnosis.regions;
+  if (regions.empty()) return;
+  std::ranges::stable_sort(regions, std::greater(), &diagnosis::Region::exclusive_s);
+  regions.resize(std::min(regions.size(), most));
+  page.blank();
+  page.line(fmt::format("  {:>9}  {:>9}  {:>11}  {}", "own time", "in all", "calls", "region, summed over locations"),
+            Ink::faint);
+  for (const diagnosis::Region& region : regions) {
+    page.line(fmt::format("  {:>9}  {:>9}  {:>11}  {}", format_seconds(region.exclusive_s),
+                          format_seconds(region.outermost_s.value_or(region.inclusive_s)),
+                          region.calls ? format_count(*region.calls) : "", shorten(region.name, longest_command)));
+  }
+}
 
 void write_finding(Page& page, const Diagnosis& diagnosis, std::size_t index, bool in_full) {
   const diagnosis::Finding& finding = diagnosis.findings[index];
@@ -84,6 +101,8 @@ std::string text_report(const Diagnosis& diagnosis, Style style) {
     page.line(fmt::format("And {} smaller findings.", diagnosis.findings.size() - listed));
   }
   if (diagnosis.findings.empty()) write_critical_path(page, diagnosis);
+  if (!diagnosis.has_dependencies || (diagnosis.run.format == "chrome" && diagnosis.findings.empty()))
+    write_profile(page, diagnosis, regions_listed);
 
   page.blank();
   for (const std::string& warning : diagnosis.warnings) page.paragraph("", warning, Ink::warning);
@@ -95,7 +114,7 @@ std::string text_report(const Diagnosis& diagnosis, Style style) {
         Ink::strong);
   }
   page.blank();
-  const std::string run = diagnosis.run.id.empty() ? shell_join({diagnosis.run.recording}) : diagnosis.run.id;
+  const std::string run = diagnosis.run.id.empty() ? shell_join(diagnosis.run.paths) : diagnosis.run.id;
   page.line(fmt::format("See the evidence:  culprit explain {}{}", run, diagnosis.findings.empty() ? "" : " 1"));
   return page.text();
 }

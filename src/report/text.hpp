@@ -13,6 +13,7 @@ std::string text_report(const diagnosis::Diagnosis& diagnosis, Style style);
 std::string evidence_report(const diagnosis::Diagnosis& diagnosis, std::optional<std::size_t> finding, Style style);
 
 /// A finding in full, as both reports begin it.
+void write_profile(Page& page, const diagnosis::Diagnosis& diagnosis, std::size_t most);
 void write_finding(Page& page, const diagnosis::Diagnosis& diagnosis, std::size_t index, bool in_full);
 
 }  // namespace culprit::report

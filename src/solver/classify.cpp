@@ -45,6 +45,8 @@ Fact candidate_fact(const Trace& trace, const Candidate& candidate, std::size_t 
         {"unit", name_unit(trace, involved)},
         {"construct", name_construct(trace, candidate.object, candidate.waiters)},
         {"in-job", !candidate.locations.empty() && trace.process_of(candidate.locations.front()).rank >= 0 ? 1.0 : 0.0},
+        {"imported", trace.is_imported ? 1.0 : 0.0},
+        {"is-outside", candidate.cause && candidate.cause == trace.outside ? 1.0 : 0.0},
         {"object-type", candidate.object ? trace.objects[candidate.object].type : ""}}},
       candidate.measures);
 }
@@ -55,17 +57,25 @@ Fact run_fact(const formats::Recording& recording, const analysis::Analysis& ana
   const diagnosis::Site top = analysis.critical_path.empty() ? diagnosis::Site() : analysis.critical_path.front().site;
   const auto blind = std::ranges::find(trace.processes, false, &trace::Process::sees_calls);
   constexpr std::array endings{"running", "exited", "signalled", "window-over"};
-  return with_measures({{{"ending", endings[static_cast<std::size_t>(manifest.ending)]},
-                         {"exit-status", static_cast<double>(manifest.exit_status)},
-                         {"complete", trace.complete ? 1.0 : 0.0},
-                         {"sampler", manifest.plan.sampler == wire::Sampler::perf ? "perf" : "timer"},
-                         {"records", static_cast<double>(recording.call_records)},
-                         {"message-records", static_cast<double>(recording.message_records)},
-                         {"launcher-cpu", to_seconds(manifest.launcher_cpu_ns)},
-                         {"blind-program", blind == trace.processes.end() ? "" : blind->name},
-                         {"spin-place", name_place(trace.code.describe(analysis.spin_site))},
-                         {"top-function", top.stack.empty() ? "" : (top.within.empty() ? top.function : top.within)}}},
-                       analysis.measures);
+  return with_measures(
+      {{{"ending", trace.is_imported ? "unknown" : endings[static_cast<std::size_t>(manifest.ending)]},
+        {"imported", trace.is_imported ? 1.0 : 0.0},
+        {"exported", trace.states_waits ? 1.0 : 0.0},
+        {"has-dependencies", trace.has_dependencies ? 1.0 : 0.0},
+        {"format", recording.format},
+        {"remedy", recording.remedy},
+        {"devices", static_cast<double>(std::ranges::count(trace.locations, true, &trace::Location::is_device))},
+        {"unknown-call", name_call(trace.code, analysis.unknown_site)},
+        {"exit-status", static_cast<double>(manifest.exit_status)},
+        {"complete", trace.complete ? 1.0 : 0.0},
+        {"sampler", manifest.plan.sampler == wire::Sampler::perf ? "perf" : "timer"},
+        {"records", static_cast<double>(recording.call_records)},
+        {"message-records", static_cast<double>(recording.message_records)},
+        {"launcher-cpu", to_seconds(manifest.launcher_cpu_ns)},
+        {"blind-program", blind == trace.processes.end() ? "" : blind->name},
+        {"spin-place", name_place(trace.code.describe(analysis.spin_site))},
+        {"top-function", top.stack.empty() ? "" : (top.within.empty() ? top.function : top.within)}}},
+      analysis.measures);
 }
 
 /// Locations that wait at one place for one thing are one fact.

@@ -6,7 +6,7 @@ namespace culprit::solver {
 
 std::vector<Path> knowledge_files(const Path& folder) {
   std::vector<Path> files;
-  for (const char* name : {"settings.clp", "vocabulary.clp", "methods.clp", "ranking.clp", "notes.clp"})
+  for (const char* name : {"settings.clp", "vocabulary.clp", "methods.clp", "ranking.clp", "notes.clp", "traces.clp"})
     files.push_back(folder / name);
   const auto fixed = std::ssize(files);
   std::error_code missing;
@@ -19,9 +19,9 @@ std::vector<Path> knowledge_files(const Path& folder) {
 }
 
 analysis::Settings settings_from(const rules::Engine& engine) {
-  return {engine.global("longest-wake"), engine.global("working-share"),  engine.global("no-share"),
-          engine.global("least-cost"),   engine.global("queue-handoffs"), engine.global("most-candidates"),
-          engine.global("small-message")};
+  return {engine.global("longest-wake"),  engine.global("working-share"),  engine.global("no-share"),
+          engine.global("least-cost"),    engine.global("queue-handoffs"), engine.global("most-candidates"),
+          engine.global("small-message"), engine.global("most-replayed")};
 }
 
 }  // namespace culprit::solver

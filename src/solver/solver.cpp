@@ -4,17 +4,17 @@
 
 #include "analysis/analyse.hpp"
 #include "base/error.hpp"
+#include "base/parallel.hpp"
 #include "base/statistics.hpp"
-#include "record/machine.hpp"
+#include "formats/open.hpp"
 #include "record/recorder.hpp"
 #include "solver/classify.hpp"
 
 namespace culprit::solver {
 namespace {
 
-/// Below this many calls each, partitions cost more in exchanges than they save. Messages do not count, since a chain
-/// of them can take an exchange for each.
-constexpr std::size_t calls_per_partition = 500'000;
+/// Below this many calls each, partitions cost more in exchanges than they save.
+constexpr std::size_t calls_per_partition = 50'000;
 
 /// What the transformations have produced so far.
 struct Workspace {
@@ -30,26 +30,37 @@ void run_program(Workspace& work) {
   ++work.diagnosis.search.runs;
 }
 
+formats::Recording open_trace(const Workspace& work) {
+  const Request& request = work.request;
+  if (work.diagnosis.search.runs > 0) return formats::read_recording(request.recording, work.recording.manifest);
+  std::vector<Path> paths{request.recording};
+  paths.insert(paths.end(), request.more_traces.begin(), request.more_traces.end());
+  const formats::Source source = formats::recognise(paths);
+  if (request.job != nullptr) return formats::read_trace(source, *request.job);
+  return formats::read_trace(source, request.partitions, request.export_to != nullptr);
+}
+
 void read_trace(Workspace& work) {
-  const Path& folder = work.request.recording;
-  work.recording = work.diagnosis.search.runs > 0 ? formats::read_recording(folder, work.recording.manifest)
-                                                  : formats::read_recording(folder);
+  work.recording = open_trace(work);
   const record::Manifest& manifest = work.recording.manifest;
   diagnosis::Run& run = work.diagnosis.run;
   run.command = manifest.command;
-  run.recording = work.request.recording;
+  run.format = work.recording.format;
+  run.paths = {work.request.recording};
+  run.paths.insert(run.paths.end(), work.request.more_traces.begin(), work.request.more_traces.end());
   run.wall_s = to_seconds(work.recording.trace.wall);
   for (const trace::Location& location : work.recording.trace.locations) run.location_names.push_back(location.name);
   run.events = work.recording.events;
   const trace::Trace& trace = work.recording.trace;
-  run.messages = portion(trace.messages, trace.wall, trace.duration);
+  run.messages = trace.is_imported ? trace.messages : portion(trace.messages, trace.wall, trace.duration);
+  work.diagnosis.has_dependencies = trace.has_dependencies;
   run.unmatched_messages = trace.unmatched;
   for (const auto& [name, count] : ranked(trace.progress))
     work.diagnosis.progress.push_back({name, portion(count, trace.wall, trace.duration)});
   run.complete = work.recording.trace.complete;
   if (manifest.ending == record::Ending::exited || manifest.ending == record::Ending::signalled)
     run.exit_status = manifest.exit_status;
-  run.sampler = manifest.plan.sampler == wire::Sampler::perf ? "perf" : "timer";
+  if (!trace.is_imported) run.sampler = manifest.plan.sampler == wire::Sampler::perf ? "perf" : "timer";
   work.diagnosis.search.data_bytes = work.recording.bytes;
 }
 
@@ -57,10 +68,15 @@ void analyse_waits(Workspace& work) {
   std::size_t partitions = work.request.partitions;
   if (partitions == 0) {
     const auto useful = static_cast<std::size_t>(work.recording.call_records) / calls_per_partition;
-    partitions = std::max<std::size_t>(std::min(useful, record::allowed_cores(0).size()), 1);
+    partitions = std::max<std::size_t>(std::min(useful, usable_cores()), 1);
   }
+  const trace::Trace& trace = work.recording.trace;
+  const analysis::Settings settings = settings_from(work.engine);
+  Exchange* job = work.request.job;
   const analysis::Analysis& analysis = work.analysis =
-      analysis::analyse(work.recording.trace, settings_from(work.engine), partitions);
+      job != nullptr ? analysis::analyse(trace, settings, *job)
+                     : analysis::analyse(trace, settings, partitions, work.request.export_to != nullptr);
+  if (job != nullptr && job->rank() != 0) return;
   diagnosis::Diagnosis& diagnosis = work.diagnosis;
   diagnosis.efficiency = analysis.efficiency;
   diagnosis.phases = analysis.phases;
@@ -70,12 +86,16 @@ void analyse_waits(Workspace& work) {
   diagnosis.waits = analysis.waits;
   diagnosis.blame = analysis.blame;
   diagnosis.critical_path = analysis.critical_path;
+  diagnosis.by_location = analysis.locations;
   diagnosis.run.cores = analysis.measures.at("cores");
   diagnosis.run.busy_cores = analysis.measures.at("busy-cores");
   diagnosis.run.coverage = analysis.measures.at("coverage");
 }
 
-void classify_candidates(Workspace& work) { classify(work.engine, work.recording, work.analysis, work.diagnosis); }
+void classify_candidates(Workspace& work) {
+  if (work.request.job == nullptr || work.request.job->rank() == 0)
+    classify(work.engine, work.recording, work.analysis, work.diagnosis);
+}
 
 /// What each needs and makes is declared in knowledge/methods.clp.
 constexpr std::array<std::pair<std::string_view, void (*)(Workspace&)>, 4> transformations{
@@ -104,6 +124,8 @@ diagnosis::Diagnosis diagnose(const Request& request) {
   for (const rules::Fact& choice : work.engine.facts("choice")) {
     work.diagnosis.search.steps.push_back({choice.text("goal"), choice.text("method"), choice.text("rule")});
   }
+  if (request.export_to)
+    request.export_to({work.recording.trace, work.analysis.wait_lists, work.analysis.totals, work.diagnosis});
   return std::move(work.diagnosis);
 }
 

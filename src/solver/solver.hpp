@@ -4,8 +4,10 @@
 #include <string>
 #include <vector>
 
+#include "base/exchange.hpp"
 #include "base/files.hpp"
 #include "diagnosis/diagnosis.hpp"
+#include "formats/export/writers.hpp"
 #include "solver/knowledge.hpp"
 #include "wire/plan.hpp"
 
@@ -20,6 +22,10 @@ struct Request {
   std::vector<Path> knowledge = knowledge_files();
   /// Told the name of each transformation as it starts.
   std::function<void(const std::string&)> progress;
+  std::vector<Path> more_traces;  ///< After `recording`, where each rank has a file.
+  Exchange* job = nullptr;        ///< If the work is spread over processes. Only the first gets a diagnosis.
+  /// Given the trace and its waits at the end.
+  std::function<void(const formats::exports::Subject&)> export_to;
 };
 
 /// Posts the goal of explaining the run's time, and carries out the transformations that the rules ask for until the

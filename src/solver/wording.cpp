@@ -48,14 +48,16 @@ std::string name_locations(const trace::Trace& trace, const std::vector<trace::L
   std::set<int> threads;
   std::set<int> ranks;
   bool is_one_job = true;
+  bool has_names = false;
   for (const trace::LocationId id : locations) {
     threads.insert(trace.locations[id].number);
+    has_names |= trace.locations[id].is_named;
     ranks.insert(trace.process_of(id).rank);
     is_one_job &= trace.process_of(id).rank >= 0 && trace.process_of(id).job == trace.process_of(locations.front()).job;
   }
-  if (trace.processes.size() == 1 && !is_one_job) return name_threads(threads);
+  if (trace.processes.size() == 1 && !is_one_job && !has_names) return name_threads(threads);
   const bool are_mains = threads == std::set{0};
-  if (is_one_job && locations.size() > 1) {
+  if (is_one_job && locations.size() > 1 && !has_names) {
     if (are_mains) return name_numbers("rank", ranks);
     return fmt::format("{} of {}",
                        threads.size() * ranks.size() == locations.size() ? name_threads(threads)
@@ -76,8 +78,7 @@ std::string name_unit(const trace::Trace& trace, const std::vector<trace::Locati
 
 std::string name_construct(const trace::Trace& trace, trace::ObjectId object,
                            const std::vector<trace::LocationId>& waiters) {
-  const auto is_openmp = [](const trace::Call& call) { return call.paradigm == trace::Paradigm::openmp; };
-  if (waiters.empty() || std::ranges::none_of(trace.timelines[waiters.back()].calls, is_openmp)) return "";
+  if (waiters.empty() || !trace.locations[waiters.back()].runs_openmp) return "";
   if (!object) return "parallel";  // The team had yet to be started.
   const trace::Object& named = trace.objects[object];
   const bool is_openmps = named.type == "barrier" || named.type == "task" || named.type == "parallel region";
@@ -108,6 +109,7 @@ std::string name_call(const trace::Code& code, trace::StackId stack) {
 }
 
 std::string name_place(const diagnosis::Site& site) {
+  if (site.function.ends_with(fmt::format("@{}:{}", base_name(site.file), site.line))) return site.function;
   if (site.line > 0) return fmt::format("{} ({}:{})", site.function, base_name(site.file), site.line);
   return site.within.empty() ? site.function : fmt::format("{} (called from {})", site.function, site.within);
 }

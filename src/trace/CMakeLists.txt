@@ -1,1 +1,1 @@
-culprit_layer(trace SOURCES code.cpp storage.cpp USES culprit_base culprit_diagnosis)
+culprit_layer(trace SOURCES calls.cpp code.cpp USES culprit_base culprit_diagnosis)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <string>
 #include <tuple>
@@ -32,6 +33,7 @@ struct Frame {
   int line = 0;
   std::string source;
   std::uint64_t column = 0;  ///< Or, where there is no line, the address.
+  std::string region;        ///< Its name in another tool's trace, unless it only stands in for one.
 
   /// Orders the places in one function.
   [[nodiscard]] Position position() const { return {line, column}; }
@@ -44,8 +46,11 @@ class Code {
   FrameId intern(const Frame& frame);
   StackId push(StackId caller, FrameId frame);
 
+  /// No id of any kind is as high.
+  [[nodiscard]] std::size_t size() const { return std::max({nodes_.size(), frames_.size(), functions_.size()}); }
   [[nodiscard]] const Function& function(FunctionId id) const { return functions_[id]; }
   [[nodiscard]] FrameId frame_id(StackId stack) const { return nodes_[stack].frame; }
+  [[nodiscard]] const Frame& frame(FrameId id) const { return frames_[id]; }
   [[nodiscard]] const Frame& frame(StackId stack) const { return frames_[frame_id(stack)]; }
   [[nodiscard]] StackId caller(StackId stack) const { return nodes_[stack].caller; }
 

@@ -3,23 +3,16 @@
 // The one model that every source of data is turned into: a timeline for each location, whose calls name the objects
 // through which locations depend on one another. Times are from the start of the trace.
 
+#include <array>
 #include <cstdint>
 #include <limits>
-#include <memory>
 #include <string>
 #include <vector>
 
-#include "base/ids.hpp"
-#include "base/units.hpp"
-#include "trace/code.hpp"
-#include "trace/storage.hpp"
+#include "diagnosis/diagnosis.hpp"
+#include "trace/calls.hpp"
 
 namespace culprit::trace {
-
-using HostId = Id<struct HostTag>;
-using ProcessId = Id<struct ProcessTag>;
-using LocationId = Id<struct LocationTag>;
-using ObjectId = Id<struct ObjectTag>;
 
 /// The kind decides which earlier call a call on the object depends on.
 enum class ObjectKind : std::uint8_t {
@@ -50,7 +43,11 @@ enum class WaitKind : std::uint8_t {
   one_sided,
 };
 
-enum class Paradigm : std::uint8_t { threads, openmp, mpi };
+inline constexpr std::array wait_names{"barrier",        "lock",         "condition",   "join",          "idle",
+                                       "start_stop",     "task_wait",    "late_sender", "late_receiver", "all_to_all",
+                                       "late_broadcast", "early_reduce", "early_scan",  "one_sided"};
+
+inline const char* name_of(WaitKind kind) { return wait_names[static_cast<std::size_t>(kind)]; }
 
 struct Object {
   ObjectKind kind = ObjectKind::file;
@@ -60,57 +57,6 @@ struct Object {
   LocationId location;  ///< For `start` and `end`.
   bool guards_queue = false;
   WaitKind wait = WaitKind::lock;  ///< For a lock or a hand-off.
-};
-
-enum class Action : std::uint8_t {
-  acquire,
-  release,
-  meet,
-  await,
-  notify,
-  sleep,
-  io,
-  yield,
-  idle,      ///< Waiting for the world outside the trace.
-  overhead,  ///< In MPI or OpenMP, and depending on nobody.
-};
-
-/// A stretch of time inside a synchronising or blocking call. A location's calls do not overlap.
-struct Call {
-  Ns begin = 0;
-  Ns end = 0;
-  Action action = Action::idle;
-  ObjectId object;
-  StackId stack;
-  std::uint32_t generation = 0;
-  std::uint32_t count = 1;
-  std::uint64_t bytes = 0;
-
-  /// Who ended the wait and after how long, as the caller saw it. It stands in where that call was not recorded.
-  LocationId peer;
-  Ns lag = 0;
-  Ns armed = 0;  ///< For a wait that was renewed after time-outs: when the last one began.
-  Ns held = 0;   ///< For folded releases: the time for which the lock was held.
-
-  /// The sum of `count` calls made between `from` and `to`. It is as long as they were, but its place is arbitrary.
-  bool folded = false;
-  Ns from = 0;
-  Ns to = 0;
-
-  bool contended = false;
-  bool shared = false;  ///< Others may hold the lock at the same time.
-  bool spins = false;
-  bool synchronises = false;  ///< A yield that is part of a barrier or a lock, and no open-ended spin.
-  bool wakes_all = false;
-  bool failed = false;      ///< It timed out.
-  bool open_ended = false;  ///< It lasted until the run ended or told it to stop.
-  bool implied = false;     ///< No call of the program, but part of one or of a location's life.
-  bool moves_data = false;  ///< An await that is plain I/O unless another location ends it.
-  /// One more dependency of the call that follows, which waits for the latest of them.
-  bool joins_next = false;
-  Paradigm paradigm = Paradigm::threads;
-
-  [[nodiscard]] Ns duration() const { return end - begin; }
 };
 
 enum class SampleKind : std::uint8_t {
@@ -140,11 +86,39 @@ struct Usage {
   bool has_switches = true;
 };
 
-struct Timeline {
-  explicit Timeline(std::pmr::memory_resource* storage = std::pmr::get_default_resource())
-      : calls(storage), samples(storage), usage(storage) {}
+// There is one of each of these for nearly every event, so they have no padding.
+#pragma pack(push, 4)
 
-  Column<Call> calls;
+/// From `time` on, whatever the location does outside its calls is in `stack`.
+struct Slice {
+  Ns time = 0;
+  StackId stack;
+};
+
+/// "This call could not end before that one began", as an importer has worked it out.
+struct Dependency {
+  enum class Role : std::uint8_t {
+    follows,  ///< `number` is the peer's call.
+    gives,    ///< In these three, it counts the meetings on the object, and the peer is the last of those who give.
+    takes,
+    meets,  ///< Gives and takes.
+  };
+
+  Ns released = 0;  ///< When the peer acted.
+  std::uint32_t call = 0;
+  ObjectId object;
+  LocationId peer;
+  StackId peer_stack;
+  std::uint32_t number : 30;
+  Role role : 2;
+};
+
+#pragma pack(pop)
+
+struct Timeline {
+  Calls calls;
+  Column<Dependency> dependencies;  ///< In order of call, and for each call the latest last.
+  Column<Slice> slices;             ///< Where regions were instrumented, in place of samples.
   Column<Sample> samples;
   Column<Usage> usage;  ///< Without any, the location is taken to run whenever it is outside a call.
 };
@@ -176,6 +150,9 @@ struct Location {
   Ns created = 0;  ///< When its creator began to create it.
   StackId created_at;
   bool is_main = false;
+  bool is_device = false;  ///< An accelerator or a counter. It has a profile, but no lifetime and no calls.
+  bool is_named = false;   ///< By the program, and not by its number.
+  bool runs_openmp = false;
   bool cut = false;  ///< It did not end by itself.
   /// The cores that it was bound to: how many, and the lowest. 0 if unknown.
   int cores = 0;
@@ -199,9 +176,25 @@ struct Total {
   Ns time = 0;
 };
 
-struct Trace {
-  std::shared_ptr<std::pmr::memory_resource> storage;  ///< First, so that it outlives the columns.
+/// For export.
+struct Message {
+  LocationId sender;
+  LocationId receiver;
+  Ns sent = 0;
+  Ns received = 0;
+  std::uint64_t bytes = 0;
+  std::uint32_t tag = 0;
+};
 
+/// Also for export. The peer is none if it is not known.
+struct StatedWait {
+  Ns begin = 0;
+  Ns until = 0;
+  WaitKind kind = WaitKind::idle;
+  LocationId peer;
+};
+
+struct Trace {
   Table<HostId, Host> hosts;
   Table<ProcessId, Process> processes;
   Table<LocationId, Location> locations;
@@ -224,6 +217,17 @@ struct Trace {
   std::int64_t unmatched = 0;  ///< Sends and receives whose other end is missing.
   std::vector<Episode> episodes;
   std::map<std::string, std::int64_t> progress;
+
+  std::vector<Message> message_list;  ///< Empty unless it was asked for.
+
+  /// From another tool: its dependencies come ready made, but for locks, and it knows nothing of CPU time.
+  bool is_imported = false;
+  bool is_instrumented = false;  ///< It has slices.
+  bool has_dependencies = true;
+  bool states_waits = false;                 ///< An export: each wait is given, and there are no others.
+  std::vector<diagnosis::Region> regions;    ///< As the importer counted them.
+  StackId outside;                           ///< Its stand-in for time in no region.
+  Table<LocationId, std::uint32_t> holders;  ///< If the timelines are spread over processes: which one has each.
 
   [[nodiscard]] const Process& process_of(LocationId id) const { return processes[locations[id].process]; }
   [[nodiscard]] bool is_rank(LocationId id) const { return locations[id].is_main && process_of(id).rank >= 0; }

@@ -42,6 +42,18 @@ def region(result, name):
     return next((row for row in result["regions"] if row["name"] == name), None)
 
 
+def waits_by_kind(result):
+    sums = {}
+    for wait in result["waits"]:
+        sums[wait["kind"]] = sums.get(wait["kind"], 0) + wait["seconds"]
+    return sums
+
+
+def answers(result):
+    """All but what names the file or the stored run."""
+    return {**result, "run": {**result["run"], "id": None}, "search": {**result["search"], "data_bytes": None}}
+
+
 class Case(unittest.TestCase):
     def setUp(self):
         folder = tempfile.TemporaryDirectory()
@@ -85,6 +97,39 @@ class Case(unittest.TestCase):
         done = self.culprit("diagnose", "--json", "-", *options, str(recording))
         self.assertEqual(done.returncode, 0, done.stderr)
         return json.loads(done.stdout)
+
+    def write(self, name, content):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    def generate(self, pattern, ranks, events):
+        """An OTF2 trace in which rank 0 has more work."""
+        folder = self.folder / f"{pattern}-{ranks}"
+        subprocess.run([BUILD / "benchmarks" / "generate", folder, pattern, str(ranks), str(events)], check=True)
+        return folder / "traces.otf2"
+
+    def export(self, trace, form, name):
+        done = self.culprit("export", "--format", form, "-o", name, str(trace))
+        self.assertEqual(done.returncode, 0, done.stderr)
+        if form == "otf2":
+            anchor = name if name.endswith(".otf2") else f"{name}/traces.otf2"
+            check = self.run_program("otf2-print", "-Werror", "--silent", anchor)
+            self.assertEqual((check.returncode, check.stderr), (0, ""))
+        return self.folder / name
+
+    def assert_waits(self, result, expected, places=9):
+        found = waits_by_kind(result)
+        self.assertEqual(found.keys(), expected.keys(), found)
+        for kind, seconds in expected.items():
+            self.assertAlmostEqual(found[kind], seconds, places, kind)
+
+    def assert_refused(self, trace, *words):
+        done = self.culprit("diagnose", str(trace))
+        self.assertEqual((done.returncode, done.stdout, done.stderr.count("\n")), (2, "", 1), done.stderr)
+        for word in (Path(trace).name, *words):
+            self.assertIn(word, done.stderr)
 
     def unchanged(self, *command):
         """Checks that the program behaves as it does alone under each sampler, and returns the diagnoses."""

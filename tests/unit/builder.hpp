@@ -10,7 +10,7 @@
 
 namespace culprit::test {
 
-inline constexpr analysis::Settings settings{0.00015, 0.03, 0.04, 0.01, 4, 6, 4096};
+inline constexpr analysis::Settings settings{0.00015, 0.03, 0.04, 0.01, 4, 6, 4096, 300000};
 
 class Builder {
  public:
@@ -46,7 +46,7 @@ class Builder {
     }
     /// One more message that the next call waits for.
     Thread& also(const std::string& channel) {
-      receive(channel, 0).timeline().calls.back().joins_next = true;
+      receive(channel, 0).calls().back().joins_next = true;
       return *this;
     }
     Thread& reduce(int until) { return hand_off(trace::Action::meet, trace::WaitKind::all_to_all, "reduction", until); }
@@ -57,7 +57,7 @@ class Builder {
     }
     Thread& unlock(const std::string& name) { return add(trace::Action::release, trace::ObjectKind::lock, name, 0); }
     Thread& sleep(const std::string& function, int length) {
-      timeline().calls.push_back(
+      calls().push_back(
           {now(), now() + length * millisecond, trace::Action::sleep, {}, builder_.stack({body_, function})});
       now() += length * millisecond;
       return *this;
@@ -68,11 +68,13 @@ class Builder {
     Ns& now() { return builder_.trace_.locations[id_].end; }
     trace::Timeline& timeline() { return builder_.trace_.timelines[id_]; }
 
+    std::vector<trace::Call>& calls() { return builder_.calls_[id_]; }
+
     trace::Call& call(trace::Action action, trace::ObjectKind kind, const std::string& name, int until) {
       const auto [object, is_new] = builder_.objects_.try_emplace(name);
       if (is_new) object->second = builder_.trace_.objects.add({kind, name, true, "object"});
       const Ns begin = std::exchange(now(), std::max(now(), until * millisecond));
-      return timeline().calls.emplace_back(
+      return calls().emplace_back(
           trace::Call{begin, now(), action, object->second, builder_.stack({body_, "at_" + name})});
     }
     Thread& hand_off(trace::Action action, trace::WaitKind wait, const std::string& name, int until) {
@@ -111,10 +113,12 @@ class Builder {
   analysis::Analysis analyse(std::size_t partitions = 1) {
     for (const trace::Location& location : trace_.locations)
       trace_.wall = trace_.duration = std::max(trace_.duration, location.end);
+    for (const auto& [id, calls] : calls_) trace_.timelines[id].calls = trace::Calls(calls);
     return analysis::analyse(trace_, settings, partitions);
   }
 
   [[nodiscard]] const trace::Trace& trace() const { return trace_; }
+  trace::Trace take_trace() { return std::move(trace_); }
 
  private:
   trace::StackId stack(std::initializer_list<std::string> names) {
@@ -127,6 +131,7 @@ class Builder {
   }
 
   trace::Trace trace_;
+  std::map<trace::LocationId, std::vector<trace::Call>> calls_;
   int ranks_ = 0;
   std::map<std::string, trace::ObjectId> objects_;
 };

@@ -20,7 +20,7 @@ Seen record_barriers(const wire::Plan& plan) {
   const formats::Recording recording = formats::read_recording(folder.path);
   Seen seen{.plan = recording.manifest.plan};
   for (const trace::LocationId id : recording.trace.locations.ids()) {
-    for (const trace::Call& call : recording.trace.timelines[id].calls) {
+    for (const trace::Call& call : recording.trace.timelines[id].calls.all()) {
       if (call.action != trace::Action::meet) continue;
       (call.folded ? seen.folded : seen.alone) += call.count;
       if (!call.folded && call.generation >= 512) seen.unfolded_generations[id].push_back(call.generation);

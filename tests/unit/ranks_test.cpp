@@ -52,10 +52,11 @@ TEST(Ranks, TheReportForAThousandIsOneScreen) {
     Builder::Thread rank = builder.rank();
     for (int step = 1; step <= 4; ++step) rank.work("solve", number % 4 == 0 ? 30 : 10).reduce(step * 30);
   }
-  const analysis::Analysis analysis = builder.analyse();
+  builder.analyse();
+  const formats::Recording recording{{.ending = record::Ending::exited}, builder.take_trace()};
   rules::Engine engine(solver::knowledge_files(CULPRIT_KNOWLEDGE));
   diagnosis::Diagnosis diagnosis{.run = {.wall_s = 0.12}};
-  solver::classify(engine, {{.ending = record::Ending::exited}, builder.trace()}, analysis, diagnosis);
+  solver::classify(engine, recording, analysis::analyse(recording.trace, solver::settings_from(engine), 1), diagnosis);
   ASSERT_EQ(diagnosis.findings.size(), 1U);
   EXPECT_EQ(diagnosis.findings[0].summary,
             "Ranks 0, 4, ..., 996 have more work than 750 ranks (1 to 3, 5 to 7, 9 to 11, ...).");

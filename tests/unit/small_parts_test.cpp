@@ -2,13 +2,13 @@
 
 #include <numeric>
 
+#include "base/column.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "folder.hpp"
 #include "record/machine.hpp"
 #include "rules/engine.hpp"
 #include "symbols/demangle.hpp"
-#include "trace/storage.hpp"
 
 namespace culprit::test {
 namespace {
@@ -55,13 +55,24 @@ TEST(Quota, IsTheTightestAmongAGroupAndItsAncestors) {
   EXPECT_EQ(quota("0::/\n"), std::pair(0.0, Ns{0}));
 }
 
-TEST(Storage, KeepsALargeColumnInAnUnnamedFile) {
-  const Folder folder;
-  const auto storage = trace::file_backed_storage(folder.path);
-  trace::Column<std::int64_t> column(1'000'000, 3, storage.get());
-  EXPECT_EQ(std::accumulate(column.begin(), column.end(), std::int64_t{0}), 3'000'000);
-  EXPECT_TRUE(contains(read_file("/proc/self/maps").value_or(""), folder.path.string()));
-  EXPECT_TRUE(std::filesystem::is_empty(folder.path));
+TEST(Column, KeepsItsRowsWhenItSpills) {
+  limit_memory(1U << 20U);
+  Column<std::int64_t> column;
+  for (std::int64_t i = 1; i <= 1'000'000; ++i) column.push_back(i);
+  limit_memory(default_memory_limit());
+  EXPECT_EQ(std::accumulate(column.begin(), column.end(), std::int64_t{0}), 500'000'500'000);
+  EXPECT_GE(spilled_bytes(), column.size() * sizeof(std::int64_t));
+}
+
+TEST(Column, IsSearchedFromAnyHint) {
+  const std::vector<int> rows{1, 3, 3, 3, 5, 8, 9, 9, 12};
+  for (std::size_t start = 0; start <= rows.size() + 1; ++start) {
+    for (int wanted = 0; wanted < 14; ++wanted) {
+      std::size_t hint = start;
+      EXPECT_EQ(search_from(rows, hint, [&](int row) { return row < wanted; }),
+                std::ranges::lower_bound(rows, wanted) - rows.begin());
+    }
+  }
 }
 
 TEST(Rules, TreatTextAsText) {

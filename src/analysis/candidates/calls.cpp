@@ -56,7 +56,7 @@ std::set<FunctionId> find_working_sleeps(const Scene& scene) {
   for (const Team& team : scene.teams.all) {
     std::map<FunctionId, std::vector<std::pair<Ns, Ns>>> sleeps;
     for (const LocationId member : team.members) {
-      for (const Step& step : scene.replay->steps()[member]) {
+      for (const Step& step : scene.steps()[member]) {
         const Call& call = step.call;
         if (call.action == Action::sleep) sleeps[scene.site_function(call.stack)].emplace_back(call.begin, call.end);
       }
@@ -70,7 +70,7 @@ std::set<FunctionId> find_working_sleeps(const Scene& scene) {
 
 void propose_calls(const Scene& scene, std::vector<Candidate>& candidates) {
   std::map<FunctionId, Site> sites;
-  for (const std::vector<Step>& steps : scene.replay->steps()) {
+  for (const Column<Step>& steps : scene.steps()) {
     for (const Step& step : steps) {
       const Call& call = step.call;
       const Ns time = step.call_cpu + step.call_blocked;

@@ -20,7 +20,7 @@ Candidate candidate_for(const Scene& scene, const char* shape, Nature nature, Ns
   }
   for (const LocationId id : notable(group.latecomers)) {
     Ns begin = scene.trace.locations[id].begin;
-    for (const Step& step : scene.replay->steps()[id]) {
+    for (const Step& step : scene.steps()[id]) {
       if (step.*part * 20 > step.work || step.parts.spinning > 0) group.intervals.emplace_back(begin, step.call.begin);
       begin = step.call.end;
     }
@@ -45,7 +45,7 @@ void propose_spin(const Scene& scene, std::vector<Candidate>& candidates) {
 void propose_polling(const Scene& scene, std::vector<Candidate>& candidates) {
   Group group;
   Ns cpu = 0;
-  for (const std::vector<Step>& steps : scene.replay->steps()) {
+  for (const Column<Step>& steps : scene.steps()) {
     for (const Step& step : steps) {
       cpu += step.work + step.spin + step.sync + step.faults + step.call_cpu + step.wait_cpu;
       if (step.wait_cpu == 0) continue;

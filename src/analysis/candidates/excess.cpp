@@ -13,6 +13,8 @@ bool is_between_stages(const Scene& scene, const GroupKey& key) {
 
 /// How much the waiters did in the same stretches, as a share of what the latecomers did.
 double early_share(const Group& group) {
+  // Down a chain, most waits are between two that did the same work. Those would drown out the few that start it.
+  if (group.cost * 4 > group.direct * 5) return ratio(group.matched, group.cost);
   return ratio(busy_time(resolve(group.early)), busy_time(resolve(group.late)));
 }
 

@@ -81,10 +81,10 @@ void name_openmp_cause(const Scene& scene, const Overhead& handoffs, const Profi
 void propose_sync(const Scene& scene, std::vector<Candidate>& candidates) {
   Overhead handoffs;
   std::set<ObjectId> queue_locks;
-  for (const std::vector<Step>& steps : scene.replay->steps()) {
+  for (const Column<Step>& steps : scene.steps()) {
     for (const Step& step : steps) {
       const Call& call = step.call;
-      if (call.paradigm == Paradigm::mpi) continue;
+      if (call.paradigm == Paradigm::mpi || call.rest != Rest::usual) continue;
       if (!call.synchronises && (!call.object || call.action > Action::notify || call.moves_data)) continue;
       const bool is_lock = call.action <= Action::release;
       if (is_lock && !scene.trace.objects[call.object].guards_queue) continue;
@@ -118,7 +118,7 @@ void propose_transfers(const Scene& scene, std::vector<Candidate>& candidates) {
   for (const Transfer kind : {Transfer::latency, Transfer::volume}) {
     Overhead transfers;
     std::map<StackId, double> bytes;
-    for (const std::vector<Step>& steps : scene.replay->steps()) {
+    for (const Column<Step>& steps : scene.steps()) {
       for (const Step& step : steps) {
         if (step.transfer != kind) continue;
         transfers.add_cost(step, step.parts.overhead);

@@ -2,6 +2,7 @@
 
 // What the passes have brought together on the first partition, and the candidates that are drawn from it.
 
+#include "analysis/efficiency/efficiency.hpp"
 #include "analysis/result.hpp"
 
 namespace culprit::analysis {
@@ -16,7 +17,14 @@ struct Scene {
   Profile critical_path;
   std::map<std::pair<WaitKind, StackId>, Ns> waits;
   std::shared_ptr<const Replay> replay;
+  Steps sums;  ///< If only windows are replayed.
+  Table<LocationId, UsefulTime> useful;
+  Table<LocationId, Ns> on_critical_path{trace.locations.size()};
+  Table<LocationId, Ns> waiting{trace.locations.size()};
   std::set<FunctionId> working_sleeps;
+
+  /// Steps that add up to the whole trace.
+  [[nodiscard]] const Steps& steps() const { return sums.size() > 0 ? sums : replay->steps(); }
 
   /// Whether a cost is too small to be worth a replay.
   [[nodiscard]] bool is_negligible(Ns cost) const {

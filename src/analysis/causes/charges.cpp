@@ -1,307 +1,345 @@
 #include "analysis/causes/charges.hpp"
 
+#include "analysis/causes/chains.hpp"
 #include "analysis/causes/holds.hpp"
-#include "base/statistics.hpp"
+#include "analysis/timing/imported.hpp"
+#include "base/flat_map.hpp"
 
 namespace culprit::analysis {
 namespace {
 
+using Interval = std::pair<Ns, Ns>;
+
 /// A piece, as its latecomer's partition sees it.
 struct Charge {
-  Piece piece;
-  std::uint32_t number;  ///< Among the pieces of its waiter.
-  GroupKey key;
+  Piece piece;  ///< Its `wait` counts from the start of the slab.
+  Ns before = 0;
   Amounts reference;  ///< Of the waiter's path.
-  Ns limit;           ///< Only waits that ended before this can have caused it, so chains cannot loop.
-  bool is_folded;
-  bool is_teammate;
-  WaitKind kind;
+  Ns limit = 0;       ///< Only waits that ended by then can have caused it.
+  ObjectId lock;
+  std::uint32_t lines = 0;  ///< Of the waiter's path, where regions were instrumented.
+  bool is_folded = false;
+  WaitKind kind = WaitKind::idle;
 };
 
-/// A piece's final cost, once all that passes back to its wait is known.
-struct Settlement {
-  LocationId latecomer;
-  LocationId waiter;
-  std::uint32_t number;
-  Ns cost;
+/// Sums for one waiter at one place. They join their group at the end.
+struct Symptom {
+  Group* group = nullptr;
+  Ns cost = 0;
+  Ns count = 0;
+  Ns folded = 0;
 };
 
-/// One number of one group, on its way to the first partition.
-struct Entry {
-  enum class Field : std::uint8_t { sums, late, early, latecomers, waiters, symptoms, objects, intervals, idle };
+/// And for one latecomer.
+struct Side {
   GroupKey key;
-  Field field;
+  LocationId latecomer;
+  Group* group = nullptr;
+  std::uint32_t group_number = 0;
+  Ns cost = 0;
+  Interval extent{std::numeric_limits<Ns>::max(), 0};
+};
+
+/// And for one item of a group.
+struct ItemSums {
+  Group* group = nullptr;
   Item item;
-  std::uint32_t index;
-  std::array<Ns, 5> values;
+  Ns late = 0;
+  Ns early = 0;
+  Ns blamed = 0;
+};
+
+/// A charge that waits for its final cost.
+struct Pending {
+  std::uint32_t side;
+  std::uint32_t excesses_end;
+  Ns excess;
+  double early_share;
 };
 
 class Charger {
  public:
-  Charger(Partition& partition, const Teams& teams)
-      : partition_(partition), teams_(teams), settlements_(partition.exchange) {
-    for (const Lane& lane : partition.lanes) accounts_[lane.id].resize(lane.waits.size());
-  }
+  Charger(Partition& partition, const Teams& teams, const std::vector<Window>& windows)
+      : partition_(partition), trace_(partition.trace), teams_(teams), windows_(windows) {}
 
-  Charges run(const std::vector<Piece>& pieces) {
-    std::vector<Charge> charges = describe(pieces);
-    std::ranges::sort(charges, {}, [](const Charge& c) { return std::tie(c.piece.waiter, c.number); });
-    for (const Charge& charge : charges) explain(charge);
-    for (const auto& [interval, times] : late_intervals_) {
-      const auto& [key, location, from, to] = interval;
-      add_interval(partition_.lane(location), from, to, &groups_[key].late, times);
-      groups_[key].intervals.emplace_back(from, to);
+  Charges run(const std::vector<Ns>& slabs) {
+    for (std::size_t slab = slabs.size() - 1; slab-- > 0;) {
+      chains_.open_slab(slabs[slab]);
+      for (const Lane& lane : partition_.lanes) describe(lane);
+      line_mail_.deliver_into(early_lines_);
+      const Ledger::Line* lines = early_lines_.data();
+      charge_mail_.deliver([&](const Charge& charge, std::size_t /*sender*/) {
+        explain(charge, {std::exchange(lines, lines + charge.lines), charge.lines});
+      });
+      close_slab(chains_.settle());
     }
-    pass_back();
-    return gather();
+    add_sums();
+    return {gather_groups(partition_.exchange, groups_), chains_.idle()};
   }
 
  private:
-  /// A wait, and the cost that later waits have passed back to it.
-  struct Account {
-    Ns passed = 0;
-    std::uint32_t awaited = 0;  ///< Charges that may still pass some.
-    std::vector<std::pair<const Piece*, std::uint32_t>> pieces;
-  };
-  /// How a charge's cost divides.
-  struct Division {
-    GroupKey key;
-    LocationId latecomer;
-    Ns excess;
-    Ns waiting;
-    std::vector<std::pair<std::size_t, Ns>> earlier;  ///< The latecomer's own waits, and how much of each counts.
-  };
+  [[nodiscard]] GroupKey key_of_piece(const Piece& piece, ObjectId lock) const {
+    return {lock, piece.stack, teams_.id_of[piece.latecomer], teams_.id_of[piece.waiter],
+            are_across_ranks(trace_, piece.waiter, piece.latecomer)};
+  }
 
-  std::vector<Charge> describe(const std::vector<Piece>& pieces) {
-    Mail<Charge> mail(partition_.exchange);
-    std::map<LocationId, std::uint32_t> numbers;
-    for (const Piece& piece : pieces) {
-      const Lane& lane = partition_.lane(piece.waiter);
-      const Wait& wait = lane.waits[piece.wait];
-      const bool is_lock = wait.object && partition_.trace.objects[wait.object].kind == ObjectKind::lock;
-      const bool is_folded = wait.call != Wait::no_call && lane.timeline.calls[wait.call].folded;
-      const GroupKey key{is_lock ? wait.object : ObjectId(), piece.stack, teams_.id_of[piece.latecomer],
-                         teams_.id_of[piece.waiter], are_across_ranks(partition_.trace, piece.waiter, piece.latecomer)};
-      Group& group = groups_[key];
-      const Amounts reference =
-          is_lock ? Amounts() : add_interval(lane, piece.from, is_folded ? piece.to : wait.begin, &group.early);
-      group.waiters[piece.waiter] += piece.cost;
-      group.symptoms[wait.stack] += piece.cost;
-      if (wait.object) group.objects[wait.object] += piece.cost;
-      group.count += wait.call == Wait::no_call ? 1 : lane.timeline.calls[wait.call].count;
-      if (is_folded) group.folded += piece.cost;
-      const std::uint32_t number = numbers[piece.waiter]++;
-      accounts_[piece.waiter][piece.wait].pieces.emplace_back(&piece, number);
-      mail.send(piece.latecomer, {piece, number, key, reference, std::min(piece.to + 1, wait.until), is_folded,
-                                  key.late_team == key.waiting_team, wait.kind});
+  /// Paths are compared region by region, since two threads can reach the same work through different callers.
+  Amounts add_path(const Lane& lane, Ns from, Ns to) {
+    return walk_interval(lane, from, to, [&](Nature nature, StackId stack, Ns time) {
+      path_.add(key_of(trace_.code.frame_id(stack).index, nature), {nature, stack}, time);
+    });
+  }
+
+  void describe(const Lane& lane) {
+    const auto [first, last] = chains_.waits_of(lane.id);
+    const Piece* next = std::ranges::lower_bound(lane.pieces, first, {}, &Piece::wait);
+    for (std::uint32_t i = first; i < last; ++i) {
+      const Wait& wait = lane.waits[i];
+      if (wait.is_idle) continue;
+      if (!wait.is_cut)
+        describe(lane, wait,
+                 {{lane.id, i - first, wait.peer, wait.peer_stack, wait.since, wait.until, wait.until - wait.begin}});
+      for (Ns before = 0; next != lane.pieces.end() && next->wait == i; before += (next++)->cost) {
+        Charge charge{*next, before};
+        charge.piece.wait -= first;
+        describe(lane, wait, charge);
+      }
     }
-    return mail.deliver();
+  }
+
+  void describe(const Lane& lane, const Wait& wait, Charge charge) {
+    const Piece& piece = charge.piece;
+    const Call* call = wait.call == Wait::no_call || lane.is_imported ? nullptr : &lane.calls.shape(wait.call);
+    if (wait.is_cut && wait.object && trace_.objects[wait.object].kind == ObjectKind::lock) charge.lock = wait.object;
+    charge.is_folded = call != nullptr && call->folded;
+    charge.kind = wait.kind;
+    charge.limit = std::min(piece.to, wait.is_cut && !lane.is_imported ? wait.until - 1 : wait.until);
+    const GroupKey key = key_of_piece(piece, charge.lock);
+    Symptom& symptom = symptoms_[{word_of(lane.id.index, wait.stack.index), word_of(wait.object.index, key.stack.index),
+                                  word_of(key.late_team.index, key.across_ranks ? 1 : 0)}];
+    if (symptom.group == nullptr) symptom.group = &groups_[key];
+    symptom.cost += piece.cost;
+    symptom.count += call == nullptr ? 1 : call->count;
+    symptom.folded += charge.is_folded ? piece.cost : 0;
+
+    const std::size_t owner = partition_.owner_of(piece.latecomer);
+    if (!charge.lock && trace_.is_instrumented) {
+      path_.clear();
+      charge.reference = add_path(lane, piece.from, wait.begin);
+      charge.lines = static_cast<std::uint32_t>(path_.lines().size());
+      for (const Ledger::Line& line : path_.lines()) line_mail_.send(owner, line);
+    } else if (!charge.lock) {
+      charge.reference =
+          add_interval(lane, piece.from, charge.is_folded ? piece.to : wait.begin, &symptom.group->early);
+    }
+    charge_mail_.send(owner, charge);
   }
 
   Holds& holds_of(const Lane& lane, ObjectId lock) {
     const auto [calls, is_new] = lock_calls_.try_emplace(lane.id);
-    for (std::size_t i = 0; is_new && i < lane.timeline.calls.size(); ++i) {
-      if (lane.timeline.calls[i].action <= Action::release) calls->second[lane.timeline.calls[i].object].push_back(i);
+    for (std::size_t i = 0; is_new && i < lane.rows.size(); ++i) {
+      if (lane.calls.shape(i).action <= Action::release) calls->second[lane.calls.shape(i).object].push_back(i);
     }
-    return holds_.try_emplace({lane.id, lock}, partition_.trace.code, lane, calls->second[lock]).first->second;
+    return holds_.try_emplace({lane.id, lock}, trace_.code, lane, calls->second[lock]).first->second;
   }
 
   /// Whether the latecomer was outside any parallel region, or a root between gathering and broadcasting.
   [[nodiscard]] bool is_serial(const Lane& lane, const Charge& charge) const {
     if (charge.kind != WaitKind::late_broadcast) return charge.kind == WaitKind::idle;
-    for (std::size_t i = lane.call_after(charge.piece.to - 1);
-         i-- > 0 && lane.timeline.calls[i].end >= charge.piece.from;) {
-      const Call& call = lane.timeline.calls[i];
+    for (std::size_t i = lane.call_after(charge.piece.to - 1); i-- > 0 && lane.rows[i].end >= charge.piece.from;) {
+      const Call& call = lane.calls.shape(i);
       if (call.paradigm != Paradigm::mpi) continue;
-      return call.action == Action::await && partition_.trace.objects[call.object].wait == WaitKind::early_reduce &&
-             (charge.piece.to - call.end) * 5 >= charge.piece.cost * 4;
+      return call.action == Action::await && trace_.objects[call.object].wait == WaitKind::early_reduce &&
+             (charge.piece.to - lane.rows[i].end) * 5 >= charge.piece.cost * 4;
     }
     return false;
   }
 
-  void explain(const Charge& charge) {
+  std::uint32_t side_of(const Charge& charge) {
+    const GroupKey key = key_of_piece(charge.piece, charge.lock);
+    const LocationId latecomer = charge.piece.latecomer;
+    const auto [entry, is_new] =
+        side_numbers_.try_emplace({word_of(latecomer.index, key.stack.index),
+                                   word_of(key.lock.index, key.waiting_team.index * 2 + (key.across_ranks ? 1 : 0))},
+                                  sides_.size());
+    if (is_new)
+      sides_.push_back(
+          {key, latecomer, &groups_[key], group_numbers_.try_emplace(key, group_numbers_.size()).first->second});
+    return entry->second;
+  }
+
+  void note_interval(Side& side, const Interval& interval) {
+    side.extent = {std::min(side.extent.first, interval.first), std::max(side.extent.second, interval.second)};
+    const auto window = std::ranges::lower_bound(windows_, interval.first, {}, &Window::to);
+    if (window == windows_.end() || window->from > interval.second) return;
+    std::vector<Interval>& all = side.group->intervals;
+    if (all.empty() || interval.first > all.back().second || interval.second < all.back().first)
+      all.push_back(interval);
+    all.back() = {std::min(all.back().first, interval.first), std::max(all.back().second, interval.second)};
+  }
+
+  /// Notes the latecomer's waits in the interval, and returns their time.
+  Ns add_earlier_waits(const Lane& lane, Ns from, Ns to, Ns limit) {
+    Run run{lane.id, 0, 0, std::max(from, lane.location.begin), std::min(to, lane.location.end)};
+    Ns time = 0;
+    for (run.first = run.last = lane.wait_after(run.from); run.last < lane.waits.size(); ++run.last) {
+      const Wait& wait = lane.waits[run.last];
+      if (wait.begin >= run.to || wait.until > limit) break;
+      time += overlap(wait.begin, wait.until, run.from, run.to);
+    }
+    if (time > 0) earlier_.push_back(run);
+    return time;
+  }
+
+  std::uint32_t sums_of(const Side& side, Item item) {
+    const auto [entry, is_new] =
+        item_numbers_.try_emplace(word_of(side.group_number, key_of(item.stack.index, item.nature)), items_.size());
+    if (is_new) items_.push_back({side.group, item});
+    return entry->second;
+  }
+
+  /// Where the times are exact there is no sampling noise to cancel, so each instance is clipped by itself.
+  Ns clip(const Side& side, std::span<const Ledger::Line> early) {
+    differences_.clear();
+    for (const Ledger::Line& line : path_.lines()) differences_.push_back(line.time);
+    for (const Ledger::Line& line : early) {
+      if (const std::uint32_t place = path_.place_of(line.key); place > 0) differences_[place - 1] -= line.time;
+      if (is_busy(line.item.nature)) items_[sums_of(side, line.item)].early += line.time;
+    }
+    Ns excess = 0;
+    for (std::size_t i = 0; i < differences_.size(); ++i) {
+      const Ledger::Line& line = path_.lines()[i];
+      if (differences_[i] <= 0 && !is_busy(line.item.nature)) continue;
+      const std::uint32_t sums = sums_of(side, line.item);
+      items_[sums].late += is_busy(line.item.nature) ? line.time : 0;
+      if (differences_[i] <= 0) continue;
+      excesses_.emplace_back(sums, differences_[i]);
+      excess += differences_[i];
+    }
+    return excess;
+  }
+
+  void list_intervals(const Lane& lane, const Charge& charge, Side& side) {
+    const Piece& piece = charge.piece;
+    intervals_.assign(charge.lock && charge.is_folded ? 0 : 1, {piece.from, piece.to});
+    if (!charge.lock) return;
+    Holds& holds = holds_of(lane, charge.lock);
+    if (!charge.is_folded) intervals_ = holds.within(piece.from, piece.to);
+    if (!intervals_.empty()) return;
+    holds.add_by_position(piece.from, piece.to, side.group->late);
+    note_interval(side, {piece.from, piece.to});
+  }
+
+  void explain(const Charge& charge, std::span<const Ledger::Line> early) {
     const Piece& piece = charge.piece;
     const Lane& lane = partition_.lane(piece.latecomer);
-    Group& group = groups_[charge.key];
-    std::vector<std::pair<Ns, Ns>> intervals{{piece.from, piece.to}};
-    if (charge.key.lock) {
-      Holds& holds = holds_of(lane, charge.key.lock);
-      intervals = charge.is_folded ? decltype(intervals)() : holds.within(piece.from, piece.to);
-      if (intervals.empty()) {
-        holds.add_by_position(piece.from, piece.to, group.late);
-        group.intervals.emplace_back(piece.from, piece.to);
-      }
+    const std::uint32_t side_number = side_of(charge);
+    Side& side = sides_[side_number];
+    list_intervals(lane, charge, side);
+    path_.clear();
+    earlier_.clear();
+    Amounts late;
+    for (const auto& [from, to] : intervals_) {
+      note_interval(side, {from, to});
+      if (!trace_.is_instrumented)
+        ++late_intervals_[{side_number, static_cast<std::uint64_t>(from), static_cast<std::uint64_t>(to)}];
+      const Amounts amounts = trace_.is_instrumented ? add_path(lane, from, to) : add_interval(lane, from, to, nullptr);
+      late.active += amounts.active;
+      late.busy += amounts.busy;
+      if (amounts.waiting > 0) late.waiting += add_earlier_waits(lane, from, to, charge.limit);
     }
-
-    Division division{charge.key, lane.id, 0, 0};
-    Ns busy = 0;
-    for (const auto& [from, to] : intervals) {
-      ++late_intervals_[{charge.key, lane.id, from, to}];
-      const Amounts amounts = add_interval(lane, from, to, nullptr);
-      division.excess += amounts.active;
-      busy += amounts.busy;
-      for (std::size_t i = lane.wait_after(from); i < lane.waits.size() && lane.waits[i].begin < to; ++i) {
-        if (lane.waits[i].until >= charge.limit || lane.waits[i].call == Wait::no_call) continue;
-        division.earlier.emplace_back(i, overlap(lane.waits[i].begin, lane.waits[i].until, from, to));
-        division.waiting += division.earlier.back().second;
-        ++accounts_[lane.id][i].awaited;
-      }
+    const Ns difference = std::max<Ns>(late.active - charge.reference.active, 0);
+    if (trace_.is_instrumented) {
+      late.active = clip(side, early);
+    } else if (side.key.late_team == side.key.waiting_team) {
+      late.active = difference;
+      late.waiting = std::max<Ns>(late.waiting - (charge.is_folded ? 0 : charge.reference.waiting), 0);
     }
-    const Ns difference = std::max<Ns>(division.excess - charge.reference.active, 0);
-    if (charge.is_teammate) {
-      division.excess = difference;
-      division.waiting = std::max<Ns>(division.waiting - (charge.is_folded ? 0 : charge.reference.waiting), 0);
-    }
-    const Ns kept = piece.cost - portion(piece.cost, division.waiting, division.excess + division.waiting);
+    const double passes = ratio(late.waiting, late.active + late.waiting);
+    const Ns kept = piece.cost - scaled(piece.cost, passes);
     const Ns direct = charge.is_folded ? std::min(kept, difference) : kept;
-    group.direct += direct;
-    if (is_serial(lane, charge) || ratio(charge.reference.busy, busy) < partition_.settings.no_share)
-      group.alone += direct;
-    divisions_[{piece.waiter, charge.number}] = std::move(division);
+    side.group->direct += direct;
+    if (is_serial(lane, charge) || ratio(charge.reference.busy, late.busy) < partition_.settings.no_share)
+      side.group->alone += direct;
+    chains_.add({piece.waiter, piece.wait, charge.before, piece.cost, passes}, earlier_);
+    pending_.push_back({side_number, static_cast<std::uint32_t>(excesses_.size()), late.active,
+                        late.busy > 0 ? std::min(ratio(charge.reference.busy, late.busy), 1.0) : 1});
   }
 
-  /// Sends a wait's whole cost on to its pieces.
-  void settle(LocationId id, std::size_t index, std::vector<Settlement>& local) {
-    const Wait& wait = partition_.lane(id).waits[index];
-    const Account& account = accounts_[id][index];
-    Ns own = wait.until - wait.begin;
-    Ns left = own + account.passed;
-    for (const auto& [piece, number] : account.pieces) {
-      const Settlement settlement{piece->latecomer, id, number, portion(left, piece->cost, own)};
-      left -= settlement.cost;
-      own -= piece->cost;
-      if (partition_.owns(piece->latecomer)) {
-        local.push_back(settlement);
-      } else {
-        settlements_.send(piece->latecomer, settlement);
-        has_sent_ = true;
-      }
+  void close_slab(const std::vector<Ns>& kept) {
+    std::size_t next = 0;
+    for (std::size_t i = 0; i < kept.size(); ++i) {
+      sides_[pending_[i].side].cost += kept[i];
+      sides_[pending_[i].side].group->matched += scaled(kept[i], pending_[i].early_share);
+      for (Spreader spreader(kept[i], pending_[i].excess); next < pending_[i].excesses_end; ++next)
+        items_[excesses_[next].first].blamed += spreader.take(excesses_[next].second);
     }
-    idle_ += left;
+    pending_.clear();
+    excesses_.clear();
+    for (const auto& [key, times] : late_intervals_) {
+      const Side& side = sides_[key[0]];
+      add_interval(partition_.lane(side.latecomer), static_cast<Ns>(key[1]), static_cast<Ns>(key[2]), &side.group->late,
+                   times);
+    }
+    late_intervals_.clear();
   }
 
-  void divide(const Settlement& settlement, std::vector<Settlement>& local) {
-    const Division& division = divisions_.at({settlement.waiter, settlement.number});
-    Ns passed = portion(settlement.cost, division.waiting, division.excess + division.waiting);
-    Group& group = groups_[division.key];
-    group.cost += settlement.cost - passed;
-    group.latecomers[division.latecomer] += settlement.cost - passed;
-    Ns weight = 0;
-    for (const auto& [index, time] : division.earlier) weight += time;
-    for (const auto& [index, time] : division.earlier) {
-      Account& account = accounts_[division.latecomer][index];
-      const Ns share = portion(passed, time, weight);
-      account.passed += share;
-      passed -= share;
-      weight -= time;
-      if (--account.awaited == 0) settle(division.latecomer, index, local);
+  void add_sums() {
+    for (const auto& [key, symptom] : symptoms_) {
+      Group& group = *symptom.group;
+      group.waiters[LocationId(key[0] >> 32U)] += symptom.cost;
+      group.symptoms[StackId(key[0])] += symptom.cost;
+      if (const ObjectId object(key[1] >> 32U); object) group.objects[object] += symptom.cost;
+      group.count += symptom.count;
+      group.folded += symptom.folded;
     }
-  }
-
-  /// Each partition goes on until it needs a cost from another.
-  void pass_back() {
-    std::vector<Settlement> ready;
-    for (const auto& [id, accounts] : accounts_) {
-      for (std::size_t i = 0; i < accounts.size(); ++i) {
-        if (accounts[i].awaited == 0) settle(id, i, ready);
-      }
+    for (const Side& side : sides_) {
+      side.group->cost += side.group->latecomers[side.latecomer] = side.cost;
+      for (const Ns end : {side.extent.first, side.extent.second}) side.group->intervals.emplace_back(end, end);
     }
-    while (true) {
-      while (!ready.empty()) {
-        const Settlement next = ready.back();
-        ready.pop_back();
-        divide(next, ready);
-      }
-      if (!any(partition_.exchange, std::exchange(has_sent_, false))) return;
-      ready = settlements_.deliver();
+    for (const ItemSums& sums : items_) {
+      if (sums.late > 0) sums.group->late[sums.item] += sums.late;
+      if (sums.early > 0) sums.group->early[sums.item] += sums.early;
+      if (sums.blamed > 0) sums.group->blamed[sums.item] += sums.blamed;
     }
-  }
-
-  Charges gather() {
-    using enum Entry::Field;
-    Mail<Entry> mail(partition_.exchange);
-    mail.send_to_first({{}, idle, {}, 0, {idle_}});
-    for (const auto& [group_key, group] : groups_) {
-      const GroupKey& key = group_key;
-      const auto send_each = [&](Entry::Field field, const auto& sums) {
-        for (const auto& [id, time] : sums) mail.send_to_first({key, field, {}, id.index, {time}});
-      };
-      mail.send_to_first({key, sums, {}, 0, {group.cost, group.direct, group.folded, group.count, group.alone}});
-      for (const auto& [item, time] : group.late) mail.send_to_first({key, late, item, 0, {time}});
-      for (const auto& [item, time] : group.early) mail.send_to_first({key, early, item, 0, {time}});
-      send_each(latecomers, group.latecomers);
-      send_each(waiters, group.waiters);
-      send_each(symptoms, group.symptoms);
-      send_each(objects, group.objects);
-      for (const auto& [from, to] : unite(group.intervals)) mail.send_to_first({key, intervals, {}, 0, {from, to}});
-    }
-
-    Charges charges;
-    for (const Entry& entry : mail.deliver()) {
-      const auto& values = entry.values;
-      const Ns value = values[0];
-      if (entry.field == idle) {
-        charges.idle += value;
-        continue;
-      }
-      Group& group = charges.groups[entry.key];
-      switch (entry.field) {
-        case late: group.late[entry.item] += value; break;
-        case early: group.early[entry.item] += value; break;
-        case latecomers: group.latecomers[LocationId(entry.index)] += value; break;
-        case waiters: group.waiters[LocationId(entry.index)] += value; break;
-        case symptoms: group.symptoms[StackId(entry.index)] += value; break;
-        case objects: group.objects[ObjectId(entry.index)] += value; break;
-        case intervals: group.intervals.emplace_back(values[0], values[1]); break;
-        default: group.merge({values[0], values[1], values[2], values[3], values[4]}); break;
-      }
-    }
-    for (auto& [key, group] : charges.groups) group.intervals = unite(std::move(group.intervals));
-    return charges;
   }
 
   Partition& partition_;
+  const Trace& trace_;
   const Teams& teams_;
+  const std::vector<Window>& windows_;
+  Chains chains_{partition_};
+  Mail<Charge> charge_mail_{partition_.exchange};
+  Mail<Ledger::Line> line_mail_{partition_.exchange};
+
   std::map<GroupKey, Group> groups_;
-  std::map<LocationId, std::vector<Account>> accounts_;
-  std::map<std::pair<LocationId, std::uint32_t>, Division> divisions_;
-  std::map<std::tuple<GroupKey, LocationId, Ns, Ns>, Ns> late_intervals_;  ///< Many waiters share one.
+  std::map<GroupKey, std::uint32_t> group_numbers_;
+  FlatMap<Words<3>, Symptom> symptoms_;
+  FlatMap<Words<2>, std::uint32_t> side_numbers_;
+  std::vector<Side> sides_;
+  FlatMap<std::uint64_t, std::uint32_t> item_numbers_;
+  std::vector<ItemSums> items_;
   std::map<LocationId, std::map<ObjectId, std::vector<std::size_t>>> lock_calls_;
   std::map<std::pair<LocationId, ObjectId>, Holds> holds_;
-  Mail<Settlement> settlements_;
-  bool has_sent_ = false;
-  Ns idle_ = 0;
+
+  // For one slab.
+  std::vector<Ledger::Line> early_lines_;
+  std::vector<Pending> pending_;
+  std::vector<std::pair<std::uint32_t, Ns>> excesses_;
+  FlatMap<Words<3>, Ns> late_intervals_;  ///< Many waiters share one.
+
+  // For one charge.
+  Ledger path_{trace_.is_instrumented ? keys_for(trace_.code) : 0};
+  std::vector<Interval> intervals_;
+  std::vector<Run> earlier_;
+  std::vector<Ns> differences_;
 };
 
 }  // namespace
 
-void Group::merge(const Group& other) {
-  cost += other.cost;
-  direct += other.direct;
-  folded += other.folded;
-  count += other.count;
-  alone += other.alone;
-  add_all(late, other.late);
-  add_all(early, other.early);
-  add_all(latecomers, other.latecomers);
-  add_all(waiters, other.waiters);
-  add_all(symptoms, other.symptoms);
-  add_all(objects, other.objects);
-  intervals.insert(intervals.end(), other.intervals.begin(), other.intervals.end());
-}
-
-std::vector<std::pair<Ns, Ns>> unite(std::vector<std::pair<Ns, Ns>> intervals) {
-  std::ranges::sort(intervals);
-  std::vector<std::pair<Ns, Ns>> united;
-  for (const auto& [from, to] : intervals) {
-    if (united.empty() || from > united.back().second) united.emplace_back(from, to);
-    united.back().second = std::max(united.back().second, to);
-  }
-  return united;
-}
-
-Charges charge_waits(Partition& partition, const Teams& teams, const std::vector<Piece>& pieces) {
-  return Charger(partition, teams).run(pieces);
+Charges charge_waits(Partition& partition, const Teams& teams, const std::vector<Ns>& slabs,
+                     const std::vector<Window>& windows) {
+  return Charger(partition, teams, windows).run(slabs);
 }
 
 }  // namespace culprit::analysis

@@ -51,6 +51,7 @@ std::vector<Cause> excess_of(const trace::Code& code, const Profile& late, const
 }
 
 std::vector<Cause> explain(const trace::Code& code, const Group& group) {
+  if (!group.blamed.empty()) return excess_of(code, group.blamed);
   std::vector<Cause> causes = excess_of(code, resolve(group.late), resolve(group.early));
   Ns excess = 0;
   for (const Cause& cause : causes) excess += cause.time;

@@ -18,14 +18,14 @@ Holds::Holds(const trace::Code& code, const Lane& lane, const std::vector<std::s
     : code_(code), lane_(lane) {
   std::set<StackId> acquires;
   std::set<StackId> releases;
-  const Call* before = nullptr;
+  std::optional<Call> before;
   for (const std::size_t i : calls_on_lock) {
     const Call& call = lane.timeline.calls[i];
     (call.action == Action::acquire ? acquires : releases).insert(call.stack);
     // A lock made of a futex or a condition is taken unseen while it is free, at some time since its last use.
-    if (call.action == Action::release && !call.folded && !call.failed && (before == nullptr || !before->folded))
-      recorded_.emplace_back(before != nullptr ? before->end : lane.location.begin, call.begin);
-    before = &call;
+    if (call.action == Action::release && !call.folded && !call.failed && (!before || !before->folded))
+      recorded_.emplace_back(before ? before->end : lane.location.begin, call.begin);
+    before = call;
   }
   for (const StackId acquire : acquires) add_section(acquire, {releases.begin(), releases.end()});
 }

@@ -1,5 +1,7 @@
 #include "analysis/critical_path/critical_path.hpp"
 
+#include "analysis/timing/imported.hpp"
+
 namespace culprit::analysis {
 namespace {
 
@@ -9,33 +11,69 @@ struct Token {
   Ns stay_until = 0;  ///< Folded waits point both ways, so after crossing at one the walk stays for its window.
 };
 
+/// A wait at which the path may leave a location.
+struct Crossing {
+  LocationId location;
+  Ns until = 0;
+  Token next;
+};
+
+struct Stretch {
+  LocationId location;
+  Ns from = 0;
+  Ns to = 0;
+};
+
 /// Where the path goes on from a wait, or nowhere if it stays.
-Token cross(const Teams& teams, const Lane& lane, const Wait& wait, const Token& token) {
-  if (wait.call == Wait::no_call || !wait.peer || wait.until > token.stay_until) return {};
-  const Call& call = lane.timeline.calls[wait.call];
+Token cross(const Teams& teams, const Lane& lane, const Wait& wait) {
+  if (wait.call == Wait::no_call || !wait.peer) return {};
   // A location that spins or is parked was itself waiting, for something unseen that may well have been this one.
   const Portrait& peer = teams.portraits[wait.peer];
   const bool was_waiting = peer.spin > peer.busy || (wait.kind == WaitKind::join && teams.of(wait.peer).is_parked);
-  if (call.open_ended || (was_waiting && (wait.until - wait.begin) * 20 < wait.until - lane.location.begin)) return {};
+  if (was_waiting && (wait.until - wait.begin) * 20 < wait.until - lane.location.begin) return {};
+  if (lane.is_imported) return {wait.peer, wait.until, wait.until};
+  const Call& call = lane.calls.shape(wait.call);
+  if (call.open_ended) return {};
   if (call.folded)
     return (wait.until - wait.begin) * 2 > call.to - call.from ? Token{wait.peer, wait.until, call.from} : Token();
   const Ns released = std::min(lane.links[wait.call].released, wait.until);
   return released > wait.begin ? Token{wait.peer, released, released - 1} : Token();
 }
 
-/// Adds the location's stretch of the path, and returns where the path came from.
-Token walk(const Teams& teams, const Lane& lane, const Token& token, Tally& tally) {
-  for (std::size_t i = lane.wait_after(token.time); i-- > 0;) {
-    if (const Token next = cross(teams, lane, lane.waits[i], token); next.location) {
-      add_interval(lane, next.time, token.time, &tally);
-      return next;
+/// Follows the path through one slab's crossings, which are in order of time for each location.
+class Walker {
+ public:
+  Walker(Partition& partition, Token start)
+      : partition_(partition), token_(start), ranges_(partition.trace.locations.size()) {}
+
+  void walk(const std::vector<Crossing>& crossings, Ns slab_begin, Mail<Stretch>& stretches) {
+    std::ranges::fill(ranges_, std::pair<std::size_t, std::size_t>());
+    for (std::size_t i = 0; i < crossings.size(); ++i) {
+      auto& [first, last] = ranges_[crossings[i].location];
+      if (first == last) first = i;
+      last = i + 1;
+    }
+    while (token_.location) {
+      // A crossing is taken once at most, so equal times cannot make a loop.
+      auto& [first, last] = ranges_[token_.location];
+      while (last > first && crossings[last - 1].until > std::min(token_.time, token_.stay_until)) --last;
+      const trace::Location& location = partition_.trace.locations[token_.location];
+      if (last == first && slab_begin >= location.begin) return;
+      const Ns created = std::min(location.created, token_.time);
+      const Token next = last > first ? crossings[last - 1].next
+                                      : Token{location.creator, created, std::min(created, token_.stay_until)};
+      stretches.send(partition_.owner_of(token_.location),
+                     {token_.location, last > first ? next.time : location.begin, token_.time});
+      last = std::max(last, first + 1) - 1;
+      token_ = next;
     }
   }
-  add_interval(lane, lane.location.begin, token.time, &tally);
-  if (!lane.location.creator) return {};
-  const Ns created = std::min(lane.location.created, token.time);
-  return {lane.location.creator, created, std::min(created, token.stay_until)};
-}
+
+ private:
+  Partition& partition_;
+  Token token_;
+  Table<LocationId, std::pair<std::size_t, std::size_t>> ranges_;
+};
 
 /// The first location if it ended the run; in a run that was cut off, the busiest one that was still there.
 LocationId last_location(const Trace& trace, const Teams& teams) {
@@ -49,20 +87,32 @@ LocationId last_location(const Trace& trace, const Teams& teams) {
 
 }  // namespace
 
-Tally trace_critical_path(Partition& partition, const Teams& teams) {
-  Tally tally;
+std::vector<Tally> trace_critical_path(Partition& partition, const Teams& teams, const std::vector<Ns>& slabs) {
+  std::vector<Tally> tallies(partition.lanes.size());
+  if (partition.trace.locations.size() == 0) return tallies;
   const LocationId last = last_location(partition.trace, teams);
   const Ns end = partition.trace.locations[last].end;
-  Token token = partition.owns(last) ? Token{last, end, end} : Token();
-  while (true) {
-    while (token.location && partition.owns(token.location))
-      token = walk(teams, partition.lane(token.location), token, tally);
-    Mail<Token> mail(partition.exchange);
-    if (token.location) mail.send_to_all(token);
-    const std::vector<Token> received = mail.deliver();
-    if (received.empty()) return tally;
-    token = partition.owns(received.front().location) ? received.front() : Token();
+  Walker walker(partition, {last, end, end});
+  Mail<Crossing> mail(partition.exchange);
+  Mail<Stretch> stretches(partition.exchange);
+  std::vector<Crossing> crossings;
+  Ledger ledger(keys_for(partition.trace.code));
+  for (std::size_t slab = slabs.size() - 1; slab-- > 0;) {
+    for (const Lane& lane : partition.lanes) {
+      for (std::size_t i = lane.wait_after(slabs[slab]);
+           i < lane.waits.size() && lane.waits[i].until <= slabs[slab + 1]; ++i) {
+        if (const Token next = cross(teams, lane, lane.waits[i]); next.location)
+          mail.send_to_first({lane.id, lane.waits[i].until, next});
+      }
+    }
+    mail.deliver_into(crossings);
+    if (partition.exchange.rank() == 0) walker.walk(crossings, slabs[slab], stretches);
+    stretches.deliver([&](const Stretch& stretch, std::size_t /*sender*/) {
+      tally_interval(partition.lane(stretch.location), stretch.from, stretch.to, ledger,
+                     tallies[partition.index_of(stretch.location)]);
+    });
   }
+  return tallies;
 }
 
 }  // namespace culprit::analysis

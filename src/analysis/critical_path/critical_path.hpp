@@ -5,7 +5,7 @@
 namespace culprit::analysis {
 
 /// Walks back from the end of the run, crossing to the releaser at each wait.
-/// Returns what this partition's locations did on that path.
-Tally trace_critical_path(Partition& partition, const Teams& teams);
+/// Returns what each of this partition's lanes did on that path.
+std::vector<Tally> trace_critical_path(Partition& partition, const Teams& teams, const std::vector<Ns>& slabs);
 
 }  // namespace culprit::analysis

@@ -1,15 +1,16 @@
 #include "analysis/replay/replay.hpp"
 
 #include <cmath>
-#include <unordered_map>
 
 #include "analysis/replay/simulation.hpp"
+#include "base/flat_map.hpp"
+#include "base/parallel.hpp"
 
 namespace culprit::analysis {
 namespace {
 
 /// The launchers' cores, less what a quota or the processes' own affinity takes away.
-Table<trace::HostId, double> usable_cores(const Trace& trace) {
+Table<trace::HostId, double> cores_of_hosts(const Trace& trace) {
   Table<trace::HostId, double> cores(trace.hosts.size());
   for (const trace::Process& process : trace.processes)
     cores[process.host] += process.cores > 0 ? process.cores : trace.hosts[process.host].cores;
@@ -19,6 +20,27 @@ Table<trace::HostId, double> usable_cores(const Trace& trace) {
     if (host.quota_cores > 0) cores[id] = std::min(cores[id], host.quota_cores);
   }
   return cores;
+}
+
+/// Numbers the gates from 1, drops those that nobody passes, and returns how often each must be opened.
+std::vector<std::uint32_t> number_gates(Steps& steps) {
+  FlatMap<Gate, Gate> numbers;
+  for (Column<Step>& own : steps) {
+    for (Step& step : own) {
+      for (Gate* gate : {&step.gathers, &step.passes}) {
+        if (*gate != 0) *gate = numbers.try_emplace(*gate, numbers.size() + 1).first->second;
+      }
+    }
+  }
+  std::vector<std::uint32_t> needs(numbers.size() + 1);
+  for (Column<Step>& own : steps) {
+    for (Step& step : own) {
+      const auto number = step.opens == 0 ? numbers.end() : numbers.find(step.opens);
+      step.opens = number == numbers.end() ? 0 : number->second;
+      if (step.opens != 0) ++needs[step.opens];
+    }
+  }
+  return needs;
 }
 
 }  // namespace
@@ -36,26 +58,38 @@ void Fix::merge(const Fix& other) {
   unbound |= other.unbound;
 }
 
-Replay::Replay(const Trace& trace, const Settings& settings, const Teams& teams,
-               Table<LocationId, std::vector<Step>> steps)
-    : trace_(trace), steps_(std::move(steps)), counts_(trace.locations.size()), host_cores_(usable_cores(trace)) {
+Replay::Replay(const Trace& trace, const Settings& settings, const Teams& teams, const std::vector<Window>& windows,
+               std::vector<Steps> steps)
+    : trace_(trace), counts_(trace.locations.size()), host_cores_(cores_of_hosts(trace)) {
   for (const double cores : host_cores_) cores_ += cores;
+  for (std::size_t i = 0; i < windows.size(); ++i) scripts_.push_back({windows[i], std::move(steps[i])});
   // A finished run does not wait for the threads that its exit cut off. An unfinished one lasts as long as its work.
   for (const LocationId id : trace.locations.ids()) {
     const trace::Location& location = trace.locations[id];
-    counts_[id] = (trace.complete ? !location.cut : teams.of(id).is_working) ? 1 : 0;
+    counts_[id] = (trace.complete || trace.is_imported ? !location.cut : teams.of(id).is_working) ? 1 : 0;
     if (counts_[id] == 0) continue;
-    const std::vector<Step>& own = steps_[id];
-    const Call* last = own.size() >= 2 ? &own[own.size() - 2].call : nullptr;
-    span_ = std::max(span_, last != nullptr && last->open_ended && location.cut ? last->begin : location.end);
+    for (Script& script : scripts_) {
+      const Column<Step>& own = script.steps[id];
+      const Call* last = own.size() >= 2 ? &own[own.size() - 2].call : nullptr;
+      const Ns end = last != nullptr && last->open_ended && location.cut ? last->begin : location.end;
+      script.span =
+          std::max(script.span, (windows.size() > 1 ? std::min(end, script.window.to) : end) - script.window.from);
+    }
   }
-  survey_locks(settings);
-  number_gates();
-  baseline_ = time_with({});
+  survey_locks(settings, scripts_.front().steps);
+  for_each_on_cores(scripts_.size(), [&](std::size_t i) { scripts_[i].gate_needs = number_gates(scripts_[i].steps); });
+  const std::vector<Times> times = run({});
+  for (std::size_t i = 0; i < scripts_.size(); ++i) {
+    Script& script = scripts_[i];
+    script.baseline = times[i].end;
+    span_ += scaled(script.span, script.window.weight);
+    baseline_ += scaled(script.baseline, script.window.weight);
+    share_ += trace.duration > 0 ? ratio(script.window.to - script.window.from, trace.duration) : 1;
+  }
 }
 
-void Replay::survey_locks(const Settings& settings) {
-  for (const std::vector<Step>& own : steps_) {
+void Replay::survey_locks(const Settings& settings, Steps& steps) {
+  for (const Column<Step>& own : steps) {
     std::set<ObjectId> held;
     for (const Step& step : own) {
       const Call& call = step.call;
@@ -78,7 +112,7 @@ void Replay::survey_locks(const Settings& settings) {
     // A sample of the holds can say more than is possible.
     totals.held = std::min(totals.held, trace_.duration);
   }
-  for (std::vector<Step>& own : steps_) {
+  for (Column<Step>& own : steps) {
     int depth = 0;
     for (Step& step : own) {
       step.under_lock = depth > 0;
@@ -91,24 +125,16 @@ void Replay::survey_locks(const Settings& settings) {
   }
 }
 
-void Replay::number_gates() {
-  std::unordered_map<Gate, Gate> numbers;
-  gate_needs_.assign(1, 0);
-  for (std::vector<Step>& own : steps_) {
-    for (Step& step : own) {
-      for (Gate* gate : {&step.gathers, &step.opens, &step.passes}) {
-        if (*gate == 0) continue;
-        *gate = numbers.try_emplace(*gate, gate_needs_.size()).first->second;
-        if (*gate == gate_needs_.size()) gate_needs_.push_back(0);
-      }
-      if (step.opens != 0) ++gate_needs_[step.opens];
-    }
-  }
+std::vector<Replay::Times> Replay::run(const Fix& fix) const {
+  std::vector<Times> times(scripts_.size());
+  for_each_on_cores(scripts_.size(), [&](std::size_t i) { times[i] = run(scripts_[i], fix); });
+  return times;
 }
 
-Replay::Times Replay::run(const Fix& fix) const {
+Replay::Times Replay::run(const Script& script, const Fix& fix) const {
   const double cores = fix.cores > 0 ? fix.cores : cores_;
-  const auto [ends, cpu] = simulate({trace_, steps_, gate_needs_, fix, cores, host_cores_});
+  const auto [ends, cpu] =
+      simulate({trace_, script.window.from, script.steps, script.gate_needs, fix, cores, host_cores_});
   Ns end = 0;
   for (const LocationId id : trace_.locations.ids()) {
     if (counts_[id] != 0) end = std::max(end, ends[id]);
@@ -118,16 +144,21 @@ Replay::Times Replay::run(const Fix& fix) const {
   for (const auto& [location, factor] : fix.time_factors) least_factor = std::min(least_factor, factor);
   for (const auto& [lock, totals] : locks_) {
     if (!totals.is_folded || !totals.is_contended || totals.has_readers || fix.free_locks.contains(lock)) continue;
-    end = std::max(end, std::min(scaled(totals.held, least_factor), baseline_));
+    end = std::max(end, std::min(scaled(totals.held, least_factor), script.baseline));
   }
   return {end, std::min(scaled(cpu, 1 / cores), end)};
 }
 
 Ns Replay::gain_of(const Fix& fix) const {
-  const Times fixed = run(fix);
-  const Ns saved = portion(baseline_ - fixed.end, span_, baseline_);
-  // Whatever the replay gets wrong, the work that is left still has to fit on the cores.
-  return portion(std::max<Ns>(std::min(saved, span_ - fixed.least), 0), trace_.wall, trace_.duration);
+  const std::vector<Times> fixed = run(fix);
+  Ns gain = 0;
+  for (std::size_t i = 0; i < scripts_.size(); ++i) {
+    const Script& script = scripts_[i];
+    const Ns saved = portion(script.baseline - fixed[i].end, script.span, script.baseline);
+    // Whatever the replay gets wrong, the work that is left still has to fit on the cores.
+    gain += scaled(std::min(saved, script.span - fixed[i].least), script.window.weight);
+  }
+  return portion(std::max<Ns>(gain, 0), trace_.wall, trace_.duration);
 }
 
 }  // namespace culprit::analysis

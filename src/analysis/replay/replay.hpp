@@ -21,10 +21,9 @@ struct LockTotals {
 /// sleeping needs none, and contended locks are granted afresh in order of arrival.
 class Replay {
  public:
-  Replay(const Trace& trace, const Settings& settings, const Teams& teams, Table<LocationId, std::vector<Step>> steps);
-
-  /// How long the run takes with the fix.
-  [[nodiscard]] Ns time_with(const Fix& fix) const { return run(fix).end; }
+  /// With the steps of each window.
+  Replay(const Trace& trace, const Settings& settings, const Teams& teams, const std::vector<Window>& windows,
+         std::vector<Steps> steps);
 
   /// The wall time that the fix saves. It is scaled from the replay to the whole run.
   [[nodiscard]] Ns gain_of(const Fix& fix) const;
@@ -37,7 +36,10 @@ class Replay {
   /// How much longer the run was than its replay, in which waiting takes no core.
   [[nodiscard]] Ns slack() const { return span_ - baseline_; }
   [[nodiscard]] Ns baseline() const { return baseline_; }
-  [[nodiscard]] const Table<LocationId, std::vector<Step>>& steps() const { return steps_; }
+  /// The share of the run that is replayed.
+  [[nodiscard]] double share() const { return share_; }
+  /// Of the first window, which is usually the whole run.
+  [[nodiscard]] const Steps& steps() const { return scripts_.front().steps; }
   [[nodiscard]] const std::map<ObjectId, LockTotals>& locks() const { return locks_; }
 
  private:
@@ -46,17 +48,27 @@ class Replay {
     Ns least;  ///< If the cores were never idle.
   };
 
-  [[nodiscard]] Times run(const Fix& fix) const;
-  void survey_locks(const Settings& settings);
-  void number_gates();
+  struct Script {
+    Window window;
+    Steps steps;
+    std::vector<std::uint32_t> gate_needs;
+    Ns span = 0;
+    Ns baseline = 0;
+  };
+
+  /// For each window.
+  [[nodiscard]] std::vector<Times> run(const Fix& fix) const;
+  [[nodiscard]] Times run(const Script& script, const Fix& fix) const;
+  void survey_locks(const Settings& settings, Steps& steps);
 
   const Trace& trace_;
-  Table<LocationId, std::vector<Step>> steps_;
+  std::vector<Script> scripts_;
   Table<LocationId, int> counts_;  ///< Whether the run lasts until it ends.
   std::map<ObjectId, LockTotals> locks_;
-  std::vector<std::uint32_t> gate_needs_;
+
   Table<trace::HostId, double> host_cores_;
   double cores_ = 0;
+  double share_ = 0;
   Ns span_ = 0;
   Ns baseline_ = 0;
 };

@@ -100,7 +100,8 @@ class Simulation {
 
   void prepare(LocationId id) {
     const trace::Location& location = scenario_.trace.locations[id];
-    const std::vector<Step>& steps = scenario_.steps[id];
+    const Column<Step>& steps = scenario_.steps[id];
+    if (steps.empty()) return;
     Runner& runner = runners_[id];
     if (const auto factor = fix_.time_factors.find(id); factor != fix_.time_factors.end())
       runner.factor = factor->second;
@@ -110,7 +111,8 @@ class Simulation {
                           return step.call.folded && step.call.contended && is_free(step.call);
                         }));
     const bool waits_for_creation = steps.front().passes != 0 && steps.front().call.begin == location.begin;
-    if (!occupy(id, 0, waits_for_creation ? 0 : static_cast<double>(location.begin), false)) ready_.push_back(id);
+    if (!occupy(id, 0, waits_for_creation ? 0 : static_cast<double>(location.begin - scenario_.from), false))
+      ready_.push_back(id);
   }
 
   [[nodiscard]] bool is_free(const Call& call) const {
@@ -225,7 +227,7 @@ class Simulation {
   /// Takes the location on until it needs time or another location.
   void advance(LocationId id) {
     Runner& runner = runners_[id];
-    const std::vector<Step>& steps = scenario_.steps[id];
+    const Column<Step>& steps = scenario_.steps[id];
     set_occupied(runner, false);
     while (runner.step < steps.size()) {
       const Step& step = steps[runner.step];

@@ -7,7 +7,8 @@ namespace culprit::analysis {
 
 struct Scenario {
   const Trace& trace;
-  const Table<LocationId, std::vector<Step>>& steps;  ///< With gates numbered from 1.
+  Ns from;
+  const Steps& steps;  ///< With gates numbered from 1.
   const std::vector<std::uint32_t>& gate_needs;
   const Fix& fix;
   double cores;

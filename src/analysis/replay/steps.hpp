@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/partition.hpp"
+#include "analysis/replay/windows.hpp"
 
 namespace culprit::analysis {
 
@@ -31,7 +31,12 @@ struct Step {
   bool under_lock = false;  ///< Set by the replay: the location holds a contended lock.
 };
 
+using Steps = Table<LocationId, Column<Step>>;
+
 /// A host's cores couple all its locations, so their steps come together on the first partition.
-Table<LocationId, std::vector<Step>> gather_steps(Partition& partition);
+Steps gather_steps(Partition& partition, const Window& window);
+
+/// For an imported trace, also on the first partition: each step is the sum of a location's like calls over the run.
+Steps gather_sums(Partition& partition);
 
 }  // namespace culprit::analysis

@@ -39,6 +39,34 @@ FunctionId find_body(const Paths& calls, const Paths& times) {
   return prefix.empty() ? FunctionId() : prefix.back();
 }
 
+bool is_synchronising(const Trace& trace, const Call& call) {
+  if (!call.object || call.action > Action::notify) return false;
+  const trace::Object& object = trace.objects[call.object];
+  return object.kind != ObjectKind::start && object.kind != ObjectKind::end && object.wait != WaitKind::join;
+}
+
+void send_waiting(const Trace& trace, const Lane& lane, Table<LocationId, Waiting>& by_peer, Mail<Waiting>& mail) {
+  std::vector<LocationId> peers;
+  const auto row_of = [&](LocationId peer) -> Waiting& {
+    if (by_peer[peer].waiter != lane.id) by_peer[peers.emplace_back(peer)] = {lane.id, peer};
+    return by_peer[peer];
+  };
+  const auto count = [&](const auto& link) {
+    if (link.peer && trace.objects[link.object].wait == WaitKind::late_sender) ++row_of(link.peer).messages;
+  };
+  for (const Dependency& dependency : lane.timeline.dependencies) count(dependency);
+  for (const Link& link : lane.links) {
+    if (!link.peer || lane.calls.shape(link.call).action == Action::acquire) continue;
+    row_of(link.peer);
+    count(link);
+  }
+  for (const Wait& wait : lane.waits) {
+    if (wait.peer && !wait.is_idle && trace.objects[wait.object].kind != ObjectKind::lock)
+      row_of(wait.peer).time += wait.until - wait.begin;
+  }
+  for (const LocationId peer : peers) mail.send_to_all(by_peer[peer]);
+}
+
 Portrait draw(const Trace& trace, const Lane& lane, const Profile& profile) {
   const trace::Code& code = trace.code;
   Portrait portrait{lane.id, busy_time(profile), time_in(profile, {Nature::sleep}), time_in(profile, {Nature::spin})};
@@ -51,13 +79,18 @@ Portrait draw(const Trace& trace, const Lane& lane, const Profile& profile) {
   }
   std::map<StackId, Ns> counts;
   std::map<ObjectId, std::int64_t> notified;
-  for (std::size_t i = 0; i < lane.timeline.calls.size(); ++i) {
-    const Call& call = lane.timeline.calls[i];
-    if (!call.object || call.action > Action::notify) continue;
-    const ObjectKind kind = trace.objects[call.object].kind;
-    if (kind == ObjectKind::start || kind == ObjectKind::end) continue;
-    if (call.stack) counts[call.stack] += call.count;
-    if (call.action == Action::notify) notified[call.object] += call.count;
+  const std::vector<std::int64_t> shapes = lane.calls.count_shapes();
+  for (std::size_t i = 0; i < shapes.size(); ++i) {
+    const Call& call = lane.calls.shapes[i];
+    if (shapes[i] == 0 || !is_synchronising(trace, call)) continue;
+    if (call.stack) counts[call.stack] += call.count * shapes[i];
+    if (call.action == Action::notify) notified[call.object] += call.count * shapes[i];
+    if (lane.is_imported && (call.action == Action::await || call.action == Action::meet))
+      portrait.wakeups += shapes[i];
+  }
+  for (std::size_t i = 0; i < lane.inside.size(); ++i) {
+    const Call& call = lane.calls.shape(i);
+    if (!is_synchronising(trace, call)) continue;
     if (call.action != Action::acquire && lane.links[i].peer) portrait.wakeups += call.count;
     if (call.action == Action::acquire && call.spins) portrait.spin += lane.inside[i].cpu;
   }
@@ -89,19 +122,12 @@ Portraits draw_portraits(Partition& partition, const std::vector<Profile>& profi
   Mail<Portrait> portraits(partition.exchange);
   Mail<FunctionTime> times(partition.exchange);
   Mail<Waiting> waiting(partition.exchange);
+  Table<LocationId, Waiting> by_peer(partition.trace.locations.size());
   for (std::size_t index = 0; index < partition.lanes.size(); ++index) {
     const Lane& lane = partition.lanes[index];
     portraits.send_to_all(draw(partition.trace, lane, profiles[index]));
     if (lane.location.is_main) send_function_times(partition.trace.code, lane.id, profiles[index], times);
-    std::map<LocationId, Waiting> by_peer;
-    for (std::size_t i = 0; i < lane.links.size(); ++i) {
-      const Link& link = lane.links[i];
-      if (!link.peer || lane.timeline.calls[i].action == Action::acquire) continue;
-      Waiting& row = by_peer.try_emplace(link.peer, Waiting{lane.id, link.peer}).first->second;
-      row.time += lane.parts[i].waited;
-      row.messages += partition.trace.objects[link.object].wait == WaitKind::late_sender ? 1 : 0;
-    }
-    for (const auto& [peer, row] : by_peer) waiting.send_to_all(row);
+    send_waiting(partition.trace, lane, by_peer, waiting);
   }
   Portraits drawn{Table<LocationId, Portrait>(partition.trace.locations.size())};
   for (const Portrait& portrait : portraits.deliver()) drawn.all[portrait.id] = portrait;

@@ -14,7 +14,8 @@ void for_each_slice(Lane& lane, Ns from, Ns to, Visit visit) {
   const auto& calls = lane.timeline.calls;
   for (std::size_t i = lane.call_after(from); i <= calls.size() && lane.gap_begin(i) < to; ++i) {
     visit(lane.gaps[i], overlap(lane.gap_begin(i), lane.gap_end(i), from, to), static_cast<const Call*>(nullptr));
-    if (i < calls.size()) visit(lane.inside[i], overlap(calls[i].begin, calls[i].end, from, to), &calls[i]);
+    if (i < calls.size())
+      visit(lane.inside[i], overlap(lane.rows[i].begin, lane.rows[i].end, from, to), &calls.shape(i));
   }
 }
 

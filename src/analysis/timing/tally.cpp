@@ -1,20 +1,50 @@
 #include "analysis/timing/tally.hpp"
 
+#include "analysis/timing/imported.hpp"
+
 namespace culprit::analysis {
 
-void add_sample(const trace::Sample& sample, Tally& tally, Ns times) {
+namespace {
+
+void add_samples(const Lane& lane, Ns from, Ns to, Tally& tally, Ns times) {
   constexpr std::array natures{Nature::work_samples, Nature::spin_samples, Nature::sync_samples, Nature::fault_samples};
-  tally[{natures[static_cast<std::size_t>(sample.kind)], sample.stack}] += sample.weight * times;
+  const auto& samples = lane.timeline.samples;
+  for (const auto* sample = std::ranges::lower_bound(samples, from, {}, &trace::Sample::time);
+       sample != samples.end() && sample->time < to; ++sample) {
+    tally[{natures[static_cast<std::size_t>(sample->kind)], sample->stack}] += sample->weight * times;
+  }
+}
+
+Amounts add_imported(const Lane& lane, Ns from, Ns to, Tally* tally, Ns times) {
+  if (tally != nullptr) add_samples(lane, from, to, *tally, times);
+  return walk_interval(lane, from, to, [&](Nature nature, StackId stack, Ns time) {
+    if (tally != nullptr) (*tally)[{stack ? nature : Nature::cpu, stack}] += time * times;
+  });
+}
+
+}  // namespace
+
+void tally_interval(const Lane& lane, Ns from, Ns to, Ledger& ledger, Tally& tally) {
+  if (lane.timeline.slices.empty()) {
+    add_interval(lane, from, to, &tally);
+    return;
+  }
+  ledger.clear();
+  walk_interval(lane, from, to, [&](Nature nature, StackId stack, Ns time) {
+    ledger.add(key_of(stack.index, nature), {nature, stack}, time);
+  });
+  for (const Ledger::Line& line : ledger.lines()) tally[line.item] += line.time;
 }
 
 Amounts add_interval(const Lane& lane, Ns from, Ns to, Tally* tally, Ns times) {
+  if (lane.is_imported) return add_imported(lane, from, to, tally, times);
   from = std::max(from, lane.location.begin);
   to = std::min(to, lane.location.end);
   if (from >= to) return {};
   const auto add = [&](Nature nature, StackId stack, Ns time) {
     if (tally != nullptr && time > 0) (*tally)[{nature, stack}] += time * times;
   };
-  const auto& calls = lane.timeline.calls;
+  const auto& calls = lane.rows;
   Span gaps;
   Ns no_core = 0;
   Ns waiting = 0;
@@ -35,11 +65,11 @@ Amounts add_interval(const Lane& lane, Ns from, Ns to, Tally* tally, Ns times) {
     waiting += overlap(calls[i].begin, resumed, from, to);
     const Ns rest = overlap(resumed, calls[i].end, from, to);
     if (rest == 0) continue;
+    const Call& call = lane.calls.shape(i);
     const auto call_share = [&](Ns time) { return portion(time, rest, calls[i].end - resumed); };
-    add(calls[i].action == Action::sleep ? Nature::sleep : Nature::io, calls[i].stack, call_share(parts.blocking));
-    add(Nature::spin, calls[i].stack, call_share(parts.spinning));
-    add(calls[i].paradigm == Paradigm::mpi ? Nature::transfer : Nature::sync, calls[i].stack,
-        call_share(parts.overhead));
+    add(call.action == Action::sleep ? Nature::sleep : Nature::io, call.stack, call_share(parts.blocking));
+    add(Nature::spin, call.stack, call_share(parts.spinning));
+    add(call.paradigm == Paradigm::mpi ? Nature::transfer : Nature::sync, call.stack, call_share(parts.overhead));
     no_core += call_share(parts.no_core);
     blocking += call_share(parts.blocking);
   }
@@ -47,13 +77,7 @@ Amounts add_interval(const Lane& lane, Ns from, Ns to, Tally* tally, Ns times) {
   add(Nature::faults, {}, gaps.faults);
   add(Nature::unseen, {}, gaps.blocked);
   add(Nature::no_core, {}, no_core);
-  if (tally != nullptr) {
-    const auto& samples = lane.timeline.samples;
-    for (auto sample = std::ranges::lower_bound(samples, from, {}, &trace::Sample::time);
-         sample != samples.end() && sample->time < to; ++sample) {
-      add_sample(*sample, *tally, times);
-    }
-  }
+  if (tally != nullptr) add_samples(lane, from, to, *tally, times);
   return {to - from - waiting, waiting, gaps.cpu + blocking};
 }
 

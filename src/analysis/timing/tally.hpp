@@ -46,8 +46,6 @@ struct Amounts {
 /// Adds `times` copies of the interval to the tally, if one is given, and returns the amounts of one.
 Amounts add_interval(const Lane& lane, Ns from, Ns to, Tally* tally, Ns times = 1);
 
-void add_sample(const trace::Sample& sample, Tally& tally, Ns times = 1);
-
 Profile resolve(const Tally& tally);
 
 Ns time_in(const Profile& profile, std::initializer_list<Nature> natures);

@@ -134,11 +134,11 @@ void use_hints(Matching& matching) {
   }
 }
 
-void match_object(const Trace& trace, Matching& matching, Mail<Piece>& pieces) {
+void match_object(const Trace& trace, Matching& matching, std::vector<Piece>& pieces) {
   const bool has_folds =
       std::ranges::any_of(matching.records, [](const SyncRecord& record) { return record.call.folded; });
   switch (trace.objects[matching.records.front().call.object].kind) {
-    case ObjectKind::lock: return match_lock(matching, pieces);
+    case ObjectKind::lock: return match_lock(matching, trace.is_imported, pieces);
     case ObjectKind::barrier: match_barrier(matching); break;
     case ObjectKind::semaphore:
       // Folded calls hide the count.
@@ -155,6 +155,14 @@ void match_object(const Trace& trace, Matching& matching, Mail<Piece>& pieces) {
   use_hints(matching);
 }
 
+void add_use(const Call& call, std::int64_t times, Use& use) {
+  if (call.action == Action::notify || (call.moves_data && call.folded)) use.notifies += call.count * times;
+  if (call.action == Action::acquire) use.acquires += call.count * times;
+  if (call.action != Action::meet) return;
+  if (call.paradigm == Paradigm::mpi) use.collectives += times;
+  use.meets |= call.paradigm != Paradigm::mpi;
+}
+
 void report_uses(const Trace& trace, const Matching& matching, Mail<Use>& mail) {
   const ObjectId object = matching.records.front().call.object;
   if (trace.objects[object].kind == ObjectKind::start || trace.objects[object].kind == ObjectKind::end) return;
@@ -162,29 +170,47 @@ void report_uses(const Trace& trace, const Matching& matching, Mail<Use>& mail) 
   for (std::size_t i = 0; i < matching.records.size(); ++i) {
     const Call& call = matching.records[i].call;
     Use& use = uses.try_emplace(matching.records[i].location, Use{object, matching.records[i].location}).first->second;
-    if (call.action == Action::notify || (call.moves_data && call.folded)) use.notifies += call.count;
-    if (call.action == Action::acquire) use.acquires += call.count;
-    if (call.paradigm == Paradigm::mpi) {
-      use.collectives += call.action == Action::meet ? 1 : 0;
-    } else {
-      use.meets |= call.action == Action::meet || matching.links[i].is_rendezvous;
-    }
+    add_use(call, 1, use);
+    use.meets |= matching.links[i].is_rendezvous;
   }
   if (uses.size() < 2) return;
   for (const auto& [location, use] : uses) mail.send_to_all(use);
 }
 
-std::vector<SyncRecord> gather_by_object(Partition& partition) {
-  Mail<SyncRecord> mail(partition.exchange);
+bool needs_matching(const Lane& lane, const Call& call) {
+  return call.object && call.action <= (lane.is_imported ? Action::release : Action::notify);
+}
+
+/// An importer has matched all but the locks.
+void report_imported_uses(const Trace& trace, const Lane& lane, Mail<Use>& mail) {
+  std::map<ObjectId, Use> uses;
+  const std::vector<std::int64_t> counts = lane.calls.count_shapes();
+  for (std::size_t i = 0; i < counts.size(); ++i) {
+    const Call& call = lane.calls.shapes[i];
+    if (counts[i] == 0 || !call.object || trace.objects[call.object].kind != ObjectKind::handoff) continue;
+    const WaitKind kind = trace.objects[call.object].wait;
+    if (kind == WaitKind::join || kind == WaitKind::start_stop) continue;
+    Use& use = uses.try_emplace(call.object, Use{call.object, lane.id}).first->second;
+    add_use(call, counts[i], use);
+    // An export has only the waits, and not the meetings in which they were.
+    use.meets |= trace.states_waits && call.paradigm != Paradigm::mpi &&
+                 (kind == WaitKind::barrier || kind == WaitKind::idle) && trace.processes.size() == 1;
+  }
+  for (const auto& [object, use] : uses) mail.send_to_all(use);
+}
+
+Column<SyncRecord> gather_by_object(Partition& partition) {
+  Column<SyncRecord> records;
+  auto mail = feed_to<SyncRecord>(partition.exchange, [&](const SyncRecord& record) { records.push_back(record); });
   for (const Lane& lane : partition.lanes) {
     Ns end = 0;
-    for (auto i = static_cast<std::uint32_t>(lane.timeline.calls.size()); i-- > 0;) {
+    for (auto i = static_cast<std::uint32_t>(lane.links.size()); i-- > 0;) {
       Call call = lane.timeline.calls[i];
       end = call.end = call.joins_next ? std::max(end, call.end) : call.end;
-      if (call.object && call.action <= Action::notify) mail.send(call.object, {lane.id, i, call});
+      if (needs_matching(lane, call)) mail.send(partition.owner_of(call.object), {lane.id, i, call});
     }
   }
-  std::vector<SyncRecord> records = mail.deliver();
+  mail.finish();
   std::ranges::sort(records, {},
                     [](const SyncRecord& r) { return std::tie(r.call.object, r.call.begin, r.location, r.index); });
   return records;
@@ -193,39 +219,48 @@ std::vector<SyncRecord> gather_by_object(Partition& partition) {
 }  // namespace
 
 std::vector<Use> match_calls(Partition& partition) {
-  const std::vector<SyncRecord> records = gather_by_object(partition);
-  Mail<Link> links(partition.exchange);
-  Mail<Contact> contacts(partition.exchange);
-  Mail<Piece> pieces(partition.exchange);
   Mail<Use> uses(partition.exchange);
-  for (auto first = records.begin(); first != records.end();) {
-    const auto last =
+  for (Lane& lane : partition.lanes) {
+    if (!lane.is_imported ||
+        std::ranges::any_of(lane.calls.shapes, [&](const Call& call) { return needs_matching(lane, call); }))
+      lane.links.resize(lane.rows.size());
+    if (lane.is_imported) report_imported_uses(partition.trace, lane, uses);
+  }
+  const Column<SyncRecord> records = gather_by_object(partition);
+  Mail<Contact> contacts(partition.exchange);
+  std::vector<Piece> pieces;
+  auto links = feed_to<Link>(partition.exchange,
+                             [&](const Link& link) { partition.lane(link.location).links[link.call] = link; });
+  for (const SyncRecord* first = records.begin(); first != records.end();) {
+    const SyncRecord* last =
         std::find_if(first, records.end(), [&](const SyncRecord& r) { return r.call.object != first->call.object; });
     Matching matching{{first, last}};
+    matching.links.reserve(matching.records.size());
     for (const SyncRecord& record : matching.records)
       matching.links.push_back({record.location, record.index, record.call.object});
     match_object(partition.trace, matching, pieces);
     report_uses(partition.trace, matching, uses);
     for (std::size_t i = 0; i < matching.links.size(); ++i) {
       const Link& link = matching.links[i];
-      links.send(link.location, link);
+      links.send(partition.owner_of(link.location), link);
       const Call& call = matching.records[i].call;
       if (!link.peer || call.action != Action::await) continue;
       // A message that lay waiting for its receiver did not bring the two into step.
       if (call.paradigm == Paradigm::mpi && link.released <= call.begin) continue;
-      contacts.send(link.location, {link.location, link.peer, link.released});
-      contacts.send(link.peer, {link.peer, link.location, link.released});
+      contacts.send(partition.owner_of(link.location), {link.location, link.peer, link.released});
+      contacts.send(partition.owner_of(link.peer), {link.peer, link.location, link.released});
     }
     first = last;
   }
+  links.finish();
 
-  for (Lane& lane : partition.lanes) lane.links.assign(lane.timeline.calls.size(), {});
-  for (const Link& link : links.deliver()) partition.lane(link.location).links[link.call] = link;
   for (const Contact& contact : contacts.deliver()) partition.lane(contact.location).contacts.push_back(contact);
-  for (const Piece& piece : pieces.deliver()) partition.lane(piece.waiter).lock_pieces.push_back(piece);
+  auto lock_pieces = feed_to<Piece>(
+      partition.exchange, [&](const Piece& piece) { partition.lane(piece.waiter).lock_pieces.push_back(piece); });
+  for (const Piece& piece : pieces) lock_pieces.send(partition.owner_of(piece.waiter), piece);
+  lock_pieces.finish();
   for (Lane& lane : partition.lanes) {
     join_dependencies(lane);
-    std::ranges::sort(lane.contacts);
     std::ranges::sort(lane.lock_pieces, {}, [](const Piece& piece) { return std::tie(piece.wait, piece.stack); });
   }
   std::vector<Use> all_uses = uses.deliver();

@@ -32,7 +32,7 @@ struct SyncRecord {
 /// The calls on one object in order of time, and a link to fill in for each.
 struct Matching {
   std::span<const SyncRecord> records;
-  std::vector<Link> links;
+  Column<Link> links;
 };
 
 inline Gate gate_of(const Matching& matching, std::size_t record, bool for_arrivals = false) {
@@ -46,7 +46,8 @@ inline void name_peer(Matching& matching, std::size_t waiter, std::size_t releas
   link.released = matching.records[releaser].call.begin;
 }
 
-void match_lock(Matching& matching, Mail<Piece>& pieces);
+/// An imported trace does not say which takings were contended, so there a wait lasts until the last release during it.
+void match_lock(Matching& matching, bool is_imported, std::vector<Piece>& pieces);
 void match_handoffs(Matching& matching);
 
 /// Gives each call that has several dependencies the latest of them.

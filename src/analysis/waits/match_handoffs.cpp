@@ -48,11 +48,10 @@ void match_handoffs(Matching& matching) {
 }
 
 void join_dependencies(Lane& lane) {
-  const auto& calls = lane.timeline.calls;
-  for (std::size_t i = 0; i + 1 < calls.size(); ++i) {
+  for (std::size_t i = 0; i + 1 < lane.links.size(); ++i) {
     Link& own = lane.links[i];
     Link& next = lane.links[i + 1];
-    if (!calls[i].joins_next || !own.peer || (next.peer && next.released >= own.released)) continue;
+    if (!lane.calls.shape(i).joins_next || !own.peer || (next.peer && next.released >= own.released)) continue;
     std::swap(own.object, next.object);
     std::swap(own.peer, next.peer);
     std::swap(own.peer_stack, next.peer_stack);

@@ -52,7 +52,8 @@ struct Site {
 };
 
 /// A thread may retake a lock many times before a woken waiter runs, so one wait can have many holders.
-void explain_wait(Matching& matching, const std::vector<Hold>& holds, std::size_t waiter, Mail<Piece>& pieces) {
+void explain_wait(Matching& matching, const std::vector<Hold>& holds, std::size_t waiter, bool is_imported,
+                  std::vector<Piece>& pieces) {
   const SyncRecord& record = matching.records[waiter];
   const Call& call = record.call;
   Link& link = matching.links[waiter];
@@ -76,13 +77,12 @@ void explain_wait(Matching& matching, const std::vector<Hold>& holds, std::size_
     link.peer = release.location;
     link.released = hold->end;
   }
-  Ns left = call.duration();
+  Ns left = is_imported ? link.released - call.begin : call.duration();
   for (auto& [stack, site] : sites) {
     const Ns time = total(site.time_by_holder);
     const Ns cost = portion(left, time, held);
     const LocationId holder = heaviest(site.time_by_holder);
-    pieces.send(record.location,
-                {record.location, record.index, holder, stack, call.begin, site.last_release[holder], cost});
+    pieces.push_back({record.location, record.index, holder, stack, call.begin, site.last_release[holder], cost});
     left -= cost;
     held -= time;
   }
@@ -90,11 +90,11 @@ void explain_wait(Matching& matching, const std::vector<Hold>& holds, std::size_
 
 }  // namespace
 
-void match_lock(Matching& matching, Mail<Piece>& pieces) {
+void match_lock(Matching& matching, bool is_imported, std::vector<Piece>& pieces) {
   const std::vector<Hold> holds = find_holds(matching);
   for (std::size_t i = 0; i < matching.records.size(); ++i) {
     const Call& call = matching.records[i].call;
-    if (call.action == Action::acquire && call.contended) explain_wait(matching, holds, i, pieces);
+    if (call.action == Action::acquire && call.contended) explain_wait(matching, holds, i, is_imported, pieces);
   }
 }
 

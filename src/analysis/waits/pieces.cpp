@@ -2,6 +2,8 @@
 // waits for that worker. Comparing those two cancels what they have in common, which comparing with the coordinator
 // would not.
 
+#include "analysis/waits/contacts.hpp"
+
 #include "analysis/waits/waits.hpp"
 
 namespace culprit::analysis {
@@ -14,34 +16,6 @@ struct Query {
   Ns since_teammates;
   bool is_seat;
 };
-
-/// When the two last synchronised before `time`.
-Ns last_contact(const Trace& trace, const Lane& lane, LocationId peer, Ns time) {
-  const auto after = std::ranges::upper_bound(lane.contacts, Contact{lane.id, peer, time});
-  if (after != lane.contacts.begin() && std::prev(after)->peer == peer) return std::prev(after)->time;
-  return time <= lane.location.begin ? trace.locations[peer].begin
-                                     : std::max(lane.location.created, trace.locations[peer].created);
-}
-
-/// For each call, and for the end: when the location last set off together with the other ranks, or with its threads.
-std::vector<Ns> team_starts(const Lane& lane, bool with_ranks) {
-  std::vector<Ns> starts{lane.location.created};
-  for (std::size_t i = 0; i < lane.links.size(); ++i) {
-    const Call& call = lane.timeline.calls[i];
-    const Link& link = lane.links[i];
-    const bool was_woken =
-        call.action == Action::await && lane.parts[i].waited > 0 && call.paradigm == Paradigm::threads;
-    const bool sets_off = call.action == Action::meet || link.is_rendezvous || was_woken;
-    // What is left of MPI_Init after the last arrival is nobody's work.
-    if (with_ranks && call.paradigm == Paradigm::mpi && call.action == Action::idle && call.object) {
-      starts.push_back(call.end);
-      continue;
-    }
-    starts.push_back(sets_off && with_ranks == (call.paradigm == Paradigm::mpi) ? call.begin + lane.parts[i].waited
-                                                                                : starts.back());
-  }
-  return starts;
-}
 
 class Answer {
  public:
@@ -84,6 +58,21 @@ class Answer {
   bool relayed_ = false;
 };
 
+/// Calls `visit(call, peer, peer's stack, time waited)` for the calls in an interval that depended on something.
+template <class Visit>
+void for_each_await(const Lane& lane, Ns from, Ns to, Visit visit) {
+  const std::size_t first = lane.call_after(from);
+  for (std::size_t i = first; !lane.is_imported && i < lane.rows.size() && lane.rows[i].begin < to; ++i)
+    visit(lane.calls[i], lane.links[i].peer, lane.links[i].peer_stack, lane.parts[i].waited);
+  const Column<Dependency>& all = lane.timeline.dependencies;
+  for (const Dependency* one = std::ranges::partition_point(all, [&](const Dependency& d) { return d.call < first; });
+       one != all.end() && lane.rows[one->call].begin < to; ++one) {
+    if (one + 1 != all.end() && one[1].call == one->call) continue;
+    const Call call = lane.calls[one->call];
+    visit(call, one->peer, one->peer_stack, std::clamp<Ns>(one->released - call.begin, 0, call.duration()));
+  }
+}
+
 void answer(Partition& partition, const Teams& teams, const Query& query, std::vector<Piece>& pieces) {
   const Trace& trace = partition.trace;
   const Piece& whole = query.whole;
@@ -97,79 +86,90 @@ void answer(Partition& partition, const Teams& teams, const Query& query, std::v
   };
   Answer result(query, pieces);
   const Ns brief = scaled(second, partition.settings.longest_wake_s) * 4;
-  for (std::size_t i = lane.call_after(query.begin); i < lane.links.size() && lane.timeline.calls[i].begin < whole.to;
-       ++i) {
-    const Call& call = lane.timeline.calls[i];
-    const Link& link = lane.links[i];
-    if (call.action != Action::await || call.folded || call.paradigm != Paradigm::threads || !link.peer ||
-        !is_fellow(link.peer))
-      continue;
-    const Ns waited = link.peer == whole.waiter ? 0 : lane.parts[i].waited;
-    if (lane.parts[i].waited == 0 && trace.objects[call.object].kind != ObjectKind::end) continue;
-    if (call.begin + waited <= whole.to) result.relay(call, call.begin + waited, link.peer, link.peer_stack, brief);
-  }
+  for_each_await(lane, query.begin, whole.to, [&](const Call& call, LocationId peer, StackId peer_stack, Ns waited) {
+    if (call.action != Action::await || call.folded || call.paradigm != Paradigm::threads || !peer || !is_fellow(peer))
+      return;
+    const trace::Object& object = trace.objects[call.object];
+    if (waited == 0 && object.kind != ObjectKind::end && object.wait != WaitKind::join) return;
+    const Ns until = call.begin + (peer == whole.waiter ? 0 : waited);
+    if (until <= whole.to) result.relay(call, until, peer, peer_stack, brief);
+  });
   result.close_own(whole.to, whole.stack);
 }
 
-void cut_lock_wait(const Lane& lane, const Wait& wait, Piece whole, std::vector<Piece>& pieces) {
+void cut_lock_wait(Lane& lane, const Wait& wait, Piece whole) {
   const auto known = std::ranges::equal_range(lane.lock_pieces, wait.call, {}, &Piece::wait);
   for (Piece piece : known) {
     piece.wait = whole.wait;
-    pieces.push_back(piece);
+    piece.cost = std::min(piece.cost, whole.cost);
+    whole.cost -= piece.cost;
+    lane.pieces.push_back(piece);
   }
   if (!known.empty()) return;
   if (!whole.latecomer) whole.latecomer = lane.id;  // Its own use of the lock is the best evidence left.
   whole.stack = {};
-  pieces.push_back(whole);
+  lane.pieces.push_back(whole);
 }
 
 }  // namespace
 
-std::vector<Piece> cut_pieces(Partition& partition, const Teams& teams) {
-  std::vector<Piece> pieces;
-  Mail<Query> queries(partition.exchange);
-  for (const Lane& lane : partition.lanes) {
-    const std::array all_starts{team_starts(lane, false), team_starts(lane, true)};
+void cut_pieces(Partition& partition, const Teams& teams) {
+  if (partition.trace.is_imported) tell_peers(partition);
+  Column<Query> queries;
+  auto asked = feed_to<Query>(partition.exchange, [&](const Query& query) { queries.push_back(query); });
+  Contacts contacts(partition.trace);
+  std::array<Column<Ns>, 2> all_starts;
+  const Call seat;
+  for (Lane& lane : partition.lanes) {
+    contacts.start(lane);
+    list_team_starts(partition.trace, lane, all_starts);
+    std::array<std::size_t, 2> hints{};
     for (std::uint32_t index = 0; index < lane.waits.size(); ++index) {
-      const Wait& wait = lane.waits[index];
+      Wait& wait = lane.waits[index];
       if (wait.is_idle) continue;
-      const Call* call = wait.call == Wait::no_call ? nullptr : &lane.timeline.calls[wait.call];
-      const bool is_folded = call != nullptr && call->folded;
+      const Call& call = wait.call == Wait::no_call ? seat : lane.calls.shape(wait.call);
       Piece whole{lane.id,
                   index,
                   wait.peer,
                   wait.peer_stack,
-                  is_folded ? call->from : wait.begin,
-                  is_folded ? call->to : wait.until,
+                  call.folded ? call.from : wait.begin,
+                  call.folded ? call.to : wait.until,
                   wait.until - wait.begin};
-      if (call != nullptr && call->action == Action::acquire) {
-        cut_lock_wait(lane, wait, whole, pieces);
+      wait.is_cut = true;
+      if (call.action == Action::acquire) {
+        cut_lock_wait(lane, wait, whole);
         continue;
       }
-      const Paradigm paradigm = call != nullptr ? call->paradigm : Paradigm::threads;
-      const std::vector<Ns>& starts = all_starts[paradigm == Paradigm::mpi ? 1 : 0];
-      const Ns since_teammates = std::min(call != nullptr ? starts[wait.call] : starts.back(), wait.begin);
-      if (!is_folded) {
-        whole.from = std::min(last_contact(partition.trace, lane, wait.peer, wait.begin), wait.begin);
-        if (teams.same(lane.id, wait.peer)) whole.from = std::max(whole.from, since_teammates);
+      if (call.folded) {
+        lane.pieces.push_back(whole);
+        continue;
       }
-      if (is_folded || wait.kind == WaitKind::barrier || paradigm != Paradigm::threads) {
-        pieces.push_back(whole);
-      } else {
-        queries.send(wait.peer, {whole, wait.begin, since_teammates, call == nullptr});
-      }
+      const std::size_t with = call.paradigm == Paradigm::mpi ? 1 : 0;
+      const std::size_t after =
+          search_from(all_starts[with], hints[with], [&](Ns start) { return start <= wait.begin; });
+      const Ns since_teammates = after > 0 ? all_starts[with][after - 1] : wait.begin;
+      whole.from = std::min(contacts.last_before(lane, wait.peer, wait.begin), wait.begin);
+      if (teams.same(lane.id, wait.peer)) whole.from = std::max(whole.from, since_teammates);
+      wait.since = whole.from;
+      if (lane.is_imported && is_contact(wait)) contacts.add(wait.peer, wait.until);
+      wait.is_cut = wait.kind != WaitKind::barrier && call.paradigm == Paradigm::threads;
+      if (wait.is_cut) asked.send(partition.owner_of(wait.peer), {whole, wait.begin, since_teammates, &call == &seat});
     }
+    lane.lock_pieces = {};
   }
+  asked.finish();
 
-  Mail<Piece> replies(partition.exchange);
-  for (const Query& query : queries.deliver()) {
-    std::vector<Piece> parts;
+  auto replies = feed_to<Piece>(partition.exchange,
+                                [&](const Piece& piece) { partition.lane(piece.waiter).pieces.push_back(piece); });
+  std::vector<Piece> parts;
+  for (const Query& query : queries) {
+    parts.clear();
     answer(partition, teams, query, parts);
-    for (const Piece& part : parts) replies.send(part.waiter, part);
+    for (const Piece& part : parts) replies.send(partition.owner_of(part.waiter), part);
   }
-  for (const Piece& piece : replies.deliver()) pieces.push_back(piece);
-  std::ranges::sort(pieces, {}, [](const Piece& p) { return std::tie(p.waiter, p.wait, p.to, p.stack, p.latecomer); });
-  return pieces;
+  replies.finish();
+  for (Lane& lane : partition.lanes)
+    std::ranges::sort(lane.pieces, {}, [](const Piece& p) { return std::tie(p.wait, p.to, p.stack, p.latecomer); });
 }
 
 }  // namespace culprit::analysis

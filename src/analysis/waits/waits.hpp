@@ -4,13 +4,14 @@
 
 namespace culprit::analysis {
 
-/// Lists each lane's waits. A working team's empty seats wait too: before a thread is created, and after it ends.
-void list_waits(Partition& partition, const Teams& teams);
+/// A local pass, once the lane's links and parts are known.
+void list_waits(const Trace& trace, Lane& lane);
 
-/// Splits each wait that is not idle into pieces, each on the location whose path explains it.
-/// Returns the pieces of this partition's waits, sorted.
-std::vector<Piece> cut_pieces(Partition& partition, const Teams& teams);
+/// Marks the waits that lose nothing, and adds those of a working team's empty seats: before a thread is created, and
+/// after it ends.
+void judge_waits(Partition& partition, const Teams& teams);
 
-const char* name_of(WaitKind kind);
+/// Finds when each waiter last synchronised with its peer, and splits the waits that more than one path explains.
+void cut_pieces(Partition& partition, const Teams& teams);
 
 }  // namespace culprit::analysis

@@ -33,7 +33,7 @@ class CallBuilder {
     mpi::import_calls(import_, calls_);
     for (const LocationId id : trace_.locations.ids()) add_life(id);
     for (const LocationId id : trace_.locations.ids()) {
-      lay_out(std::move(calls_[id]), trace_.locations[id], trace_.timelines[id].calls);
+      import_.calls.add(lay_out(std::move(calls_[id]), trace_.locations[id]));
     }
   }
 

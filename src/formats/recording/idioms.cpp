@@ -29,8 +29,8 @@ bool follows_at_once(const trace::Timeline& timeline, const Call& before, const 
 
 /// A timed wait that is renewed at once is one long wait. One that is not was a sleep if nobody ever notifies its
 /// object, and otherwise the idle time of a thread with something to do now and then.
-void join_renewed_waits(const Trace& trace, const std::set<ObjectId>& notified, trace::Timeline& timeline) {
-  auto& calls = timeline.calls;
+void join_renewed_waits(const Trace& trace, const std::set<ObjectId>& notified, const trace::Timeline& timeline,
+                        std::vector<Call>& calls) {
   std::size_t kept = 0;
   for (std::size_t i = 0; i < calls.size(); ++i) {
     Call call = calls[i];
@@ -74,12 +74,12 @@ struct Use {
   std::set<LocationId> takers;
 };
 
-std::map<ObjectId, Use> survey_uses(const Trace& trace) {
+std::map<ObjectId, Use> survey_uses(const Trace& trace, const CallLists& lists) {
   std::map<ObjectId, Use> uses;
   for (const LocationId id : trace.locations.ids()) {
     std::map<ObjectId, std::int64_t> balance;
     bool has_folds = false;
-    for (const Call& call : trace.timelines[id].calls) {
+    for (const Call& call : lists[id]) {
       if ((call.action != Action::await && call.action != Action::notify) || call.implied || call.failed ||
           call.paradigm != trace::Paradigm::threads)
         continue;
@@ -100,11 +100,11 @@ std::map<ObjectId, Use> survey_uses(const Trace& trace) {
   return uses;
 }
 
-void find_locks(Trace& trace) {
+void find_locks(Trace& trace, CallLists& lists) {
   ObjectId interpreter_lock;
   std::map<ObjectId, ObjectId> aliases;
   std::set<ObjectId> notified;
-  for (const auto& [id, use] : survey_uses(trace)) {
+  for (const auto& [id, use] : survey_uses(trace, lists)) {
     trace::Object& object = trace.objects[id];
     if (use.is_notified) notified.insert(id);
     const bool is_futex_lock =
@@ -121,9 +121,9 @@ void find_locks(Trace& trace) {
       aliases[id] = trace.processes.size() == 1 ? interpreter_lock : id;
     }
   }
-  for (trace::Timeline& timeline : trace.timelines) {
-    join_renewed_waits(trace, notified, timeline);
-    for (Call& call : timeline.calls) {
+  for (const LocationId id : trace.locations.ids()) {
+    join_renewed_waits(trace, notified, trace.timelines[id], lists[id]);
+    for (Call& call : lists[id]) {
       if (!call.object || trace.objects[call.object].kind != ObjectKind::lock || is_lock_call(call)) continue;
       if (const auto alias = aliases.find(call.object); alias != aliases.end()) call.object = alias->second;
       call.contended = true;
@@ -139,10 +139,10 @@ struct SleepLoop {
   std::int64_t rounds;
 };
 
-std::vector<SleepLoop> find_sleep_loops(const Trace& trace) {
+std::vector<SleepLoop> find_sleep_loops(const Trace& trace, const CallLists& lists) {
   std::vector<SleepLoop> loops;
   for (const LocationId id : trace.locations.ids()) {
-    const auto& calls = trace.timelines[id].calls;
+    const auto& calls = lists[id];
     for (std::size_t i = 0; i < calls.size(); ++i) {
       if (calls[i].action != Action::sleep) continue;
       SleepLoop loop{id, i, i, calls[i].count};
@@ -164,15 +164,15 @@ std::vector<SleepLoop> find_sleep_loops(const Trace& trace) {
 
 /// A loop that ends just after another thread does, or just after its own thread is asked to stop, was polling. Its
 /// length follows from the others' work, and would otherwise cap every predicted gain.
-void find_polling(Trace& trace) {
-  const std::vector<SleepLoop> loops = find_sleep_loops(trace);
+void find_polling(Trace& trace, CallLists& lists) {
+  const std::vector<SleepLoop> loops = find_sleep_loops(trace, lists);
   if (loops.empty()) return;
   const auto site_of = [&](const Call& call) { return trace.code.function_of(trace.code.site(call.stack)); };
   std::set<std::pair<LocationId, trace::FunctionId>> sleepers;
   std::multimap<Ns, ObjectId> ends;
   std::map<LocationId, std::pair<LocationId, Ns>> joins;
   for (const LocationId id : trace.locations.ids()) {
-    for (const Call& call : trace.timelines[id].calls) {
+    for (const Call& call : lists[id]) {
       if (call.action == Action::sleep) sleepers.emplace(id, site_of(call));
       if (!call.object || trace.objects[call.object].kind != ObjectKind::end) continue;
       if (call.action == Action::notify) ends.emplace(call.begin, call.object);
@@ -189,7 +189,7 @@ void find_polling(Trace& trace) {
   }
 
   for (const SleepLoop& loop : loops) {
-    auto& calls = trace.timelines[loop.location].calls;
+    auto& calls = lists[loop.location];
     const trace::Location& location = trace.locations[loop.location];
     Call& last = calls[loop.last];
     const trace::FunctionId site = site_of(last);
@@ -220,15 +220,15 @@ void find_polling(Trace& trace) {
 }
 
 /// A thread that waits for signals or events until it is told to stop, and is then joined, sets no pace either.
-void find_stopped_listeners(Trace& trace) {
-  for (const trace::Timeline& joiner : trace.timelines) {
-    for (const Call& join : joiner.calls) {
+void find_stopped_listeners(Trace& trace, CallLists& lists) {
+  for (const std::vector<Call>& joiner : lists) {
+    for (const Call& join : joiner) {
       if (join.action != Action::await || trace.objects[join.object].kind != ObjectKind::end) continue;
       const LocationId id = trace.objects[join.object].location;
       const trace::Location& location = trace.locations[id];
       const Ns prompt = (location.end - location.begin) / 20;
       if (location.is_main || join.duration() > prompt) continue;
-      auto& calls = trace.timelines[id].calls;
+      auto& calls = lists[id];
       Ns idle_since = location.end;
       for (auto call = calls.rbegin(); call != calls.rend() && idle_since - call->end <= prompt; ++call) {
         if (call->action == Action::notify && !call->implied && idle_since != location.end) break;
@@ -242,10 +242,10 @@ void find_stopped_listeners(Trace& trace) {
 
 }  // namespace
 
-void recognise_idioms(Trace& trace) {
-  find_locks(trace);
-  find_polling(trace);
-  find_stopped_listeners(trace);
+void recognise_idioms(Trace& trace, CallLists& lists) {
+  find_locks(trace, lists);
+  find_polling(trace, lists);
+  find_stopped_listeners(trace, lists);
 }
 
 }  // namespace culprit::formats

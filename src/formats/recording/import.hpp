@@ -59,6 +59,9 @@ class Threads {
   std::unordered_map<std::uint32_t, std::vector<trace::LocationId>> uses_;
 };
 
+/// Each location's calls, while they can still change.
+using CallLists = Table<trace::LocationId, std::vector<trace::Call>>;
+
 struct Import {
   const Run& run;
   const mpi::Job& job;
@@ -68,6 +71,7 @@ struct Import {
   const record::Manifest& manifest = run.manifest;
   const wire::Rows& rows = run.rows;
   Threads threads;
+  CallLists calls;
   std::vector<trace::StackId> stacks;  ///< By the recording's number.
   std::map<std::pair<trace::StackId, const char*>, trace::StackId> named_stacks;
 
@@ -77,9 +81,6 @@ struct Import {
   /// The stack from its site outward, inside an MPI call or an OpenMP construct of this name.
   trace::StackId stack_in(trace::StackId stack, const char* name);
 };
-
-/// Each location's calls, before they are laid out.
-using CallLists = Table<trace::LocationId, std::vector<trace::Call>>;
 
 struct OpenMpEvent {
   const wire::CallRow* row;
@@ -100,16 +101,17 @@ void import_marks(Import& import);
 
 namespace mpi {
 void mark_ranks(Import& import);
+void list_messages(Import& import);
 void import_calls(Import& import, CallLists& calls);
 /// Last, since it renumbers the locations.
 void select_ranks(Import& import);
 }  // namespace mpi
 
 /// Puts one location's calls in order, resolves nested ones, and gives each fold a place in the time left free.
-void lay_out(std::vector<trace::Call> calls, const trace::Location& location, trace::Column<trace::Call>& column);
+std::vector<trace::Call> lay_out(std::vector<trace::Call> calls, const trace::Location& location);
 
 /// Rewrites what programs build from primitives as what it is: locks made of futexes or semaphores, Python's
 /// interpreter lock, waits renewed after time-outs, and polling loops.
-void recognise_idioms(trace::Trace& trace);
+void recognise_idioms(trace::Trace& trace, CallLists& lists);
 
 }  // namespace culprit::formats

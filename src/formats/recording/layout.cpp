@@ -62,7 +62,7 @@ void place(const Call& fold, std::map<Ns, Ns>& free, std::vector<Call>& pieces) 
 
 }  // namespace
 
-void lay_out(std::vector<Call> calls, const trace::Location& location, trace::Column<Call>& column) {
+std::vector<Call> lay_out(std::vector<Call> calls, const trace::Location& location) {
   for (Call& call : calls) {
     call.begin = std::clamp(call.begin, location.begin, location.end);
     call.end = std::clamp(call.end, call.begin, location.end);
@@ -88,7 +88,7 @@ void lay_out(std::vector<Call> calls, const trace::Location& location, trace::Co
     for (const Call& fold : folds) place(fold, free, calls);
     std::ranges::stable_sort(calls, {}, span);
   }
-  column.assign(calls.begin(), calls.end());
+  return calls;
 }
 
 }  // namespace culprit::formats

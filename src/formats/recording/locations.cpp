@@ -41,7 +41,7 @@ class LocationBuilder {
     if (is_new || thread == process)
       entry->second = trace_.processes.add({trace::HostId(import_.run.host_of(process)), "", 0, false});
     import_.threads.add(thread, {.process = process, .begin = time});
-    trace_.timelines.add(trace_.storage ? trace::Timeline(trace_.storage.get()) : trace::Timeline());
+    trace_.timelines.add({});
     const Ns begin = import_.clock(time);
     return alive_[thread] = trace_.locations.add({.process = entry->second,
                                                   .begin = begin,

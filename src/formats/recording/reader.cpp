@@ -1,7 +1,6 @@
 #include "formats/recording/reader.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include "base/text.hpp"
 #include "formats/recording/import.hpp"
@@ -14,13 +13,6 @@ namespace {
 
 /// Less than this is within what a message takes, and changes no result.
 constexpr Ns notable_delay = 100 * microsecond;
-
-void choose_storage(trace::Trace& trace, const Run& run) {
-  const auto memory = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGE_SIZE));
-  if ((run.rows.calls.size() + run.messages.size()) * sizeof(trace::Call) < memory / 8) return;
-  const char* folder = std::getenv("TMPDIR");
-  trace.storage = trace::file_backed_storage(folder != nullptr ? folder : "/var/tmp");
-}
 
 /// Where windows were dropped, it starts with the first one that every launcher kept.
 Clock clock_of(const Run& run) {
@@ -132,12 +124,12 @@ void count_events(Import& import, Recording& recording) {
   recording.samples = std::ssize(rows.samples);
 }
 
-Recording build(Run run) {
+Recording build(Run run, bool lists_messages) {
   const mpi::Job job(run.rows.definitions);
   const mpi::Traffic traffic = match_messages(run, job);
   Recording recording{run.manifest, {}, run.warnings, run.bytes};
   trace::Trace& trace = recording.trace;
-  choose_storage(trace, run);
+
   Import import{run, job, traffic, clock_of(run), trace};
   trace.duration = import.clock(run.detail_end_ns);
   trace.wall = run.end_ns - run.manifest.begin_ns;
@@ -153,23 +145,28 @@ Recording build(Run run) {
   import_usage(import);
   import_calls(import);
   import_marks(import);
-  recognise_idioms(trace);
+  recognise_idioms(trace, import.calls);
   count_events(import, recording);
   warn_of_ranks(import, recording.warnings);
+  if (lists_messages) mpi::list_messages(import);
   mpi::select_ranks(import);
+  for (const trace::LocationId id : trace.locations.ids()) {
+    trace.timelines[id].calls = trace::Calls(std::exchange(import.calls[id], {}));
+    trace.locations[id].runs_openmp = trace.timelines[id].calls.has(trace::Paradigm::openmp);
+  }
   for (std::string& warning : recording.warnings) warning = printable(warning);
   return recording;
 }
 
 }  // namespace
 
-Recording read_recording(const Path& folder) {
+Recording read_recording(const Path& folder, bool lists_messages) {
   const std::vector<Path> parts = list_parts(folder);
-  return parts.empty() ? read_recording(folder, record::read_manifest(folder)) : build(join_parts(parts));
+  return build(parts.empty() ? read_part(folder, record::read_manifest(folder)) : join_parts(parts), lists_messages);
 }
 
 Recording read_recording(const Path& folder, record::Manifest known) {
-  return build(read_part(folder, std::move(known)));
+  return build(read_part(folder, std::move(known)), false);
 }
 
 }  // namespace culprit::formats

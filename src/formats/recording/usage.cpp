@@ -50,7 +50,7 @@ std::vector<Usage> merge(std::vector<Usage> own, std::vector<Usage> polled, Ns b
 }
 
 /// Moves a series to the trace's clock. What fell in dropped time is taken out in proportion.
-void splice(const std::vector<Usage>& series, const Clock& clock, trace::Column<Usage>& column) {
+void splice(const std::vector<Usage>& series, const Clock& clock, Column<Usage>& column) {
   Usage sum;
   for (std::size_t i = 0; i < series.size(); ++i) {
     const Usage& now = series[i];

@@ -42,7 +42,7 @@ class Lull {
                              : portion(after->cpu - before.cpu, time - before.time, after->time - before.time));
   }
 
-  const trace::Column<trace::Usage>& usage_;
+  const Column<trace::Usage>& usage_;
   std::multimap<Ns, Ns> calls_;
 };
 

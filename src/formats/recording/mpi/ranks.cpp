@@ -59,7 +59,7 @@ class Selector {
     if (!launcher) return;
     LocationId& heir = heirs_[launcher];
     if (!heir || location.end > trace_.locations[heir].end) heir = id;
-    auto& calls = trace_.timelines[id].calls;
+    auto& calls = import_.calls[id];
     if (!location.creator || calls.empty() || calls.front().object != lives_[{id, ObjectKind::start}]) return;
     const Ns begin = std::min(trace_.locations[launcher].begin, location.begin);
     calls.front() = {begin, calls.front().end, Action::idle};
@@ -74,7 +74,7 @@ class Selector {
   }
 
   void await_heirs(LocationId id) {
-    auto& calls = trace_.timelines[id].calls;
+    auto& calls = import_.calls[id];
     for (std::size_t i = 0; i < calls.size(); ++i) {
       if (calls[i].action != Action::await || trace_.objects[calls[i].object].kind != ObjectKind::end) continue;
       const auto heir = heirs_.find(trace_.objects[calls[i].object].location);
@@ -90,18 +90,27 @@ class Selector {
     Table<LocationId, LocationId> new_ids(trace_.locations.size());
     Table<LocationId, trace::Location> locations;
     Table<LocationId, trace::Timeline> timelines;
+    CallLists lists;
     for (const LocationId id : kept) {
       new_ids[id] = locations.add(std::move(trace_.locations[id]));
       timelines.add(std::move(trace_.timelines[id]));
+      lists.add(std::move(import_.calls[id]));
     }
     const auto update = [&](LocationId& id) { id = id ? new_ids[id] : id; };
     for (trace::Location& location : locations) update(location.creator);
     for (trace::Object& object : trace_.objects) update(object.location);
     for (trace::Episode& episode : trace_.episodes) update(episode.location);
     std::erase_if(trace_.episodes, [](const trace::Episode& episode) { return !episode.location; });
-    for (trace::Timeline& timeline : timelines) {
-      for (Call& call : timeline.calls) update(call.peer);
+    for (std::vector<Call>& calls : lists) {
+      for (Call& call : calls) update(call.peer);
     }
+    for (trace::Message& message : trace_.message_list) {
+      update(message.sender);
+      update(message.receiver);
+    }
+    std::erase_if(trace_.message_list,
+                  [](const trace::Message& message) { return !message.sender || !message.receiver; });
+    import_.calls = std::move(lists);
     trace_.locations = std::move(locations);
     trace_.timelines = std::move(timelines);
   }
@@ -154,6 +163,19 @@ void mark_ranks(Import& import) {
   if (!starts.empty()) trace.focus_begin = *starts.begin();
   if (!stops.empty() && trace.complete) trace.focus_end = *stops.rbegin();
   trace.messages = import.traffic.sends;
+}
+
+void list_messages(Import& import) {
+  const std::vector<wire::MessageRow>& rows = import.run.messages;
+  for (const Message& message : import.traffic.messages) {
+    if (message.receive.begun == no_row || message.receive.ended == no_row) continue;
+    const wire::MessageRow& send = rows[message.send.begun];
+    const wire::MessageRow& receive = rows[message.receive.ended];
+    import.trace.message_list.push_back({import.threads.find(send.thread, send.time_ns),
+                                         import.threads.find(receive.thread, receive.time_ns),
+                                         import.clock(send.time_ns), import.clock(receive.end_ns()), message.bytes,
+                                         static_cast<std::uint32_t>(std::max<int>(send.tag, 0))});
+  }
 }
 
 void select_ranks(Import& import) {

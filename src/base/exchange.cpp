@@ -1,11 +1,13 @@
-#include "analysis/exchange.hpp"
+#include "base/exchange.hpp"
 
 #include <algorithm>
+#include <array>
+#include <atomic>
 #include <barrier>
 
 #include "base/parallel.hpp"
 
-namespace culprit::analysis {
+namespace culprit {
 namespace {
 
 struct Counter {
@@ -14,6 +16,7 @@ struct Counter {
   }
 
   std::barrier<> meeting;
+  std::atomic<bool> has_failed = false;
   /// Used in turn, so that one meeting is enough for each swap.
   std::array<std::vector<std::vector<std::string>>, 2> shelves;
 };
@@ -26,6 +29,7 @@ class ThreadExchange : public Exchange {
     auto& shelf = counter_.shelves[turn_++ % 2];
     shelf[rank()] = std::move(parcels);
     counter_.meeting.arrive_and_wait();
+    if (counter_.has_failed) throw Abandoned();
     std::vector<std::string> received;
     received.reserve(size());
     for (auto& sent : shelf) received.push_back(std::move(sent[rank()]));
@@ -41,11 +45,22 @@ class ThreadExchange : public Exchange {
 
 void run_partitions(std::size_t count, const std::function<void(Exchange&)>& pass) {
   Counter counter(count);
-  // An exception in one partition would leave the others waiting for ever, so it ends the process.
+  std::vector<std::exception_ptr> failures(count);
   in_parallel(count, [&](std::size_t rank) noexcept {
-    ThreadExchange exchange(rank, count, counter);
-    pass(exchange);
+    try {
+      ThreadExchange exchange(rank, count, counter);
+      pass(exchange);
+    } catch (const Abandoned&) {
+      counter.meeting.arrive_and_drop();
+    } catch (...) {
+      failures[rank] = std::current_exception();
+      counter.has_failed = true;
+      counter.meeting.arrive_and_drop();
+    }
   });
+  for (const std::exception_ptr& failure : failures) {
+    if (failure) std::rethrow_exception(failure);
+  }
 }
 
 bool any(Exchange& exchange, bool mine) {
@@ -53,4 +68,4 @@ bool any(Exchange& exchange, bool mine) {
   return std::ranges::any_of(votes, [](const std::string& vote) { return !vote.empty(); });
 }
 
-}  // namespace culprit::analysis
+}  // namespace culprit

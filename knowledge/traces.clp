@@ -1,0 +1,58 @@
+; What the reader of another tool's trace must know.
+
+(defrule only-a-profile
+  (run (has-dependencies 0.0) (locations ?locations&:(> ?locations 0)) (remedy ?remedy))
+  =>
+  (assert (verdict (text "Only its profile can be given.")))
+  (assert (note (order 15) (blinds 1)
+    (text (str-cat "The trace has no dependencies between its locations, so waits, causes and gains are missing. " ?remedy)))))
+
+(defrule empty-trace
+  (run (has-dependencies 0.0) (locations 0.0))
+  =>
+  (assert (verdict (text "There is nothing in it to diagnose.")))
+  (assert (note (order 15) (blinds 1)
+    (text "The trace has no calls, so it has no profile and no dependencies. Have the tracer record when regions begin and end."))))
+
+(defrule waits-without-cause
+  (run (has-dependencies 1.0) (exported 0.0) (unknown-share ?share&:(> ?share ?*least-gain-share*)) (unknown-call ?call))
+  =>
+  (assert (note (order 33) (blinds 1)
+    (text (str-cat (percent ?share) " of the time is in calls that may be waits, above all " ?call ", but the trace does not say for whom. "
+                   "A loss there is not reported; 'culprit diagnose -- PROGRAM' would see it.")))))
+
+(defrule only-flows-are-waits
+  (declare (salience -10))
+  (run (format "chrome") (has-dependencies 1.0) (exported 0.0))
+  (not (finding))
+  =>
+  (assert (note (order 33) (blinds 1)
+    (text "Only the waits that flow events lead to are known. Any other time in a slice counts as work, and between slices as idle."))))
+
+(defrule no-functions
+  (finding (candidate ?id))
+  (candidate (id ?id) (is-outside 1.0))
+  =>
+  (assert (note (order 60)
+    (text "That work is in none of the trace's regions, so no function can be named. Instrument or sample the program's own code too."))))
+
+(defrule devices-in-profile-only
+  (run (has-dependencies 1.0) (devices ?devices&:(> ?devices 0)))
+  =>
+  (assert (note (order 61)
+    (text (str-cat (count ?devices) " accelerator or metric " (plural ?devices "location is" "locations are")
+                   " in the profile only. A wait for an accelerator counts as work.")))))
+
+(defrule sampled-replay
+  (run (has-dependencies 1.0) (replayed ?share&:(< ?share 0.999)))
+  (exists (finding))
+  =>
+  (assert (note (order 62)
+    (text (str-cat "Waits and causes are of the whole trace. Gains come from replaying " (percent ?share) " of it, in windows spread over the run.")))))
+
+(defrule from-an-export
+  (run (exported 1.0))
+  (exists (finding))
+  =>
+  (assert (note (order 63)
+    (text "This is an export. Its waits are exact, but its causes and gains are rougher than those of the original."))))

@@ -1,0 +1,111 @@
+#include "formats/chrome/fields.hpp"
+
+#include <simdjson.h>
+
+#include <algorithm>
+
+#include "formats/text/input.hpp"
+
+namespace culprit::formats::chrome {
+namespace {
+
+namespace json = simdjson::ondemand;
+static_assert(text::padding >= simdjson::SIMDJSON_PADDING);
+
+bool read_text(json::value value, std::string_view& text) {
+  json::json_type type{};
+  if (value.type().get(type) != simdjson::SUCCESS) return false;
+  if (type == json::json_type::string) return value.get_string().get(text) == simdjson::SUCCESS;
+  if (type != json::json_type::number && type != json::json_type::boolean) return true;
+  text = value.raw_json_token();
+  while (!text.empty() && static_cast<unsigned char>(text.back()) <= ' ') text.remove_suffix(1);
+  return true;
+}
+
+std::string_view* place_of(std::string_view key, Fields& fields) {
+  static constexpr std::array<std::pair<std::string_view, std::string_view Fields::*>, 13> members{
+      {{"ph", &Fields::phase},
+       {"name", &Fields::name},
+       {"ts", &Fields::time},
+       {"pid", &Fields::pid},
+       {"tid", &Fields::tid},
+       {"dur", &Fields::duration},
+       {"cat", &Fields::category},
+       {"id", &Fields::id},
+       {"bp", &Fields::binding},
+       {"bind_id", &Fields::bind_id},
+       {"flow_in", &Fields::flow_in},
+       {"flow_out", &Fields::flow_out},
+       {"rank", &Fields::rank}}};
+  for (const auto& [name, member] : members) {
+    if (key == name) return &(fields.*member);
+  }
+  return nullptr;
+}
+
+template <class Visit>
+bool for_each_member(json::object object, Visit visit) {
+  for (auto member : object) {
+    json::field field;
+    std::string_view key;
+    if (std::move(member).get(field) != simdjson::SUCCESS || field.unescaped_key().get(key) != simdjson::SUCCESS)
+      return false;
+    if (!visit(key, field.value())) return false;
+  }
+  return true;
+}
+
+bool read_inner(json::value value, Fields& fields) {
+  json::object object;
+  if (value.get_object().get(object) != simdjson::SUCCESS) return true;
+  return for_each_member(object, [&](std::string_view key, json::value inner) {
+    if (key == "name") return read_text(inner, fields.label);
+    if (key == "file") return read_text(inner, fields.file);
+    if (key == "line") return read_text(inner, fields.line);
+    fields.has_local_id |= key == "local";
+    return (key != "local" && key != "global") || read_text(inner, fields.id);
+  });
+}
+
+}  // namespace
+
+struct FieldParser::State {
+  json::parser parser;
+  std::string mended;
+
+  bool parse(std::string_view text, bool wants_arguments, Fields& fields) {
+    fields = {};
+    json::document document;
+    json::object object;
+    if (parser.iterate(text.data(), text.size(), text.size() + text::padding).get(document) != simdjson::SUCCESS ||
+        document.get_object().get(object) != simdjson::SUCCESS)
+      return false;
+    return for_each_member(object, [&](std::string_view key, json::value value) {
+      if (std::string_view* place = place_of(key, fields)) return read_text(value, *place);
+      const bool is_wanted =
+          key == "id2" || (key == "args" && (wants_arguments || fields.phase.empty() || fields.phase == "M"));
+      if (!is_wanted) return true;
+      Fields inner;
+      if (!read_inner(value, inner)) return false;
+      if (key == "id2") std::tie(fields.id, fields.has_local_id) = std::tie(inner.id, inner.has_local_id);
+      if (key == "args")
+        std::tie(fields.label, fields.file, fields.line) = std::tie(inner.label, inner.file, inner.line);
+      return true;
+    });
+  }
+};
+
+FieldParser::FieldParser() : state_(std::make_unique<State>()) {}
+FieldParser::~FieldParser() = default;
+
+bool FieldParser::parse(std::string_view text, bool wants_arguments, Fields& fields) {
+  if (state_->parse(text, wants_arguments, fields)) return true;
+  // Tracers often copy names into the file as they are.
+  std::string& mended = state_->mended = text::as_utf8(text);
+  std::ranges::replace_if(mended, [](char c) { return static_cast<unsigned char>(c) < ' '; }, ' ');
+  const std::size_t size = mended.size();
+  mended.resize(size + text::padding);
+  return state_->parse({mended.data(), size}, wants_arguments, fields);
+}
+
+}  // namespace culprit::formats::chrome

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "base/files.hpp"
+#include "formats/chrome/threads.hpp"
+
+namespace culprit::formats::chrome {
+
+/// The category of what Culprit's own exports say about waits and locks.
+inline constexpr std::string_view own_category = "culprit";
+/// A metadata event that comes first in those.
+inline constexpr std::string_view own_marker = "culprit_states_waits";
+inline constexpr std::string_view own_rank = "culprit_rank";
+
+struct FileThread {
+  std::string pid;
+  std::string name;
+  std::string process_name;
+  std::size_t number = 0;  ///< In order of appearance.
+  int rank = -1;
+  bool has_slices = false;
+  bool has_mpi = false;
+  bool is_device = false;
+  bool is_main = false;
+  Thread events;
+};
+
+struct File {
+  std::vector<FileThread> threads;
+  Ns base = 0;
+  int rank = -1;
+  bool states_waits = false;
+};
+
+struct Share {
+  std::size_t index = 0;  ///< Of `count` readers of the same file, which take its threads in turn.
+  std::size_t count = 1;
+  std::uint64_t salt = 0;  ///< If not 0, it keeps the flows that stay within the file apart from those of other files.
+};
+
+/// Returns this reader's threads that have slices. The first reader also counts the events and the damage.
+File read_file(const Path& path, const Share& share, events::Shard& shard);
+
+}  // namespace culprit::formats::chrome

@@ -1,0 +1,259 @@
+#include "formats/csv/reader.hpp"
+
+#include <fmt/format.h>
+
+#include <cctype>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "formats/events/track.hpp"
+#include "formats/text/input.hpp"
+#include "formats/text/numbers.hpp"
+
+namespace culprit::formats::csv {
+namespace {
+
+using events::Damage;
+
+constexpr std::size_t missing = ~std::size_t{0};
+constexpr std::size_t most_columns = 4096;
+constexpr int most_lines_in_field = 100;
+constexpr int most_title_lines = 100;
+
+std::string lower(std::string_view text) {
+  std::string all(trim(text));
+  for (char& c : all) c = c == '_' ? ' ' : static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return all;
+}
+
+/// One record's fields. Its strings are used again, so a row allocates nothing.
+class Row {
+ public:
+  /// False if a quoted field goes on in the next line.
+  bool split(std::string_view line, char separator, bool continues = false) {
+    if (!continues) start(0);
+    bool is_quoted = continues;
+    for (std::size_t i = 0; i < line.size(); ++i) {
+      std::string& field = fields_[size_ - 1];
+      if (line[i] == '"' && is_quoted) {
+        is_quoted = line.substr(i + 1).starts_with('"');
+        if (is_quoted) field += line[++i];
+      } else if (line[i] == '"' && trim(field).empty()) {
+        is_quoted = true;
+      } else if (line[i] == separator && !is_quoted && size_ < most_columns) {
+        start(size_);
+      } else {
+        field += line[i];
+      }
+    }
+    if (is_quoted) fields_[size_ - 1] += ' ';
+    return !is_quoted;
+  }
+
+  /// Puts a name that has separators but no quotes together again.
+  void shorten_to(std::size_t size, std::size_t name, char separator) {
+    for (; size_ > size; --size_) {
+      (fields_[name] += separator) += fields_[name + 1];
+      std::rotate(fields_.begin() + static_cast<Ns>(name) + 1, fields_.begin() + static_cast<Ns>(name) + 2,
+                  fields_.begin() + static_cast<Ns>(size_));
+    }
+  }
+
+  [[nodiscard]] std::size_t size() const { return size_; }
+  std::string_view operator[](std::size_t i) const { return i < size_ ? trim(fields_[i]) : ""; }
+
+ private:
+  void start(std::size_t index) {
+    size_ = index + 1;
+    if (fields_.size() < size_) fields_.resize(size_);
+    fields_[index].clear();
+  }
+
+  std::vector<std::string> fields_;
+  std::size_t size_ = 0;
+};
+
+struct Header {
+  char separator = ',';
+  std::size_t size = 0;
+  std::size_t time = missing, type = missing, name = missing, process = missing, thread = missing;
+  int power = 0;
+};
+
+bool is_remark(std::string_view line) {
+  return trim(line).empty() || line.starts_with('#') || starts_with_any(line, {"sep=", "\"sep="});
+}
+
+Header header_of(std::string_view line) {
+  Header header;
+  for (const char separator : {';', '\t', '|'}) {
+    if (std::ranges::count(line, separator) > std::ranges::count(line, header.separator)) header.separator = separator;
+  }
+  Row row;
+  row.split(line, header.separator);
+  header.size = row.size();
+  for (std::size_t i = row.size(); i-- > 0;) {
+    const std::string title = lower(row[i]);
+    if (title == "event type") header.type = i;
+    if (title == "name") header.name = i;
+    if (title == "process") header.process = i;
+    if (title == "thread") header.thread = i;
+    if (!title.starts_with("timestamp")) continue;
+    header.time = i;
+    header.power = contains(title, "(s)")                          ? 9
+                   : contains(title, "(ms)")                       ? 6
+                   : contains_any(title, {"(us)", "(µs)", "(μs)"}) ? 3
+                                                                   : 0;
+  }
+  return header;
+}
+
+/// A title may come before it.
+bool is_header(std::string_view line) {
+  const Header header = header_of(line);
+  return !is_remark(line) &&
+         (header.time != missing) + (header.type != missing) + (header.name != missing) + (header.process != missing) >=
+             2;
+}
+
+struct Event {
+  Ns time;
+  std::uint32_t order;
+  std::uint32_t region : 31;
+  bool enters : 1;
+};
+
+struct Thread {
+  std::size_t holder = 0;
+  Column<Event> events;
+};
+
+struct ByNumber {
+  using is_transparent = void;
+  bool operator()(std::string_view one, std::string_view other) const {
+    return std::pair(one.size(), one) < std::pair(other.size(), other);
+  }
+};
+
+class Reader {
+ public:
+  Reader(const Path& path, const Exchange& exchange) : input_(path), exchange_(exchange) {}
+
+  events::Shard read() {
+    std::optional<std::string_view> line = input_.line();
+    while (line && !is_header(*line)) line = input_.line();
+    header_ = header_of(line.value_or(""));
+    for (const auto& [column, title] :
+         {std::pair(header_.time, "Timestamp (s)"), {header_.type, "Event Type"}, {header_.name, "Name"}}) {
+      if (column == missing)
+        throw Error(fmt::format(
+            "it has no column '{}'. The header should be 'Timestamp (s), Event Type, Name, Process'.", title));
+    }
+    while ((line = input_.line())) {
+      if (is_remark(*line)) continue;
+      bool is_whole = row_.split(*line, header_.separator);
+      for (int i = 0; !is_whole && i < most_lines_in_field && (line = input_.line()); ++i)
+        is_whole = row_.split(*line, header_.separator, true);
+      if (!is_whole || !add_row()) ++damages_[input_.is_unterminated() ? Damage::cut_file : Damage::bad_record];
+    }
+    if (input_.is_cut()) damages_[Damage::cut_file] = 1;
+    if (exchange_.rank() == 0)
+      std::tie(shard_.damages, shard_.events, shard_.bytes) = std::tuple(damages_, rows_, input_.file_bytes());
+    build();
+    return std::move(shard_);
+  }
+
+ private:
+  bool add_row() {
+    if (row_.size() > header_.size && !row_[row_.size() - 1].empty())
+      row_.shorten_to(header_.size, header_.name, header_.separator);
+    if ((row_[header_.time].empty() && row_[header_.type].empty()) || row_[header_.time].starts_with("Timestamp"))
+      return true;
+    number_ = row_[header_.time];
+    std::ranges::replace(number_, ',', '.');
+    const std::optional<Ns> time = text::parse_time(number_, header_.power);
+    const std::string type = lower(row_[header_.type]);
+    if (!time || row_[header_.name].empty() || (header_.process != missing && row_[header_.process].empty()))
+      return false;
+    if (type != "enter" && type != "leave" && type != "exit" && type != "instant") return false;
+    ++rows_;
+    if (type == "instant") return true;
+    const std::string_view name = row_[header_.name];
+    const bool is_ascii = std::ranges::all_of(name, [](char c) { return c > 0; });
+    const events::RegionId region =
+        is_ascii ? shard_.catalogue.named(name) : shard_.catalogue.named(text::as_utf8(name));
+    has_mpi_ |= is_mpi(shard_.catalogue.sums[region].role);
+    Thread& thread = thread_of(row_[header_.process], row_[header_.thread]);
+    if (thread.holder == exchange_.rank())
+      thread.events.push_back({*time, static_cast<std::uint32_t>(thread.events.size()), region.index, type == "enter"});
+    return true;
+  }
+
+  Thread& thread_of(std::string_view process_name, std::string_view thread_name) {
+    auto process = processes_.find(process_name);
+    if (process == processes_.end()) process = processes_.try_emplace(std::string(process_name)).first;
+    if (const auto thread = process->second.find(thread_name); thread != process->second.end()) return thread->second;
+    events::check_locations(++threads_);
+    return process->second[std::string(thread_name)] = {(threads_ - 1) % exchange_.size()};
+  }
+
+  void build() {
+    events::Layout& layout = shard_.layout;
+    layout.format = "csv";
+    layout.remedy =
+        "This format cannot say who waits for whom. Use the OTF2 trace that it came from, or run 'culprit diagnose -- "
+        "PROGRAM'.";
+    for (auto& [name, threads] : processes_) {
+      std::string_view digits = name;
+      const int rank = static_cast<int>(
+          std::min<std::uint64_t>(text::take_number(digits).value_or(layout.processes.size()), 1U << 30U));
+      const trace::ProcessId process =
+          layout.processes.add({.name = "process " + printable(name), .rank = has_mpi_ ? rank : -1});
+      for (auto& [thread_name, thread] : threads) {
+        const events::LocationId id = layout.locations.add({process});
+        layout.holders.add(thread.holder);
+        if (thread.holder == exchange_.rank()) replay(id, std::move(thread.events));
+      }
+    }
+  }
+
+  void replay(events::LocationId id, Column<Event> all) {
+    std::ranges::sort(all, {}, [](const Event& event) { return std::pair(event.time, event.order); });
+    events::Track track(shard_, id);
+    for (const Event& event : all) {
+      if (event.enters) {
+        track.enter(event.time, events::RegionId(event.region));
+      } else {
+        track.leave(event.time, events::RegionId(event.region));
+      }
+    }
+    track.finish();
+  }
+
+  text::Input input_;
+  const Exchange& exchange_;
+  events::Shard shard_;
+  events::Damages damages_;
+  Header header_;
+  Row row_;
+  std::string number_;
+  std::map<std::string, std::map<std::string, Thread, ByNumber>, ByNumber> processes_;
+  std::size_t threads_ = 0;
+  std::int64_t rows_ = 0;
+  bool has_mpi_ = false;
+};
+
+}  // namespace
+
+bool recognise(std::string_view start) {
+  for (int lines = 0; !start.empty() && lines < most_title_lines; ++lines) {
+    const std::string_view line = start.substr(0, start.find_first_of("\r\n"));
+    if (is_header(line)) return header_of(line).time != missing || header_of(line).type != missing;
+    start.remove_prefix(std::min(line.size() + 1, start.size()));
+  }
+  return false;
+}
+
+events::Shard read(const Path& path, const Exchange& exchange) { return Reader(path, exchange).read(); }
+
+}  // namespace culprit::formats::csv

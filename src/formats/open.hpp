@@ -1,0 +1,25 @@
+#pragma once
+
+// Any trace, whoever wrote it. The format is recognised by content.
+
+#include "base/exchange.hpp"
+#include "formats/recording.hpp"
+
+namespace culprit::formats {
+
+struct Source {
+  enum class Format : std::uint8_t { culprit, otf2, chrome, paraver, csv };
+  Format format = Format::culprit;
+  std::vector<Path> paths;  ///< Only Chrome traces have more than one.
+};
+
+/// Each path is a file, or a folder that holds one trace. Throws an Error if they are no trace.
+Source recognise(const std::vector<Path>& paths);
+
+/// On `partitions` threads, or with 0 on as many as are of use.
+Recording read_trace(const Source& source, std::size_t partitions, bool lists_messages = false);
+
+/// As one of several processes, of which each gets the timelines of its own locations.
+Recording read_trace(const Source& source, Exchange& exchange);
+
+}  // namespace culprit::formats

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "base/exchange.hpp"
+#include "base/files.hpp"
+#include "formats/events/shard.hpp"
+
+namespace culprit::formats::paraver {
+
+/// A .prv file, with the .pcf beside it. Each partition keeps the records of its own tasks.
+events::Shard read(const Path& path, const Exchange& exchange);
+
+}  // namespace culprit::formats::paraver
