@@ -5,12 +5,16 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <array>
 #include <atomic>
+#include <charconv>
+#include <csignal>
 #include <cstring>
+#include <ctime>
 #include <limits>
 #include <mutex>
+#include <span>
 #include <thread>
-#include <vector>
 
 #include "base/error.hpp"
 #include "base/files.hpp"
@@ -34,22 +38,66 @@ std::uint64_t number_after(const std::string& text, std::string_view label) {
   return at == std::string::npos ? 0 : std::strtoull(text.c_str() + at + label.size(), nullptr, 10);
 }
 
+/// Each is half as large as all before it, so there is room for any disk.
+std::array<std::span<char>, 64> segments;
+std::atomic<std::size_t> segment_count = 0;
+int sizes_file = -1;
+
+/// Dropping a shared mapping's pages loses nothing, so it needs no word with the threads that use them.
+void give_back_pages(int /*signal*/) {
+  const int saved = errno;
+  std::array<char, 128> sizes{};
+  const char* end = sizes.data() + std::max<ssize_t>(pread(sizes_file, sizes.data(), sizes.size() - 1, 0), 0);
+  std::uint64_t resident = 0;
+  std::from_chars(std::min<const char*>(std::find(sizes.cbegin(), end, ' ') + 1, end), end, resident);
+  for (std::size_t i = 0; resident * page > limit / 2 && i < segment_count; ++i)
+    madvise(segments[i].data(), segments[i].size(), MADV_DONTNEED);
+  errno = saved;
+}
+
+/// A thread looks most often. It falls behind when it is kept from a core, and then a timer of CPU time stands in.
+void start_watching() {
+  sizes_file = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
+  struct sigaction action{};
+  action.sa_handler = give_back_pages;
+  action.sa_flags = SA_RESTART;
+  sigaction(SIGVTALRM, &action, nullptr);
+  sigevent event{};
+  event.sigev_notify = SIGEV_SIGNAL;
+  event.sigev_signo = SIGVTALRM;
+  timer_t timer{};
+  const itimerspec period{{0, 1'000'000}, {0, 1'000'000}};
+  if (timer_create(CLOCK_PROCESS_CPUTIME_ID, &event, &timer) == 0) timer_settime(timer, 0, &period, nullptr);
+  static const std::jthread watcher([](const std::stop_token& stop) {
+    for (; !stop.stop_requested(); usleep(500)) give_back_pages(0);
+  });
+}
+
 class SpillFile {
  public:
   void* allocate(std::size_t bytes) {
-    const std::lock_guard lock(mutex_);
-    if (!file_) open_file();
-    if (segments_.empty() || bytes > segments_.back().second - used_) add_segment(std::max(bytes, segment_bytes));
-    // Writing to a hole in a full disk would be SIGBUS.
-    const auto offset = static_cast<off_t>(length_ - segments_.back().second + used_);
-    if ((errno = posix_fallocate(file_.get(), offset, static_cast<off_t>(bytes))) != 0) fail();
-    total_ += bytes;
-    return segments_.back().first + std::exchange(used_, used_ + bytes);
+    const auto [data, offset] = reserve(bytes);
+    // Writing to a hole in a full disk would be SIGBUS. Small writes also keep the kernel from caching the file in
+    // pages of megabytes, of which a pass over all locations would bring in one for each column.
+    static std::array<char, 128U << 10U> zeros;
+    for (std::size_t done = 0; done < bytes;) {
+      const ssize_t count =
+          pwrite(file_.get(), zeros.data(), std::min(zeros.size(), bytes - done), static_cast<off_t>(offset + done));
+      if (count < 0 && errno != EINTR) fail();
+      done += std::max<ssize_t>(count, 0);
+    }
+    return data;
   }
 
-  [[nodiscard]] std::uint64_t total() const { return total_; }
-
  private:
+  std::pair<char*, std::size_t> reserve(std::size_t bytes) {
+    const std::lock_guard lock(mutex_);
+    if (!file_) open_file();
+    if (bytes > last_.size() - used_) add_segment(std::max({bytes, segment_bytes, length_ / 2}));
+    const std::size_t start = std::exchange(used_, used_ + bytes);
+    return {last_.data() + start, length_ - last_.size() + start};
+  }
+
   [[noreturn]] void fail() const {
     throw Error(fmt::format(
         "the trace does not fit the memory limit, and cannot spill to {}: {}. Free some space, set TMPDIR to a larger "
@@ -64,36 +112,24 @@ class SpillFile {
     file_ = Descriptor(mkostemp(name.data(), O_CLOEXEC));
     if (!file_) fail();
     unlink(name.c_str());
-    watcher_ = std::jthread([this](const std::stop_token& stop) { watch(stop); });
+    start_watching();
   }
 
   void add_segment(std::size_t bytes) {
     void* data = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file_.get(), static_cast<off_t>(length_));
     if (data == MAP_FAILED) fail();
-    segments_.emplace_back(static_cast<char*>(data), bytes);
+    last_ = segments[segment_count] = {static_cast<char*>(data), bytes};
+    ++segment_count;
     length_ += bytes;
     used_ = 0;
-  }
-
-  /// Dropping a shared mapping's pages loses nothing, so it needs no word with the threads that use them.
-  void watch(const std::stop_token& stop) {
-    while (!stop.stop_requested()) {
-      std::this_thread::sleep_for(std::chrono::milliseconds(1));
-      const std::string sizes = read_file("/proc/self/statm", page).value_or("");
-      if (number_after(sizes, " ") * page < limit / 10 * 7) continue;
-      const std::lock_guard lock(mutex_);
-      for (const auto& [data, bytes] : segments_) madvise(data, bytes, MADV_DONTNEED);
-    }
   }
 
   std::mutex mutex_;
   std::string folder_;
   Descriptor file_;
-  std::vector<std::pair<char*, std::size_t>> segments_;
+  std::span<char> last_;
   std::size_t length_ = 0;
   std::size_t used_ = 0;  ///< Of the last segment.
-  std::atomic<std::uint64_t> total_ = 0;
-  std::jthread watcher_;
 };
 
 SpillFile& spill_file() {
@@ -170,7 +206,5 @@ std::uint64_t default_memory_limit() {
   }
   return room / 2;
 }
-
-std::uint64_t spilled_bytes() { return spill_file().total(); }
 
 }  // namespace culprit

@@ -25,6 +25,5 @@ void discard_range(const Block& block, std::size_t from, std::size_t to);
 void limit_memory(std::uint64_t bytes);
 /// Half of what the machine has free, or of what its control group allows.
 std::uint64_t default_memory_limit();
-std::uint64_t spilled_bytes();
 
 }  // namespace culprit

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "base/column.hpp"
+#include "base/files.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "folder.hpp"
@@ -61,7 +62,7 @@ TEST(Column, KeepsItsRowsWhenItSpills) {
   for (std::int64_t i = 1; i <= 1'000'000; ++i) column.push_back(i);
   limit_memory(default_memory_limit());
   EXPECT_EQ(std::accumulate(column.begin(), column.end(), std::int64_t{0}), 500'000'500'000);
-  EXPECT_GE(spilled_bytes(), column.size() * sizeof(std::int64_t));
+  EXPECT_TRUE(contains(read_file("/proc/self/maps").value_or(""), "culprit-spill"));
 }
 
 TEST(Column, IsSearchedFromAnyHint) {

@@ -134,7 +134,7 @@ std::vector<Replay::Times> Replay::run(const Fix& fix) const {
 Replay::Times Replay::run(const Script& script, const Fix& fix) const {
   const double cores = fix.cores > 0 ? fix.cores : cores_;
   const auto [ends, cpu] =
-      simulate({trace_, script.window.from, script.steps, script.gate_needs, fix, cores, host_cores_});
+      simulate({trace_, script.window.from, script.steps, script.gate_needs, fix, cores, host_cores_, !locks_.empty()});
   Ns end = 0;
   for (const LocationId id : trace_.locations.ids()) {
     if (counts_[id] != 0) end = std::max(end, ends[id]);

@@ -40,6 +40,14 @@ struct Runner {
   bool drops_sync = false;
   bool is_occupied = false;  ///< Busy, and so unable to take a share.
   bool is_stuck = false;
+  double clock = 0;  ///< Its own, where the locations are independent.
+  LocationId next_at_gate;
+};
+
+struct GateState {
+  std::uint32_t needs = 0;
+  LocationId waiter;  ///< The latest to come.
+  double opened = 0;
 };
 
 struct Lock {
@@ -54,7 +62,7 @@ class Simulation {
         fix_(scenario.fix),
         runners_(scenario.steps.size()),
         ends_(scenario.steps.size()),
-        needs_(scenario.gate_needs),
+        gates_(scenario.gate_needs.size()),
         occupied_(fix_.sharings.size()),
         streams_(1) {
     for (int index = 0; index < std::ssize(fix_.sharings); ++index) {
@@ -74,6 +82,9 @@ class Simulation {
       for (const LocationId id : bound) runners_[id].stream = is_crowded ? streams_.size() : roomy;
       if (is_crowded) streams_.push_back({true, binding.cores});
     }
+    for (std::size_t gate = 0; gate < gates_.size(); ++gate) gates_[gate].needs = scenario.gate_needs[gate];
+    are_independent_ =
+        streams_.size() == 2 && !scenario.has_locks && scenario.cores >= static_cast<double>(runners_.size());
     for (const LocationId id : scenario.trace.locations.ids()) prepare(id);
   }
 
@@ -132,8 +143,12 @@ class Simulation {
 
   bool occupy(LocationId id, std::size_t stream, double amount, bool is_busy) {
     if (amount <= 0) return false;
-    streams_[stream].due.emplace(streams_[stream].progress + amount, id);
     if (streams_[stream].needs_core) cpu_ += amount;
+    if (are_independent_) {
+      runners_[id].clock += amount;
+      return false;
+    }
+    streams_[stream].due.emplace(streams_[stream].progress + amount, id);
     if (is_busy) set_occupied(runners_[id], true);
     return true;
   }
@@ -144,9 +159,12 @@ class Simulation {
   }
 
   bool wait_at(Gate gate, LocationId id) {
-    if (needs_[gate] == 0) return false;
-    at_gates_[gate].push_back(id);
-    return runners_[id].is_stuck = true;
+    Runner& runner = runners_[id];
+    GateState& state = gates_[gate];
+    runner.clock = std::max(runner.clock, state.opened);
+    if (state.needs == 0) return false;
+    runner.next_at_gate = std::exchange(state.waiter, id);
+    return runner.is_stuck = true;
   }
 
   void wake(LocationId id) {
@@ -154,13 +172,15 @@ class Simulation {
     ready_.push_back(id);
   }
 
-  void open(Gate gate) {
-    if (needs_[gate] == 0) return;
-    if (--needs_[gate] > 0) return;
-    const auto waiting = at_gates_.find(gate);
-    if (waiting == at_gates_.end()) return;
-    for (const LocationId id : waiting->second) wake(id);
-    at_gates_.erase(waiting);
+  void open(Gate gate, LocationId opener) {
+    GateState& state = gates_[gate];
+    if (state.needs == 0) return;
+    state.opened = std::max(state.opened, runners_[opener].clock);
+    if (--state.needs > 0) return;
+    for (LocationId id = std::exchange(state.waiter, {}); id; id = runners_[id].next_at_gate) {
+      runners_[id].clock = std::max(runners_[id].clock, state.opened);
+      wake(id);
+    }
   }
 
   void grant(Lock& lock) {
@@ -178,7 +198,7 @@ class Simulation {
   }
 
   bool act(LocationId id, const Step& step) {
-    open(step.opens);
+    open(step.opens, id);
     if (step.exclusive && step.call.action == Action::release && !fix_.free_locks.contains(step.call.object)) {
       Lock& lock = locks_[step.call.object];
       if (--lock.holders == 0 && !lock.queue.empty()) grant(lock);
@@ -249,7 +269,7 @@ class Simulation {
       }
       if (stops) return;
     }
-    ends_[id] = std::llround(now_);
+    ends_[id] = std::llround(now_ + runner.clock);
   }
 
   void set_rates() {
@@ -307,7 +327,11 @@ class Simulation {
         lock != locks_.end() && std::erase(lock->second.queue, behind) > 0) {
       ++lock->second.holders;
     }
-    for (const Gate gate : {step.gathers, step.passes}) std::erase(at_gates_[gate], behind);
+    for (const Gate gate : {step.gathers, step.passes}) {
+      LocationId* link = &gates_[gate].waiter;
+      while (*link && *link != behind) link = &runners_[*link].next_at_gate;
+      if (*link) *link = runners_[behind].next_at_gate;
+    }
     wake(behind);
     return true;
   }
@@ -316,12 +340,13 @@ class Simulation {
   const Fix& fix_;
   Table<LocationId, Runner> runners_;
   Table<LocationId, Ns> ends_;
-  std::vector<std::uint32_t> needs_;
+  std::vector<GateState> gates_;
   std::vector<int> occupied_;
   std::vector<Stream> streams_;  ///< The clock, two for each sharing, and one for each crowded binding.
-  std::map<Gate, std::vector<LocationId>> at_gates_;
   std::map<ObjectId, Lock> locks_;
   std::deque<LocationId> ready_;
+  /// With nothing shared, each location can run on until it needs another, which is far quicker than taking turns.
+  bool are_independent_ = false;
   double now_ = 0;
   double cpu_ = 0;
 };

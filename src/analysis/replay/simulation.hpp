@@ -13,6 +13,7 @@ struct Scenario {
   const Fix& fix;
   double cores;
   const Table<trace::HostId, double>& host_cores;
+  bool has_locks;
 };
 
 struct Outcome {

@@ -1,0 +1,126 @@
+#!/usr/bin/env python3
+"""Measures the diagnosis of large OTF2 traces, beside a pass that only decodes them."""
+
+import argparse
+import json
+import os
+import resource
+import statistics
+import subprocess
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+from typing import Any, Callable, Sequence
+
+from measure import BUILD, CULPRIT, interleave, median_interval, timed, verdict
+
+EVENTS = 20_000_000
+MPIRUN = ["mpirun.openmpi", "--allow-run-as-root", "--oversubscribe"]
+# Runs a command, and adds its peak resident kilobytes to a file.
+PEAK = ["/usr/bin/time", "--append", "--format=%M", "--output"]
+
+
+def generate(folder: Path, pattern: str, ranks: int, events: int) -> str:
+    archive = folder / f"{pattern}-{ranks}-{events}"
+    if not archive.exists():
+        subprocess.run([BUILD / "benchmarks" / "generate", archive, pattern, str(ranks), str(events)], check=True)
+    return str(archive / "traces.otf2")
+
+
+def decode(trace: str) -> float:
+    return timed([str(BUILD / "benchmarks" / "decode"), trace])[0]
+
+
+def diagnose(trace: str, options: Sequence[str] = (), launcher: Sequence[str] = ()) -> tuple[float, list[int], Any]:
+    """The wall time, each process's peak bytes, and the result."""
+    with tempfile.TemporaryDirectory() as folder:
+        seconds, output = timed(
+            [*launcher, *PEAK, "peaks", CULPRIT, "diagnose", *options, "--json", "-", trace], folder
+        )
+        return seconds, [int(line) << 10 for line in (Path(folder) / "peaks").read_text().split()], json.loads(output)
+
+
+def seconds_for(trace: str, *options: str) -> float:
+    return diagnose(trace, options)[0]
+
+
+def check_speed(folder: Path, rounds: int) -> bool:
+    results = []
+    for pattern in ("ring", "halo"):
+        trace = generate(folder, pattern, 64, EVENTS)
+        times = interleave(rounds, {"decode": partial(decode, trace), "culprit": partial(seconds_for, trace)})
+        ratio = median_interval([ours / theirs for ours, theirs in zip(times["culprit"], times["decode"])])
+        _, peaks, result = diagnose(trace)
+        each = peaks[0] / result["run"]["events"]
+        results.append(ratio[0] <= 4 and each <= 20)
+        print(
+            f"{pattern}: decoding {statistics.median(times['decode']):.2f} s, diagnosing {statistics.median(times['culprit']):.2f} s,",
+            "{:.2f} times ({:.2f} to {:.2f}),".format(*ratio),
+            f"{each:.1f} bytes an event  {verdict(results[-1])}",
+        )
+    return all(results)
+
+
+def check_growth(folder: Path, rounds: int) -> bool:
+    small, large = (generate(folder, "ring", 64, events) for events in (EVENTS, 10 * EVENTS))
+    base = statistics.median(seconds_for(small) for _ in range(rounds))
+    free, _, whole = diagnose(large)
+    seconds, peaks, spilled = diagnose(large, ["--memory-limit", "512M"])
+    passed = bool(free < 12.5 * base and peaks[0] <= 512 << 20 and spilled == whole)
+    print(
+        f"growth: ten times the events take {free:.1f} s, {free / base:.1f} times as long; under 512M {seconds:.1f} s,",
+        f"{seconds / base:.1f} times, with a peak of {peaks[0] >> 20} MB  {verdict(passed)}",
+    )
+    return passed
+
+
+def check_locations(folder: Path, _rounds: int) -> bool:
+    trace = generate(folder, "halo", 10_000, EVENTS)
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (1024, limits[1]))
+    seconds, peaks, result = diagnose(trace)
+    resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+    passed = bool(result["run"]["locations"] == 10_000 and result["run"]["complete"])
+    print(
+        f"locations: decoding {decode(trace):.1f} s, diagnosing {seconds:.1f} s in {peaks[0] >> 20} MB  {verdict(passed)}"
+    )
+    return passed
+
+
+def check_ranks(folder: Path, _rounds: int) -> bool:
+    trace = generate(folder, "ring", 64, EVENTS)
+    alone = diagnose(trace)[2]
+    results = []
+    before = sys.maxsize
+    for ranks in (1, 2, 3, 8):
+        seconds, peaks, result = diagnose(trace, ["--distributed"], [*MPIRUN, "-n", str(ranks)])
+        results.append(result == alone and max(peaks) < before)
+        before = max(peaks)
+        print(
+            f"ranks: {ranks} take {seconds:.1f} s, and {min(peaks) >> 20} to {before >> 20} MB each  {verdict(results[-1])}"
+        )
+    return all(results)
+
+
+CASES: dict[str, Callable[[Path, int], bool]] = {
+    "speed": check_speed,
+    "growth": check_growth,
+    "locations": check_locations,
+    "ranks": check_ranks,
+}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("names", nargs="*", help=f"the cases to run: {', '.join(CASES)} (default: all)")
+    arguments = parser.parse_args()
+    os.environ.pop("CULPRIT_STORE", None)
+    with tempfile.TemporaryDirectory() as folder:
+        results = [CASES[name](Path(folder), arguments.rounds) for name in arguments.names or CASES]
+    return 0 if all(results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
