@@ -9,6 +9,7 @@ find_package(nlohmann_json REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(SQLite3 REQUIRED)
 find_package(simdjson REQUIRED)
+find_package(tomlplusplus REQUIRED)
 find_package(tsl-robin-map REQUIRED)
 
 # Makes the target `system::<name>` for a library that ships no CMake package.

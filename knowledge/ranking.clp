@@ -38,9 +38,21 @@
   =>
   (retract ?worthwhile ?echo))
 
+; Half of a set is no use.
+(defrule set-stands-or-falls-together
+  (declare (salience 4))
+  (candidate (id ?id) (is-hidden 1.0))
+  ?finding <- (finding (candidate ?id))
+  ?worthwhile <- (worthwhile (candidate ?id))
+  (partner (candidate ?id) (other ?other))
+  (not (finding (candidate ?other)))
+  =>
+  (retract ?worthwhile ?finding))
+
 ; The interval is a judgement, not a confidence interval. It widens with what the replay could not reproduce, with
 ; what was folded, with what was not recorded or not replayed, and with waits whose cause the trace does not give.
 (defrule give-interval
+  (declare (salience -5))
   (run (wall ?wall) (replay-error ?error) (coverage ?coverage) (replayed ?replayed) (unknown-share ?unknown) (exported ?exported))
   ?finding <- (finding (candidate ?id) (low nil))
   (candidate (id ?id) (gain ?gain) (folded-share ?folded))

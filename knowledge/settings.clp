@@ -49,3 +49,20 @@
   ?*timer-sample-cost* = 0.00001
   ?*message-cost* = 0.00000005
   ?*record-cost* = 0.000001)
+
+; These steer a search.
+(defglobal
+  ; A hypothesis holds if it does so for this share of the run.
+  ?*shortest-phase* = 0.125
+  ; The equal intervals that a run is first divided into.
+  ?*intervals* = 4
+  ; The most resources on one axis that a hypothesis is refined into.
+  ?*most-refinements* = 3
+  ; A function that makes more calls a second than this is not traced, since that would change its timing.
+  ?*most-traced-calls* = 200000
+  ; Fixes interact if each gains this share of the run more with the others than alone.
+  ?*least-joint-share* = 0.08
+  ?*most-interacting* = 8
+  ?*largest-fix-set* = 3
+  ; A smaller share of a run is no loss of speed-up.
+  ?*least-speedup-loss* = 0.02)

@@ -49,6 +49,7 @@
 ;   "call"     I/O or sleep costs nothing      "faults"   there are no page faults
 ;   "transfer" MPI's small calls, or its large ones, cost nothing
 ;   "polling"  waiting in MPI or OpenMP takes no core
+; or that of a proposal.
 (deftemplate candidate
   (slot id) (slot shape) (slot gain) (slot lost) (slot from) (slot to)
   ; The cause: which locations, the function, and the library call if it is in one.
@@ -57,6 +58,8 @@
   (slot waiters) (slot waiter-count) (slot symptom-place) (slot symptom-call) (slot object) (slot object-type)
   (slot unit)       ; "rank" if the cause and the symptom are on ranks' main threads, or "thread"
   (slot in-job)
+  (slot is-hidden (default 0.0))  ; it gains little alone, and `gain` is that of its whole set
+  (slot spare)
   (slot imported (default 0.0))
   (slot is-outside (default 0.0))  ; the cause is in none of an imported trace's regions
   (slot construct)  ; for OpenMP: "schedule(static)" and its like, "for", "sections", "single", "parallel" or one with "task"
@@ -95,6 +98,9 @@
 (deftemplate lineless (slot module) (slot has-names))
 
 (deftemplate recorder-warning (slot text))
+
+; Two candidates of a set that gains more together than apart.
+(deftemplate partner (slot candidate) (slot other))
 
 ; ---- Between rules
 

@@ -5,7 +5,7 @@ culprit_layer(analysis
           waits/pieces.cpp waits/waits.cpp
           teams/portraits.cpp teams/ranks.cpp teams/teams.cpp
           causes/chains.cpp causes/charges.cpp causes/explain.cpp causes/groups.cpp causes/holds.cpp
-          critical_path/critical_path.cpp efficiency/efficiency.cpp
+          critical_path/critical_path.cpp efficiency/efficiency.cpp focus/costs.cpp
           replay/replay.cpp replay/simulation.cpp replay/steps.cpp replay/windows.cpp
           candidates/calls.cpp candidates/cores.cpp candidates/excess.cpp candidates/locks.cpp
           candidates/overheads.cpp candidates/scene.cpp

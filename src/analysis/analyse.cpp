@@ -105,7 +105,7 @@ void analyse_partition(const Trace& trace, const Settings& settings, Exchange& e
   for (Lane& lane : partition.lanes) {
     for (std::size_t i = 0; analysis.wait_lists.size() > 0 && trace.has_dependencies && i < lane.waits.size(); ++i)
       analysis.wait_lists[lane.id].push_back(
-          {lane.waits[i].begin, lane.waits[i].until, lane.waits[i].kind, lane.waits[i].peer});
+          {lane.waits[i].begin, lane.waits[i].until, lane.waits[i].kind, lane.waits[i].peer, lane.waits[i].is_idle});
     if (!is_whole(trace, windows)) keep_waits_in(windows, lane);
   }
   std::vector<Steps> steps;
@@ -119,7 +119,12 @@ void analyse_partition(const Trace& trace, const Settings& settings, Exchange& e
   for (const auto propose : proposers) {
     if (trace.has_dependencies) propose(scene, analysis.candidates);
   }
+  const auto spares = std::ranges::stable_partition(
+      analysis.candidates, [](const Candidate& one) { return !one.measures.contains("spare"); });
+  analysis.spares.assign(spares.begin(), spares.end());
+  analysis.candidates.erase(spares.begin(), spares.end());
   write_overview(scene, analysis);
+  analysis.profiles = std::move(scene.profiles);
 }
 
 }  // namespace

@@ -48,8 +48,25 @@ struct LibraryPool {
   int callers = 0;  ///< Other threads that spend time in it.
 };
 
+/// Candidates, by index, that gain more together than apart.
+struct FixSet {
+  std::vector<std::size_t> members;
+  Ns gain = 0;
+};
+
+/// Waiting, by the function that causes it and by how.
+struct Loss {
+  StackId stack;
+  const char* kind;  ///< "lock_contention", "serial_section" or "load_imbalance".
+  Ns time = 0;
+};
+
 struct Analysis {
   std::vector<Candidate> candidates;
+  std::vector<Candidate> spares;  ///< Fixes that can only be of use together.
+  std::vector<FixSet> fix_sets;   ///< Left for the solver to find.
+  std::vector<Loss> losses;
+  Table<LocationId, Profile> profiles;
   Measures measures;  ///< Of the whole run.
   StackId spin_site;
   StackId unknown_site;  ///< Of the calls that may be waits for all that the trace says.
@@ -69,5 +86,9 @@ struct Analysis {
 
   std::shared_ptr<const Replay> replay;  ///< For asking about several fixes together. It refers to the trace.
 };
+
+/// What if the work in a function, and in all that it calls, took `factor` of its time?
+Candidate speed_up(const Trace& trace, const Table<LocationId, Profile>& profiles, const Replay& replay,
+                   std::string_view function, double factor);
 
 }  // namespace culprit::analysis

@@ -142,6 +142,13 @@ void write_tables(const Scene& scene, Analysis& analysis) {
   analysis.regions = scene.trace.is_imported ? scene.trace.regions : list_regions(scene);
   if (!scene.trace.has_dependencies) return;
   analysis.locations = list_locations(scene);
+  for (const auto& [key, group] : scene.charges.groups) {
+    const char* kind = key.lock                         ? "lock_contention"
+                       : group.alone * 2 > group.direct ? "serial_section"
+                                                        : "load_imbalance";
+    for (const Cause& cause : explain(scene.trace.code, group))
+      analysis.losses.push_back({cause.stack, kind, scene.for_run(cause.time)});
+  }
   analysis.waits = list_waits(scene);
   analysis.blame = list_blame(scene);
   Shares critical(scene.trace.code);

@@ -18,9 +18,10 @@ class Packer {
   void put(const Values&... values) {
     (put_one(values), ...);
   }
+  std::string take() { return std::exchange(bytes_, {}); }
   /// Every partition calls it, and gets what each has packed.
   std::vector<std::string> share(Exchange& exchange) {
-    return exchange.swap(std::vector<std::string>(exchange.size(), std::exchange(bytes_, {})));
+    return exchange.swap(std::vector<std::string>(exchange.size(), take()));
   }
 
  private:

@@ -86,6 +86,31 @@ class Parser {
         ->type_name("SIZE");
   }
 
+  void add_search_options(CLI::App* app) {
+    app->add_option("--methodology", arguments_.methodology, "auto, w3, ptopp, chaosmon, quartz or mtool")
+        ->type_name("NAME");
+    app->add_option("--require", arguments_.requirements,
+                    "minimize-runs, minimize-data, timed, independent-faults or interacting-faults")
+        ->type_name("NAME")
+        ->allow_extra_args(false)
+        ->delimiter(',');
+    app->add_option("--max-runs", arguments_.max_runs, "Run the program at most this often (1)")
+        ->type_name("N")
+        ->check(CLI::Range(1, 1000).description(""));
+    app->add_option("--param", arguments_.parameter,
+                    "Run with each value, as {NAME} in the command or in the environment")
+        ->type_name("NAME=V1,V2");
+    app->add_option("--serial", arguments_.serial, "Also compare with this serial build")->type_name("'COMMAND'");
+    app->add_option("--views", arguments_.views, "The application's objects and views of them, in TOML")
+        ->type_name("FILE");
+    app->add_option("--knowledge", arguments_.knowledge, "Add the CLIPS rules in this file")
+        ->type_name("FILE")
+        ->allow_extra_args(false);
+    app->add_flag("--plan", arguments_.only_plans, "Print the experiments, and run nothing");
+    app->add_flag("--interactive", arguments_.is_interactive, "Show each choice, and let me change it");
+    app->add_flag("--fresh", arguments_.is_fresh, "In a search of several runs, reuse no stored one");
+  }
+
   void add_memory_limit(CLI::App* app) {
     app->add_option("--memory-limit", arguments_.memory_limit, "Spill to $TMPDIR past this (half of the free memory)")
         ->type_name("SIZE");
@@ -109,6 +134,7 @@ class Parser {
                     "Exit with 1 if a fix would save more than this, such as 10%")
         ->type_name("SHARE");
     add_recording_options(app);
+    add_search_options(app);
     app->add_option("--partitions", arguments_.partitions, "Analyse in this many parts; the result is the same")
         ->type_name("N")
         ->check(CLI::Range(1, 256).description(""));
@@ -133,9 +159,13 @@ class Parser {
     app->add_option("-o,--output", arguments_.output, "A file, or for OTF2 a folder; - is standard output")
         ->type_name("PATH");
     add_memory_limit(app);
-    add("runs", runs, "List, show, annotate or remove stored runs",
-        "culprit runs [OPTIONS] [list | show RUN | note RUN TEXT | remove RUN...]",
-        "Runs are kept in .culprit in the current folder, or in $CULPRIT_STORE.");
+    app = add("runs", runs, "List, show, annotate or remove stored runs",
+              "culprit runs [OPTIONS] [list | show RUN | note [RUN] TEXT | remove RUN...]",
+              "Runs are kept in .culprit in the current folder, or in $CULPRIT_STORE.");
+    app->add_option("--kind", arguments_.kind, "List only runs with a finding of this kind")->type_name("KIND");
+    app->add_option("--matching", arguments_.matching, "List only runs with this in their command, note or causes")
+        ->type_name("TEXT");
+    app->add_option("--since", arguments_.since, "List only runs from this day on")->type_name("YYYY-MM-DD");
     add("doctor", doctor, "Check what Culprit can measure on this machine", "culprit doctor [OPTIONS]",
         "Exits with 1 if Culprit cannot work here.");
   }

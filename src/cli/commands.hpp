@@ -23,7 +23,16 @@ struct Arguments {
   std::string memory_limit;
   bool is_distributed = false;
 
+  std::string methodology = "auto";
+  std::vector<std::string> requirements, knowledge;
+  int max_runs = 0;
+  std::string parameter, serial, views;
+  bool only_plans = false;
+  bool is_interactive = false;
+  bool is_fresh = false;
+
   std::string format;
+  std::string kind, matching, since;
 };
 
 int diagnose(const Arguments& arguments);

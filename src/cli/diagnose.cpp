@@ -8,6 +8,7 @@
 #include "cluster/job.hpp"
 #include "record/job.hpp"
 #include "report/json.hpp"
+#include "report/search.hpp"
 #include "report/text.hpp"
 #include "solver/solver.hpp"
 
@@ -68,42 +69,57 @@ diagnosis::Gate judge(const Diagnosis& diagnosis, double limit) {
   return {true, fmt::format("no finding would save more than {}.", format_share(limit))};
 }
 
-/// The diagnosis is worth having even if the store cannot take it.
-void keep(const Target& target, Diagnosis& diagnosis) {
-  diagnosis::Run& run = diagnosis.run;
-  run.id = target.id;
-  // A stored run has one path.
-  if (!target.more.empty()) return;
-  try {
-    store::Store store(store::Store::default_folder());
-    const std::string command = shell_join(run.title());
-    if (run.id.empty()) {
-      const auto known = store.find(target.recording);
-      run.id = known && known->command == command ? known->id : store.add(command, target.recording).id;
-    }
-    store.set_outcome(run.id, run.wall_s, run.exit_status);
-    store.set_findings(run.id, diagnosis.findings);
-  } catch (const Error& error) {
-    diagnosis.warnings.push_back(fmt::format("The result was not stored: {}", printable(error.what())));
+void read_parameter(const std::string& text, solver::Wishes& wishes) {
+  const std::size_t equals = text.find('=');
+  wishes.parameter = text.substr(0, equals);
+  for (const std::string_view value : split(std::string_view(text).substr(equals + 1), ',')) {
+    if (equals == std::string::npos || equals == 0 || trim(value).empty())
+      throw Error(fmt::format("--param '{}' needs a name and values, as in --param OMP_NUM_THREADS=1,2,4.", text));
+    if (std::ranges::count(wishes.values, trim(value)) == 0) wishes.values.emplace_back(trim(value));
   }
+  std::ranges::stable_sort(wishes.values, {},
+                           [](const std::string& value) { return std::strtol(value.c_str(), nullptr, 10); });
 }
 
-Diagnosis solve(const Arguments& arguments, const wire::Plan& plan, const Target& target, Exchange* job) {
-  Progress progress;
-  bool has_run = arguments.command.empty();
-  solver::Request request{arguments.command, plan, target.recording, arguments.partitions};
-  request.more_traces = target.more;
-  request.job = job;
-  request.progress = [&](const std::string& transformation) {
-    has_run |= transformation != "record";
-    if (has_run) progress.show("Culprit is analysing the run...");
-  };
-  try {
-    return solver::diagnose(request);
-  } catch (const Error&) {
-    if (!has_run) discard_recording(target);
-    throw;
+solver::Wishes wishes_from(const Arguments& arguments) {
+  solver::Wishes wishes{arguments.methodology,
+                        arguments.requirements,
+                        {arguments.knowledge.begin(), arguments.knowledge.end()},
+                        arguments.max_runs};
+  if (arguments.command.empty() && !(arguments.parameter + arguments.serial).empty())
+    throw Error("--param and --serial need a program to run. Put it after '--'.");
+  if (arguments.is_distributed && (arguments.is_interactive || arguments.only_plans))
+    throw Error("--distributed has no experiments to plan or to ask about. Leave out --plan and --interactive.");
+  if (!arguments.parameter.empty()) read_parameter(arguments.parameter, wishes);
+  // A shell's words, with no shell in between unless the line needs one.
+  if (arguments.serial.find_first_of("\"'\\$*?<>|&;=~") != std::string::npos) {
+    wishes.serial_command = {"sh", "-c", arguments.serial};
+  } else {
+    for (const std::string_view word : split(arguments.serial, ' ')) {
+      if (!word.empty()) wishes.serial_command.emplace_back(word);
+    }
   }
+  std::tie(wishes.views, wishes.only_plans, wishes.is_interactive, wishes.may_reuse) =
+      std::tuple(arguments.views, arguments.only_plans, arguments.is_interactive, !arguments.is_fresh);
+  return wishes;
+}
+
+Diagnosis solve(const Arguments& arguments, Exchange* job) {
+  solver::Request request{.command = arguments.command,
+                          .plan = plan_from(arguments),
+                          .partitions = arguments.partitions,
+                          .job = job,
+                          .wishes = wishes_from(arguments)};
+  Target target;
+  if (arguments.command.empty()) target = find_recording(arguments.words);
+  if (!arguments.command.empty() && !arguments.output.empty() && !arguments.only_plans)
+    target = prepare_recording(arguments);
+  std::tie(request.recording, request.run_id, request.more_traces) = std::tie(target.recording, target.id, target.more);
+  // A stored run has one path.
+  if (target.more.empty() && (job == nullptr || job->rank() == 0)) request.store = store::Store::default_folder();
+  Progress progress;
+  request.progress = [&](bool is_busy) { progress.show(is_busy ? "Culprit is analysing the run..." : ""); };
+  return solver::diagnose(request);
 }
 
 /// How many of the job's ranks are on this machine.
@@ -118,14 +134,15 @@ int diagnose_in(const Arguments& arguments, Exchange* job) {
   apply_memory_limit(arguments, job == nullptr ? 1 : count_neighbours(*job));
   const bool speaks = job == nullptr || job->rank() == 0;
   const bool runs_program = !arguments.command.empty();
-  const wire::Plan plan = plan_from(arguments);
   const double limit = arguments.fail_above.empty() ? 1 : parse_share(arguments.fail_above, "--fail-above");
   const JsonOutput json(speaks ? arguments.json : "");
-  const Target target = runs_program ? prepare_recording(arguments) : find_recording(arguments.words);
-
-  Diagnosis diagnosis = solve(arguments, plan, target, job);
+  Diagnosis diagnosis = solve(arguments, job);
   if (!speaks) return 0;
-  keep(target, diagnosis);
+  if (arguments.only_plans) {
+    json.print(report::plan_report(diagnosis.search, report::style_for(STDOUT_FILENO)),
+               report::to_json(diagnosis.search));
+    return 0;
+  }
   if (!arguments.fail_above.empty()) diagnosis.gate = judge(diagnosis, limit);
   const std::string data = json.is_wanted() ? report::to_json(diagnosis) : "";
   if (runs_program) {

@@ -11,6 +11,41 @@
 
 namespace culprit::cli {
 
+namespace {
+
+/// The evidence is worked out again from the recording, and the search that led to it comes from the store.
+diagnosis::Diagnosis recall(Target& target) {
+  std::optional<store::StoredSearch> stored;
+  std::vector<std::string> notes;
+  if (!target.id.empty()) {
+    store::Store store = open_existing_store(target.id);
+    stored = store.search_of(target.id);
+    if (stored && !stored->run.empty()) target = {store.get(stored->run).recording, stored->run};
+    for (const store::Note& note : store.notes()) notes.push_back(note.text);
+    if (const std::string note = store.get(target.id).note; !note.empty()) notes.push_back(note);
+  }
+  solver::Request request{.recording = target.recording, .more_traces = target.more, .wishes = {.runs_scripts = false}};
+  const auto is_there = [](const std::string& file) { return access(file.c_str(), R_OK) == 0; };
+  const bool has_rules = !stored || std::ranges::all_of(stored->knowledge, is_there);
+  if (stored && has_rules) {
+    const std::string& methodology = stored->search.methodology;
+    // The others need more than one recording.
+    if (methodology != "ptopp" && methodology != "chaosmon") request.wishes.methodology = methodology;
+    request.wishes.requirements = stored->search.requirements;
+    request.wishes.knowledge.assign(stored->knowledge.begin(), stored->knowledge.end());
+  }
+  diagnosis::Diagnosis diagnosis = solver::diagnose(request);
+  diagnosis.run.id = target.id;
+  if (stored) diagnosis.search = stored->search;
+  diagnosis.search.notes = notes;
+  if (!has_rules)
+    diagnosis.warnings.emplace_back(
+        "A file that was given with --knowledge is gone, so its findings are missing here.");
+  return diagnosis;
+}
+
+}  // namespace
+
 int explain(const Arguments& arguments) {
   const std::vector<std::string>& words = arguments.words;
   const auto is_file = [](const std::string& word) {
@@ -21,10 +56,9 @@ int explain(const Arguments& arguments) {
   if ((names.size() > 1 && !std::ranges::all_of(names, is_file)) || !arguments.command.empty())
     throw Error("explain takes a run and a finding's number, as in 'culprit explain last 1'.");
   const JsonOutput json(arguments.json);
-  const Target target = find_recording(words.empty() ? std::vector<std::string>{"last"} : names);
+  Target target = find_recording(words.empty() ? std::vector<std::string>{"last"} : names);
   apply_memory_limit(arguments);
-  diagnosis::Diagnosis diagnosis = solver::diagnose({.recording = target.recording, .more_traces = target.more});
-  diagnosis.run.id = target.id;
+  diagnosis::Diagnosis diagnosis = recall(target);
 
   std::optional<std::size_t> finding;
   if (has_number) {

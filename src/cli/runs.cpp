@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <ctime>
+
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
@@ -44,6 +46,21 @@ void write_run(report::Page& page, const StoredRun& run) {
   }
 }
 
+bool passes(const StoredRun& run, const Arguments& arguments) {
+  const auto mentions = [&](const store::StoredFinding& finding) {
+    return contains(finding.function, arguments.matching);
+  };
+  return (arguments.kind.empty() ||
+          std::ranges::count(run.findings, arguments.kind, &store::StoredFinding::kind) > 0) &&
+         run.started >= arguments.since &&
+         (contains(run.command, arguments.matching) || contains(run.note, arguments.matching) ||
+          std::ranges::any_of(run.findings, mentions));
+}
+
+bool is_run(const std::string& word) {
+  return word == "last" || word.find_first_not_of("0123456789") == std::string::npos;
+}
+
 }  // namespace
 
 int runs(const Arguments& arguments) {
@@ -53,9 +70,24 @@ int runs(const Arguments& arguments) {
   const JsonOutput json(arguments.json);
   report::Page page(report::style_for(STDOUT_FILENO));
   std::vector<StoredRun> shown;
+  std::vector<store::Note> notes;
+  const bool is_filtered = !(arguments.kind + arguments.matching + arguments.since).empty();
+  if (is_filtered && action != "list")
+    throw Error("--kind, --matching and --since only filter the list. Name the runs instead.");
+  if (std::tm day{}; !arguments.since.empty() &&
+                     (arguments.since.size() != 10 || strptime(arguments.since.c_str(), "%Y-%m-%d", &day) == nullptr))
+    throw Error(fmt::format("--since '{}' is not a day. Write it as 2026-01-31.", arguments.since));
   if (action == "list" && words.size() <= 1) {
-    if (store::Store::exists(store::Store::default_folder())) shown = open_existing_store(id).list();
-    write_list(page, shown);
+    if (store::Store::exists(store::Store::default_folder()))
+      std::tie(shown, notes) = std::pair(open_existing_store(id).list(), open_existing_store(id).notes());
+    std::erase_if(shown, [&](const StoredRun& run) { return !passes(run, arguments); });
+    is_filtered&& shown.empty() ? page.line("No run passes those filters.") : write_list(page, shown);
+    for (const store::Note& note : notes) page.line(fmt::format("note  {}  {}", note.written, note.text));
+  } else if (action == "note" && words.size() >= 2 && !is_run(id)) {
+    store::Store store(store::Store::default_folder());
+    store.add_note(fmt::format("{}", fmt::join(words.begin() + 1, words.end(), " ")));
+    notes = store.notes();
+    page.line("Noted.");
   } else if ((action == "show" && words.size() <= 2) || (action == "note" && words.size() >= 3)) {
     store::Store store = open_existing_store(id);
     if (action == "note") store.set_note(id, fmt::format("{}", fmt::join(words.begin() + 2, words.end(), " ")));
@@ -72,10 +104,10 @@ int runs(const Arguments& arguments) {
       page.line(fmt::format("Removed run {}.", run.id));
     }
   } else {
-    throw Error(fmt::format("'runs {}' is not understood. Use list, show RUN, note RUN TEXT or remove RUN.",
+    throw Error(fmt::format("'runs {}' is not understood. Use list, show RUN, note [RUN] TEXT or remove RUN.",
                             shell_join(words)));
   }
-  json.print(page.text(), report::to_json(shown));
+  json.print(page.text(), report::to_json(shown, notes));
   return 0;
 }
 

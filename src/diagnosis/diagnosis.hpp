@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "diagnosis/site.hpp"
@@ -99,6 +100,9 @@ struct Finding {
   double gain_s = 0;
   double gain_low_s = 0;
   double gain_high_s = 0;
+  std::vector<int> together_with;  ///< Other findings, by index, with whose fixes this one's gains more.
+  std::optional<double> joint_gain_s;
+  double gain_alone_s = 0;
   std::string rule;
   std::vector<std::pair<std::string, std::string>> evidence;  ///< The measurements that the rule saw.
 };
@@ -107,19 +111,46 @@ struct Hypothesis {
   std::string why, where;
   double from_s = 0;
   double to_s = 0;
-  std::string verdict;
+  std::string verdict;  ///< "confirmed", "refuted" or "untested".
+  std::optional<double> value, threshold;
+  int parent = -1;  ///< The index of the one that it refines.
 };
 
+/// One goal, in the order in which they were taken up.
 struct Step {
   std::string goal, method, rule;
+  std::string subject;
+  std::string outcome;   ///< "achieved", "failed" or "abandoned".
+  std::string order;     ///< The rule that put it before other goals, if there were any.
+  std::string rejected;  ///< The other methods.
+  int parent = -1;
+};
+
+struct Experiment {
+  std::string name, run, command, measures;
+  bool is_reused = false;
+  std::uint64_t bytes = 0;
 };
 
 struct Search {
   std::string methodology = "auto";
-  int runs = 0;
+  std::vector<std::string> requirements;
+  int runs = 0;  ///< That the diagnosis rests on, reused ones too.
   std::uint64_t data_bytes = 0;
+  std::vector<Experiment> experiments;
   std::vector<Hypothesis> hypotheses;
   std::vector<Step> steps;
+  std::vector<std::string> notes;  ///< On work that was done outside.
+};
+
+/// What one methodology has to add to the findings. A column whose name ends in "_s" is seconds, and in "share" a
+/// share.
+struct Table {
+  using Cell = std::variant<std::monostate, double, std::string>;
+  std::string name;
+  std::string title;
+  std::vector<std::string> columns;
+  std::vector<std::vector<Cell>> rows;
 };
 
 /// The outcome of --fail-above.
@@ -145,6 +176,7 @@ struct Diagnosis {
   std::vector<LocationTimes> by_location;
   std::vector<Finding> findings;
   std::optional<double> combined_gain_s;  ///< Of all the findings' fixes together.
+  std::vector<Table> tables;
   Search search;
   std::optional<Gate> gate;
 };

@@ -67,7 +67,8 @@ std::string preload_path() {
 
 }  // namespace
 
-Child::Child(const std::vector<std::string>& command, const Path& arena) : program_(command.front()) {
+Child::Child(const std::vector<std::string>& command, const Path& arena, const Variables& variables)
+    : program_(command.front()) {
   const std::string runtime = preload_path();
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0 || (id_ = fork()) < 0) {
@@ -75,6 +76,7 @@ Child::Child(const std::vector<std::string>& command, const Path& arena) : progr
   }
   if (id_ == 0) {
     close(ends[0]);
+    for (const auto& [name, value] : variables) setenv(name.c_str(), value.c_str(), 1);
     become(command, arena, runtime, ends[1]);
   }
   close(ends[1]);
@@ -87,12 +89,12 @@ Child::Child(const std::vector<std::string>& command, const Path& arena) : progr
   for (const int number : passed_on) sigaddset(&watched, number);
   pthread_sigmask(SIG_BLOCK, &watched, &old_mask_);
   signals_ = Descriptor(signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK));
+  sigaction(SIGCHLD, nullptr, &old_actions_.front());
+  sigaction(SIGPIPE, nullptr, &old_actions_.back());
   std::signal(SIGCHLD, SIG_DFL);
-
   std::signal(SIGPIPE, SIG_IGN);
-  rlimit files{};
-  getrlimit(RLIMIT_NOFILE, &files);
-  files.rlim_cur = files.rlim_max;
+  getrlimit(RLIMIT_NOFILE, &old_files_);
+  const rlimit files{old_files_.rlim_max, old_files_.rlim_max};
   setrlimit(RLIMIT_NOFILE, &files);
 }
 
@@ -100,6 +102,9 @@ Child::~Child() {
   // A Ctrl-C that ended the program must not end its diagnosis.
   signalfd_siginfo info{};
   while (read(signals_.get(), &info, sizeof info) > 0) continue;
+  sigaction(SIGCHLD, &old_actions_.front(), nullptr);
+  sigaction(SIGPIPE, &old_actions_.back(), nullptr);
+  setrlimit(RLIMIT_NOFILE, &old_files_);
   pthread_sigmask(SIG_SETMASK, &old_mask_, nullptr);
 }
 
@@ -125,6 +130,7 @@ std::optional<int> Child::wait(Ns timeout_ns) {
   ppoll(&signals, 1, &timeout, nullptr);
   signalfd_siginfo info{};
   while (read(signals_.get(), &info, sizeof info) > 0) {
+    was_interrupted_ |= info.ssi_signo == SIGINT || info.ssi_signo == SIGTERM || info.ssi_signo == SIGQUIT;
     // What the terminal sends, or the program sends to its own group, has reached the program already.
     const bool has_it = info.ssi_code == SI_KERNEL || static_cast<pid_t>(info.ssi_pid) == id_;
     const bool only_we_have_it = info.ssi_signo == SIGALRM || (info.ssi_signo == SIGHUP && getsid(0) == getpid());

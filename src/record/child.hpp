@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 #include <sys/types.h>
 
+#include <array>
 #include <csignal>
 #include <optional>
 #include <string>
@@ -13,12 +14,15 @@
 
 namespace culprit::record {
 
+/// To add to the environment.
+using Variables = std::vector<std::pair<std::string, std::string>>;
+
 /// The user's program. It keeps our descriptors, signal settings and process group, and is sent the signals that other
 /// processes send to us.
 class Child {
  public:
   /// Forks, and holds the child before its exec. It is given the runtime only if `arena` exists by its release.
-  Child(const std::vector<std::string>& command, const Path& arena);
+  Child(const std::vector<std::string>& command, const Path& arena, const Variables& variables = {});
   ~Child();
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
@@ -31,15 +35,22 @@ class Child {
   /// Waits for at most `timeout_ns`. Returns the wait status once it has ended.
   std::optional<int> wait(Ns timeout_ns);
 
+  /// Whether someone asked us to stop while it ran.
+  [[nodiscard]] bool was_interrupted() const { return was_interrupted_; }
+
   /// Of the program and the children that it waited for, once it has ended.
   [[nodiscard]] const rusage& usage() const { return usage_; }
 
  private:
   std::string program_;
   pid_t id_ = 0;
+  bool was_interrupted_ = false;
   Descriptor gate_;
   Descriptor signals_;
   sigset_t old_mask_{};
+  // A later child must not inherit what this one's parent needs.
+  std::array<struct sigaction, 2> old_actions_{};
+  rlimit old_files_{};
   rusage usage_{};
 };
 

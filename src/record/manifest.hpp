@@ -46,6 +46,7 @@ struct Manifest {
   Ns fault_cost_ns = 0;  ///< Of one page fault on that machine. Measured only if the run had many.
   Ns launcher_cpu_ns = 0;
   std::vector<std::string> warnings;
+  bool was_interrupted = false;  ///< Known only to the launcher.
 };
 
 /// False, with errno set, on failure.

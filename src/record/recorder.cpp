@@ -49,8 +49,10 @@ std::string preload_obstacle(const std::string& name) {
 /// One recording, from the fork to the last block.
 class Session {
  public:
-  Session(const std::vector<std::string>& command, const wire::Plan& plan, const Path& folder)
-      : folder_(std::filesystem::absolute(folder)), child_(command, folder_ / wire::arena_file) {
+  Session(const std::vector<std::string>& command, const wire::Plan& plan, const Path& folder, const Extras& extras)
+      : extras_(extras),
+        folder_(std::filesystem::absolute(folder)),
+        child_(command, folder_ / wire::arena_file, extras.variables) {
     manifest_.command = command;
     manifest_.plan = plan;
     describe_machine();
@@ -140,7 +142,7 @@ class Session {
   /// Early ticks are short, since a program's first moments may start many threads.
   [[nodiscard]] Ns tick_ns(Ns elapsed_ns) const {
     const Ns longest = perf_ ? std::min(perf_->interval_ns(slowed_), longest_tick_ns) : longest_tick_ns;
-    return std::min(longest, hurried_ ? 5 * millisecond : 5 * millisecond + elapsed_ns / 4);
+    return std::min(longest, hurried_ || extras_.watch ? 5 * millisecond : 5 * millisecond + elapsed_ns / 4);
   }
 
   void tick(Ns now) {
@@ -155,6 +157,7 @@ class Session {
       slowed_ = true;
       perf_->slow_down();
     }
+    if (started_ && extras_.watch) extras_.watch(child_.id(), now - manifest_.begin_ns);
     drain(now, false);
     hurried_ = arena_ && arena_->keep_up();
     if (!hurried_ && now - sealed_ns_ < seal_interval_ns) return;
@@ -224,6 +227,7 @@ class Session {
     arena_.reset();
     unlink((folder_ / wire::arena_file).c_str());
 
+    manifest_.was_interrupted = child_.was_interrupted();
     manifest_.ending = Ending::window_over;
     if (status) {
       manifest_.ending = WIFSIGNALED(*status) ? Ending::signalled : Ending::exited;
@@ -247,6 +251,7 @@ class Session {
     save_manifest();
   }
 
+  const Extras& extras_;
   Path folder_;
   Child child_;
   Manifest manifest_;
@@ -269,8 +274,9 @@ class Session {
 
 }  // namespace
 
-Manifest record(const std::vector<std::string>& command, const wire::Plan& plan, const Path& folder) {
-  return Session(command, plan, folder).run();
+Manifest record(const std::vector<std::string>& command, const wire::Plan& plan, const Path& folder,
+                const Extras& extras) {
+  return Session(command, plan, folder, extras).run();
 }
 
 std::string check_perf_events() { return PerfSampler::open(0, {}) ? "" : perf_refusal(); }

@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "report/search.hpp"
 #include "report/text.hpp"
 
 namespace culprit::report {
@@ -11,21 +12,16 @@ using diagnosis::Diagnosis;
 
 constexpr std::size_t most_rows = 8;
 
-void heading(Page& page, std::string_view text) {
-  page.blank();
-  page.line(text, Ink::strong);
-}
-
 void write_stack(Page& page, std::string_view title, const diagnosis::Site& site) {
   if (site.function.empty()) return;
-  heading(page, title);
+  page.heading(title);
   page.line("  " + label(site));
   page.quote(4, site);
   for (std::size_t i = 1; i < std::min(site.stack.size(), most_rows); ++i) page.line("  called from " + site.stack[i]);
 }
 
 void write_times(Page& page, std::string_view title, const std::vector<diagnosis::Share>& shares) {
-  if (!shares.empty()) heading(page, title);
+  if (!shares.empty()) page.heading(title);
   for (std::size_t i = 0; i < std::min(shares.size(), most_rows); ++i) {
     page.line(fmt::format("  {:>8}  {}", format_seconds(shares[i].seconds), label(shares[i].site)));
   }
@@ -37,7 +33,7 @@ void write_evidence(Page& page, const Diagnosis& diagnosis, std::size_t index) {
   write_stack(page, "Where the time is lost:", finding.symptom);
   write_stack(page, "What causes it:", finding.cause);
   if (finding.breakdown.size() > 1) write_times(page, "Time by function:", finding.breakdown);
-  heading(page, fmt::format("The rule {} made this {} finding from:", finding.rule, finding.kind));
+  page.heading(fmt::format("The rule {} made this {} finding from:", finding.rule, finding.kind));
   page.line(fmt::format("  {} lost over all threads, between {} and {} into the run", format_seconds(finding.lost_s),
                         format_seconds(finding.from_s), format_seconds(finding.to_s)));
   std::string measures;
@@ -64,11 +60,11 @@ void write_overview(Page& page, const Diagnosis& diagnosis) {
                              format_seconds(run.wall_s), run.location_names.size(), run.busy_cores, run.cores,
                              format_count(run.events)),
                  Ink::strong);
-  if (diagnosis.efficiency.parallel) heading(page, "Efficiency:");
+  if (diagnosis.efficiency.parallel) page.heading("Efficiency:");
   write_efficiency(page, "all", diagnosis.efficiency);
   write_efficiency(page, "MPI", diagnosis.efficiency.mpi);
   write_efficiency(page, "threads", diagnosis.efficiency.threads);
-  if (!diagnosis.waits.empty()) heading(page, "Waits, summed over threads:");
+  if (!diagnosis.waits.empty()) page.heading("Waits, summed over threads:");
   for (std::size_t i = 0; i < std::min(diagnosis.waits.size(), most_rows); ++i) {
     const diagnosis::Wait& wait = diagnosis.waits[i];
     page.line(fmt::format("  {:>8}  {:<14}  {}", format_seconds(wait.seconds), wait.kind,
@@ -77,10 +73,9 @@ void write_overview(Page& page, const Diagnosis& diagnosis) {
   write_times(page, "What they are blamed on:", diagnosis.blame);
   write_times(page, "The critical path:", diagnosis.critical_path);
   if (!diagnosis.has_dependencies) write_profile(page, diagnosis, most_rows * 5);
-  if (!diagnosis.search.hypotheses.empty()) heading(page, "Fixes that were replayed:");
-  for (const diagnosis::Hypothesis& hypothesis : diagnosis.search.hypotheses) {
-    page.line(fmt::format("  {:<9}  {:<16}  {}", hypothesis.verdict, hypothesis.why, hypothesis.where));
-  }
+  for (const diagnosis::Table& table : diagnosis.tables) write_table(page, table);
+  write_search(page, diagnosis.search);
+  for (std::size_t index = 0; index < diagnosis.findings.size(); ++index) write_evidence(page, diagnosis, index);
   page.blank();
   for (const std::string& warning : diagnosis.warnings) page.paragraph("", warning, Ink::warning);
 }
@@ -91,6 +86,7 @@ std::string evidence_report(const Diagnosis& diagnosis, std::optional<std::size_
   Page page(style);
   if (finding) {
     write_evidence(page, diagnosis, *finding - 1);
+    write_search(page, diagnosis.search);
   } else {
     write_overview(page, diagnosis);
   }

@@ -15,6 +15,7 @@ Json or_null(const std::optional<T>& value) {
 }
 
 Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+Json index_or_null(int index) { return index >= 0 ? Json(index) : Json(); }
 Json line_or_null(int line) { return line > 0 ? Json(line) : Json(); }
 
 template <class Row, class Convert>
@@ -58,6 +59,9 @@ Json finding_json(const diagnosis::Finding& finding) {
           {"gain_s", finding.gain_s},
           {"gain_low_s", finding.gain_low_s},
           {"gain_high_s", finding.gain_high_s},
+          {"gain_alone_s", finding.gain_alone_s},
+          {"together_with", finding.together_with},
+          {"joint_gain_s", or_null(finding.joint_gain_s)},
           {"verified", nullptr}};
 }
 
@@ -93,18 +97,50 @@ Json episode_json(const diagnosis::Episode& episode) {
   return {{"name", episode.name}, {"count", episode.count}, {"seconds", episode.seconds}};
 }
 
+Json tables_json(const std::vector<diagnosis::Table>& tables) {
+  Json all = Json::object();
+  for (const diagnosis::Table& table : tables) {
+    all[table.name] = list(table.rows, [&](const std::vector<diagnosis::Table::Cell>& row) {
+      Json fields;
+      for (std::size_t i = 0; i < row.size(); ++i) {
+        const auto* text = std::get_if<std::string>(&row[i]);
+        const auto* number = std::get_if<double>(&row[i]);
+        fields[table.columns[i]] = text != nullptr ? or_null(*text) : number != nullptr ? Json(*number) : Json();
+      }
+      return fields;
+    });
+  }
+  return all;
+}
+
 Json search_json(const diagnosis::Search& search) {
   const auto hypothesis = [](const diagnosis::Hypothesis& row) -> Json {
     return {{"why", row.why},
             {"where", or_null(row.where)},
             {"when", span_json(row.from_s, row.to_s)},
-            {"verdict", row.verdict}};
+            {"verdict", row.verdict},
+            {"value", or_null(row.value)},
+            {"threshold", or_null(row.threshold)},
+            {"parent", index_or_null(row.parent)}};
   };
   const auto step = [](const diagnosis::Step& row) -> Json {
-    return {{"goal", row.goal}, {"method", row.method}, {"rule", row.rule}};
+    return {{"goal", row.goal},
+            {"method", row.method},
+            {"rule", row.rule},
+            {"subject", or_null(row.subject)},
+            {"outcome", row.outcome},
+            {"ordered_by", or_null(row.order)},
+            {"rejected", or_null(row.rejected)},
+            {"parent", index_or_null(row.parent)}};
+  };
+  const auto experiment = [](const diagnosis::Experiment& row) -> Json {
+    return {{"name", row.name},         {"run", or_null(row.run)}, {"command", row.command},
+            {"measures", row.measures}, {"reused", row.is_reused}, {"bytes", row.bytes}};
   };
   return {{"methodology", search.methodology},
+          {"requirements", search.requirements},
           {"runs", search.runs},
+          {"experiments", list(search.experiments, experiment)},
           {"data_bytes", search.data_bytes},
           {"hypotheses", list(search.hypotheses, hypothesis)},
           {"steps", list(search.steps, step)}};
@@ -154,8 +190,13 @@ std::string to_json(const diagnosis::Diagnosis& diagnosis) {
        {"phases", list(diagnosis.phases, episode_json)},
        {"states", list(diagnosis.states, episode_json)},
        {"progress", list(diagnosis.progress, progress)},
+       {"tables", tables_json(diagnosis.tables)},
        {"pattern", nullptr},
        {"search", search_json(diagnosis.search)}});
+}
+
+std::string to_json(const diagnosis::Search& search) {
+  return dump({{"schema", schema}, {"search", search_json(search)}});
 }
 
 std::string to_json(const Recorded& recorded) {
@@ -175,7 +216,8 @@ std::string to_json(const Exported& exported) {
       {{"schema", schema}, {"format", exported.format}, {"path", exported.path}, {"warnings", exported.warnings}});
 }
 
-std::string to_json(const std::vector<store::StoredRun>& runs) {
+std::string to_json(const std::vector<store::StoredRun>& runs, const std::vector<store::Note>& notes) {
+  const auto note = [](const store::Note& row) -> Json { return {{"written", row.written}, {"text", row.text}}; };
   const auto finding = [](const store::StoredFinding& row) -> Json {
     return {{"kind", row.kind},          {"summary", row.summary},         {"function", or_null(row.function)},
             {"file", or_null(row.file)}, {"line", line_or_null(row.line)}, {"gain_s", row.gain_s}};
@@ -188,9 +230,10 @@ std::string to_json(const std::vector<store::StoredRun>& runs) {
             {"wall_s", or_null(row.wall_s)},
             {"exit_status", or_null(row.exit_status)},
             {"note", or_null(row.note)},
+            {"experiment", or_null(row.experiment)},
             {"findings", row.is_diagnosed ? list(row.findings, finding) : Json()}};
   };
-  return dump({{"schema", schema}, {"runs", list(runs, run)}});
+  return dump({{"schema", schema}, {"runs", list(runs, run)}, {"notes", list(notes, note)}});
 }
 
 std::string to_json(const std::vector<Check>& checks) {

@@ -32,9 +32,11 @@ struct Recorded {
 };
 
 std::string to_json(const diagnosis::Diagnosis& diagnosis);
+/// For --plan.
+std::string to_json(const diagnosis::Search& search);
 std::string to_json(const Recorded& recorded);
 std::string to_json(const Exported& exported);
-std::string to_json(const std::vector<store::StoredRun>& runs);
+std::string to_json(const std::vector<store::StoredRun>& runs, const std::vector<store::Note>& notes);
 std::string to_json(const std::vector<Check>& checks);
 
 }  // namespace culprit::report

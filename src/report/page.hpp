@@ -28,6 +28,10 @@ class Page {
   void line(std::string_view text, Ink ink = Ink::plain);
   /// Never two in a row.
   void blank();
+  void heading(std::string_view text) {
+    blank();
+    line(text, Ink::strong);
+  }
 
   /// The largest shares of `whole_s`, each with its place, and the first `quoted` of them with their source lines.
   void shares(std::size_t indent, const std::vector<diagnosis::Share>& shares, double whole_s, std::size_t most,

@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "report/search.hpp"
 
 namespace culprit::report {
 namespace {
@@ -65,15 +66,24 @@ void write_profile(Page& page, const Diagnosis& diagnosis, std::size_t most) {
 void write_finding(Page& page, const Diagnosis& diagnosis, std::size_t index, bool in_full) {
   const diagnosis::Finding& finding = diagnosis.findings[index];
   const std::string_view indent = "   ";
+  std::vector<int> numbers = finding.together_with;
+  for (int& number : numbers) ++number;
+  const std::string others = fmt::format("fixing {}", fmt::join(numbers, " and "));
+  const bool is_hidden = finding.joint_gain_s == finding.gain_s;
+  const std::string joint =
+      is_hidden ? fmt::format(" They hide each other: alone it saves {}.", format_seconds(finding.gain_alone_s))
+      : finding.joint_gain_s ? fmt::format(" With {}, it is {}.", others, format_seconds(*finding.joint_gain_s))
+                             : "";
   page.blank();
   page.paragraph(fmt::format("{}. ", index + 1),
                  finding.phase.empty() ? finding.summary
                                        : fmt::format("{} This is in the phase '{}'.", finding.summary, finding.phase),
                  Ink::strong);
   page.paragraph(indent,
-                 fmt::format("{} would save about {} ({}; likely {} to {}).", finding.remedy,
+                 fmt::format("{}{} would save about {} ({}; likely {} to {}).{}", finding.remedy,
+                             is_hidden ? fmt::format(", together with {},", others) : "",
                              format_seconds(finding.gain_s), format_share(finding.gain_s / diagnosis.run.wall_s),
-                             format_seconds(finding.gain_low_s), format_seconds(finding.gain_high_s)),
+                             format_seconds(finding.gain_low_s), format_seconds(finding.gain_high_s), joint),
                  Ink::gain);
   if (in_full) {
     page.blank();
@@ -103,8 +113,13 @@ std::string text_report(const Diagnosis& diagnosis, Style style) {
   if (diagnosis.findings.empty()) write_critical_path(page, diagnosis);
   if (!diagnosis.has_dependencies || (diagnosis.run.format == "chrome" && diagnosis.findings.empty()))
     write_profile(page, diagnosis, regions_listed);
+  for (const diagnosis::Table& table : diagnosis.tables) write_table(page, table);
 
   page.blank();
+  if (const auto reused = std::ranges::count(diagnosis.search.experiments, true, &diagnosis::Experiment::is_reused);
+      reused > 0)
+    page.line(
+        fmt::format("Reused {} of {} runs from the store; --fresh runs them again.", reused, diagnosis.search.runs));
   for (const std::string& warning : diagnosis.warnings) page.paragraph("", warning, Ink::warning);
   if (diagnosis.run.overhead)
     page.line(fmt::format("Measuring added about {}.", format_share(*diagnosis.run.overhead)), Ink::faint);

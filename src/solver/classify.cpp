@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/error.hpp"
 #include "solver/wording.hpp"
 
 namespace culprit::solver {
@@ -143,14 +144,49 @@ diagnosis::Finding finding_from(const Trace& trace, const Candidate& candidate, 
   return finding;
 }
 
+const analysis::FixSet* set_of(const analysis::Analysis& analysis, std::size_t id) {
+  const auto set = std::ranges::find_if(
+      analysis.fix_sets, [id](const analysis::FixSet& one) { return std::ranges::count(one.members, id) > 0; });
+  return set == analysis.fix_sets.end() ? nullptr : &*set;
+}
+
+/// A fix whose gain is mostly hidden by the rest of its set is credited with that of the set.
+Ns gain_of(const analysis::Analysis& analysis, std::size_t id) {
+  const analysis::FixSet* set = set_of(analysis, id);
+  return set != nullptr && analysis.candidates[id].gain * 2 < set->gain ? set->gain : analysis.candidates[id].gain;
+}
+
+std::size_t id_of(const analysis::Analysis& analysis, const Fact& finding) {
+  const double id = finding.number("candidate");
+  if (std::holds_alternative<double>(finding.slots.at("candidate")) && id >= 0 &&
+      id < static_cast<double>(analysis.candidates.size()))
+    return static_cast<std::size_t>(id);
+  throw Error(fmt::format("the rule '{}' made a finding of no candidate. Give it the id of the one that it matched.",
+                          finding.text("rule")));
+}
+
+void link_sets(const analysis::Analysis& analysis, const std::vector<Fact>& facts, Diagnosis& diagnosis) {
+  for (std::size_t i = 0; i < facts.size(); ++i) {
+    diagnosis::Finding& finding = diagnosis.findings[i];
+    const analysis::FixSet* set = set_of(analysis, id_of(analysis, facts[i]));
+    finding.gain_alone_s = std::exchange(finding.gain_s, to_seconds(gain_of(analysis, id_of(analysis, facts[i]))));
+    for (std::size_t other = 0; set != nullptr && other < facts.size(); ++other) {
+      if (other != i && set_of(analysis, id_of(analysis, facts[other])) == set)
+        finding.together_with.push_back(static_cast<int>(other));
+    }
+    if (set != nullptr && !finding.together_with.empty()) finding.joint_gain_s = to_seconds(set->gain);
+  }
+}
+
 void collect_findings(const rules::Engine& engine, const Trace& trace, const analysis::Analysis& analysis,
                       Diagnosis& diagnosis) {
   const auto candidate_of = [&](const Fact& fact) -> const Candidate& {
-    return analysis.candidates.at(static_cast<std::size_t>(fact.number("candidate")));
+    return analysis.candidates[id_of(analysis, fact)];
   };
   std::vector<Fact> facts = engine.facts("finding");
-  std::ranges::sort(facts, {},
-                    [&](const Fact& fact) { return std::pair(-candidate_of(fact).gain, fact.number("candidate")); });
+  std::ranges::sort(facts, {}, [&](const Fact& fact) {
+    return std::pair(-gain_of(analysis, id_of(analysis, fact)), fact.number("candidate"));
+  });
   analysis::Fix together;
   std::map<const Candidate*, std::string> kinds;
   Ns sum = 0;
@@ -161,10 +197,14 @@ void collect_findings(const rules::Engine& engine, const Trace& trace, const ana
     together.merge(candidate.fix);
     sum += candidate.gain;
   }
+  link_sets(analysis, facts, diagnosis);
   if (facts.size() == 1) diagnosis.combined_gain_s = to_seconds(sum);
   if (facts.size() > 1)
     diagnosis.combined_gain_s = std::max(to_seconds(analysis.replay->gain_of(together)), diagnosis.findings[0].gain_s);
+  // A search of its own has put its hypotheses there.
+  const bool has_hypotheses = !diagnosis.search.hypotheses.empty();
   for (const Candidate& candidate : analysis.candidates) {
+    if (has_hypotheses) break;
     const bool holds = kinds.contains(&candidate);
     diagnosis.search.hypotheses.push_back({holds ? kinds[&candidate] : candidate.shape,
                                            name_place(trace.code.describe(candidate.cause)),
@@ -192,8 +232,16 @@ void classify(rules::Engine& engine, const formats::Recording& recording, const 
               Diagnosis& diagnosis) {
   const Trace& trace = recording.trace;
   engine.add("run", run_fact(recording, analysis));
-  for (std::size_t id = 0; id < analysis.candidates.size(); ++id)
-    engine.add("candidate", candidate_fact(trace, analysis.candidates[id], id));
+  for (std::size_t id = 0; id < analysis.candidates.size(); ++id) {
+    Fact fact = candidate_fact(trace, analysis.candidates[id], id);
+    if (const analysis::FixSet* set = set_of(analysis, id)) {
+      fact.slots["gain"] = to_seconds(gain_of(analysis, id));
+      fact.slots["is-hidden"] = gain_of(analysis, id) == set->gain ? 1.0 : 0.0;
+      for (const std::size_t other : set->members)
+        engine.add("partner", {{{"candidate", static_cast<double>(id)}, {"other", static_cast<double>(other)}}});
+    }
+    engine.add("candidate", fact);
+  }
   for (const analysis::LibraryPool& pool : analysis.pools) {
     engine.add("pool", {{{"library", pool.library}, {"threads", 1.0 * pool.threads}, {"callers", 1.0 * pool.callers}}});
   }

@@ -6,15 +6,18 @@ namespace culprit::solver {
 
 std::vector<Path> knowledge_files(const Path& folder) {
   std::vector<Path> files;
-  for (const char* name : {"settings.clp", "vocabulary.clp", "methods.clp", "ranking.clp", "notes.clp", "traces.clp"})
+  for (const char* name :
+       {"modules.clp", "settings.clp", "vocabulary.clp", "search.clp", "ranking.clp", "notes.clp", "traces.clp"})
     files.push_back(folder / name);
-  const auto fixed = std::ssize(files);
-  std::error_code missing;
-  for (const auto& entry : std::filesystem::directory_iterator(folder / "findings", missing)) {
-    if (entry.path().extension() == ".clp") files.push_back(entry.path());
+  for (const char* part : {"findings", "tasks", "control"}) {
+    const auto fixed = std::ssize(files);
+    std::error_code missing;
+    for (const auto& entry : std::filesystem::directory_iterator(folder / part, missing)) {
+      if (entry.path().extension() == ".clp") files.push_back(entry.path());
+    }
+    if (missing) files.push_back(folder / part);  // So that loading fails and names it.
+    std::sort(files.begin() + fixed, files.end());
   }
-  if (missing) files.push_back(folder / "findings");  // So that loading fails and names it.
-  std::sort(files.begin() + fixed, files.end());
   return files;
 }
 

@@ -2,130 +2,145 @@
 
 #include <fmt/format.h>
 
-#include "analysis/analyse.hpp"
 #include "base/error.hpp"
-#include "base/parallel.hpp"
-#include "base/statistics.hpp"
-#include "formats/open.hpp"
-#include "record/recorder.hpp"
-#include "solver/classify.hpp"
+#include "base/text.hpp"
+#include "solver/engine/search.hpp"
+#include "solver/experiments/inputs.hpp"
 
 namespace culprit::solver {
 namespace {
 
-/// Below this many calls each, partitions cost more in exchanges than they save.
-constexpr std::size_t calls_per_partition = 50'000;
-
-/// What the transformations have produced so far.
-struct Workspace {
-  const Request& request;
-  rules::Engine engine;
-  formats::Recording recording;
-  analysis::Analysis analysis;
-  diagnosis::Diagnosis diagnosis;
-};
-
-void run_program(Workspace& work) {
-  work.recording.manifest = record::record(work.request.command, work.request.plan, work.request.recording);
-  ++work.diagnosis.search.runs;
+void check_name(const rules::Engine& engine, const char* type, const char* option, const std::string& name) {
+  std::vector<std::string> names;
+  for (const rules::Fact& fact : engine.facts(type)) names.push_back(fact.text("name"));
+  if (std::ranges::count(names, name) == 0)
+    throw Error(fmt::format("{} '{}' is not known. Use one of: {}.", option, name, fmt::join(names, ", ")));
 }
 
-formats::Recording open_trace(const Workspace& work) {
-  const Request& request = work.request;
-  if (work.diagnosis.search.runs > 0) return formats::read_recording(request.recording, work.recording.manifest);
-  std::vector<Path> paths{request.recording};
-  paths.insert(paths.end(), request.more_traces.begin(), request.more_traces.end());
-  const formats::Source source = formats::recognise(paths);
-  if (request.job != nullptr) return formats::read_trace(source, *request.job);
-  return formats::read_trace(source, request.partitions, request.export_to != nullptr);
-}
-
-void read_trace(Workspace& work) {
-  work.recording = open_trace(work);
-  const record::Manifest& manifest = work.recording.manifest;
-  diagnosis::Run& run = work.diagnosis.run;
-  run.command = manifest.command;
-  run.format = work.recording.format;
-  run.paths = {work.request.recording};
-  run.paths.insert(run.paths.end(), work.request.more_traces.begin(), work.request.more_traces.end());
-  run.wall_s = to_seconds(work.recording.trace.wall);
-  for (const trace::Location& location : work.recording.trace.locations) run.location_names.push_back(location.name);
-  run.events = work.recording.events;
-  const trace::Trace& trace = work.recording.trace;
-  run.messages = trace.is_imported ? trace.messages : portion(trace.messages, trace.wall, trace.duration);
-  work.diagnosis.has_dependencies = trace.has_dependencies;
-  run.unmatched_messages = trace.unmatched;
-  for (const auto& [name, count] : ranked(trace.progress))
-    work.diagnosis.progress.push_back({name, portion(count, trace.wall, trace.duration)});
-  run.complete = work.recording.trace.complete;
-  if (manifest.ending == record::Ending::exited || manifest.ending == record::Ending::signalled)
-    run.exit_status = manifest.exit_status;
-  if (!trace.is_imported) run.sampler = manifest.plan.sampler == wire::Sampler::perf ? "perf" : "timer";
-  work.diagnosis.search.data_bytes = work.recording.bytes;
-}
-
-void analyse_waits(Workspace& work) {
-  std::size_t partitions = work.request.partitions;
-  if (partitions == 0) {
-    const auto useful = static_cast<std::size_t>(work.recording.call_records) / calls_per_partition;
-    partitions = std::max<std::size_t>(std::min(useful, usable_cores()), 1);
+/// The serial build comes first, and the parameter's last value is the main experiment.
+int add_settings(Workspace& work) {
+  const Wishes& wishes = work.request.wishes;
+  int count = 0;
+  const auto add = [&](const std::string& name, const std::string& setting) -> Experiment& {
+    work.engine.add("setting", {{{"experiment", name}, {"order", 1.0 * ++count}}});
+    work.experiment(name).setting = setting;
+    return work.experiment(name);
+  };
+  if (!wishes.serial_command.empty()) add("serial", "serial").command = wishes.serial_command;
+  const std::string mark = "{" + wishes.parameter + "}";
+  for (const std::string& value : wishes.values) {
+    Experiment& experiment =
+        add(&value == &wishes.values.back() ? main_experiment : wishes.parameter + "=" + value, value);
+    for (std::string& word : experiment.command) {
+      for (std::size_t at = 0; (at = word.find(mark, at)) != std::string::npos; at += value.size())
+        word.replace(at, mark.size(), value);
+    }
+    if (experiment.command == work.request.command) experiment.variables = {{wishes.parameter, value}};
   }
-  const trace::Trace& trace = work.recording.trace;
-  const analysis::Settings settings = settings_from(work.engine);
-  Exchange* job = work.request.job;
-  const analysis::Analysis& analysis = work.analysis =
-      job != nullptr ? analysis::analyse(trace, settings, *job)
-                     : analysis::analyse(trace, settings, partitions, work.request.export_to != nullptr);
-  if (job != nullptr && job->rank() != 0) return;
-  diagnosis::Diagnosis& diagnosis = work.diagnosis;
-  diagnosis.efficiency = analysis.efficiency;
-  diagnosis.phases = analysis.phases;
-  diagnosis.states = analysis.states;
-  diagnosis.run.ranks = static_cast<int>(analysis.measures.at("ranks"));
-  diagnosis.regions = analysis.regions;
-  diagnosis.waits = analysis.waits;
-  diagnosis.blame = analysis.blame;
-  diagnosis.critical_path = analysis.critical_path;
-  diagnosis.by_location = analysis.locations;
-  diagnosis.run.cores = analysis.measures.at("cores");
-  diagnosis.run.busy_cores = analysis.measures.at("busy-cores");
-  diagnosis.run.coverage = analysis.measures.at("coverage");
+  return count + (wishes.values.empty() ? 1 : 0);
 }
 
-void classify_candidates(Workspace& work) {
-  if (work.request.job == nullptr || work.request.job->rank() == 0)
-    classify(work.engine, work.recording, work.analysis, work.diagnosis);
+void state_wishes(Workspace& work) {
+  const Request& request = work.request;
+  const Wishes& wishes = request.wishes;
+  check_name(work.engine, "methodology", "--methodology", wishes.methodology);
+  work.engine.add("asked", {{{"methodology", wishes.methodology}}});
+  for (const std::string& name : wishes.requirements) {
+    check_name(work.engine, "known-requirement", "--require", name);
+    work.engine.add("requirement", {{{"name", name}}});
+  }
+  work.diagnosis.search = {wishes.methodology, wishes.requirements};
+  work.have(request.command.empty() ? "trace" : "command");
+  if (request.job != nullptr) work.have("job");
+  if (!wishes.views.empty()) {
+    work.views = read_views(wishes.views);
+    work.have("model");
+  }
+  const int needed = add_settings(work);
+  int runs = request.command.empty() ? 0 : wishes.max_runs > 0 ? wishes.max_runs : needed;
+  if (runs > 1 && !can_repeat_input(work.input_offset)) {
+    work.diagnosis.warnings.emplace_back(
+        "The program ran only once, since its input is a pipe. Give it a file to allow more runs.");
+    runs = 1;
+  }
+  if (runs > 1 && wishes.may_reuse && request.recording.empty()) work.have("leave-to-reuse");
+  work.set_runs_left(runs);
+  if (request.store.empty() || !store::Store::exists(request.store)) return;
+  work.keep([&](store::Store& store) {
+    for (const store::Note& note : store.notes()) work.engine.add("outside-work", {{{"text", note.text}}});
+  });
 }
 
-/// What each needs and makes is declared in knowledge/methods.clp.
-constexpr std::array<std::pair<std::string_view, void (*)(Workspace&)>, 4> transformations{
-    {{"record", run_program}, {"read", read_trace}, {"analyse", analyse_waits}, {"classify", classify_candidates}}};
+void store_result(Workspace& work, store::Store& store) {
+  Experiment& main = work.main();
+  diagnosis::Run& run = work.diagnosis.run;
+  if (main.run.empty()) {
+    const std::string command = shell_join(run.title());
+    const auto known = store.find(main.folder);
+    main.run = known && known->command == command ? known->id : store.add(command, main.folder).id;
+  }
+  run.id = main.run;
+  store.set_outcome(run.id, run.wall_s, run.exit_status);
+  store.set_findings(run.id, work.diagnosis.findings);
+  store.set_metrics(run.id, main.analysis.measures);
+}
 
 }  // namespace
 
+Experiment& Workspace::experiment(const std::string& name) {
+  std::unique_ptr<Experiment>& known = experiments[name];
+  if (known) return *known;
+  known = std::make_unique<Experiment>();
+  std::tie(known->command, known->plan) = std::tie(request.command, request.plan);
+  if (request.command.empty()) std::tie(known->folder, known->run) = std::tie(request.recording, request.run_id);
+  return *known;
+}
+
+void Workspace::have(const std::string& what, const std::string& subject) {
+  engine.add("have", {{{"what", what}, {"subject", subject}}});
+}
+
+void Workspace::set_runs_left(int runs) {
+  engine.clear("budget");
+  engine.add("budget", {{{"runs-left", 1.0 * (runs_left = runs)}}});
+}
+
+void Workspace::keep(const std::function<void(store::Store&)>& write) {
+  try {
+    if (request.store.empty()) return;
+    store::Store store(request.store);
+    write(store);
+  } catch (const Error& error) {
+    const std::string warning = fmt::format("The result was not stored: {}", printable(error.what()));
+    if (std::ranges::count(diagnosis.warnings, warning) == 0) diagnosis.warnings.push_back(warning);
+  }
+}
+
+void Workspace::save_search() {
+  store::StoredSearch stored{search_id, main().run, {}, diagnosis.search};
+  for (const Path& file : request.wishes.knowledge) stored.knowledge.push_back(std::filesystem::absolute(file));
+  keep([&](store::Store& store) { store.save(stored); });
+  search_id = stored.id;
+}
+
 diagnosis::Diagnosis diagnose(const Request& request) {
-  Workspace work{request, rules::Engine(request.knowledge)};
-  work.engine.add("have", {{{"what", request.command.empty() ? "recording" : "command"}}});
-  work.engine.add("goal", {{{"name", "explain-run-time"}}});
-  for (std::size_t done = 0;; ++done) {
-    work.engine.run();
-    const std::vector<rules::Fact> tasks = work.engine.facts("task");
-    if (tasks.size() <= done) break;
-    const std::string name = tasks[done].text("transformation");
-    const auto* found = std::ranges::find(transformations, name, [](const auto& entry) { return entry.first; });
-    if (found == transformations.end())
-      throw Error(fmt::format("the rules ask for '{}', which is no transformation. Install Culprit again.", name));
-    if (request.progress) request.progress(name);
-    found->second(work);
-    work.engine.add("have", {{{"what", tasks[done].text("makes")}}});
+  Workspace work{request};
+  state_wishes(work);
+  std::string failure;
+  try {
+    failure = pursue(work, "diagnose");
+  } catch (const Dismissed&) {
+    return {};
   }
-  if (work.engine.facts("achieved").empty())
-    throw Error("the rules have no method that explains this run. Install Culprit again.");
-  for (const rules::Fact& choice : work.engine.facts("choice")) {
-    work.diagnosis.search.steps.push_back({choice.text("goal"), choice.text("method"), choice.text("rule")});
-  }
+  if (!failure.empty())
+    throw Error(
+        fmt::format("the search ended with no diagnosis: {}. Mend or leave out the rules that were added.", failure));
+  if (request.wishes.only_plans) return std::move(work.diagnosis);
+  work.keep([&](store::Store& store) { store_result(work, store); });
+  work.save_search();
+  const Experiment& main = work.main();
   if (request.export_to)
-    request.export_to({work.recording.trace, work.analysis.wait_lists, work.analysis.totals, work.diagnosis});
+    request.export_to({main.recording.trace, main.analysis.wait_lists, main.analysis.totals, work.diagnosis});
   return std::move(work.diagnosis);
 }
 

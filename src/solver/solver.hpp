@@ -13,23 +13,42 @@
 
 namespace culprit::solver {
 
+/// How to go about it. Any names must be known to the rules.
+struct Wishes {
+  std::string methodology = "auto";
+  std::vector<std::string> requirements;
+  std::vector<Path> knowledge;  ///< The user's own.
+  int max_runs = 0;             ///< 0 allows one, or as many as the parameter and the serial command need.
+  std::string parameter;        ///< With its values, in the command as {NAME} or else in the environment.
+  std::vector<std::string> values;
+  std::vector<std::string> serial_command;
+  Path views;
+  bool only_plans = false;
+  bool is_interactive = false;
+  bool may_reuse = true;
+  bool runs_scripts = true;
+};
+
 struct Request {
-  /// If given, it is run once and recorded into `recording`. Otherwise `recording` already holds a run.
+  /// If given, it is run and recorded into `recording`, or into the store if that is empty. Otherwise `recording`
+  /// already holds a run.
   std::vector<std::string> command;
   wire::Plan plan;
   Path recording;
   std::size_t partitions = 0;  ///< 0 chooses by the size of the trace.
   std::vector<Path> knowledge = knowledge_files();
-  /// Told the name of each transformation as it starts.
-  std::function<void(const std::string&)> progress;
+  /// Told whether the solver is busy, as opposed to the program, a script or the user.
+  std::function<void(bool)> progress;
   std::vector<Path> more_traces;  ///< After `recording`, where each rank has a file.
   Exchange* job = nullptr;        ///< If the work is spread over processes. Only the first gets a diagnosis.
   /// Given the trace and its waits at the end.
   std::function<void(const formats::exports::Subject&)> export_to;
+  Wishes wishes;
+  Path store;          ///< Where the search is kept, if anywhere.
+  std::string run_id;  ///< Of `recording` in it, if known.
 };
 
-/// Posts the goal of explaining the run's time, and carries out the transformations that the rules ask for until the
-/// goal is achieved.
+/// Posts the goal of diagnosing the run, and pursues it as the rules say.
 diagnosis::Diagnosis diagnose(const Request& request);
 
 }  // namespace culprit::solver

@@ -6,18 +6,13 @@
 #include <cstdlib>
 
 #include "base/error.hpp"
+#include "store/schema.hpp"
 
 namespace culprit::store {
 namespace {
 
-constexpr int store_version = 1;
 constexpr const char* database_file = "store.sqlite";
 constexpr int longest_wait_ms = 60'000;
-
-std::string text_at(sqlite3_stmt* row, int column) {
-  const unsigned char* text = sqlite3_column_text(row, column);
-  return text != nullptr ? reinterpret_cast<const char*>(text) : "";
-}
 
 bool is_set(sqlite3_stmt* row, int column) { return sqlite3_column_type(row, column) != SQLITE_NULL; }
 
@@ -33,6 +28,15 @@ void create_folder(const Path& store, const Path& folder) {
 }
 
 }  // namespace
+
+std::string text_at(sqlite3_stmt* row, int column) {
+  const unsigned char* text = sqlite3_column_text(row, column);
+  return text != nullptr ? reinterpret_cast<const char*>(text) : "";
+}
+
+std::optional<double> number_at(sqlite3_stmt* row, int column) {
+  return is_set(row, column) ? std::optional(sqlite3_column_double(row, column)) : std::nullopt;
+}
 
 Path Store::default_folder() {
   const char* chosen = std::getenv("CULPRIT_STORE");
@@ -53,23 +57,23 @@ Store::Store(Path folder) : folder_(std::move(folder)), database_(nullptr, sqlit
   sqlite3_busy_timeout(opened, longest_wait_ms);
   int version = 0;
   execute("PRAGMA user_version", {}, [&](sqlite3_stmt* row) { version = sqlite3_column_int(row, 0); });
-  if (version > store_version) {
+  if (version > std::ssize(migrations)) {
     throw Error(fmt::format("the store in {} has version {}, and this Culprit reads up to {}. Use a newer Culprit.",
-                            folder_.string(), version, store_version));
+                            folder_.string(), version, std::ssize(migrations)));
   }
-  if (version == 0) create_tables();
+  if (version < std::ssize(migrations)) migrate();
 }
 
-void Store::create_tables() {
+void Store::migrate() {
   execute("BEGIN IMMEDIATE");
-  execute(R"(CREATE TABLE IF NOT EXISTS runs (
-    id INTEGER PRIMARY KEY AUTOINCREMENT, started TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP, command TEXT NOT NULL,
-    recording TEXT, wall_s REAL, exit_status INTEGER, note TEXT NOT NULL DEFAULT '',
-    diagnosed INTEGER NOT NULL DEFAULT 0))");
-  execute(R"(CREATE TABLE IF NOT EXISTS findings (
-    run INTEGER NOT NULL REFERENCES runs, rank INTEGER NOT NULL, kind TEXT NOT NULL, summary TEXT NOT NULL,
-    function TEXT NOT NULL, file TEXT NOT NULL, line INTEGER NOT NULL, gain_s REAL NOT NULL, PRIMARY KEY (run, rank)))");
-  execute(fmt::format("PRAGMA user_version = {}", store_version));
+  // Another process may have done it meanwhile.
+  std::size_t version = 0;
+  execute("PRAGMA user_version", {}, [&](sqlite3_stmt* row) { version = sqlite3_column_int(row, 0); });
+  for (; version < migrations.size(); ++version) {
+    if (sqlite3_exec(database_.get(), migrations[version], nullptr, nullptr, nullptr) != SQLITE_OK)
+      fail(folder_, sqlite3_errmsg(database_.get()));
+  }
+  execute(fmt::format("PRAGMA user_version = {}", version));
   execute("COMMIT");
 }
 
@@ -93,7 +97,8 @@ void Store::execute(const std::string& sql, const std::vector<Value>& values,
 
 StoredRun Store::add(const std::string& command, const Path& recording) {
   const Value place = recording.empty() ? Value() : Value(std::filesystem::weakly_canonical(recording).string());
-  execute("INSERT INTO runs (command, recording) VALUES (?, ?)", {command, place});
+  execute("INSERT INTO runs (command, recording, used) VALUES (?, ?, (SELECT coalesce(max(used), 0) + 1 FROM runs))",
+          {command, place});
   StoredRun run = get(std::to_string(sqlite3_last_insert_rowid(database_.get())));
   if (recording.empty()) create_folder(folder_, run.recording);
   return run;
@@ -127,7 +132,11 @@ void Store::remove(const std::string& id) {
   std::filesystem::remove_all(own_folder(run.id), problem);
   if (problem) fail(folder_, problem.message());
   execute("BEGIN IMMEDIATE");
-  execute("DELETE FROM findings WHERE run = ?", {run.id});
+  for (const char* table : {"steps", "hypotheses", "experiments"})
+    execute(fmt::format("DELETE FROM {} WHERE search IN (SELECT id FROM searches WHERE run = ?)", table), {run.id});
+  for (const char* table : {"searches", "findings", "inputs", "metrics"})
+    execute(fmt::format("DELETE FROM {} WHERE run = ?", table), {run.id});
+  execute("UPDATE experiments SET run = NULL WHERE run = ?", {run.id});
   execute("DELETE FROM runs WHERE id = ?", {run.id});
   execute("COMMIT");
 }
@@ -135,14 +144,13 @@ void Store::remove(const std::string& id) {
 std::vector<StoredRun> Store::select(const std::string& condition, const std::vector<Value>& values) {
   std::vector<StoredRun> runs;
   execute(
-      "SELECT id, started, command, recording, wall_s, exit_status, note, diagnosed FROM runs WHERE " + condition +
-          " ORDER BY id",
+      "SELECT id, started, command, recording, wall_s, exit_status, note, diagnosed, experiment FROM runs WHERE " +
+          condition + " ORDER BY id",
       values, [&](sqlite3_stmt* row) {
         const std::string id = std::to_string(sqlite3_column_int64(row, 0));
         runs.push_back({id, text_at(row, 1), text_at(row, 2), is_set(row, 3) ? Path(text_at(row, 3)) : own_folder(id),
-                        is_set(row, 4) ? std::optional(sqlite3_column_double(row, 4)) : std::nullopt,
-                        is_set(row, 5) ? std::optional(sqlite3_column_int(row, 5)) : std::nullopt, text_at(row, 6),
-                        sqlite3_column_int(row, 7) != 0});
+                        number_at(row, 4), is_set(row, 5) ? std::optional(sqlite3_column_int(row, 5)) : std::nullopt,
+                        text_at(row, 6), sqlite3_column_int(row, 7) != 0, text_at(row, 8)});
       });
   for (StoredRun& run : runs) {
     execute("SELECT kind, summary, function, file, line, gain_s FROM findings WHERE run = ? ORDER BY rank", {run.id},
@@ -157,7 +165,8 @@ std::vector<StoredRun> Store::select(const std::string& condition, const std::ve
 std::vector<StoredRun> Store::list() { return select("1", {}); }
 
 StoredRun Store::get(const std::string& id) {
-  const auto runs = id == "last" ? select("id = (SELECT max(id) FROM runs)", {}) : select("id = ?", {id});
+  const auto runs = id == "last" ? select("id = (SELECT id FROM runs ORDER BY used DESC, id DESC LIMIT 1)", {})
+                                 : select("id = ?", {id});
   if (runs.empty()) {
     throw Error(
         fmt::format("there is no run '{}' in {}. 'culprit runs' lists those that there are.", id, folder_.string()));

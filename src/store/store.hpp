@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -31,7 +32,31 @@ struct StoredRun {
   std::optional<int> exit_status;
   std::string note;
   bool is_diagnosed = false;
+  std::string experiment;  ///< Its part in a search.
   std::vector<StoredFinding> findings;
+};
+
+/// What a run depended on.
+struct Provenance {
+  std::string program, folder;
+  std::string executable, identity;
+  std::string host;
+  int cores = 0;
+  std::string capabilities;  ///< What that machine can measure.
+  std::string experiment;
+  std::string fingerprint;                    ///< Of its command, environment and plan. Empty if it cannot be reused.
+  std::map<std::string, std::string> inputs;  ///< Each file's stamp, by path.
+};
+
+struct StoredSearch {
+  std::int64_t id = 0;
+  std::string run;  ///< The one that its findings rest on.
+  std::vector<std::string> knowledge;
+  diagnosis::Search search;
+};
+
+struct Note {
+  std::string written, text;
 };
 
 /// The runs of one folder, in SQLite. Several processes may use it at once. Every failure is an Error.
@@ -59,17 +84,37 @@ class Store {
   /// The latest run with this recording.
   std::optional<StoredRun> find(const Path& recording);
 
+  void set_provenance(const std::string& id, const Provenance& provenance);
+  void set_metrics(const std::string& id, const std::map<std::string, double>& metrics);
+  /// The latest run that succeeded with this fingerprint, and whose inputs still have their stamps. It becomes "last".
+  std::optional<StoredRun> reuse(const std::string& fingerprint,
+                                 const std::function<std::string(const std::string&)>& stamp_of);
+
+  /// Replaces what was saved of it before, and sets its id the first time.
+  void save(StoredSearch& search);
+  /// The latest that the run was part of.
+  std::optional<StoredSearch> search_of(const std::string& id);
+
+  /// On work that belongs to no run.
+  void add_note(const std::string& text);
+  std::vector<Note> notes();
+
  private:
   using Value = std::variant<std::monostate, std::int64_t, double, std::string>;
 
   void execute(const std::string& sql, const std::vector<Value>& values = {},
                const std::function<void(sqlite3_stmt*)>& on_row = {});
-  void create_tables();
+  void migrate();
+  /// The id of the row with these values, which is added if need be.
+  std::int64_t intern(const char* table, const std::vector<std::string>& columns, const std::vector<Value>& values);
   std::vector<StoredRun> select(const std::string& condition, const std::vector<Value>& values);
   [[nodiscard]] Path own_folder(const std::string& id) const { return folder_ / "runs" / id; }
 
   Path folder_;
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> database_;
 };
+
+std::string text_at(sqlite3_stmt* row, int column);
+std::optional<double> number_at(sqlite3_stmt* row, int column);
 
 }  // namespace culprit::store

@@ -192,6 +192,7 @@ struct StatedWait {
   Ns until = 0;
   WaitKind kind = WaitKind::idle;
   LocationId peer;
+  bool is_idle = false;  ///< Nothing was lost by it.
 };
 
 struct Trace {

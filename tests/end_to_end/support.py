@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -47,6 +48,11 @@ def waits_by_kind(result):
     for wait in result["waits"]:
         sums[wait["kind"]] = sums.get(wait["kind"], 0) + wait["seconds"]
     return sums
+
+
+def manual(page, language):
+    """The blocks of one language in a page of the manual."""
+    return re.findall(f"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
 
 
 def answers(result):

@@ -179,6 +179,39 @@ void propose_excesses(const Scene& scene, std::vector<Candidate>& candidates) {
   }
 }
 
+namespace {
+
+/// What if one of the stages, which are slowest first, kept pace with a quicker one?
+Candidate stage_candidate(const Scene& scene, const std::vector<std::pair<TeamId, Ns>>& stages, std::size_t slow,
+                          std::size_t pace) {
+  const Team& slowest = scene.teams.all[stages[slow].first];
+  Group group;
+  for (const auto& [key, other] : scene.charges.groups) {
+    if (!key.lock && key.late_team == stages[slow].first && is_between_stages(scene, key)) group.merge(other);
+  }
+  Candidate candidate = candidate_from(scene, "stage", group);
+  candidate.locations = slowest.members;
+  Profile own;
+  for (const LocationId member : slowest.members) {
+    add_all(own, scene.profiles[member]);
+    candidate.fix.time_factors[member] = ratio(stages[pace].second, stages[slow].second);
+  }
+  set_causes(scene, excess_of(scene.trace.code, own), candidate);
+  for (const auto& [id, load] : stages) {
+    const Team& team = scene.teams.all[id];
+    candidate.fix.without_lag.insert(team.members.begin(), team.members.end());
+    if (team.seats > 1) candidate.fix.sharings.push_back({team.members, team.seats, {}, scene.working_sleeps});
+  }
+  candidate.gain = scene.replay->gain_of(candidate.fix);
+  candidate.measures.merge(Measures{{"seats", slowest.seats},
+                                    {"stages", static_cast<double>(stages.size())},
+                                    {"load", to_seconds(scene.for_run(stages[slow].second))},
+                                    {"next-load", to_seconds(scene.for_run(stages[pace].second))}});
+  return candidate;
+}
+
+}  // namespace
+
 void propose_stages(const Scene& scene, std::vector<Candidate>& candidates) {
   std::map<TeamId, std::map<TeamId, Ns>> pipelines;
   for (const TeamId id : scene.teams.all.ids()) {
@@ -187,31 +220,17 @@ void propose_stages(const Scene& scene, std::vector<Candidate>& candidates) {
   }
   for (const auto& [pipeline, loads] : pipelines) {
     const auto stages = ranked(loads);
-    const Team& slowest = scene.teams.all[stages[0].first];
-    Group group;
-    for (const auto& [key, other] : scene.charges.groups) {
-      if (!key.lock && key.late_team == stages[0].first && is_between_stages(scene, key)) group.merge(other);
+    Candidate slowest = stage_candidate(scene, stages, 0, 1);
+    if (!scene.is_negligible(portion(slowest.lost, scene.trace.duration, scene.trace.wall)))
+      candidates.push_back(std::move(slowest));
+    // Two that are about as slow hide each other.
+    for (std::size_t slow = 0;
+         slow < 2 && stages.size() > 2 && stages[1].second - stages[2].second > stages[0].second - stages[1].second;
+         ++slow) {
+      Candidate& spare = candidates.emplace_back(stage_candidate(scene, stages, slow, 2));
+      spare.measures["spare"] = 1;
+      spare.lost = std::max(spare.lost, scene.for_run(stages[slow].second - stages[2].second));
     }
-    if (scene.is_negligible(group.cost)) continue;
-    Candidate candidate = candidate_from(scene, "stage", group);
-    candidate.locations = slowest.members;
-    Profile own;
-    for (const LocationId member : slowest.members) {
-      add_all(own, scene.profiles[member]);
-      candidate.fix.time_factors[member] = ratio(stages[1].second, stages[0].second);
-    }
-    set_causes(scene, excess_of(scene.trace.code, own), candidate);
-    for (const auto& [id, load] : stages) {
-      const Team& team = scene.teams.all[id];
-      candidate.fix.without_lag.insert(team.members.begin(), team.members.end());
-      if (team.seats > 1) candidate.fix.sharings.push_back({team.members, team.seats, {}, scene.working_sleeps});
-    }
-    candidate.gain = scene.replay->gain_of(candidate.fix);
-    candidate.measures.merge(Measures{{"seats", slowest.seats},
-                                      {"stages", static_cast<double>(stages.size())},
-                                      {"load", to_seconds(scene.for_run(stages[0].second))},
-                                      {"next-load", to_seconds(scene.for_run(stages[1].second))}});
-    candidates.push_back(std::move(candidate));
   }
 }
 

@@ -231,6 +231,7 @@ void find_stopped_listeners(Trace& trace, CallLists& lists) {
       auto& calls = lists[id];
       Ns idle_since = location.end;
       for (auto call = calls.rbegin(); call != calls.rend() && idle_since - call->end <= prompt; ++call) {
+        if (call->action == Action::meet) break;  // Its team waits for it.
         if (call->action == Action::notify && !call->implied && idle_since != location.end) break;
         if (call->action != Action::idle) continue;
         call->open_ended = true;

@@ -119,6 +119,7 @@ void count_events(Import& import, Recording& recording) {
     for (const wire::MessageRow& row : import.run.messages) recording.events += mpi::continues(row) ? 0 : 1;
     recording.events += std::ssize(rows.samples);
   }
+  for (const wire::ModuleRow& module : rows.modules) recording.modules.push_back(module.path);
   recording.call_records = std::ssize(rows.calls);
   recording.message_records = std::ssize(import.run.messages);
   recording.samples = std::ssize(rows.samples);

@@ -1,0 +1,31 @@
+; Requests that cannot be met. They are refused before anything runs.
+
+(defrule CONTROL::faults-are-one-or-the-other
+  (requirement (name "independent-faults"))
+  (requirement (name "interacting-faults"))
+  =>
+  (assert (refusal (text "--require: faults cannot be both independent and interacting. Leave one out."))))
+
+(defrule CONTROL::ptopp-needs-settings
+  (asked (methodology "ptopp"))
+  (not (setting (experiment ~"main")))
+  =>
+  (assert (refusal (text "--methodology ptopp compares runs. Give a program with --param NAME=1,2,4 or --serial 'COMMAND'."))))
+
+(defrule CONTROL::settings-need-ptopp
+  (asked (methodology "w3"|"chaosmon"|"quartz"|"mtool"))
+  (setting (experiment ~"main"))
+  =>
+  (assert (refusal (text "several values of --param, and --serial, are for --methodology ptopp. Choose that, or give one value."))))
+
+(defrule CONTROL::chaosmon-needs-views
+  (asked (methodology "chaosmon"))
+  (not (have (what "model")))
+  =>
+  (assert (refusal (text "--methodology chaosmon needs a model of the application. Give one with --views FILE."))))
+
+(defrule CONTROL::jobs-have-no-focus
+  (have (what "job"))
+  (chosen (method "w3"|"chaosmon"|"quartz"|"mtool"))
+  =>
+  (assert (refusal (text "that methodology needs the whole trace in one process. Leave out --distributed."))))

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "report/page.hpp"
+
+namespace culprit::report {
+
+void write_table(Page& page, const diagnosis::Table& table);
+
+/// Its experiments, its goal tree and its hypotheses.
+void write_search(Page& page, const diagnosis::Search& search);
+
+/// For --plan.
+std::string plan_report(const diagnosis::Search& search, Style style);
+
+}  // namespace culprit::report

@@ -1,0 +1,12 @@
+#pragma once
+
+// Poirot's engine. It refines goals into methods, subgoals and transformations, and leaves every choice to the rules.
+
+#include "solver/workspace.hpp"
+
+namespace culprit::solver {
+
+/// Adds each goal to the diagnosis's steps. Returns why it failed, or nothing.
+std::string pursue(Workspace& work, const std::string& goal);
+
+}  // namespace culprit::solver

@@ -1,0 +1,93 @@
+#include "solver/experiments/inputs.hpp"
+
+#include <fmt/format.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/text.hpp"
+#include "record/machine.hpp"
+
+namespace culprit::solver {
+namespace {
+
+constexpr const char* standard_input = "/dev/stdin";
+constexpr int input_patience_ms = 100;
+
+std::string host_name() {
+  std::array<char, 256> name{};
+  gethostname(name.data(), name.size() - 1);
+  return name.data();
+}
+
+}  // namespace
+
+bool can_repeat_input(std::int64_t& offset) {
+  struct stat status{};
+  if (fstat(STDIN_FILENO, &status) != 0) return true;
+  if (S_ISREG(status.st_mode)) offset = lseek(STDIN_FILENO, 0, SEEK_CUR);
+  pollfd input{STDIN_FILENO, POLLIN, 0};
+  return !S_ISFIFO(status.st_mode) || poll(&input, 1, input_patience_ms) <= 0 || (input.revents & POLLIN) == 0;
+}
+
+std::string fingerprint_of(const Experiment& experiment) {
+  std::vector<std::string_view> variables;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    // These differ from one shell to the next.
+    if (!starts_with_any(*entry, {"_=", "SHLVL=", "PWD=", "OLDPWD=", "SSH_", "TERM", "TMUX", "WINDOWID=", "XDG_SESSION",
+                                  "COLUMNS=", "LINES="}))
+      variables.emplace_back(*entry);
+  }
+  std::ranges::sort(variables);
+  const wire::Plan& plan = experiment.plan;
+  std::string all = fmt::format("{}\n{}\n{}\n{} {}\n{} {} {} {} {} {} {} {} {} {} {}", shell_join(experiment.command),
+                                std::filesystem::current_path().string(), fmt::join(variables, "\n"), host_name(),
+                                record::allowed_cores(0).size(), plan.families, plan.delay_ns, plan.duration_ns,
+                                plan.max_bytes, static_cast<int>(plan.sampler), plan.fast_hz, plan.slow_hz,
+                                plan.burst_calls, plan.calls_per_s, plan.fold_ns, stamp_of(standard_input));
+  for (const auto& [name, value] : experiment.variables) all += fmt::format(" {}={}", name, value);
+  for (const wire::CodeRange& site : plan.sites) all += fmt::format(" {}", site.begin);
+  return fmt::format("{:016x}", std::hash<std::string>()(all));
+}
+
+std::string stamp_of(const std::string& path) {
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return "";
+  return fmt::format("{} {} {}.{:09}", status.st_ino, status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+}
+
+void stamp_arguments(const Experiment& experiment, std::map<std::string, std::string>& stamps) {
+  for (const std::string& word : experiment.command) {
+    for (const Path& path : {Path(word), Path(word.substr(word.find('=') + 1)), record::find_program(word)}) {
+      if (std::string stamp = stamp_of(path); !stamp.empty())
+        stamps[std::filesystem::absolute(path)] = std::move(stamp);
+    }
+  }
+}
+
+store::Provenance provenance_of(const Experiment& experiment, std::map<std::string, std::string> stamps,
+                                std::filesystem::file_time_type started) {
+  std::erase_if(stamps, [](const auto& entry) { return stamp_of(entry.first) != entry.second; });
+  std::vector<std::string> used = experiment.recording.modules;
+  for (const trace::Object& object : experiment.recording.trace.objects) {
+    if (object.kind == trace::ObjectKind::file && object.is_named) used.push_back(object.name);
+  }
+  for (const std::string& path : used) {
+    std::error_code problem;
+    if (!starts_with_any(path, {"/proc/", "/sys/", "/dev/"}) && !stamp_of(path).empty() &&
+        std::filesystem::last_write_time(path, problem) < started)
+      stamps[path] = stamp_of(path);
+  }
+  const record::Manifest& manifest = experiment.recording.manifest;
+  const Path executable = record::find_program(experiment.command.front());
+  return {.program = experiment.command.front(),
+          .folder = std::filesystem::current_path(),
+          .executable = executable,
+          .identity = stamp_of(executable),
+          .host = manifest.host,
+          .cores = manifest.machine_cores,
+          .capabilities = record::check_perf_events().empty() ? "calls timer perf" : "calls timer",
+          .inputs = std::move(stamps)};
+}
+
+}  // namespace culprit::solver

@@ -1,0 +1,160 @@
+// Configuring an experiment, and getting its recording.
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "formats/recording/reader.hpp"
+#include "solver/experiments/inputs.hpp"
+#include "symbols/lookup.hpp"
+#include "wire/sealed.hpp"
+
+namespace culprit::solver {
+namespace {
+
+constexpr std::array family_names{"locks", "handoffs", "sleeps", "io", "lifetimes", "openmp", "mpi", "marks"};
+
+std::string describe(const wire::Plan& plan) {
+  std::vector<std::string_view> left_out;
+  for (unsigned i = 0; i < family_names.size(); ++i) {
+    if ((plan.families >> i & 1U) == 0) left_out.emplace_back(family_names[i]);
+  }
+  const auto sites = std::ranges::count_if(plan.sites, [](const wire::CodeRange& site) { return site.end > 0; });
+  return fmt::format("{} samples a second; at each site the first {} calls and {} a second, and sums of the rest{}{}{}",
+                     plan.fast_hz, format_count(plan.burst_calls), format_count(plan.calls_per_s),
+                     sites > 0 ? fmt::format("; every call in {} stretches of code", sites) : "",
+                     left_out.empty() ? "" : "; no ", fmt::join(left_out, ", "));
+}
+
+void note_experiment(Workspace& work, const std::string& name, bool is_reused) {
+  const Experiment& experiment = work.experiment(name);
+  std::vector<std::string> words = experiment.command;
+  for (const auto& [variable, value] : experiment.variables)
+    words.insert(words.begin(), fmt::format("{}={}", variable, value));
+  diagnosis::Search& search = work.diagnosis.search;
+  search.experiments.push_back({name, experiment.run, shell_join(words), describe(experiment.plan), is_reused});
+  search.runs += work.request.wishes.only_plans ? 0 : 1;
+  work.set_runs_left(work.runs_left - 1);
+}
+
+void find_folder(Workspace& work, const std::string& name, Experiment& experiment) {
+  const Request& request = work.request;
+  if (request.recording.empty()) {
+    const store::StoredRun run = store::Store(request.store).add(shell_join(experiment.command));
+    std::tie(experiment.run, experiment.folder) = std::tie(run.id, run.recording);
+    return;
+  }
+  experiment.folder = name == main_experiment
+                          ? request.recording
+                          : request.recording / fmt::format("run-{}", work.diagnosis.search.runs + 1);
+  std::filesystem::create_directories(experiment.folder);
+}
+
+void discard(const Workspace& work, const Experiment& experiment) {
+  if (!experiment.run.empty()) return store::Store(work.request.store).remove(experiment.run);
+  for (const char* name : {wire::manifest_file, wire::arena_file}) unlink((experiment.folder / name).c_str());
+}
+
+}  // namespace
+
+bool configure(Workspace& work, const std::string& subject) {
+  wire::Plan& plan = work.experiment(subject).plan;
+  for (const rules::Fact& fact : work.engine.facts("plan")) {
+    const auto set = [&](const char* slot, std::uint32_t& field, double most) {
+      if (fact.number(slot) >= 1) field = static_cast<std::uint32_t>(std::min(fact.number(slot), most));
+    };
+    if (fact.text("experiment") != subject) continue;
+    set("samples-per-s", plan.fast_hz, 10'000);
+    set("burst", plan.burst_calls, 1e9);
+    set("calls-per-s", plan.calls_per_s, 1e9);
+    if (fact.number("fold") > 0) plan.fold_ns = scaled(second, std::clamp(fact.number("fold"), 0.001, 1.0));
+    plan.slow_hz = std::min(plan.slow_hz, plan.fast_hz);
+    for (const std::string& family : fact.list("without"))
+      plan.families &= ~(1U << (std::ranges::find(family_names, family) - family_names.begin()));
+  }
+  if (subject == main_experiment) std::ranges::copy(work.sites, plan.sites.begin());
+  return true;
+}
+
+bool add_site(Workspace& work, const std::string& function) {
+  for (const std::string& word : work.main().command) {
+    const auto binary = symbols::Binary::open(record::find_program(word));
+    const std::vector<symbols::Extent> found =
+        binary ? symbols::find_symbols(*binary, function, true) : std::vector<symbols::Extent>();
+    if (found.empty() || work.sites.size() + found.size() > wire::Plan().sites.size()) continue;
+    // A site is known by its return address.
+    for (const symbols::Extent& extent : found)
+      work.sites.push_back({extent.address + 1, extent.address + extent.size + 1});
+    return true;
+  }
+  return false;
+}
+
+bool reuse_run(Workspace& work, const std::string& subject) {
+  Experiment& experiment = work.experiment(subject);
+  std::optional<store::StoredRun> run;
+  if (work.runs_left > 0 && work.variables.empty() && store::Store::exists(work.request.store))
+    work.keep([&](store::Store& store) { run = store.reuse(fingerprint_of(experiment), stamp_of); });
+  if (!run) return false;
+  std::tie(experiment.run, experiment.folder) = std::tie(run->id, run->recording);
+  note_experiment(work, subject, true);
+  return true;
+}
+
+bool run_program(Workspace& work, const std::string& subject) {
+  if (work.runs_left <= 0) return false;
+  Experiment& experiment = work.experiment(subject);
+  if (work.request.wishes.only_plans) {
+    note_experiment(work, subject, false);
+    return true;
+  }
+  find_folder(work, subject, experiment);
+  if (work.input_offset >= 0) lseek(STDIN_FILENO, work.input_offset, SEEK_SET);
+  std::map<std::string, std::string> stamps;
+  stamp_arguments(experiment, stamps);
+  // A file's time is that of the last scheduler tick.
+  const auto started = std::filesystem::file_time_type::clock::now() - std::chrono::milliseconds(10);
+  record::Extras extras{experiment.variables};
+  if (!work.variables.empty() && subject == main_experiment)
+    extras.watch = [&](pid_t id, Ns time) { work.variables.sample(id, time); };
+  work.show_progress(false);
+  try {
+    experiment.manifest = record::record(experiment.command, experiment.plan, experiment.folder, extras);
+  } catch (const Error&) {
+    discard(work, experiment);
+    throw;
+  }
+  work.show_progress(true);
+  const record::Manifest& manifest = *experiment.manifest;
+  experiment.recording = formats::read_recording(experiment.folder, manifest);
+  note_experiment(work, subject, false);
+  // Running it again would not be what the user wants, or would meet the one that still runs.
+  const bool is_sound =
+      manifest.ending == record::Ending::exited && manifest.exit_status == 0 && !manifest.was_interrupted;
+  if (!is_sound) work.set_runs_left(0);
+  if (experiment.run.empty()) return true;
+  work.keep([&](store::Store& store) {
+    store::Provenance provenance = provenance_of(experiment, stamps, started);
+    provenance.experiment = subject;
+    if (is_sound && experiment.recording.trace.complete) provenance.fingerprint = fingerprint_of(experiment);
+    store.set_provenance(experiment.run, provenance);
+    if (subject == main_experiment) return;
+    store.set_outcome(
+        experiment.run, to_seconds(experiment.recording.trace.wall),
+        manifest.ending == record::Ending::window_over ? std::nullopt : std::optional(manifest.exit_status));
+  });
+  if (subject != main_experiment) work.save_search();
+  return true;
+}
+
+/// When no more runs are allowed, the latest one becomes the main one.
+bool adopt_run(Workspace& work, const std::string& subject) {
+  const std::vector<diagnosis::Experiment>& done = work.diagnosis.search.experiments;
+  if (done.empty() || subject != main_experiment) return false;
+  work.experiments[subject] = std::exchange(work.experiments[done.back().name], nullptr);
+  work.experiments.erase(done.back().name);
+  return work.main().is_analysed;
+}
+
+}  // namespace culprit::solver

@@ -1,0 +1,95 @@
+// Where speed-up is lost. With perfect scaling, each function's time summed over threads would stay what it is in the
+// first run. What it has beyond that, divided by the number of threads, is wall time lost.
+
+#include "base/statistics.hpp"
+#include "solver/workspace.hpp"
+
+namespace culprit::solver {
+namespace {
+
+using analysis::Nature;
+using Key = std::pair<std::string, std::string>;  ///< A function, and what its time is lost to.
+
+const char* cause_of(Nature nature) {
+  switch (nature) {
+    case Nature::work: return "more_work";
+    case Nature::faults: return "page_faults";
+    case Nature::transfer: return "communication";
+    case Nature::sync: return "synchronisation";
+    case Nature::spin: return "spinning";
+    case Nature::no_core: return "too_few_cores";
+    default: return "blocking";
+  }
+}
+
+struct Account {
+  std::map<Key, Ns> times;
+  std::map<Key, diagnosis::Site> sites;
+};
+
+Account account_of(const Experiment& experiment, bool counts_waits) {
+  const trace::Trace& trace = experiment.recording.trace;
+  std::map<Key, std::map<trace::StackId, Ns>> stacks;
+  const auto add = [&](trace::StackId stack, const char* cause, Ns time) {
+    stacks[{trace.code.name_of(trace.code.site(stack)), cause}][stack] += time;
+  };
+  for (const analysis::Profile& profile : experiment.analysis.profiles) {
+    for (const auto& [item, time] : profile)
+      add(item.stack, cause_of(item.nature), portion(time, trace.wall, trace.duration));
+  }
+  for (const analysis::Loss& loss : experiment.analysis.losses) {
+    if (counts_waits && loss.stack) add(loss.stack, loss.kind, loss.time);
+  }
+  Account account;
+  for (const auto& [key, own] : stacks)
+    std::tie(account.times[key], account.sites[key]) = std::pair(total(own), trace.code.describe(heaviest(own)));
+  return account;
+}
+
+double width_of(const Experiment& experiment) {
+  const double stated = std::strtod(experiment.setting.c_str(), nullptr);
+  return experiment.setting == "serial"
+             ? 1
+             : std::max(stated >= 1 ? stated : experiment.analysis.measures.at("threads"), 1.0);
+}
+
+}  // namespace
+
+bool compare_runs(Workspace& work, const std::string& /*subject*/) {
+  std::vector<const Experiment*> runs;
+  for (const auto& [name, experiment] : work.experiments) {
+    if (experiment->is_analysed) runs.push_back(experiment.get());
+  }
+  if (runs.size() < 2) {
+    work.diagnosis.warnings.emplace_back(
+        "Speed-up needs two runs that succeed, and there was one. Allow more with --max-runs.");
+    return true;
+  }
+  std::ranges::stable_sort(runs, {},
+                           [](const Experiment* one) { return std::pair(one->setting != "serial", width_of(*one)); });
+  const Experiment& base = *runs.front();
+  const Account before = account_of(base, width_of(base) > 1);
+  diagnosis::Table speedup{"speedup", "Speed-up:", {"setting", "threads", "wall_s", "speedup", "efficiency_share"}};
+  diagnosis::Table losses{"speedup_losses",
+                          "Where speed-up is lost, against the first run:",
+                          {"setting", "lost_s", "cause", "function", "file", "line"}};
+  for (const Experiment* run : runs) {
+    const Ns wall = run->recording.trace.wall;
+    const double gain = ratio(base.recording.trace.wall, wall);
+    const std::string setting = run->setting.empty() ? "parallel" : run->setting;
+    speedup.rows.push_back({setting, width_of(*run), to_seconds(wall), gain, gain * width_of(base) / width_of(*run)});
+    if (run == &base) continue;
+    Account after = account_of(*run, true);
+    for (auto& [key, time] : after.times) time = scaled(time - value_at(before.times, key), 1 / width_of(*run));
+    for (const auto& [key, time] : ranked(after.times)) {
+      const diagnosis::Site& site = after.sites[key];
+      if (ratio(time, wall) < work.engine.global("least-speedup-loss")) break;
+      losses.rows.push_back({setting, to_seconds(time), key.second, site.function, site.file,
+                             site.line > 0 ? diagnosis::Table::Cell(1.0 * site.line) : diagnosis::Table::Cell()});
+    }
+  }
+  work.diagnosis.tables.insert(work.diagnosis.tables.end(), {speedup, losses});
+  return true;
+}
+
+}  // namespace culprit::solver

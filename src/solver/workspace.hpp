@@ -1,0 +1,94 @@
+#pragma once
+
+// What a search has produced so far, and the transformations that add to it.
+
+#include <map>
+#include <optional>
+
+#include "analysis/focus/costs.hpp"
+#include "formats/recording.hpp"
+#include "record/recorder.hpp"
+#include "record/variable_sampler.hpp"
+#include "rules/engine.hpp"
+#include "solver/solver.hpp"
+#include "solver/views/model.hpp"
+#include "store/store.hpp"
+
+namespace culprit::solver {
+
+/// The experiment that the findings rest on, and the cheap one that may come before it.
+inline constexpr const char* main_experiment = "main";
+inline constexpr const char* survey_experiment = "survey";
+
+struct Experiment {
+  std::vector<std::string> command;
+  record::Variables variables;
+  std::string setting;  ///< The parameter's value, or "serial".
+  wire::Plan plan;
+  Path folder;
+  std::string run;  ///< Its id in the store.
+  std::optional<record::Manifest> manifest;
+  formats::Recording recording;
+  analysis::Analysis analysis;
+  bool is_analysed = false;
+  std::optional<analysis::CostTable> costs;
+
+  const analysis::CostTable& cost_table() { return costs ? *costs : costs.emplace(recording.trace, analysis); }
+};
+
+/// A place in W3's search space. It is by name, since it outlives the run in which it was found.
+struct Lead {
+  std::string why;
+  std::map<std::string, std::string> resources;  ///< By axis.
+  std::vector<std::pair<double, double>> spans;  ///< As shares of the run. Empty for all of it.
+  std::size_t axes_done = 0;
+  int depth = 0;
+};
+
+struct Workspace {
+  const Request& request;
+  rules::Engine engine{request.knowledge, request.wishes.knowledge};
+  diagnosis::Diagnosis diagnosis;
+  std::map<std::string, std::unique_ptr<Experiment>> experiments;
+  int runs_left = 0;
+  bool lists_waits = false;
+  std::int64_t search_id = 0;
+  std::int64_t input_offset = -1;  ///< Where standard input began, if it is a file.
+  std::vector<Lead> leads;         ///< One for each hypothesis.
+  std::vector<std::pair<double, double>> chosen_intervals;
+  std::vector<wire::CodeRange> sites;
+  std::vector<View> views;
+  record::VariableSampler variables;
+
+  Experiment& experiment(const std::string& name);
+  Experiment& main() { return experiment(main_experiment); }
+  void have(const std::string& what, const std::string& subject = "");
+  void set_runs_left(int runs);
+  void show_progress(bool is_busy) const {
+    if (request.progress) request.progress(is_busy);
+  }
+  /// Does nothing if there is no store. The diagnosis is worth having even if the store fails, so that only warns.
+  void keep(const std::function<void(store::Store&)>& write);
+  void save_search();
+};
+
+/// Ends the search on a job's other ranks, once their part is done.
+struct Dismissed : std::exception {};
+
+/// False if it could not be done, so that another method is tried. What each needs and makes is declared in
+/// knowledge/tasks/transformations.clp.
+using Transformation = bool(Workspace& work, const std::string& subject);
+
+Transformation configure, reuse_run, run_program, adopt_run, read_trace, analyse_waits, list_waits;
+Transformation describe_run, replay_proposals, find_fix_sets, classify_candidates;
+Transformation pose_hypotheses, test_hypothesis, refine_hypothesis, sum_up_search;
+Transformation compare_runs, weigh_time, choose_sites, report_sites;
+Transformation pose_views, trace_view, sample_view, evaluate_views;
+
+/// For one that the user's rules declare, with a script or a question.
+bool run_users_transformation(Workspace& work, const rules::Fact& declaration, const std::string& subject);
+
+/// Adds the calls from a function of the program's executable to those that never fold. False if it cannot.
+bool add_site(Workspace& work, const std::string& function);
+
+}  // namespace culprit::solver

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <array>
+
+namespace culprit::store {
+
+/// Each takes a store from the version that is its index to the next. Add at the end, and change none.
+inline constexpr std::array migrations{
+    R"(
+CREATE TABLE runs (
+  id INTEGER PRIMARY KEY AUTOINCREMENT, started TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP, command TEXT NOT NULL,
+  recording TEXT, wall_s REAL, exit_status INTEGER, note TEXT NOT NULL DEFAULT '', diagnosed INTEGER NOT NULL DEFAULT 0);
+CREATE TABLE findings (
+  run INTEGER NOT NULL REFERENCES runs, rank INTEGER NOT NULL, kind TEXT NOT NULL, summary TEXT NOT NULL,
+  function TEXT NOT NULL, file TEXT NOT NULL, line INTEGER NOT NULL, gain_s REAL NOT NULL, PRIMARY KEY (run, rank));
+)",
+    R"(
+CREATE TABLE programs (id INTEGER PRIMARY KEY, name TEXT, folder TEXT, UNIQUE (name, folder));
+CREATE TABLE builds (
+  id INTEGER PRIMARY KEY, program INTEGER REFERENCES programs, path TEXT, identity TEXT, UNIQUE (program, path, identity));
+CREATE TABLE machines (id INTEGER PRIMARY KEY, host TEXT, cores INTEGER, measures TEXT, UNIQUE (host, cores, measures));
+ALTER TABLE runs ADD build INTEGER REFERENCES builds;
+ALTER TABLE runs ADD machine INTEGER REFERENCES machines;
+ALTER TABLE runs ADD experiment TEXT;
+ALTER TABLE runs ADD fingerprint TEXT;
+ALTER TABLE runs ADD used INTEGER NOT NULL DEFAULT 0;
+CREATE TABLE inputs (run INTEGER REFERENCES runs, path TEXT, stamp TEXT, PRIMARY KEY (run, path));
+CREATE TABLE metrics (run INTEGER REFERENCES runs, name TEXT, value REAL, PRIMARY KEY (run, name));
+CREATE TABLE searches (
+  id INTEGER PRIMARY KEY AUTOINCREMENT, run INTEGER REFERENCES runs, methodology TEXT, requirements TEXT, knowledge TEXT,
+  runs INTEGER, data_bytes INTEGER);
+CREATE TABLE experiments (
+  search INTEGER REFERENCES searches, number INTEGER, name TEXT, run INTEGER REFERENCES runs, command TEXT, measures TEXT,
+  reused INTEGER, bytes INTEGER, PRIMARY KEY (search, number));
+CREATE TABLE steps (
+  search INTEGER REFERENCES searches, number INTEGER, goal TEXT, method TEXT, rule TEXT, subject TEXT, outcome TEXT,
+  ordered_by TEXT, rejected TEXT, parent INTEGER, PRIMARY KEY (search, number));
+CREATE TABLE hypotheses (
+  search INTEGER REFERENCES searches, number INTEGER, why TEXT, place TEXT, from_s REAL, to_s REAL, verdict TEXT,
+  value REAL, threshold REAL, parent INTEGER, PRIMARY KEY (search, number));
+CREATE TABLE notes (id INTEGER PRIMARY KEY, written TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP, text TEXT NOT NULL);
+)"};
+
+}  // namespace culprit::store
