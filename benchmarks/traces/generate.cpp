@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdio>
 #include <cstdlib>
 #include <numeric>
@@ -168,7 +169,7 @@ int main(int count, char** words) {
     return 2;
   }
   const bool is_ring = std::string(words[2]) == "ring";
-  const auto steps = static_cast<std::uint64_t>(std::strtod(words[4], nullptr) / size / (is_ring ? 26.4 : 36.4) + 0.5);
+  const auto steps = std::llround(std::strtod(words[4], nullptr) / size / (is_ring ? 26.4 : 36.4));
   OTF2_Archive* archive = OTF2_Archive_Open(words[1], "traces", OTF2_FILEMODE_WRITE, OTF2_CHUNK_SIZE_EVENTS_DEFAULT,
                                             OTF2_CHUNK_SIZE_MIN, OTF2_SUBSTRATE_POSIX, OTF2_COMPRESSION_NONE);
   const OTF2_FlushCallbacks flushing{[](void* /*data*/, OTF2_FileType /*type*/, OTF2_LocationRef /*location*/,

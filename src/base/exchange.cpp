@@ -17,7 +17,7 @@ struct Counter {
 
   std::barrier<> meeting;
   std::atomic<bool> has_failed = false;
-  /// Used in turn, so that one meeting is enough for each swap.
+  /// Used in turn, so that one meeting is enough for each trade.
   std::array<std::vector<std::vector<std::string>>, 2> shelves;
 };
 
@@ -25,7 +25,7 @@ class ThreadExchange : public Exchange {
  public:
   ThreadExchange(std::size_t rank, std::size_t size, Counter& counter) : Exchange(rank, size), counter_(counter) {}
 
-  std::vector<std::string> swap(std::vector<std::string> parcels) override {
+  std::vector<std::string> trade(std::vector<std::string> parcels) override {
     auto& shelf = counter_.shelves[turn_++ % 2];
     shelf[rank()] = std::move(parcels);
     counter_.meeting.arrive_and_wait();
@@ -64,7 +64,7 @@ void run_partitions(std::size_t count, const std::function<void(Exchange&)>& pas
 }
 
 bool any(Exchange& exchange, bool mine) {
-  const auto votes = exchange.swap(std::vector<std::string>(exchange.size(), mine ? "y" : ""));
+  const auto votes = exchange.trade(std::vector<std::string>(exchange.size(), mine ? "y" : ""));
   return std::ranges::any_of(votes, [](const std::string& vote) { return !vote.empty(); });
 }
 

@@ -27,7 +27,7 @@ class Exchange {
   [[nodiscard]] std::size_t size() const { return size_; }
 
   /// Every partition calls it, with a parcel for each partition, and gets the parcel from each.
-  virtual std::vector<std::string> swap(std::vector<std::string> parcels) = 0;
+  virtual std::vector<std::string> trade(std::vector<std::string> parcels) = 0;
 
  private:
   std::size_t rank_;
@@ -66,7 +66,7 @@ class Mail {
   template <class Take>
   void deliver(Take take) {
     for (std::size_t i = 0; i < parcels_.size(); ++i) parcels_[i].resize(std::exchange(used_[i], 0));
-    parcels_ = exchange_.swap(std::move(parcels_));
+    parcels_ = exchange_.trade(std::move(parcels_));
     for (std::size_t sender = 0; sender < parcels_.size(); ++sender) {
       const std::string& parcel = parcels_[sender];
       for (std::size_t at = 0; at < parcel.size(); at += sizeof(Record)) {

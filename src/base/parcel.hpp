@@ -21,7 +21,7 @@ class Packer {
   std::string take() { return std::exchange(bytes_, {}); }
   /// Every partition calls it, and gets what each has packed.
   std::vector<std::string> share(Exchange& exchange) {
-    return exchange.swap(std::vector<std::string>(exchange.size(), take()));
+    return exchange.trade(std::vector<std::string>(exchange.size(), take()));
   }
 
  private:

@@ -126,7 +126,7 @@ Diagnosis solve(const Arguments& arguments, Exchange* job) {
 std::size_t count_neighbours(Exchange& job) {
   std::array<char, 256> name{};
   gethostname(name.data(), name.size() - 1);
-  return std::ranges::count(job.swap(std::vector<std::string>(job.size(), name.data())), name.data());
+  return std::ranges::count(job.trade(std::vector<std::string>(job.size(), name.data())), name.data());
 }
 
 int diagnose_in(const Arguments& arguments, Exchange* job) {

@@ -43,7 +43,7 @@ class JobExchange : public Exchange {
   JobExchange(const Module& module, int rank, int size)
       : Exchange(rank, size), module_(module), out_(size), in_(size) {}
 
-  std::vector<std::string> swap(std::vector<std::string> parcels) override {
+  std::vector<std::string> trade(std::vector<std::string> parcels) override {
     std::ranges::transform(parcels, out_.begin(), [](const std::string& parcel) { return std::ssize(parcel); });
     module_.swap_numbers(out_.data(), in_.data());
     if (std::ranges::count(in_, failure) > 0) throw Abandoned();
@@ -54,7 +54,7 @@ class JobExchange : public Exchange {
     return received;
   }
 
-  /// It meets the others' next swap. Returns whether this is the first rank to have failed.
+  /// It meets the others' next trade. Returns whether this is the first rank to have failed.
   bool give_up() {
     std::ranges::fill(out_, failure);
     module_.swap_numbers(out_.data(), in_.data());

@@ -103,7 +103,7 @@ class Interpreter : public Engine::Host {
     const auto takes = [](void* /*clips*/, const char* channel) { return channel[0] == 'w' ? 1 : 0; };
     const auto keep = [](void* clips, const char* channel, const char* text) {
       auto* self = static_cast<Interpreter*>(GetEnvironmentRouterContext(clips));
-      if (std::strcmp(channel, WERROR) != 0 || self->errors_.size() > longest_message) return 1;
+      if (std::strcmp(channel, WERROR) != 0 || self->errors_.size() > 20 * longest_message) return 1;
       if (self->errors_.empty()) self->line_ = GetLineCount(clips);
       self->errors_ += text;
       return 1;
@@ -149,8 +149,12 @@ class Interpreter : public Engine::Host {
     if (errors_.empty() && is_overdue == 0) return;
     const std::string cause =
         is_overdue != 0 ? fmt::format("It was still running after {} seconds. ", most_seconds) : "";
+    // The whole fact that was being matched would crowd out the rule's name.
+    std::string errors = errors_;
+    if (const std::size_t at = errors.find("Currently active fact"); at != std::string::npos)
+      errors.erase(at, errors.find('\n', at) - at);
     throw Error(fmt::format("error in {}: {}{} Mend that rule.", place_, cause,
-                            shorten(printable(trim(errors_)), longest_message)));
+                            shorten(printable(trim(errors)), longest_message)));
   }
 
   template <class Visit>

@@ -53,6 +53,17 @@ class Mpi(Archives):
         )
         self.assert_waits(self.finish(), {"late_sender": 0.045})
 
+    def test_a_long_path_is_compared_whole(self):
+        first, second = self.start(2)
+        for step in range(500):
+            first.call(step, step + 0.5, "heavy").call(step + 0.5, step + 0.75, "light").call(
+                step + 0.75, step + 1, "MPI_Comm_rank"
+            )
+            second.call(step / 2, step / 2 + 0.25, "light").call(step / 2 + 0.25, step / 2 + 0.5, "MPI_Comm_rank")
+        first.call(500, 501, "MPI_Send", send(1))
+        second.call(250, 502, "MPI_Recv", receive(0))
+        self.assertEqual([(row["function"], row["seconds"]) for row in self.finish()["blame"]], [("heavy", 0.25)])
+
     def test_a_late_receiver_and_a_probe(self):
         first, second = self.start(2)
         first.call(0, 1, "MPI_Isend", ("MpiIsend", 1, WORLD, 0, 8, 7)).call(1, 31, "MPI_Wait", ("MpiIsendComplete", 7))

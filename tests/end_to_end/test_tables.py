@@ -81,3 +81,4 @@ class Csv(Case):
         self.assertIn("1 unreadable record", warnings(self.parse(TABLE + "soon, Enter, main, 0, 0\n")))
         self.assertFalse(self.parse(TABLE[:-12])["run"]["complete"])
         self.assert_refused(self.write("a.csv", TABLE.replace("Name", "Region")), "no column 'Name'")
+        self.assert_refused(self.write("b.csv", TABLE.replace("(s)", "[ticks]")), "unknown unit")

@@ -2,7 +2,7 @@
 
 #include "analysis/causes/chains.hpp"
 #include "analysis/causes/holds.hpp"
-#include "analysis/timing/imported.hpp"
+#include "analysis/causes/milestones.hpp"
 #include "base/flat_map.hpp"
 
 namespace culprit::analysis {
@@ -85,7 +85,7 @@ class Charger {
 
   /// Paths are compared region by region, since two threads can reach the same work through different callers.
   Amounts add_path(const Lane& lane, Ns from, Ns to) {
-    return walk_interval(lane, from, to, [&](Nature nature, StackId stack, Ns time) {
+    return milestones_[partition_.index_of(lane.id)].walk(lane, from, to, [&](Nature nature, StackId stack, Ns time) {
       path_.add(key_of(trace_.code.frame_id(stack).index, nature), {nature, stack}, time);
     });
   }
@@ -309,6 +309,7 @@ class Charger {
   const Teams& teams_;
   const std::vector<Window>& windows_;
   Chains chains_{partition_};
+  std::vector<Milestones> milestones_{partition_.lanes.size()};
   Mail<Charge> charge_mail_{partition_.exchange};
   Mail<Ledger::Line> line_mail_{partition_.exchange};
 

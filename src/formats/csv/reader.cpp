@@ -77,11 +77,21 @@ struct Header {
   char separator = ',';
   std::size_t size = 0;
   std::size_t time = missing, type = missing, name = missing, process = missing, thread = missing;
-  int power = 0;
+  std::optional<int> power;
 };
 
 bool is_remark(std::string_view line) {
   return trim(line).empty() || line.starts_with('#') || starts_with_any(line, {"sep=", "\"sep="});
+}
+
+/// From the unit after "timestamp" to nanoseconds, which is what Pipit takes a bare number for.
+std::optional<int> power_of(std::string unit) {
+  const bool has_mu = contains_any(unit, {"µ", "μ", "\xB5"});
+  std::erase_if(unit, [](char c) { return c < 'a' || c > 'z'; });
+  if (unit.empty() || unit == "ns" || unit.starts_with("nano")) return 0;
+  if (has_mu || unit == "us" || unit.starts_with("micro")) return 3;
+  if (unit == "ms" || unit.starts_with("milli")) return 6;
+  return unit == "s" || unit.starts_with("sec") ? std::optional(9) : std::nullopt;
 }
 
 Header header_of(std::string_view line) {
@@ -100,10 +110,7 @@ Header header_of(std::string_view line) {
     if (title == "thread") header.thread = i;
     if (!title.starts_with("timestamp")) continue;
     header.time = i;
-    header.power = contains(title, "(s)")                          ? 9
-                   : contains(title, "(ms)")                       ? 6
-                   : contains_any(title, {"(us)", "(µs)", "(μs)"}) ? 3
-                                                                   : 0;
+    header.power = power_of(title.substr(9));
   }
   return header;
 }
@@ -149,6 +156,8 @@ class Reader {
         throw Error(fmt::format(
             "it has no column '{}'. The header should be 'Timestamp (s), Event Type, Name, Process'.", title));
     }
+    if (!header_.power)
+      throw Error("its Timestamp column has an unknown unit. Use s, ms, us or ns, as in 'Timestamp (s)'.");
     while ((line = input_.line())) {
       if (is_remark(*line)) continue;
       bool is_whole = row_.split(*line, header_.separator);
@@ -171,7 +180,7 @@ class Reader {
       return true;
     number_ = row_[header_.time];
     std::ranges::replace(number_, ',', '.');
-    const std::optional<Ns> time = text::parse_time(number_, header_.power);
+    const std::optional<Ns> time = text::parse_time(number_, header_.power.value_or(0));
     const std::string type = lower(row_[header_.type]);
     if (!time || row_[header_.name].empty() || (header_.process != missing && row_[header_.process].empty()))
       return false;

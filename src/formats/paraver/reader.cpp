@@ -26,8 +26,7 @@ Path stem_of(Path path) {
 std::optional<Path> find_labels(const Path& path) {
   std::error_code problem;
   for (const char* ending : {".pcf", ".pcf.gz", ".PCF"}) {
-    if (const Path labels = stem_of(path).concat(ending); std::filesystem::is_regular_file(labels, problem))
-      return labels;
+    if (Path labels = stem_of(path).concat(ending); std::filesystem::is_regular_file(labels, problem)) return labels;
   }
   return std::nullopt;
 }
