@@ -55,7 +55,8 @@ def check_speed(folder: Path, rounds: int) -> bool:
         each = peaks[0] / result["run"]["events"]
         results.append(ratio[0] <= 4 and each <= 20)
         print(
-            f"{pattern}: decoding {statistics.median(times['decode']):.2f} s, diagnosing {statistics.median(times['culprit']):.2f} s,",
+            f"{pattern}: decoding {statistics.median(times['decode']):.2f} s,",
+            f"diagnosing {statistics.median(times['culprit']):.2f} s,",
             "{:.2f} times ({:.2f} to {:.2f}),".format(*ratio),
             f"{each:.1f} bytes an event  {verdict(results[-1])}",
         )
@@ -83,7 +84,8 @@ def check_locations(folder: Path, _rounds: int) -> bool:
     resource.setrlimit(resource.RLIMIT_NOFILE, limits)
     passed = bool(result["run"]["locations"] == 10_000 and result["run"]["complete"])
     print(
-        f"locations: decoding {decode(trace):.1f} s, diagnosing {seconds:.1f} s in {peaks[0] >> 20} MB  {verdict(passed)}"
+        f"locations: decoding {decode(trace):.1f} s,",
+        f"diagnosing {seconds:.1f} s in {peaks[0] >> 20} MB  {verdict(passed)}",
     )
     return passed
 
@@ -98,7 +100,8 @@ def check_ranks(folder: Path, _rounds: int) -> bool:
         results.append(result == alone and max(peaks) < before)
         before = max(peaks)
         print(
-            f"ranks: {ranks} take {seconds:.1f} s, and {min(peaks) >> 20} to {before >> 20} MB each  {verdict(results[-1])}"
+            f"ranks: {ranks} take {seconds:.1f} s,",
+            f"and {min(peaks) >> 20} to {before >> 20} MB each  {verdict(results[-1])}",
         )
     return all(results)
 

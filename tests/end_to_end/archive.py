@@ -61,7 +61,8 @@ class Archive:
         yield "ClockProperties", 10**9, 0, 0, 0
         for number, name in enumerate(self.names):
             yield "String", number, name
-            yield "Region", number, number, number, 0, otf2.REGION_ROLE_FUNCTION, otf2.PARADIGM_USER, otf2.REGION_FLAG_NONE, 0, 0, 0
+            kind = otf2.REGION_ROLE_FUNCTION, otf2.PARADIGM_USER, otf2.REGION_FLAG_NONE
+            yield "Region", number, number, number, 0, *kind, 0, 0, 0
         for number in members:
             if self.are_ranks or number == 0:
                 yield "LocationGroup", number, 0, otf2.LOCATION_GROUP_TYPE_PROCESS, UNDEFINED, UNDEFINED

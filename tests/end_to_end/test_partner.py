@@ -56,7 +56,8 @@ class Knowledge(Case):
             ("(defrule spin (run) => (while TRUE do))", "rule spin of"),
             ("(defrule leave (run) => (exit 0))", "rule leave of"),
             (
-                "(defrule again ?n <- (note (order ?o)) => (modify ?n (order (+ ?o 1)))) (defrule start => (assert (note)))",
+                "(defrule again ?n <- (note (order ?o)) => (modify ?n (order (+ ?o 1))))"
+                "(defrule start => (assert (note)))",
                 "rule again of",
             ),
             ("(deffunction down (?n) (+ 1 (down ?n))) (defrule dive (run) => (down 1))", "rule dive of"),
@@ -110,7 +111,8 @@ class Store(Case):
         )
         with sqlite3.connect(self.folder / ".culprit" / "store.sqlite") as database:
             query = """SELECT programs.name, count(DISTINCT metrics.name) > 5 FROM runs JOIN builds ON build = builds.id
-                       JOIN programs ON program = programs.id JOIN machines ON machine = machines.id JOIN metrics ON run = runs.id"""
+                       JOIN programs ON program = programs.id
+                       JOIN machines ON machine = machines.id JOIN metrics ON run = runs.id"""
             self.assertEqual(database.execute(query).fetchall(), [("true", 1)])
             self.culprit("runs", "remove", "1", "2")
             self.assertEqual(

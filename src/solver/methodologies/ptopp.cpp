@@ -62,7 +62,8 @@ bool compare_runs(Workspace& work, const std::string& /*subject*/) {
   }
   if (runs.size() < 2) {
     work.diagnosis.warnings.emplace_back(
-        "Speed-up needs two runs that succeed, and there was one. Allow more with --max-runs.");
+        "Speed-up needs two runs, and there was one. Check that the program succeeds, and that --max-runs allows "
+        "more.");
     return true;
   }
   std::ranges::stable_sort(runs, {},
