@@ -159,7 +159,9 @@
   (str-cat (capital (slot-of ?c waiters))
            (if (eq (slot-of ?c symptom-call) "")
              then (if (and (= (slot-of ?c imported) 1) (neq (slot-of ?c symptom-place) ""))
-                    then (str-cat (plural ?count " waits " " wait ") ?time " in " (slot-of ?c symptom-place))
+                    then (str-cat (plural ?count " waits " " wait ") ?time
+                                  (either (eq (slot-of ?c symptom-place) "(untraced code)") " outside any region"
+                                          (str-cat " in " (slot-of ?c symptom-place))))
                     else (str-cat (plural ?count " is" " are") " not yet started, or already finished, for " ?time))
              else (str-cat (plural ?count " waits " " wait ") ?time " in " (slot-of ?c symptom-call)
                            (either (has (str-cat (slot-of ?c symptom-call) " syscall") (slot-of ?c symptom-place))

@@ -45,7 +45,7 @@ void VariableSampler::survey(pid_t id) {
        task.increment(problem)) {
     const std::string children = read_file(task->path() / "children").value_or("");
     for (const std::string_view child : split(trim(children), ' ')) {
-      if (!child.empty()) survey(static_cast<pid_t>(std::strtol(child.data(), nullptr, 10)));
+      if (!child.empty()) survey(static_cast<pid_t>(std::strtol(std::string(child).c_str(), nullptr, 10)));
     }
   }
 }
