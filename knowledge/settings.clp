@@ -43,6 +43,15 @@
   ; A share of the time that is worth a note if it could not be seen or explained.
   ?*notable-share* = 0.15)
 
+; These relate a pattern's explanations to findings.
+(defglobal
+  ; A setting that takes this much longer than the best one is as good.
+  ?*as-good* = 0.02
+  ; An explanation with less of the lost time joins no finding.
+  ?*least-joining-share* = 0.15
+  ; One that no finding has seen must gain this share of the run to become one.
+  ?*least-pattern-gain* = 0.06)
+
 ; Rough figures for what measuring costs a thread. They only feed the estimate at the foot of the report.
 (defglobal
   ?*perf-sample-cost* = 0.000025

@@ -49,6 +49,7 @@
 ;   "call"     I/O or sleep costs nothing      "faults"   there are no page faults
 ;   "transfer" MPI's small calls, or its large ones, cost nothing
 ;   "polling"  waiting in MPI or OpenMP takes no core
+;   "pattern"  what a branch of the pattern's inference tree advises
 ; or that of a proposal.
 (deftemplate candidate
   (slot id) (slot shape) (slot gain) (slot lost) (slot from) (slot to)

@@ -13,7 +13,7 @@
   (assert (refusal (text "--methodology ptopp compares runs. Give a program with --param NAME=1,2,4 or --serial 'COMMAND'."))))
 
 (defrule CONTROL::settings-need-ptopp
-  (asked (methodology "w3"|"chaosmon"|"quartz"|"mtool"))
+  (asked (methodology "w3"|"chaosmon"|"hercule"|"quartz"|"mtool"))
   (setting (experiment ~"main"))
   =>
   (assert (refusal (text "several values of --param, and --serial, are for --methodology ptopp. Choose that, or give one value."))))

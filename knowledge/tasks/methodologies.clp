@@ -5,6 +5,7 @@
   (methodology (name "w3") (method "w3"))
   (methodology (name "ptopp") (method "ptopp"))
   (methodology (name "chaosmon") (method "chaosmon"))
+  (methodology (name "hercule") (method "hercule"))
   (methodology (name "quartz") (method "quartz"))
   (methodology (name "mtool") (method "mtool"))
 
@@ -21,12 +22,17 @@
           (steps "pursue" "goal measure main" "do compare-runs" "goal finish main"))
   (method (source "culprit") (goal "diagnose") (name "chaosmon") (needs "model")
           (steps "do list-waits" "do pose-views" "pursue" "goal measure main" "do evaluate-views" "goal finish main"))
+  (method (source "culprit") (goal "diagnose") (name "hercule") (steps "goal measure main" "goal finish main" "do show-inference"))
   (method (source "culprit") (goal "diagnose") (name "quartz")
           (steps "do list-waits" "goal measure main" "do weigh-time" "goal finish main"))
   (method (source "culprit") (goal "diagnose") (name "mtool")
           (steps "do list-waits" "try measure survey" "do choose-sites" "goal measure main" "do report-sites" "goal finish main"))
 
-  (method (source "culprit") (goal "finish") (name "describe-and-conclude") (steps "goal describe" "pursue" "goal conclude" "pursue"))
+  (method (source "culprit") (goal "finish") (name "describe-and-conclude")
+          (steps "goal describe" "goal recognise" "pursue" "goal conclude" "pursue"))
+  (method (source "culprit") (goal "recognise") (name "take-given-pattern") (needs "given-pattern") (steps "do take-pattern"))
+  (method (source "culprit") (goal "recognise") (name "recognise-from-trace") (steps "do recognise-pattern"))
+  (method (source "culprit") (goal "infer") (name "test-next-level") (steps "do infer-level"))
   (method (source "culprit") (goal "describe") (name "replay-fixes") (steps "do describe-run" "do replay-proposals"))
   (method (source "culprit") (goal "conclude") (name "classify") (steps "do classify"))
   (method (source "culprit") (goal "conclude") (name "model-based") (steps "do find-fix-sets" "do classify"))
@@ -50,3 +56,9 @@
   (view (name ?name))
   =>
   (assert (post (parent ?goal) (name "instrument") (subject ?name))))
+
+(defrule TASKS::infer-each-level
+  (open-level (subject ?subject))
+  (goal (id ?goal) (name "recognise"))
+  =>
+  (assert (post (parent ?goal) (name "infer") (subject ?subject))))

@@ -24,6 +24,11 @@
   (transformation (name "choose-sites") (needs "leave-to-focus") (makes "sites"))
   (transformation (name "report-sites") (needs "analysis" "leave-to-focus") (makes "site-times"))
 
+  (transformation (name "recognise-pattern") (needs "analysis") (makes "pattern"))
+  (transformation (name "take-pattern") (needs "analysis" "given-pattern") (makes "pattern"))
+  (transformation (name "infer-level") (needs "pattern") (makes "observations"))
+  (transformation (name "show-inference") (needs "findings") (makes "inference-table"))
+
   (transformation (name "pose-views") (needs "model") (makes "views") (is-planning 1))
   (transformation (name "trace-view") (needs "views") (makes "probe") (is-planning 1))
   (transformation (name "sample-view") (needs "views") (makes "probe") (is-planning 1))

@@ -33,6 +33,15 @@ void add_all(Map& sums, const Map& more) {
   for (const auto& [key, value] : more) sums[key] += value;
 }
 
+/// The lower of the middle values, or a default value if there are none.
+template <class Value>
+Value median(std::vector<Value> values) {
+  if (values.empty()) return {};
+  const auto middle = values.begin() + (std::ssize(values) - 1) / 2;
+  std::nth_element(values.begin(), middle, values.end());
+  return *middle;
+}
+
 /// The value for `key`, or a default value.
 template <class Map>
 typename Map::mapped_type value_at(const Map& map, const typename Map::key_type& key) {

@@ -87,7 +87,7 @@ class Parser {
   }
 
   void add_search_options(CLI::App* app) {
-    app->add_option("--methodology", arguments_.methodology, "auto, w3, ptopp, chaosmon, quartz or mtool")
+    app->add_option("--methodology", arguments_.methodology, "auto, w3, ptopp, chaosmon, hercule, quartz or mtool")
         ->type_name("NAME");
     app->add_option("--require", arguments_.requirements,
                     "minimize-runs, minimize-data, timed, independent-faults or interacting-faults")
@@ -106,6 +106,11 @@ class Parser {
     app->add_option("--knowledge", arguments_.knowledge, "Add the CLIPS rules in this file")
         ->type_name("FILE")
         ->allow_extra_args(false);
+    app->add_option("--pattern", arguments_.patterns,
+                    "master_worker, pipeline, wavefront, divide_and_conquer, bulk_synchronous or none")
+        ->type_name("NAME")
+        ->allow_extra_args(false)
+        ->delimiter(',');
     app->add_flag("--plan", arguments_.only_plans, "Print the experiments, and run nothing");
     app->add_flag("--interactive", arguments_.is_interactive, "Show each choice, and let me change it");
     app->add_flag("--fresh", arguments_.is_fresh, "In a search of several runs, reuse no stored one");

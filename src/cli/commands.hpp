@@ -24,7 +24,7 @@ struct Arguments {
   bool is_distributed = false;
 
   std::string methodology = "auto";
-  std::vector<std::string> requirements, knowledge;
+  std::vector<std::string> requirements, knowledge, patterns;
   int max_runs = 0;
   std::string parameter, serial, views;
   bool only_plans = false;

@@ -101,6 +101,7 @@ solver::Wishes wishes_from(const Arguments& arguments) {
   }
   std::tie(wishes.views, wishes.only_plans, wishes.is_interactive, wishes.may_reuse) =
       std::tuple(arguments.views, arguments.only_plans, arguments.is_interactive, !arguments.is_fresh);
+  wishes.patterns = arguments.patterns;
   return wishes;
 }
 

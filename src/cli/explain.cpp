@@ -13,6 +13,18 @@ namespace culprit::cli {
 
 namespace {
 
+/// Each pattern's first level is a goal whose subject is its name, after a '>' for each pattern around it.
+std::vector<std::string> given_patterns(const diagnosis::Search& search) {
+  std::vector<std::string> names;
+  if (std::ranges::count(search.steps, "take-given-pattern", &diagnosis::Step::method) == 0) return names;
+  for (const diagnosis::Step& step : search.steps) {
+    if (step.goal == "infer" && step.subject.ends_with("/1"))
+      names.push_back(step.subject.substr(names.size(), step.subject.size() - names.size() - 2));
+  }
+  names.emplace_back("none");
+  return names;
+}
+
 /// The evidence is worked out again from the recording, and the search that led to it comes from the store.
 diagnosis::Diagnosis recall(Target& target) {
   std::optional<store::StoredSearch> stored;
@@ -31,6 +43,7 @@ diagnosis::Diagnosis recall(Target& target) {
     const std::string& methodology = stored->search.methodology;
     // The others need more than one recording.
     if (methodology != "ptopp" && methodology != "chaosmon") request.wishes.methodology = methodology;
+    request.wishes.patterns = given_patterns(stored->search);
     request.wishes.requirements = stored->search.requirements;
     request.wishes.knowledge.assign(stored->knowledge.begin(), stored->knowledge.end());
   }

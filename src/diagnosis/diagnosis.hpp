@@ -103,6 +103,9 @@ struct Finding {
   std::vector<int> together_with;  ///< Other findings, by index, with whose fixes this one's gains more.
   std::optional<double> joint_gain_s;
   double gain_alone_s = 0;
+  std::vector<std::string> explained_by;  ///< The kinds of the pattern's explanations that have joined it.
+  std::string in_pattern;                 ///< What those say, unless that is the summary.
+  int candidate = -1;                     ///< Its number in the rules.
   std::string rule;
   std::vector<std::pair<std::string, std::string>> evidence;  ///< The measurements that the rule saw.
 };
@@ -153,6 +156,50 @@ struct Table {
   std::vector<std::vector<Cell>> rows;
 };
 
+/// A cause of lost time, in the terms of the program's pattern.
+struct Explanation {
+  std::string kind;
+  double share = 0;  ///< Of the pattern's lost time.
+  double lost_s = 0;
+  std::string text;
+  std::string advice;
+  std::optional<double> gain_s;
+  int finding = -1;  ///< The index of the one that it explains.
+};
+
+/// The best value that a replay found for something that the user can choose.
+struct Recommendation {
+  std::string parameter;
+  double current = 0;
+  double best = 0;
+  double gain_s = 0;
+};
+
+/// A node of an inference tree that was looked at.
+struct Inference {
+  std::string name;
+  int parent = -1;
+  int level = 0;
+  bool holds = false;
+  std::string condition;
+  std::optional<double> lost_s;
+  std::vector<std::string> measured;  ///< The events and replays that it was the first to need.
+};
+
+struct Pattern {
+  std::string name;
+  std::string title;  ///< "a master (rank 0) with 4 workers"
+  bool is_given = false;
+  double lost_s = 0;
+  std::string formula;
+  std::string formula_values;
+  std::vector<std::pair<std::string, std::vector<int>>> roles;
+  std::vector<std::pair<std::string, double>> metrics;
+  std::vector<Explanation> explanations;  ///< Largest first.
+  std::vector<Recommendation> recommendations;
+  std::vector<Inference> inferences;
+};
+
 /// The outcome of --fail-above.
 struct Gate {
   bool passed = false;
@@ -176,6 +223,7 @@ struct Diagnosis {
   std::vector<LocationTimes> by_location;
   std::vector<Finding> findings;
   std::optional<double> combined_gain_s;  ///< Of all the findings' fixes together.
+  std::vector<Pattern> patterns;          ///< Each after the first is that of one part of the one before.
   std::vector<Table> tables;
   Search search;
   std::optional<Gate> gate;

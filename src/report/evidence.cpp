@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "report/pattern.hpp"
 #include "report/search.hpp"
 #include "report/text.hpp"
 
@@ -73,6 +74,7 @@ void write_overview(Page& page, const Diagnosis& diagnosis) {
   write_times(page, "What they are blamed on:", diagnosis.blame);
   write_times(page, "The critical path:", diagnosis.critical_path);
   if (!diagnosis.has_dependencies) write_profile(page, diagnosis, most_rows * 5);
+  write_patterns(page, diagnosis);
   for (const diagnosis::Table& table : diagnosis.tables) write_table(page, table);
   write_search(page, diagnosis.search);
   for (std::size_t index = 0; index < diagnosis.findings.size(); ++index) write_evidence(page, diagnosis, index);
@@ -86,6 +88,7 @@ std::string evidence_report(const Diagnosis& diagnosis, std::optional<std::size_
   Page page(style);
   if (finding) {
     write_evidence(page, diagnosis, *finding - 1);
+    if (!diagnosis.findings[*finding - 1].explained_by.empty()) write_patterns(page, diagnosis);
     write_search(page, diagnosis.search);
   } else {
     write_overview(page, diagnosis);

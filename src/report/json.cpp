@@ -1,6 +1,7 @@
 #include "report/json.hpp"
 
 #include <nlohmann/json.hpp>
+#include <span>
 
 namespace culprit::report {
 namespace {
@@ -62,6 +63,8 @@ Json finding_json(const diagnosis::Finding& finding) {
           {"gain_alone_s", finding.gain_alone_s},
           {"together_with", finding.together_with},
           {"joint_gain_s", or_null(finding.joint_gain_s)},
+          {"explained_by", finding.explained_by},
+          {"in_pattern", or_null(finding.in_pattern)},
           {"verified", nullptr}};
 }
 
@@ -111,6 +114,45 @@ Json tables_json(const std::vector<diagnosis::Table>& tables) {
     });
   }
   return all;
+}
+
+Json pattern_json(std::span<const diagnosis::Pattern> patterns) {
+  if (patterns.empty()) return {};
+  const diagnosis::Pattern& pattern = patterns.front();
+  const auto explanation = [](const diagnosis::Explanation& row) -> Json {
+    return {{"kind", row.kind},
+            {"share", row.share},
+            {"lost_s", row.lost_s},
+            {"text", row.text},
+            {"advice", or_null(row.advice)},
+            {"gain_s", or_null(row.gain_s)},
+            {"finding", index_or_null(row.finding)}};
+  };
+  const auto recommendation = [](const diagnosis::Recommendation& row) -> Json {
+    return {{"parameter", row.parameter}, {"current", row.current}, {"best", row.best}, {"gain_s", row.gain_s}};
+  };
+  const auto node = [](const diagnosis::Inference& row) -> Json {
+    return {{"name", row.name},        {"parent", index_or_null(row.parent)},
+            {"level", row.level},      {"condition", row.condition},
+            {"holds", row.holds},      {"lost_s", or_null(row.lost_s)},
+            {"measured", row.measured}};
+  };
+  Json roles = Json::object();
+  for (const auto& [role, locations] : pattern.roles) roles[role] = locations;
+  Json metrics = Json::object();
+  for (const auto& [name, value] : pattern.metrics) metrics[name] = value;
+  return {{"name", pattern.name},
+          {"description", or_null(pattern.title)},
+          {"given", pattern.is_given},
+          {"lost_s", pattern.title.empty() ? Json() : Json(pattern.lost_s)},
+          {"explanations", list(pattern.explanations, explanation)},
+          {"recommendations", list(pattern.recommendations, recommendation)},
+          {"formula", or_null(pattern.formula)},
+          {"formula_values", or_null(pattern.formula_values)},
+          {"roles", roles},
+          {"metrics", metrics},
+          {"inference", list(pattern.inferences, node)},
+          {"inner", pattern_json(patterns.subspan(1))}};
 }
 
 Json search_json(const diagnosis::Search& search) {
@@ -191,7 +233,7 @@ std::string to_json(const diagnosis::Diagnosis& diagnosis) {
        {"states", list(diagnosis.states, episode_json)},
        {"progress", list(diagnosis.progress, progress)},
        {"tables", tables_json(diagnosis.tables)},
-       {"pattern", nullptr},
+       {"pattern", pattern_json(diagnosis.patterns)},
        {"search", search_json(diagnosis.search)}});
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "report/pattern.hpp"
 #include "report/search.hpp"
 
 namespace culprit::report {
@@ -87,6 +88,7 @@ void write_finding(Page& page, const Diagnosis& diagnosis, std::size_t index, bo
                  Ink::gain);
   if (in_full) {
     page.blank();
+    if (!finding.in_pattern.empty()) page.paragraph(indent, finding.in_pattern);
     page.paragraph(indent, finding.explanation);
   }
   if (in_full && !finding.lead_in.empty() && !finding.breakdown.empty()) {
@@ -98,12 +100,19 @@ void write_finding(Page& page, const Diagnosis& diagnosis, std::size_t index, bo
     page.line(fmt::format("     {}", label(finding.cause)));
     page.quote(5, finding.cause);
   }
-  if (in_full) page.paragraph("   Fix: ", finding.advice);
+  if (!in_full) return;
+  for (const diagnosis::Pattern& pattern : diagnosis.patterns) {
+    const auto first = std::ranges::find_if(pattern.explanations, [](const auto& one) { return one.finding >= 0; });
+    if (first != pattern.explanations.end() && first->finding == static_cast<int>(index))
+      write_pattern_costs(page, indent, pattern);
+  }
+  page.paragraph("   Fix: ", finding.advice);
 }
 
 std::string text_report(const Diagnosis& diagnosis, Style style) {
   Page page(style);
   write_verdict(page, diagnosis);
+  write_pattern_name(page, diagnosis);
   const std::size_t listed = std::min(diagnosis.findings.size(), findings_listed);
   for (std::size_t index = 0; index < listed; ++index) write_finding(page, diagnosis, index, index < findings_in_full);
   if (diagnosis.findings.size() > listed) {

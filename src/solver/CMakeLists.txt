@@ -1,8 +1,9 @@
 culprit_layer(solver
-  SOURCES classify.cpp conclude.cpp knowledge.cpp solver.cpp wording.cpp
+  SOURCES classify.cpp conclude.cpp formula.cpp knowledge.cpp solver.cpp wording.cpp
           engine/partner.cpp engine/search.cpp
           experiments/analyses.cpp experiments/inputs.cpp experiments/runs.cpp experiments/scripts.cpp
           methodologies/profiles.cpp methodologies/ptopp.cpp methodologies/w3.cpp
+          patterns/inference.cpp patterns/instance.cpp patterns/joining.cpp
           views/model.cpp views/views.cpp
   USES culprit_analysis culprit_formats culprit_rules culprit_store
-  PRIVATE tomlplusplus::tomlplusplus)
+  PRIVATE system::muparser tomlplusplus::tomlplusplus)

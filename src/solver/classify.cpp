@@ -139,6 +139,7 @@ diagnosis::Finding finding_from(const Trace& trace, const Candidate& candidate, 
   finding.gain_low_s = fact.number("low");
   finding.gain_high_s = fact.number("high");
   finding.rule = fact.text("rule");
+  finding.candidate = static_cast<int>(fact.number("candidate"));
   for (const auto& [name, value] : candidate.measures)
     finding.evidence.emplace_back(name, fmt::format("{:.4g}", value));
   return finding;
@@ -206,6 +207,7 @@ void collect_findings(const rules::Engine& engine, const Trace& trace, const ana
   for (const Candidate& candidate : analysis.candidates) {
     if (has_hypotheses) break;
     const bool holds = kinds.contains(&candidate);
+    if (!holds && candidate.shape == "pattern") continue;
     diagnosis.search.hypotheses.push_back({holds ? kinds[&candidate] : candidate.shape,
                                            name_place(trace.code.describe(candidate.cause)),
                                            to_seconds(trace.run_time(candidate.from)),

@@ -2,7 +2,7 @@
 
 #include "base/statistics.hpp"
 #include "solver/classify.hpp"
-#include "solver/workspace.hpp"
+#include "solver/patterns/joining.hpp"
 
 namespace culprit::solver {
 namespace {
@@ -195,7 +195,9 @@ bool find_fix_sets(Workspace& work, const std::string& /*subject*/) {
 }
 
 bool classify_candidates(Workspace& work, const std::string& /*subject*/) {
+  offer_explanations(work);
   classify(work.engine, work.main().recording, work.main().analysis, work.diagnosis);
+  join_explanations(work);
   return true;
 }
 

@@ -6,10 +6,10 @@ namespace culprit::solver {
 
 std::vector<Path> knowledge_files(const Path& folder) {
   std::vector<Path> files;
-  for (const char* name :
-       {"modules.clp", "settings.clp", "vocabulary.clp", "search.clp", "ranking.clp", "notes.clp", "traces.clp"})
+  for (const char* name : {"modules.clp", "settings.clp", "vocabulary.clp", "search.clp", "ranking.clp", "notes.clp",
+                           "traces.clp", "patterns.clp"})
     files.push_back(folder / name);
-  for (const char* part : {"findings", "tasks", "control"}) {
+  for (const char* part : {"findings", "patterns", "tasks", "control"}) {
     const auto fixed = std::ssize(files);
     std::error_code missing;
     for (const auto& entry : std::filesystem::directory_iterator(folder / part, missing)) {

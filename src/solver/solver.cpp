@@ -49,6 +49,10 @@ void state_wishes(Workspace& work) {
     check_name(work.engine, "known-requirement", "--require", name);
     work.engine.add("requirement", {{{"name", name}}});
   }
+  for (const std::string& name : wishes.patterns) {
+    if (name != "none") check_name(work.engine, "model", "--pattern", name);
+  }
+  if (!wishes.patterns.empty()) work.have("given-pattern");
   work.diagnosis.search = {wishes.methodology, wishes.requirements};
   work.have(request.command.empty() ? "trace" : "command");
   if (request.job != nullptr) work.have("job");

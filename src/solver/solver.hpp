@@ -27,6 +27,7 @@ struct Wishes {
   bool is_interactive = false;
   bool may_reuse = true;
   bool runs_scripts = true;
+  std::vector<std::string> patterns;  ///< In place of recognising them, outermost first. "none" ends the list.
 };
 
 struct Request {

@@ -10,6 +10,7 @@
 #include "record/recorder.hpp"
 #include "record/variable_sampler.hpp"
 #include "rules/engine.hpp"
+#include "solver/patterns/instance.hpp"
 #include "solver/solver.hpp"
 #include "solver/views/model.hpp"
 #include "store/store.hpp"
@@ -59,6 +60,7 @@ struct Workspace {
   std::vector<wire::CodeRange> sites;
   std::vector<View> views;
   record::VariableSampler variables;
+  Patterns patterns;
 
   Experiment& experiment(const std::string& name);
   Experiment& main() { return experiment(main_experiment); }
@@ -83,6 +85,7 @@ Transformation configure, reuse_run, run_program, adopt_run, read_trace, analyse
 Transformation describe_run, replay_proposals, find_fix_sets, classify_candidates;
 Transformation pose_hypotheses, test_hypothesis, refine_hypothesis, sum_up_search;
 Transformation compare_runs, weigh_time, choose_sites, report_sites;
+Transformation recognise_pattern, take_pattern, infer_level, show_inference;
 Transformation pose_views, trace_view, sample_view, evaluate_views;
 
 /// For one that the user's rules declare, with a script or a question.

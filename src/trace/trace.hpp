@@ -169,6 +169,19 @@ struct Episode {
   bool is_state = false;
 };
 
+/// An OpenMP task that was recorded singly. Tasks are in order of creation.
+struct Task {
+  using Number = Id<struct TaskTag>;
+  Number parent;                     ///< None if an implicit task created it.
+  std::vector<Number> predecessors;  ///< By its depend clauses.
+  LocationId creator;
+  LocationId runner;  ///< None if it never ran to its end.
+  Ns created = 0;
+  Ns begin = 0;
+  Ns end = 0;
+  StackId stack;  ///< Where it was created.
+};
+
 /// A sum over the whole run, for a trace that holds only part of it.
 struct Total {
   StackId stack;
@@ -217,6 +230,7 @@ struct Trace {
   std::int64_t messages = 0;
   std::int64_t unmatched = 0;  ///< Sends and receives whose other end is missing.
   std::vector<Episode> episodes;
+  Table<Task::Number, Task> tasks;
   std::map<std::string, std::int64_t> progress;
 
   std::vector<Message> message_list;  ///< Empty unless it was asked for.

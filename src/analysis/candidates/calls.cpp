@@ -55,14 +55,21 @@ std::set<FunctionId> find_working_sleeps(const Scene& scene) {
   std::set<FunctionId> working;
   for (const Team& team : scene.teams.all) {
     std::map<FunctionId, std::vector<std::pair<Ns, Ns>>> sleeps;
+    std::map<FunctionId, std::set<LocationId>> sleepers;
     for (const LocationId member : team.members) {
       for (const Step& step : scene.steps()[member]) {
         const Call& call = step.call;
-        if (call.action == Action::sleep) sleeps[scene.site_function(call.stack)].emplace_back(call.begin, call.end);
+        if (call.action != Action::sleep) continue;
+        sleeps[scene.site_function(call.stack)].emplace_back(call.begin, call.end);
+        sleepers[scene.site_function(call.stack)].insert(member);
       }
     }
+    // Tasks of several kinds pass from thread to thread, and each overlaps with those of the other kinds.
+    const bool runs_tasks = scene.trace.tasks.size() > 0 && team.sleep * 2 > team.busy;
     for (auto& [function, intervals] : sleeps) {
-      if (lives_by_sleeping(scene, team) || mostly_concurrent(std::move(intervals))) working.insert(function);
+      if (lives_by_sleeping(scene, team) || (runs_tasks && sleepers[function].size() > 1) ||
+          mostly_concurrent(std::move(intervals)))
+        working.insert(function);
     }
   }
   return working;

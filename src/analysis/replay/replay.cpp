@@ -88,6 +88,15 @@ Replay::Replay(const Trace& trace, const Settings& settings, const Teams& teams,
   }
 }
 
+std::pair<Window, const Steps*> Replay::typical() const {
+  std::vector<const Script*> drawn;
+  for (const Script& script : scripts_) {
+    if (script.window.weight != 1) drawn.push_back(&script);
+  }
+  const Script& script = drawn.empty() ? scripts_[scripts_.size() / 2] : *drawn[drawn.size() / 2];
+  return {script.window, &script.steps};
+}
+
 void Replay::survey_locks(const Settings& settings, Steps& steps) {
   for (const Column<Step>& own : steps) {
     std::set<ObjectId> held;

@@ -40,6 +40,8 @@ class Replay {
   [[nodiscard]] double share() const { return share_; }
   /// Of the first window, which is usually the whole run.
   [[nodiscard]] const Steps& steps() const { return scripts_.front().steps; }
+  /// The window that stands for most of the run, and its steps, whose gates are numbered from 1.
+  [[nodiscard]] std::pair<Window, const Steps*> typical() const;
   [[nodiscard]] const std::map<ObjectId, LockTotals>& locks() const { return locks_; }
 
  private:

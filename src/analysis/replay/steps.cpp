@@ -18,6 +18,7 @@ void add_call(const Settings& settings, const Lane& lane, std::size_t i, Step& s
   step.gathers = link.gathers;
   step.opens = link.opens;
   step.passes = link.passes;
+  step.via = link.object;
   step.exclusive = link.exclusive;
   if (call.paradigm != Paradigm::threads) step.wait_cpu = portion(lane.inside[i].cpu, parts.waited, call.duration());
   if (parts.overhead > 0) step.transfer = transfer_of(settings, call, call.bytes);
@@ -106,6 +107,7 @@ void make_imported_steps(const Settings& settings, const Lane& lane, const Windo
       }
       if (gives) step.opens = gate_of(*next);
       if (takes && next->released <= to) step.passes = gate_of(*next);
+      if (step.passes != 0 || gives) step.via = next->object;
     }
     step.exclusive = !lane.links.empty() && lane.links[i].exclusive;
     (wait != nullptr && wait->is_idle && !wait->peer ? step.parts.idle : step.parts.waited) = waited;

@@ -26,6 +26,7 @@ struct Step {
   Parts parts;
   Call call;
   Ns wait_cpu = 0;  ///< Spent spinning in the call, which the replay leaves out.
+  ObjectId via;     ///< Through which it passes. For a call with several dependencies, that need not be its own.
   Transfer transfer = Transfer::none;
   bool exclusive = false;
   bool under_lock = false;  ///< Set by the replay: the location holds a contended lock.

@@ -40,6 +40,7 @@ struct Task {
   std::set<LocationId> ended_on;
   Ns end = 0;
   std::vector<const Task*> predecessors;
+  trace::Task::Number number;
 };
 
 /// Sibling tasks are ordered by the addresses in their depend clauses.
@@ -74,6 +75,7 @@ class Translator {
     Task* task = task_of(*row);
     if (task == nullptr) return;
     if (row->op == Op::task_reads || row->op == Op::task_writes) add_dependence(*row, *task);
+    note_task(*row, id, call, *task);
     if (row->op == Op::task_end) {
       task->ended_on.insert(id);
       contexts_[row->process].task_ends.emplace(task->end = call.end, task);
@@ -126,6 +128,25 @@ class Translator {
     const auto found =
         row.op >= Op::task_create && row.op <= Op::task_end ? tasks_.find({row.process, row.value}) : tasks_.end();
     return found != tasks_.end() && (row.flags & wire::folded) == 0 ? &found->second : nullptr;
+  }
+
+  void note_task(const wire::CallRow& row, LocationId id, const Call& call, Task& task) {
+    auto& all = import_.trace.tasks;
+    if (row.op == Op::task_create) {
+      const auto parent = tasks_.find({row.process, task.parent});
+      task.number = all.add({.parent = parent == tasks_.end() ? trace::Task::Number() : parent->second.number,
+                             .creator = id,
+                             .created = call.begin,
+                             .stack = call.stack});
+    }
+    if (!task.number) return;
+    trace::Task& noted = all[task.number];
+    if (row.op == Op::task_start && noted.begin == 0) noted.begin = call.end;
+    if (row.op != Op::task_end || noted.runner) return;
+    std::tie(noted.runner, noted.end) = std::pair(id, std::max(call.begin, noted.begin));
+    for (const Task* other : task.predecessors) {
+      if (other->number && other != &task) noted.predecessors.push_back(other->number);
+    }
   }
 
   void add_dependence(const wire::CallRow& row, Task& task) {

@@ -1,0 +1,116 @@
+; What a pattern's model is made of, and how its explanations join findings. The models are in patterns/, and
+; docs/patterns.md lists what each structure measures. Formulas are strings of ordinary arithmetic.
+
+; The first in `order` that fits is taken. `cost-values`, like every text here, may hold {FORMULA:s}, {FORMULA:%},
+; {FORMULA:n} and {ROLE:who}. `most-gain` is the most that sharing out work could save.
+(deftemplate model
+  (slot name) (slot structure) (slot order (default 0)) (slot fits (default "0")) (slot title (default "the user's own"))
+  (slot cost (default "span")) (slot cost-values (default "{span:s}")) (slot most-gain (default "")))
+
+; An abstract event: stretches of one role that follow one another, each in one of the states that its step lists with
+; "|". Only the time in `function`, and in the event `during`, counts.
+(deftemplate event
+  (slot model) (slot name) (slot role (default "")) (multislot steps) (slot function (default "")) (slot during (default ""))
+  (slot longer-than (default "0")))
+
+(deftemplate model-metric (slot model) (slot name) (slot is))
+
+; A replay with some knobs set, as in "workers = 4", and perhaps one swept. One with a `parameter` is a recommendation.
+(deftemplate what-if
+  (slot model) (slot name) (multislot set) (slot sweep (default "")) (slot from (default "1")) (slot to (default "1"))
+  (slot doubles (default 0)) (slot parameter (default "")) (slot always (default 0)))
+
+; A node of the inference tree. It is tested if its parent holds, and takes `lost` out of its parent's time, or all of it.
+; One with a `kind` is a cause. It joins a finding of a kind in `joins` that blames that role, and `leads` it if it
+; should be read first. If there is none and it `stands-alone`, it becomes a finding of the kind `finding`, caused by the
+; work in the event `cause` or, `at-call`, by its call. Its gain is bounded by the cores unless it `frees-cores`.
+(deftemplate branch
+  (slot model) (slot name) (slot parent (default "")) (slot when (default "1")) (slot lost (default ""))
+  (slot kind (default "")) (slot says (default "")) (slot advice (default "")) (slot remedy (default "Fixing that"))
+  (slot gain (default "")) (slot frees-cores (default 0))
+  (slot cause (default "")) (slot at-call (default 0)) (slot symptom (default ""))
+  (multislot joins) (slot blames (default "")) (slot leads (default 1))
+  (slot finding (default "")) (slot stands-alone (default "1")))
+
+; ---- Asserted by Culprit. `depth` is 0 for the program's pattern, and 1 for that of one of its parts.
+
+(deftemplate open-level (slot subject))
+(deftemplate observation (slot model) (slot name) (slot holds) (slot lost))
+(deftemplate pattern (slot name) (slot depth) (slot lost) (slot most-gain))
+(deftemplate misfit (slot model) (slot has-parts))  ; one that was named with --pattern
+(deftemplate has-role (slot candidate) (slot side) (slot depth) (slot role))  ; its "cause" or its "symptom"
+(deftemplate explanation
+  (slot id) (slot candidate) (slot depth) (slot kind) (slot share) (slot lost) (slot blames) (slot finding) (slot text)
+  (slot remedy) (slot advice))
+(deftemplate may-join (slot explanation) (slot kind))
+
+; ---- Read back
+
+(deftemplate explains (slot explanation) (slot candidate))
+
+; ---- Rules
+
+; Sharing work out cannot gain more than the pattern loses: a stage with less to do than the others has lost nothing.
+(defrule waiting-is-part-of-the-pattern
+  (declare (salience 95))
+  (pattern (depth ?depth) (most-gain ?most&:(>= ?most 0)))
+  (not (pattern (depth ?deeper&:(> ?deeper ?depth))))
+  (candidate (id ?id) (shape "excess"|"stage") (gain ?gain&:(> ?gain (* 1.25 ?most))))
+  ?worthwhile <- (worthwhile (candidate ?id))
+  =>
+  (retract ?worthwhile))
+
+(defrule master-waits-by-design
+  (declare (salience 95))
+  (has-role (candidate ?id) (side "symptom") (role "master"))
+  (candidate (id ?id) (shape "excess"|"stage"))
+  ?worthwhile <- (worthwhile (candidate ?id))
+  =>
+  (retract ?worthwhile))
+
+(deffunction is-blamed (?candidate ?depth ?role)
+  (or (eq ?role "")
+      (any-factp ((?r has-role)) (and (= ?r:candidate ?candidate) (eq ?r:side "cause") (= ?r:depth ?depth) (eq ?r:role ?role)))))
+
+; The finding to join: of those that it may, one with the same function, and then the largest.
+(deffunction finding-to-join (?e)
+  (bind ?best -1)
+  (bind ?most 0)
+  (do-for-all-facts ((?own candidate) (?may may-join) (?f finding) (?c candidate))
+      (and (= ?own:id (slot-of ?e candidate)) (= ?may:explanation (slot-of ?e id)) (eq ?f:kind ?may:kind) (eq ?c:id ?f:candidate)
+           (or (neq ?c:shape "pattern") (eq ?c:function ?own:function))
+           (is-blamed ?c:id (slot-of ?e depth) (slot-of ?e blames)))
+    (bind ?score (* ?c:gain (either (eq ?c:function ?own:function) 1000 1)))
+    (if (> ?score ?most) then (bind ?most ?score) (bind ?best ?c:id)))
+  ?best)
+
+(deftemplate placed (slot explanation))
+
+(defrule place-explanation
+  (declare (salience 2))
+  (run (wall ?wall))
+  ?e <- (explanation (id ?id) (candidate ?own) (share ?share) (finding ?kind) (text ?text) (remedy ?remedy) (advice ?advice))
+  (not (placed (explanation ?id)))
+  (not (and (explanation (id ?earlier&:(< ?earlier ?id))) (not (placed (explanation ?earlier)))))
+  ?c <- (candidate (id ?own) (gain ?gain) (lost ?lost) (waiters ?waiters) (symptom-call ?call) (symptom-place ?place)
+                   (function ?function))
+  =>
+  (assert (placed (explanation ?id)))
+  (if (< ?share ?*least-joining-share*) then (return))
+  (bind ?other (finding-to-join ?e))
+  (if (>= ?other 0) then (assert (explains (explanation ?id) (candidate ?other))) (return))
+  (if (or (eq ?kind "") (eq ?function "") (< ?gain (* ?*least-pattern-gain* ?wall))
+          (not (any-factp ((?w worthwhile)) (= ?w:candidate ?own))))
+    then (return))
+  (assert (explains (explanation ?id) (candidate ?own)))
+  (assert (finding (candidate ?own) (kind ?kind) (rule "place-explanation") (summary ?text) (remedy ?remedy) (advice ?advice)
+    (explanation (either (eq ?place "") (str-cat "That loses " (seconds ?lost) ".")
+                         (str-cat "That costs " ?waiters " " (seconds ?lost) " in all, in " (either (eq ?call "") "" (str-cat ?call " at ")) ?place "."))))))
+
+(defrule given-pattern-does-not-fit
+  (misfit (model ?name) (has-parts ?has-parts))
+  =>
+  (assert (note (order 25)
+    (text (str-cat "The run does not look like " ?name ", as --pattern says it is"
+                   (either (= ?has-parts 1) ", so trust its explanations less." ", and none of that pattern's parts were found.")
+                   " Leave --pattern out to have it recognised.")))))

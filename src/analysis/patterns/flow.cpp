@@ -1,0 +1,250 @@
+#include "analysis/patterns/flow.hpp"
+
+#include <numeric>
+
+#include "base/statistics.hpp"
+
+namespace culprit::analysis {
+namespace {
+
+/// However short the bursts, work this long between two calls is one.
+constexpr Ns longest_moment = 100 * microsecond;
+
+bool is_collective(const trace::Object& object) {
+  if (object.kind != ObjectKind::handoff) return object.kind == ObjectKind::barrier;
+  return object.wait == WaitKind::barrier || object.wait == WaitKind::idle || object.wait >= WaitKind::all_to_all;
+}
+
+/// A queue's lock is the one that is taken around a notify or a wait on a condition.
+std::set<ObjectId> find_queue_locks(const Trace& trace, const Steps& steps, const Scope& scope) {
+  std::set<ObjectId> locks;
+  for (const LocationId id : scope.locations) {
+    ObjectId latest;
+    for (const Step& step : steps[id]) {
+      const Call& call = step.call;
+      if (step.work + step.parts.blocking > longest_moment) latest = {};
+      if (!call.object) continue;
+      const trace::Object& object = trace.objects[call.object];
+      if (call.action == Action::acquire) latest = call.object;
+      if (call.action == Action::acquire && object.guards_queue) locks.insert(call.object);
+      if (latest && call.action == Action::notify && object.kind == ObjectKind::condition) locks.insert(latest);
+    }
+  }
+  return locks;
+}
+
+struct GateUse {
+  std::vector<Place> openers;
+  std::vector<Place> passers;
+  ObjectId via;
+  bool is_rendezvous = false;
+};
+
+class Builder {
+ public:
+  explicit Builder(Flow& flow) : flow_(flow), trace_(*flow.trace) {
+    if (!flow.scope.is_of_ranks) queue_locks_ = find_queue_locks(trace_, *flow.steps, flow.scope);
+  }
+
+  void add(LocationId id) {
+    const trace::Location& location = trace_.locations[id];
+    const auto index = static_cast<std::uint32_t>(flow_.actors.size());
+    Actor& actor = flow_.actors.emplace_back(Actor{.location = id, .origin = location.created_at});
+    actor.delay = flow_.scope.time.within(flow_.from(), location.begin);
+    Strand strand{.begin = clamp(location.begin)};
+    for (const Step& step : (*flow_.steps)[id]) {
+      const Call& call = step.call;
+      strand.cpu += step.work + step.faults;
+      strand.active += step.work + step.faults + step.unseen;
+      if (!flow_.scope.is_of_ranks) flow_.overhead += step.sync;
+      if (!is_touch(call) && &step != &(*flow_.steps)[id].back()) {
+        strand.cpu += step.call_cpu;
+        strand.active += step.call_cpu + step.call_blocked + step.parts.waited;
+        continue;
+      }
+      finish(step, strand);
+      note_gates(step, {index, static_cast<std::uint32_t>(actor.strands.size())});
+      actor.strands.push_back(strand);
+      strand = {.begin = strand.resumed};
+    }
+    // So that something follows the last call.
+    actor.strands.push_back({strand.begin, strand.begin, strand.begin, strand.begin});
+  }
+
+  void connect() {
+    for (GateUse& gate : gates_) {
+      if (gate.openers.empty() || gate.passers.empty() || !gate.via) continue;
+      const trace::Object& object = trace_.objects[gate.via];
+      if (gate.is_rendezvous) {
+        gate.passers.push_back(gate.openers.front());
+        gate.openers = gate.passers;
+        for (const Place place : gate.passers) strand_at(place).touch = Touch::meet;
+      }
+      const bool is_meeting = gate.is_rendezvous || is_collective(object) || gate.openers.size() > 1;
+      for (const Place place : gate.passers) {
+        strand_at(place).lag = 0;
+        if (!is_meeting) add_handoff(gate.openers.front(), place, object);
+      }
+      if (is_meeting) flow_.meetings.push_back({std::move(gate.openers), std::move(gate.passers)});
+    }
+    if (flow_.scope.restarts) add_restarts();
+    flow_.folded_share = ratio(folded_calls_, calls_);
+    flow_.bulk_share = ratio(in_bulk_, flow_.overhead);
+  }
+
+ private:
+  [[nodiscard]] Ns clamp(Ns time) const { return std::clamp(time, flow_.from(), flow_.to()); }
+  Strand& strand_at(Place place) { return flow_.actors[place.actor].strands[place.strand]; }
+
+  [[nodiscard]] bool is_touch(const Call& call) const {
+    if ((call.paradigm == Paradigm::mpi) != flow_.scope.is_of_ranks) return false;
+    if (call.action <= Action::release) return queue_locks_.contains(call.object);
+    return call.action != Action::sleep && call.action != Action::io;
+  }
+
+  [[nodiscard]] Touch touch_of(const Step& step) const {
+    const Call& call = step.call;
+    const ObjectId object = call.object ? call.object : step.via;
+    if (call.action <= Action::release) return call.action == Action::acquire ? Touch::queue : Touch::other;
+    if (object && is_collective(trace_.objects[object])) return Touch::meet;
+    if (call.action == Action::notify) return Touch::give;
+    return call.action == Action::await ? Touch::take : Touch::other;
+  }
+
+  void finish(const Step& step, Strand& strand) {
+    const Call& call = step.call;
+    const Cover& time = flow_.scope.time;
+    strand.end = std::max(clamp(call.begin), strand.begin);
+    strand.resumed = std::max(clamp(call.end), strand.end);
+    strand.ready = std::clamp(call.begin + step.parts.waited + step.parts.idle, strand.end, strand.resumed);
+    strand.time = time.within(strand.begin, strand.end);
+    strand.active = std::min(strand.active, strand.time);
+    strand.cpu = std::min(strand.cpu, strand.active);
+    strand.lag = call.open_ended || (flow_.scope.restarts && !call.folded) ? 0 : time.within(strand.end, strand.ready);
+    std::tie(strand.object, strand.stack) = std::tie(call.object, call.stack);
+    strand.count = call.folded ? std::max(call.count, 1U) : 1;
+    strand.touch = touch_of(step);
+    const Ns overhead = std::min(step.parts.overhead, time.within(strand.ready, strand.resumed));
+    flow_.overhead += overhead;
+    in_bulk_ += step.transfer == Transfer::volume ? overhead : 0;
+    calls_ += strand.count;
+    folded_calls_ += call.folded ? strand.count : 0;
+  }
+
+  void note_gates(const Step& step, Place place) {
+    gates_.resize(std::max<std::size_t>(gates_.size(), std::max(step.opens, step.passes) + 1));
+    if (step.opens != 0) gates_[step.opens].openers.push_back(place);
+    if (step.opens != 0 && step.gathers != 0) gates_[step.opens].is_rendezvous = true;
+    if (step.passes == 0 || step.call.action == Action::acquire) return;
+    gates_[step.passes].passers.push_back(place);
+    gates_[step.passes].via = step.via;
+  }
+
+  void add_handoff(Place from, Place to, const trace::Object& object) {
+    using Kind = Handoff::Kind;
+    const bool is_named = object.kind == ObjectKind::handoff;
+    Kind kind = is_named && object.wait == WaitKind::late_receiver ? Kind::consent : Kind::data;
+    if (object.kind == ObjectKind::start || (is_named && object.wait == WaitKind::start_stop)) kind = Kind::start;
+    if (object.kind == ObjectKind::end || (is_named && object.wait == WaitKind::join)) kind = Kind::end;
+    if (from.actor == to.actor) return;
+    flow_.handoffs.push_back({from, to, kind});
+    if (kind != Kind::start || flow_.scope.is_of_ranks) return;
+    flow_.actors[to.actor].parent = static_cast<int>(from.actor);
+    flow_.actors[to.actor].delay = 0;
+  }
+
+  void add_restarts() {
+    for (const auto& [from, to] : flow_.scope.time.intervals()) {
+      Meeting& meeting = flow_.meetings.emplace_back();
+      for (std::uint32_t i = 0; i < flow_.actors.size(); ++i) {
+        const std::vector<Strand>& strands = flow_.actors[i].strands;
+        const auto next = std::ranges::upper_bound(strands, from, {}, &Strand::end);
+        if (next != strands.begin() && next != strands.end() && next->begin >= from)
+          meeting.arrivals.push_back({i, static_cast<std::uint32_t>(next - strands.begin() - 1)});
+      }
+      meeting.departures = meeting.arrivals;
+      for (const Place place : meeting.arrivals) strand_at(place).touch = Touch::meet;
+    }
+  }
+
+  Flow& flow_;
+  const Trace& trace_;
+  std::set<ObjectId> queue_locks_;
+  std::vector<GateUse> gates_;
+  Ns in_bulk_ = 0;
+  std::int64_t calls_ = 0;
+  std::int64_t folded_calls_ = 0;
+};
+
+/// Half of the actor's work is in strands that are no longer than this. Its longest one may be its set-up.
+Ns usual_burst(const Actor& actor) {
+  std::vector<Ns> times;
+  times.reserve(actor.strands.size());
+  for (const Strand& strand : actor.strands) times.push_back(strand.active);
+  std::ranges::sort(times);
+  if (times.size() > 8 && times[times.size() - 4] > longest_moment) times.pop_back();
+  Ns left = std::accumulate(times.begin(), times.end(), Ns{0}) / 2;
+  for (const Ns time : times) {
+    if ((left -= time) < 0) return time;
+  }
+  return 0;
+}
+
+}  // namespace
+
+Ns Flow::work() const {
+  Ns sum = 0;
+  for (const Actor& actor : actors) sum += actor.work;
+  return sum;
+}
+
+Ns Flow::cpu() const {
+  Ns sum = 0;
+  for (const Actor& actor : actors) {
+    for (const Strand& strand : actor.strands) sum += strand.cpu;
+  }
+  return sum;
+}
+
+void find_bursts(Flow& flow) {
+  std::vector<Ns> usual;
+  Ns most = 0;
+  for (Actor& actor : flow.actors) {
+    for (const Strand& strand : actor.strands) actor.work += strand.time;
+    most = std::max(most, actor.work);
+  }
+  for (const Actor& actor : flow.actors) {
+    if (actor.work * 20 >= most) usual.push_back(usual_burst(actor));
+  }
+  const Ns typical = median(usual);
+  const Ns least = std::max({std::min(typical / 8, longest_moment), std::min(typical / 50, 5 * longest_moment), Ns{1}});
+  for (Actor& actor : flow.actors) {
+    for (std::uint32_t i = 0; i < actor.strands.size(); ++i) {
+      if ((actor.strands[i].is_burst = actor.strands[i].active >= least)) actor.bursts.push_back(i);
+    }
+  }
+}
+
+void add_bursts(const Actor& actor, Intervals& intervals) {
+  for (const std::uint32_t i : actor.bursts) intervals.emplace_back(actor.strands[i].begin, actor.strands[i].end);
+}
+
+std::vector<std::uint32_t> number_gaps(const Actor& actor) {
+  std::vector<std::uint32_t> gaps;
+  gaps.reserve(actor.strands.size());
+  for (std::uint32_t gap = 0; const Strand& strand : actor.strands) gaps.push_back(gap += strand.is_burst ? 1 : 0);
+  return gaps;
+}
+
+Flow flow_of(const Trace& trace, const Replay& replay, Scope scope) {
+  Flow flow{&trace, replay.typical().second, std::move(scope)};
+  flow.cores = replay.cores();
+  Builder builder(flow);
+  for (const LocationId id : flow.scope.locations) builder.add(id);
+  builder.connect();
+  find_bursts(flow);
+  if (!flow.scope.is_of_ranks) find_room(flow);
+  return flow;
+}
+
+}  // namespace culprit::analysis

@@ -1,0 +1,280 @@
+#include "analysis/patterns/graph.hpp"
+
+#include "base/statistics.hpp"
+
+namespace culprit::analysis {
+namespace {
+
+/// Fewer hand-overs than this, or than a twentieth of the busiest pair's, are set-up and no stream.
+constexpr std::int64_t least_stream = 3;
+/// An object with more pairs of users says nothing about any of them.
+constexpr std::size_t most_pairs = 100'000;
+
+bool is_channel(const Flow& flow, const Strand& strand) {
+  if (!strand.object) return false;
+  const trace::Object& object = flow.trace->objects[strand.object];
+  if (object.kind == ObjectKind::handoff) return object.wait == WaitKind::condition;
+  return object.kind != ObjectKind::start && object.kind != ObjectKind::end && strand.touch != Touch::meet;
+}
+
+/// The share of an actor's calls that each object has, from each line.
+using Habits = std::map<std::pair<ObjectId, std::pair<FunctionId, int>>, double>;
+
+Habits habits_of(const Flow& flow, const Actor& actor) {
+  Habits habits;
+  for (const Strand& strand : actor.strands) {
+    if (!is_channel(flow, strand) || strand.touch == Touch::other) continue;
+    // Whether it has to wait on a condition depends on the moment.
+    if ((strand.touch != Touch::take && strand.touch != Touch::room) ||
+        flow.trace->objects[strand.object].kind != ObjectKind::condition)
+      habits[{strand.object, flow.trace->code.line_of(strand.stack)}] += strand.count;
+  }
+  const double all = total(habits);
+  for (auto& [key, share] : habits) share /= all;
+  return habits;
+}
+
+std::vector<std::uint32_t> find_peers(const Flow& flow) {
+  std::vector<std::uint32_t> peer_of(flow.actors.size());
+  std::vector<std::pair<std::uint32_t, Habits>> known;
+  for (std::uint32_t i = 0; i < flow.actors.size(); ++i) {
+    Habits own = flow.scope.is_of_ranks || flow.seats > 0 ? Habits() : habits_of(flow, flow.actors[i]);
+    const auto alike = std::ranges::find_if(known, [&](const auto& other) {
+      double common = 0;
+      for (const auto& [key, share] : own) common += std::min(share, value_at(other.second, key));
+      return common > 0.62;
+    });
+    peer_of[i] = alike == known.end() ? i : alike->first;
+    if (alike == known.end() && !own.empty()) known.emplace_back(i, std::move(own));
+  }
+  return peer_of;
+}
+
+using Gives = std::vector<const Strand*>;
+
+std::int64_t count_turns(const Gives& own, const Gives& others) {
+  std::int64_t turns = 0;
+  auto next = others.begin();
+  for (const Strand* strand : own) {
+    turns += next != others.end() && (*next)->end < strand->end ? 1 : 0;
+    while (next != others.end() && (*next)->end < strand->end) ++next;
+  }
+  return turns;
+}
+
+/// A thread that finds its item ready leaves no trace on the condition, so a queue is known by all who use it.
+void add_queue_traffic(const Flow& flow, Graph& graph) {
+  struct Channel {
+    std::map<std::uint32_t, Gives> givers;
+    std::set<std::uint32_t> takers;  ///< As peers. For a lock, all who take it.
+    ObjectId lock;
+  };
+  std::map<ObjectId, Channel> channels;
+  std::map<std::uint32_t, std::vector<std::uint32_t>> peers;
+  for (std::uint32_t i = 0; i < flow.actors.size(); ++i) {
+    peers[graph.peer_of[i]].push_back(i);
+    ObjectId lock;
+    for (const Strand& strand : flow.actors[i].strands) {
+      if (!is_channel(flow, strand) || strand.touch == Touch::other || strand.touch == Touch::room) continue;
+      Channel& channel = channels[strand.object];
+      if (strand.touch == Touch::queue) lock = strand.object;
+      if (strand.touch != Touch::give) {
+        channel.takers.insert(graph.peer_of[i]);
+        continue;
+      }
+      channel.givers[i].push_back(&strand);
+      if (flow.trace->objects[strand.object].kind == ObjectKind::condition) channel.lock = lock;
+    }
+  }
+  std::map<ActorPair, std::vector<const Gives*>> gives;
+  for (const auto& [object, channel] : channels) {
+    for (const auto& [giver, given] : channel.givers) {
+      std::set<std::uint32_t> takers = channel.takers;
+      takers.erase(graph.peer_of[giver]);
+      if (takers.empty() && channel.lock) takers = channels.at(channel.lock).takers;
+      takers.erase(graph.peer_of[giver]);
+      for (const std::uint32_t peer : takers) {
+        if (channel.givers.size() * takers.size() * peers[peer].size() > most_pairs) break;
+        for (const std::uint32_t taker : peers[peer]) gives[{giver, taker}].push_back(&given);
+      }
+    }
+  }
+  for (const auto& [pair, lists] : gives) {
+    Traffic& traffic = graph.traffic[pair];
+    for (const Gives* list : lists) {
+      traffic.first = std::min(traffic.first, list->front()->end);
+      for (const Strand* strand : *list) traffic.count += strand->count;
+    }
+    const auto back = gives.find({pair.second, pair.first});
+    if (back == gives.end()) continue;
+    const auto longest = [](const std::vector<const Gives*>& all) {
+      return *std::ranges::max_element(all, {}, &Gives::size);
+    };
+    traffic.turns = count_turns(*longest(lists), *longest(back->second));
+    // Which call takes an item is not known, so giving in turn stands for answering.
+    traffic.answered = traffic.turns * 3 > traffic.count ? traffic.count : 0;
+  }
+}
+
+void add_handoff_traffic(const Flow& flow, Graph& graph) {
+  std::vector<std::vector<std::uint32_t>> gaps;
+  gaps.reserve(flow.actors.size());
+  for (const Actor& actor : flow.actors) gaps.push_back(number_gaps(actor));
+  std::vector<std::pair<ActorPair, std::uint32_t>> takes;
+  std::vector<const Handoff*> all;
+  for (const Handoff& one : flow.handoffs) {
+    if (one.kind != Handoff::Kind::data || graph.peer_of[one.from.actor] == graph.peer_of[one.to.actor]) continue;
+    takes.push_back({{one.to.actor, one.from.actor}, gaps[one.to.actor][one.to.strand]});
+    all.push_back(&one);
+  }
+  std::ranges::sort(takes);
+  std::ranges::stable_sort(all, {}, [&](const Handoff* one) { return flow.at(one->from).end; });
+  std::map<ActorPair, Traffic> seen;
+  std::map<ActorPair, std::uint32_t> last_giver;
+  for (const Handoff* one : all) {
+    const ActorPair pair{one->from.actor, one->to.actor};
+    Traffic& traffic = seen[pair];
+    ++traffic.count;
+    traffic.answered += std::ranges::binary_search(takes, std::pair(pair, gaps[pair.first][one->from.strand])) ? 1 : 0;
+    traffic.first = std::min(traffic.first, flow.at(one->from).end);
+    std::uint32_t& last = last_giver.try_emplace(std::minmax(pair.first, pair.second), pair.first).first->second;
+    traffic.turns += std::exchange(last, pair.first) != pair.first ? 1 : 0;
+  }
+  graph.traffic.merge(seen);
+}
+
+/// Whether the taker did no work until the giver had given, and looked for it first.
+bool starts_after(const Flow& flow, const Graph& graph, std::uint32_t taker, std::uint32_t giver) {
+  const Actor& actor = flow.actors[taker];
+  const auto given = graph.traffic.find({giver, taker});
+  if (actor.bursts.empty() || given == graph.traffic.end()) return false;
+  const auto looks = [&](const Strand& strand) {
+    return (strand.touch == Touch::take || strand.touch == Touch::queue) &&
+           (flow.scope.is_of_ranks || is_channel(flow, strand));
+  };
+  // What it does once before it first looks is its set-up, unless it gives that away.
+  const auto looked = std::ranges::find_if(actor.strands, looks);
+  const auto first = std::find_if(looked == actor.strands.end() ? looked : looked + 1, actor.strands.end(),
+                                  [](const Strand& strand) { return strand.is_burst; });
+  const auto answer = graph.traffic.find({taker, giver});
+  return first != actor.strands.end() && first->begin >= given->second.first &&
+         (answer == graph.traffic.end() || answer->second.first >= given->second.first ||
+          actor.bursts.front() > looked - actor.strands.begin());
+}
+
+void find_streams(const Flow& flow, Graph& graph) {
+  std::int64_t most = 0;
+  std::int64_t given = 0;
+  std::int64_t answered = 0;
+  for (const auto& [pair, traffic] : graph.traffic) {
+    most = std::max(most, traffic.count);
+    given += traffic.count;
+    answered += traffic.answered;
+  }
+  graph.answered_share = ratio(answered, given);
+  const std::int64_t least = std::max(least_stream, most / 20 / (flow.scope.is_of_ranks ? 1 : 4));
+  std::int64_t one_way = 0;
+  std::int64_t ordered = 0;
+  for (const auto& [pair, traffic] : graph.traffic) {
+    const auto [one, other] = pair;
+    const std::int64_t back = value_at(graph.traffic, {other, one}).count;
+    const bool is_one_way = back < least || back * 8 < traffic.count;
+    if (traffic.count < least || traffic.count * 8 < back) continue;
+    if (!is_one_way && !graph.is_upstream(flow, one, other)) continue;
+    graph.streams.insert(pair);
+    one_way += is_one_way ? 1 : 0;
+    ordered += is_one_way || graph.is_fed_by(flow, other, one) != graph.is_fed_by(flow, one, other) ? 1 : 0;
+  }
+  graph.one_way_share = ratio(one_way, std::ssize(graph.streams));
+  graph.ordered_share = ratio(ordered, std::ssize(graph.streams));
+}
+
+/// Takes actors in the order of their streams. In a cycle, the one that gave first goes first.
+void find_depths(const Flow& flow, Graph& graph) {
+  std::vector<int> inputs(flow.actors.size());
+  std::map<std::uint32_t, Ns> first_gives;
+  for (const ActorPair& stream : graph.streams) {
+    ++inputs[stream.second];
+    first_gives.try_emplace(stream.second, std::numeric_limits<Ns>::max());
+    Ns& first = first_gives.try_emplace(stream.first, std::numeric_limits<Ns>::max()).first->second;
+    first = std::min(first, graph.traffic.at(stream).first);
+  }
+  std::set<std::tuple<bool, Ns, std::uint32_t>> left;
+  for (const auto& [actor, first] : first_gives) left.emplace(inputs[actor] > 0, first, actor);
+  graph.depth.assign(flow.actors.size(), -1);
+  std::vector<int> reach(flow.actors.size());
+  while (!left.empty()) {
+    const std::uint32_t actor = std::get<2>(left.extract(left.begin()).value());
+    graph.depth[actor] = reach[actor];
+    for (auto next = graph.streams.lower_bound({actor, 0}); next != graph.streams.end() && next->first == actor;
+         ++next) {
+      const std::uint32_t taker = next->second;
+      if (graph.depth[taker] >= 0) {
+        graph.feedback.insert(*next);
+        continue;
+      }
+      reach[taker] = std::max(reach[taker], reach[actor] + 1);
+      if (--inputs[taker] == 0 && left.erase({true, first_gives[taker], taker}) > 0)
+        left.emplace(false, first_gives[taker], taker);
+    }
+  }
+}
+
+int find_stagger(const Flow& flow, const Graph& graph) {
+  std::map<std::uint32_t, const Handoff*> firsts;
+  for (const Handoff& one : flow.handoffs) {
+    if (one.kind != Handoff::Kind::data || !(graph.streams.contains({one.from.actor, one.to.actor}) ||
+                                             graph.streams.contains({one.to.actor, one.from.actor})))
+      continue;
+    const Handoff*& first = firsts.try_emplace(one.to.actor, &one).first->second;
+    if (one.to.strand < first->to.strand) first = &one;
+  }
+  std::multimap<Ns, const Handoff*> in_order;
+  for (const auto& [actor, first] : firsts) in_order.emplace(flow.at(first->to).resumed, first);
+  std::map<std::uint32_t, int> levels;
+  for (const auto& [time, first] : in_order) {
+    const std::vector<std::uint32_t>& bursts = flow.actors[first->from.actor].bursts;
+    const Handoff* its_own = value_at(firsts, first->from.actor);
+    int level = 1;
+    if (its_own != nullptr && its_own->to.strand < first->from.strand) {
+      const auto between = std::ranges::upper_bound(bursts, its_own->to.strand);
+      level = std::max(value_at(levels, first->from.actor), 1) +
+              (between != bursts.end() && *between <= first->from.strand ? 1 : 0);
+    }
+    levels[first->to.actor] = level;
+  }
+  return value_at(levels, heaviest(levels));
+}
+
+}  // namespace
+
+bool Graph::is_fed_by(const Flow& flow, std::uint32_t taker, std::uint32_t giver) const {
+  const Actor& actor = flow.actors[taker];
+  const auto given = traffic.find({giver, taker});
+  if (given == traffic.end() || actor.bursts.empty()) return given != traffic.end();
+  return actor.strands[actor.bursts.front()].begin >= given->second.first && starts_after(flow, *this, taker, giver);
+}
+
+bool Graph::is_upstream(const Flow& flow, std::uint32_t one, std::uint32_t other) const {
+  const bool leads = starts_after(flow, *this, other, one);
+  const bool follows = starts_after(flow, *this, one, other);
+  if (leads != follows) return leads;
+  const auto onset = [&](std::uint32_t giver, std::uint32_t taker) {
+    const Actor& actor = flow.actors[giver];
+    return std::pair(leads ? actor.strands[actor.bursts.front()].begin : value_at(traffic, {giver, taker}).first,
+                     giver);
+  };
+  return onset(one, other) < onset(other, one);
+}
+
+Graph graph_of(const Flow& flow) {
+  Graph graph{.peer_of = find_peers(flow)};
+  if (!flow.scope.is_of_ranks && flow.seats == 0) add_queue_traffic(flow, graph);
+  add_handoff_traffic(flow, graph);
+  find_streams(flow, graph);
+  find_depths(flow, graph);
+  graph.stagger = find_stagger(flow, graph);
+  return graph;
+}
+
+}  // namespace culprit::analysis

@@ -1,0 +1,157 @@
+#include "analysis/patterns/layout.hpp"
+
+#include "base/statistics.hpp"
+
+namespace culprit::analysis {
+namespace {
+
+/// Of a longer recording, the pattern is read from a part in the middle.
+constexpr std::size_t most_steps = 1'500'000;
+
+/// For the median of the actors that work, the sum of `counts` over its gaps between two bursts.
+template <class Counts>
+double count_gaps(const Flow& flow, Counts counts) {
+  std::vector<std::int64_t> all;
+  const Ns least = flow.work() / 50 / std::ssize(flow.actors);
+  for (const Actor& actor : flow.actors) {
+    if (actor.work < least) continue;
+    std::int64_t& sum = all.emplace_back();
+    std::array<std::int64_t, touch_kinds> touches{};
+    for (const Strand& strand : actor.strands) {
+      if (strand.is_burst && &strand != &actor.strands[actor.bursts.front()]) sum += counts(touches);
+      if (strand.is_burst) touches = {};
+      std::int64_t& count = touches[static_cast<std::size_t>(strand.touch)];
+      count = std::max<std::int64_t>(count, strand.count);
+    }
+  }
+  std::ranges::sort(all);
+  return all.empty() ? 0 : static_cast<double>(all[all.size() / 2]);
+}
+
+}  // namespace
+
+std::optional<Scope> outer_scope(const Trace& trace, const Replay& replay) {
+  const auto [window, steps] = replay.typical();
+  Scope ranks{.is_of_ranks = true};
+  Scope threads;
+  std::size_t count = 0;
+  for (const LocationId id : trace.locations.ids()) {
+    if (trace.locations[id].is_device || (*steps)[id].empty()) continue;
+    count += (*steps)[id].size();
+    threads.locations.push_back(id);
+    if (trace.is_rank(id)) ranks.locations.push_back(id);
+  }
+  Scope& scope = ranks.locations.size() > 1 ? ranks : threads;
+  Ns from = std::max(window.from, trace.focus_begin);
+  Ns to = std::min(window.to, trace.focus_end);
+  if (count > most_steps) {
+    const Ns margin = (to - from - portion(to - from, most_steps, static_cast<Ns>(count))) / 2;
+    std::tie(from, to) = std::pair(from + margin, to - margin);
+  }
+  if (scope.locations.size() < 2 || to <= from || !trace.has_dependencies) return std::nullopt;
+  scope.time = Cover({{from, to}});
+  return scope;
+}
+
+std::optional<Scope> threads_of(const Flow& ranks, LocationId rank) {
+  const Trace& trace = *ranks.trace;
+  Scope scope;
+  for (const LocationId id : trace.locations.ids()) {
+    if (trace.locations[id].process == trace.locations[rank].process && !(*ranks.steps)[id].empty())
+      scope.locations.push_back(id);
+  }
+  Intervals outside;
+  for (const Strand& strand : std::ranges::find(ranks.actors, rank, &Actor::location)->strands) {
+    ranks.scope.time.divide(strand.begin, strand.end, [&](Ns begin, Ns end, bool is_in) {
+      if (is_in) outside.emplace_back(begin, end);
+    });
+  }
+  scope.time = Cover(std::move(outside));
+  return scope.locations.size() > 1 && scope.time.length() > 0 ? std::optional(scope) : std::nullopt;
+}
+
+Scenery look_at(const Trace& trace, const Replay& replay, Scope scope) {
+  Scenery scenery{flow_of(trace, replay, std::move(scope))};
+  scenery.graph = graph_of(scenery.flow);
+  scenery.tasks = flow_of_tasks(scenery.flow);
+  return scenery;
+}
+
+Measures common_measures(const Scenery& scenery) {
+  const Flow& flow = scenery.flow;
+  const Graph& graph = scenery.graph;
+  const Ns work = flow.work();
+  Intervals busy;
+  Ns streaming = 0;
+  Ns in_bursts = 0;
+  std::vector<std::int64_t> bursts;
+  for (std::size_t i = 0; i < flow.actors.size(); ++i) {
+    add_bursts(flow.actors[i], busy);
+    streaming += graph.depth[i] >= 0 ? flow.actors[i].work : 0;
+    bursts.push_back(std::ssize(flow.actors[i].bursts));
+  }
+  for (const auto& [begin, end] : busy) in_bursts += end - begin;
+  using Touches = std::array<std::int64_t, touch_kinds>;
+  const auto count = [](const Touches& touches, Touch touch) { return touches[static_cast<std::size_t>(touch)]; };
+  return {{"span", to_seconds(flow.scope.time.length())},
+          {"work", to_seconds(work)},
+          {"cpu", to_seconds(flow.cpu())},
+          {"cores", flow.cores},
+          {"ranks", flow.scope.is_of_ranks ? 1 : 0},
+          {"openmp_tasks", scenery.has_tasks() ? 1 : 0},
+          {"in_calls", to_seconds(flow.overhead)},
+          {"folded", flow.folded_share},
+          {"bulk", flow.bulk_share},
+          {"concurrency", ratio(in_bursts, Cover(busy).length())},
+          {"bursts", static_cast<double>(*std::ranges::max_element(bursts))},
+          {"meetings", count_gaps(flow, [&](const Touches& touches) { return count(touches, Touch::meet); })},
+          {"exchanges", count_gaps(flow,
+                                   [&](const Touches& touches) {
+                                     return std::min(count(touches, Touch::give), count(touches, Touch::take));
+                                   })},
+          {"streams", static_cast<double>(graph.streams.size())},
+          {"streaming", ratio(streaming, work)},
+          {"one_way", graph.one_way_share},
+          {"ordered", graph.ordered_share},
+          {"answered", graph.answered_share},
+          {"feedback", ratio(std::ssize(graph.feedback), std::ssize(graph.streams))},
+          {"stagger", graph.stagger}};
+}
+
+void add_stretches(const Actor& actor, std::string_view role, const std::function<std::string_view(std::size_t)>& work,
+                   const std::function<std::string_view(std::size_t)>& wait, std::vector<Stretch>& stretches) {
+  const std::size_t first = stretches.size();
+  for (std::size_t i = 0; i < actor.strands.size(); ++i) {
+    const Strand& strand = actor.strands[i];
+    const auto add = [&](Ns begin, Ns end, std::string_view state) {
+      if (end <= begin) return;
+      if (state == "overhead" && stretches.size() > first && stretches.back().state == state &&
+          stretches.back().end == begin) {
+        stretches.back().end = end;
+      } else {
+        stretches.push_back({actor.location, begin, end, role, state, strand.stack, strand.count});
+      }
+    };
+    add(strand.begin, strand.end, strand.is_burst ? work(i) : "overhead");
+    add(strand.end, strand.ready, wait(i));
+    add(strand.ready, strand.resumed, "overhead");
+  }
+}
+
+std::vector<std::vector<bool>> find_held(const Flow& flow, const Graph& graph) {
+  std::vector<std::vector<bool>> held;
+  held.reserve(flow.actors.size());
+  for (const Actor& actor : flow.actors) held.emplace_back(actor.strands.size());
+  for (const Handoff& one : flow.handoffs) {
+    const ActorPair back{one.to.actor, one.from.actor};
+    const Traffic traffic = value_at(graph.traffic, {back.second, back.first});
+    // A sweep that turns round sends whole runs the other way. Replies and room in a queue come one by one.
+    const bool is_reply =
+        graph.streams.contains(back) && (traffic.turns * 3 > traffic.count || traffic.answered * 4 > traffic.count);
+    if (one.kind == Handoff::Kind::consent || (one.kind == Handoff::Kind::data && is_reply))
+      held[one.to.actor][one.to.strand] = true;
+  }
+  return held;
+}
+
+}  // namespace culprit::analysis

@@ -1,0 +1,138 @@
+// A team that works, exchanges or meets, and works again.
+
+#include "analysis/patterns/layout.hpp"
+#include "analysis/patterns/schedule.hpp"
+#include "base/statistics.hpp"
+
+namespace culprit::analysis {
+namespace {
+
+class Supersteps : public Layout {
+ public:
+  explicit Supersteps(const Scenery& scenery) : flow_(scenery.flow) {
+    std::vector<LocationId> members;
+    for (std::uint32_t i = 0; i < flow_.actors.size(); ++i) {
+      const Actor& actor = flow_.actors[i];
+      const bool takes_part = flow_.scope.is_of_ranks || scenery.graph.depth[i] >= 0 ||
+                              std::ranges::count(actor.strands, Touch::meet, &Strand::touch) > 0;
+      if (takes_part) members.push_back(actor.location);
+      index_of_[actor.location] = i;
+    }
+    measures["forks"] = 0;
+    if (members.size() < 2) members = find_forks();
+    seats_ = assign_seats(*flow_.trace, members);
+    Ns covered = 0;
+    for (const LocationId id : members) covered += flow_.actors[index_of_[id]].work;
+    for (const Actor& actor : flow_.actors) {
+      if (flow_.scope.is_of_ranks) break;
+      covered += flow_.trace->locations[actor.location].is_main && std::ranges::count(members, actor.location) == 0
+                     ? actor.work
+                     : 0;
+    }
+    measures.merge(
+        Measures{{"members", static_cast<double>(seats_.size())}, {"covered", ratio(covered, flow_.work())}});
+    roles["member"] = std::move(members);
+  }
+
+  [[nodiscard]] bool is_laid_out() const { return seats_.size() > 1; }
+
+  void prepare() override {
+    find_serial();
+    std::map<LocationId, Ns> loads;
+    for (const std::vector<LocationId>& seat : seats_) {
+      Ns& load = loads[seat.front()];
+      for (const LocationId id : seat) {
+        const std::uint32_t index = index_of_[id];
+        for (const std::uint32_t burst : flow_.actors[index].bursts)
+          load += is_serial_[index][burst] ? 0 : flow_.at({index, burst}).time;
+      }
+    }
+    roles["focus"] = {ranked(loads).back().first};
+    roles["heaviest"] = {heaviest(loads)};
+    measures.merge(Measures{{"load", to_seconds(loads[heaviest(loads)])},
+                            {"mean_load", to_seconds(total(loads)) / static_cast<double>(loads.size())}});
+    knobs = {{"calls", 1}, {"serial", 1}};
+    as_run_ = std::min(time_without_calls(1), flow_.scope.time.length());
+  }
+
+  [[nodiscard]] std::vector<Stretch> stretches() const override {
+    std::vector<Stretch> all;
+    for (std::uint32_t index = 0; index < flow_.actors.size(); ++index) {
+      const Actor& actor = flow_.actors[index];
+      add_stretches(
+          actor, std::ranges::binary_search(roles.at("member"), actor.location) ? "member" : "other",
+          [&](std::size_t i) { return is_serial_[index][i] ? "serial" : "compute"; },
+          [](std::size_t) { return "wait"; }, all);
+    }
+    return all;
+  }
+
+  [[nodiscard]] Ns replay(const Knobs& set) const override {
+    return time_without_calls(set.at("serial")) + scaled(flow_.scope.time.length() - as_run_, set.at("calls"));
+  }
+
+ private:
+  /// The threads that one place starts and joins again and again, or failing that all that work.
+  std::vector<LocationId> find_forks() {
+    std::map<StackId, std::vector<LocationId>> by_origin;
+    std::map<StackId, Ns> work;
+    for (const Actor& actor : flow_.actors) {
+      if (actor.parent < 0) continue;
+      by_origin[flow_.trace->code.site(actor.origin)].push_back(actor.location);
+      work[flow_.trace->code.site(actor.origin)] += actor.work;
+    }
+    std::vector<LocationId> members = by_origin[heaviest(work)];
+    Intervals lives;
+    for (const LocationId id : members)
+      lives.emplace_back(flow_.trace->locations[id].created, flow_.trace->locations[id].end);
+    const std::size_t rounds = Cover(std::move(lives)).intervals().size();
+    measures["forks"] = members.size() >= 2 * rounds ? static_cast<double>(rounds) : 0;
+    return members.size() > 1 ? members : flow_.scope.locations;
+  }
+
+  /// A burst is serial if nobody else works at any time in it.
+  void find_serial() {
+    Intervals all;
+    for (const Actor& actor : flow_.actors) add_bursts(actor, all);
+    std::ranges::sort(all);
+    Intervals shared;
+    for (Ns reach = 0; const auto& [begin, end] : all) {
+      shared.emplace_back(begin, std::min(end, reach));
+      reach = std::max(reach, end);
+    }
+    const Cover together(std::move(shared));
+    // With fewer cores than members, some work alone just because the others have no core.
+    const bool is_crowded = static_cast<double>(seats_.size()) > flow_.cores && flow_.cpu() * 2 > flow_.work();
+    for (const Actor& actor : flow_.actors) {
+      std::vector<bool>& own = is_serial_.emplace_back(actor.strands.size());
+      const bool may_be = !is_crowded || (flow_.scope.is_of_ranks ? &actor == flow_.actors.data() : actor.parent < 0);
+      for (const std::uint32_t burst : actor.bursts) {
+        const Strand& strand = actor.strands[burst];
+        own[burst] = may_be && strand.count == 1 && together.within(strand.begin, strand.end) * 50 < strand.time;
+      }
+    }
+  }
+
+  [[nodiscard]] Ns time_without_calls(double serial) const {
+    return reschedule(flow_, {.time_of = [&](Place place) {
+                        const Strand& strand = flow_.at(place);
+                        return strand.is_burst ? scaled(strand.time, is_serial_[place.actor][place.strand] ? serial : 1)
+                                               : 0;
+                      }});
+  }
+
+  const Flow& flow_;
+  std::map<LocationId, std::uint32_t> index_of_;
+  std::vector<std::vector<LocationId>> seats_;
+  std::vector<std::vector<bool>> is_serial_;
+  Ns as_run_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Layout> lay_out_supersteps(const Scenery& scenery) {
+  auto steps = std::make_unique<Supersteps>(scenery);
+  return steps->is_laid_out() ? std::move(steps) : nullptr;
+}
+
+}  // namespace culprit::analysis

@@ -1,0 +1,73 @@
+// The only file that includes muparser.
+
+#include "solver/formula.hpp"
+
+#include <fmt/format.h>
+#include <muParser.h>
+
+#include <cmath>
+#include <map>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
+
+namespace culprit::solver {
+namespace {
+
+constexpr std::size_t longest_quote = 120;
+
+std::string format_value(double value, char style) {
+  if (style == 's') return format_seconds(std::max(value, 0.0));
+  if (style == '%') return format_share(value);
+  if (style == 'n' || std::abs(value) >= 100) return format_count(std::llround(value));
+  return fmt::format("{:.{}g}", value, std::abs(value) < 10 ? 2 : 3);
+}
+
+}  // namespace
+
+double evaluate(const std::string& formula, const Lookup& lookup, const std::string& context) {
+  try {
+    mu::Parser parser;
+    parser.DefineNameChars("0123456789_.abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ");
+    parser.DefineFun("floor", +[](double value) { return std::floor(value); });
+    parser.DefineFun("ceil", +[](double value) { return std::ceil(value); });
+    parser.DefineFun("over", +[](double part, double whole) { return whole > 0 ? part / whole : 0; });
+    parser.SetExpr(formula);
+    std::map<std::string, double> values;
+    for (const auto& used : parser.GetUsedVar()) values[used.first] = 0;
+    for (auto& [name, value] : values) parser.DefineVar(name, &(value = lookup(name)));
+    const double result = parser.Eval();
+    return std::isfinite(result) ? result : 0;
+  } catch (const mu::Parser::exception_type& error) {
+    std::string cause = error.GetMsg();
+    if (cause.ends_with('.')) cause.pop_back();
+    throw Error(fmt::format("{}: '{}' is no formula: {}. Write arithmetic and comparisons, as in 'a / b > 0.2'.",
+                            context, shorten(formula, longest_quote), shorten(cause, longest_quote)));
+  }
+}
+
+std::string fill_in(const std::string& text, const Lookup& lookup,
+                    const std::function<std::string(const std::string&)>& name_role, const std::string& context) {
+  std::string filled;
+  std::size_t done = 0;
+  for (std::size_t open = 0; (open = text.find('{', done)) != std::string::npos;) {
+    const std::size_t close = text.find('}', open);
+    if (close == std::string::npos)
+      throw Error(
+          fmt::format("{}: a '{{' in '{}' is never closed. Add the '}}'.", context, shorten(text, longest_quote)));
+    filled += text.substr(done, open - done);
+    done = close + 1;
+    const std::string field = text.substr(open + 1, close - open - 1);
+    if (field.ends_with(":who")) {
+      filled += name_role(field.substr(0, field.size() - 4));
+      continue;
+    }
+    const bool has_style = field.ends_with(":s") || field.ends_with(":%") || field.ends_with(":n");
+    filled += format_value(evaluate(field.substr(0, field.size() - (has_style ? 2 : 0)), lookup, context),
+                           has_style ? field.back() : ' ');
+  }
+  return filled + text.substr(done);
+}
+
+}  // namespace culprit::solver

@@ -1,0 +1,21 @@
+#pragma once
+
+// Arithmetic and comparisons over named values, as users and the knowledge base write them.
+
+#include <functional>
+#include <string>
+
+namespace culprit::solver {
+
+/// Throws an Error for a name that it does not know.
+using Lookup = std::function<double(const std::string& name)>;
+
+/// A comparison gives 1 or 0, and a division by zero gives 0. An Error begins with `context`.
+double evaluate(const std::string& formula, const Lookup& lookup, const std::string& context);
+
+/// Replaces each {FORMULA} in the text by its value: {...:s} as a time, {...:%} as a share and {...:n} as a count.
+/// {ROLE:who} is whatever `name_role` makes of it.
+std::string fill_in(const std::string& text, const Lookup& lookup,
+                    const std::function<std::string(const std::string&)>& name_role, const std::string& context);
+
+}  // namespace culprit::solver

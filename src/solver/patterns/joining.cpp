@@ -1,0 +1,81 @@
+#include "solver/patterns/joining.hpp"
+
+#include <fmt/format.h>
+
+namespace culprit::solver {
+namespace {
+
+constexpr std::array about_work{"slow_stage", "load_imbalance", "serial_section"};
+
+/// The roles that most of the locations have.
+void add_roles(Workspace& work, std::size_t candidate, const char* side,
+               const std::vector<trace::LocationId>& locations) {
+  for (std::size_t depth = 0; depth < work.diagnosis.patterns.size(); ++depth) {
+    for (const auto& [role, members] : work.diagnosis.patterns[depth].roles) {
+      const std::set<int> all(members.begin(), members.end());
+      const auto count = std::ranges::count_if(
+          locations, [&](trace::LocationId id) { return all.contains(static_cast<int>(id.index)); });
+      if (count * 2 > std::ssize(locations))
+        work.engine.add("has-role", {{{"candidate", static_cast<double>(candidate)},
+                                      {"side", side},
+                                      {"depth", static_cast<double>(depth)},
+                                      {"role", role}}});
+    }
+  }
+}
+
+}  // namespace
+
+void offer_explanations(Workspace& work) {
+  std::vector<analysis::Candidate>& candidates = work.main().analysis.candidates;
+  for (double id = 0; const Leaf& leaf : work.patterns.leaves) {
+    const diagnosis::Explanation& one = work.diagnosis.patterns[leaf.pattern].explanations[leaf.explanation];
+    work.engine.add("explanation", {{{"id", id},
+                                     {"candidate", static_cast<double>(candidates.size())},
+                                     {"depth", static_cast<double>(leaf.pattern)},
+                                     {"kind", one.kind},
+                                     {"share", one.share},
+                                     {"lost", one.lost_s},
+                                     {"blames", leaf.branch.text("blames")},
+                                     {"finding", leaf.branch.text("finding")},
+                                     {"text", one.text},
+                                     {"remedy", leaf.remedy},
+                                     {"advice", one.advice}}});
+    for (const std::string& kind : leaf.branch.list("joins"))
+      work.engine.add("may-join", {{{"explanation", id}, {"kind", kind}}});
+    candidates.push_back(leaf.candidate);
+    ++id;
+  }
+  for (std::size_t id = 0; id < candidates.size(); ++id) {
+    add_roles(work, id, "cause", candidates[id].locations);
+    add_roles(work, id, "symptom", candidates[id].waiters);
+  }
+}
+
+void join_explanations(Workspace& work) {
+  std::map<double, double> joins;
+  for (const rules::Fact& fact : work.engine.facts("explains"))
+    joins.emplace(fact.number("explanation"), fact.number("candidate"));
+  std::vector<diagnosis::Finding>& findings = work.diagnosis.findings;
+  for (double id = -1; const Leaf& leaf : work.patterns.leaves) {
+    const auto finding =
+        joins.contains(++id) ? std::ranges::find(findings, joins[id], &diagnosis::Finding::candidate) : findings.end();
+    if (finding == findings.end()) continue;
+    diagnosis::Explanation& one = work.diagnosis.patterns[leaf.pattern].explanations[leaf.explanation];
+    one.finding = static_cast<int>(finding - findings.begin());
+    const bool is_first = finding->explained_by.empty();
+    finding->explained_by.push_back(one.kind);
+    if (finding->summary == one.text) continue;
+    if (!is_first || leaf.branch.number("leads") == 0) {
+      if (is_first) finding->in_pattern = one.text;
+      continue;
+    }
+    // Advice about a call still holds. That about sharing out work is now the pattern's to give.
+    const bool is_about_work = std::ranges::count(about_work, finding->kind) > 0;
+    const std::string general = std::exchange(finding->summary, one.text);
+    if (!is_about_work) finding->explanation = fmt::format("{} {}", general, finding->explanation);
+    finding->advice = is_about_work ? one.advice : fmt::format("{} Or else {}", one.advice, finding->advice);
+  }
+}
+
+}  // namespace culprit::solver
