@@ -53,7 +53,7 @@ def farm(dice: Dice, fault: str, way: str) -> Options:
             "task": 3 * task,
             "setup": 3 * task * dice.real((0.3, 0.4), (0.4, 0.5)) / workers,
         }
-        rounds -= 8
+        rounds += 10
     if fault == "uneven_finish":
         options["last"] = task * rounds * dice.real((0.6, 1), (0.35, 0.6))
     return options | {"members": workers + 1, "tasks": workers * rounds}

@@ -51,11 +51,16 @@
 ; ---- Rules
 
 ; Sharing work out cannot gain more than the pattern loses: a stage with less to do than the others has lost nothing.
+; Nor can it gain more than the part of that which is uneven work, but that counts only if another cause stands in.
 (defrule waiting-is-part-of-the-pattern
   (declare (salience 95))
-  (pattern (depth ?depth) (most-gain ?most&:(>= ?most 0)))
+  (pattern (depth ?depth) (lost ?lost) (most-gain ?most&:(>= ?most 0)))
   (not (pattern (depth ?deeper&:(> ?deeper ?depth))))
   (candidate (id ?id) (shape "excess"|"stage") (gain ?gain&:(> ?gain (* 1.25 ?most))))
+  (exists (has-role (candidate ?id) (side "symptom") (depth ?depth)))
+  (or (test (> ?gain (* 1.25 ?lost)))
+      (exists (explanation (candidate ?own) (finding ~""))
+              (candidate (id ?own) (function ~"") (gain ?other&:(> (* 2 ?other) ?gain)))))
   ?worthwhile <- (worthwhile (candidate ?id))
   =>
   (retract ?worthwhile))
@@ -72,17 +77,27 @@
   (or (eq ?role "")
       (any-factp ((?r has-role)) (and (= ?r:candidate ?candidate) (eq ?r:side "cause") (= ?r:depth ?depth) (eq ?r:role ?role)))))
 
-; The finding to join: of those that it may, one with the same function, and then the largest.
-(deffunction finding-to-join (?e)
+; Whether a function is the cause of an explanation that matters.
+(deffunction is-claimed (?function)
+  (any-factp ((?e explanation) (?c candidate))
+    (and (eq ?c:id ?e:candidate) (eq ?c:function ?function) (>= ?e:share ?*least-joining-share*))))
+
+; Joins those findings that it may and that have its function or blame its role, or failing that the largest.
+(deffunction join-findings (?e)
   (bind ?best -1)
   (bind ?most 0)
-  (do-for-all-facts ((?own candidate) (?may may-join) (?f finding) (?c candidate))
-      (and (= ?own:id (slot-of ?e candidate)) (= ?may:explanation (slot-of ?e id)) (eq ?f:kind ?may:kind) (eq ?c:id ?f:candidate)
-           (or (neq ?c:shape "pattern") (eq ?c:function ?own:function))
+  (bind ?has-joined FALSE)
+  (bind ?own (nth$ 1 (find-fact ((?c candidate)) (eq ?c:id (slot-of ?e candidate)))))
+  (do-for-all-facts ((?may may-join) (?f finding) (?c candidate))
+      (and (= ?may:explanation (slot-of ?e id)) (eq ?f:kind ?may:kind) (eq ?c:id ?f:candidate)
            (is-blamed ?c:id (slot-of ?e depth) (slot-of ?e blames)))
-    (bind ?score (* ?c:gain (either (eq ?c:function ?own:function) 1000 1)))
-    (if (> ?score ?most) then (bind ?most ?score) (bind ?best ?c:id)))
-  ?best)
+    (bind ?is-free (not (is-claimed ?c:function)))
+    (if (or (eq ?c:function (slot-of ?own function)) (and ?is-free (neq (slot-of ?e blames) "")))
+      then (bind ?has-joined (assert (explains (explanation (slot-of ?e id)) (candidate ?c:id)))))
+    (if (and ?is-free (> ?c:gain ?most)) then (bind ?most ?c:gain) (bind ?best ?c:id)))
+  (if (and (not ?has-joined) (>= ?best 0))
+    then (bind ?has-joined (assert (explains (explanation (slot-of ?e id)) (candidate ?best)))))
+  ?has-joined)
 
 (deftemplate placed (slot explanation))
 
@@ -96,9 +111,8 @@
                    (function ?function))
   =>
   (assert (placed (explanation ?id)))
-  (if (< ?share ?*least-joining-share*) then (return))
-  (bind ?other (finding-to-join ?e))
-  (if (>= ?other 0) then (assert (explains (explanation ?id) (candidate ?other))) (return))
+  (if (and (< ?share ?*least-joining-share*) (< (slot-of ?e lost) (* ?*least-pattern-gain* ?wall))) then (return))
+  (if (join-findings ?e) then (return))
   (if (or (eq ?kind "") (eq ?function "") (< ?gain (* ?*least-pattern-gain* ?wall))
           (not (any-factp ((?w worthwhile)) (= ?w:candidate ?own))))
     then (return))
@@ -106,6 +120,19 @@
   (assert (finding (candidate ?own) (kind ?kind) (rule "place-explanation") (summary ?text) (remedy ?remedy) (advice ?advice)
     (explanation (either (eq ?place "") (str-cat "That loses " (seconds ?lost) ".")
                          (str-cat "That costs " ?waiters " " (seconds ?lost) " in all, in " (either (eq ?call "") "" (str-cat ?call " at ")) ?place "."))))))
+
+; A pattern's causes cover all that its members lose. Other uneven work among them is the same loss, further down a chain.
+(defrule members-lose-nothing-else
+  (declare (salience 1))
+  (pattern (depth ?depth) (most-gain ?most&:(>= ?most 0)))
+  (has-role (candidate ?id) (side "symptom") (depth ?depth))
+  ?finding <- (finding (candidate ?id) (kind "load_imbalance"|"serial_section"|"slow_stage"))
+  (not (explains (candidate ?id)))
+  (candidate (id ?id) (gain ?gain))
+  (exists (explains (candidate ?other)) (candidate (id ?other) (gain ?more&:(> (* 2 ?more) ?gain))))
+  ?worthwhile <- (worthwhile (candidate ?id))
+  =>
+  (retract ?worthwhile ?finding))
 
 (defrule given-pattern-does-not-fit
   (misfit (model ?name) (has-parts ?has-parts))

@@ -38,13 +38,18 @@
 
   (branch (model "master_worker") (name "low_efficiency") (when "efficiency < 1") (lost "span - task.focus"))
 
-  (branch (model "master_worker") (name "c1") (parent "low_efficiency") (lost "serial.focus") (kind "master_serial")
+  (branch (model "master_worker") (name "c1") (parent "low_efficiency") (when "folded <= 0.5") (lost "serial.focus") (kind "master_serial")
     (says "The master works alone for {serial.focus:s}, before, between or after the tasks, while its {workers:n} workers have none.")
     (advice "make that work into tasks too, or hand out the first tasks before it is complete. Shared among the workers, it would save about {shared_serial.gain:s}.")
     (remedy "Sharing that among the workers") (gain "shared_serial.gain")
-    (cause "master_serial") (symptom "serial") (blames "master") (joins "serial_section" "blocking_call" "slow_stage" "load_imbalance")
+    (cause "master_serial") (symptom "serial") (joins "serial_section" "blocking_call" "slow_stage" "load_imbalance")
     (finding "serial_section"))
-  (branch (model "master_worker") (name "waiting") (parent "low_efficiency") (lost "span - task.focus - serial.focus"))
+  (branch (model "master_worker") (name "waiting") (parent "low_efficiency") (when "folded <= 0.5")
+    (lost "span - task.focus - serial.focus"))
+  ; Tasks this many are recorded only as sums, and that they are so many is the cause.
+  (branch (model "master_worker") (name "c2_summed") (parent "low_efficiency") (when "folded > 0.5") (kind "task_setup")
+    (says "The master hands out so many small tasks that handing out takes {in_calls:s} in all.")
+    (advice "put many of them into one.") (gain "in_calls / workers") (frees-cores 1) (leads 0) (joins "fine_granularity"))
 
   (branch (model "master_worker") (name "c2") (parent "waiting") (lost "own_setup.focus") (kind "task_setup")
     (says "The master spends {setup_each:s} preparing each {task.mean:s} task, and its worker waits {over(own_setup.total, task.count):s} for it.")

@@ -14,17 +14,26 @@ struct Site {
   Ns under_lock = 0;
 };
 
-/// Whether most of these intervals overlap another's.
-bool mostly_concurrent(std::vector<std::pair<Ns, Ns>> intervals) {
-  std::ranges::sort(intervals);
-  std::size_t concurrent = 0;
+struct Sleep {
+  Ns begin;
+  Ns end;
+  FunctionId function;
+  auto operator<=>(const Sleep&) const = default;
+};
+
+/// Adds the functions of which most sleeps overlap another.
+void add_concurrent(std::vector<Sleep> sleeps, std::set<FunctionId>& functions) {
+  std::ranges::sort(sleeps);
+  std::map<FunctionId, std::int64_t> balance;
   Ns reach = 0;
-  for (std::size_t i = 0; i < intervals.size(); ++i) {
-    const bool meets_next = i + 1 < intervals.size() && intervals[i + 1].first < intervals[i].second;
-    if (intervals[i].first < reach || meets_next) ++concurrent;
-    reach = std::max(reach, intervals[i].second);
+  for (std::size_t i = 0; i < sleeps.size(); ++i) {
+    const bool meets_next = i + 1 < sleeps.size() && sleeps[i + 1].begin < sleeps[i].end;
+    balance[sleeps[i].function] += sleeps[i].begin < reach || meets_next ? 1 : -1;
+    reach = std::max(reach, sleeps[i].end);
   }
-  return concurrent * 2 > intervals.size();
+  for (const auto& [function, concurrent] : balance) {
+    if (concurrent > 0) functions.insert(function);
+  }
 }
 
 bool lives_by_sleeping(const Scene& scene, const Team& team) {
@@ -53,25 +62,26 @@ Group waits_caused(const Scene& scene, FunctionId function) {
 
 std::set<FunctionId> find_working_sleeps(const Scene& scene) {
   std::set<FunctionId> working;
+  std::map<FunctionId, std::vector<Sleep>> by_body;
   for (const Team& team : scene.teams.all) {
-    std::map<FunctionId, std::vector<std::pair<Ns, Ns>>> sleeps;
-    std::map<FunctionId, std::set<LocationId>> sleepers;
+    std::map<FunctionId, std::vector<Sleep>> sleeps;
+    const FunctionId body = scene.teams.portraits[team.members.back()].body;
     for (const LocationId member : team.members) {
       for (const Step& step : scene.steps()[member]) {
         const Call& call = step.call;
         if (call.action != Action::sleep) continue;
-        sleeps[scene.site_function(call.stack)].emplace_back(call.begin, call.end);
-        sleepers[scene.site_function(call.stack)].insert(member);
+        const Sleep sleep{call.begin, call.end, scene.site_function(call.stack)};
+        sleeps[sleep.function].push_back(sleep);
+        if (team.sleep * 2 > team.busy) by_body[body].push_back(sleep);
       }
     }
-    // Tasks of several kinds pass from thread to thread, and each overlaps with those of the other kinds.
-    const bool runs_tasks = scene.trace.tasks.size() > 0 && team.sleep * 2 > team.busy;
-    for (auto& [function, intervals] : sleeps) {
-      if (lives_by_sleeping(scene, team) || (runs_tasks && sleepers[function].size() > 1) ||
-          mostly_concurrent(std::move(intervals)))
-        working.insert(function);
+    for (auto& [function, own] : sleeps) {
+      if (lives_by_sleeping(scene, team)) working.insert(function);
+      add_concurrent(std::move(own), working);
     }
   }
+  // Stages and tasks of several kinds each overlap with those of the other kinds.
+  for (auto& [body, sleeps] : by_body) add_concurrent(std::move(sleeps), working);
   return working;
 }
 

@@ -71,6 +71,15 @@ void find_tasks(const Flow& flow, std::uint32_t master, Worker& worker) {
     }
     for (std::size_t i = 0; i < cuts.size() && !flow.scope.is_of_ranks; ++i)
       cuts[i] = leader.strands[i].object && masters.contains(leader.strands[i].object);
+    // Of the calls with which it asks for one task, the one that waits longest.
+    const auto wait_at = [&](std::size_t i) { return leader.strands[i].ready - leader.strands[i].end; };
+    for (std::size_t i = 0, kept = cuts.size(); i < cuts.size(); ++i) {
+      if (leader.strands[i].is_burst) kept = cuts.size();
+      if (!cuts[i]) continue;
+      const bool is_longer = kept == cuts.size() || wait_at(i) > wait_at(kept);
+      if (kept < cuts.size()) cuts[is_longer ? kept : i] = false;
+      if (is_longer) kept = i;
+    }
     cuts.back() = true;
   }
   FarmTask task;
@@ -101,11 +110,29 @@ void find_tasks(const Flow& flow, std::uint32_t master, Worker& worker) {
   }
 }
 
+/// Where most workers are threads that behave alike, one that differs and does little has some other job.
+void drop_helpers(const Flow& flow, const Graph& graph, std::vector<Worker>& workers) {
+  std::map<std::uint32_t, std::size_t> sizes;
+  std::map<std::uint32_t, Ns> work;
+  for (const Worker& worker : workers) {
+    ++sizes[graph.peer_of[worker.members.front()]];
+    work[graph.peer_of[worker.members.front()]] += flow.actors[worker.members.front()].work;
+  }
+  const std::uint32_t usual = heaviest(work);
+  if (sizes[usual] < 2 || sizes[usual] * 2 < workers.size()) return;
+  std::erase_if(workers, [&](const Worker& worker) {
+    const Actor& own = flow.actors[worker.members.front()];
+    return graph.peer_of[worker.members.front()] != usual && worker.members.size() == 1 && !own.bursts.empty() &&
+           own.work * 5 * static_cast<Ns>(sizes[usual]) < work[usual];
+  });
+}
+
 void read_traffic(const Flow& flow, const Graph& graph, Crew& crew) {
   if (graph.traffic.empty()) return;
   const std::uint32_t master = find_master(flow, graph);
   crew.master = &flow.actors[master];
   crew.workers = group_around(flow, graph, master);
+  drop_helpers(flow, graph, crew.workers);
   double led = 0;
   double answer = 0;
   std::set<std::size_t> sizes;

@@ -47,6 +47,15 @@ class Farm : public Layout {
         add(last, end, "done");
       });
     });
+    // Whoever works outside the tasks is in the master's role for that long.
+    for (const Actor& actor : flow_.actors) {
+      for (std::size_t i = 0; actor.location != master_->location && i < actor.bursts.size(); ++i) {
+        const Strand& strand = actor.strands[actor.bursts[i]];
+        divide_serial(strand.begin, strand.end, [&](Ns from, Ns to, bool is_serial) {
+          if (is_serial) all.push_back({actor.location, from, to, "master", "serial"});
+        });
+      }
+    }
     for (const Worker& worker : workers_) add_worker(worker, all);
     return all;
   }

@@ -241,6 +241,7 @@ Flow flow_of(const Trace& trace, const Replay& replay, Scope scope) {
   flow.cores = replay.cores();
   Builder builder(flow);
   for (const LocationId id : flow.scope.locations) builder.add(id);
+  for (Actor& actor : flow.actors) actor.team = replay.team_of(actor.location);
   builder.connect();
   find_bursts(flow);
   if (!flow.scope.is_of_ranks) find_room(flow);

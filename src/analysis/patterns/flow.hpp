@@ -45,6 +45,7 @@ struct Actor {
   std::vector<std::uint32_t> bursts;
   int parent = -1;  ///< The actor that started it.
   StackId origin;   ///< Where that was.
+  TeamId team;
 };
 
 struct Place {

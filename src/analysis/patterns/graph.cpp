@@ -29,6 +29,9 @@ Habits habits_of(const Flow& flow, const Actor& actor) {
         flow.trace->objects[strand.object].kind != ObjectKind::condition)
       habits[{strand.object, flow.trace->code.line_of(strand.stack)}] += strand.count;
   }
+  // Objects that come and go with each item say nothing.
+  const double most = value_at(habits, heaviest(habits));
+  std::erase_if(habits, [&](const auto& habit) { return habit.second * 5 < most; });
   const double all = total(habits);
   for (auto& [key, share] : habits) share /= all;
   return habits;
@@ -42,7 +45,7 @@ std::vector<std::uint32_t> find_peers(const Flow& flow) {
     const auto alike = std::ranges::find_if(known, [&](const auto& other) {
       double common = 0;
       for (const auto& [key, share] : own) common += std::min(share, value_at(other.second, key));
-      return common > 0.62;
+      return common > (flow.actors[other.first].team == flow.actors[i].team ? 0.62 : 0.95);
     });
     peer_of[i] = alike == known.end() ? i : alike->first;
     if (alike == known.end() && !own.empty()) known.emplace_back(i, std::move(own));
@@ -226,6 +229,9 @@ int find_stagger(const Flow& flow, const Graph& graph) {
     if (one.kind != Handoff::Kind::data || !(graph.streams.contains({one.from.actor, one.to.actor}) ||
                                              graph.streams.contains({one.to.actor, one.from.actor})))
       continue;
+    // A thread's first take shows only if it had to wait, so after work there is no telling which was first.
+    const std::vector<std::uint32_t>& bursts = flow.actors[one.to.actor].bursts;
+    if (!flow.scope.is_of_ranks && !bursts.empty() && bursts.front() <= one.to.strand) continue;
     const Handoff*& first = firsts.try_emplace(one.to.actor, &one).first->second;
     if (one.to.strand < first->to.strand) first = &one;
   }

@@ -47,6 +47,7 @@ std::vector<Stage> stages_of_tasks(const Flow& tasks, Measures& measures) {
     if (chained[i] * 2 > stages[i].members.size()) stages[i].seats = 1;
     later += i > 0 ? stages[i].members.size() : 0;
   }
+  measures["pooled"] = 0;
   measures["in_line"] = ratio(std::ssize(fed), static_cast<Ns>(later));
   return stages;
 }
@@ -70,6 +71,11 @@ std::vector<Stage> stages_of_streams(const Flow& flow, const Graph& graph, Measu
     const bool closes_loop = graph.feedback.contains(stream) || graph.depth[stream.first] == 0;
     return closes_loop || graph.depth[stream.second] == graph.depth[stream.first] + 1;
   });
+  measures["pooled"] =
+      std::ranges::any_of(graph.streams,
+                          [&](const ActorPair& stream) { return graph.peer_of[stream.second] != stream.second; })
+          ? 1
+          : 0;
   measures["in_line"] = ratio(in_line, std::ssize(graph.streams));
   return stages;
 }

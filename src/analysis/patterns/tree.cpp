@@ -175,6 +175,17 @@ class Tree : public Layout {
       gaps.push_back(number_gaps(actor));
       parts_.emplace_back(actor.strands.size(), Part::leaf);
     }
+    // A taskwait is for all the children so far, so a later one may find none left.
+    for (std::uint32_t i = 0; flow_.seats > 0 && i < flow_.actors.size(); ++i) {
+      bool has_waited = false;
+      for (std::size_t k = 0; k < parts_[i].size(); ++k) {
+        const Strand& strand = flow_.actors[i].strands[k];
+        if (has_waited) parts_[i][k] = Part::merge;
+        if (strand.is_burst) has_waited = false;
+        has_waited |=
+            strand.touch != Touch::give && strand.object && flow_.trace->objects[strand.object].name == "taskwait";
+      }
+    }
     for (const Part part : {Part::split, Part::merge}) {
       for (const Handoff& one : flow_.handoffs) {
         const auto [own, child] = part == Part::split ? std::pair(one.from, one.to) : std::pair(one.to, one.from);

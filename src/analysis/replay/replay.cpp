@@ -60,7 +60,7 @@ void Fix::merge(const Fix& other) {
 
 Replay::Replay(const Trace& trace, const Settings& settings, const Teams& teams, const std::vector<Window>& windows,
                std::vector<Steps> steps)
-    : trace_(trace), counts_(trace.locations.size()), host_cores_(cores_of_hosts(trace)) {
+    : trace_(trace), teams_(teams.id_of), counts_(trace.locations.size()), host_cores_(cores_of_hosts(trace)) {
   for (const double cores : host_cores_) cores_ += cores;
   for (std::size_t i = 0; i < windows.size(); ++i) scripts_.push_back({windows[i], std::move(steps[i])});
   // A finished run does not wait for the threads that its exit cut off. An unfinished one lasts as long as its work.

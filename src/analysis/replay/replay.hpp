@@ -31,6 +31,7 @@ class Replay {
   /// How far the replay with no fix is from the run, as a share of the run.
   [[nodiscard]] double error() const { return span_ == 0 ? 0 : std::abs(1 - ratio(baseline_, span_)); }
 
+  [[nodiscard]] TeamId team_of(LocationId id) const { return teams_[id]; }
   [[nodiscard]] double cores() const { return cores_; }
   [[nodiscard]] double cores_for(LocationId id) const { return host_cores_[trace_.process_of(id).host]; }
   /// How much longer the run was than its replay, in which waiting takes no core.
@@ -64,6 +65,7 @@ class Replay {
   void survey_locks(const Settings& settings, Steps& steps);
 
   const Trace& trace_;
+  Table<LocationId, TeamId> teams_;
   std::vector<Script> scripts_;
   Table<LocationId, int> counts_;  ///< Whether the run lasts until it ends.
   std::map<ObjectId, LockTotals> locks_;

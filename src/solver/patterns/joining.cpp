@@ -53,19 +53,22 @@ void offer_explanations(Workspace& work) {
 }
 
 void join_explanations(Workspace& work) {
-  std::map<double, double> joins;
-  for (const rules::Fact& fact : work.engine.facts("explains"))
-    joins.emplace(fact.number("explanation"), fact.number("candidate"));
   std::vector<diagnosis::Finding>& findings = work.diagnosis.findings;
-  for (double id = -1; const Leaf& leaf : work.patterns.leaves) {
-    const auto finding =
-        joins.contains(++id) ? std::ranges::find(findings, joins[id], &diagnosis::Finding::candidate) : findings.end();
-    if (finding == findings.end()) continue;
+  std::set<std::pair<std::size_t, std::size_t>> joins;
+  for (const rules::Fact& fact : work.engine.facts("explains")) {
+    const auto finding = std::ranges::find(findings, fact.number("candidate"), &diagnosis::Finding::candidate);
+    const auto leaf = static_cast<std::size_t>(std::max(fact.number("explanation"), 0.0));
+    if (finding != findings.end() && leaf < work.patterns.leaves.size())
+      joins.emplace(leaf, finding - findings.begin());
+  }
+  for (const auto& [id, index] : joins) {
+    const Leaf& leaf = work.patterns.leaves[id];
+    diagnosis::Finding* finding = &findings[index];
     diagnosis::Explanation& one = work.diagnosis.patterns[leaf.pattern].explanations[leaf.explanation];
-    one.finding = static_cast<int>(finding - findings.begin());
+    if (one.finding < 0) one.finding = static_cast<int>(index);
     const bool is_first = finding->explained_by.empty();
     finding->explained_by.push_back(one.kind);
-    if (finding->summary == one.text) continue;
+    if (finding->summary == one.text || one.finding != static_cast<int>(index)) continue;
     if (!is_first || leaf.branch.number("leads") == 0) {
       if (is_first) finding->in_pattern = one.text;
       continue;
