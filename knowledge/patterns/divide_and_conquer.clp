@@ -3,7 +3,8 @@
 (deffacts divide-and-conquer
   (model (name "divide_and_conquer") (structure "tree") (order 10)
     (fits "depth >= 2 && covered > 0.6 && most_children >= 2 &&
-           (ranks ? tree_like > 0.99 && answered < 0.5 && (messages <= 4 || (even_traffic > 0.6 && one_way < 0.3)) && meetings < 3 + messages
+           (ranks ? tree_like > 0.99 && crossing < 0.3 && meetings < 3 + messages
+                    && (messages <= 4 || (even_traffic > 0.6 && one_way < 0.3 && (answered < 0.5 || (neighbours > 2 && nodes > 4))))
                   : recursive >= 0.2 || (openmp_tasks && nested > 0.5))")
     (title "divide and conquer, with {leaves:n} leaves for {seats:n} seats")
     (cost "work / seats + splits + merges + uneven leaves + too few leaves + making and awaiting tasks")

@@ -2,8 +2,8 @@
 
 (deffacts pipeline
   (model (name "pipeline") (structure "stages") (order 40)
-    (fits "in_line > 0.7 && items >= 4 && (openmp_tasks ||
-           (streaming > 0.6 && meetings < 0.25 * bursts && feedback < 0.4 && (feedback == 0 || stagger >= 2 || ranks == 0)
+    (fits "in_line > 0.85 && items >= 4 && (openmp_tasks ||
+           (streaming > 0.6 && crossing < 0.3 && meetings < 0.25 * bursts && feedback < 0.4 && (feedback == 0 || stagger >= 2 || ranks == 0)
             && ((one_way > 0.7 && feedback == 0) || ((stagger >= 2 || (ranks == 0 && ordered > 0.6) || pooled) && (concurrency > 1.02 || most_room > 1)))))")
     (title "a pipeline of {stages:n} stages")
     (cost "items x slowest stage + fill and drain + full queues + hand-overs")

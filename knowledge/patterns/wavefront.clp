@@ -3,7 +3,7 @@
 (deffacts wavefront
   (model (name "wavefront") (structure "grid") (order 30)
     (fits "openmp_tasks ? joining > 0.2 :
-           (streaming > 0.6 && neighbours <= 8 && alike > 0 && meetings < 0.6 * bursts
+           (streaming > 0.6 && neighbours <= 8 && alike > 0 && crossing < 0.3 && (meetings < 0.6 * bursts || (stagger >= 2 && answered < 0.3))
             && (stagger >= 2 || (answered < 0.3 && feedback == 0) || (ranks == 0 && ordered > 0.9))
             && ((joining > 0.2 && (members > 4 || alike >= 0.5))
                 || (alike >= 0.5 && concurrency > 1.1 && (turns >= 1 || meetings >= 1 || (feedback > 0 && alike > 0.9)))))")

@@ -11,13 +11,15 @@ std::vector<Worker> group_around(const Flow& flow, const Graph& graph, std::uint
   for (const auto& [pair, traffic] : graph.traffic) {
     if (pair.first != master && pair.second != master && traffic.count > 1) sets.join(pair.first, pair.second);
   }
+  std::map<ActorPair, int> met;
   for (const Meeting& meeting : flow.meetings) {
-    std::vector<Place> all = meeting.arrivals;
-    all.insert(all.end(), meeting.departures.begin(), meeting.departures.end());
-    const auto has_master = std::ranges::count(all, master, &Place::actor) > 0;
-    // What a collective of all passes on along its tree also shows between two of its members.
-    const bool is_by_two = flow.scope.is_of_ranks && all.size() == 2;
-    for (std::size_t i = 1; !has_master && !is_by_two && i < all.size(); ++i) sets.join(all[0].actor, all[i].actor);
+    // What a collective of all passes on along its tree also shows as one member's arrival.
+    const bool has_master = std::ranges::count(meeting.arrivals, master, &Place::actor) > 0 ||
+                            std::ranges::count(meeting.departures, master, &Place::actor) > 0;
+    for (std::size_t i = 1; !has_master && i < meeting.arrivals.size(); ++i) {
+      const ActorPair pair = std::minmax(meeting.arrivals[0].actor, meeting.arrivals[i].actor);
+      if (++met[pair] > 1) sets.join(pair.first, pair.second);
+    }
   }
   for (std::uint32_t i = 0; i < flow.actors.size(); ++i) {
     const int parent = flow.actors[i].parent;

@@ -160,7 +160,6 @@ class Farm : public Layout {
     Ns all = 0;
     Ns cpu = 0;
     Ns pending = 0;
-    std::int64_t gives = 0;
     std::int64_t giving_gaps = 0;
     bool has_given = false;
     Touch last = Touch::other;
@@ -173,13 +172,12 @@ class Farm : public Layout {
       if (strand.touch != Touch::give && strand.touch != Touch::take) continue;
       if (strand.touch == Touch::give && last == Touch::take) on_demand += pending;
       if (strand.touch == Touch::give) giving_gaps += std::exchange(has_given, true) ? 0 : 1;
-      gives += strand.touch == Touch::give ? 1 : 0;
       std::tie(last, pending) = std::pair(strand.touch, 0);
     }
     on_demand_ = is_of_tasks_ ? 0 : ratio(on_demand, all);
     setup_cpu_share_ = ratio(cpu, all);
     measures["on_demand"] = on_demand_;
-    measures["served_together"] = ratio(std::max<Ns>(gives, std::ssize(order_)), giving_gaps);
+    measures["served_together"] = ratio(std::ssize(order_), giving_gaps);
   }
 
   void describe(const Scenery& scenery) {
@@ -207,10 +205,12 @@ class Farm : public Layout {
     for (const std::uint32_t burst : master_->bursts)
       along += any_working.within(master_->strands[burst].begin, master_->strands[burst].end);
     const auto count = static_cast<double>(workers_.size());
-    measures.merge(Measures{{"workers", count},
-                            {"covered", ratio(covered, scenery.flow.work())},
-                            {"along", ratio(along, any_working.length())},
-                            {"latency", to_seconds(latency_)}});
+    measures.merge(Measures{
+        {"workers", count},
+        {"covered", ratio(covered, scenery.flow.work())},
+        {"along",
+         std::ssize(master_->bursts) * 2 * std::ssize(workers_) < std::ssize(order_) ? 0 : ratio(along, master_->work)},
+        {"latency", to_seconds(latency_)}});
     knobs = {{"workers", count}, {"task_size", 1}, {"longest_first", 0}, {"setup", 1}, {"serial", 1}};
   }
 
@@ -251,6 +251,8 @@ class Farm : public Layout {
         all.push_back({id, from, to, "worker", state, stack});
       }
     };
+    // Where the master waits for a whole round, those that it served after this worker end that much later.
+    Ns served_later = 0;
     // Until `turn` the master serves others, and from then until `handed` this worker.
     const auto add_gap = [&](Ns from, Ns to, Ns asked, Ns turn, Ns handed) {
       divide_serial(from, to, [&](Ns begin, Ns end, bool is_serial) {
@@ -258,7 +260,12 @@ class Farm : public Layout {
         const auto inside = [&, first = begin](Ns time) { return std::clamp(time, first, end); };
         add(begin, inside(asked), "setup");
         busy_.divide(inside(asked), inside(std::max(asked, handed)), [&](Ns first, Ns last, bool is_busy) {
-          if (!is_busy) return add(first, last, last - first > 2 * latency_ ? "held" : "queued");
+          if (!is_busy) {
+            const Ns excused = last - first > 2 * latency_ ? std::min(last - first, served_later) : last - first;
+            served_later = std::max<Ns>(served_later - excused, 0);
+            add(first, first + excused, "queued");
+            return add(first + excused, last, "held");
+          }
           add(first, std::min(last, turn), "queued");
           add(std::max(first, turn), last, "setup");
         });
@@ -273,6 +280,7 @@ class Farm : public Layout {
       add_gap(now, task.begin, asked, own == order_.begin() ? 0 : (*std::prev(own))->handed, task.handed);
       all.push_back({id, std::max(now, task.begin), std::max(now, task.end), "worker", "task", stack, task.count});
       now = all.back().end;
+      served_later = busy_.within(task.handed, task.end);
     }
     const Ns last = std::max(order_.back()->handed, now);
     add_gap(now, last, now, last, last);

@@ -114,6 +114,7 @@ void add_queue_traffic(const Flow& flow, Graph& graph) {
       return *std::ranges::max_element(all, {}, &Gives::size);
     };
     traffic.turns = count_turns(*longest(lists), *longest(back->second));
+    traffic.shares_object = longest(lists)->front()->object == longest(back->second)->front()->object;
     // Which call takes an item is not known, so giving in turn stands for answering.
     traffic.answered = traffic.turns * 3 > traffic.count ? traffic.count : 0;
   }
@@ -144,6 +145,15 @@ void add_handoff_traffic(const Flow& flow, Graph& graph) {
     traffic.turns += std::exchange(last, pair.first) != pair.first ? 1 : 0;
   }
   graph.traffic.merge(seen);
+  std::map<ActorPair, std::vector<const Handoff*>> lists;
+  for (const Handoff* one : all) lists[{one->from.actor, one->to.actor}].push_back(one);
+  std::int64_t crossing = 0;
+  for (const auto& [pair, forth] : lists) {
+    const auto back = lists.find({pair.second, pair.first});
+    for (std::size_t i = 0; back != lists.end() && back->second.size() == forth.size() && i < forth.size(); ++i)
+      crossing += forth[i]->from < back->second[i]->to && back->second[i]->from < forth[i]->to ? 1 : 0;
+  }
+  graph.crossing_share = flow.scope.is_of_ranks ? ratio(crossing, std::ssize(all)) : 0;
 }
 
 /// Whether the taker did no work until the giver had given, and looked for it first.

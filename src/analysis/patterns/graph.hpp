@@ -13,6 +13,7 @@ struct Traffic {
   std::int64_t answered = 0;  ///< In the same gap, the giver also takes from the same partner.
   std::int64_t turns = 0;     ///< How often this direction takes over from the other.
   Ns first = std::numeric_limits<Ns>::max();
+  bool shares_object = false;  ///< Both directions signal on one condition, as on a queue that has only that.
 };
 
 struct Graph {
@@ -27,6 +28,7 @@ struct Graph {
   double one_way_share = 0;   ///< Of the streams, with nothing coming back.
   double ordered_share = 0;   ///< Of the streams, in which one side did no work until the other had given.
   double answered_share = 0;  ///< Of all that is given.
+  double crossing_share = 0;  ///< Of all that is given, in pairs of which each side gave before it took.
   int stagger = 0;            ///< The longest chain of actors of which each had to work before the next could start.
 
   /// Whether the taker did no work at all until the giver had given.

@@ -105,15 +105,13 @@ Measures common_measures(const Scenery& scenery) {
           {"concurrency", ratio(in_bursts, Cover(busy).length())},
           {"bursts", static_cast<double>(*std::ranges::max_element(bursts))},
           {"meetings", count_gaps(flow, [&](const Touches& touches) { return count(touches, Touch::meet); })},
-          {"exchanges", count_gaps(flow,
-                                   [&](const Touches& touches) {
-                                     return std::min(count(touches, Touch::give), count(touches, Touch::take));
-                                   })},
+          {"exchanges", count_gaps(flow, [&](const Touches& touches) { return count(touches, Touch::give); })},
           {"streams", static_cast<double>(graph.streams.size())},
           {"streaming", ratio(streaming, work)},
           {"one_way", graph.one_way_share},
           {"ordered", graph.ordered_share},
           {"answered", graph.answered_share},
+          {"crossing", graph.crossing_share},
           {"feedback", ratio(std::ssize(graph.feedback), std::ssize(graph.streams))},
           {"stagger", graph.stagger}};
 }

@@ -68,14 +68,18 @@ std::vector<Stage> stages_of_streams(const Flow& flow, const Graph& graph, Measu
     stages.push_back(std::move(stage));
   }
   const auto in_line = std::ranges::count_if(graph.streams, [&](const ActorPair& stream) {
-    const bool closes_loop = graph.feedback.contains(stream) || graph.depth[stream.first] == 0;
+    const bool closes_loop =
+        graph.feedback.contains(stream) ||
+        (graph.depth[stream.first] == 0 && graph.depth[stream.second] + 1 == by_depth.rbegin()->first);
     return closes_loop || graph.depth[stream.second] == graph.depth[stream.first] + 1;
   });
-  measures["pooled"] =
-      std::ranges::any_of(graph.streams,
-                          [&](const ActorPair& stream) { return graph.peer_of[stream.second] != stream.second; })
-          ? 1
-          : 0;
+  measures["pooled"] = std::ranges::any_of(graph.streams,
+                                           [&](const ActorPair& stream) {
+                                             return graph.peer_of[stream.second] != stream.second ||
+                                                    graph.traffic.at(stream).shares_object;
+                                           })
+                           ? 1
+                           : 0;
   measures["in_line"] = ratio(in_line, std::ssize(graph.streams));
   return stages;
 }

@@ -20,7 +20,7 @@ class Supersteps : public Layout {
     }
     measures["forks"] = 0;
     if (members.size() < 2) members = find_forks();
-    seats_ = assign_seats(*flow_.trace, members);
+    if (seats_.empty()) seats_ = assign_seats(*flow_.trace, members);
     Ns covered = 0;
     for (const LocationId id : members) covered += flow_.actors[index_of_[id]].work;
     for (const Actor& actor : flow_.actors) {
@@ -85,8 +85,18 @@ class Supersteps : public Layout {
     Intervals lives;
     for (const LocationId id : members)
       lives.emplace_back(flow_.trace->locations[id].created, flow_.trace->locations[id].end);
-    const std::size_t rounds = Cover(std::move(lives)).intervals().size();
-    measures["forks"] = members.size() >= 2 * rounds ? static_cast<double>(rounds) : 0;
+    const Cover rounds(std::move(lives));
+    if (members.size() >= 2 * rounds.intervals().size())
+      measures["forks"] = static_cast<double>(rounds.intervals().size());
+    // The first to be started in each round is taken to have the same part of the work.
+    auto round = rounds.intervals().begin();
+    for (std::size_t i = 0, seat = 0; rounds.intervals().size() > 1 && i < members.size(); ++i) {
+      for (; round + 1 != rounds.intervals().end() && flow_.trace->locations[members[i]].created >= round->second;
+           ++round)
+        seat = 0;
+      seats_.resize(std::max(seats_.size(), ++seat));
+      seats_[seat - 1].push_back(members[i]);
+    }
     return members.size() > 1 ? members : flow_.scope.locations;
   }
 

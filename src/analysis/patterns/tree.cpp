@@ -11,7 +11,8 @@ namespace {
 
 enum class Part : std::uint8_t { leaf, split, merge };
 
-/// Each rank's parent in a search from the root: the one that all results reach, or else the first to send.
+/// Each rank's parent in a search from the root: the one that deals with all the others, the one that all results
+/// reach, or else the first to send.
 void find_parents(const Graph& graph, std::vector<int>& parents, Measures& measures) {
   std::map<std::uint32_t, std::set<std::uint32_t>> neighbours;
   std::map<std::uint32_t, Ns> earliness;
@@ -29,6 +30,7 @@ void find_parents(const Graph& graph, std::vector<int>& parents, Measures& measu
   std::uint32_t root = heaviest(earliness);
   if (earliness.size() + 1 == neighbours.size() && takers.size() + 1 < neighbours.size())
     root = *std::ranges::find_if(takers, [&](std::uint32_t one) { return !earliness.contains(one); });
+  for (const auto& [actor, others] : neighbours) root = others.size() + 1 == neighbours.size() ? actor : root;
   std::vector<std::uint32_t> reached{root};
   for (std::size_t i = 0; i < reached.size(); ++i) {
     for (const std::uint32_t next : neighbours[reached[i]]) {
@@ -36,6 +38,8 @@ void find_parents(const Graph& graph, std::vector<int>& parents, Measures& measu
     }
   }
   const auto by_count = ranked(counts);
+  for (const auto& [actor, others] : neighbours)
+    measures["neighbours"] = std::max(measures["neighbours"], static_cast<double>(others.size()));
   measures["tree_like"] = ratio(std::ssize(reached) - 1, std::ssize(counts));
   measures["even_traffic"] = ratio(by_count.back().second, by_count.front().second);
   measures["messages"] = static_cast<double>(by_count.front().second);
@@ -45,7 +49,7 @@ class Tree : public Layout {
  public:
   explicit Tree(const Scenery& scenery)
       : flow_(scenery.has_tasks() ? scenery.tasks : scenery.flow), parents_(flow_.actors.size(), -1) {
-    measures = {{"tree_like", 1}, {"even_traffic", 1}, {"messages", 0}};
+    measures = {{"tree_like", 1}, {"even_traffic", 1}, {"messages", 0}, {"neighbours", 0}};
     for (std::size_t i = 0; i < parents_.size(); ++i) parents_[i] = flow_.actors[i].parent;
     if (flow_.scope.is_of_ranks) find_parents(scenery.graph, parents_, measures);
     describe_shape();
