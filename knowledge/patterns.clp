@@ -56,7 +56,7 @@
   (declare (salience 95))
   (pattern (depth ?depth) (lost ?lost) (most-gain ?most&:(>= ?most 0)))
   (not (pattern (depth ?deeper&:(> ?deeper ?depth))))
-  (candidate (id ?id) (shape "excess"|"stage") (gain ?gain&:(> ?gain (* 1.25 ?most))))
+  (candidate (id ?id) (shape "excess"|"stage") (is-hidden 0.0) (gain ?gain&:(> ?gain (* 1.25 ?most))))
   (exists (has-role (candidate ?id) (side "symptom") (depth ?depth)))
   (or (test (> ?gain (* 1.25 ?lost)))
       (exists (explanation (candidate ?own) (finding ~""))

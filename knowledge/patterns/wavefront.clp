@@ -6,7 +6,7 @@
            (streaming > 0.6 && neighbours <= 8 && alike > 0 && crossing < 0.3 && (meetings < 0.6 * bursts || (stagger >= 2 && answered < 0.3))
             && (stagger >= 2 || (answered < 0.3 && feedback == 0) || (ranks == 0 && ordered > 0.9))
             && ((joining > 0.2 && (members > 4 || alike >= 0.5))
-                || (alike >= 0.5 && concurrency > 1.1 && (turns >= 1 || meetings >= 1 || (feedback > 0 && alike > 0.9)))))")
+                || (neighbours <= 2 && alike >= 0.5 && concurrency > 1.1 && (turns >= 1 || meetings >= 1 || (feedback > 0 && alike > 0.9)))))")
     (title "a wavefront over {members:n} members, {depth:n} deep")
     (cost "blocks x block / members + fill and drain + turns + uneven load + handshakes")
     (cost-values "{block.count:n} x {block.mean:s} / {members:n} + {filling:s} + {bubbles - filling:s} + {unevenness:s} + {free.gain:s}")

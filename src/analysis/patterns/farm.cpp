@@ -162,17 +162,19 @@ class Farm : public Layout {
     Ns pending = 0;
     std::int64_t giving_gaps = 0;
     bool has_given = false;
-    Touch last = Touch::other;
+    bool is_asked = false;
     for (const Strand& strand : master_->strands) {
       const Ns time = parallel_.within(strand.begin, strand.end);
       all += time;
-      pending += time;
+      pending += is_asked ? time : 0;
       cpu += std::min(strand.cpu, time);
       if (strand.is_burst) has_given = false;
-      if (strand.touch != Touch::give && strand.touch != Touch::take) continue;
-      if (strand.touch == Touch::give && last == Touch::take) on_demand += pending;
-      if (strand.touch == Touch::give) giving_gaps += std::exchange(has_given, true) ? 0 : 1;
-      std::tie(last, pending) = std::pair(strand.touch, 0);
+      // A thread that finds a request waiting shows only by taking the queue's lock.
+      is_asked |= strand.touch == Touch::take || strand.touch == Touch::queue || strand.touch == Touch::room;
+      if (strand.touch != Touch::give) continue;
+      on_demand += std::exchange(pending, 0);
+      giving_gaps += std::exchange(has_given, true) ? 0 : 1;
+      is_asked = false;
     }
     on_demand_ = is_of_tasks_ ? 0 : ratio(on_demand, all);
     setup_cpu_share_ = ratio(cpu, all);
