@@ -43,7 +43,7 @@ foreach(source IN LISTS faulty)
   endif()
 endforeach()
 
-file(GLOB healthy CONFIGURE_DEPENDS healthy/*.c healthy/*.cpp)
+file(GLOB healthy CONFIGURE_DEPENDS healthy/*.c healthy/*.cpp case_study/*.c)
 foreach(source IN LISTS healthy)
   culprit_example(${source} 0)
 endforeach()

@@ -52,6 +52,20 @@
     (text (str-cat "The recording ran out of room, so it holds totals and " (percent ?coverage) " of the run in detail. Gains are "
                    "scaled up from that coverage; give a larger --max-size for more.")))))
 
+; With the other threads' calls missing, whatever looks like a cause is not one.
+(defrule one-thread-names-no-cause
+  (declare (salience 99))
+  (run (one-thread 1.0))
+  ?worthwhile <- (worthwhile)
+  =>
+  (retract ?worthwhile))
+
+(defrule one-thread-traced
+  (run (one-thread 1.0))
+  =>
+  (assert (note (order 22) (blinds 1)
+    (text "Only one thread was traced, since more disturbed the run. That shows its states, but not whom it waits for, so no cause is named."))))
+
 (defrule too-short
   (run (wall ?wall&:(< ?wall ?*shortest-run*)) (imported 0.0))
   =>
@@ -89,7 +103,7 @@
 
 (defrule unseen-blocking
   (run (wall ?wall&:(>= ?wall ?*shortest-run*)) (unseen ?time&:(> ?time (* ?*notable-share* ?wall)))
-       (blind-share ?blind&:(<= ?blind ?*notable-share*)))
+       (blind-share ?blind&:(<= ?blind ?*notable-share*)) (one-thread 0.0))
   =>
   (assert (note (order 34) (blinds 1)
     (text (str-cat "Threads were blocked for " (seconds ?time) " outside any call that Culprit sees: in raw system calls, in libc's own "
@@ -150,13 +164,13 @@
 
 ; The launcher's own time slows the program only as far as the cores were full.
 (defrule estimate-overhead
-  (run (wall ?wall&:(>= ?wall ?*shortest-run*)) (sampler ?sampler) (samples ?samples) (records ?records) (launcher-cpu ?launcher)
+  (run (wall ?wall&:(> ?wall 0)) (sampler ?sampler) (samples ?samples) (records ?records) (launcher-cpu ?launcher)
        (message-records ?messages)
-       (imported 0.0) (busy-cores ?busy) (cores ?cores) (coverage ?coverage&:(> ?coverage 0.999)))
+       (imported 0.0) (busy-cores ?busy) (cores ?cores) (coverage ?coverage&:(> ?coverage 0)))
   =>
   (bind ?in-threads (+ (* ?samples (either (eq ?sampler "perf") ?*perf-sample-cost* ?*timer-sample-cost*)) (* ?records ?*record-cost*)
                        (* ?messages ?*message-cost*)))
-  (assert (overhead (share (/ (+ ?in-threads (* ?launcher (min 1 (/ ?busy ?cores)))) (* ?wall (max 1 ?busy)))))))
+  (assert (overhead (share (/ (+ (/ ?in-threads ?coverage) (* ?launcher (min 1 (/ ?busy ?cores)))) (* ?wall (max 1 ?busy)))))))
 
 (defrule no-finding
   (declare (salience -20))

@@ -56,6 +56,8 @@
 (deftemplate region (slot name) (slot calls) (slot inclusive) (slot exclusive) (slot share))
 (deftemplate wait (slot kind) (slot function) (slot seconds) (slot share))
 (deftemplate suspect (slot id) (slot shape) (slot gain-share) (slot lost-share))  ; a candidate, before it is classified
+; How an experiment differs from base instrumentation.
+(deftemplate footprint (slot experiment) (slot slowdown) (slot period-change) (slot distance) (slot repeats) (slot limit))
 (deftemplate view-value (slot view) (slot group) (slot value))
 
 ; ---- Read back by the engine
@@ -70,7 +72,9 @@
 
 ; Changes to an experiment's measurement plan. Past a burst of calls and a rate, a site keeps sums for each `fold`
 ; seconds. The families are "locks", "handoffs", "sleeps", "io", "lifetimes", "openmp", "mpi" and "marks".
-(deftemplate plan (slot experiment) (slot samples-per-s) (slot burst) (slot calls-per-s) (slot fold) (multislot without))
+(deftemplate plan (slot experiment) (slot samples-per-s) (slot burst) (slot calls-per-s) (slot fold) (multislot without)
+  (slot one-thread (default 0)))
+(deftemplate disturbed (slot experiment) (slot is-plain (default 0)))
 (deftemplate measure-at (slot function))
 (deftemplate judgement (slot hypothesis) (slot verdict) (slot value) (slot threshold))
 

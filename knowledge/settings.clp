@@ -59,6 +59,30 @@
   ?*message-cost* = 0.00000005
   ?*record-cost* = 0.000001)
 
+; These judge differences between runs.
+(defglobal
+  ; Two runs of one program differ by this share, however steady they look.
+  ?*timing-noise* = 0.02
+  ; The same, where there are no iterations to show how steady they are.
+  ?*single-run-noise* = 0.1
+  ; Commands whose times differ by less are the same. Single recordings get twice this.
+  ?*same-within* = 0.03
+  ; The interval is looked at after each pair of runs, so each look must miss far less often than 1 in 20.
+  ?*comparing-miss* = 0.005
+  ?*least-pairs* = 5
+  ?*comparing-runs* = 80
+  ?*comparing-time* = 60
+  ; Measuring disturbs a run if it slows it, or its period, by this much, or moves this much of its periodogram.
+  ?*tolerated-slowdown* = 0.1
+  ?*tolerated-distance* = 0.5
+  ; --verify aims at this slowdown, and accepts one within this factor of the prediction.
+  ?*verifying-slowdown* = 0.4
+  ?*verifying-tolerance* = 1.8
+  ; Code is off the critical path if less than this share of a delay in it reaches the end of the run.
+  ?*least-exposure* = 0.25
+  ?*most-verified* = 3
+  ?*verifying-runs* = 48)
+
 ; These steer a search.
 (defglobal
   ; A hypothesis holds if it does so for this share of the run.

@@ -29,6 +29,7 @@
   (slot top-gain)         ; if that were twice as fast
   (slot sampler)
   (slot samples)
+  (slot one-thread)       ; only one thread's calls were recorded
   (slot records)
   (slot message-records)
   (slot launcher-cpu)

@@ -20,6 +20,7 @@
   (goal (id ?goal) (name "measure") (subject ~"main"))
   (budget (runs-left ?runs&:(< ?runs 2)))
   (not (chosen (goal ?goal)))
+  (not (have (what "analysis") (subject "main")))
   =>
   (assert (abandon (goal ?goal) (rule "keep-a-run-for-the-findings"))))
 

@@ -37,6 +37,13 @@
   =>
   (assert (prefer (method "w3") (weight 10) (rule "search-for-time-or-little-data"))))
 
+(defrule CONTROL::overhead-is-limited
+  (deciding (name "diagnose"))
+  (have (what "overhead-limit"))
+  (budget (runs-left ?runs&:(> ?runs 1)))
+  =>
+  (assert (prefer (method "chitra") (weight 8) (rule "overhead-is-limited"))))
+
 (defrule CONTROL::one-run-explains-most
   (deciding (name "diagnose"))
   =>
@@ -81,6 +88,23 @@
   (deciding (name "configure") (subject "survey"))
   =>
   (assert (prefer (method "sample-coarsely") (weight 3) (rule "survey-is-coarse"))))
+
+(defrule CONTROL::lighter-is-sampled
+  (deciding (name "configure") (subject "lighter"))
+  =>
+  (assert (prefer (method "sample") (weight 3) (rule "lighter-is-sampled"))))
+
+(defrule CONTROL::lightest-is-one-thread
+  (deciding (name "configure") (subject "one-thread"))
+  =>
+  (assert (prefer (method "sample-one-thread") (weight 3) (rule "lightest-is-one-thread"))))
+
+; Times are compared, and those of a stored run are from another hour.
+(defrule CONTROL::compare-only-fresh-runs
+  (deciding (name "obtain"))
+  (chosen (method "chitra"))
+  =>
+  (assert (reject (method "reuse-stored-run") (weight 1) (rule "compare-only-fresh-runs"))))
 
 (defrule CONTROL::reuse-before-running
   (deciding (name "obtain"))

@@ -13,7 +13,7 @@
   (assert (refusal (text "--methodology ptopp compares runs. Give a program with --param NAME=1,2,4 or --serial 'COMMAND'."))))
 
 (defrule CONTROL::settings-need-ptopp
-  (asked (methodology "w3"|"chaosmon"|"hercule"|"quartz"|"mtool"))
+  (asked (methodology "w3"|"chaosmon"|"hercule"|"chitra"|"quartz"|"mtool"))
   (setting (experiment ~"main"))
   =>
   (assert (refusal (text "several values of --param, and --serial, are for --methodology ptopp. Choose that, or give one value."))))
@@ -26,6 +26,12 @@
 
 (defrule CONTROL::jobs-have-no-focus
   (have (what "job"))
-  (chosen (method "w3"|"chaosmon"|"quartz"|"mtool"))
+  (or (chosen (method "w3"|"chaosmon"|"chitra"|"quartz"|"mtool")) (have (what "claims")))
   =>
-  (assert (refusal (text "that methodology needs the whole trace in one process. Leave out --distributed."))))
+  (assert (refusal (text "that methodology or hypothesis needs the whole trace in one process. Leave out --distributed."))))
+
+(defrule CONTROL::verifying-needs-a-program
+  (have (what "wish-to-verify"))
+  (not (have (what "command")))
+  =>
+  (assert (refusal (text "--verify runs the program again, and a trace cannot be run. Give the program after '--'."))))

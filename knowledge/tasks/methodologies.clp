@@ -6,6 +6,7 @@
   (methodology (name "ptopp") (method "ptopp"))
   (methodology (name "chaosmon") (method "chaosmon"))
   (methodology (name "hercule") (method "hercule"))
+  (methodology (name "chitra") (method "chitra"))
   (methodology (name "quartz") (method "quartz"))
   (methodology (name "mtool") (method "mtool"))
 
@@ -34,8 +35,8 @@
   (method (source "culprit") (goal "recognise") (name "recognise-from-trace") (steps "do recognise-pattern"))
   (method (source "culprit") (goal "infer") (name "test-next-level") (steps "do infer-level"))
   (method (source "culprit") (goal "describe") (name "replay-fixes") (steps "do describe-run" "do replay-proposals"))
-  (method (source "culprit") (goal "conclude") (name "classify") (steps "do classify"))
-  (method (source "culprit") (goal "conclude") (name "model-based") (steps "do find-fix-sets" "do classify"))
+  (method (source "culprit") (goal "conclude") (name "classify") (steps "do classify" "do place-in-phases"))
+  (method (source "culprit") (goal "conclude") (name "model-based") (steps "do find-fix-sets" "do classify" "do place-in-phases"))
 
   (method (source "culprit") (goal "instrument") (name "sample-view") (steps "do sample-view"))
   (method (source "culprit") (goal "instrument") (name "trace-view") (steps "do trace-view")))

@@ -9,12 +9,28 @@
 #include <cerrno>
 #include <system_error>
 
+#include "base/error.hpp"
+
 namespace culprit {
 
 Descriptor::~Descriptor() {
   const int cause = errno;
   if (number_ >= 0) close(number_);
   errno = cause;
+}
+
+TemporaryFolder::TemporaryFolder() {
+  const char* chosen = std::getenv("TMPDIR");
+  const Path parent = chosen != nullptr && chosen[0] != '\0' ? chosen : "/tmp";
+  std::string name = parent / "culprit-XXXXXX";
+  if (mkdtemp(name.data()) == nullptr)
+    throw Error("cannot make a folder in " + parent.string() + ": " + system_cause() + ". Set TMPDIR to another.");
+  path_ = name;
+}
+
+TemporaryFolder::~TemporaryFolder() {
+  std::error_code problem;
+  std::filesystem::remove_all(path_, problem);
 }
 
 Descriptor open_regular(const Path& path) {

@@ -31,6 +31,20 @@ class Descriptor {
   int number_ = -1;
 };
 
+/// A new folder in $TMPDIR, which is removed with all that is in it.
+class TemporaryFolder {
+ public:
+  TemporaryFolder();
+  ~TemporaryFolder();
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+
+  [[nodiscard]] const Path& path() const { return path_; }
+
+ private:
+  Path path_;
+};
+
 /// Opens a regular file for reading. Anything else is refused, since a FIFO or a device could block for ever.
 Descriptor open_regular(const Path& path);
 

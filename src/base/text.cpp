@@ -57,6 +57,18 @@ std::string shell_join(const std::vector<std::string>& words) {
   return line;
 }
 
+std::vector<std::string> shell_split(const std::string& line) {
+  const bool sets_variable = line.find('=') < line.find(' ');
+  if (sets_variable || line.find_first_of("\"'\\$*?<>|&;~`()#\n\t") != std::string::npos ||
+      starts_with_any(line, {"exit ", "exec "}))
+    return {"sh", "-c", line};
+  std::vector<std::string> words;
+  for (const std::string_view word : split(line, ' ')) {
+    if (!word.empty()) words.emplace_back(word);
+  }
+  return words;
+}
+
 std::string_view trim(std::string_view text) {
   const std::size_t first = text.find_first_not_of(" \t\r\n");
   if (first == std::string_view::npos) return {};

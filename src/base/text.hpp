@@ -14,6 +14,9 @@ std::string printable(std::string_view text);
 /// The words as one would type them into a shell.
 std::string shell_join(const std::vector<std::string>& words);
 
+/// The words of a command line. One that needs a shell is given to one.
+std::vector<std::string> shell_split(const std::string& line);
+
 std::string_view trim(std::string_view text);
 std::string_view base_name(std::string_view path);
 std::vector<std::string_view> split(std::string_view text, char separator);

@@ -59,6 +59,7 @@ class Parser {
       throw Error(fmt::format("{}. Options go before '--' and the program after it; see 'culprit {}--help'.",
                               error.what(), commands_.contains(first) ? first + " " : ""));
     }
+    if (first == "model") list_transforms(*app_.get_subcommand(first));
     return commands_.at(first)(arguments_);
   }
 
@@ -87,7 +88,8 @@ class Parser {
   }
 
   void add_search_options(CLI::App* app) {
-    app->add_option("--methodology", arguments_.methodology, "auto, w3, ptopp, chaosmon, hercule, quartz or mtool")
+    app->add_option("--methodology", arguments_.methodology,
+                    "auto, w3, ptopp, chaosmon, hercule, chitra, quartz or mtool")
         ->type_name("NAME");
     app->add_option("--require", arguments_.requirements,
                     "minimize-runs, minimize-data, timed, independent-faults or interacting-faults")
@@ -116,6 +118,79 @@ class Parser {
     app->add_flag("--fresh", arguments_.is_fresh, "In a search of several runs, reuse no stored one");
   }
 
+  /// One that may be given several times.
+  static CLI::Option* add_list(CLI::App* app, const char* name, std::vector<std::string>& values, const char* type,
+                               const char* summary) {
+    return app->add_option(name, values, summary)->type_name(type)->allow_extra_args(false);
+  }
+
+  void add_testing_options(CLI::App* app) {
+    add_list(app, "--hypothesis", arguments_.hypotheses, "EXPR", "Test a claim, such as 'sync_wait > 0.3'");
+    app->add_flag("--verify", arguments_.verifies, "Run again with each cause delayed, to confirm it");
+    add_list(app, "--suspect", arguments_.suspects, "FUNCTION", "Verify this function too");
+    app->add_option("--max-overhead", arguments_.max_overhead, "With --max-runs: measure more lightly past this (10%)")
+        ->type_name("SHARE");
+  }
+
+  void list_transforms(const CLI::App& app) {
+    std::map<std::string, std::size_t> taken;
+    for (const CLI::Option* option : app.parse_order()) {
+      const std::string name = option->get_name();
+      if (name == "--auto") arguments_.transforms.emplace_back(name, "");
+      if (transform_values_.contains(name))
+        arguments_.transforms.emplace_back(name, transform_values_[name].at(taken[name]++));
+    }
+  }
+
+  void describe_studies() {
+    const auto add_repeat = [&](CLI::App* app, const char* summary) {
+      app->add_option("--repeat", arguments_.repeats, summary)
+          ->type_name("N")
+          ->check(CLI::Range(1, 1000).description(""));
+    };
+    CLI::App* app = add(
+        "compare", compare, "Test whether a change made a program faster",
+        "culprit compare [OPTIONS] --before 'COMMAND' --after 'COMMAND'\n       culprit compare [OPTIONS] TRACE TRACE",
+        "The commands run in turn until the difference is sure, or the budget ends.");
+    app->add_option("--before", arguments_.before, "The command as it was")->type_name("'COMMAND'");
+    app->add_option("--after", arguments_.after, "The command with the change")->type_name("'COMMAND'");
+    app->add_option("--fail-slower", arguments_.fail_slower, "Exit with 1 if it is surely this much slower, such as 5%")
+        ->type_name("SHARE");
+    app->add_option("--max-runs", arguments_.max_runs, "Of both together (82)")
+        ->type_name("N")
+        ->check(CLI::Range(8, 100'000).description(""));
+    app->add_option("--for", arguments_.duration, "Start no pair after this long, once there are five (60s)")
+        ->type_name("TIME");
+
+    app = add("scale", scale, "Fit and predict how a program scales",
+              "culprit scale [OPTIONS] --param NAME=V1,V2,... -- PROGRAM {NAME}...\n       culprit scale [OPTIONS] "
+              "--from FILE",
+              "Examples:\n  culprit scale --param N=1,2,4,8,16 --predict N=64 -- mpirun -n {N} ./app\n  culprit scale "
+              "--from times.csv --predict size=1e6");
+    add_list(app, "--param", arguments_.parameters, "NAME=V1,V2",
+             "Up to three; as {NAME} in the command, or in the environment");
+    add_repeat(app, "Run each setting this often (3)");
+    app->add_option("--from", arguments_.from, "Read CSV or a format of Extra-P's, and run nothing")->type_name("FILE");
+    add_list(app, "--predict", arguments_.predictions, "NAME=V,NAME=V", "Where to predict (twice the largest values)");
+
+    app = add("model", model, "Model how a run goes from state to state",
+              "culprit model [OPTIONS] INPUT...\n       culprit model [OPTIONS] -- PROGRAM ARGUMENTS...",
+              "An INPUT is a trace, a stored run, or CSV with the columns time, state and perhaps location.\nSeveral "
+              "are an ensemble. Transforms apply in the order given.");
+    app->add_option("--states", arguments_.states, "activities, functions, sites or marks")->type_name("KIND");
+    app->add_option("--variable", arguments_.variable, "With a program: the values of this global are the states")
+        ->type_name("NAME");
+    add_list(app, "--location", arguments_.locations, "NAME", "Only this thread, rank or location");
+    app->add_flag("--joint", arguments_.is_joint, "A state is how many locations are in which");
+    add_repeat(app, "With a program: run it this often (1)");
+    add_list(app, "--clip", transform_values_["--clip"], "FROM:TO", "Keep this stretch, in seconds or as 10%:90%");
+    add_list(app, "--aggregate", transform_values_["--aggregate"], "A,B,C=NAME", "Make one state of these in a row");
+    add_list(app, "--project", transform_values_["--project"], "REGEX=NAME", "Make one state of all that match");
+    add_list(app, "--filter", transform_values_["--filter"], "SHARE", "Lump states with less of both time and visits");
+    app->add_flag("--auto")->description("Clip transients, and aggregate what is deterministic");
+    add_memory_limit(app);
+  }
+
   void add_memory_limit(CLI::App* app) {
     app->add_option("--memory-limit", arguments_.memory_limit, "Spill to $TMPDIR past this (half of the free memory)")
         ->type_name("SIZE");
@@ -140,6 +215,7 @@ class Parser {
         ->type_name("SHARE");
     add_recording_options(app);
     add_search_options(app);
+    add_testing_options(app);
     app->add_option("--partitions", arguments_.partitions, "Analyse in this many parts; the result is the same")
         ->type_name("N")
         ->check(CLI::Range(1, 256).description(""));
@@ -147,6 +223,7 @@ class Parser {
     app->add_flag("--distributed", arguments_.is_distributed,
                   "Under mpirun: spread a trace's locations over the ranks");
 
+    describe_studies();
     add_recording_options(add("record", record, "Record a run, to diagnose later or on another machine",
                               "culprit record [OPTIONS] -- PROGRAM ARGUMENTS...",
                               "The recording holds its own function names and source lines.\n\n"
@@ -165,7 +242,7 @@ class Parser {
         ->type_name("PATH");
     add_memory_limit(app);
     app = add("runs", runs, "List, show, annotate or remove stored runs",
-              "culprit runs [OPTIONS] [list | show RUN | note [RUN] TEXT | remove RUN...]",
+              "culprit runs [OPTIONS] [list | show RUN | note [RUN] TEXT | remove RUN... | hypotheses | retry NUMBER]",
               "Runs are kept in .culprit in the current folder, or in $CULPRIT_STORE.");
     app->add_option("--kind", arguments_.kind, "List only runs with a finding of this kind")->type_name("KIND");
     app->add_option("--matching", arguments_.matching, "List only runs with this in their command, note or causes")
@@ -176,6 +253,7 @@ class Parser {
   }
 
   Arguments& arguments_;
+  std::map<std::string, std::vector<std::string>> transform_values_;
   std::shared_ptr<Help> help_ = std::make_shared<Help>();
   CLI::App app_{"Culprit tells you why your parallel program is slow.", "culprit"};
   std::map<std::string, int (*)(const Arguments&)> commands_;
@@ -183,11 +261,11 @@ class Parser {
 
 }  // namespace
 
-int run(std::vector<std::string> words) {
+int run(std::vector<std::string> words, const std::string& retried) {
   // Past a file size limit a write should fail, not kill. The program would inherit an ignored signal, but not a
   // handler.
   if (std::signal(SIGXFSZ, [](int /*number*/) {}) == SIG_IGN) std::signal(SIGXFSZ, SIG_IGN);
-  Arguments arguments;
+  Arguments arguments{.line = words, .retried = retried};
   const auto separator = std::ranges::find(words, "--");
   const bool is_around_program = separator != words.end() && std::next(separator) != words.end();
   if (is_around_program) arguments.command.assign(std::next(separator), words.end());
@@ -206,7 +284,7 @@ int run(std::vector<std::string> words) {
   }
   std::fputs(fmt::format("culprit: {}\n", printable(message)).c_str(), stderr);
   if (status != 0) return status;
-  return is_around_program ? failed_around_program : failed;
+  return is_around_program || !(arguments.before + arguments.after).empty() ? failed_around_program : failed;
 }
 
 }  // namespace culprit::cli

@@ -31,18 +31,37 @@ struct Arguments {
   bool is_interactive = false;
   bool is_fresh = false;
 
+  std::vector<std::string> hypotheses, suspects;
+  bool verifies = false;
+  std::string max_overhead;
+
+  std::string states, variable;
+  std::vector<std::string> locations;
+  bool is_joint = false;
+  std::vector<std::pair<std::string, std::string>> transforms;  ///< In the order given.
+  int repeats = 0;
+  std::vector<std::string> parameters, predictions;
+  std::string from;
+  std::string before, after, fail_slower;
+
+  std::vector<std::string> line;  ///< All of them, as typed.
+  std::string retried;            ///< The hypothesis that this tries again.
+
   std::string format;
   std::string kind, matching, since;
 };
 
 int diagnose(const Arguments& arguments);
 int record(const Arguments& arguments);
+int model(const Arguments& arguments);
+int scale(const Arguments& arguments);
+int compare(const Arguments& arguments);
 int explain(const Arguments& arguments);
 int export_trace(const Arguments& arguments);
 int runs(const Arguments& arguments);
 int doctor(const Arguments& arguments);
 
 /// Parses the command line, runs the command, and turns any failure into one message.
-int run(std::vector<std::string> words);
+int run(std::vector<std::string> words, const std::string& retried = "");
 
 }  // namespace culprit::cli

@@ -129,6 +129,25 @@ Target find_recording(const std::vector<std::string>& names) {
   return {is_ours && std::filesystem::exists(folder / wire::manifest_file, problem) ? folder : path};
 }
 
+solver::Request request_for(const Target& target) {
+  return {.recording = target.recording, .more_traces = target.more, .run_id = target.id};
+}
+
+std::pair<std::string, std::vector<std::string>> read_parameter(const std::string& text) {
+  const std::size_t equals = text.find('=');
+  std::vector<std::string> values;
+  for (const std::string_view value : split(std::string_view(text).substr(equals + 1), ',')) {
+    if (equals == std::string::npos || equals == 0 || trim(value).empty())
+      throw Error(fmt::format("--param '{}' needs a name and values, as in --param OMP_NUM_THREADS=1,2,4.", text));
+    if (std::ranges::count(values, trim(value)) == 0) values.emplace_back(trim(value));
+  }
+  std::ranges::stable_sort(values, {},
+                           [](const std::string& value) { return std::strtol(value.c_str(), nullptr, 10); });
+  return {text.substr(0, equals), values};
+}
+
+void announce(const std::string& text) { write_all(STDERR_FILENO, printable(text) + "\n"); }
+
 JsonOutput::JsonOutput(std::string path) : path_(std::move(path)) {
   if (path_.empty() || replaces_text()) return;
   std::error_code problem;

@@ -2,9 +2,15 @@
 
 // What several commands share.
 
+#include <unistd.h>
+
 #include <optional>
 
 #include "cli/commands.hpp"
+#include "report/json.hpp"
+#include "report/studies.hpp"
+#include "report/text.hpp"
+#include "solver/solver.hpp"
 #include "store/store.hpp"
 #include "wire/plan.hpp"
 
@@ -36,6 +42,21 @@ Target find_recording(const std::vector<std::string>& names);
 /// The store, which must exist. `wanted` names the run for the message if it does not.
 store::Store open_existing_store(const std::string& wanted);
 
+/// A request to read that trace.
+solver::Request request_for(const Target& target);
+
+/// "NAME=V1,V2" as its name, and its values in order of size.
+std::pair<std::string, std::vector<std::string>> read_parameter(const std::string& text);
+
+/// Writes a line of progress to standard error.
+void announce(const std::string& text);
+
+/// Adds to the store's chain of hypotheses, with the arguments by which it can be tried again.
+void keep_claim(const Arguments& arguments, store::StoredClaim claim);
+/// For `runs hypotheses` and `runs retry`.
+int list_claims(const Arguments& arguments);
+int retry_claim(const Arguments& arguments);
+
 /// Where --json goes. It is checked before the program runs, so that a long run is not wasted.
 class JsonOutput {
  public:
@@ -47,6 +68,15 @@ class JsonOutput {
 
   /// For a command with no program: the text, the JSON, or both.
   void print(const std::string& text, const std::string& json) const;
+
+  /// The report, which around a program goes to standard error.
+  template <class Result>
+  void present(const Result& result, bool is_around_program) const {
+    const std::string data = is_wanted() ? report::to_json(result) : "";
+    if (!is_around_program) return print(report::text_report(result, report::style_for(STDOUT_FILENO)), data);
+    write_all(STDERR_FILENO, "\n" + report::text_report(result, report::style_for(STDERR_FILENO)));
+    write(data);
+  }
 
  private:
   std::string path_;

@@ -65,20 +65,9 @@ diagnosis::Gate judge(const Diagnosis& diagnosis, double limit) {
     return {false,
             fmt::format("finding 1 would save {}, which is above {}.", format_share(share), format_share(limit))};
   if (!run.complete) return {false, "the run is incomplete."};
-  if (!diagnosis.conclusive) return {false, "the run is inconclusive; see the warnings."};
+  if (!diagnosis.conclusive || (diagnosis.perturbation && diagnosis.perturbation->is_disturbed))
+    return {false, "the run is inconclusive; see the warnings."};
   return {true, fmt::format("no finding would save more than {}.", format_share(limit))};
-}
-
-void read_parameter(const std::string& text, solver::Wishes& wishes) {
-  const std::size_t equals = text.find('=');
-  wishes.parameter = text.substr(0, equals);
-  for (const std::string_view value : split(std::string_view(text).substr(equals + 1), ',')) {
-    if (equals == std::string::npos || equals == 0 || trim(value).empty())
-      throw Error(fmt::format("--param '{}' needs a name and values, as in --param OMP_NUM_THREADS=1,2,4.", text));
-    if (std::ranges::count(wishes.values, trim(value)) == 0) wishes.values.emplace_back(trim(value));
-  }
-  std::ranges::stable_sort(wishes.values, {},
-                           [](const std::string& value) { return std::strtol(value.c_str(), nullptr, 10); });
 }
 
 solver::Wishes wishes_from(const Arguments& arguments) {
@@ -90,18 +79,14 @@ solver::Wishes wishes_from(const Arguments& arguments) {
     throw Error("--param and --serial need a program to run. Put it after '--'.");
   if (arguments.is_distributed && (arguments.is_interactive || arguments.only_plans))
     throw Error("--distributed has no experiments to plan or to ask about. Leave out --plan and --interactive.");
-  if (!arguments.parameter.empty()) read_parameter(arguments.parameter, wishes);
-  // A shell's words, with no shell in between unless the line needs one.
-  if (arguments.serial.find_first_of("\"'\\$*?<>|&;=~") != std::string::npos) {
-    wishes.serial_command = {"sh", "-c", arguments.serial};
-  } else {
-    for (const std::string_view word : split(arguments.serial, ' ')) {
-      if (!word.empty()) wishes.serial_command.emplace_back(word);
-    }
-  }
+  if (!arguments.parameter.empty()) std::tie(wishes.parameter, wishes.values) = read_parameter(arguments.parameter);
+  wishes.serial_command = shell_split(arguments.serial);
   std::tie(wishes.views, wishes.only_plans, wishes.is_interactive, wishes.may_reuse) =
       std::tuple(arguments.views, arguments.only_plans, arguments.is_interactive, !arguments.is_fresh);
-  wishes.patterns = arguments.patterns;
+  std::tie(wishes.patterns, wishes.hypotheses, wishes.suspects) =
+      std::tie(arguments.patterns, arguments.hypotheses, arguments.suspects);
+  wishes.verifies = arguments.verifies || !arguments.suspects.empty();
+  if (!arguments.max_overhead.empty()) wishes.max_overhead = parse_share(arguments.max_overhead, "--max-overhead");
   return wishes;
 }
 
@@ -121,6 +106,37 @@ Diagnosis solve(const Arguments& arguments, Exchange* job) {
   Progress progress;
   request.progress = [&](bool is_busy) { progress.show(is_busy ? "Culprit is analysing the run..." : ""); };
   return solver::diagnose(request);
+}
+
+void keep_claims(const Arguments& arguments, const Diagnosis& diagnosis) {
+  const std::vector<diagnosis::Experiment>& experiments = diagnosis.search.experiments;
+  const auto main = std::ranges::find(experiments, diagnosis.run.id, &diagnosis::Experiment::run);
+  const std::string measures = main != experiments.end() ? main->measures
+                               : experiments.empty()     ? "that of the trace"
+                                                         : experiments.back().measures;
+  const auto keep = [&](const char* kind, const std::string& statement, const std::string& verdict,
+                        const std::string& estimate) {
+    keep_claim(arguments, {.kind = kind,
+                           .statement = statement,
+                           .verdict = verdict,
+                           .estimate = estimate,
+                           .instrumentation = measures,
+                           .run = diagnosis.run.id});
+  };
+  const auto keep_cause = [&](const std::string& function, const diagnosis::Verification& one) {
+    keep("cause", function + " holds the run up", one.verdict,
+         one.measured_s
+             ? fmt::format("slowed by {:.3g} s, for {:.3g} s predicted", *one.measured_s, one.predicted_s.value_or(0))
+             : "");
+  };
+  for (const diagnosis::Claim& claim : diagnosis.claims)
+    keep("weak", claim.statement, claim.verdict,
+         claim.values.empty() ? ""
+                              : fmt::format("{} = {:.3g}", claim.values.front().first, claim.values.front().second));
+  for (const auto& [function, verification] : diagnosis.suspects) keep_cause(function, verification);
+  for (const diagnosis::Finding& finding : diagnosis.findings) {
+    if (finding.verified) keep_cause(finding.cause.function, *finding.verified);
+  }
 }
 
 /// How many of the job's ranks are on this machine.
@@ -144,15 +160,15 @@ int diagnose_in(const Arguments& arguments, Exchange* job) {
                report::to_json(diagnosis.search));
     return 0;
   }
+  if (!arguments.max_overhead.empty() && !diagnosis.perturbation &&
+      diagnosis.run.overhead > parse_share(arguments.max_overhead, "--max-overhead"))
+    diagnosis.warnings.emplace_back(
+        "The estimated overhead is above --max-overhead. With --max-runs 8, Culprit checks that, and measures more "
+        "lightly.");
   if (!arguments.fail_above.empty()) diagnosis.gate = judge(diagnosis, limit);
-  const std::string data = json.is_wanted() ? report::to_json(diagnosis) : "";
-  if (runs_program) {
-    write_all(STDERR_FILENO, "\n" + report::text_report(diagnosis, report::style_for(STDERR_FILENO)));
-    json.write(data);
-    if (const int status = diagnosis.run.exit_status.value_or(0); status != 0) return status;
-  } else {
-    json.print(report::text_report(diagnosis, report::style_for(STDOUT_FILENO)), data);
-  }
+  keep_claims(arguments, diagnosis);
+  json.present(diagnosis, runs_program);
+  if (const int status = diagnosis.run.exit_status.value_or(0); runs_program && status != 0) return status;
   return diagnosis.gate && !diagnosis.gate->passed ? 1 : 0;
 }
 

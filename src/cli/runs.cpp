@@ -67,6 +67,8 @@ int runs(const Arguments& arguments) {
   const std::vector<std::string>& words = arguments.words;
   const std::string action = words.empty() ? "list" : words[0];
   const std::string id = words.size() > 1 ? words[1] : "last";
+  if (action == "hypotheses" && words.size() == 1) return list_claims(arguments);
+  if (action == "retry" && words.size() == 2) return retry_claim(arguments);
   const JsonOutput json(arguments.json);
   report::Page page(report::style_for(STDOUT_FILENO));
   std::vector<StoredRun> shown;
@@ -104,8 +106,9 @@ int runs(const Arguments& arguments) {
       page.line(fmt::format("Removed run {}.", run.id));
     }
   } else {
-    throw Error(fmt::format("'runs {}' is not understood. Use list, show RUN, note [RUN] TEXT or remove RUN.",
-                            shell_join(words)));
+    throw Error(fmt::format(
+        "'runs {}' is not understood. Use list, show RUN, note [RUN] TEXT, remove RUN, hypotheses or retry NUMBER.",
+        shell_join(words)));
   }
   json.print(page.text(), report::to_json(shown, notes));
   return 0;

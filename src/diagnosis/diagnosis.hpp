@@ -2,6 +2,7 @@
 
 // The whole answer, as plain data. Times are seconds, shares are 0 to 1, and what was not measured is empty.
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -81,6 +82,14 @@ struct LocationTimes {
   double critical_path_s = 0;
 };
 
+/// What delaying a suspected cause did to the run.
+struct Verification {
+  std::string verdict = "inconclusive";  ///< Or "confirmed" or "refuted".
+  std::optional<double> predicted_s, measured_s;
+  std::optional<double> delay_s;  ///< On the location that had most of it.
+  std::string reason;
+};
+
 struct Finding {
   std::string kind;
   std::string summary;
@@ -105,7 +114,9 @@ struct Finding {
   double gain_alone_s = 0;
   std::vector<std::string> explained_by;  ///< The kinds of the pattern's explanations that have joined it.
   std::string in_pattern;                 ///< What those say, unless that is the summary.
-  int candidate = -1;                     ///< Its number in the rules.
+  std::optional<Verification> verified;
+  bool is_in_one_phase = false;  ///< Its time is narrowed to the phases that were found to have it.
+  int candidate = -1;            ///< Its number in the rules.
   std::string rule;
   std::vector<std::pair<std::string, std::string>> evidence;  ///< The measurements that the rule saw.
 };
@@ -200,7 +211,24 @@ struct Pattern {
   std::vector<Inference> inferences;
 };
 
-/// The outcome of --fail-above.
+/// A user's own weak hypothesis.
+struct Claim {
+  std::string statement;
+  std::string verdict;  ///< "confirmed", "refuted" or "untested".
+  std::vector<std::pair<std::string, double>> values;
+  std::string reason;
+};
+
+/// How a run differs from one with base instrumentation.
+struct Perturbation {
+  bool is_disturbed = false;
+  double slowdown = 0;
+  std::optional<double> period_s, base_period_s;
+  double spectral_distance = 0;
+  std::vector<std::string> rejected;  ///< The experiments that disturbed it, where a lighter one was taken.
+};
+
+/// The outcome of --fail-above or --fail-slower.
 struct Gate {
   bool passed = false;
   std::string reason;
@@ -226,6 +254,27 @@ struct Diagnosis {
   std::vector<Pattern> patterns;          ///< Each after the first is that of one part of the one before.
   std::vector<Table> tables;
   Search search;
+  std::vector<Claim> claims;
+  std::vector<std::pair<std::string, Verification>> suspects;  ///< Functions that the user asked to have verified.
+  std::optional<Perturbation> perturbation;                    ///< Empty if it was not checked.
+  std::optional<Gate> gate;
+};
+
+/// The test of a strong hypothesis: that a change makes the program faster.
+struct Comparison {
+  Diagnosis before, after;
+  std::string verdict = "inconclusive";  ///< Or "faster", "slower" or "same".
+  std::string reason;
+  std::optional<double> before_s, after_s;
+  std::optional<double> gain_s, gain_low_s, gain_high_s;
+  int pairs = 0;          ///< Of timed runs.
+  std::string iteration;  ///< What two recordings were compared by, if anything.
+  std::array<std::int64_t, 2> iterations{};
+  std::vector<std::size_t> gone, added;  ///< Indices of findings, before and after.
+  std::vector<std::pair<std::size_t, std::size_t>> left;
+  std::optional<double> predicted_s;  ///< What the first diagnosis gave for the findings that have gone or shrunk.
+  int exit_status = 0;                ///< Of a run that failed.
+  std::vector<std::string> warnings;
   std::optional<Gate> gate;
 };
 

@@ -51,6 +51,7 @@ bool is_plausible(const Manifest& manifest) {
 
 bool write_manifest(const Path& folder, const Manifest& manifest) {
   nlohmann::json json = manifest;
+  if (manifest.plan.only_thread != 0) json["plan"]["only_thread"] = manifest.plan.only_thread;
   json["format"] = format_name;
   json["version"] = wire::format_version;
   return replace_file(folder / wire::manifest_file,
@@ -80,6 +81,7 @@ Manifest read_manifest(const Path& folder) {
                               folder.string(), version, wire::format_version));
     }
     auto manifest = json.get<Manifest>();
+    manifest.plan.only_thread = json.at("plan").value("only_thread", 0U);
     // An unknown name would otherwise be read as the first.
     if (json.at("ending") != nlohmann::json(manifest.ending) ||
         json.at("plan").at("sampler") != nlohmann::json(manifest.plan.sampler)) {

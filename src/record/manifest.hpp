@@ -46,7 +46,14 @@ struct Manifest {
   Ns fault_cost_ns = 0;  ///< Of one page fault on that machine. Measured only if the run had many.
   Ns launcher_cpu_ns = 0;
   std::vector<std::string> warnings;
-  bool was_interrupted = false;  ///< Known only to the launcher.
+
+  // Known only to the launcher.
+  bool was_interrupted = false;
+  Ns delayed_ns = 0;
+  std::int64_t delays = 0;
+
+  /// Whether running it again could be what the user wants.
+  [[nodiscard]] bool is_sound() const { return ending == Ending::exited && exit_status == 0 && !was_interrupted; }
 };
 
 /// False, with errno set, on failure.

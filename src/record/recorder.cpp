@@ -46,6 +46,14 @@ std::string preload_obstacle(const std::string& name) {
   return fmt::format("{} is statically linked, so its locks, waits and I/O cannot be seen. Link it dynamically.", name);
 }
 
+void note_ending(const Child& child, std::optional<int> status, Manifest& manifest) {
+  manifest.was_interrupted = child.was_interrupted();
+  manifest.ending = Ending::window_over;
+  if (!status) return;
+  manifest.ending = WIFSIGNALED(*status) ? Ending::signalled : Ending::exited;
+  manifest.exit_status = WIFSIGNALED(*status) ? 128 + WTERMSIG(*status) : WEXITSTATUS(*status);
+}
+
 /// One recording, from the fork to the last block.
 class Session {
  public:
@@ -59,6 +67,7 @@ class Session {
     choose_sampler();
     if (std::string obstacle = preload_obstacle(command.front()); !obstacle.empty()) warn(std::move(obstacle));
     arena_ = Arena::create(folder_ / wire::arena_file, manifest_.plan);
+    if (arena_) arena_->header().delay = extras.delay;
     if (!arena_) {
       warn(fmt::format(
           "Waits were not recorded: cannot reserve space in {} ({}). Free some, or record elsewhere with -o.",
@@ -220,6 +229,9 @@ class Session {
     drain(manifest_.end_ns, true);
     poll(threads_polled_at_end);
     manifest_.lost_records = arena_ ? arena_->header().dropped.load() : 0;
+    if (arena_)
+      std::tie(manifest_.delayed_ns, manifest_.delays) =
+          std::pair(arena_->header().delayed_ns.load(), arena_->header().delays.load());
     manifest_.lost_samples = perf_ ? perf_->lost() : 0;
     perf_.reset();
     seal(true);
@@ -227,12 +239,7 @@ class Session {
     arena_.reset();
     unlink((folder_ / wire::arena_file).c_str());
 
-    manifest_.was_interrupted = child_.was_interrupted();
-    manifest_.ending = Ending::window_over;
-    if (status) {
-      manifest_.ending = WIFSIGNALED(*status) ? Ending::signalled : Ending::exited;
-      manifest_.exit_status = WIFSIGNALED(*status) ? 128 + WTERMSIG(*status) : WEXITSTATUS(*status);
-    }
+    note_ending(child_, status, manifest_);
     if (const std::size_t left = poll_.process_count(); left > 0 && manifest_.ending == Ending::exited) {
       warn(fmt::format(
           "{} of the program's processes outlived it and still {}; only the time until then is recorded. For a daemon, "
@@ -277,6 +284,17 @@ class Session {
 Manifest record(const std::vector<std::string>& command, const wire::Plan& plan, const Path& folder,
                 const Extras& extras) {
   return Session(command, plan, folder, extras).run();
+}
+
+Manifest time_alone(const std::vector<std::string>& command) {
+  Child child(command, {});
+  Manifest manifest{.command = command, .begin_ns = monotonic_now()};
+  child.release();
+  std::optional<int> status;
+  while (!status) status = child.wait(second);
+  manifest.end_ns = monotonic_now();
+  note_ending(child, status, manifest);
+  return manifest;
 }
 
 std::string check_perf_events() { return PerfSampler::open(0, {}) ? "" : perf_refusal(); }

@@ -7,6 +7,7 @@
 
 #include "base/text.hpp"
 #include "symbols/lookup.hpp"
+#include "symbols/symbolizer.hpp"
 
 namespace culprit::record {
 namespace {
@@ -15,7 +16,7 @@ double decode(std::uint64_t bits, std::uint64_t size, VariableSampler::Type type
   if (type == VariableSampler::Type::real)
     return size == 4 ? std::bit_cast<float>(static_cast<std::uint32_t>(bits)) : std::bit_cast<double>(bits);
   const std::uint64_t unused = 64 - 8 * size;
-  return type == VariableSampler::Type::integer
+  return type != VariableSampler::Type::unsigned_integer
              ? static_cast<double>(static_cast<std::int64_t>(bits << unused) >> unused)
              : static_cast<double>(bits);
 }
@@ -37,8 +38,9 @@ void VariableSampler::survey(pid_t id) {
                                (binary->first_address() & ~std::uint64_t{4095});
     for (const auto& [symbol, type] : types_) {
       const std::vector<symbols::Extent> found = symbols::find_symbols(*binary, symbol, false);
-      if (found.size() == 1 && found[0].size > 0 && found[0].size <= 8)
-        process.places.push_back({symbol, bias + found[0].address, found[0].size});
+      if (found.size() != 1 || found[0].size == 0 || found[0].size > 8) continue;
+      const bool is_real = type == Type::declared && symbols::Symbolizer(binary, true).is_real(found[0].address);
+      process.places.push_back({symbol, bias + found[0].address, found[0].size, is_real ? Type::real : type});
     }
   }
   for (std::filesystem::directory_iterator task(folder / "task", problem); !problem && task != end(task);
@@ -61,7 +63,7 @@ void VariableSampler::sample(pid_t root, Ns time) {
       const iovec here{&bits, place.size};
       const iovec there{std::bit_cast<void*>(place.address), place.size};
       if (process_vm_readv(id, &here, 1, &there, 1, 0) > 0)
-        readings[place.symbol].push_back({time, id, decode(bits, place.size, types_[place.symbol])});
+        readings[place.symbol].push_back({time, id, decode(bits, place.size, place.type)});
     }
   }
 }

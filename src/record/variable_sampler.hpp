@@ -14,7 +14,12 @@ namespace culprit::record {
 
 class VariableSampler {
  public:
-  enum class Type : std::uint8_t { integer, unsigned_integer, real };
+  enum class Type : std::uint8_t {
+    integer,
+    unsigned_integer,
+    real,
+    declared,  ///< Real if debug information says so, and otherwise an integer.
+  };
   struct Reading {
     Ns time = 0;
     pid_t process = 0;
@@ -33,6 +38,7 @@ class VariableSampler {
     std::string symbol;
     std::uint64_t address = 0;
     std::uint64_t size = 0;
+    Type type = Type::integer;
   };
   struct Process {
     std::string executable;

@@ -1,32 +1,9 @@
-#include "report/json.hpp"
-
-#include <nlohmann/json.hpp>
 #include <span>
+
+#include "report/json_parts.hpp"
 
 namespace culprit::report {
 namespace {
-
-using Json = nlohmann::ordered_json;
-
-constexpr int schema = 1;
-
-template <class T>
-Json or_null(const std::optional<T>& value) {
-  return value ? Json(*value) : Json();
-}
-
-Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
-Json index_or_null(int index) { return index >= 0 ? Json(index) : Json(); }
-Json line_or_null(int line) { return line > 0 ? Json(line) : Json(); }
-
-template <class Row, class Convert>
-Json list(const std::vector<Row>& rows, Convert convert) {
-  Json all = Json::array();
-  for (const Row& row : rows) all.push_back(convert(row));
-  return all;
-}
-
-std::string dump(const Json& json) { return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n"; }
 
 Json site_json(const diagnosis::Site& site) {
   return {{"function", or_null(site.function)}, {"file", or_null(site.file)},
@@ -43,48 +20,33 @@ Json share_json(const diagnosis::Share& share) {
 
 Json span_json(double from_s, double to_s) { return {{"from_s", from_s}, {"to_s", to_s}}; }
 
-Json finding_json(const diagnosis::Finding& finding) {
-  Json cause = site_json(finding.cause);
-  cause["locations"] = finding.locations;
-  cause["object"] = or_null(finding.object);
-  return {{"kind", finding.kind},
-          {"summary", finding.summary},
-          {"explanation", finding.explanation},
-          {"advice", finding.advice},
-          {"symptom", site_json(finding.symptom)},
-          {"cause", cause},
-          {"breakdown", list(finding.breakdown, share_json)},
-          {"when", span_json(finding.from_s, finding.to_s)},
-          {"phase", or_null(finding.phase)},
-          {"lost_s", finding.lost_s},
-          {"gain_s", finding.gain_s},
-          {"gain_low_s", finding.gain_low_s},
-          {"gain_high_s", finding.gain_high_s},
-          {"gain_alone_s", finding.gain_alone_s},
-          {"together_with", finding.together_with},
-          {"joint_gain_s", or_null(finding.joint_gain_s)},
-          {"explained_by", finding.explained_by},
-          {"in_pattern", or_null(finding.in_pattern)},
-          {"verified", nullptr}};
+Json verification_json(const std::optional<diagnosis::Verification>& one) {
+  if (!one) return {};
+  return {{"verdict", one->verdict},
+          {"predicted_s", or_null(one->predicted_s)},
+          {"measured_s", or_null(one->measured_s)},
+          {"delay_s", or_null(one->delay_s)},
+          {"reason", one->reason}};
 }
 
-Json run_json(const diagnosis::Run& run) {
-  return {{"id", or_null(run.id)},
-          {"wall_s", run.wall_s},
-          {"locations", run.location_names.size()},
-          {"events", run.events},
-          {"messages", run.messages},
-          {"complete", run.complete},
-          {"exit_status", or_null(run.exit_status)},
-          {"command", run.command},
-          {"location_names", run.location_names},
-          {"ranks", run.ranks},
-          {"unmatched_messages", run.unmatched_messages},
-          {"cores", run.cores},
-          {"coverage", run.coverage},
-          {"sampler", or_null(run.sampler)},
-          {"format", run.format},
-          {"overhead", or_null(run.overhead)}};
+Json perturbation_json(const std::optional<diagnosis::Perturbation>& one) {
+  if (!one) return {{"checked", false}, {"disturbed", nullptr}};
+  return {{"checked", true},
+          {"disturbed", one->is_disturbed},
+          {"slowdown", one->slowdown},
+          {"period_s", or_null(one->period_s)},
+          {"base_period_s", or_null(one->base_period_s)},
+          {"spectral_distance", one->spectral_distance},
+          {"rejected", one->rejected}};
+}
+
+Json claim_json(const diagnosis::Claim& claim) {
+  Json values = Json::object();
+  for (const auto& [name, value] : claim.values) values[name] = value;
+  return {{"statement", claim.statement},
+          {"verdict", claim.verdict},
+          {"values", values},
+          {"reason", or_null(claim.reason)}};
 }
 
 Json efficiency_json(const std::optional<diagnosis::Efficiency>& efficiency) {
@@ -190,6 +152,50 @@ Json search_json(const diagnosis::Search& search) {
 
 }  // namespace
 
+Json finding_json(const diagnosis::Finding& finding) {
+  Json cause = site_json(finding.cause);
+  cause["locations"] = finding.locations;
+  cause["object"] = or_null(finding.object);
+  return {{"kind", finding.kind},
+          {"summary", finding.summary},
+          {"explanation", finding.explanation},
+          {"advice", finding.advice},
+          {"symptom", site_json(finding.symptom)},
+          {"cause", cause},
+          {"breakdown", list(finding.breakdown, share_json)},
+          {"when", span_json(finding.from_s, finding.to_s)},
+          {"phase", or_null(finding.phase)},
+          {"lost_s", finding.lost_s},
+          {"gain_s", finding.gain_s},
+          {"gain_low_s", finding.gain_low_s},
+          {"gain_high_s", finding.gain_high_s},
+          {"gain_alone_s", finding.gain_alone_s},
+          {"together_with", finding.together_with},
+          {"joint_gain_s", or_null(finding.joint_gain_s)},
+          {"explained_by", finding.explained_by},
+          {"in_pattern", or_null(finding.in_pattern)},
+          {"verified", verification_json(finding.verified)}};
+}
+
+Json run_json(const diagnosis::Run& run) {
+  return {{"id", or_null(run.id)},
+          {"wall_s", run.wall_s},
+          {"locations", run.location_names.size()},
+          {"events", run.events},
+          {"messages", run.messages},
+          {"complete", run.complete},
+          {"exit_status", or_null(run.exit_status)},
+          {"command", run.command},
+          {"location_names", run.location_names},
+          {"ranks", run.ranks},
+          {"unmatched_messages", run.unmatched_messages},
+          {"cores", run.cores},
+          {"coverage", run.coverage},
+          {"sampler", or_null(run.sampler)},
+          {"format", run.format},
+          {"overhead", or_null(run.overhead)}};
+}
+
 std::string to_json(const diagnosis::Diagnosis& diagnosis) {
   Json efficiency = efficiency_json(diagnosis.efficiency);
   efficiency["mpi"] = efficiency_json(diagnosis.efficiency.mpi);
@@ -217,24 +223,29 @@ std::string to_json(const diagnosis::Diagnosis& diagnosis) {
   const auto wait = [](const diagnosis::Wait& row) -> Json {
     return {{"kind", row.kind}, {"site", site_json(row.site)}, {"seconds", row.seconds}};
   };
-  return dump(
-      {{"schema", schema},
-       {"run", run_json(diagnosis.run)},
-       {"warnings", diagnosis.warnings},
-       {"findings", list(diagnosis.findings, finding_json)},
-       {"gate", diagnosis.gate ? Json{{"passed", diagnosis.gate->passed}, {"reason", diagnosis.gate->reason}} : Json()},
-       {"efficiency", efficiency},
-       {"critical_path", list(diagnosis.critical_path, share_json)},
-       {"blame", list(diagnosis.blame, share_json)},
-       {"waits", list(diagnosis.waits, wait)},
-       {"by_location", list(diagnosis.by_location, location)},
-       {"regions", list(diagnosis.regions, region)},
-       {"phases", list(diagnosis.phases, episode_json)},
-       {"states", list(diagnosis.states, episode_json)},
-       {"progress", list(diagnosis.progress, progress)},
-       {"tables", tables_json(diagnosis.tables)},
-       {"pattern", pattern_json(diagnosis.patterns)},
-       {"search", search_json(diagnosis.search)}});
+  return dump({{"schema", schema},
+               {"run", run_json(diagnosis.run)},
+               {"warnings", diagnosis.warnings},
+               {"findings", list(diagnosis.findings, finding_json)},
+               {"gate", gate_json(diagnosis.gate)},
+               {"hypotheses", list(diagnosis.claims, claim_json)},
+               {"suspects", list(diagnosis.suspects,
+                                 [](const auto& one) -> Json {
+                                   return {{"function", one.first}, {"verified", verification_json(one.second)}};
+                                 })},
+               {"perturbation", perturbation_json(diagnosis.perturbation)},
+               {"efficiency", efficiency},
+               {"critical_path", list(diagnosis.critical_path, share_json)},
+               {"blame", list(diagnosis.blame, share_json)},
+               {"waits", list(diagnosis.waits, wait)},
+               {"by_location", list(diagnosis.by_location, location)},
+               {"regions", list(diagnosis.regions, region)},
+               {"phases", list(diagnosis.phases, episode_json)},
+               {"states", list(diagnosis.states, episode_json)},
+               {"progress", list(diagnosis.progress, progress)},
+               {"tables", tables_json(diagnosis.tables)},
+               {"pattern", pattern_json(diagnosis.patterns)},
+               {"search", search_json(diagnosis.search)}});
 }
 
 std::string to_json(const diagnosis::Search& search) {

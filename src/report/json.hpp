@@ -5,7 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "diagnosis/behaviour.hpp"
 #include "diagnosis/diagnosis.hpp"
+#include "diagnosis/scaling.hpp"
 #include "store/store.hpp"
 
 namespace culprit::report {
@@ -34,6 +36,10 @@ struct Recorded {
 std::string to_json(const diagnosis::Diagnosis& diagnosis);
 /// For --plan.
 std::string to_json(const diagnosis::Search& search);
+std::string to_json(const diagnosis::Behaviour& behaviour);
+std::string to_json(const diagnosis::Scaling& scaling);
+std::string to_json(const diagnosis::Comparison& comparison);
+std::string to_json(const std::vector<store::StoredClaim>& claims);
 std::string to_json(const Recorded& recorded);
 std::string to_json(const Exported& exported);
 std::string to_json(const std::vector<store::StoredRun>& runs, const std::vector<store::Note>& notes);

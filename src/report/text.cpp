@@ -37,6 +37,55 @@ void write_verdict(Page& page, const Diagnosis& diagnosis) {
                       diagnosis.combined_gain_s ? fmt::format(", and could reach {:.4g}", count / fixed_s) : ""));
 }
 
+std::string describe(const diagnosis::Verification& one) {
+  if (!one.measured_s) return fmt::format("Not verified. {}", one.reason);
+  return fmt::format("{}: delaying it by {} slowed the run by {}, where the replay predicts {}. {}",
+                     one.verdict == "confirmed" ? "Confirmed"
+                     : one.verdict == "refuted" ? "Refuted"
+                                                : "Inconclusive",
+                     format_seconds(one.delay_s.value_or(0)), format_seconds(std::max(*one.measured_s, 0.0)),
+                     format_seconds(one.predicted_s.value_or(0)), one.reason);
+}
+
+void write_claims(Page& page, const Diagnosis& diagnosis) {
+  for (const diagnosis::Claim& claim : diagnosis.claims) {
+    std::string values;
+    for (const auto& [name, value] : claim.values)
+      values += fmt::format("{} {} is {:.3g}", values.empty() ? ":" : ",", name, value);
+    page.blank();
+    page.paragraph(
+        "", trim(fmt::format("The hypothesis '{}' is {}{}. {}", claim.statement, claim.verdict, values, claim.reason)));
+  }
+  for (const auto& [function, verification] : diagnosis.suspects) {
+    page.blank();
+    page.paragraph("", fmt::format("Does {} hold the run up? {}", function, describe(verification)));
+  }
+}
+
+void write_overhead(Page& page, const Diagnosis& diagnosis) {
+  const std::string estimate = diagnosis.run.overhead
+                                   ? fmt::format("Measuring added about {}.", format_share(*diagnosis.run.overhead))
+                                   : "What measuring added is not known.";
+  const std::optional<diagnosis::Perturbation>& check = diagnosis.perturbation;
+  if (!check)
+    return page.paragraph(
+        "",
+        fmt::format("{} {} not checked.", estimate,
+                    diagnosis.search.runs > 1 ? "Perturbation was" : "In a single run, perturbation was"),
+        Ink::faint);
+  std::string text =
+      fmt::format("{} Against base instrumentation the run took {:+.0f}%", estimate, check->slowdown * 100);
+  if (check->period_s && check->base_period_s)
+    text += fmt::format(", with a period of {} for {}", format_seconds(*check->period_s),
+                        format_seconds(*check->base_period_s));
+  text += check->is_disturbed ? ", so measuring has disturbed it, and the findings may be wrong. More runs, with "
+                                "--max-runs, may let it measure more lightly."
+                              : ", so it is not disturbed.";
+  if (!check->rejected.empty())
+    text += fmt::format(" Heavier measuring did disturb it: {}.", fmt::join(check->rejected, ", "));
+  page.paragraph("", text, check->is_disturbed ? Ink::warning : Ink::faint);
+}
+
 void write_critical_path(Page& page, const Diagnosis& diagnosis) {
   double whole_s = 0;
   for (const diagnosis::Share& share : diagnosis.critical_path) whole_s += share.seconds;
@@ -86,6 +135,12 @@ void write_finding(Page& page, const Diagnosis& diagnosis, std::size_t index, bo
                              format_seconds(finding.gain_s), format_share(finding.gain_s / diagnosis.run.wall_s),
                              format_seconds(finding.gain_low_s), format_seconds(finding.gain_high_s), joint),
                  Ink::gain);
+  if (finding.is_in_one_phase && finding.phase.empty())
+    page.paragraph(indent, fmt::format("It is in the phase from {} to {}.", format_seconds(finding.from_s),
+                                       format_seconds(finding.to_s)));
+  if (finding.verified)
+    page.paragraph(indent, describe(*finding.verified),
+                   finding.verified->verdict == "confirmed" ? Ink::plain : Ink::warning);
   if (in_full) {
     page.blank();
     if (!finding.in_pattern.empty()) page.paragraph(indent, finding.in_pattern);
@@ -113,6 +168,7 @@ std::string text_report(const Diagnosis& diagnosis, Style style) {
   Page page(style);
   write_verdict(page, diagnosis);
   write_pattern_name(page, diagnosis);
+  write_claims(page, diagnosis);
   const std::size_t listed = std::min(diagnosis.findings.size(), findings_listed);
   for (std::size_t index = 0; index < listed; ++index) write_finding(page, diagnosis, index, index < findings_in_full);
   if (diagnosis.findings.size() > listed) {
@@ -130,8 +186,7 @@ std::string text_report(const Diagnosis& diagnosis, Style style) {
     page.line(
         fmt::format("Reused {} of {} runs from the store; --fresh runs them again.", reused, diagnosis.search.runs));
   for (const std::string& warning : diagnosis.warnings) page.paragraph("", warning, Ink::warning);
-  if (diagnosis.run.overhead)
-    page.line(fmt::format("Measuring added about {}.", format_share(*diagnosis.run.overhead)), Ink::faint);
+  write_overhead(page, diagnosis);
   if (diagnosis.gate) {
     page.paragraph(
         "", fmt::format("--fail-above {}: {}", diagnosis.gate->passed ? "passed" : "failed", diagnosis.gate->reason),
@@ -140,6 +195,10 @@ std::string text_report(const Diagnosis& diagnosis, Style style) {
   page.blank();
   const std::string run = diagnosis.run.id.empty() ? shell_join(diagnosis.run.paths) : diagnosis.run.id;
   page.line(fmt::format("See the evidence:  culprit explain {}{}", run, diagnosis.findings.empty() ? "" : " 1"));
+  if (!diagnosis.findings.empty() && !diagnosis.run.command.empty() &&
+      shell_join(diagnosis.run.command).size() <= longest_command)
+    page.line(fmt::format("After your fix:    culprit compare --before {} --after '<fixed command>'",
+                          shell_join({shell_join(diagnosis.run.command)})));
   return page.text();
 }
 

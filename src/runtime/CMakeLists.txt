@@ -16,7 +16,7 @@ function(culprit_injected target name)
 endfunction()
 
 add_library(culprit_runtime SHARED
-  calls.cpp chunks.cpp clock.cpp files.cpp libraries.cpp marks.cpp modules.cpp next.cpp process.cpp stacks.cpp
+  calls.cpp chunks.cpp clock.cpp delay.cpp files.cpp libraries.cpp marks.cpp modules.cpp next.cpp process.cpp stacks.cpp
   thread.cpp timer.cpp
   io/descriptors.cpp io/idle.cpp io/streams.cpp
   mpi/binding.cpp mpi/recording.cpp mpi/stubs_x86_64.cpp

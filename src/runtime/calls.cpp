@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/chunks.hpp"
+#include "runtime/delay.hpp"
 #include "runtime/files.hpp"
 #include "runtime/stacks.hpp"
 
@@ -130,6 +131,7 @@ Detail charge_budget(Thread& thread, std::uint64_t caller, std::uint64_t target,
 void begin_call(Thread& thread, const Origin& origin, Call& call) {
   const Bookkeeping guard(thread);
   call.thread_id = thread.id;
+  delay_call(origin.caller);
   if (call.begin_ns == 0) call.begin_ns = now();  // First, so that our own time is inside the call and is not work.
   flush_due_folds(thread, call.begin_ns);
   if (call.detail == Detail::by_budget) call.detail = charge_budget(thread, origin.caller, call.target, call.begin_ns);

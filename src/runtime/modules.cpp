@@ -9,6 +9,7 @@
 #include <cstring>
 
 #include "runtime/chunks.hpp"
+#include "runtime/delay.hpp"
 #include "runtime/next.hpp"
 #include "runtime/openmp/library.hpp"
 #include "runtime/process.hpp"
@@ -55,6 +56,7 @@ int report_module(dl_phdr_info* module, std::size_t /*size*/, void* context) {
   if (module->dlpi_name[0] == '\0') runtime.executable_bias = module->dlpi_addr;
   std::array<char, 1024> path;
   append(report.thread, record, path.data(), path_of(module->dlpi_name, path));
+  note_module_for_delay(path.data(), module->dlpi_addr);
   return 0;
 }
 

@@ -29,6 +29,7 @@ struct Runtime {
   std::uint32_t families;
   std::uint32_t last_process_id;  ///< In a new child, its parent's.
   std::uint64_t executable_bias;
+  bool delays;                 ///< The module that is to be delayed is in this process.
   std::int64_t clock_lead_ns;  ///< Of this process's time namespace over the launcher's.
   int (*clock)(clockid_t, timespec*);
 };
@@ -61,6 +62,7 @@ inline Thread* recorder_for(wire::Family family) {
   Thread* thread = this_thread;
   if (thread == nullptr || thread->id == 0) [[unlikely]]
     return adopt_thread();
+  if (thread->is_left_out && (family & wire::lifetimes) == 0) return nullptr;
   return thread->busy || (family & ~thread->muted) == 0 ? nullptr : thread;
 }
 

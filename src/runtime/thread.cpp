@@ -85,6 +85,8 @@ void leave_seat(Thread& thread) { runtime.process->seat_taken[&thread - runtime.
 void start_thread(Thread& thread) {
   const Bookkeeping guard(thread);
   thread.id = raw_syscall(SYS_gettid);
+  const std::uint32_t only = runtime.arena->plan.only_thread;
+  thread.is_left_out = only != 0 && (thread.ticket + 1 != only || (only == 1 && thread.id != runtime.process->id));
   this_thread = &thread;
   find_stack(thread);
   if (has_exit_key) pthread_setspecific(exit_key, &thread);

@@ -76,6 +76,7 @@ struct Progress {
 struct Thread {
   std::uint32_t id;  ///< 0 if unused.
   bool busy;         ///< In our own bookkeeping, so a signal handler's calls must pass through.
+  bool is_left_out;  ///< The plan traces only another thread.
   std::uint8_t hold_count;
   std::uint8_t fold_count;
   std::uint8_t exit_rounds;

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "runtime/chunks.hpp"
+#include "runtime/delay.hpp"
 #include "runtime/next.hpp"
 #include "runtime/process.hpp"
 #include "runtime/stacks.hpp"
@@ -59,6 +60,11 @@ void on_signal(int number, siginfo_t* info, void* context) {
   Thread* thread = this_thread;
   if (thread == nullptr || !thread->has_timer) return;
   if (phase() == wire::Phase::recording) take_sample(*thread, info->si_overrun, *static_cast<ucontext_t*>(context));
+  if (runtime.delays && delay_at(registers_of(*static_cast<ucontext_t*>(context))[wire::program_counter], false)) {
+    // The spin must not count towards the next tick, which would then fall on the same instruction.
+    const itimerspec ticks{{0, period_ns()}, {0, period_ns() / 2}};
+    raw_syscall(SYS_timer_settime, thread->timer, 0, &ticks, 0);
+  }
   if (phase() == wire::Phase::stopped) {
     const itimerspec never{};
     raw_syscall(SYS_timer_settime, thread->timer, 0, &never, 0);

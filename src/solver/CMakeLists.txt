@@ -2,8 +2,10 @@ culprit_layer(solver
   SOURCES classify.cpp conclude.cpp formula.cpp knowledge.cpp solver.cpp wording.cpp
           engine/partner.cpp engine/search.cpp
           experiments/analyses.cpp experiments/inputs.cpp experiments/runs.cpp experiments/scripts.cpp
+          hypotheses/claims.cpp hypotheses/perturbation.cpp hypotheses/phases.cpp hypotheses/suspects.cpp hypotheses/verify.cpp
+          studies/compare.cpp studies/model.cpp studies/sweep.cpp
           methodologies/profiles.cpp methodologies/ptopp.cpp methodologies/w3.cpp
           patterns/inference.cpp patterns/instance.cpp patterns/joining.cpp
           views/model.cpp views/views.cpp
-  USES culprit_analysis culprit_formats culprit_rules culprit_store
+  USES culprit_analysis culprit_formats culprit_models culprit_rules culprit_store
   PRIVATE system::muparser tomlplusplus::tomlplusplus)

@@ -27,15 +27,11 @@ int add_settings(Workspace& work) {
     return work.experiment(name);
   };
   if (!wishes.serial_command.empty()) add("serial", "serial").command = wishes.serial_command;
-  const std::string mark = "{" + wishes.parameter + "}";
   for (const std::string& value : wishes.values) {
     Experiment& experiment =
         add(&value == &wishes.values.back() ? main_experiment : wishes.parameter + "=" + value, value);
-    for (std::string& word : experiment.command) {
-      for (std::size_t at = 0; (at = word.find(mark, at)) != std::string::npos; at += value.size())
-        word.replace(at, mark.size(), value);
-    }
-    if (experiment.command == work.request.command) experiment.variables = {{wishes.parameter, value}};
+    if (!fill_parameter(experiment.command, wishes.parameter, value))
+      experiment.variables = {{wishes.parameter, value}};
   }
   return count + (wishes.values.empty() ? 1 : 0);
 }
@@ -60,14 +56,20 @@ void state_wishes(Workspace& work) {
     work.views = read_views(wishes.views);
     work.have("model");
   }
-  const int needed = add_settings(work);
+  if (wishes.verifies) work.have("wish-to-verify");
+  if (wishes.max_overhead) work.have("overhead-limit");
+  if (!wishes.hypotheses.empty() && pose_claims(work, "")) work.have("claims");
+  work.lists_waits |= wishes.lists_waits;
+  for (const std::string& name : wishes.variables) work.variables.add(name, record::VariableSampler::Type::declared);
+  const int needed =
+      add_settings(work) + (wishes.verifies ? static_cast<int>(work.engine.global("verifying-runs")) : 0);
   int runs = request.command.empty() ? 0 : wishes.max_runs > 0 ? wishes.max_runs : needed;
   if (runs > 1 && !can_repeat_input(work.input_offset)) {
     work.diagnosis.warnings.emplace_back(
         "The program ran only once, since its input is a pipe. Give it a file to allow more runs.");
     runs = 1;
   }
-  if (runs > 1 && wishes.may_reuse && request.recording.empty()) work.have("leave-to-reuse");
+  if (runs > 1 && wishes.may_reuse && !wishes.verifies && request.recording.empty()) work.have("leave-to-reuse");
   work.set_runs_left(runs);
   if (request.store.empty() || !store::Store::exists(request.store)) return;
   work.keep([&](store::Store& store) {
@@ -95,7 +97,8 @@ Experiment& Workspace::experiment(const std::string& name) {
   std::unique_ptr<Experiment>& known = experiments[name];
   if (known) return *known;
   known = std::make_unique<Experiment>();
-  std::tie(known->command, known->plan) = std::tie(request.command, request.plan);
+  std::tie(known->command, known->plan, known->variables) =
+      std::tie(request.command, request.plan, request.environment);
   if (request.command.empty()) std::tie(known->folder, known->run) = std::tie(request.recording, request.run_id);
   return *known;
 }
@@ -127,7 +130,7 @@ void Workspace::save_search() {
   search_id = stored.id;
 }
 
-diagnosis::Diagnosis diagnose(const Request& request) {
+Solved solve(const Request& request) {
   Workspace work{request};
   state_wishes(work);
   std::string failure;
@@ -139,13 +142,15 @@ diagnosis::Diagnosis diagnose(const Request& request) {
   if (!failure.empty())
     throw Error(
         fmt::format("the search ended with no diagnosis: {}. Mend or leave out the rules that were added.", failure));
-  if (request.wishes.only_plans) return std::move(work.diagnosis);
+  if (request.wishes.only_plans) return {std::move(work.diagnosis)};
   work.keep([&](store::Store& store) { store_result(work, store); });
   work.save_search();
   const Experiment& main = work.main();
   if (request.export_to)
     request.export_to({main.recording.trace, main.analysis.wait_lists, main.analysis.totals, work.diagnosis});
-  return std::move(work.diagnosis);
+  return {std::move(work.diagnosis), std::move(work.experiments[main_experiment]), std::move(work.variables)};
 }
+
+diagnosis::Diagnosis diagnose(const Request& request) { return solve(request).diagnosis; }
 
 }  // namespace culprit::solver

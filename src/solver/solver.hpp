@@ -27,7 +27,13 @@ struct Wishes {
   bool is_interactive = false;
   bool may_reuse = true;
   bool runs_scripts = true;
-  std::vector<std::string> patterns;  ///< In place of recognising them, outermost first. "none" ends the list.
+  std::vector<std::string> hypotheses;  ///< The user's own, as expressions.
+  bool verifies = false;
+  std::vector<std::string> suspects;  ///< Functions to verify besides the findings.
+  std::optional<double> max_overhead;
+  bool lists_waits = false;
+  std::vector<std::string> variables;  ///< To be sampled.
+  std::vector<std::string> patterns;   ///< In place of recognising them, outermost first. "none" ends the list.
 };
 
 struct Request {
@@ -45,11 +51,15 @@ struct Request {
   /// Given the trace and its waits at the end.
   std::function<void(const formats::exports::Subject&)> export_to;
   Wishes wishes;
-  Path store;          ///< Where the search is kept, if anywhere.
-  std::string run_id;  ///< Of `recording` in it, if known.
+  Path store;                                                    ///< Where the search is kept, if anywhere.
+  std::string run_id;                                            ///< Of `recording` in it, if known.
+  std::vector<std::pair<std::string, std::string>> environment;  ///< To add for the program.
 };
 
 /// Posts the goal of diagnosing the run, and pursues it as the rules say.
 diagnosis::Diagnosis diagnose(const Request& request);
+
+/// What a plan measures, in words.
+std::string describe(const wire::Plan& plan);
 
 }  // namespace culprit::solver

@@ -7,6 +7,7 @@
 
 #include "analysis/focus/costs.hpp"
 #include "formats/recording.hpp"
+#include "models/behaviour/spectrum.hpp"
 #include "record/recorder.hpp"
 #include "record/variable_sampler.hpp"
 #include "rules/engine.hpp"
@@ -46,6 +47,13 @@ struct Lead {
   int depth = 0;
 };
 
+/// What is compared to see whether measuring has changed a run.
+struct Footprint {
+  Ns time = 0;
+  std::optional<double> period_s;
+  models::Spectrum spectrum;
+};
+
 struct Workspace {
   const Request& request;
   rules::Engine engine{request.knowledge, request.wishes.knowledge};
@@ -61,6 +69,8 @@ struct Workspace {
   std::vector<View> views;
   record::VariableSampler variables;
   Patterns patterns;
+  std::vector<Footprint> base_footprints;
+  std::vector<std::string> disturbing;  ///< Experiments.
 
   Experiment& experiment(const std::string& name);
   Experiment& main() { return experiment(main_experiment); }
@@ -86,7 +96,25 @@ Transformation describe_run, replay_proposals, find_fix_sets, classify_candidate
 Transformation pose_hypotheses, test_hypothesis, refine_hypothesis, sum_up_search;
 Transformation compare_runs, weigh_time, choose_sites, report_sites;
 Transformation recognise_pattern, take_pattern, infer_level, show_inference;
+Transformation pose_claims, test_claims, check_perturbation, place_in_phases, model_states, verify_causes;
 Transformation pose_views, trace_view, sample_view, evaluate_views;
+
+/// A run of the main experiment's command that is not kept. Nothing if no run is left, or if it fails.
+std::optional<formats::Recording> run_trial(Workspace& work, const wire::Plan& plan, const wire::Delay& delay = {});
+
+/// From the first return from MPI_Init to the last call of MPI_Finalize, or else the whole run.
+Ns time_of_interest(const trace::Trace& trace);
+
+/// The number of the thread that synchronises most often.
+std::uint32_t thread_to_trace(const trace::Trace& trace);
+
+/// A diagnosis, with what it rests on.
+struct Solved {
+  diagnosis::Diagnosis diagnosis;
+  std::unique_ptr<Experiment> main;
+  record::VariableSampler variables;
+};
+Solved solve(const Request& request);
 
 /// For one that the user's rules declare, with a script or a question.
 bool run_users_transformation(Workspace& work, const rules::Fact& declaration, const std::string& subject);

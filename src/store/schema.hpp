@@ -39,6 +39,12 @@ CREATE TABLE hypotheses (
   search INTEGER REFERENCES searches, number INTEGER, why TEXT, place TEXT, from_s REAL, to_s REAL, verdict TEXT,
   value REAL, threshold REAL, parent INTEGER, PRIMARY KEY (search, number));
 CREATE TABLE notes (id INTEGER PRIMARY KEY, written TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP, text TEXT NOT NULL);
+)",
+    R"(
+CREATE TABLE claims (
+  id INTEGER PRIMARY KEY AUTOINCREMENT, written TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP, parent INTEGER, kind TEXT NOT NULL,
+  statement TEXT NOT NULL, verdict TEXT NOT NULL, estimate TEXT NOT NULL, instrumentation TEXT NOT NULL, run TEXT NOT NULL,
+  folder TEXT NOT NULL, arguments TEXT NOT NULL);
 )"};
 
 }  // namespace culprit::store

@@ -128,6 +128,34 @@ std::optional<StoredSearch> Store::search_of(const std::string& id) {
   return found;
 }
 
+void Store::add_claim(const StoredClaim& claim) {
+  execute(
+      "INSERT INTO claims (parent, kind, statement, verdict, estimate, instrumentation, run, folder, arguments) "
+      "VALUES (coalesce(?, (SELECT max(id) FROM claims)), ?, ?, ?, ?, ?, ?, ?, ?)",
+      {claim.parent.empty() ? Value() : Value(claim.parent), claim.kind, claim.statement, claim.verdict, claim.estimate,
+       claim.instrumentation, claim.run, claim.folder.string(), fmt::format("{}", fmt::join(claim.arguments, "\x1F"))});
+}
+
+std::vector<StoredClaim> Store::claims() {
+  std::vector<StoredClaim> all;
+  execute("SELECT * FROM claims ORDER BY id", {}, [&](sqlite3_stmt* row) {
+    const std::string arguments = text_at(row, 10);
+    const std::vector<std::string_view> words = split(arguments, '\x1F');
+    all.push_back({text_at(row, 0),
+                   text_at(row, 1),
+                   text_at(row, 2),
+                   text_at(row, 3),
+                   text_at(row, 4),
+                   text_at(row, 5),
+                   text_at(row, 6),
+                   text_at(row, 7),
+                   text_at(row, 8),
+                   text_at(row, 9),
+                   {words.begin(), words.end()}});
+  });
+  return all;
+}
+
 void Store::add_note(const std::string& text) { execute("INSERT INTO notes (text) VALUES (?)", {text}); }
 
 std::vector<Note> Store::notes() {

@@ -59,6 +59,16 @@ struct Note {
   std::string written, text;
 };
 
+/// One link in the chain of hypotheses that a user has tested.
+struct StoredClaim {
+  std::string id, written;
+  std::string parent;  ///< The one that it tries again, or else the one before it.
+  std::string kind;    ///< "weak", "strong" or "cause".
+  std::string statement, verdict, estimate, instrumentation, run;
+  Path folder;
+  std::vector<std::string> arguments;  ///< Of the command that tested it.
+};
+
 /// The runs of one folder, in SQLite. Several processes may use it at once. Every failure is an Error.
 class Store {
  public:
@@ -98,6 +108,10 @@ class Store {
   /// On work that belongs to no run.
   void add_note(const std::string& text);
   std::vector<Note> notes();
+
+  void add_claim(const StoredClaim& claim);
+  /// Oldest first.
+  std::vector<StoredClaim> claims();
 
  private:
   using Value = std::variant<std::monostate, std::int64_t, double, std::string>;

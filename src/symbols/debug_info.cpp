@@ -212,18 +212,31 @@ std::vector<SourceFrame> DebugInfo::frames_at(std::uint64_t address) {
   return frames;
 }
 
-std::string DebugInfo::member_at(std::uint64_t address, std::uint64_t offset) {
+std::optional<Dwarf_Die> DebugInfo::type_at(std::uint64_t address) {
   if (units_.size() <= most_units_for_variables) {
     for (auto unit = units_.begin(); unit != units_.end() && !variables_.contains(address); ++unit) index(*unit);
   }
   const auto found = variables_.find(address);
   Dwarf_Attribute attribute;
   Dwarf_Die type;
-  if (found != variables_.end() &&
-      dwarf_formref_die(dwarf_attr_integrate(&found->second, DW_AT_type, &attribute), &type) != nullptr) {
-    return member_path(type, offset);
-  }
+  if (found == variables_.end() ||
+      dwarf_formref_die(dwarf_attr_integrate(&found->second, DW_AT_type, &attribute), &type) == nullptr)
+    return std::nullopt;
+  return type;
+}
+
+std::string DebugInfo::member_at(std::uint64_t address, std::uint64_t offset) {
+  if (const std::optional<Dwarf_Die> type = type_at(address)) return member_path(*type, offset);
   return offset == 0 ? "" : "+" + std::to_string(offset);
+}
+
+unsigned DebugInfo::encoding_at(std::uint64_t address) {
+  std::optional<Dwarf_Die> type = type_at(address);
+  Dwarf_Attribute attribute;
+  Dwarf_Word encoding = 0;
+  if (type && dwarf_peel_type(&*type, &*type) == 0)
+    dwarf_formudata(dwarf_attr(&*type, DW_AT_encoding, &attribute), &encoding);
+  return encoding;
 }
 
 }  // namespace culprit::symbols

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -26,7 +27,12 @@ class DebugInfo {
   /// The path to the member `offset` bytes into the variable at `address`, such as ".queue[2].lock".
   std::string member_at(std::uint64_t address, std::uint64_t offset);
 
+  /// DWARF's encoding of the variable at `address`, or 0 if it is unknown or no plain number.
+  unsigned encoding_at(std::uint64_t address);
+
  private:
+  std::optional<Dwarf_Die> type_at(std::uint64_t address);
+
   struct Range {
     std::uint64_t end;
     Dwarf_Die die;

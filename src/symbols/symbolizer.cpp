@@ -1,5 +1,6 @@
 #include "symbols/symbolizer.hpp"
 
+#include <dwarf.h>
 #include <fmt/format.h>
 #include <gelf.h>
 
@@ -85,6 +86,8 @@ std::string Symbolizer::variable_at(std::uint64_t address) {
   name.resize(std::min(name.find('.'), name.size()));  // GCC numbers a function's static variables.
   return debug_ ? name + debug_->member_at(symbol->begin, address - symbol->begin) : name;
 }
+
+bool Symbolizer::is_real(std::uint64_t address) { return debug_ && debug_->encoding_at(address) == DW_ATE_float; }
 
 std::string offset_name(std::string_view path, std::uint64_t address) {
   return fmt::format("{}+{:#x}", base_name(path), address);

@@ -35,6 +35,8 @@ class Symbolizer {
 
   /// The variable at an address, such as "queue.lock", or empty.
   std::string variable_at(std::uint64_t address);
+  /// False if that is not known.
+  bool is_real(std::uint64_t address);
 
  private:
   struct Symbol {

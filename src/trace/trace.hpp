@@ -182,6 +182,14 @@ struct Task {
   StackId stack;  ///< Where it was created.
 };
 
+/// Where a frame was seen in a recording.
+struct CodeAddress {
+  FrameId frame;
+  std::uint32_t module = 0;  ///< Among the recording's.
+  std::uint64_t address = 0;
+  std::uint32_t depth = 0;  ///< How many functions it is inlined in.
+};
+
 /// A sum over the whole run, for a trace that holds only part of it.
 struct Total {
   StackId stack;
@@ -215,6 +223,7 @@ struct Trace {
   Table<LocationId, Timeline> timelines;
   Table<ObjectId, Object> objects;
   Code code;
+  std::vector<CodeAddress> addresses;
 
   Ns duration = 0;  ///< Of what the trace holds.
   Ns wall = 0;      ///< Of the run, which is longer if only windows were kept.

@@ -77,6 +77,9 @@ struct alignas(4096) ArenaHeader {
   std::atomic<std::uint64_t> dropped;               ///< Records that found no chunk.
   std::atomic<std::int64_t> heartbeat_ns;           ///< When the launcher was last alive.
   std::array<Rendezvous, 1023> rendezvous;
+  Delay delay;
+  alignas(64) std::atomic<std::int64_t> delayed_ns;
+  std::atomic<std::int64_t> delays;
 
   static constexpr std::size_t bytes_for(std::uint32_t chunks) { return sizeof(ArenaHeader) + chunks * chunk_bytes; }
 
@@ -115,5 +118,6 @@ struct alignas(4096) ArenaHeader {
     return ((head >> 32U) + 1) << 32U | first;
   }
 };
+static_assert(sizeof(ArenaHeader) == 17 * 4096, "a killed launcher's arena must still be read");
 
 }  // namespace culprit::wire

@@ -21,16 +21,32 @@ enum Family : std::uint32_t {
 
 enum class Sampler : std::uint32_t { automatic, perf, timer, none };
 
-/// Addresses in the main executable, before relocation.
+/// Addresses before relocation.
 struct CodeRange {
   std::uint64_t begin = 0;
   std::uint64_t end = 0;
 };
 
+/// Slows some code down on purpose, to see whether the run slows down with it.
+struct Delay {
+  enum class Kind : std::uint32_t {
+    none,
+    in_code,   ///< Each timer sample that falls in the ranges spins.
+    at_calls,  ///< Each wrapped call from the ranges spins first.
+    by_sleep,  ///< The same, but it sleeps.
+  };
+  Kind kind = Kind::none;
+  std::int64_t each_ns = 0;
+  std::array<char, 256> module{};      ///< Its file name.
+  std::array<CodeRange, 64> ranges{};  ///< In order.
+};
+
 /// What to measure. It goes from the launcher to the runtime, and is kept in the recording.
 struct Plan {
   std::uint32_t families = all_families;
-  /// Calls made from these sites never fold. Unused entries are empty.
+  /// If not 0, one more than the number of the only thread of each process whose calls are recorded.
+  std::uint32_t only_thread = 0;
+  /// Calls made from these sites of the main executable never fold. Unused entries are empty.
   std::array<CodeRange, 8> sites{};
 
   std::int64_t delay_ns = 0;

@@ -24,6 +24,8 @@ struct Fix {
   std::set<Transfer> free_transfers;
   std::map<LocationId, double> time_factors;
   std::set<LocationId> without_lag;  ///< Their folded waits, and their wake-ups, were due to what the fix removes.
+  /// By location and step: time to add before its call, on a core and off it.
+  std::map<std::pair<LocationId, std::size_t>, std::pair<Ns, Ns>> delays;
   bool no_sync = false;
   bool no_spin = false;
   bool no_faults = false;

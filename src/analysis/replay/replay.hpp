@@ -28,6 +28,11 @@ class Replay {
   /// The wall time that the fix saves. It is scaled from the replay to the whole run.
   [[nodiscard]] Ns gain_of(const Fix& fix) const;
 
+  /// The wall time that a change adds, in a trace that is replayed whole.
+  [[nodiscard]] Ns cost_of(const Fix& change) const {
+    return run(scripts_.front(), change).end - scripts_.front().baseline;
+  }
+
   /// How far the replay with no fix is from the run, as a share of the run.
   [[nodiscard]] double error() const { return span_ == 0 ? 0 : std::abs(1 - ratio(baseline_, span_)); }
 

@@ -5,6 +5,8 @@
 #include <limits>
 #include <queue>
 
+#include "base/statistics.hpp"
+
 namespace culprit::analysis {
 namespace {
 
@@ -189,10 +191,14 @@ class Simulation {
     lock.queue.pop_front();
   }
 
+  [[nodiscard]] std::pair<Ns, Ns> delay_at(LocationId id) const {
+    return fix_.delays.empty() ? std::pair<Ns, Ns>() : value_at(fix_.delays, {id, runners_[id].step});
+  }
+
   bool compute(LocationId id, const Step& step) {
     const Runner& runner = runners_[id];
     const Ns cpu = step.work + (fix_.no_spin ? 0 : step.spin) + (runner.drops_sync ? 0 : step.sync) +
-                   (fix_.no_faults ? 0 : step.faults);
+                   (fix_.no_faults ? 0 : step.faults) + delay_at(id).first;
     const int sharing = sharing_at(runner, step, step.gap_middle);
     return occupy(id, sharing < 0 ? runner.stream : 1 + 2 * sharing, static_cast<double>(cpu) * runner.factor, true);
   }
@@ -256,7 +262,7 @@ class Simulation {
       bool stops = false;
       switch (phase) {
         case Phase::compute: stops = compute(id, step); break;
-        case Phase::block: stops = occupy(id, 0, static_cast<double>(step.unseen), true); break;
+        case Phase::block: stops = occupy(id, 0, static_cast<double>(step.unseen + delay_at(id).second), true); break;
         case Phase::gather: stops = wait_at(step.gathers, id); break;
         case Phase::open: stops = act(id, step); break;
         case Phase::pass: stops = pass(id, step); break;

@@ -2,76 +2,22 @@
 
 #include <fmt/format.h>
 
-#include <cctype>
-
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "formats/events/track.hpp"
-#include "formats/text/input.hpp"
-#include "formats/text/numbers.hpp"
+#include "formats/text/csv.hpp"
 
 namespace culprit::formats::csv {
 namespace {
 
 using events::Damage;
+using text::is_remark;
+using text::lower;
+using text::most_lines_in_field;
+using text::most_title_lines;
+using text::Row;
 
 constexpr std::size_t missing = ~std::size_t{0};
-constexpr std::size_t most_columns = 4096;
-constexpr int most_lines_in_field = 100;
-constexpr int most_title_lines = 100;
-
-std::string lower(std::string_view text) {
-  std::string all(trim(text));
-  for (char& c : all) c = c == '_' ? ' ' : static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return all;
-}
-
-/// One record's fields. Its strings are used again, so a row allocates nothing.
-class Row {
- public:
-  /// False if a quoted field goes on in the next line.
-  bool split(std::string_view line, char separator, bool continues = false) {
-    if (!continues) start(0);
-    bool is_quoted = continues;
-    for (std::size_t i = 0; i < line.size(); ++i) {
-      std::string& field = fields_[size_ - 1];
-      if (line[i] == '"' && is_quoted) {
-        is_quoted = line.substr(i + 1).starts_with('"');
-        if (is_quoted) field += line[++i];
-      } else if (line[i] == '"' && trim(field).empty()) {
-        is_quoted = true;
-      } else if (line[i] == separator && !is_quoted && size_ < most_columns) {
-        start(size_);
-      } else {
-        field += line[i];
-      }
-    }
-    if (is_quoted) fields_[size_ - 1] += ' ';
-    return !is_quoted;
-  }
-
-  /// Puts a name that has separators but no quotes together again.
-  void shorten_to(std::size_t size, std::size_t name, char separator) {
-    for (; size_ > size; --size_) {
-      (fields_[name] += separator) += fields_[name + 1];
-      std::rotate(fields_.begin() + static_cast<Ns>(name) + 1, fields_.begin() + static_cast<Ns>(name) + 2,
-                  fields_.begin() + static_cast<Ns>(size_));
-    }
-  }
-
-  [[nodiscard]] std::size_t size() const { return size_; }
-  std::string_view operator[](std::size_t i) const { return i < size_ ? trim(fields_[i]) : ""; }
-
- private:
-  void start(std::size_t index) {
-    size_ = index + 1;
-    if (fields_.size() < size_) fields_.resize(size_);
-    fields_[index].clear();
-  }
-
-  std::vector<std::string> fields_;
-  std::size_t size_ = 0;
-};
 
 struct Header {
   char separator = ',';
@@ -80,25 +26,8 @@ struct Header {
   std::optional<int> power;
 };
 
-bool is_remark(std::string_view line) {
-  return trim(line).empty() || line.starts_with('#') || starts_with_any(line, {"sep=", "\"sep="});
-}
-
-/// From the unit after "timestamp" to nanoseconds, which is what Pipit takes a bare number for.
-std::optional<int> power_of(std::string unit) {
-  const bool has_mu = contains_any(unit, {"µ", "μ", "\xB5"});
-  std::erase_if(unit, [](char c) { return c < 'a' || c > 'z'; });
-  if (unit.empty() || unit == "ns" || unit.starts_with("nano")) return 0;
-  if (has_mu || unit == "us" || unit.starts_with("micro")) return 3;
-  if (unit == "ms" || unit.starts_with("milli")) return 6;
-  return unit == "s" || unit.starts_with("sec") ? std::optional(9) : std::nullopt;
-}
-
 Header header_of(std::string_view line) {
-  Header header;
-  for (const char separator : {';', '\t', '|'}) {
-    if (std::ranges::count(line, separator) > std::ranges::count(line, header.separator)) header.separator = separator;
-  }
+  Header header{text::separator_of(line)};
   Row row;
   row.split(line, header.separator);
   header.size = row.size();
@@ -110,7 +39,7 @@ Header header_of(std::string_view line) {
     if (title == "thread") header.thread = i;
     if (!title.starts_with("timestamp")) continue;
     header.time = i;
-    header.power = power_of(title.substr(9));
+    header.power = text::power_of(title.substr(9), 0);  // Pipit takes a bare number for nanoseconds.
   }
   return header;
 }

@@ -151,6 +151,8 @@ void import_code(Import& import) {
                                                                              printable(symbol->source),
                                                                              line > 0 ? symbol->column : row.address}));
       }
+      for (std::uint32_t depth = 0; is_known && depth < entry->second.size(); ++depth)
+        import.trace.addresses.push_back({entry->second[depth], row.module - 1, row.address, depth});
     }
     trace::StackId stack = import.stack(row.parent);
     for (const trace::FrameId frame : entry->second) stack = code.push(stack, frame);

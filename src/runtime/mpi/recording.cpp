@@ -6,6 +6,7 @@
 #include "runtime/calls.hpp"
 #include "runtime/chunks.hpp"
 #include "runtime/clock.hpp"
+#include "runtime/delay.hpp"
 #include "runtime/stacks.hpp"
 
 namespace culprit::runtime::mpi {
@@ -65,6 +66,7 @@ Thread* enter(const Origin& origin, wire::MessageRecord& record) {
   Thread* thread = recorder_for(wire::mpi);
   if (thread == nullptr) return nullptr;
   thread->muted = inside_library;
+  delay_call(origin.caller);
   record.begin_ns = quick_now(*thread);
   flush_polls(*thread);
   refresh_usage(*thread, record.begin_ns);

@@ -6,6 +6,7 @@
 
 #include "runtime/chunks.hpp"
 #include "runtime/clock.hpp"
+#include "runtime/delay.hpp"
 #include "runtime/stacks.hpp"
 
 namespace culprit::runtime::openmp {
@@ -236,6 +237,7 @@ void withdraw(Thread& thread) { close(thread); }
 
 Number create_task(Thread& thread, const Origin& origin, std::uint64_t site) {
   const Bookkeeping guard(thread);
+  delay_call(origin.caller);
   const std::int64_t time_ns = quick_now(thread);
   const Number task = next_number(thread, site_folds(thread, site, time_ns));
   record(thread, &origin,

@@ -30,6 +30,16 @@ bool can_repeat_input(std::int64_t& offset) {
   return !S_ISFIFO(status.st_mode) || poll(&input, 1, input_patience_ms) <= 0 || (input.revents & POLLIN) == 0;
 }
 
+bool fill_parameter(std::vector<std::string>& command, const std::string& name, const std::string& value) {
+  const std::string mark = "{" + name + "}";
+  bool is_there = false;
+  for (std::string& word : command) {
+    for (std::size_t at = 0; (at = word.find(mark, at)) != std::string::npos; at += value.size(), is_there = true)
+      word.replace(at, mark.size(), value);
+  }
+  return is_there;
+}
+
 std::string fingerprint_of(const Experiment& experiment) {
   std::vector<std::string_view> variables;
   for (char** entry = environ; *entry != nullptr; ++entry) {
@@ -46,6 +56,7 @@ std::string fingerprint_of(const Experiment& experiment) {
                                 plan.max_bytes, static_cast<int>(plan.sampler), plan.fast_hz, plan.slow_hz,
                                 plan.burst_calls, plan.calls_per_s, plan.fold_ns, stamp_of(standard_input));
   for (const auto& [name, value] : experiment.variables) all += fmt::format(" {}={}", name, value);
+  if (plan.only_thread != 0) all += fmt::format(" only {}", plan.only_thread);
   for (const wire::CodeRange& site : plan.sites) all += fmt::format(" {}", site.begin);
   return fmt::format("{:016x}", std::hash<std::string>()(all));
 }

@@ -15,18 +15,6 @@ namespace {
 
 constexpr std::array family_names{"locks", "handoffs", "sleeps", "io", "lifetimes", "openmp", "mpi", "marks"};
 
-std::string describe(const wire::Plan& plan) {
-  std::vector<std::string_view> left_out;
-  for (unsigned i = 0; i < family_names.size(); ++i) {
-    if ((plan.families >> i & 1U) == 0) left_out.emplace_back(family_names[i]);
-  }
-  const auto sites = std::ranges::count_if(plan.sites, [](const wire::CodeRange& site) { return site.end > 0; });
-  return fmt::format("{} samples a second; at each site the first {} calls and {} a second, and sums of the rest{}{}{}",
-                     plan.fast_hz, format_count(plan.burst_calls), format_count(plan.calls_per_s),
-                     sites > 0 ? fmt::format("; every call in {} stretches of code", sites) : "",
-                     left_out.empty() ? "" : "; no ", fmt::join(left_out, ", "));
-}
-
 void note_experiment(Workspace& work, const std::string& name, bool is_reused) {
   const Experiment& experiment = work.experiment(name);
   std::vector<std::string> words = experiment.command;
@@ -58,6 +46,44 @@ void discard(const Workspace& work, const Experiment& experiment) {
 
 }  // namespace
 
+std::string describe(const wire::Plan& plan) {
+  std::vector<std::string_view> left_out;
+  for (unsigned i = 0; i < family_names.size(); ++i) {
+    if ((plan.families >> i & 1U) == 0) left_out.emplace_back(family_names[i]);
+  }
+  const auto sites = std::ranges::count_if(plan.sites, [](const wire::CodeRange& site) { return site.end > 0; });
+  return fmt::format(
+      "{} samples a second; at each site the first {} calls and {} a second, and sums of the rest{}{}{}{}",
+      plan.fast_hz, format_count(plan.burst_calls), format_count(plan.calls_per_s),
+      sites > 0 ? fmt::format("; every call in {} stretches of code", sites) : "", left_out.empty() ? "" : "; no ",
+      fmt::join(left_out, ", "),
+      plan.only_thread > 0 ? fmt::format("; calls of thread {} only", plan.only_thread - 1) : "");
+}
+
+Ns time_of_interest(const trace::Trace& trace) {
+  return portion(std::min(trace.focus_end, trace.duration) - trace.focus_begin, trace.wall, trace.duration);
+}
+
+std::optional<formats::Recording> run_trial(Workspace& work, const wire::Plan& plan, const wire::Delay& delay) {
+  if (work.runs_left <= 0) return std::nullopt;
+  const Experiment& main = work.main();
+  const TemporaryFolder folder;
+  if (work.input_offset >= 0) lseek(STDIN_FILENO, work.input_offset, SEEK_SET);
+  work.show_progress(false);
+  const record::Manifest manifest = record::record(main.command, plan, folder.path(), {main.variables, {}, delay});
+  work.show_progress(true);
+  ++work.diagnosis.search.runs;
+  work.set_runs_left(manifest.is_sound() ? work.runs_left - 1 : 0);
+  if (!manifest.is_sound()) {
+    work.diagnosis.warnings.push_back(
+        fmt::format("A further run ended with status {}, so no more were made.", manifest.exit_status));
+    return std::nullopt;
+  }
+  formats::Recording recording = formats::read_recording(folder.path(), manifest);
+  std::tie(recording.manifest.delayed_ns, recording.manifest.delays) = std::tie(manifest.delayed_ns, manifest.delays);
+  return recording;
+}
+
 bool configure(Workspace& work, const std::string& subject) {
   wire::Plan& plan = work.experiment(subject).plan;
   for (const rules::Fact& fact : work.engine.facts("plan")) {
@@ -66,6 +92,7 @@ bool configure(Workspace& work, const std::string& subject) {
     };
     if (fact.text("experiment") != subject) continue;
     set("samples-per-s", plan.fast_hz, 10'000);
+    if (fact.number("one-thread") != 0) plan.only_thread = thread_to_trace(work.main().recording.trace) + 1;
     set("burst", plan.burst_calls, 1e9);
     set("calls-per-s", plan.calls_per_s, 1e9);
     if (fact.number("fold") > 0) plan.fold_ns = scaled(second, std::clamp(fact.number("fold"), 0.001, 1.0));
@@ -129,9 +156,7 @@ bool run_program(Workspace& work, const std::string& subject) {
   const record::Manifest& manifest = *experiment.manifest;
   experiment.recording = formats::read_recording(experiment.folder, manifest);
   note_experiment(work, subject, false);
-  // Running it again would not be what the user wants, or would meet the one that still runs.
-  const bool is_sound =
-      manifest.ending == record::Ending::exited && manifest.exit_status == 0 && !manifest.was_interrupted;
+  const bool is_sound = manifest.is_sound();
   if (!is_sound) work.set_runs_left(0);
   if (experiment.run.empty()) return true;
   work.keep([&](store::Store& store) {

@@ -82,6 +82,7 @@ void adopt(Workspace& work, std::unique_ptr<Instance> chosen, bool is_given) {
 bool recognise(Workspace& work, const std::vector<std::string>& given) {
   const Experiment& main = work.main();
   const trace::Trace& trace = main.recording.trace;
+  if (main.recording.manifest.plan.only_thread != 0) return true;
   std::optional<Scope> scope = analysis::outer_scope(trace, *main.analysis.replay);
   for (std::size_t depth = 0; depth < deepest_nesting && (scope || depth < given.size());) {
     const std::string name = depth < given.size() ? given[depth] : "";

@@ -1,0 +1,26 @@
+#include "base/error.hpp"
+#include "cli/common.hpp"
+#include "solver/studies/studies.hpp"
+
+namespace culprit::cli {
+
+int scale(const Arguments& arguments) {
+  const bool sweeps = !arguments.command.empty() && !arguments.parameters.empty() && arguments.from.empty();
+  const bool reads =
+      !arguments.from.empty() && arguments.command.empty() && arguments.parameters.empty() && arguments.repeats == 0;
+  if (sweeps == reads || !arguments.words.empty())
+    throw Error(
+        "scale takes either a sweep, as in 'culprit scale --param N=1,2,4 -- ./app {N}', or a file, as in 'culprit "
+        "scale --from times.csv'.");
+  const JsonOutput json(arguments.json);
+  apply_memory_limit(arguments);
+  solver::Sweep sweep{.predictions = arguments.predictions};
+  if (arguments.repeats > 0) sweep.repeats = arguments.repeats;
+  for (const std::string& text : arguments.parameters) sweep.parameters.push_back(read_parameter(text));
+  json.present(sweeps ? solver::run_sweep({.command = arguments.command}, sweep, announce)
+                      : solver::study_file(arguments.from, arguments.predictions),
+               sweeps);
+  return 0;
+}
+
+}  // namespace culprit::cli

@@ -1,0 +1,212 @@
+#include "models/behaviour/spectrum.hpp"
+
+#include <bit>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+#include <ranges>
+#include <unsupported/Eigen/FFT>
+
+#include "base/statistics.hpp"
+
+namespace culprit::models {
+namespace {
+
+constexpr std::size_t points_for_visit = 8;
+constexpr std::size_t longest_signal = 1U << 16U;
+constexpr std::size_t most_signals = 96;
+constexpr std::size_t most_states_used = 8;
+/// Fewer cycles than this are a trend.
+constexpr double least_cycles = 3.5;
+constexpr double band_width = 1.04;
+
+/// The share of each step that is in the state. With no state given, 1 where a visit begins.
+std::vector<double> signal_of(const Sequence& sequence, std::optional<StateId> state, Ns from, double step,
+                              std::size_t length) {
+  std::vector<double> signal(length);
+  const auto place_of = [&](Ns time) {
+    return std::clamp(static_cast<double>(time - from) / step, 0.0, static_cast<double>(length));
+  };
+  auto i = static_cast<std::size_t>(std::ranges::upper_bound(sequence.visits, from, {}, &Visit::begin) -
+                                    sequence.visits.begin());
+  for (i -= i > 0 ? 1 : 0; i < sequence.visits.size(); ++i) {
+    const double begin = place_of(sequence.visits[i].begin);
+    if (begin >= static_cast<double>(length)) break;
+    if (state && sequence.visits[i].state != *state) continue;
+    const double end =
+        state ? place_of(sequence.end_of(i)) : std::min(begin + points_for_visit / 2.0, static_cast<double>(length));
+    for (auto at = static_cast<std::size_t>(begin); static_cast<double>(at) < end; ++at)
+      signal[at] += std::min(end, static_cast<double>(at) + 1) - std::max(begin, static_cast<double>(at));
+  }
+  return signal;
+}
+
+void add_periodogram(Eigen::FFT<double>& transform, std::vector<double> signal, std::vector<double>& power) {
+  const auto length = static_cast<double>(signal.size());
+  const double mean = std::accumulate(signal.begin(), signal.end(), 0.0) / length;
+  for (double at = 0.5; double& value : signal)
+    value = (value - mean) * std::pow(std::sin(std::numbers::pi * at++ / length), 2);
+  signal.resize(2 * power.size());
+  std::vector<std::complex<double>> parts;
+  transform.fwd(parts, signal);
+  for (std::size_t i = 0; i < power.size(); ++i) power[i] += std::norm(parts[i]);
+}
+
+class Powers {
+ public:
+  explicit Powers(const Spectrum& spectrum) : spectrum_(spectrum), sums_(spectrum.power.size() + 1) {
+    std::partial_sum(spectrum.power.begin(), spectrum.power.end(), sums_.begin() + 1);
+  }
+
+  [[nodiscard]] std::size_t index_of(double hertz) const {
+    return std::min(static_cast<std::size_t>(std::lround(hertz / spectrum_.step)), spectrum_.power.size() - 1);
+  }
+  [[nodiscard]] double sum(double from, double to) const {
+    return std::max(sums_[index_of(to) + 1] - sums_[index_of(from)], 0.0);
+  }
+  [[nodiscard]] double mean(double from, double to) const {
+    return sum(from, to) / static_cast<double>(index_of(to) + 1 - index_of(from));
+  }
+  [[nodiscard]] double around(double hertz) const { return mean(hertz / band_width, hertz * band_width); }
+
+  /// Whether it stands above both sides by more than chance allows in a band of that many independent values.
+  [[nodiscard]] bool is_peak(double hertz) const {
+    const double values = std::max(hertz * (band_width - 1 / band_width) / spectrum_.resolution / 2, 1.0);
+    const double clear = 2 * spectrum_.resolution;
+    const double below = std::max(std::min(hertz * 0.8, hertz - clear), hertz * 0.3);
+    const double above = std::max(hertz * 1.22, hertz + clear);
+    const double sides = std::max(mean(below * 0.85, below), mean(above, above * 1.1));
+    return around(hertz) > sides * (2 + 16 / std::sqrt(values) + (hertz < 30 * spectrum_.resolution ? 30 : 0));
+  }
+
+ private:
+  const Spectrum& spectrum_;
+  std::vector<double> sums_;
+};
+
+}  // namespace
+
+Spectrum spectrum_of(const Ensemble& ensemble) {
+  std::map<StateId, Ns> times;
+  for (StateId state = 0; const Ns time : ensemble.times()) times[state++] = time;
+  std::vector<std::optional<StateId>> states;
+  for (const auto& [state, time] : ranked(times)) {
+    if (time > 0 && states.size() < most_states_used) states.emplace_back(state);
+  }
+  if (states.empty()) return {};
+  if (states.size() == 1) states = {std::nullopt};
+  const double step = ratio(total(times), static_cast<Ns>(ensemble.visit_count() * points_for_visit));
+  const auto steps_in = [&](const Sequence& one) {
+    return static_cast<std::size_t>(static_cast<double>(one.end - one.visits.front().begin) / step);
+  };
+  std::map<const Sequence*, std::size_t> liveliness;
+  for (const Sequence& sequence : ensemble.sequences) liveliness[&sequence] = sequence.visits.size();
+  const std::size_t length = std::min(steps_in(*heaviest(liveliness)), longest_signal);
+  if (length < 4 * points_for_visit) return {};
+
+  Spectrum spectrum{0, second / step / static_cast<double>(length), std::vector<double>(std::bit_ceil(length))};
+  spectrum.step = second / step / static_cast<double>(2 * spectrum.power.size());
+  Eigen::FFT<double> transform;
+  std::size_t signals = 0;
+  for (const auto& [sequence, visits] : ranked(liveliness)) {
+    for (std::size_t done = 0; done == 0 || done + length <= steps_in(*sequence); done += length) {
+      const std::size_t own = std::min(length, steps_in(*sequence));
+      if (own * 4 < length || (signals += states.size()) > most_signals) break;
+      const Ns from = sequence->visits.front().begin + static_cast<Ns>(static_cast<double>(done) * step);
+      for (const std::optional<StateId> state : states)
+        add_periodogram(transform, signal_of(*sequence, state, from, step, own), spectrum.power);
+    }
+  }
+  return spectrum;
+}
+
+std::optional<double> period_of(const Ensemble& ensemble, const Spectrum& spectrum) {
+  if (spectrum.power.empty()) return std::nullopt;
+  const Powers powers(spectrum);
+  const double lowest = least_cycles * spectrum.resolution;
+  const double highest = spectrum.step * static_cast<double>(spectrum.power.size()) / 1.4;
+  std::map<double, double> peaks;
+  double all = 0;
+  for (int band = 0; lowest * std::pow(1.01, band) < highest; ++band) {
+    const double hertz = lowest * std::pow(1.01, band);
+    all = std::max(all, powers.sum(hertz / band_width, hertz * band_width));
+    if (powers.is_peak(hertz)) peaks[hertz] = powers.sum(hertz / band_width, hertz * band_width);
+  }
+  if (peaks.empty() || peaks[heaviest(peaks)] < all / 20) return std::nullopt;
+  const auto centre_of = [&](double hertz) {
+    for (int round = 0; round < 4; ++round) {
+      const double reach = std::max(hertz * 0.06, 2 * spectrum.resolution);
+      std::pair<double, double> sums;
+      for (std::size_t i = powers.index_of(std::max(hertz - reach, 0.0)); i <= powers.index_of(hertz + reach); ++i)
+        sums = {sums.first + spectrum.power[i] * spectrum.step * static_cast<double>(i),
+                sums.second + spectrum.power[i]};
+      hertz = sums.second > 0 ? sums.first / sums.second : hertz;
+    }
+    return hertz;
+  };
+  // A state that comes several times in a cycle makes a harmonic the strongest.
+  const double strongest = centre_of(heaviest(peaks));
+  double hertz = strongest;
+  for (int harmonic = 2; harmonic <= 8; ++harmonic) {
+    const double lower = strongest / harmonic;
+    if (lower >= lowest && powers.is_peak(lower) &&
+        powers.sum(lower / band_width, lower * band_width) * 12 > peaks[heaviest(peaks)])
+      hertz = lower;
+  }
+  // Where a state recurs at about that period, its own pace is the more exact.
+  std::map<StateId, std::pair<Ns, std::int64_t>> returns;
+  for (const Sequence& sequence : ensemble.sequences) {
+    std::map<StateId, Ns> last;
+    for (const Visit& visit : sequence.visits | std::views::drop(1)) {
+      const auto [entry, is_new] = last.try_emplace(visit.state, visit.begin);
+      returns[visit.state].first += visit.begin - std::exchange(entry->second, visit.begin);
+      returns[visit.state].second += is_new ? 0 : 1;
+    }
+  }
+  std::map<double, double> nearness;
+  for (const auto& [state, sums] : returns) {
+    const double pace = ratio(sums.first, sums.second) / second;
+    if (std::abs(pace * hertz - 1) < 0.06) nearness[pace] = -std::abs(pace * hertz - 1);
+  }
+  return nearness.empty() ? 1 / hertz : heaviest(nearness);
+}
+
+std::vector<diagnosis::Band> bands_of(const Spectrum& spectrum, std::size_t count) {
+  if (spectrum.power.empty()) return {};
+  const Powers powers(spectrum);
+  const double width = std::pow(spectrum.step * static_cast<double>(spectrum.power.size()) / spectrum.resolution,
+                                1.0 / static_cast<double>(count));
+  std::vector<diagnosis::Band> bands;
+  double most = 0;
+  for (std::size_t i = 0; i < count; ++i) {
+    const double from = spectrum.resolution * std::pow(width, i);
+    most = std::max(
+        most,
+        bands.emplace_back(diagnosis::Band{from * std::sqrt(width), powers.mean(from, from * width) * from}).power);
+  }
+  for (diagnosis::Band& band : bands) band.power = most > 0 ? band.power / most : 0;
+  return bands;
+}
+
+double distance_between(const Spectrum& one, const Spectrum& other) {
+  const double lowest = least_cycles * std::max(one.resolution, other.resolution);
+  std::array<std::map<int, double>, 2> octaves;
+  for (std::size_t side = 0; side < 2; ++side) {
+    const Spectrum& spectrum = side == 0 ? one : other;
+    for (std::size_t i = 1; i < spectrum.power.size(); ++i) {
+      // Each value is shared between two octaves, so that a peak near a border does not jump.
+      const double octave = std::log2(spectrum.step * static_cast<double>(i) / lowest);
+      if (octave < 0) continue;
+      octaves[side][static_cast<int>(octave)] += spectrum.power[i] * (1 - octave + std::floor(octave));
+      octaves[side][static_cast<int>(octave) + 1] += spectrum.power[i] * (octave - std::floor(octave));
+    }
+  }
+  const std::array sums{total(octaves[0]), total(octaves[1])};
+  if (sums[0] <= 0 || sums[1] <= 0) return 0;
+  double common = 0;
+  for (const auto& [octave, power] : octaves[0])
+    common += std::min(power / sums[0], value_at(octaves[1], octave) / sums[1]);
+  return 1 - common;
+}
+
+}  // namespace culprit::models

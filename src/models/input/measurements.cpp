@@ -1,0 +1,240 @@
+#include "models/input/measurements.hpp"
+
+#include <cmath>
+#include <set>
+#include <sstream>
+
+#include "models/input/table.hpp"
+
+namespace culprit::models {
+namespace {
+
+namespace text = formats::text;
+
+constexpr std::size_t largest_file = 64U << 20U;
+constexpr std::size_t most_series = 20'000;
+constexpr std::size_t most_points = 2000;
+constexpr double largest_number = 1e30;
+
+std::vector<double> numbers_in(std::string_view line) {
+  std::vector<double> numbers;
+  std::istringstream words{std::string(line)};
+  for (std::string word; words >> word;) {
+    const std::optional<double> number = parse_number(word);
+    if (!number) throw Error(fmt::format("'{}' is no number", shorten(word, 40)));
+    numbers.push_back(*number);
+  }
+  return numbers;
+}
+
+class TextReader {
+ public:
+  Measurements all;
+
+  void read_line(std::string_view line) {
+    const std::size_t space = std::min(line.find_first_of(" \t"), line.size());
+    const std::string keyword = text::lower(line.substr(0, space));
+    std::string rest(trim(line.substr(space)));
+    if (keyword == "parameter") {
+      std::istringstream words(rest);
+      for (std::string word; words >> word;) all.parameters.push_back(word);
+    } else if (keyword == "points") {
+      std::ranges::replace_if(rest, [](char c) { return c == '(' || c == ')'; }, ' ');
+      const std::vector<double> numbers = numbers_in(rest);
+      const std::size_t size = all.parameters.size();
+      if (size == 0 || numbers.size() % size != 0) throw Error("each point needs one value for each PARAMETER");
+      for (auto first = numbers.begin(); first != numbers.end(); first += static_cast<std::ptrdiff_t>(size))
+        points_.emplace_back(first, first + static_cast<std::ptrdiff_t>(size));
+    } else if (keyword == "region" || keyword == "metric") {
+      check_complete();
+      (keyword == "region" ? callpath_ : metric_) = text::as_utf8(rest);
+      next_ = 0;
+    } else if (keyword == "data") {
+      if (next_ >= points_.size()) throw Error("there are more DATA lines than POINTS");
+      for (const double value : numbers_in(rest)) all.add_metric(callpath_, metric_, points_[next_], value);
+      ++next_;
+    } else {
+      throw Error(fmt::format("'{}' is none of PARAMETER, POINTS, REGION, METRIC and DATA",
+                              shorten(line.substr(0, space), 40)));
+    }
+  }
+
+  void check_complete() const {
+    if (next_ > 0 && next_ < points_.size())
+      throw Error(fmt::format("'{}' has {} DATA lines for {} POINTS", shorten(callpath_, 60), next_, points_.size()));
+  }
+
+ private:
+  std::vector<Point> points_;
+  std::string callpath_ = "<root>";
+  std::string metric_;
+  std::size_t next_ = 0;
+};
+
+Measurements read_text(const Path& path, const std::string& content) {
+  TextReader reader;
+  std::int64_t number = 0;
+  try {
+    for (const std::string_view line : split(content, '\n')) {
+      ++number;
+      if (!text::is_remark(trim(line))) reader.read_line(trim(line));
+    }
+    reader.check_complete();
+  } catch (const Error& error) {
+    throw Error(
+        fmt::format("{}, line {}: {}. Mend it to follow Extra-P's text format.", path.string(), number, error.what()));
+  }
+  return std::move(reader.all);
+}
+
+enum class Part : std::uint8_t { parameter, measure, value, callpath, metric, none };
+
+/// A long table has a column 'value'. In a wide one the parameters come first, and each column after them is a measure.
+std::vector<Part> parts_of(const std::vector<std::string>& titles, const std::vector<std::string>& parameters) {
+  const std::map<std::string_view, Part> known{
+      {"value", Part::value},       {"metric", Part::metric}, {"callpath", Part::callpath}, {"region", Part::callpath},
+      {"function", Part::callpath}, {"name", Part::callpath}, {"repeat", Part::none},       {"repetition", Part::none},
+      {"rep", Part::none},          {"run", Part::none},      {"trial", Part::none},        {"", Part::none}};
+  std::vector<Part> parts;
+  bool is_past = false;
+  for (const std::string& title : titles) {
+    const std::string name = text::lower(title);
+    const bool is_given = std::ranges::count(parameters, name, text::lower) > 0;
+    const bool is_measure =
+        !is_given && !contains(name, "step") &&
+        (contains_any(name, {"time", "wall", "second", "duration", "elapsed", "(s)", "(ms)"}) || name.ends_with(" s"));
+    is_past |= is_measure;
+    parts.push_back(is_given               ? Part::parameter
+                    : known.contains(name) ? known.at(name)
+                    : is_past              ? Part::measure
+                                           : Part::parameter);
+  }
+  const auto last = std::find(parts.rbegin(), parts.rend(), Part::parameter);
+  if (std::ranges::count(parts, Part::value) + std::ranges::count(parts, Part::measure) == 0 && last != parts.rend())
+    *last = Part::measure;
+  return parts;
+}
+
+Measurements read_table(const Path& path, const std::vector<std::string>& parameters) {
+  TextTable table(path, [&](const std::vector<std::string>& titles) {
+    const auto is_number = [](const std::string& title) { return parse_number(title).has_value(); };
+    return std::ranges::none_of(titles, is_number) &&
+           std::ranges::count(parts_of(titles, parameters), Part::parameter) > 0 &&
+           std::ranges::count(titles, "") + 2 <= std::ssize(titles);
+  });
+  if (table.titles.empty())
+    throw Error(
+        fmt::format("{} has no header. Begin a table with its parameters and what was measured, as in 'threads,time'.",
+                    path.string()));
+  Measurements all;
+  std::vector<Part> parts;
+  for (bool is_first = true; is_first || table.next_row(); is_first = false) {
+    std::vector<std::string> fields;
+    for (std::size_t i = 0; i < table.width(); ++i) fields.push_back(text::as_utf8(table.row[i]));
+    // What was taken for the header may have been a title with a comma in it.
+    if (all.series.empty() &&
+        std::ranges::none_of(fields, [](const std::string& field) { return parse_number(field).has_value(); })) {
+      table.take_as_header();
+      parts = parts_of(table.titles, parameters);
+      all.parameters.clear();
+      for (std::size_t i = 0; i < parts.size(); ++i) {
+        if (parts[i] == Part::parameter) all.parameters.push_back(table.titles[i]);
+      }
+      continue;
+    }
+    if (fields.size() > parts.size())
+      table.fail("it has more fields than the header",
+                 "Write numbers with a decimal point, or separate the columns with semicolons");
+    fields.resize(parts.size());
+    const auto number_at = [&](std::size_t i) {
+      const std::optional<double> number = parse_number(fields[i]);
+      if (!number)
+        table.fail(fmt::format("'{}' under '{}' is no number", shorten(fields[i], 40), shorten(table.titles[i], 40)),
+                   "Mend it, or remove that column");
+      return *number;
+    };
+    const auto name_of = [&](Part part) {
+      const auto found = std::ranges::find(parts, part);
+      return found == parts.end() ? "" : fields[found - parts.begin()];
+    };
+    Point at;
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+      if (parts[i] == Part::parameter) at.push_back(number_at(i));
+    }
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+      if ((parts[i] != Part::measure && parts[i] != Part::value) || fields[i].empty()) continue;
+      const std::string metric =
+          parts[i] == Part::value && !name_of(Part::metric).empty() ? name_of(Part::metric) : table.titles[i];
+      const double value = number_at(i);
+      try {
+        all.add_metric(name_of(Part::callpath), metric, at, value);
+      } catch (const Error& error) {
+        table.fail(error.what(), "Model a part of the table");
+      }
+    }
+  }
+  return all;
+}
+
+}  // namespace
+
+std::optional<double> parse_number(std::string_view text) {
+  const std::string plain = formats::text::plain_number(text);
+  double number = 0;
+  const char* const end = plain.data() + plain.size();
+  const auto [stop, problem] = std::from_chars(plain.data() + (plain.starts_with('+') ? 1 : 0), end, number);
+  return problem == std::errc() && stop == end && std::isfinite(number) ? std::optional(number) : std::nullopt;
+}
+
+void Measurements::add(const std::string& name, const std::string& group, const Point& at, double value) {
+  if (at.empty() || at.size() != parameters.size() || at.size() > most_parameters)
+    throw Error(fmt::format("a point has {} values for {} parameters, and there may be 1 to {} of each", at.size(),
+                            parameters.size(), most_parameters));
+  const auto is_wild = [](double number) { return !std::isfinite(number) || std::abs(number) > largest_number; };
+  if (is_wild(value) || std::ranges::any_of(at, is_wild))
+    throw Error(fmt::format("a number is beyond {:g}", largest_number));
+  const auto [entry, is_new] = numbers_.try_emplace(name, series.size());
+  if (is_new) series.push_back({name, group});
+  series[entry->second].values[at].push_back(value);
+  if (series.size() > most_series || series[entry->second].values.size() > most_points)
+    throw Error(fmt::format("there are more than {} series, or {} points in one", most_series, most_points));
+}
+
+void Measurements::add_metric(const std::string& callpath, const std::string& metric, const Point& at, double value) {
+  add(callpath + (callpath.empty() || metric.empty() ? "" : "|") + metric,
+      callpath.empty() ? "column"
+      : metric.empty() ? "region"
+                       : metric,
+      at, value);
+}
+
+Measurements read_measurements(const Path& path, const std::vector<std::string>& parameters) {
+  std::string content;
+  std::string start;
+  text::Input input(path);
+  while (const std::optional<std::string_view> line = input.line()) {
+    if (start.empty() && !text::is_remark(trim(*line))) start = text::lower(*line);
+    (content += *line) += '\n';
+    if (content.size() > largest_file)
+      throw Error(fmt::format("{} has more than {}, which is too much for measurements. Give a part of it.",
+                              path.string(), format_size(largest_file)));
+  }
+  Measurements all;
+  if (start.starts_with('{')) {
+    try {
+      all = read_json_measurements(content);
+    } catch (const Error& error) {
+      throw Error(fmt::format("{}: {}. Mend it to follow one of Extra-P's formats.", path.string(), error.what()));
+    }
+  } else {
+    const bool is_text =
+        starts_with_any(start, {"parameter ", "parameter\t"}) && contains(text::lower(content), "points");
+    all = is_text ? read_text(path, content) : read_table(path, parameters);
+  }
+  if (all.series.empty())
+    throw Error(
+        fmt::format("{} has no measurements. Give a CSV file, or one in a format of Extra-P's.", path.string()));
+  return all;
+}
+
+}  // namespace culprit::models

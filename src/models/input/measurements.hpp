@@ -1,0 +1,45 @@
+#pragma once
+
+// Measurements at several values of some parameters: a sweep's, or those in a file.
+
+#include <map>
+
+#include "base/files.hpp"
+#include "diagnosis/scaling.hpp"
+
+namespace culprit::models {
+
+using diagnosis::Point;
+
+inline constexpr std::size_t most_parameters = 3;
+
+struct Series {
+  std::string name;
+  std::string group;
+  std::map<Point, std::vector<double>> values;  ///< Repeats at each point.
+};
+
+class Measurements {
+ public:
+  std::vector<std::string> parameters;
+  std::vector<Series> series;
+
+  /// Throws an Error for a point or a value that cannot be modelled.
+  void add(const std::string& name, const std::string& group, const Point& at, double value);
+  /// Named as Extra-P's results are: "callpath|metric".
+  void add_metric(const std::string& callpath, const std::string& metric, const Point& at, double value);
+
+ private:
+  std::map<std::string, std::size_t> numbers_;
+};
+
+/// CSV, or Extra-P's text, JSON, JSON Lines or TaLPas format, recognised by content. In a table, the columns in
+/// `parameters` are taken as such.
+Measurements read_measurements(const Path& path, const std::vector<std::string>& parameters);
+
+/// Those of the formats that begin with a brace.
+Measurements read_json_measurements(const std::string& text);
+
+std::optional<double> parse_number(std::string_view text);
+
+}  // namespace culprit::models

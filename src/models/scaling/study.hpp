@@ -1,0 +1,13 @@
+#pragma once
+
+#include "models/input/measurements.hpp"
+
+namespace culprit::models {
+
+/// Fits every series, predicts it at the points, and finds where one overtakes another.
+diagnosis::Scaling study_scaling(const Measurements& measurements, const std::vector<Point>& points, bool takes_median);
+
+/// The largest measured value of each parameter.
+Point largest_point(const Measurements& measurements);
+
+}  // namespace culprit::models

@@ -1,0 +1,84 @@
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "report/studies.hpp"
+#include "report/text.hpp"
+
+namespace culprit::report {
+namespace {
+
+using diagnosis::Comparison;
+
+std::string signed_seconds(double seconds) { return (seconds < 0 ? "-" : "") + format_seconds(std::abs(seconds)); }
+
+void write_verdict(Page& page, const Comparison& result) {
+  const std::string verdict = result.verdict == "same"           ? "It is the same: the change makes no difference."
+                              : result.verdict == "inconclusive" ? "It is inconclusive."
+                                                                 : fmt::format("It is {}.", result.verdict);
+  page.paragraph("", result.reason.empty() ? verdict : verdict + " " + result.reason, Ink::strong);
+  if (!result.gain_s) return;
+  const double before_s = result.before_s.value_or(0);
+  const bool differ_in_length = result.iterations[0] != result.iterations[1];
+  page.paragraph(
+      "",
+      fmt::format("From {} to {}{}: a gain of {} ({:+.1f}%; likely {} to {}).", format_seconds(before_s),
+                  format_seconds(result.after_s.value_or(0)),
+                  result.pairs > 0   ? fmt::format(", in {} pairs of runs", result.pairs)
+                  : differ_in_length ? " for as many iterations"
+                                     : "",
+                  signed_seconds(*result.gain_s), before_s > 0 ? *result.gain_s / before_s * 100 : 0,
+                  signed_seconds(result.gain_low_s.value_or(0)), signed_seconds(result.gain_high_s.value_or(0))),
+      Ink::gain);
+  if (!result.iteration.empty())
+    page.paragraph("", fmt::format("They have {} and {} iterations, by {}.", format_count(result.iterations[0]),
+                                   format_count(result.iterations[1]), result.iteration));
+  if (result.predicted_s && (!result.gone.empty() || result.verdict == "faster"))
+    page.paragraph("", fmt::format("The diagnosis predicted {} for what has gone or shrunk.",
+                                   format_seconds(*result.predicted_s)));
+}
+
+void write_findings(Page& page, const Comparison& result) {
+  page.blank();
+  const auto write = [&](std::string_view lead, const diagnosis::Finding& finding, const std::string& gains) {
+    page.paragraph(lead, fmt::format("{} in {}, {}", finding.kind, label(finding.cause), gains));
+  };
+  for (const std::size_t i : result.gone)
+    write("Gone: ", result.before.findings[i], format_seconds(result.before.findings[i].gain_s));
+  for (const auto& [before, after] : result.left)
+    write("Left: ", result.after.findings[after],
+          fmt::format("from {} to {}", format_seconds(result.before.findings[before].gain_s),
+                      format_seconds(result.after.findings[after].gain_s)));
+  for (const std::size_t i : result.added)
+    write("New:  ", result.after.findings[i], format_seconds(result.after.findings[i].gain_s));
+  if (!result.after.findings.empty()) {
+    page.heading("The next bottleneck:");
+    return write_finding(page, result.after, 0, true);
+  }
+  page.blank();
+  page.paragraph("", fmt::format("No bottleneck is left. {}",
+                                 result.after.outlook.empty() ? result.after.verdict : result.after.outlook));
+}
+
+}  // namespace
+
+std::string text_report(const Comparison& result, Style style) {
+  Page page(style);
+  write_verdict(page, result);
+  if (result.exit_status == 0) write_findings(page, result);
+  page.blank();
+  for (const std::string& warning : result.warnings) page.paragraph("", warning, Ink::warning);
+  if (result.pairs > 0)
+    page.line("The timed runs were not measured in any other way, so they have no overhead.", Ink::faint);
+  if (result.gate)
+    page.paragraph("",
+                   fmt::format("--fail-slower {}: {}", result.gate->passed ? "passed" : "failed", result.gate->reason),
+                   Ink::strong);
+  if (!result.after.run.id.empty())
+    page.line(fmt::format("See the evidence:  culprit explain {}", result.after.run.id));
+  return page.text();
+}
+
+}  // namespace culprit::report

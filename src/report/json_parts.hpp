@@ -1,0 +1,40 @@
+#pragma once
+
+// What the files that write JSON share.
+
+#include <nlohmann/json.hpp>
+
+#include "report/json.hpp"
+
+namespace culprit::report {
+
+using Json = nlohmann::ordered_json;
+
+inline constexpr int schema = 1;
+
+template <class T>
+Json or_null(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
+}
+
+inline Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+inline Json index_or_null(int index) { return index >= 0 ? Json(index) : Json(); }
+inline Json line_or_null(int line) { return line > 0 ? Json(line) : Json(); }
+
+template <class Row, class Convert>
+Json list(const std::vector<Row>& rows, Convert convert) {
+  Json all = Json::array();
+  for (const Row& row : rows) all.push_back(convert(row));
+  return all;
+}
+
+inline std::string dump(const Json& json) { return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n"; }
+
+inline Json gate_json(const std::optional<diagnosis::Gate>& gate) {
+  return gate ? Json{{"passed", gate->passed}, {"reason", gate->reason}} : Json();
+}
+
+Json finding_json(const diagnosis::Finding& finding);
+Json run_json(const diagnosis::Run& run);
+
+}  // namespace culprit::report

@@ -1,0 +1,69 @@
+#include <fmt/format.h>
+
+#include <ranges>
+#include <utility>
+
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "report/studies.hpp"
+
+namespace culprit::report {
+namespace {
+
+using diagnosis::Law;
+using diagnosis::Scaling;
+
+constexpr std::size_t most_laws = 20;
+constexpr std::size_t most_takeovers = 12;
+
+std::string value_of(const Scaling& scaling, const Law& law, double value) {
+  if (scaling.runs == 0) return fmt::format("{:.4g}", value);
+  return law.group == "occupancy" ? format_share(value) : format_seconds(value);
+}
+
+void write_law(Page& page, const Scaling& scaling, const Law& law, bool is_first) {
+  page.paragraph("  ", fmt::format("{} = {}", law.name, law.formula), is_first ? Ink::strong : Ink::plain);
+  for (const diagnosis::Prediction& one : law.predictions) {
+    std::vector<std::string> at;
+    at.reserve(one.at.size());
+    for (std::size_t i = 0; i < one.at.size(); ++i)
+      at.push_back(fmt::format("{}={:g}", scaling.parameters[i], one.at[i]));
+    page.line(fmt::format("      at {}: {} (likely {} to {}){}", fmt::join(at, ", "), value_of(scaling, law, one.value),
+                          value_of(scaling, law, one.low), value_of(scaling, law, one.high),
+                          !is_first && !law.warnings.empty() ? ", unsure" : ""),
+              is_first ? Ink::gain : Ink::faint);
+  }
+  for (const std::string& warning : is_first ? law.warnings : std::vector<std::string>())
+    page.paragraph("      ", warning, Ink::warning);
+}
+
+}  // namespace
+
+std::string text_report(const Scaling& scaling, Style style) {
+  Page page(style);
+  page.paragraph(
+      "",
+      fmt::format("How {} scales with {}{}:", shorten(scaling.subject, 60), fmt::join(scaling.parameters, " and "),
+                  scaling.runs > 0 ? fmt::format(", from {} runs", scaling.runs) : ""),
+      Ink::strong);
+  std::size_t shown = 0;
+  std::string group;
+  for (const Law& law : scaling.laws) {
+    if ((scaling.runs > 0 && law.group == "occupancy") || ++shown > most_laws) continue;
+    if (std::exchange(group, law.group) != law.group) page.blank();
+    write_law(page, scaling, law, shown == 1);
+  }
+  if (shown > most_laws) page.line(fmt::format("  And {} more, in --json.", shown - most_laws));
+  if (!scaling.takeovers.empty()) page.heading("Which is the largest:");
+  for (const diagnosis::Takeover& one : scaling.takeovers | std::views::take(most_takeovers)) {
+    page.paragraph("  ", one.from.empty()
+                             ? fmt::format("At {}={:.4g}, {}.", one.parameter, one.at, one.to)
+                             : fmt::format("From about {}={:.4g}, {} takes over from {}{}.", one.parameter, one.at,
+                                           one.to, one.from, one.is_measured ? "" : ", beyond what was measured"));
+  }
+  if (!scaling.warnings.empty()) page.blank();
+  for (const std::string& warning : scaling.warnings) page.paragraph("", warning, Ink::warning);
+  return page.text();
+}
+
+}  // namespace culprit::report

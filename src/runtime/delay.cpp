@@ -1,0 +1,59 @@
+#include "runtime/delay.hpp"
+
+#include <sys/syscall.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "runtime/x86_64.hpp"
+
+namespace culprit::runtime {
+namespace {
+
+/// From this length on, a spin is timed by the thread's own CPU time, so that losing the core does not shorten it.
+constexpr std::int64_t long_spin_ns = 20'000;
+
+constinit std::uint64_t module_bias = 0;
+
+std::int64_t spin(std::int64_t time_ns) {
+  const clockid_t clock = time_ns >= long_spin_ns ? CLOCK_THREAD_CPUTIME_ID : CLOCK_MONOTONIC;
+  const std::int64_t begin_ns = read_clock(clock);
+  std::int64_t spent_ns = 0;
+  while (spent_ns < time_ns) spent_ns = read_clock(clock) - begin_ns;
+  return std::min(spent_ns, 2 * time_ns + 100);
+}
+
+std::int64_t sleep(std::int64_t time_ns) {
+  const std::int64_t begin_ns = now();
+  const timespec time{time_ns / 1'000'000'000, time_ns % 1'000'000'000};
+  raw_syscall(SYS_nanosleep, &time, 0);
+  return now() - begin_ns;
+}
+
+}  // namespace
+
+void note_module_for_delay(const char* path, std::uint64_t bias) {
+  const wire::Delay& delay = runtime.arena->delay;
+  const char* slash = std::strrchr(path, '/');
+  if (delay.kind == wire::Delay::Kind::none ||
+      std::strncmp(slash != nullptr ? slash + 1 : path, delay.module.data(), delay.module.size()) != 0)
+    return;
+  module_bias = bias;
+  runtime.delays = true;
+}
+
+bool delay_at(std::uint64_t address, bool is_call) {
+  wire::ArenaHeader& arena = *runtime.arena;
+  const wire::Delay& delay = arena.delay;
+  const std::uint64_t offset = address - module_bias;
+  if (is_call == (delay.kind == wire::Delay::Kind::in_code) || phase() != wire::Phase::recording) return false;
+  const auto* const range =
+      std::ranges::find_if(delay.ranges, [&](const wire::CodeRange& one) { return one.end == 0 || offset < one.end; });
+  if (range == delay.ranges.end() || range->end == 0 || offset < range->begin) return false;
+  arena.delayed_ns.fetch_add(delay.kind == wire::Delay::Kind::by_sleep ? sleep(delay.each_ns) : spin(delay.each_ns),
+                             std::memory_order_relaxed);
+  arena.delays.fetch_add(1, std::memory_order_relaxed);
+  return true;
+}
+
+}  // namespace culprit::runtime

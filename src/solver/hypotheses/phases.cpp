@@ -1,0 +1,103 @@
+// What the models of behaviour add to a diagnosis: when each finding's loss is, and the states themselves.
+
+#include "models/behaviour/phases.hpp"
+
+#include <fmt/format.h>
+
+#include "models/behaviour/describe.hpp"
+#include "models/input/sequences.hpp"
+#include "solver/workspace.hpp"
+
+namespace culprit::solver {
+namespace {
+
+constexpr std::size_t window_count = 64;
+/// A phase has the loss if that is at least this share as dense there as in its worst one.
+constexpr double least_density = 0.25;
+constexpr double least_covered = 0.7;
+
+/// The time of the finding's locations: first all but its loss, and then that.
+models::Windows windows_of(const Experiment& main, const analysis::Candidate& candidate) {
+  const trace::Trace& trace = main.recording.trace;
+  const auto line = trace.code.line_of(candidate.symptom ? candidate.symptom : candidate.cause);
+  std::set<trace::LocationId> locations(candidate.waiters.begin(), candidate.waiters.end());
+  if (locations.empty()) locations.insert(candidate.locations.begin(), candidate.locations.end());
+  models::Windows windows(window_count, std::vector<double>(2));
+  const auto add = [&](std::size_t kind, Ns from, Ns to, Ns amount) {
+    models::spread(windows, kind, ratio(from, trace.duration) * window_count, ratio(to, trace.duration) * window_count,
+                   to_seconds(amount));
+  };
+  for (const trace::LocationId id : locations) {
+    add(0, 0, trace.duration, trace.duration);
+    for (const analysis::Step& step : main.analysis.replay->steps()[id]) {
+      const trace::Call& call = step.call;
+      if (!call.stack || trace.code.line_of(call.stack) != line) continue;
+      const Ns lost = step.parts.waited + step.parts.overhead + step.parts.blocking;
+      for (const Ns sign : {-1, 1})
+        add(sign > 0 ? 1 : 0, call.folded ? call.from : call.begin, call.folded ? call.to : call.end, sign * lost);
+    }
+  }
+  return windows;
+}
+
+void place(const Experiment& main, diagnosis::Finding& finding) {
+  const models::Windows windows = windows_of(main, main.analysis.candidates[finding.candidate]);
+  const std::vector<std::size_t> bounds = models::divide_into_phases(windows);
+  std::vector<double> before{0};
+  for (const std::vector<double>& window : windows) before.push_back(before.back() + window[1]);
+  std::vector<double> densities;
+  for (std::size_t i = 1; i < bounds.size(); ++i)
+    densities.push_back((before[bounds[i]] - before[bounds[i - 1]]) / static_cast<double>(bounds[i] - bounds[i - 1]));
+  const auto has_loss = [least = std::ranges::max(densities) * least_density](double density) {
+    return density >= least;
+  };
+  const std::size_t first = bounds[std::ranges::find_if(densities, has_loss) - densities.begin()];
+  const std::size_t last = bounds[densities.rend() - std::find_if(densities.rbegin(), densities.rend(), has_loss)];
+  if (first >= last || before[last] - before[first] <= least_covered * before.back()) return;
+  const trace::Trace& trace = main.recording.trace;
+  const auto time_of = [&](std::size_t window) {
+    return to_seconds(trace.run_time(portion(trace.duration, static_cast<Ns>(window), window_count)));
+  };
+  // A wait begins a little after the work that causes it does.
+  const double from_s = std::max(finding.from_s, time_of(first > 0 ? first - 1 : 0));
+  const double to_s = std::min(finding.to_s, time_of(last));
+  if (from_s >= to_s || to_s - from_s > 0.9 * (finding.to_s - finding.from_s)) return;
+  std::tie(finding.from_s, finding.to_s, finding.is_in_one_phase) = std::tuple(from_s, to_s, true);
+}
+
+}  // namespace
+
+bool place_in_phases(Workspace& work, const std::string& /*subject*/) {
+  const Experiment& main = work.main();
+  const analysis::Window window = main.analysis.replay->typical().first;
+  if (!analysis::is_whole(main.recording.trace, {window}) || main.recording.trace.duration <= 0) return true;
+  for (diagnosis::Finding& finding : work.diagnosis.findings) place(main, finding);
+  return true;
+}
+
+bool model_states(Workspace& work, const std::string& /*subject*/) {
+  const Experiment& main = work.main();
+  const trace::Trace& trace = main.recording.trace;
+  models::Ensemble ensemble;
+  models::add_timelines(trace, main.analysis.wait_lists, models::usual_states(trace), "", ensemble);
+  if (const std::uint32_t only = main.recording.manifest.plan.only_thread; only != 0) {
+    std::set<std::string> traced;
+    for (const trace::Location& location : trace.locations) {
+      if (location.number + 1 == static_cast<int>(only)) traced.insert(location.name);
+    }
+    std::erase_if(ensemble.sequences, [&](const models::Sequence& one) { return !traced.contains(one.name); });
+  }
+  if (ensemble.sequences.empty()) return true;
+  const diagnosis::Behaviour behaviour = models::describe(ensemble);
+  diagnosis::Table table{"state_model",
+                         behaviour.period_s
+                             ? fmt::format("Its states, which recur every {}:", format_seconds(*behaviour.period_s))
+                             : "Its states:",
+                         {"state", "share", "visits", "holding_s"}};
+  for (const diagnosis::State& state : behaviour.chain.states | std::views::take(12))
+    table.rows.push_back({state.name, state.occupancy, static_cast<double>(state.visits), state.mean_holding_s});
+  work.diagnosis.tables.push_back(std::move(table));
+  return true;
+}
+
+}  // namespace culprit::solver

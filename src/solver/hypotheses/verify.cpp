@@ -1,0 +1,145 @@
+// Confirming a cause: if it holds the run up, delaying it slows the run down by what the replay predicts.
+
+#include <fmt/format.h>
+
+#include "base/statistics.hpp"
+#include "solver/hypotheses/suspects.hpp"
+
+namespace culprit::solver {
+namespace {
+
+using diagnosis::Verification;
+
+constexpr int least_rounds = 2;
+constexpr int most_rounds = 4;
+constexpr double probing_factor = 0.25;
+
+class Verifier {
+ public:
+  Verifier(Workspace& work, const Suspect& suspect) : work_(work), suspect_(suspect), plan_(work.main().plan) {
+    plan_.sampler = wire::Sampler::timer;
+    plan_.slow_hz = wire::Plan().slow_hz;
+    const auto exposure_at = [&](double factor) {
+      return ratio(suspect.slowdown(suspect.amount_for(factor)),
+                   scaled(suspect.amount_for(factor).first, suspect.top_share()));
+    };
+    is_on_path_ = exposure_at(probing_factor) >= global("least-exposure");
+    // A delay must stand out from the noise. But one that is off the critical path must stay off it.
+    const Ns wanted = scaled(time_of_interest(work.main().recording.trace), global("verifying-slowdown"));
+    factor_ =
+        std::clamp(probing_factor * ratio(wanted, suspect.slowdown(suspect.amount_for(probing_factor))), 0.1, 6.0);
+    if (is_on_path_) return;
+    for (factor_ = 2; factor_ > probing_factor && exposure_at(factor_ * 1.25) >= global("least-exposure") / 2;)
+      factor_ /= 1.4;
+  }
+
+  Verification run() {
+    Verification result{.reason = "No run was left for it. Allow more with --max-runs."};
+    for (int round = 0; round < most_rounds && work_.runs_left > 1; ++round) {
+      for (const double share : round % 2 == 0 ? std::array{0.0, 1.0, 0.5} : std::array{0.5, 1.0, 0.0}) measure(share);
+      if (undelayed_.empty() || delayed_.empty()) break;
+      result = judge();
+      if (!result.delay_s || (round + 1 >= least_rounds && result.verdict != "inconclusive")) break;
+    }
+    return result;
+  }
+
+ private:
+  struct Delayed {
+    double share;
+    Ns time;
+    Ns own;  ///< What the location with most of the delay got.
+    Ns predicted;
+  };
+
+  [[nodiscard]] double global(const char* name) const { return work_.engine.global(name); }
+
+  void measure(double share) {
+    const std::optional<formats::Recording> run =
+        run_trial(work_, plan_, share > 0 ? suspect_.delay_for(factor_ * share) : wire::Delay());
+    if (!run) return;
+    const record::Manifest& manifest = run->manifest;
+    if (share == 0) return undelayed_.push_back(time_of_interest(run->trace));
+    delayed_.push_back({share, time_of_interest(run->trace), scaled(manifest.delayed_ns, suspect_.top_share()),
+                        suspect_.slowdown({manifest.delayed_ns, manifest.delays})});
+  }
+
+  [[nodiscard]] Verification judge() const {
+    // A busy machine only ever adds time, so the lower middle values are the truer.
+    const Ns base = median(undelayed_);
+    std::vector<Ns> deviations;
+    deviations.reserve(undelayed_.size());
+    for (const Ns time : undelayed_) deviations.push_back(std::abs(time - base));
+    std::ranges::sort(deviations);
+    const Ns noise = std::max(deviations[deviations.size() / 2], scaled(base, global("timing-noise")));
+    std::vector<double> agreements;
+    std::vector<std::tuple<Ns, Ns, Ns>> fullest;
+    for (const Delayed& one : delayed_) {
+      agreements.push_back(ratio(one.time - base, one.predicted));
+      if (one.share == delayed_.front().share) fullest.emplace_back(one.time - base, one.predicted, one.own);
+    }
+    const auto [measured, predicted, own] = median(fullest);
+    if (own == 0)
+      return {.reason =
+                  "Its code could not be delayed: it is in a library that is loaded later, or hardly runs itself."};
+    Verification result{"inconclusive", to_seconds(predicted), to_seconds(measured), to_seconds(own),
+                        "The runs vary too much for that, or the replay misses something. Try an idle machine."};
+    const double agreement = median(agreements);
+    const double tolerance = global("verifying-tolerance");
+    if (is_on_path_ && measured > 2 * noise && agreement > 1 / tolerance && agreement < tolerance) {
+      std::tie(result.verdict, result.reason) =
+          std::pair("confirmed", "That confirms the cause, not the size of the gain.");
+    } else if (is_on_path_ &&
+               static_cast<double>(measured + noise) * tolerance * tolerance < static_cast<double>(predicted)) {
+      std::tie(result.verdict, result.reason) =
+          std::pair("refuted", "So it does not hold the run up as the replay has it.");
+    } else if (!is_on_path_ && own > 2 * noise && ratio(measured, own) < global("least-exposure")) {
+      std::tie(result.verdict, result.reason) =
+          std::pair("refuted", "It is off the critical path, so making it faster would gain nothing.");
+    }
+    return result;
+  }
+
+  Workspace& work_;
+  const Suspect& suspect_;
+  wire::Plan plan_;
+  bool is_on_path_ = false;
+  double factor_ = 1;
+  std::vector<Ns> undelayed_;
+  std::vector<Delayed> delayed_;
+};
+
+Verification verify(Workspace& work, trace::StackId cause) {
+  const Experiment& main = work.main();
+  const trace::Trace& trace = main.recording.trace;
+  if (!trace.complete || trace.duration != trace.wall || main.plan.only_thread != 0)
+    return {.reason = "It takes a whole run, recorded in detail, to predict what a delay would do."};
+  const Suspect suspect(main, cause);
+  if (!suspect.can_be_delayed()) return {.reason = "None of its code was seen at work, so there is nothing to delay."};
+  return Verifier(work, suspect).run();
+}
+
+}  // namespace
+
+bool verify_causes(Workspace& work, const std::string& /*subject*/) {
+  diagnosis::Diagnosis& diagnosis = work.diagnosis;
+  std::vector<std::string> names = work.request.wishes.suspects;
+  for (const std::string& claim : work.request.wishes.hypotheses) {
+    for (const std::string& name : functions_in(claim)) {
+      if (std::ranges::count(names, name) == 0) names.push_back(name);
+    }
+  }
+  for (const std::string& name : names) {
+    const Verification& result =
+        diagnosis.suspects.emplace_back(name, verify(work, stack_named(work.main(), name))).second;
+    diagnosis.search.hypotheses.push_back({"holds_up_the_run", name, 0, diagnosis.run.wall_s,
+                                           result.verdict == "inconclusive" ? "untested" : result.verdict,
+                                           result.measured_s, result.predicted_s});
+  }
+  const auto most = static_cast<std::size_t>(work.engine.global("most-verified"));
+  for (diagnosis::Finding& finding : diagnosis.findings | std::views::take(most))
+    finding.verified = verify(work, work.main().analysis.candidates[finding.candidate].cause);
+  return true;
+}
+
+}  // namespace culprit::solver
