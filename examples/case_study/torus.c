@@ -3,7 +3,8 @@
  *   torus SIDE THREADS [tidy]
  *
  * Each round has three barriers: the earliest event is found, events within the lag of it are served, and the jobs that
- * they send on are delivered. With 0 threads there is one for each node. "tidy" makes the barrier's own code neater. */
+ * they send on are delivered. With 0 threads there is one for each node. "tidy" shortens the barrier's critical
+ * section. */
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,7 +12,7 @@
 #include "team.h"
 #include "work.h"
 
-enum { rounds = 400, lag = 40, largest_side = 32, directions = 4 };
+enum { rounds = 800, lag = 40, largest_side = 32, directions = 4 };
 
 static struct node {
   long next_event;
@@ -28,12 +29,12 @@ static pthread_mutex_t monitor = PTHREAD_MUTEX_INITIALIZER;
 static long arrivals;
 
 static inline __attribute__((always_inline)) void barrier(void) {
-  long* ticket = is_tidy ? NULL : malloc(sizeof *ticket);
+  static _Thread_local volatile long own_arrivals;
   pthread_mutex_lock(&monitor);
   ++arrivals;
-  if (ticket != NULL) *(volatile long*)ticket = arrivals;
-  free(ticket);
+  if (!is_tidy) own_arrivals = own_arrivals + 1;
   pthread_mutex_unlock(&monitor);
+  if (is_tidy) own_arrivals = own_arrivals + 1;
   pthread_barrier_wait(&everyone);
 }
 

@@ -20,6 +20,10 @@ def table(header, lines):
     return header + "\n" + "".join(",".join(f"{value:.9g}" for value in line) + "\n" for line in lines)
 
 
+def value_of(formula, at):
+    return eval(formula.replace("^", "**"), {"log2": math.log2, **at})
+
+
 class ScaleCase(Case):
     def scale(self, *arguments):
         done = self.culprit("scale", "--json", "result.json", *map(str, arguments))
@@ -112,7 +116,7 @@ class Laws(ScaleCase):
             ("n,time\n1,2\n2,slow\n", "line 3"),
             ("PARAMETER n\nPOINTS 1\nDATA 1\nDATA 2\n", "line 4"),
             ('{"params":{"n":1},"value":1}\n{"params":{"n":2}', "line 2"),
-            ("{" + '"a":[' * 5000, "nested"),
+            ('{"a":' * 5000, "nested"),
             ("a,b,c,d,time\n1,1,1,1,1\n", "1 to 3"),
             ("", "header"),
         ]:
@@ -123,23 +127,33 @@ class Laws(ScaleCase):
 
 @unittest.skipUnless(corpus.ROOT.is_dir(), "CULPRIT_CORPUS is not set")
 class ExtraP(ScaleCase):
-    # These two were made from a known law, from which Extra-P's own prediction is far.
-    TRUTHS = {"text-one_parameter_segmented_1": lambda p: 30 + p, "text-strong_scaling-one_parameter_1": None}
+    def misses(self, model, parameters, formula):
+        """Each one's mean error at the points with a largest value. Culprit is not shown those, though Extra-P was."""
+        largest = {name: max(one["at"][name] for one in model["measured"]) for name in parameters}
+        held = [one for one in model["measured"] if any(one["at"][name] == largest[name] for name in parameters)]
+        shown = [(*one["at"].values(), one["value"]) for one in model["measured"] if one not in held]
+        options = [
+            word
+            for one in held
+            for word in ("--predict", ",".join(f"{name}={value}" for name, value in one["at"].items()))
+        ]
+        ours = self.fit(table(",".join([*parameters, "time"]), shown), *options)["models"][0]["predictions"]
+        return (
+            sum(abs(own["value"] / one["value"] - 1) for own, one in zip(ours, held)) / len(held),
+            sum(abs(value_of(formula, one["at"]) / one["value"] - 1) for one in held) / len(held),
+        )
 
-    def test_predictions_agree_or_are_truer(self):
+    def test_predictions_agree_or_held_out_points_fit_better(self):
         for folder in sorted((corpus.ROOT / "extrap").iterdir()):
             expected = json.loads((folder / "expected.json").read_text())
-            models = {model["name"]: model for model in self.scale("--from", folder / expected["file"])["models"]}
+            result = self.scale("--from", folder / expected["file"])
+            models = {model["name"]: model for model in result["models"]}
             for name, formula in expected["models"].items():
                 with self.subTest(folder.name, model=name):
-                    one = models[name.rstrip("|")]["predictions"][0]
-                    theirs = eval(formula.replace("^", "**"), {"log2": math.log2, **one["at"]})
-                    if folder.name not in self.TRUTHS:
-                        self.assertAlmostEqual(one["value"] / theirs, 1, delta=0.05)
-                    elif truth := self.TRUTHS[folder.name]:
-                        self.assertLess(abs(one["value"] - truth(**one["at"])), abs(theirs - truth(**one["at"])))
-                    else:
-                        self.assertTrue(theirs < 0 <= one["value"], (theirs, one))
+                    model = models[name.rstrip("|")]
+                    one = model["predictions"][0]
+                    if abs(one["value"] / value_of(formula, one["at"]) - 1) > 0.05:
+                        self.assertLess(*self.misses(model, result["parameters"], formula))
 
 
 class Sweeps(ScaleCase):

@@ -210,7 +210,7 @@ class Traces(ModelCase):
         self.assertIn("refine_mesh", by_name(self.model("--states", "functions", "last"), "visits"))
         sites = by_name(self.model("--states", "sites", "--location", "2", "last"), "visits")
         self.assertTrue(any(name.startswith("pthread_barrier_wait at early_excess.c:") for name in sites), sites)
-        self.assertNotIn("refine_mesh", sites)
+        self.assertEqual(self.result()["sequences"], 1)
         self.assertIn("compute x2", by_name(self.model("--joint", "last"), "visits"))
 
     def test_marks_and_a_variables_values(self):

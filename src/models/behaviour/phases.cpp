@@ -12,7 +12,8 @@ constexpr std::size_t visits_in_window = 12;
 constexpr std::size_t fewest_windows = 6;
 constexpr std::size_t most_windows = 200;
 constexpr std::size_t most_kinds = 16;
-constexpr std::size_t shortest_phase = 2;
+/// What lasts for less of the run, or for a single window, is a hiccup.
+constexpr std::size_t most_phases = 25;
 /// Neighbouring phases differ in at least this share of their time.
 constexpr double least_change = 0.15;
 /// A boundary must explain this many times the noise in a window, for each doubling of their number.
@@ -91,6 +92,7 @@ std::vector<std::size_t> divide_into_phases(Windows windows) {
   const double price =
       boundary_price * std::log2(static_cast<double>(count)) * std::max(steps[steps.size() * 7 / 10], 1e-4);
 
+  const std::size_t shortest_phase = std::max<std::size_t>(count / most_phases, 2);
   const Sums sums(windows);
   std::vector<std::pair<double, std::size_t>> best(count + 1, {std::numeric_limits<double>::infinity(), 0});
   best[0].first = 0;
@@ -105,7 +107,7 @@ std::vector<std::size_t> divide_into_phases(Windows windows) {
   for (std::size_t i = 1; i + 2 < bounds.size(); ++i) {
     if (bounds[i + 1] - bounds[i] > shortest_phase || count < 8 * shortest_phase) continue;
     bounds.erase(bounds.begin() + static_cast<std::ptrdiff_t>(i));
-    --bounds[i];
+    bounds[i] -= shortest_phase / 2;
   }
   join_alike(sums, bounds);
   return bounds;

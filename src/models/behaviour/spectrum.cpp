@@ -4,10 +4,10 @@
 #include <cmath>
 #include <numbers>
 #include <numeric>
-#include <ranges>
 #include <unsupported/Eigen/FFT>
 
 #include "base/statistics.hpp"
+#include "models/distributions.hpp"
 
 namespace culprit::models {
 namespace {
@@ -120,7 +120,10 @@ Spectrum spectrum_of(const Ensemble& ensemble) {
   return spectrum;
 }
 
-std::optional<double> period_of(const Ensemble& ensemble, const Spectrum& spectrum) {
+namespace {
+
+/// In hertz.
+std::optional<double> fundamental_of(const Spectrum& spectrum) {
   if (spectrum.power.empty()) return std::nullopt;
   const Powers powers(spectrum);
   const double lowest = least_cycles * spectrum.resolution;
@@ -153,22 +156,50 @@ std::optional<double> period_of(const Ensemble& ensemble, const Spectrum& spectr
         powers.sum(lower / band_width, lower * band_width) * 12 > peaks[heaviest(peaks)])
       hertz = lower;
   }
-  // Where a state recurs at about that period, its own pace is the more exact.
-  std::map<StateId, std::pair<Ns, std::int64_t>> returns;
+  return hertz;
+}
+
+/// How often a state comes round.
+struct Recurrence {
+  Moments time;
+  Moments visits;
+};
+
+std::vector<Recurrence> recurrences_of(const Ensemble& ensemble) {
+  std::map<StateId, std::pair<std::vector<double>, std::vector<double>>> gaps;
   for (const Sequence& sequence : ensemble.sequences) {
-    std::map<StateId, Ns> last;
-    for (const Visit& visit : sequence.visits | std::views::drop(1)) {
-      const auto [entry, is_new] = last.try_emplace(visit.state, visit.begin);
-      returns[visit.state].first += visit.begin - std::exchange(entry->second, visit.begin);
-      returns[visit.state].second += is_new ? 0 : 1;
+    std::map<StateId, std::size_t> last;
+    for (std::size_t i = 1; i < sequence.visits.size(); ++i) {
+      const auto [entry, is_new] = last.try_emplace(sequence.visits[i].state, i);
+      if (is_new) continue;
+      gaps[entry->first].first.push_back(to_seconds(sequence.visits[i].begin - sequence.visits[entry->second].begin));
+      gaps[entry->first].second.push_back(static_cast<double>(i - std::exchange(entry->second, i)));
     }
   }
-  std::map<double, double> nearness;
-  for (const auto& [state, sums] : returns) {
-    const double pace = ratio(sums.first, sums.second) / second;
-    if (std::abs(pace * hertz - 1) < 0.06) nearness[pace] = -std::abs(pace * hertz - 1);
+  std::vector<Recurrence> all;
+  all.reserve(gaps.size());
+  for (const auto& [state, own] : gaps) all.push_back({moments_of(own.first), moments_of(own.second)});
+  return all;
+}
+
+}  // namespace
+
+std::optional<double> period_of(const Ensemble& ensemble, const Spectrum& spectrum) {
+  const std::optional<double> hertz = fundamental_of(spectrum);
+  const auto [from, to] = ensemble.span();
+  std::map<double, double> merits;
+  for (const auto& [time, visits] : recurrences_of(ensemble)) {
+    // A state's own pace is more exact than a peak. And one that always comes round in as many visits shows a cycle
+    // whose times vary too much for a sharp peak.
+    const double spread = std::sqrt(time.variance) / time.mean;
+    const bool is_regular =
+        time.count >= 2 && time.count * time.mean * 2 > to_seconds(to - from) &&
+        (spread < 0.2 || (time.count >= 8 && spread < 0.64 && visits.variance < 0.04 * visits.mean * visits.mean));
+    if (hertz ? std::abs(time.mean * *hertz - 1) < 0.06 : is_regular)
+      merits[time.mean] = hertz ? -std::abs(time.mean * *hertz - 1) : time.mean;
   }
-  return nearness.empty() ? 1 / hertz : heaviest(nearness);
+  if (!merits.empty()) return heaviest(merits);
+  return hertz ? std::optional(1 / *hertz) : std::nullopt;
 }
 
 std::vector<diagnosis::Band> bands_of(const Spectrum& spectrum, std::size_t count) {

@@ -16,7 +16,7 @@ struct Spectrum {
 
 Spectrum spectrum_of(const Ensemble& ensemble);
 
-/// In seconds, if the spectrum has a peak that noise would not make.
+/// In seconds, if the spectrum has a peak that noise would not make, or a state comes round regularly.
 std::optional<double> period_of(const Ensemble& ensemble, const Spectrum& spectrum);
 
 /// Equally wide on a logarithmic scale.

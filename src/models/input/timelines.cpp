@@ -14,8 +14,8 @@ using trace::StatedWait;
 using trace::Trace;
 using trace::WaitKind;
 
-/// A location that works for less than this share of what the busiest does only looks on.
-constexpr Ns onlooker = 100;
+/// A location only looks on if it is idle for all but this part of its time, and has that little of the busiest one's.
+constexpr Ns onlooker = 8;
 
 bool is_barrier(const Trace& trace, const Call& call) {
   if (!call.object) return false;
@@ -55,7 +55,7 @@ class Teller {
  public:
   Teller(const Trace& trace, StateKind kind, Ensemble& ensemble) : trace_(trace), kind_(kind), ensemble_(ensemble) {}
 
-  /// Returns the time in which it works.
+  /// Returns the time in which it is not idle.
   Ns tell(LocationId id, std::span<const StatedWait> waits, Sequence& sequence) {
     const StatedWait* wait = waits.data();
     const StatedWait* const last = wait + waits.size();
@@ -67,14 +67,14 @@ class Teller {
       sequence.end = end;
     };
     formats::exports::for_each_stretch(trace_, id, [&](Ns begin, Ns end, trace::StackId stack, const Call* call) {
-      work += call == nullptr || call->action == Action::sleep || call->action == Action::io ||
-                      call->action == Action::meet || trace_.is_rank(id)
-                  ? end - begin
-                  : 0;
-      if (kind_ != StateKind::activities) return add(begin, end, place_of(stack, call != nullptr));
-      if (call == nullptr) return add(begin, end, activity("compute"));
       while (wait != last && wait->until <= begin) ++wait;
-      const Ns until = wait != last && wait->begin < end ? std::clamp(wait->until, begin, end) : begin;
+      const Ns until =
+          call != nullptr && wait != last && wait->begin < end ? std::clamp(wait->until, begin, end) : begin;
+      const bool idles = until > begin && (wait->is_idle || wait->kind == WaitKind::join);
+      work += std::max<Ns>(std::min(end, trace_.focus_end) - std::max(idles ? until : begin, trace_.focus_begin), 0);
+      if (kind_ != StateKind::activities) return add(begin, end, place_of(stack, call != nullptr));
+      const bool is_free_lock = call != nullptr && call->action <= Action::release && until == begin && !call->folded;
+      if (call == nullptr || is_free_lock) return add(begin, end, activity("compute"));
       if (until > begin) add(begin, until, activity(name_wait(*wait)));
       add(until, end, activity(name_rest(trace_, *call)));
     });
@@ -145,7 +145,8 @@ void add_timelines(const Trace& trace, const WaitLists& waits, StateKind kind, c
     if (!sequence.visits.empty()) all.emplace_back(work, std::move(sequence));
   }
   for (auto& [work, sequence] : all) {
-    if (keeps_onlookers || work * onlooker >= most) ensemble.sequences.push_back(std::move(sequence));
+    if (keeps_onlookers || work * onlooker >= std::min(most, sequence.end - sequence.visits.front().begin))
+      ensemble.sequences.push_back(std::move(sequence));
   }
   if (kind == StateKind::marks) add_marks(trace, ensemble);
   ensemble.runs.push_back(run);

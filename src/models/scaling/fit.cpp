@@ -79,10 +79,10 @@ class Search {
     fit = regress(samples_, terms);
     // Many laws are tried, so one with more terms must fit much better, above all where there are few points.
     const double spare = static_cast<double>(samples_.size()) - static_cast<double>(terms.size()) - 1;
-    own = std::hypot(fit.error, noise_) * std::pow(1 + 3 / std::max(spare, 1.0), terms.size());
+    own = std::hypot(fit.error, noise_) * std::pow(1 + std::max(3 / std::max(spare, 1.0), 0.1), terms.size());
     for (const Term& term : terms) {
       for (const Factor& factor : term)
-        own *= std::pow(oddness(factor), std::min(5.0 / static_cast<double>(samples_.size()), 1.0));
+        own *= std::pow(oddness(factor), std::clamp(5.0 / static_cast<double>(samples_.size()), 0.15, 1.0));
     }
     // Costs add up. Terms that cancel can fit anything, and predict nothing.
     const auto falling =
@@ -155,6 +155,12 @@ class Search {
       fewer.emplace_back();
       fewer = std::min(descend(heaviest(starts)), descend(fewer),
                        [&](const auto& one, const auto& other) { return score(one) < score(other); });
+    }
+    // A term may only be making up for a wrong factor in another.
+    for (std::size_t i = 0; i < fewer.size(); ++i) {
+      std::vector<Term> others = fewer;
+      others.erase(others.begin() + static_cast<std::ptrdiff_t>(i));
+      descend(others);
     }
   }
 

@@ -47,7 +47,7 @@ diagnosis::Prediction predict(const Choice& choice, const Point& at, bool is_nev
     law.warnings.push_back(fmt::format(
         "The data cannot carry a prediction at {}: laws that fit them about as well differ widely there.", place));
   }
-  for (double* value : {&one.value, &one.low, &one.high}) *value = is_never_negative ? std::max(*value, 0.0) : *value;
+  if (is_never_negative && one.value >= 0) one.low = std::max(one.low, 0.0);
   return one;
 }
 
@@ -90,7 +90,8 @@ void find_takeovers(const Measurements& measurements, const std::vector<Choice>&
       std::map<std::size_t, double> sizes;
       for (const std::size_t i : members) sizes[i] = choices[i].fits.front().at(at);
       const std::size_t largest = heaviest(sizes);
-      if (members.size() < 2 || sizes[largest] <= 0 || (leader && sizes[largest] <= sizes[*leader] * clear_lead))
+      if ((members.size() < 2 && group != "loss") || sizes[largest] <= 0 ||
+          (leader && sizes[largest] <= sizes[*leader] * clear_lead))
         continue;
       scaling.takeovers.push_back({group, measurements.parameters[parameter], at[parameter],
                                    leader ? measurements.series[*leader].name : "", measurements.series[largest].name,

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <cmath>
 #include <numeric>
 #include <random>
 
@@ -137,13 +138,17 @@ Outcome run_once(Request request, const Setting& setting) {
 models::Measurements collect(const Sweep& sweep, const std::vector<Outcome>& outcomes) {
   models::Measurements all;
   for (const auto& [name, values] : sweep.parameters) all.parameters.push_back(name);
-  std::map<std::string, std::map<std::string, double>> peaks;
+  std::map<std::pair<Readings::key_type, Point>, std::vector<double>> shares;
   for (const Outcome& outcome : outcomes) {
     all.add("wall time", "wall", outcome.at, outcome.wall_s);
-    for (const auto& [key, value] : outcome.readings) {
-      double& peak = peaks[key.first][key.second];
-      peak = std::max(peak, key.first == "occupancy" ? value : value / outcome.wall_s);
-    }
+    for (const auto& [key, value] : outcome.readings)
+      shares[{key, outcome.at}].push_back(key.first == "occupancy" ? value : value / outcome.wall_s);
+  }
+  std::map<std::string, std::map<std::string, double>> peaks;
+  for (auto& [place, own] : shares) {
+    own.resize(sweep.repeats);
+    double& peak = peaks[place.first.first][place.first.second];
+    peak = std::max(peak, median(own));
   }
   for (const char* group : {"loss", "state", "mark", "function", "occupancy"}) {
     const auto largest = ranked(peaks[group]);
@@ -204,8 +209,8 @@ diagnosis::Scaling run_sweep(const Request& request, const Sweep& sweep, const A
   std::erase_if(scaling.takeovers, [](const diagnosis::Takeover& one) { return one.group == "occupancy"; });
   for (diagnosis::Law& law : scaling.laws) {
     for (diagnosis::Prediction& one : law.predictions) {
-      for (double* share : {&one.value, &one.low, &one.high})
-        *share = law.group == "occupancy" ? std::min(*share, 1.0) : *share;
+      for (double* value : {&one.value, &one.low, &one.high})
+        *value = std::clamp(*value, 0.0, law.group == "occupancy" ? 1 : HUGE_VAL);
     }
   }
   warn_of_cores(outcomes, points, scaling);
