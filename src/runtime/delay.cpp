@@ -10,17 +10,15 @@
 namespace culprit::runtime {
 namespace {
 
-/// From this length on, a spin is timed by the thread's own CPU time, so that losing the core does not shorten it.
-constexpr std::int64_t long_spin_ns = 20'000;
-
 constinit std::uint64_t module_bias = 0;
+constinit thread_local std::uint32_t calls_seen = 0;
 
+/// By the thread's own CPU time, so that losing the core does not shorten it.
 std::int64_t spin(std::int64_t time_ns) {
-  const clockid_t clock = time_ns >= long_spin_ns ? CLOCK_THREAD_CPUTIME_ID : CLOCK_MONOTONIC;
-  const std::int64_t begin_ns = read_clock(clock);
+  const std::int64_t begin_ns = read_clock(CLOCK_THREAD_CPUTIME_ID);
   std::int64_t spent_ns = 0;
-  while (spent_ns < time_ns) spent_ns = read_clock(clock) - begin_ns;
-  return std::min(spent_ns, 2 * time_ns + 100);
+  while (spent_ns < time_ns) spent_ns = read_clock(CLOCK_THREAD_CPUTIME_ID) - begin_ns;
+  return spent_ns;
 }
 
 std::int64_t sleep(std::int64_t time_ns) {
@@ -50,6 +48,7 @@ bool delay_at(std::uint64_t address, bool is_call) {
   const auto* const range =
       std::ranges::find_if(delay.ranges, [&](const wire::CodeRange& one) { return one.end == 0 || offset < one.end; });
   if (range == delay.ranges.end() || range->end == 0 || offset < range->begin) return false;
+  if (is_call && ++calls_seen % delay.stride != 0) return false;
   arena.delayed_ns.fetch_add(delay.kind == wire::Delay::Kind::by_sleep ? sleep(delay.each_ns) : spin(delay.each_ns),
                              std::memory_order_relaxed);
   arena.delays.fetch_add(1, std::memory_order_relaxed);

@@ -149,7 +149,7 @@ class Transforms(ModelCase):
 
     def test_auto_clips_and_aggregates(self):
         result = self.model_of(self.STAYS, "--auto")
-        self.assertEqual((by_name(result, "visits"), result["period_s"]), ({"a1+a2+b": 20}, 6))
+        self.assertEqual((by_name(result, "visits"), round(result["period_s"], 6)), ({"a1+a2+b": 20}, 6))
         self.assertEqual(result["transforms"], ["--clip 5:125", "--aggregate a1,a2,b=a1+a2+b"])
         chain = {"A": {"B": 1}, "B": {"C": 0.5, "D": 0.5}, "C": {"A": 1}, "D": {"A": 1}}
         result = self.model_of([("boot", 3), *walk(1, 900, chain, {**MEANS, "D": 0.01})], "--auto")

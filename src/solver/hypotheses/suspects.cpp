@@ -11,8 +11,8 @@ using trace::LocationId;
 using trace::StackId;
 using Kind = wire::Delay::Kind;
 
-/// A shorter sleep takes far longer than it should.
-constexpr Ns shortest_sleep = 200 * microsecond;
+/// A shorter one costs more than it should, and sets off a wake-up for each call.
+constexpr Ns shortest_delay = 200 * microsecond;
 /// A larger function is delayed whole, even if the cause is only inlined in it.
 constexpr std::uint64_t largest_scanned = 1U << 16U;
 const Ns timer_period = second / wire::Plan().slow_hz;
@@ -64,8 +64,12 @@ void Suspect::find_calls(StackId cause) {
                                             trace.objects[call.object].wait != trace::WaitKind::task_wait)))
         continue;
       makes_tasks |= is_openmp;
-      sightings_.push_back({id, i, call.count});
+      // What a call sends is a step of its own, and is delayed too.
+      std::size_t first = i;
+      while (first > 0 && steps[first - 1].call.implied && steps[first - 1].call.begin == call.begin) --first;
+      sightings_.push_back({id, first, call.count});
       weight_ += call.count;
+      folded_ += call.folded ? call.count : 0;
       time_ += steps[i].parts.blocking + steps[i].parts.overhead + steps[i].parts.spinning + steps[i].sync;
       blocked += steps[i].parts.blocking > 0 ? steps[i].call_blocked : 0;
       // A wrapper may have frames of its own.
@@ -78,7 +82,7 @@ void Suspect::find_calls(StackId cause) {
   }
   if (sightings_.empty()) return;
   time_ = std::max(time_, weight_ * microsecond / 2);
-  delay_.kind = blocked * 2 > time_ && time_ / weight_ > 2 * shortest_sleep ? Kind::by_sleep : Kind::at_calls;
+  delay_.kind = blocked * 2 > time_ && time_ / weight_ > 2 * shortest_delay ? Kind::by_sleep : Kind::at_calls;
   if (makes_tasks) return find_code(code.function_of(code.site(cause)));
   std::map<std::uint32_t, analysis::Intervals> by_module;
   for (const trace::CodeAddress& one : trace.addresses) {
@@ -140,12 +144,15 @@ void Suspect::find_code(trace::FunctionId function) {
 }
 
 std::pair<Ns, std::int64_t> Suspect::amount_for(double factor) const {
-  return {scaled(time_, factor), delay_.kind == Kind::in_code ? time_ / timer_period + 1 : weight_};
+  const Ns time = scaled(time_, factor);
+  return {time,
+          delay_.kind == Kind::in_code ? time_ / timer_period + 1 : std::clamp<Ns>(time / shortest_delay, 1, weight_)};
 }
 
 wire::Delay Suspect::delay_for(double factor) const {
   wire::Delay delay = delay_;
   delay.each_ns = std::max<Ns>(amount_for(factor).first / amount_for(factor).second, 1);
+  if (delay.kind != Kind::in_code) delay.stride = weight_ / amount_for(factor).second;
   return delay;
 }
 
@@ -162,7 +169,8 @@ Ns Suspect::slowdown(std::pair<Ns, std::int64_t> amount) const {
     (delay_.kind == Kind::by_sleep ? off_core : on_core) +=
         portion(amount.first, due - std::exchange(given, due), parts);
   }
-  return std::max<Ns>(main_.analysis.replay->cost_of(change), 0);
+  // The replay cannot say who waits for a folded call. Where calls are that frequent, their partners take turns.
+  return std::max(main_.analysis.replay->cost_of(change), scaled(amount.first, ratio(folded_, weight_) * top_share()));
 }
 
 double Suspect::top_share() const {

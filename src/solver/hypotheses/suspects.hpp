@@ -27,6 +27,10 @@ class Suspect {
   [[nodiscard]] std::pair<Ns, std::int64_t> amount_for(double factor) const;
   /// How much longer the run takes if that much is added in that many parts.
   [[nodiscard]] Ns slowdown(std::pair<Ns, std::int64_t> amount) const;
+  /// The most that it could take, which is more only where calls were folded.
+  [[nodiscard]] Ns longest_slowdown(std::pair<Ns, std::int64_t> amount) const {
+    return std::max(slowdown(amount), portion(amount.first, folded_, weight_));
+  }
   /// The part of its time that is on the location with most.
   [[nodiscard]] double top_share() const;
 
@@ -47,6 +51,7 @@ class Suspect {
   std::vector<Sighting> sightings_;
   Ns time_ = 0;
   Ns weight_ = 0;
+  Ns folded_ = 0;
 };
 
 /// The stack with most of the time of the function that has this name, or none.

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+
 #include "base/statistics.hpp"
 #include "solver/hypotheses/suspects.hpp"
 
@@ -11,7 +13,7 @@ namespace {
 using diagnosis::Verification;
 
 constexpr int least_rounds = 2;
-constexpr int most_rounds = 4;
+constexpr int most_rounds = 6;
 constexpr double probing_factor = 0.25;
 
 class Verifier {
@@ -50,6 +52,7 @@ class Verifier {
     Ns time;
     Ns own;  ///< What the location with most of the delay got.
     Ns predicted;
+    Ns longest;
   };
 
   [[nodiscard]] double global(const char* name) const { return work_.engine.global(name); }
@@ -61,7 +64,8 @@ class Verifier {
     const record::Manifest& manifest = run->manifest;
     if (share == 0) return undelayed_.push_back(time_of_interest(run->trace));
     delayed_.push_back({share, time_of_interest(run->trace), scaled(manifest.delayed_ns, suspect_.top_share()),
-                        suspect_.slowdown({manifest.delayed_ns, manifest.delays})});
+                        suspect_.slowdown({manifest.delayed_ns, manifest.delays}),
+                        suspect_.longest_slowdown({manifest.delayed_ns, manifest.delays})});
   }
 
   [[nodiscard]] Verification judge() const {
@@ -71,11 +75,13 @@ class Verifier {
     deviations.reserve(undelayed_.size());
     for (const Ns time : undelayed_) deviations.push_back(std::abs(time - base));
     std::ranges::sort(deviations);
-    const Ns noise = std::max(deviations[deviations.size() / 2], scaled(base, global("timing-noise")));
+    const Ns noise =
+        std::max(scaled(deviations[deviations.size() / 2], std::sqrt(2.0 / static_cast<double>(deviations.size()))),
+                 scaled(base, global("timing-noise")));
     std::vector<double> agreements;
     std::vector<std::tuple<Ns, Ns, Ns>> fullest;
     for (const Delayed& one : delayed_) {
-      agreements.push_back(ratio(one.time - base, one.predicted));
+      agreements.push_back(ratio(one.time - base, std::clamp(one.time - base, one.predicted, one.longest)));
       if (one.share == delayed_.front().share) fullest.emplace_back(one.time - base, one.predicted, one.own);
     }
     const auto [measured, predicted, own] = median(fullest);
