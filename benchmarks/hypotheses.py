@@ -41,9 +41,10 @@ def identical(trials: int) -> None:
 
 def sweeps(_: int) -> None:
     cases: list[tuple[Sequence[str], str, int]] = [
-        ([TORUS, "{N}", "2"], "8,10,12,14,16", 32),
-        ([TORUS, "8", "{N}"], "8,12,16,24,32", 64),
-        (["sh", "-c", "seq {N} | pigz -p2 >/dev/null"], "1000000,2000000,3000000,4000000,5000000", 10_000_000),
+        ([TORUS, "{N}", "2"], "2,4,8,12,16", 32),
+        ([TORUS, "8", "{N}"], "4,8,16,24,32", 64),
+        (["sh", "-c", "seq {N} | pigz -p2 >/dev/null"], "250000,500000,1000000,2000000,3000000", 6_000_000),
+        ([str(BUILD / "benchmarks" / "pipeline-threads"), "members=4", "items={N}"], "10,20,40,60,80", 160),
     ]
     for command, sizes, far in cases:
         wall = culprit("scale", "--param", f"N={sizes}", "--repeat", "5", "--", *command)["models"][0]
@@ -84,9 +85,11 @@ def perturbation(trials: int) -> None:
                 command = (
                     example(("balanced", "even_ranks")[trial % 2])
                     if not more
-                    else [str(BUILD / "benchmarks" / "hot_lock")]
+                    else [str(BUILD / "benchmarks" / "private_locks")]
                 )
-                check = diagnose(command, ["--methodology", "chitra", "--max-runs", "6", *more])["perturbation"]
+                check = diagnose(command, ["--methodology", "chitra", "--max-runs", "2" if more else "6", *more])[
+                    "perturbation"
+                ]
                 flagged += bool(check["disturbed"] or check["rejected"])
             print(f"{title} plan: flagged in {flagged} of {trials // 6}", flush=True)
 

@@ -286,8 +286,8 @@ Manifest record(const std::vector<std::string>& command, const wire::Plan& plan,
   return Session(command, plan, folder, extras).run();
 }
 
-Manifest time_alone(const std::vector<std::string>& command) {
-  Child child(command, {});
+Manifest time_alone(const std::vector<std::string>& command, const Variables& variables) {
+  Child child(command, {}, variables);
   Manifest manifest{.command = command, .begin_ns = monotonic_now()};
   child.release();
   std::optional<int> status;

@@ -22,7 +22,7 @@ Manifest record(const std::vector<std::string>& command, const wire::Plan& plan,
                 const Extras& extras = {});
 
 /// Runs the command with nothing measured but its time.
-Manifest time_alone(const std::vector<std::string>& command);
+Manifest time_alone(const std::vector<std::string>& command, const Variables& variables = {});
 
 /// Empty if perf events can sample a child here; otherwise why not.
 std::string check_perf_events();

@@ -3,7 +3,7 @@
 import json
 import shutil
 
-from support import ROOT, Case, example, mpirun, needs_two_cores, warnings
+from support import BUILD, ROOT, Case, example, mpirun, needs_two_cores, warnings
 
 HEAVY = '(deffacts heavy (plan (experiment "main") (samples-per-s 10000) (burst 1e9) (calls-per-s 1e9)))'
 
@@ -185,7 +185,7 @@ class Perturbation(HypothesisCase):
         self.assertEqual((result["perturbation"]["disturbed"], result["perturbation"]["rejected"]), (False, []))
 
     def test_heavy_measuring_is_flagged_and_then_lightened(self):
-        program = self.compile("private_locks.c")
+        program = str(BUILD / "benchmarks" / "private_locks")
         options = ["--methodology", "chitra", "--knowledge", self.write("heavy.clp", HEAVY), "--max-overhead", "60%"]
         self.assertTrue(self.diagnose(program, options=[*options, "--max-runs", "2"])["perturbation"]["disturbed"])
         self.assertIn("has disturbed it", " ".join(self.report.split()))

@@ -118,24 +118,34 @@ struct Outcome {
   Readings readings;
 };
 
-Outcome run_once(Request request, const Setting& setting) {
+/// Most repeats run bare, so that the median wall time has none of the cost of measuring.
+int recorded_repeats(const Sweep& sweep) { return sweep.repeats < 3 ? sweep.repeats : (sweep.repeats - 1) / 2; }
+
+Outcome run_once(Request request, const Setting& setting, bool is_recorded) {
   for (const auto& [name, value] : setting) {
     if (!fill_parameter(request.command, name, value)) request.environment.emplace_back(name, value);
+  }
+  const auto check = [&](const record::Manifest& run) {
+    if (run.is_sound()) return;
+    throw Error(fmt::format("{} ended with status {}, so the sweep stopped. Leave out the values at which it fails.",
+                            shell_join(request.command), run.exit_status),
+                run.exit_status != 0 ? run.exit_status : 130);
+  };
+  if (!is_recorded) {
+    const record::Manifest run = record::time_alone(request.command, request.environment);
+    check(run);
+    return {point_of(setting), to_seconds(run.end_ns - run.begin_ns)};
   }
   const TemporaryFolder folder;
   request.recording = folder.path();
   request.wishes.lists_waits = true;
   const Solved solved = solve(request);
-  const record::Manifest& manifest = solved.main->recording.manifest;
-  if (!manifest.is_sound())
-    throw Error(fmt::format("{} ended with status {}, so the sweep stopped. Leave out the values at which it fails.",
-                            shell_join(request.command), manifest.exit_status),
-                manifest.exit_status != 0 ? manifest.exit_status : 130);
+  check(solved.main->manifest.value_or(solved.main->recording.manifest));
   return {point_of(setting), solved.diagnosis.run.wall_s, solved.main->analysis.measures.at("threads"),
           solved.diagnosis.run.cores, read_run(solved)};
 }
 
-models::Measurements collect(const Sweep& sweep, const std::vector<Outcome>& outcomes) {
+models::Measurements collect(const Sweep& sweep, std::span<const Outcome> outcomes, std::span<const Outcome> recorded) {
   models::Measurements all;
   for (const auto& [name, values] : sweep.parameters) all.parameters.push_back(name);
   std::map<std::pair<Readings::key_type, Point>, std::vector<double>> shares;
@@ -146,7 +156,7 @@ models::Measurements collect(const Sweep& sweep, const std::vector<Outcome>& out
   }
   std::map<std::string, std::map<std::string, double>> peaks;
   for (auto& [place, own] : shares) {
-    own.resize(sweep.repeats);
+    own.resize(recorded_repeats(sweep));
     double& peak = peaks[place.first.first][place.first.second];
     peak = std::max(peak, median(own));
   }
@@ -154,7 +164,7 @@ models::Measurements collect(const Sweep& sweep, const std::vector<Outcome>& out
     const auto largest = ranked(peaks[group]);
     for (const auto& [name, peak] : largest | std::views::take(most_in_group)) {
       if (peak < least_share) break;
-      for (const Outcome& outcome : outcomes)
+      for (const Outcome& outcome : recorded)
         all.add(fmt::format("{}: {}", group, name), group, outcome.at, value_at(outcome.readings, {group, name}));
     }
   }
@@ -162,8 +172,7 @@ models::Measurements collect(const Sweep& sweep, const std::vector<Outcome>& out
 }
 
 /// A law cannot know that the cores run out.
-void warn_of_cores(const std::vector<Outcome>& outcomes, const std::vector<Point>& points,
-                   diagnosis::Scaling& scaling) {
+void warn_of_cores(std::span<const Outcome> outcomes, const std::vector<Point>& points, diagnosis::Scaling& scaling) {
   for (std::size_t i = 0; i < scaling.parameters.size(); ++i) {
     const auto [least, most] = std::ranges::minmax(outcomes, {}, [&](const Outcome& one) { return one.at[i]; });
     const double farthest = std::ranges::max(points, {}, [&](const Point& at) { return at[i]; })[i];
@@ -201,10 +210,11 @@ diagnosis::Scaling run_sweep(const Request& request, const Sweep& sweep, const A
       for (const auto& [name, value] : setting) text += fmt::format(" {}={}", name, value);
       announce(text);
       if (offset >= 0) lseek(STDIN_FILENO, offset, SEEK_SET);
-      outcomes.push_back(run_once(request, setting));
+      outcomes.push_back(run_once(request, setting, repeat < recorded_repeats(sweep)));
     }
   }
-  diagnosis::Scaling scaling = models::study_scaling(collect(sweep, outcomes), points, true);
+  const std::span<const Outcome> recorded(outcomes.data(), settings.size() * recorded_repeats(sweep));
+  diagnosis::Scaling scaling = models::study_scaling(collect(sweep, outcomes, recorded), points, true);
   std::tie(scaling.subject, scaling.runs) = std::pair(shell_join(request.command), outcomes.size());
   std::erase_if(scaling.takeovers, [](const diagnosis::Takeover& one) { return one.group == "occupancy"; });
   for (diagnosis::Law& law : scaling.laws) {
@@ -213,7 +223,7 @@ diagnosis::Scaling run_sweep(const Request& request, const Sweep& sweep, const A
         *value = std::clamp(*value, 0.0, law.group == "occupancy" ? 1 : HUGE_VAL);
     }
   }
-  warn_of_cores(outcomes, points, scaling);
+  warn_of_cores(recorded, points, scaling);
   return scaling;
 }
 
