@@ -68,10 +68,8 @@ def causes(_: int) -> None:
         for finding in diagnose(example(name), ["--verify"])["findings"][: len(catalogue.faulty()[name])]:
             check = finding["verified"]
             verdicts[check["verdict"]] += 1
-            print(
-                f"{name}: {check['verdict']}, predicted {check['predicted_s'] or 0:.2f} s, measured {check['measured_s'] or 0:.2f} s",
-                flush=True,
-            )
+            predicted, measured = check["predicted_s"] or 0, check["measured_s"] or 0
+            print(f"{name}: {check['verdict']}, predicted {predicted:.2f} s, measured {measured:.2f} s", flush=True)
     print(f"planted causes: {dict(verdicts)}")
 
 
@@ -79,7 +77,8 @@ def perturbation(trials: int) -> None:
     with tempfile.NamedTemporaryFile("w", suffix=".clp") as rules:
         rules.write(HEAVY)
         rules.flush()
-        for title, more in (("default", []), ("heavy", ["--knowledge", rules.name])):
+        plans: dict[str, list[str]] = {"default": [], "heavy": ["--knowledge", rules.name]}
+        for title, more in plans.items():
             flagged = 0
             for trial in range(trials // 6):
                 command = (

@@ -22,7 +22,7 @@ def first_cause(result: Any) -> str:
     if not result["findings"] or result["findings"][0]["gain_s"] <= 0.05 * result["run"]["wall_s"]:
         return "none"
     joined = [one for pattern in patterns_in(result) for one in pattern["explanations"] if one["finding"] == 0]
-    return str(max(joined, key=lambda one: one["lost_s"])["kind"]) if joined else "unexplained"
+    return str(max(joined, key=lambda one: float(one["lost_s"]))["kind"]) if joined else "unexplained"
 
 
 def validate(seeds: range, held_out: bool, only: str) -> None:

@@ -193,7 +193,8 @@ class Perturbation(HypothesisCase):
         self.assertEqual((check["disturbed"], check["rejected"][0][:4]), (False, "main"))
 
     def test_down_to_one_thread(self):
-        rule = '(defrule touchy (footprint (experiment ?name&~"one-thread")) => (assert (disturbed (experiment ?name) (is-plain 1))))'
+        rule = """(defrule touchy (footprint (experiment ?name&~"one-thread"))
+          => (assert (disturbed (experiment ?name) (is-plain 1))))"""
         options = ["--max-overhead", "100%", "--max-runs", "8", "--knowledge", self.write("touchy.clp", rule)]
         for command in ([example("early_excess")], [example("triangular_loop")], [*mpirun(2), example("hybrid_lock")]):
             with self.subTest(command[-1]):

@@ -178,6 +178,7 @@ class Tables(ModelCase):
             "quoted": "".join('"' + line.replace(",", '","').replace(".", ",") + '"\n' for line in clean.splitlines()),
             "tabs": clean.replace(",", "\t").replace("time", "Time (s)"),
             "swapped": "".join(",".join(reversed(line.split(","))) + ",\n" for line in clean.splitlines()),
+            "units": clean.replace("state\n", "state\n[s],-\n", 1),
             "utf-16": clean.encode("utf-16"),
             "gzip": gzip.compress(clean.encode()),
         }
@@ -189,6 +190,7 @@ class Tables(ModelCase):
         for content, words in [
             ("Title\ntime,state\n0,a\n\n2,b\n1.5,a\n3,b\n", ["line 6", "backwards"]),
             ("time,state\n0,a\nsoon,b\n2,a\n", ["line 3", "soon"]),
+            ("time,state\n0,a\n#DIV/0!,b\n2,a\n", ["line 3", "#DIV/0!"]),
             ("time,state\n0,5,a\n1,5,b\n", ["line 2", "decimal"]),
             ("time,state\n0,a\n", ["two rows"]),
             ("when,what\n0,a\n1,b\n", ["'time' and 'state'"]),

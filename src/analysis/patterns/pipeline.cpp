@@ -63,6 +63,7 @@ std::vector<Stage> stages_of_streams(const Flow& flow, const Graph& graph, Measu
   std::vector<Stage> stages;
   for (auto& [depth, stage] : by_depth) {
     std::vector<LocationId> locations;
+    locations.reserve(stage.members.size());
     for (const std::uint32_t member : stage.members) locations.push_back(flow.actors[member].location);
     stage.seats = static_cast<int>(assign_seats(*flow.trace, locations).size());
     stages.push_back(std::move(stage));

@@ -95,19 +95,24 @@ std::vector<Part> parts_of(const std::vector<std::string>& titles, const std::ve
       {"value", Part::value},       {"metric", Part::metric}, {"callpath", Part::callpath}, {"region", Part::callpath},
       {"function", Part::callpath}, {"name", Part::callpath}, {"repeat", Part::none},       {"repetition", Part::none},
       {"rep", Part::none},          {"run", Part::none},      {"trial", Part::none},        {"", Part::none}};
+  const auto names_time = [](const std::string& name) {
+    return !contains(name, "step") &&
+           (contains_any(name, {"time", "wall", "second", "duration", "elapsed", "(s)", "(ms)"}) ||
+            name.ends_with(" s"));
+  };
   std::vector<Part> parts;
   bool is_past = false;
   for (const std::string& title : titles) {
     const std::string name = text::lower(title);
     const bool is_given = std::ranges::count(parameters, name, text::lower) > 0;
-    const bool is_measure =
-        !is_given && !contains(name, "step") &&
-        (contains_any(name, {"time", "wall", "second", "duration", "elapsed", "(s)", "(ms)"}) || name.ends_with(" s"));
-    is_past |= is_measure;
-    parts.push_back(is_given               ? Part::parameter
-                    : known.contains(name) ? known.at(name)
-                    : is_past              ? Part::measure
-                                           : Part::parameter);
+    const bool is_measure = !is_given && names_time(name);
+    // Where the measures lead the table, the parameters follow them.
+    is_past |= is_measure && std::ranges::count(parts, Part::parameter) > 0;
+    parts.push_back(is_given                                               ? Part::parameter
+                    : known.contains(name)                                 ? known.at(name)
+                    : starts_with_any(name, {"remark", "note", "comment"}) ? Part::none
+                    : is_past || is_measure                                ? Part::measure
+                                                                           : Part::parameter);
   }
   const auto last = std::find(parts.rbegin(), parts.rend(), Part::parameter);
   if (std::ranges::count(parts, Part::value) + std::ranges::count(parts, Part::measure) == 0 && last != parts.rend())
@@ -130,7 +135,10 @@ Measurements read_table(const Path& path, const std::vector<std::string>& parame
   std::vector<Part> parts;
   for (bool is_first = true; is_first || table.next_row(); is_first = false) {
     std::vector<std::string> fields;
+    fields.reserve(table.width());
     for (std::size_t i = 0; i < table.width(); ++i) fields.push_back(text::as_utf8(table.row[i]));
+    const std::size_t measure = std::ranges::find(parts, Part::measure) - parts.begin();
+    if (all.series.empty() && measure < parts.size() && table.unit_at(measure)) continue;
     // What was taken for the header may have been a title with a comma in it.
     if (all.series.empty() &&
         std::ranges::none_of(fields, [](const std::string& field) { return parse_number(field).has_value(); })) {

@@ -36,6 +36,10 @@ class Reader {
   /// False for a last row that was cut short.
   bool add_row() {
     text::Row& row = table_.row;
+    if (const std::optional<int> power = table_.unit_at(columns_.time); power && open_.empty()) {
+      columns_.power = *power;
+      return true;
+    }
     if (table_.width() > table_.titles.size()) {
       // A decimal comma between commas, or else a name with separators and no quotes.
       const std::string_view after = row[columns_.time + 1];

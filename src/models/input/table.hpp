@@ -48,6 +48,15 @@ class TextTable {
     return false;
   }
 
+  /// If the field is nothing but a unit of time, as in a row of units under the header: its power of ten.
+  [[nodiscard]] std::optional<int> unit_at(std::size_t column) const {
+    const std::string field = formats::text::lower(row[column]);
+    const bool is_plain = (field.size() <= 3 || starts_with_any(field, {"(", "["})) &&
+                          field.find_first_of("0123456789") == std::string::npos;
+    const std::optional<int> power = is_plain ? formats::text::power_of(field, -1) : std::nullopt;
+    return power == -1 ? std::nullopt : power;
+  }
+
   /// Without the empty fields at its end.
   [[nodiscard]] std::size_t width() const {
     std::size_t size = row.size();
@@ -65,7 +74,11 @@ class TextTable {
   std::optional<std::string_view> next_line() {
     for (std::optional<std::string_view> line; (line = input_.line());) {
       ++line_;
-      if (!formats::text::is_remark(*line) && line->find_first_not_of(",;\t|\" ") != std::string_view::npos)
+      // A spreadsheet's error, such as #DIV/0! or #N/A, is a row that lacks a value.
+      const bool is_error =
+          !titles.empty() && starts_with_any(*line, {"#DIV/", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"});
+      if ((is_error || !formats::text::is_remark(*line)) &&
+          line->find_first_not_of(",;\t|\" ") != std::string_view::npos)
         return latest_ = *line;
     }
     return std::nullopt;

@@ -60,6 +60,7 @@ class Search {
       try_several();
     }
     std::vector<std::pair<double, Fit>> all;
+    all.reserve(tried_.size());
     for (auto& [terms, entry] : tried_) all.push_back(std::move(entry));
     std::ranges::stable_sort(all, {}, &std::pair<double, Fit>::first);
     std::vector<Fit> fits;

@@ -193,6 +193,7 @@ diagnosis::Scaling run_sweep(const Request& request, const Sweep& sweep, const A
   std::vector<Setting> settings = settings_of(sweep);
   std::vector<std::string> names;
   Point largest = point_of(settings.front());
+  names.reserve(sweep.parameters.size());
   for (const auto& [name, values] : sweep.parameters) names.push_back(name);
   for (const Setting& setting : settings)
     std::ranges::transform(largest, point_of(setting), largest.begin(), std::ranges::max);
