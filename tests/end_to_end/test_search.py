@@ -51,6 +51,7 @@ class Methodologies(Case):
     def test_faults_that_hide_each_other_are_a_pair(self):
         result = self.diagnose(self.compile("hidden_pair.c"), options=["--require", "interacting-faults"])
         with self.ranking(result):
+            self.assertGreaterEqual(len(result["findings"]), 2)
             first, second = result["findings"][:2]
             self.assertEqual({first["cause"]["function"], second["cause"]["function"]}, {"back_off", "poll_device"})
             self.assertEqual((first["together_with"], second["together_with"]), ([1], [0]))
