@@ -67,7 +67,8 @@
 
 (defrule master-waits-by-design
   (declare (salience 95))
-  (has-role (candidate ?id) (side "symptom") (role "master"))
+  (has-role (candidate ?id) (side "symptom") (role "master") (depth ?depth))
+  (not (has-role (candidate ?id) (side "symptom") (role "focus") (depth ?depth)))
   (candidate (id ?id) (shape "excess"|"stage"))
   ?worthwhile <- (worthwhile (candidate ?id))
   =>

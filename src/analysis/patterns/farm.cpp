@@ -187,6 +187,7 @@ class Farm : public Layout {
     Intervals working;
     Ns covered = is_of_tasks_ ? 0 : master_->work;
     const Worker* least = nullptr;
+    const Worker* creator = nullptr;
     roles["master"] = {master_->location};
     for (const Worker& worker : workers_) {
       for (const FarmTask& task : worker.tasks) working.emplace_back(task.begin, task.end);
@@ -199,8 +200,12 @@ class Farm : public Layout {
       }
       // A thread that both creates tasks and runs them is not free for all of them.
       const bool is_master = location_of(worker) == master_->location;
+      if (is_master) creator = &worker;
       if (!is_master && (least == nullptr || worker.work < least->work)) least = &worker;
     }
+    // Unless it has much less to do than any other, even with the creating.
+    if (creator != nullptr && least != nullptr && (creator->work + master_->work) * 5 < least->work * 4)
+      least = creator;
     roles["focus"] = {location_of(least != nullptr ? *least : workers_.front())};
     const Cover any_working(std::move(working));
     Ns along = 0;
