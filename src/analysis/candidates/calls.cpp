@@ -72,7 +72,7 @@ std::set<FunctionId> find_working_sleeps(const Scene& scene) {
         if (call.action != Action::sleep) continue;
         const Sleep sleep{call.begin, call.end, scene.site_function(call.stack)};
         sleeps[sleep.function].push_back(sleep);
-        if (team.sleep * 2 > team.busy) by_body[body].push_back(sleep);
+        if (team.sleep * 4 > team.busy * 3) by_body[body].push_back(sleep);
       }
     }
     for (auto& [function, own] : sleeps) {
@@ -80,7 +80,7 @@ std::set<FunctionId> find_working_sleeps(const Scene& scene) {
       add_concurrent(std::move(own), working);
     }
   }
-  // Stages and tasks of several kinds each overlap with those of the other kinds.
+  // Where threads do little but sleep, stages and tasks of several kinds each overlap with those of the other kinds.
   for (auto& [body, sleeps] : by_body) add_concurrent(std::move(sleeps), working);
   return working;
 }
