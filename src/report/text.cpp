@@ -192,7 +192,6 @@ std::string text_report(const Diagnosis& diagnosis, Style style) {
         "", fmt::format("--fail-above {}: {}", diagnosis.gate->passed ? "passed" : "failed", diagnosis.gate->reason),
         Ink::strong);
   }
-  page.blank();
   const std::string run = diagnosis.run.id.empty() ? shell_join(diagnosis.run.paths) : diagnosis.run.id;
   page.line(fmt::format("See the evidence:  culprit explain {}{}", run, diagnosis.findings.empty() ? "" : " 1"));
   if (!diagnosis.findings.empty() && !diagnosis.run.command.empty() &&
