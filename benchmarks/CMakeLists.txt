@@ -7,7 +7,7 @@ function(culprit_benchmark name library)
   set_target_properties(benchmark_${name} PROPERTIES OUTPUT_NAME ${name})
 endfunction()
 
-foreach(name barriers hot_lock lock_pairs private_locks)
+foreach(name barriers calls hot_lock knob lock_pairs private_locks)
   culprit_benchmark(${name} Threads::Threads)
 endforeach()
 find_package(OpenMP REQUIRED COMPONENTS C)

@@ -15,6 +15,14 @@
   =>
   (assert (worthwhile (candidate ?id))))
 
+(defrule samples-do-not-count-calls
+  (declare (salience 99))
+  (run (attached 1.0))
+  (candidate (id ?id) (shape "sync"))
+  ?worthwhile <- (worthwhile (candidate ?id))
+  =>
+  (retract ?worthwhile))
+
 ; A thread that is slowed by a lock, a call or faults also arrives late, or makes its stage slow. That is the same cause.
 (defrule one-cause-one-finding
   (declare (salience 5))
@@ -53,10 +61,11 @@
 ; what was folded, with what was not recorded or not replayed, and with waits whose cause the trace does not give.
 (defrule give-interval
   (declare (salience -5))
-  (run (wall ?wall) (replay-error ?error) (coverage ?coverage) (replayed ?replayed) (unknown-share ?unknown) (exported ?exported))
+  (run (wall ?wall) (replay-error ?error) (coverage ?coverage) (replayed ?replayed) (unknown-share ?unknown) (exported ?exported)
+       (attached ?attached))
   ?finding <- (finding (candidate ?id) (low nil))
   (candidate (id ?id) (gain ?gain) (folded-share ?folded))
   =>
   (bind ?width (+ (* 0.025 ?wall) (* ?gain (+ 0.05 (min ?error 0.5) (* 0.1 ?folded) (* 0.1 (- 1 ?coverage))
-                                              (* 0.1 (max 0 (- 1 ?replayed))) ?unknown (* 0.25 ?exported)))))
+                                              (* 0.1 (max 0 (- 1 ?replayed))) ?unknown (* 0.25 ?exported) (* 0.15 ?attached)))))
   (modify ?finding (low (max 0.0 (- ?gain ?width))) (high (max ?gain (min ?wall (+ ?gain ?width))))))

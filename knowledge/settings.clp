@@ -99,3 +99,11 @@
   ?*largest-fix-set* = 3
   ; A smaller share of a run is no loss of speed-up.
   ?*least-speedup-loss* = 0.02)
+
+; These are for --tune.
+(defglobal
+  ; The least length of a trial. One that might be the best goes on, up to twice that, until its error is this share.
+  ?*tuning-trial* = 0.08
+  ?*tuning-precision* = 0.03
+  ; The program is in a new phase once the objective stays this far from what it was.
+  ?*phase-change* = 0.2)

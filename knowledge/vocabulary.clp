@@ -30,6 +30,7 @@
   (slot sampler)
   (slot samples)
   (slot one-thread)       ; only one thread's calls were recorded
+  (slot attached)         ; it was attached to, so waits were sampled, and their number and length are not known
   (slot records)
   (slot message-records)
   (slot launcher-cpu)
@@ -150,6 +151,9 @@
   (if (< ?count 10000) then (return (str-cat (count ?count) " bytes")))
   (if (< ?count 1e6) then (return (format nil "%.0f KB" (/ ?count 1e3))))
   (format nil "%.1f MB" (/ ?count 1e6)))
+
+(deffunction is-attached ()
+  (any-factp ((?run run)) (= ?run:attached 1)))
 
 (deffunction slot-of (?candidate ?slot)
   (fact-slot-value ?candidate ?slot))

@@ -35,3 +35,9 @@
   (not (have (what "command")))
   =>
   (assert (refusal (text "--verify runs the program again, and a trace cannot be run. Give the program after '--'."))))
+
+(defrule CONTROL::attaching-has-one-methodology
+  (have (what "process"))
+  (or (asked (methodology "ptopp"|"chaosmon"|"chitra"|"mtool")) (have (what "model")))
+  =>
+  (assert (refusal (text "--pid searches with w3, and other methodologies must start the program. Give it after '--'."))))

@@ -6,6 +6,8 @@
   (if (eq ?type "ordered section") then
     (return (str-cat "move all that need not be in order out of omp ordered, and give the loop schedule(static,1) or schedule(dynamic), "
                      "so that no thread waits for a whole block of another's.")))
+  (if (and (is-attached) (<= (slot-of ?c blocking-share) 0.5)) then
+    (return (str-cat "do the work of " ?function " outside the lock and hold it only to publish the result, or split the data among several locks.")))
   (if (and (or (eq ?type "critical section") (eq ?type "atomic update")) (< (slot-of ?c mean-hold) ?*brief-hold*)) then
     (return (str-cat "it is entered about " (count (slot-of ?c takings)) " times, for very little each time. Replace "
                      (either (eq ?type "atomic update") "omp atomic" "omp critical") " with a reduction clause, or merge each thread's own result at the end.")))

@@ -2,6 +2,8 @@
 
 (deffacts TASKS::experiment-methods
   (method (source "culprit") (goal "measure") (name "read-given-trace") (needs "trace") (steps "do read" "do analyse"))
+  (method (source "culprit") (goal "measure") (name "attach-and-search") (needs "process")
+          (steps "do search-online" "do read" "do analyse"))
   (method (source "culprit") (goal "measure") (name "experiment") (needs "command")
           (steps "goal prepare" "goal configure" "goal obtain" "do read" "do analyse"))
   (method (source "culprit") (goal "measure") (name "make-do-with-last-run") (needs "command") (steps "do adopt-run"))

@@ -5,6 +5,7 @@
   (transformation (name "configure") (needs "command") (makes "plan") (is-planning 1))
   (transformation (name "reuse-run") (needs "plan") (makes "recording") (is-planning 1))
   (transformation (name "run-program") (needs "plan") (makes "recording") (is-planning 1))
+  (transformation (name "search-online") (needs "process") (makes "recording"))
   (transformation (name "adopt-run") (needs "analysis") (makes "analysis"))
   (transformation (name "read") (makes "timelines"))
   (transformation (name "analyse") (needs "timelines") (makes "analysis"))

@@ -13,9 +13,6 @@
 namespace culprit::cli {
 namespace {
 
-constexpr int failed_around_program = 125;
-constexpr int failed = 2;
-
 class Help : public CLI::Formatter {
  public:
   std::string make_usage(const CLI::App* app, std::string /*name*/) const override {
@@ -191,28 +188,90 @@ class Parser {
     add_memory_limit(app);
   }
 
+  static CLI::Option* add_text(CLI::App* app, const char* name, std::string& value, const char* type,
+                               const char* summary) {
+    return app->add_option(name, value, summary)->type_name(type);
+  }
+
+  void add_process(CLI::App* app) {
+    app->add_option("--pid", arguments_.process, "Attach to this running process and its descendants")
+        ->type_name("PID")
+        ->check(CLI::Range(1, INT32_MAX).description(""));
+  }
+
+  CLI::App* add_watching_options(CLI::App* app) {
+    add_process(app);
+    add_text(app, "--for", arguments_.duration, "TIME", "Leave after this long; the program goes on");
+    add_list(app, "--metric", arguments_.metrics, "EXPR", "Such as 'calls_per_s(step)' or 'sync_wait(object=queue)'");
+    add_text(app, "--interval", arguments_.interval, "TIME", "Between the values of a series (250ms)");
+    add_text(app, "--max-overhead", arguments_.max_overhead, "SHARE", "Ration or replace probes past this (5%)");
+    add_text(app, "--only", arguments_.only, "FOCUS", "Leave all else alone: host=NAME, process=ID or rank=N");
+    add_text(app, "--sampler", arguments_.sampler, "NAME", "auto, perf or timer");
+    return app;
+  }
+
+  void describe_live_commands() {
+    CLI::App* app = add_watching_options(
+        add("watch", watch, "Measure a running program, live",
+            "culprit watch [OPTIONS] (--pid PID | FOLDER | -- PROGRAM ARGUMENTS...)",
+            "A FOLDER is one that a job is recording into. The metrics are calls_per_s(FUNCTION), time_in(FUNCTION),\n"
+            "value(VARIABLE), rate(VARIABLE), cpu, sync_wait, io_wait, messages_per_s and more. Each takes a focus.\n\n"
+            "Examples:\n  culprit watch --pid 4242\n  culprit watch --for 5s --metric 'time_in(solve, thread=1)' -- "
+            "./app"));
+    app->add_flag("--stream", arguments_.streams, "Take requests and give values as JSON lines");
+    add_text(app, "--stream-fds", arguments_.stream_descriptors, "IN,OUT", "The same, on these descriptors");
+
+    app = add_watching_options(add(
+        "steer", steer, "Change a running program, by hand, by rule or by search",
+        "culprit steer [OPTIONS] (--pid PID | FOLDER | -- PROGRAM ARGUMENTS...)",
+        "The actions are set VARIABLE = EXPR, set POINTER = FUNCTION, call FUNCTION(ARGUMENTS), load LIBRARY,\n"
+        "alert, gdb COMMAND and debug.\n\n"
+        "Examples:\n  culprit steer --pid 4242 --do 'set tolerance = 1e-4'\n"
+        "  culprit steer --pid 4242 --when 'bottleneck(lock)' --do 'set batch = 2 * value(batch)' --bound batch=1:256\n"
+        "  culprit steer --tune batch=1:1024 --maximize 'calls_per_s(serve)' -- ./server"));
+    add_text(app, "--when", arguments_.when, "EXPR", "Act whenever this holds (without it: once)");
+    add_list(app, "--do", arguments_.actions, "ACTION", "What to do");
+    add_text(app, "--hold", arguments_.hold, "TIME", "It must have held for this long (0s)");
+    add_text(app, "--cooldown", arguments_.cooldown, "TIME", "Then do not act for this long (1s)");
+    app->add_option("--times", arguments_.times, "Act at most this often")
+        ->type_name("N")
+        ->check(CLI::Range(1, 1'000'000'000).description(""));
+    add_list(app, "--bound", arguments_.bounds, "NAME=LOW:HIGH", "Keep what is set within this");
+    add_text(app, "--window", arguments_.window, "TIME", "To judge by (500ms; 80ms for a trial)");
+    add_text(app, "--policy", arguments_.policy, "FILE", "Rules and tuning, in TOML");
+    app->add_flag("--dry-run", arguments_.is_dry, "Log the actions, and change nothing");
+    add_list(app, "--tune", arguments_.knobs, "NAME=LOW:HIGH", "Search for this knob's best value");
+    add_text(app, "--maximize", arguments_.maximize, "EXPR", "What is best");
+    add_text(app, "--minimize", arguments_.minimize, "EXPR", "The same, where less is better");
+  }
+
   void add_memory_limit(CLI::App* app) {
     app->add_option("--memory-limit", arguments_.memory_limit, "Spill to $TMPDIR past this (half of the free memory)")
         ->type_name("SIZE");
   }
 
   void describe_commands() {
-    CLI::App* app = add("diagnose", diagnose, "Say why a program is slow, where, and what a fix would gain",
-                        "culprit diagnose [OPTIONS] -- PROGRAM ARGUMENTS...\n       culprit diagnose [OPTIONS] TRACE",
-                        "The program runs once, unmodified, and keeps its input, output and exit status.\n"
-                        "The report then goes to standard error. Build with -g to get source lines.\n"
-                        "A TRACE is a recording, a stored run, or an OTF2, Chrome JSON, Paraver or Pipit CSV file.\n\n"
-                        "Examples:\n"
-                        "  culprit diagnose -- pigz -k -p2 big.tar\n"
-                        "  culprit diagnose -- mpirun -n 4 ./app\n"
-                        "  culprit diagnose --delay 5s --for 30s -- ./server\n"
-                        "  culprit diagnose --fail-above 10% --json report.json -- ./app\n"
-                        "  culprit diagnose last\n"
-                        "  culprit diagnose scorep-run/traces.otf2\n"
-                        "  mpirun -n 16 culprit diagnose --distributed traces.otf2");
+    CLI::App* app =
+        add("diagnose", diagnose, "Say why a program is slow, where, and what a fix would gain",
+            "culprit diagnose [OPTIONS] -- PROGRAM ARGUMENTS...\n       culprit diagnose [OPTIONS] (TRACE | --pid PID)",
+            "The program runs once, unmodified, and keeps its input, output and exit status.\n"
+            "The report then goes to standard error. Build with -g to get source lines.\n"
+            "A TRACE is a recording, a stored run, or an OTF2, Chrome JSON, Paraver or Pipit CSV file.\n\n"
+            "Examples:\n"
+            "  culprit diagnose -- pigz -k -p2 big.tar\n"
+            "  culprit diagnose -- mpirun -n 4 ./app\n"
+            "  culprit diagnose --delay 5s --for 30s -- ./server\n"
+            "  culprit diagnose --pid 4242 --for 10s --progress handle_request\n"
+            "  culprit diagnose --fail-above 10% --json report.json -- ./app\n"
+            "  culprit diagnose last\n"
+            "  culprit diagnose scorep-run/traces.otf2\n"
+            "  mpirun -n 16 culprit diagnose --distributed traces.otf2");
     app->add_option("--fail-above", arguments_.fail_above,
                     "Exit with 1 if a fix would save more than this, such as 10%")
         ->type_name("SHARE");
+    add_process(app);
+    add_text(app, "--progress", arguments_.progress, "FUNCTION",
+             "Each call is a unit of work; also give gains as throughput");
     add_recording_options(app);
     add_search_options(app);
     add_testing_options(app);
@@ -224,6 +283,7 @@ class Parser {
                   "Under mpirun: spread a trace's locations over the ranks");
 
     describe_studies();
+    describe_live_commands();
     add_recording_options(add("record", record, "Record a run, to diagnose later or on another machine",
                               "culprit record [OPTIONS] -- PROGRAM ARGUMENTS...",
                               "The recording holds its own function names and source lines.\n\n"

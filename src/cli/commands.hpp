@@ -7,6 +7,9 @@
 
 namespace culprit::cli {
 
+inline constexpr int failed_around_program = 125;
+inline constexpr int failed = 2;
+
 struct Arguments {
   std::string json;
   std::vector<std::string> command;  ///< After "--".
@@ -44,6 +47,14 @@ struct Arguments {
   std::string from;
   std::string before, after, fail_slower;
 
+  int process = 0;
+  std::string progress, interval, only, stream_descriptors;
+  bool streams = false;
+  std::vector<std::string> metrics, actions, bounds, knobs;
+  std::string when, hold, cooldown, window, policy, maximize, minimize;
+  int times = 0;
+  bool is_dry = false;
+
   std::vector<std::string> line;  ///< All of them, as typed.
   std::string retried;            ///< The hypothesis that this tries again.
 
@@ -56,6 +67,8 @@ int record(const Arguments& arguments);
 int model(const Arguments& arguments);
 int scale(const Arguments& arguments);
 int compare(const Arguments& arguments);
+int watch(const Arguments& arguments);
+int steer(const Arguments& arguments);
 int explain(const Arguments& arguments);
 int export_trace(const Arguments& arguments);
 int runs(const Arguments& arguments);

@@ -8,6 +8,7 @@
 
 #include "cli/commands.hpp"
 #include "report/json.hpp"
+#include "report/live.hpp"
 #include "report/studies.hpp"
 #include "report/text.hpp"
 #include "solver/solver.hpp"

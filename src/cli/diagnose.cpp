@@ -18,6 +18,13 @@ namespace {
 using diagnosis::Diagnosis;
 
 void check_input(const Arguments& arguments) {
+  if (arguments.process != 0) {
+    if (!arguments.words.empty() || !arguments.command.empty() || arguments.is_distributed || arguments.only_plans ||
+        arguments.verifies)
+      throw Error(
+          "--pid takes no recording or command, and has no --distributed, --plan or --verify. Leave those out.");
+    return;
+  }
   if (!arguments.words.empty() && !arguments.command.empty()) {
     throw Error(fmt::format(
         "'{}' is not one recording. Give a recording, or '--' and then a program, as in 'culprit diagnose -- ./app'.",
@@ -30,6 +37,8 @@ void check_input(const Arguments& arguments) {
   if (arguments.words.empty())
     throw Error(
         "nothing to diagnose. Give a recording, or '--' and then a program, as in 'culprit diagnose -- ./app'.");
+  if (!arguments.progress.empty())
+    throw Error("--progress counts calls while the program runs. Give --pid, or a program after '--'.");
   if (!(arguments.output + arguments.delay + arguments.duration + arguments.max_size).empty()) {
     throw Error(
         fmt::format("{} is already recorded, so -o, --delay, --for and --max-size do not apply. Leave them out.",
@@ -85,6 +94,7 @@ solver::Wishes wishes_from(const Arguments& arguments) {
       std::tuple(arguments.views, arguments.only_plans, arguments.is_interactive, !arguments.is_fresh);
   std::tie(wishes.patterns, wishes.hypotheses, wishes.suspects) =
       std::tie(arguments.patterns, arguments.hypotheses, arguments.suspects);
+  wishes.progress = arguments.progress;
   wishes.verifies = arguments.verifies || !arguments.suspects.empty();
   if (!arguments.max_overhead.empty()) wishes.max_overhead = parse_share(arguments.max_overhead, "--max-overhead");
   return wishes;
@@ -95,10 +105,11 @@ Diagnosis solve(const Arguments& arguments, Exchange* job) {
                           .plan = plan_from(arguments),
                           .partitions = arguments.partitions,
                           .job = job,
-                          .wishes = wishes_from(arguments)};
+                          .wishes = wishes_from(arguments),
+                          .process = arguments.process};
   Target target;
-  if (arguments.command.empty()) target = find_recording(arguments.words);
-  if (!arguments.command.empty() && !arguments.output.empty() && !arguments.only_plans)
+  if (!arguments.words.empty()) target = find_recording(arguments.words);
+  if (arguments.words.empty() && !arguments.output.empty() && !arguments.only_plans)
     target = prepare_recording(arguments);
   std::tie(request.recording, request.run_id, request.more_traces) = std::tie(target.recording, target.id, target.more);
   // A stored run has one path.
@@ -160,7 +171,7 @@ int diagnose_in(const Arguments& arguments, Exchange* job) {
                report::to_json(diagnosis.search));
     return 0;
   }
-  if (!arguments.max_overhead.empty() && !diagnosis.perturbation &&
+  if (!arguments.max_overhead.empty() && !diagnosis.perturbation && arguments.process == 0 &&
       diagnosis.run.overhead > parse_share(arguments.max_overhead, "--max-overhead"))
     diagnosis.warnings.emplace_back(
         "The estimated overhead is above --max-overhead. With --max-runs 8, Culprit checks that, and measures more "

@@ -4,6 +4,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "cli/common.hpp"
+#include "live/mailbox.hpp"
 #include "record/job.hpp"
 #include "record/recorder.hpp"
 #include "report/json.hpp"
@@ -20,7 +21,9 @@ int record(const Arguments& arguments) {
   const Target target = prepare_recording(arguments);
   record::Manifest manifest;
   try {
-    manifest = record::record(arguments.command, plan, target.recording);
+    live::Mailbox mailbox;
+    manifest = record::record(arguments.command, plan, target.recording,
+                              {.started = [&](pid_t id) { mailbox.open(target.recording, id); }});
   } catch (const Error&) {
     discard_recording(target);
     throw;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <poll.h>
+#include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -76,6 +77,7 @@ Child::Child(const std::vector<std::string>& command, const Path& arena, const V
   }
   if (id_ == 0) {
     close(ends[0]);
+    prctl(PR_SET_PTRACER, getppid());  // Under Yama, this lets in the gdb that we may start.
     for (const auto& [name, value] : variables) setenv(name.c_str(), value.c_str(), 1);
     become(command, arena, runtime, ends[1]);
   }
@@ -136,6 +138,11 @@ std::optional<int> Child::wait(Ns timeout_ns) {
     const bool only_we_have_it = info.ssi_signo == SIGALRM || (info.ssi_signo == SIGHUP && getsid(0) == getpid());
     if (info.ssi_signo != SIGCHLD && (!has_it || only_we_have_it)) kill(id_, static_cast<int>(info.ssi_signo));
   }
+  // A plain wait would also take the stops of a thread of ours that traces it.
+  siginfo_t ending{};
+  if (waitid(P_PID, id_, &ending, WEXITED | WNOHANG | WNOWAIT) != 0 || ending.si_pid == 0 ||
+      ending.si_code == CLD_TRAPPED)
+    return std::nullopt;
   int status = 0;
   return wait4(id_, &status, WNOHANG, &usage_) == id_ ? std::optional(status) : std::nullopt;
 }

@@ -52,6 +52,7 @@ bool is_plausible(const Manifest& manifest) {
 bool write_manifest(const Path& folder, const Manifest& manifest) {
   nlohmann::json json = manifest;
   if (manifest.plan.only_thread != 0) json["plan"]["only_thread"] = manifest.plan.only_thread;
+  if (manifest.is_attached) json["attached"] = true;
   json["format"] = format_name;
   json["version"] = wire::format_version;
   return replace_file(folder / wire::manifest_file,
@@ -82,6 +83,7 @@ Manifest read_manifest(const Path& folder) {
     }
     auto manifest = json.get<Manifest>();
     manifest.plan.only_thread = json.at("plan").value("only_thread", 0U);
+    manifest.is_attached = json.value("attached", false);
     // An unknown name would otherwise be read as the first.
     if (json.at("ending") != nlohmann::json(manifest.ending) ||
         json.at("plan").at("sampler") != nlohmann::json(manifest.plan.sampler)) {

@@ -26,6 +26,7 @@ struct Manifest {
   Ns namespace_lead_ns = 0;  ///< Of the recording's clock over that kernel's.
   Ns realtime_lead_ns = 0;   ///< Of the real-time clock over the recording's.
   wire::Plan plan;
+  bool is_attached = false;  ///< Its calls stand for samples of waiting threads.
   std::uint32_t process = 0;
   int cores = 1;           ///< That the launcher was allowed.
   int machine_cores = 1;   ///< That were online.

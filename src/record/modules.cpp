@@ -26,7 +26,8 @@ Module* Modules::open(const std::string& path, wire::Rows& rows) {
       by_file_.try_emplace({status.st_dev, status.st_ino, status.st_mtim.tv_sec * second + status.st_mtim.tv_nsec});
   if (!is_new) return entry->second;
   std::error_code unresolved;
-  const std::string real = is_vdso ? "[vdso]" : std::filesystem::canonical(path, unresolved).string();
+  std::string real = is_vdso ? "[vdso]" : std::filesystem::canonical(path, unresolved).string();
+  if (unresolved) real = path;  // A deleted file, through /proc.
   if (auto binary = symbols::Binary::open(real)) {
     rows.modules.push_back({real, binary->identity()});
     entry->second = &add(std::move(binary));

@@ -28,6 +28,15 @@ using Words = std::span<const std::uint64_t>;
 std::uint32_t low_half(std::uint64_t word) { return static_cast<std::uint32_t>(word); }
 std::uint32_t high_half(std::uint64_t word) { return static_cast<std::uint32_t>(word >> 32U); }
 
+/// A program that we did not start may use cores that we may not.
+std::vector<int> every_core() {
+  std::vector<int> cores;
+  for (int core = 0; core < sysconf(_SC_NPROCESSORS_CONF); ++core) {
+    if (read_file(fmt::format("/sys/devices/system/cpu/cpu{}/online", core)) != "0\n") cores.push_back(core);
+  }
+  return cores;
+}
+
 /// A record that is no sample. Its last three words are the thread, the time and the event.
 struct Notice {
   perf_event_header header;
@@ -67,16 +76,36 @@ PerfSampler::PerfSampler(const wire::Plan& plan) : plan_(plan) {
 
 PerfSampler::~PerfSampler() { close_all(); }
 
-std::unique_ptr<PerfSampler> PerfSampler::open(pid_t child, const wire::Plan& plan) {
+std::unique_ptr<PerfSampler> PerfSampler::open(pid_t child, const wire::Plan& plan, bool only_rings) {
   auto sampler = std::make_unique<PerfSampler>(plan);
   // Locked memory is limited, and shared with the user's other launchers.
   for (sampler->ring_bytes_ = largest_ring; sampler->ring_bytes_ >= smallest_ring; sampler->ring_bytes_ /= 2) {
-    if (sampler->open_all(child)) return sampler;
+    if (sampler->open_all(child, only_rings)) return sampler;
     const bool was_refused = sampler->cores_.empty() || !sampler->cores_.back().faults;
     sampler->close_all();
     if (was_refused) break;
   }
   return nullptr;
+}
+
+std::unique_ptr<PerfSampler> PerfSampler::attach(const std::vector<pid_t>& threads, const wire::Plan& plan) {
+  // The rings belong to events of our own that stay disabled, since any of the program's threads may end.
+  auto sampler = open(0, plan, true);
+  const std::vector<int> cores = every_core();
+  for (std::size_t i = 0; sampler && i < cores.size(); ++i) {
+    for (const pid_t thread : threads) {
+      for (const Source source : {Source{wire::SampleKind::faults, plan.faults_per_sample},
+                                  Source{wire::SampleKind::running, second / plan.fast_hz}}) {
+        Descriptor event = sampler->open_event(thread, cores[i], source, false);
+        if (!event && errno == ESRCH) continue;
+        if (!event || ioctl(event.get(), PERF_EVENT_IOC_SET_OUTPUT, sampler->cores_[i].faults.get()) != 0)
+          return nullptr;
+        ioctl(event.get(), PERF_EVENT_IOC_ENABLE, 0);
+        sampler->attached_.push_back(std::move(event));
+      }
+    }
+  }
+  return sampler;
 }
 
 Descriptor PerfSampler::open_event(pid_t child, int core, Source source, bool enabled) {
@@ -102,14 +131,15 @@ Descriptor PerfSampler::open_event(pid_t child, int core, Source source, bool en
   return opened;
 }
 
-bool PerfSampler::open_all(pid_t child) {
-  for (const int number : allowed_cores(0)) {
+bool PerfSampler::open_all(pid_t child, bool only_rings) {
+  for (const int number : only_rings ? every_core() : allowed_cores(0)) {
     Core& core = cores_.emplace_back();
-    core.faults = open_event(child, number, {wire::SampleKind::faults, plan_.faults_per_sample}, true);
+    core.faults = open_event(child, number, {wire::SampleKind::faults, plan_.faults_per_sample}, !only_rings);
     if (!core.faults) return false;
     void* ring = mmap(nullptr, page_bytes + ring_bytes_, PROT_READ | PROT_WRITE, MAP_SHARED, core.faults.get(), 0);
     if (ring == MAP_FAILED) return false;
     core.ring = ring;
+    if (only_rings) continue;
     core.fast = open_event(child, number, {wire::SampleKind::running, second / plan_.fast_hz}, plan_.delay_ns == 0);
     core.slow = open_event(child, number, {wire::SampleKind::running, second / plan_.slow_hz}, false);
     for (const Descriptor* event : {&core.fast, &core.slow}) {
@@ -195,8 +225,9 @@ void PerfSampler::add_sample(Sealer& sealer, Words words, Ns from_ns) {
   snapshot.stack_address = snapshot.registers[wire::stack_pointer];
   const auto stack = std::as_bytes(words.subspan(stack_at, words.size() - stack_at - 1));
   snapshot.stack = stack.first(std::min<std::size_t>(words.back(), stack.size()));
-  sealer.add_sample({time_ns, low_half(words[1]), high_half(words[1]), source->second.kind, 0, source->second.weight},
-                    snapshot);
+  const wire::SampleRow row{time_ns, low_half(words[1]),   high_half(words[1]), source->second.kind,
+                            0,       source->second.weight};
+  if (!screen || screen(row, snapshot)) sealer.add_sample(row, snapshot);
 }
 
 void PerfSampler::drain(Sealer& sealer, Ns from_ns) {

@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <functional>
 #include <memory>
 #include <unordered_map>
 #include <vector>
@@ -16,7 +17,10 @@ namespace culprit::record {
 class PerfSampler {
  public:
   /// For a child that has not yet called exec. Null, with errno set, if the kernel refuses.
-  static std::unique_ptr<PerfSampler> open(pid_t child, const wire::Plan& plan);
+  static std::unique_ptr<PerfSampler> open(pid_t child, const wire::Plan& plan, bool only_rings = false);
+
+  /// For threads that already run, and those that they start. Sampling begins at once.
+  static std::unique_ptr<PerfSampler> attach(const std::vector<pid_t>& threads, const wire::Plan& plan);
 
   explicit PerfSampler(const wire::Plan& plan);
   ~PerfSampler();
@@ -36,6 +40,9 @@ class PerfSampler {
   [[nodiscard]] Ns interval_ns(bool slowed) const;
   [[nodiscard]] std::uint64_t lost() const { return lost_; }
 
+  /// Sees each sample before it is unwound. It may change the registers, or drop the sample by returning false.
+  std::function<bool(const wire::SampleRow&, symbols::Snapshot&)> screen;
+
  private:
   struct Core {
     Descriptor faults;  ///< Owns the ring, and reports mappings and threads.
@@ -49,7 +56,7 @@ class PerfSampler {
     std::int64_t weight;
   };
 
-  bool open_all(pid_t child);
+  bool open_all(pid_t child, bool only_rings);
   void close_all();
   Descriptor open_event(pid_t child, int core, Source source, bool enabled);
   template <class Visit>
@@ -61,6 +68,7 @@ class PerfSampler {
   std::uint64_t register_mask_ = 0;
   std::size_t ring_bytes_ = 0;
   std::vector<Core> cores_;
+  std::vector<Descriptor> attached_;
   std::unordered_map<std::uint64_t, Source> sources_;
   std::vector<std::uint64_t> unwrapped_;
   std::uint64_t lost_ = 0;

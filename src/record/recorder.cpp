@@ -63,7 +63,8 @@ class Session {
         child_(command, folder_ / wire::arena_file, extras.variables) {
     manifest_.command = command;
     manifest_.plan = plan;
-    describe_machine();
+    describe_machine(manifest_, child_.id());
+    read_quota();
     choose_sampler();
     if (std::string obstacle = preload_obstacle(command.front()); !obstacle.empty()) warn(std::move(obstacle));
     arena_ = Arena::create(folder_ / wire::arena_file, manifest_.plan);
@@ -84,6 +85,7 @@ class Session {
     const Ns started_ns = monotonic_now();
     manifest_.begin_ns = started_ns + plan.delay_ns;
     child_.release();
+    if (extras_.started) extras_.started(child_.id());
     writer_ = std::make_unique<EventWriter>(folder_, manifest_.window_origin_ns, manifest_.begin_ns, plan.max_bytes);
     sealer_.add_life({started_ns, manifest_.process, manifest_.process, wire::Life::seen});
     started_ = plan.delay_ns == 0;
@@ -106,20 +108,6 @@ class Session {
   [[nodiscard]] Ns window_origin() const {
     constexpr Ns cycle_ns = wire::window_ns << 20U;
     return manifest_.begin_ns - (own_rank() ? (manifest_.begin_ns + manifest_.realtime_lead_ns) % cycle_ns : 0);
-  }
-
-  void describe_machine() {
-    std::array<char, 256> host{};
-    gethostname(host.data(), host.size() - 1);
-    manifest_.host = host.data();
-    manifest_.started_unix_s = std::time(nullptr);
-    manifest_.boot = boot_identity();
-    manifest_.namespace_lead_ns = namespace_lead();
-    manifest_.realtime_lead_ns = realtime_lead();
-    manifest_.process = child_.id();
-    manifest_.cores = std::max(1, static_cast<int>(allowed_cores(0).size()));
-    manifest_.machine_cores = static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN));
-    read_quota();
   }
 
   /// A launcher may move the program into a group of its own, so this is read again as it runs.
@@ -280,6 +268,19 @@ class Session {
 };
 
 }  // namespace
+
+void describe_machine(Manifest& manifest, pid_t process) {
+  std::array<char, 256> host{};
+  gethostname(host.data(), host.size() - 1);
+  manifest.host = host.data();
+  manifest.started_unix_s = std::time(nullptr);
+  manifest.boot = boot_identity();
+  manifest.namespace_lead_ns = namespace_lead();
+  manifest.realtime_lead_ns = realtime_lead();
+  manifest.process = process;
+  manifest.cores = std::max(1, static_cast<int>(allowed_cores(0).size()));
+  manifest.machine_cores = static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN));
+}
 
 Manifest record(const std::vector<std::string>& command, const wire::Plan& plan, const Path& folder,
                 const Extras& extras) {

@@ -14,6 +14,24 @@ std::uint64_t hash_of(const void* bytes, std::size_t count) {
 
 }  // namespace
 
+/// The nearest pair of a link further up the stack and an address that follows a call.
+bool StackTable::find_frame_pointer(std::uint32_t process, Ns time_ns, symbols::Snapshot& snapshot) {
+  if (snapshot.registers[wire::frame_pointer] != unknown_frame_pointer) return false;
+  std::uint64_t link = 0;
+  std::uint64_t address = 0;
+  for (std::uint64_t at = (snapshot.registers[wire::stack_pointer] + 15) / 16 * 16;
+       snapshot.read(at, link) && snapshot.read(at + 8, address); at += 16) {
+    const Mapping* mapping =
+        link < 4096 || link - at < 1U << 23U ? spaces_.find(process, address, time_ns, false) : nullptr;
+    const std::string before =
+        mapping != nullptr ? mapping->module->binary->bytes_at(address - mapping->bias - 7, 7) : "";
+    if (before.size() < 7 || (before[2] != '\xE8' && before.find('\xFF') > 5)) continue;
+    snapshot.registers[wire::frame_pointer] = at;
+    return true;
+  }
+  return false;
+}
+
 void StackTable::unwind(std::uint32_t process, Ns time_ns, symbols::Snapshot snapshot, bool is_return_address) {
   for (std::size_t steps = 0; steps < deepest_stack; ++steps) {
     // A return address may belong to the next line, or even the next function.
@@ -25,6 +43,8 @@ void StackTable::unwind(std::uint32_t process, Ns time_ns, symbols::Snapshot sna
       frames_.push_back({&module, address - mapping->bias});
       if (!module.unwinder) module.unwinder = std::make_unique<symbols::Unwinder>(*module.binary);
       step = module.unwinder->step(frames_.back().address, snapshot);
+      if (step == symbols::Step::lost && find_frame_pointer(process, time_ns, snapshot))
+        step = module.unwinder->step(frames_.back().address, snapshot);
     } else {
       if (steps == 0) frames_.push_back({nullptr, 0});
       step = symbols::step_by_frame_pointer(snapshot);

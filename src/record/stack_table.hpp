@@ -7,6 +7,9 @@
 
 namespace culprit::record {
 
+/// In a snapshot of a blocked thread, of which the kernel tells only the stack pointer and the program counter.
+inline constexpr std::uint64_t unknown_frame_pointer = 3;
+
 /// Unwinds snapshots and keeps each distinct stack once, as rows.
 class StackTable {
  public:
@@ -37,6 +40,7 @@ class StackTable {
     }
   };
 
+  bool find_frame_pointer(std::uint32_t process, Ns time_ns, symbols::Snapshot& snapshot);
   void unwind(std::uint32_t process, Ns time_ns, symbols::Snapshot snapshot, bool is_return_address);
   std::uint32_t intern(std::size_t innermost);
   bool is_spinning(std::uint32_t thread, const symbols::Snapshot& snapshot);

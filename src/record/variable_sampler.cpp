@@ -6,7 +6,6 @@
 #include <bit>
 
 #include "base/text.hpp"
-#include "symbols/lookup.hpp"
 #include "symbols/symbolizer.hpp"
 
 namespace culprit::record {
@@ -36,11 +35,13 @@ void VariableSampler::survey(pid_t id) {
     process.executable = executable;
     const std::uint64_t bias = std::strtoull(maps.c_str() + maps.rfind('\n', at) + 1, nullptr, 16) -
                                (binary->first_address() & ~std::uint64_t{4095});
+    symbols::Symbolizer names(binary, true);
     for (const auto& [symbol, type] : types_) {
-      const std::vector<symbols::Extent> found = symbols::find_symbols(*binary, symbol, false);
-      if (found.size() != 1 || found[0].size == 0 || found[0].size > 8) continue;
-      const bool is_real = type == Type::declared && symbols::Symbolizer(binary, true).is_real(found[0].address);
-      process.places.push_back({symbol, bias + found[0].address, found[0].size, is_real ? Type::real : type});
+      const auto found = names.named(symbol, false);
+      if (found.size() != 1 || found[0].end - found[0].begin > 8) continue;
+      const bool is_real = type == Type::declared && names.is_real(found[0].begin);
+      process.places.push_back(
+          {symbol, bias + found[0].begin, found[0].end - found[0].begin, is_real ? Type::real : type});
     }
   }
   for (std::filesystem::directory_iterator task(folder / "task", problem); !problem && task != end(task);

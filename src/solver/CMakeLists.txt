@@ -5,7 +5,9 @@ culprit_layer(solver
           hypotheses/claims.cpp hypotheses/perturbation.cpp hypotheses/phases.cpp hypotheses/suspects.cpp hypotheses/verify.cpp
           studies/compare.cpp studies/model.cpp studies/sweep.cpp
           methodologies/profiles.cpp methodologies/ptopp.cpp methodologies/w3.cpp
+          online/counter.cpp online/expression.cpp online/monitor.cpp online/policy.cpp online/search.cpp online/steering.cpp
+          online/tuner.cpp online/tuning.cpp
           patterns/inference.cpp patterns/instance.cpp patterns/joining.cpp
           views/model.cpp views/views.cpp
-  USES culprit_analysis culprit_formats culprit_models culprit_rules culprit_store
+  USES culprit_analysis culprit_formats culprit_live culprit_models culprit_rules culprit_store
   PRIVATE system::muparser tomlplusplus::tomlplusplus)

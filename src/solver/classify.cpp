@@ -71,6 +71,7 @@ Fact run_fact(const formats::Recording& recording, const analysis::Analysis& ana
         {"complete", trace.complete ? 1.0 : 0.0},
         {"sampler", manifest.plan.sampler == wire::Sampler::perf ? "perf" : "timer"},
         {"one-thread", manifest.plan.only_thread != 0 ? 1.0 : 0.0},
+        {"attached", manifest.is_attached ? 1.0 : 0.0},
         {"records", static_cast<double>(recording.call_records)},
         {"message-records", static_cast<double>(recording.message_records)},
         {"launcher-cpu", to_seconds(manifest.launcher_cpu_ns)},

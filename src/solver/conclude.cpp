@@ -43,6 +43,9 @@ void copy_results(const Workspace& work, const Experiment& main, diagnosis::Diag
   diagnosis.phases = analysis.phases;
   diagnosis.states = analysis.states;
   diagnosis.regions = analysis.regions;
+  for (diagnosis::Region& region : diagnosis.regions) {
+    if (manifest.is_attached) region.calls.reset();
+  }
   diagnosis.waits = analysis.waits;
   diagnosis.blame = analysis.blame;
   diagnosis.critical_path = analysis.critical_path;

@@ -16,6 +16,7 @@ namespace culprit::solver {
 namespace {
 
 constexpr std::size_t longest_quote = 120;
+constexpr std::size_t longest_expression = 2000;
 
 std::string format_value(double value, char style) {
   if (style == 's') return format_seconds(std::max(value, 0.0));
@@ -45,6 +46,34 @@ double evaluate(const std::string& formula, const Lookup& lookup, const std::str
     throw Error(fmt::format("{}: '{}' is no formula: {}. Write arithmetic and comparisons, as in 'a / b > 0.2'.",
                             context, shorten(formula, longest_quote), shorten(cause, longest_quote)));
   }
+}
+
+Parsed parse_terms(const std::string& text, const std::function<bool(std::string_view)>& is_term,
+                   const std::string& context) {
+  if (text.size() > longest_expression)
+    throw Error(fmt::format("{} has more than {} characters. Split it into several.", context, longest_expression));
+  Parsed parsed;
+  const auto is_word = [](char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' || c == '.'; };
+  for (std::size_t at = 0; at < text.size();) {
+    const auto end = static_cast<std::size_t>(
+        std::find_if_not(text.begin() + static_cast<Ns>(at), text.end(), is_word) - text.begin());
+    const std::string word = text.substr(at, std::max<std::size_t>(end - at, 1));
+    at += word.size();
+    const std::size_t open = text.find_first_not_of(' ', at);
+    if (!is_term(word) || open == std::string::npos || text[open] != '(') {
+      const std::map<std::string_view, const char*> spelled{{"%", "*0.01"}, {"and", "&&"}, {"or", "||"}};
+      parsed.formula += spelled.contains(word) ? spelled.at(word) : word;
+      continue;
+    }
+    int depth = 0;
+    for (at = open; at < text.size() && (at == open || depth > 0); ++at)
+      depth += text[at] == '(' ? 1 : text[at] == ')' ? -1 : 0;
+    if (depth > 0) throw Error(fmt::format("{} '{}': a '(' is never closed. Add the ')'.", context, text));
+    const std::string name = fmt::format("measure{}_", parsed.calls.size());
+    parsed.calls[name] = {word, std::string(trim(std::string_view(text).substr(open + 1, at - open - 2)))};
+    parsed.formula += name;
+  }
+  return parsed;
 }
 
 std::string fill_in(const std::string& text, const Lookup& lookup,

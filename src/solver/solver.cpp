@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "solver/engine/search.hpp"
@@ -36,6 +38,37 @@ int add_settings(Workspace& work) {
   return count + (wishes.values.empty() ? 1 : 0);
 }
 
+void expect_progress(Workspace& work) {
+  const std::string measure = progress_measure(work.request.wishes);
+  const live::Measure parsed = live::parse_measure(measure);
+  const std::optional<live::Image> image =
+      work.request.command.empty() ? std::nullopt : live::Image::of_command(work.request.command);
+  if (image) live::check_names(parsed, *image);
+  work.counter.add(measure);
+}
+
+/// What probes have added to the recording.
+void add_probed(Workspace& work) {
+  diagnosis::Diagnosis& diagnosis = work.diagnosis;
+  const Wishes& wishes = work.request.wishes;
+  std::ranges::copy(work.counter.warnings, std::back_inserter(diagnosis.warnings));
+  const std::optional<double> rate = work.counter.mean(progress_measure(wishes));
+  if (!wishes.progress.empty() && !rate)
+    diagnosis.warnings.push_back(
+        fmt::format("--progress: the calls of {} could not be counted, so there is no throughput. Name a function that "
+                    "is not inlined.",
+                    wishes.progress));
+  if (rate && work.request.process == 0)
+    diagnosis.progress.insert(diagnosis.progress.begin(),
+                              {wishes.progress, std::llround(*rate * diagnosis.run.wall_s)});
+  if (work.request.process == 0) return;
+  diagnosis.run.overhead = work.counter.mean("overhead");
+  if (wishes.methodology == "auto") diagnosis.search.methodology = "w3";
+  const auto before = static_cast<int>(diagnosis.search.hypotheses.size());
+  for (const diagnosis::Hypothesis& one : work.online_hypotheses)
+    diagnosis.search.hypotheses.emplace_back(one).parent += one.parent >= 0 ? before : 0;
+}
+
 void state_wishes(Workspace& work) {
   const Request& request = work.request;
   const Wishes& wishes = request.wishes;
@@ -50,7 +83,8 @@ void state_wishes(Workspace& work) {
   }
   if (!wishes.patterns.empty()) work.have("given-pattern");
   work.diagnosis.search = {wishes.methodology, wishes.requirements};
-  work.have(request.command.empty() ? "trace" : "command");
+  work.have(request.process != 0 ? "process" : request.command.empty() ? "trace" : "command");
+  if (!wishes.progress.empty()) expect_progress(work);
   if (request.job != nullptr) work.have("job");
   if (!wishes.views.empty()) {
     work.views = read_views(wishes.views);
@@ -143,6 +177,7 @@ Solved solve(const Request& request) {
     throw Error(
         fmt::format("the search ended with no diagnosis: {}. Mend or leave out the rules that were added.", failure));
   if (request.wishes.only_plans) return {std::move(work.diagnosis)};
+  add_probed(work);
   work.keep([&](store::Store& store) { store_result(work, store); });
   work.save_search();
   const Experiment& main = work.main();

@@ -31,6 +31,7 @@ struct Wishes {
   bool verifies = false;
   std::vector<std::string> suspects;  ///< Functions to verify besides the findings.
   std::optional<double> max_overhead;
+  std::string progress;  ///< A function, each call of which is a unit of work.
   bool lists_waits = false;
   std::vector<std::string> variables;  ///< To be sampled.
   std::vector<std::string> patterns;   ///< In place of recognising them, outermost first. "none" ends the list.
@@ -54,6 +55,7 @@ struct Request {
   Path store;                                                    ///< Where the search is kept, if anywhere.
   std::string run_id;                                            ///< Of `recording` in it, if known.
   std::vector<std::pair<std::string, std::string>> environment;  ///< To add for the program.
+  pid_t process = 0;  ///< If given, it is attached to, and recorded as a command would be.
 };
 
 /// Posts the goal of diagnosing the run, and pursues it as the rules say.

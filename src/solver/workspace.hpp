@@ -11,6 +11,7 @@
 #include "record/recorder.hpp"
 #include "record/variable_sampler.hpp"
 #include "rules/engine.hpp"
+#include "solver/online/counter.hpp"
 #include "solver/patterns/instance.hpp"
 #include "solver/solver.hpp"
 #include "solver/views/model.hpp"
@@ -68,6 +69,8 @@ struct Workspace {
   std::vector<wire::CodeRange> sites;
   std::vector<View> views;
   record::VariableSampler variables;
+  Counter counter;
+  std::vector<diagnosis::Hypothesis> online_hypotheses;
   Patterns patterns;
   std::vector<Footprint> base_footprints;
   std::vector<std::string> disturbing;  ///< Experiments.
@@ -91,13 +94,15 @@ struct Dismissed : std::exception {};
 /// knowledge/tasks/transformations.clp.
 using Transformation = bool(Workspace& work, const std::string& subject);
 
-Transformation configure, reuse_run, run_program, adopt_run, read_trace, analyse_waits, list_waits;
+Transformation search_online, configure, reuse_run, run_program, adopt_run, read_trace, analyse_waits, list_waits;
 Transformation describe_run, replay_proposals, find_fix_sets, classify_candidates;
 Transformation pose_hypotheses, test_hypothesis, refine_hypothesis, sum_up_search;
 Transformation compare_runs, weigh_time, choose_sites, report_sites;
 Transformation recognise_pattern, take_pattern, infer_level, show_inference;
 Transformation pose_claims, test_claims, check_perturbation, place_in_phases, model_states, verify_causes;
 Transformation pose_views, trace_view, sample_view, evaluate_views;
+
+inline std::string progress_measure(const Wishes& wishes) { return "calls_per_s(" + wishes.progress + ")"; }
 
 /// A run of the main experiment's command that is not kept. Nothing if no run is left, or if it fails.
 std::optional<formats::Recording> run_trial(Workspace& work, const wire::Plan& plan, const wire::Delay& delay = {});

@@ -48,10 +48,15 @@ std::shared_ptr<Binary> Binary::open(const std::string& path) {
   for (std::size_t i = 0; i < count; ++i) {
     GElf_Phdr header;
     if (gelf_getphdr(elf.get(), static_cast<int>(i), &header) == nullptr) continue;
-    const Segment segment{header.p_vaddr, header.p_offset, header.p_filesz, header.p_memsz,
-                          (header.p_flags & PF_X) != 0};
+    const Segment segment{header.p_vaddr,
+                          header.p_offset,
+                          header.p_filesz,
+                          header.p_memsz,
+                          (header.p_flags & PF_X) != 0,
+                          (header.p_flags & PF_W) != 0};
     if (header.p_type == PT_LOAD) binary->segments_.push_back(segment);
     if (header.p_type == PT_GNU_EH_FRAME) binary->unwind_index_ = segment;
+    if (header.p_type == PT_GNU_RELRO) binary->protected_ = {header.p_vaddr, header.p_memsz};
     if (header.p_type == PT_INTERP) binary->is_static_ = false;
   }
   struct stat status{};
@@ -87,6 +92,32 @@ std::string Binary::bytes_at(std::uint64_t address, std::size_t count) const {
     const ssize_t got = pread(file_.get(), bytes.data(), bytes.size(), static_cast<off_t>(segment.offset + into));
     bytes.resize(std::max<ssize_t>(got, 0));
     return bytes;
+  }
+  return {};
+}
+
+std::vector<Extent> Binary::code() const {
+  std::vector<Extent> all;
+  for (const Segment& segment : segments_) {
+    if (segment.is_code) all.push_back({segment.address, segment.file_bytes});
+  }
+  return all;
+}
+
+bool Binary::is_writable(std::uint64_t address) const {
+  return !protected_.holds(address) && std::ranges::any_of(segments_, [&](const Segment& segment) {
+    return segment.is_writable && address - segment.address < segment.memory_bytes;
+  });
+}
+
+Extent Binary::section(std::string_view name) const {
+  const ElfHandle file = elf();
+  std::size_t names = 0;
+  elf_getshdrstrndx(file.get(), &names);
+  for (Elf_Scn* section = nullptr; (section = elf_nextscn(file.get(), section)) != nullptr;) {
+    GElf_Shdr header;
+    const char* own = gelf_getshdr(section, &header) != nullptr ? elf_strptr(file.get(), names, header.sh_name) : "";
+    if (own != nullptr && own == name) return {header.sh_addr, header.sh_size};
   }
   return {};
 }

@@ -17,6 +17,13 @@ struct ElfCloser {
 };
 using ElfHandle = std::unique_ptr<Elf, ElfCloser>;
 
+struct Extent {
+  std::uint64_t address = 0;  ///< Before relocation.
+  std::uint64_t size = 0;
+
+  [[nodiscard]] bool holds(std::uint64_t place) const { return place - address < size; }
+};
+
 /// An executable or library. It stays open, so replacing the file does not change what it says.
 /// Addresses are as in the file, before relocation. Any thread may use it.
 class Binary {
@@ -44,10 +51,18 @@ class Binary {
   /// The start of every function that has unwind data, in order. A stripped file still has these.
   [[nodiscard]] std::vector<std::uint64_t> function_starts() const;
 
+  [[nodiscard]] std::vector<Extent> code() const;
+  /// What the loader makes read-only once it has relocated the file. It may be empty.
+  [[nodiscard]] Extent protected_data() const { return protected_; }
+  /// Whether the program itself could write there.
+  [[nodiscard]] bool is_writable(std::uint64_t address) const;
+  /// Empty if there is none.
+  [[nodiscard]] Extent section(std::string_view name) const;
+
  private:
   struct Segment {
     std::uint64_t address, offset, file_bytes, memory_bytes;
-    bool is_code;
+    bool is_code, is_writable;
   };
 
   std::string path_;
@@ -56,6 +71,7 @@ class Binary {
   Descriptor file_;
   std::vector<Segment> segments_;
   Segment unwind_index_{};
+  Extent protected_;
   bool is_static_ = true;
 };
 

@@ -2,6 +2,8 @@
 
 #include <dwarf.h>
 
+#include <cstring>
+
 #include "base/text.hpp"
 #include "symbols/demangle.hpp"
 
@@ -15,13 +17,6 @@ constexpr std::size_t most_units_for_variables = 200;
 const char* text_of(Dwarf_Die& die, unsigned name) {
   Dwarf_Attribute attribute;
   return dwarf_formstring(dwarf_attr_integrate(&die, name, &attribute));
-}
-
-Dwarf_Word number_of(Dwarf_Die& die, unsigned name) {
-  Dwarf_Attribute attribute;
-  Dwarf_Word number = 0;
-  dwarf_formudata(dwarf_attr_integrate(&die, name, &attribute), &number);
-  return number;
 }
 
 template <class Visit>
@@ -75,6 +70,13 @@ void find_inlined(Dwarf_Die scope, std::uint64_t address, std::vector<Dwarf_Die>
 }
 
 }  // namespace
+
+Dwarf_Word number_of(Dwarf_Die& die, unsigned name) {
+  Dwarf_Attribute attribute;
+  Dwarf_Word number = 0;
+  dwarf_formudata(dwarf_attr_integrate(&die, name, &attribute), &number);
+  return number;
+}
 
 bool follow(Dwarf_Die& die, unsigned attribute) {
   Dwarf_Attribute reference;
@@ -212,8 +214,8 @@ std::vector<SourceFrame> DebugInfo::frames_at(std::uint64_t address) {
   return frames;
 }
 
-std::optional<Dwarf_Die> DebugInfo::type_at(std::uint64_t address) {
-  if (units_.size() <= most_units_for_variables) {
+std::optional<Dwarf_Die> DebugInfo::type_at(std::uint64_t address, bool spares_no_effort) {
+  if (spares_no_effort || units_.size() <= most_units_for_variables) {
     for (auto unit = units_.begin(); unit != units_.end() && !variables_.contains(address); ++unit) index(*unit);
   }
   const auto found = variables_.find(address);
@@ -228,6 +230,56 @@ std::optional<Dwarf_Die> DebugInfo::type_at(std::uint64_t address) {
 std::string DebugInfo::member_at(std::uint64_t address, std::uint64_t offset) {
   if (const std::optional<Dwarf_Die> type = type_at(address)) return member_path(*type, offset);
   return offset == 0 ? "" : "+" + std::to_string(offset);
+}
+
+std::optional<Access> DebugInfo::access(std::uint64_t address, std::string_view path) {
+  const std::optional<Dwarf_Die> type = type_at(address, true);
+  return type ? std::optional(follow_path(*type, path)) : std::nullopt;
+}
+
+std::string DebugInfo::signature_at(std::uint64_t address) {
+  if (frames_at(address).empty() || !functions_.contains(address)) return {};
+  return signature_of(functions_.at(address).die);
+}
+
+bool DebugInfo::inlines(Dwarf_Die scope, std::string_view function, int depth) {
+  Dwarf_Die child;
+  if (depth > deepest || dwarf_child(&scope, &child) != 0) return false;
+  do {
+    const int tag = dwarf_tag(&child);
+    const char* own = tag == DW_TAG_inlined_subroutine ? text_of(child, DW_AT_name) : nullptr;
+    if (own != nullptr && contains(function, std::string_view(own, std::strcspn(own, "<"))) &&
+        is_called(name_of(child), function))
+      return true;
+    if ((own != nullptr || tag == DW_TAG_lexical_block) && inlines(child, function, depth + 1)) return true;
+  } while (dwarf_siblingof(&child, &child) == 0);
+  return false;
+}
+
+bool DebugInfo::is_inlined(std::string_view function) {
+  for (std::size_t i = 0; i < std::min(units_.size(), most_units_for_variables); ++i) index(units_[i]);
+  // A compiler may split a function, and inline one part in the other.
+  return std::ranges::any_of(functions_, [&](const auto& entry) {
+    return inlines(entry.second.die, function, 0) && !is_called(name_of(entry.second.die), function);
+  });
+}
+
+std::vector<std::uint64_t> DebugInfo::addresses_of(std::string_view file, int line) {
+  std::vector<std::uint64_t> addresses;
+  for (Unit& unit : units_) {
+    Dwarf_Lines* lines = nullptr;
+    std::size_t count = 0;
+    if (dwarf_getsrclines(&unit.lines, &lines, &count) != 0) continue;
+    for (std::size_t i = 0; i < count; ++i) {
+      Dwarf_Line* row = dwarf_onesrcline(lines, i);
+      int number = 0;
+      Dwarf_Addr address = 0;
+      if (dwarf_lineno(row, &number) != 0 || number != line || dwarf_lineaddr(row, &address) != 0) continue;
+      const std::string path = absolute(dwarf_linesrc(row, nullptr, nullptr), unit.lines);
+      if (path == file || path.ends_with("/" + std::string(file))) addresses.push_back(address);
+    }
+  }
+  return addresses;
 }
 
 unsigned DebugInfo::encoding_at(std::uint64_t address) {

@@ -30,8 +30,15 @@ class DebugInfo {
   /// DWARF's encoding of the variable at `address`, or 0 if it is unknown or no plain number.
   unsigned encoding_at(std::uint64_t address);
 
+  /// As in Symbolizer.
+  std::optional<Access> access(std::uint64_t address, std::string_view path);
+  std::string signature_at(std::uint64_t address);
+  bool is_inlined(std::string_view function);
+  std::vector<std::uint64_t> addresses_of(std::string_view file, int line);
+
  private:
-  std::optional<Dwarf_Die> type_at(std::uint64_t address);
+  std::optional<Dwarf_Die> type_at(std::uint64_t address, bool spares_no_effort = false);
+  bool inlines(Dwarf_Die scope, std::string_view function, int depth);
 
   struct Range {
     std::uint64_t end;
@@ -65,6 +72,12 @@ class DebugInfo {
 
 /// The path to the lock, condition or word at `offset` in a value of `type`.
 std::string member_path(Dwarf_Die type, std::uint64_t offset);
+
+Access follow_path(Dwarf_Die type, std::string_view path);
+std::string signature_of(Dwarf_Die function);
+
+/// An attribute's value, or 0.
+Dwarf_Word number_of(Dwarf_Die& die, unsigned name);
 
 /// Follows the reference in an attribute, if there is one.
 bool follow(Dwarf_Die& die, unsigned attribute);

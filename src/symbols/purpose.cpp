@@ -20,4 +20,22 @@ Purpose purpose_of(std::string_view path) {
   return is_language || is_mpi ? Purpose::runtime : Purpose::program;
 }
 
+bool is_runtime_name(std::string_view name, bool is_rust) {
+  // Rust writes a trait's method as "<Type as Trait>::method", which is the user's if the type is.
+  while (starts_with_any(name, {"<", "&"})) name.remove_prefix(1);
+  if (is_rust && starts_with_any(name, {"core::", "alloc::", "rayon::", "rayon_core::", "crossbeam_", "parking_lot",
+                                        "hashbrown::", "__rust"}))
+    return true;
+  return name == "_start" || name == "_init" || name == "_fini" ||
+         starts_with_any(name, {"std::", "__gnu_cxx::", "__gthread_", "__libc_", "__cxxabiv1::", "tbb::", "__asan",
+                                "__tsan", "__sanitizer", "__interceptor_", "runtime."});
+}
+
+bool is_runtime_file(std::string_view file) {
+  return starts_with_any(file, {"/rustc/", "/rust/deps/", "/usr/src/rustc-"}) ||
+         contains_any(file, {"/include/c++/", "/lib/gcc/", "/lib/clang/", "/rustlib/src/", "/include/oneapi/tbb/",
+                             "/ompi/mpi/cxx/"}) ||
+         (contains(file, "/include/") && contains(file, "/bits/"));
+}
+
 }  // namespace culprit::symbols

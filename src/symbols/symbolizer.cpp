@@ -89,6 +89,35 @@ std::string Symbolizer::variable_at(std::uint64_t address) {
 
 bool Symbolizer::is_real(std::uint64_t address) { return debug_ && debug_->encoding_at(address) == DW_ATE_float; }
 
+std::vector<Symbolizer::Symbol> Symbolizer::named(std::string_view name, bool are_functions) const {
+  const std::string_view last_part = name.substr(name.rfind(':') + 1);
+  std::vector<Symbol> found;
+  for (const Symbol& symbol : are_functions ? functions_ : variables_) {
+    if (!contains(symbol.name, last_part) || std::ranges::count(found, symbol.begin, &Symbol::begin) > 0) continue;
+    std::string plain = demangle(symbol.name);
+    // A function's static variable is "name.1" to GCC and "function.name" to Clang.
+    if (const std::size_t dot = plain.find('.'); dot != std::string::npos && !are_functions)
+      plain = std::isdigit(static_cast<unsigned char>(plain[dot + 1])) != 0 ? plain.substr(0, dot)
+                                                                            : plain.replace(dot, 1, "::");
+    if (const std::size_t mark = plain.find("_MOD_"); mark != std::string::npos && plain.starts_with("__"))
+      plain = plain.replace(mark, 5, "::").substr(2);  // In a Fortran module.
+    if (symbol.name == name || is_called(plain, name)) found.push_back(symbol);
+  }
+  return found;
+}
+
+std::optional<Access> Symbolizer::access(std::uint64_t address, std::string_view path) {
+  return debug_ ? debug_->access(address, path) : std::nullopt;
+}
+
+std::string Symbolizer::signature_at(std::uint64_t address) { return debug_ ? debug_->signature_at(address) : ""; }
+
+bool Symbolizer::is_inlined(std::string_view function) { return debug_ && debug_->is_inlined(function); }
+
+std::vector<std::uint64_t> Symbolizer::addresses_of(std::string_view file, int line) {
+  return debug_ ? debug_->addresses_of(file, line) : std::vector<std::uint64_t>();
+}
+
 std::string offset_name(std::string_view path, std::uint64_t address) {
   return fmt::format("{}+{:#x}", base_name(path), address);
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "symbols/binary.hpp"
+#include "symbols/types.hpp"
 
 namespace culprit::symbols {
 
@@ -38,13 +39,27 @@ class Symbolizer {
   /// False if that is not known.
   bool is_real(std::uint64_t address);
 
- private:
   struct Symbol {
     std::uint64_t begin, end;
     int rank;  ///< Among aliases, the lowest is the name that users know.
     const char* name;
   };
+  /// The functions, or else the variables, that have this name as their author wrote it. Clones have the same.
+  [[nodiscard]] std::vector<Symbol> named(std::string_view name, bool are_functions) const;
+  /// Null if no function is there.
+  [[nodiscard]] const Symbol* function_around(std::uint64_t address) const { return find(functions_, address); }
 
+  /// The part of the variable at `address` that a path such as ".limits[2]" names, if the variable's type is known.
+  /// Throws an Error with a bare cause if there is no such part, or it is no number or pointer.
+  std::optional<Access> access(std::uint64_t address, std::string_view path);
+  /// How the function that starts there is called, such as "float64 (pointer, int32)". Empty if unknown.
+  std::string signature_at(std::uint64_t address);
+  /// Whether the function is inlined in another. In a huge program, not every unit is searched.
+  bool is_inlined(std::string_view function);
+  /// Where a source line's code is. The file's folders may be left out.
+  std::vector<std::uint64_t> addresses_of(std::string_view file, int line);
+
+ private:
   void read_symbols(Elf* elf);
   static const Symbol* find(const std::vector<Symbol>& symbols, std::uint64_t address);
   std::string function_at(std::uint64_t address);

@@ -10,17 +10,6 @@
 namespace culprit::formats {
 namespace {
 
-bool is_runtime_name(std::string_view name, bool is_rust) {
-  // Rust writes a trait's method as "<Type as Trait>::method", which is the user's if the type is.
-  while (starts_with_any(name, {"<", "&"})) name.remove_prefix(1);
-  if (is_rust && starts_with_any(name, {"core::", "alloc::", "rayon::", "rayon_core::", "crossbeam_", "parking_lot",
-                                        "hashbrown::", "__rust"}))
-    return true;
-  return name == "_start" || name == "_init" || name == "_fini" ||
-         starts_with_any(name, {"std::", "__gnu_cxx::", "__gthread_", "__libc_", "__cxxabiv1::", "tbb::", "__asan",
-                                "__tsan", "__sanitizer", "__interceptor_", "runtime."});
-}
-
 /// A C++ program may well have a namespace called core.
 std::set<std::uint32_t> find_rust_modules(const wire::Rows& rows) {
   std::set<std::uint32_t> modules;
@@ -29,13 +18,6 @@ std::set<std::uint32_t> find_rust_modules(const wire::Rows& rows) {
       modules.insert(row.module);
   }
   return modules;
-}
-
-bool is_runtime_file(std::string_view file) {
-  return starts_with_any(file, {"/rustc/", "/rust/deps/", "/usr/src/rustc-"}) ||
-         contains_any(file, {"/include/c++/", "/lib/gcc/", "/lib/clang/", "/rustlib/src/", "/include/oneapi/tbb/",
-                             "/ompi/mpi/cxx/"}) ||
-         (contains(file, "/include/") && contains(file, "/bits/"));
 }
 
 using Names = std::map<std::pair<std::uint32_t, std::uint64_t>, std::vector<const wire::SymbolRow*>>;
@@ -142,8 +124,8 @@ void import_code(Import& import) {
                           ? source->second
                           : symbol->function.substr(0, symbol->function.find(symbols::guess_mark)));
         const bool is_runtime = symbols::purpose_of(module) != symbols::Purpose::program ||
-                                is_runtime_name(name, rust_modules.contains(row.module)) ||
-                                is_runtime_file(symbol->file);
+                                symbols::is_runtime_name(name, rust_modules.contains(row.module)) ||
+                                symbols::is_runtime_file(symbol->file);
         const trace::FunctionId function = code.intern(
             trace::Function{name, module, is_runtime, !name.starts_with(module + "+0x"), contains(module, ".so")});
         const int line = static_cast<int>(symbol->line & 0x7FFFFFFFU);

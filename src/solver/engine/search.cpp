@@ -20,6 +20,7 @@ constexpr int deepest_goal = 50;
 const std::map<std::string_view, Transformation*> library{{"configure", configure},
                                                           {"reuse-run", reuse_run},
                                                           {"run-program", run_program},
+                                                          {"search-online", search_online},
                                                           {"adopt-run", adopt_run},
                                                           {"read", read_trace},
                                                           {"analyse", analyse_waits},

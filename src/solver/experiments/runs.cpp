@@ -7,7 +7,7 @@
 #include "base/text.hpp"
 #include "formats/recording/reader.hpp"
 #include "solver/experiments/inputs.hpp"
-#include "symbols/lookup.hpp"
+#include "symbols/symbolizer.hpp"
 #include "wire/sealed.hpp"
 
 namespace culprit::solver {
@@ -38,6 +38,9 @@ void find_folder(Workspace& work, const std::string& name, Experiment& experimen
                           : request.recording / fmt::format("run-{}", work.diagnosis.search.runs + 1);
   std::filesystem::create_directories(experiment.folder);
 }
+
+/// Whether something is measured that no recording holds.
+bool is_watched(const Workspace& work) { return !work.variables.empty() || !work.counter.measures().empty(); }
 
 void discard(const Workspace& work, const Experiment& experiment) {
   if (!experiment.run.empty()) return store::Store(work.request.store).remove(experiment.run);
@@ -107,12 +110,12 @@ bool configure(Workspace& work, const std::string& subject) {
 bool add_site(Workspace& work, const std::string& function) {
   for (const std::string& word : work.main().command) {
     const auto binary = symbols::Binary::open(record::find_program(word));
-    const std::vector<symbols::Extent> found =
-        binary ? symbols::find_symbols(*binary, function, true) : std::vector<symbols::Extent>();
+    if (!binary) continue;
+    const symbols::Symbolizer names(binary, false);
+    const auto found = names.named(function, true);
     if (found.empty() || work.sites.size() + found.size() > wire::Plan().sites.size()) continue;
     // A site is known by its return address.
-    for (const symbols::Extent& extent : found)
-      work.sites.push_back({extent.address + 1, extent.address + extent.size + 1});
+    for (const auto& symbol : found) work.sites.push_back({symbol.begin + 1, symbol.end + 1});
     return true;
   }
   return false;
@@ -121,7 +124,7 @@ bool add_site(Workspace& work, const std::string& function) {
 bool reuse_run(Workspace& work, const std::string& subject) {
   Experiment& experiment = work.experiment(subject);
   std::optional<store::StoredRun> run;
-  if (work.runs_left > 0 && work.variables.empty() && store::Store::exists(work.request.store))
+  if (work.runs_left > 0 && !is_watched(work) && store::Store::exists(work.request.store))
     work.keep([&](store::Store& store) { run = store.reuse(fingerprint_of(experiment), stamp_of); });
   if (!run) return false;
   std::tie(experiment.run, experiment.folder) = std::tie(run->id, run->recording);
@@ -143,8 +146,12 @@ bool run_program(Workspace& work, const std::string& subject) {
   // A file's time is that of the last scheduler tick.
   const auto started = std::filesystem::file_time_type::clock::now() - std::chrono::milliseconds(10);
   record::Extras extras{experiment.variables};
-  if (!work.variables.empty() && subject == main_experiment)
-    extras.watch = [&](pid_t id, Ns time) { work.variables.sample(id, time); };
+  if (is_watched(work) && subject == main_experiment) {
+    extras.watch = [&](pid_t id, Ns time) {
+      if (!work.variables.empty()) work.variables.sample(id, time);
+      work.counter.watch(id, time);
+    };
+  }
   work.show_progress(false);
   try {
     experiment.manifest = record::record(experiment.command, experiment.plan, experiment.folder, extras);
@@ -152,6 +159,7 @@ bool run_program(Workspace& work, const std::string& subject) {
     discard(work, experiment);
     throw;
   }
+  work.counter.stop();
   work.show_progress(true);
   const record::Manifest& manifest = *experiment.manifest;
   experiment.recording = formats::read_recording(experiment.folder, manifest);

@@ -12,42 +12,13 @@
 namespace culprit::solver {
 namespace {
 
-constexpr std::size_t longest_claim = 2000;
 constexpr std::array<std::string_view, 4> measures_of_a_name{"time_in", "calls_per_s", "value", "rate"};
 constexpr std::array<std::string_view, 8> plain_measures{"cpu",          "sync_wait", "io_wait",      "barrier_wait",
                                                          "barrier_cost", "lock_wait", "message_wait", "wall"};
 
-/// The formula has a plain name in place of each measure of a user's name, since that may hold any character.
-struct Parsed {
-  std::string formula;
-  std::map<std::string, std::pair<std::string, std::string>> calls;
-};
-
 Parsed parse(const std::string& claim) {
-  if (claim.size() > longest_claim)
-    throw Error(fmt::format("--hypothesis has more than {} characters. Split it into several.", longest_claim));
-  Parsed parsed;
-  const auto is_word = [](char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' || c == '.'; };
-  for (std::size_t at = 0; at < claim.size();) {
-    const auto end = static_cast<std::size_t>(
-        std::find_if_not(claim.begin() + static_cast<Ns>(at), claim.end(), is_word) - claim.begin());
-    const std::string word = claim.substr(at, std::max<std::size_t>(end - at, 1));
-    at += word.size();
-    const std::size_t open = claim.find_first_not_of(' ', at);
-    if (std::ranges::count(measures_of_a_name, word) == 0 || open == std::string::npos || claim[open] != '(') {
-      const std::map<std::string_view, const char*> spelled{{"%", "*0.01"}, {"and", "&&"}, {"or", "||"}};
-      parsed.formula += spelled.contains(word) ? spelled.at(word) : word;
-      continue;
-    }
-    int depth = 0;
-    for (at = open; at < claim.size() && (at == open || depth > 0); ++at)
-      depth += claim[at] == '(' ? 1 : claim[at] == ')' ? -1 : 0;
-    if (depth > 0) throw Error(fmt::format("--hypothesis '{}': a '(' is never closed. Add the ')'.", claim));
-    const std::string name = fmt::format("measure{}", parsed.calls.size());
-    parsed.calls[name] = {word, std::string(trim(std::string_view(claim).substr(open + 1, at - open - 2)))};
-    parsed.formula += name;
-  }
-  return parsed;
+  return parse_terms(
+      claim, [](std::string_view word) { return std::ranges::count(measures_of_a_name, word) > 0; }, "--hypothesis");
 }
 
 std::map<std::string, double> measure_plainly(const Experiment& main, double& whole_s) {
@@ -74,6 +45,8 @@ std::map<std::string, double> measure_plainly(const Experiment& main, double& wh
 /// Where it cannot be measured, it leaves the reason in the claim.
 double measure(Workspace& work, const std::string& kind, const std::string& name, double whole_s,
                diagnosis::Claim& claim) {
+  const std::optional<double> probed = work.counter.mean(fmt::format("{}({})", kind, name));
+  if (probed && kind != "calls_per_s") return *probed;
   if (kind == "value" || kind == "rate") {
     std::map<pid_t, std::vector<record::VariableSampler::Reading>> by_process;
     double mean = 0;
@@ -91,6 +64,7 @@ double measure(Workspace& work, const std::string& kind, const std::string& name
   const std::vector<diagnosis::Region>& regions = work.main().analysis.regions;
   const auto region =
       std::ranges::find_if(regions, [&](const diagnosis::Region& one) { return is_named(one.name, name); });
+  if (probed && (region == regions.end() || !region->calls || work.request.process != 0)) return *probed;
   if (region == regions.end()) {
     claim.reason = fmt::format("{} was never seen. Check its name, or else it takes next to no time.", name);
     return 0;
@@ -122,8 +96,11 @@ bool pose_claims(Workspace& work, const std::string& /*subject*/) {
     if (!contains_any(parsed.formula, {"<", ">", "==", "!="}))
       throw Error(fmt::format("--hypothesis '{}' compares nothing. Write it as 'sync_wait > 0.3'.", claim));
     for (const auto& [name, call] : parsed.calls) {
-      if (call.first == "value" || call.first == "rate")
+      if (call.first == "calls_per_s" || (work.request.process != 0 && call.first != "time_in")) {
+        work.counter.add(fmt::format("{}({})", call.first, call.second));
+      } else if (call.first != "time_in") {
         work.variables.add(call.second, record::VariableSampler::Type::declared);
+      }
     }
   }
   return work.lists_waits = true;

@@ -1,27 +1,19 @@
-// The only file that includes toml++, which is slow to compile.
-
 #include "solver/views/model.hpp"
 
 #include <fmt/format.h>
-#include <toml++/toml.h>
 
 #include "analysis/focus/costs.hpp"
-#include "base/error.hpp"
+#include "solver/toml_file.hpp"
 
 namespace culprit::solver {
 namespace {
 
-constexpr std::size_t largest_model = 1U << 20U;
-/// toml++ limits the nesting of values, but not that of dotted keys.
-constexpr std::size_t most_dots = 5000;
-
-using Words = std::vector<std::string_view>;
-
-class Reader {
+class Reader : TomlFile {
  public:
-  explicit Reader(const Path& path) : path_(path) {}
+  using TomlFile::TomlFile;
 
-  std::vector<View> read(const toml::table& root) const {
+  [[nodiscard]] std::vector<View> read() const {
+    const toml::table& root = top();
     allow(root, {"objects", "views"});
     const toml::table* views = root["views"].as_table();
     if (views == nullptr || views->empty()) fail(root, "there are no views. Add a table such as [views.waiting]");
@@ -31,51 +23,6 @@ class Reader {
   }
 
  private:
-  [[noreturn]] void fail(const toml::node& node, const std::string& problem) const {
-    throw Error(fmt::format("{}:{}: {}.", path_.string(), node.source().begin.line, problem));
-  }
-
-  [[nodiscard]] const toml::table& table_of(const toml::node& node) const {
-    if (!node.is_table()) fail(node, "this should be a table. Start it with its name in brackets");
-    return *node.as_table();
-  }
-
-  void allow(const toml::table& table, const Words& keys) const {
-    for (const auto& [key, node] : table) {
-      if (std::ranges::count(keys, key.str()) == 0)
-        fail(node, fmt::format("'{}' means nothing here. Use {}", key.str(), fmt::join(keys, ", ")));
-    }
-  }
-
-  /// One string, or an array of them.
-  [[nodiscard]] std::vector<std::string> texts(const toml::table& table, std::string_view key,
-                                               const Words& choices = {}) const {
-    std::vector<std::string> all;
-    const auto add = [&](const toml::node& node) {
-      if (!node.is_string()) fail(node, fmt::format("'{}' should be text. Put it in quotes", key));
-      const std::string& text = all.emplace_back(node.as_string()->get());
-      if (!choices.empty() && std::ranges::count(choices, text) == 0)
-        fail(node, fmt::format("'{}' is no {}. Use {}", text, key, fmt::join(choices, ", ")));
-    };
-    const toml::node* node = table.get(key);
-    if (node != nullptr && node->is_array()) std::ranges::for_each(*node->as_array(), add);
-    if (node != nullptr && !node->is_array()) add(*node);
-    return all;
-  }
-
-  [[nodiscard]] std::string text(const toml::table& table, std::string_view key, const Words& choices = {}) const {
-    const std::vector<std::string> all = texts(table, key, choices);
-    if (all.size() > 1) fail(*table.get(key), fmt::format("'{}' takes one value. Make a view for each", key));
-    return all.empty() ? "" : all.front();
-  }
-
-  [[nodiscard]] std::optional<double> number(const toml::table& table, std::string_view key) const {
-    const toml::node* node = table.get(key);
-    if (node != nullptr && !node->is_number())
-      fail(*node, fmt::format("'{}' should be a number. Times are in seconds, with no unit", key));
-    return table[key].value<double>();
-  }
-
   void read_variable(const toml::table& table, const toml::table& object, View& view) const {
     const std::string name = text(table, "variable");
     const toml::node* node = object["variables"][name].node();
@@ -121,24 +68,10 @@ class Reader {
     std::tie(view.above, view.below) = std::pair(number(table, "above"), number(table, "below"));
     return view;
   }
-
-  const Path& path_;
 };
 
 }  // namespace
 
-std::vector<View> read_views(const Path& path) {
-  const std::optional<std::string> text = read_file(path, largest_model + 1);
-  if (!text) throw Error(fmt::format("--views: cannot read {}: {}. Check its name.", path.string(), system_cause()));
-  if (text->size() > largest_model || std::ranges::count(*text, '.') > static_cast<Ns>(most_dots))
-    throw Error(fmt::format("--views: {} is past the limit of {}, or of {} dots. Split it.", path.string(),
-                            format_size(largest_model), most_dots));
-  try {
-    return Reader(path).read(toml::parse(*text));
-  } catch (const toml::parse_error& error) {
-    throw Error(fmt::format("{}:{}: {}. Mend that line; the file is TOML, in UTF-8.", path.string(),
-                            error.source().begin.line, error.description()));
-  }
-}
+std::vector<View> read_views(const Path& path) { return Reader(path, "--views").read(); }
 
 }  // namespace culprit::solver

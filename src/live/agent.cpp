@@ -1,0 +1,294 @@
+#include "live/agent.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <atomic>
+
+#include "base/text.hpp"
+#include "record/job.hpp"
+#include "record/machine.hpp"
+
+namespace culprit::live {
+namespace {
+
+/// The budget is shared out like this, and the rest is a margin.
+constexpr double probes_share = 0.6;
+constexpr double samples_share = 0.12;
+constexpr double looks_share = 0.4;  ///< Of one core of ours, which is the program's loss only if it uses all cores.
+constexpr Ns sample_cost = 25 * microsecond;
+constexpr Ns settling_time = 20 * millisecond;
+
+std::atomic<std::uint16_t> agents{0};
+
+int first_number(pid_t id, std::initializer_list<std::string_view> variables, int otherwise) {
+  for (const std::string_view variable : variables) {
+    if (const std::optional<int> number = number_in_environment(id, variable)) return *number;
+  }
+  return otherwise;
+}
+
+Ns own_cpu_time() {
+  timespec time{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return time.tv_sec * second + time.tv_nsec;
+}
+
+}  // namespace
+
+Agent::Agent(pid_t root, Settings settings) : root_(root), settings_(std::move(settings)), serial_(++agents) {
+  survey();
+}
+
+Agent::~Agent() { close(); }
+
+void Agent::close() {
+  measures_.clear();
+  sampler_.reset();
+  // A child that was forked since the last survey has the probes too.
+  for (int round = 0; round < 2; ++round) {
+    for (auto& [id, entry] : entries_) {
+      try {
+        entry.gauges.clear();
+        if (entry.subject->process.is_alive()) entry.subject->probes.withdraw();
+      } catch (const Gone&) {
+        continue;
+      } catch (const std::exception& error) {
+        notes_.push_back(fmt::format("Probes are left in process {}, where they do no harm: {}", id, error.what()));
+      }
+    }
+    for (const pid_t id : round == 0 ? family_of(root_) : std::vector<pid_t>()) admit(id);
+  }
+  entries_.clear();
+}
+
+void Agent::admit(pid_t id) {
+  if (entries_.contains(id) || refused_.contains(id)) return;
+  try {
+    auto subject = std::make_unique<Subject>(id, serial_, settings_.max_overhead * probes_share, settings_.rhythm);
+    subject->image.refresh(subject->process);
+    std::array<char, 256> host{};
+    gethostname(host.data(), host.size() - 1);
+    const std::string name = subject->image.name();
+    subject->member = {host.data(), name, id, first_number(id, {"OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK"}, -1)};
+    subject->job_ranks = first_number(id, {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}, 0);
+    subject->local_ranks = first_number(id, {"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS"}, 0);
+    constexpr std::array<std::string_view, 9> wrappers{"sh",   "bash",    "dash", "zsh",    "env",
+                                                       "time", "timeout", "ssh",  "culprit"};
+    subject->is_wrapper = record::is_job_launcher(name) || std::ranges::count(wrappers, name) > 0;
+    if (!subject->image.modules().empty()) entries_[id].subject = std::move(subject);
+  } catch (const Gone&) {
+    return;
+  } catch (const Error& error) {
+    if (status_of(id, "State").empty()) return;
+    refused_.insert(id);
+    notes_.push_back(fmt::format("Process {} is left out: {}", id, error.what()));
+  }
+}
+
+void Agent::survey() {
+  std::erase_if(entries_, [&](const auto& pair) {
+    const Entry& entry = pair.second;
+    if (entry.subject->process.is_alive()) return false;
+    for (auto& [text, gauge] : entry.gauges) last_readings_.push_back(gauge->take());
+    if (!entry.subject->probes.costs().empty()) last_costs_ = entry.subject->probes.costs();
+    return true;
+  });
+  const Ns begin = monotonic_now();
+  for (const pid_t id : family_of(root_)) admit(id);
+  for (auto& [id, entry] : entries_) {
+    Subject& subject = *entry.subject;
+    const bool has_changed = subject.image.refresh(subject.process) || subject.relocated == 0;
+    if (!has_changed || !subject.image.is_relocated()) continue;
+    if (subject.relocated == 0) subject.relocated = monotonic_now();
+    if (sampler_) sampler_->introduce(id, subject.image);
+    entry.failures.clear();
+  }
+  const Ns now = monotonic_now();
+  next_survey_ =
+      now + std::max(std::min((now - begun_) / 8, 200 * millisecond), now - begun_ > second ? 100 * (now - begin) : 0);
+}
+
+std::vector<Subject*> Agent::subjects() const {
+  std::vector<Subject*> all;
+  const bool only_wrappers = entries_.size() == 1 && monotonic_now() - begun_ > 200 * millisecond;
+  for (const auto& [id, entry] : entries_) {
+    Subject& subject = *entry.subject;
+    if (subject.relocated != 0 && subject.is_in(only_) &&
+        (!subject.is_wrapper || (only_wrappers && !record::is_job_launcher(subject.member.name))))
+      all.push_back(&subject);
+  }
+  return all;
+}
+
+Sampler& Agent::sampler() {
+  if (sampler_) return *sampler_;
+  const double affordable = settings_.max_overhead * samples_share * second / sample_cost;
+  const auto screen = [this](pid_t id, wire::Registers& registers, Ns weight) {
+    const auto entry = entries_.find(id);
+    return entry == entries_.end() || entry->second.subject->probes.screen(registers, weight);
+  };
+  sampler_ = std::make_unique<Sampler>(
+      family_of(root_), settings_.sampler,
+      static_cast<std::uint32_t>(std::clamp(affordable * (settings_.is_thorough ? 2 : 1), 11.0, 997.0)) | 1U, screen);
+  for (const auto& [id, entry] : entries_) sampler_->introduce(id, entry.subject->image);
+  return *sampler_;
+}
+
+void Agent::equip(Entry& entry) {
+  for (const std::string& measure : measures_) {
+    if (entry.gauges.contains(measure) || entry.failures.contains(measure) ||
+        !entry.subject->is_in(parse_measure(measure).focus))
+      continue;
+    try {
+      auto gauge = std::make_unique<Gauge>(measure, *entry.subject, notes_);
+      entry.gauges[measure] = std::move(gauge);
+    } catch (const Unknown& error) {
+      entry.failures[measure] = {error.what(), true};
+    } catch (const Error& error) {
+      entry.failures[measure] = {error.what(), false};
+    }
+  }
+}
+
+void Agent::look(Entry& entry, Ns interval) {
+  Subject& subject = *entry.subject;
+  const Ns spent = subject.probes.spent();
+  subject.probes.update();
+  subject.overhead += subject.probes.spent() - spent;
+  subject.interval = interval;
+  if (sampler_) subject.sightings = subject.threads.look(*sampler_);
+  for (auto& [text, gauge] : entry.gauges) gauge->add(sampler_.get());
+  for (const Sighting& sighting : subject.sightings) {
+    if (!sighting.is_parked)
+      tally_[{sighting.activity, sampler_->route(sighting.sample.stack).site_name(), sighting.object_name}] += interval;
+  }
+}
+
+Ns Agent::poll() {
+  const Ns cpu_before = own_cpu_time();
+  if (monotonic_now() >= next_survey_) survey();
+  const std::vector<Subject*> all = subjects();
+  bool needs_samples = on_look != nullptr;
+  for (const Subject* subject : all) {
+    Entry& entry = entries_[subject->process.id()];
+    equip(entry);
+    needs_samples |= std::ranges::any_of(entry.gauges, [](const auto& pair) { return pair.second->needs_samples(); });
+    needs_samples |= !subject->probes.costs().empty() && settings_.sampler != wire::Sampler::timer;
+  }
+  if (needs_samples) sampler();
+  if (!needs_samples && measures_.empty()) sampler_.reset();
+  const std::vector<wire::SampleRow> none;
+  const std::vector<wire::SampleRow>& samples = sampler_ ? sampler_->drain() : none;
+  const Ns now = monotonic_now();
+  const Ns interval = now - std::exchange(looked_, now);
+  double busy = 0;
+  for (Subject* subject : all) {
+    try {
+      if (!sampler_) subject->sightings.clear();
+      look(entries_[subject->process.id()], interval);
+      busy += static_cast<double>(std::ranges::count(subject->sightings, false, &Sighting::is_blocked));
+    } catch (const Gone&) {
+      subject->sightings.clear();
+      next_survey_ = 0;
+    }
+  }
+  if (on_look) on_look();
+
+  // Reading names for the first time is slow, and says nothing about the next look.
+  const auto cost = static_cast<double>(own_cpu_time() - cpu_before);
+  own_cost_ += (std::min(cost, 2 * own_cost_ + 50 * microsecond) - own_cost_) / 8;
+  const auto cores = static_cast<double>(record::allowed_cores(0).size());
+  const double taken =
+      (busy >= cores ? cost / cores : 0) + static_cast<double>(std::ssize(samples) * sample_cost) / std::max(busy, 1.0);
+  for (Subject* subject : all) subject->overhead += static_cast<Ns>(taken);
+  const double pause = std::clamp<double>(own_cost_ / (settings_.max_overhead * looks_share),
+                                          (settings_.is_thorough ? 2 : 5) * millisecond, 100 * millisecond);
+  // Uneven pauses keep the looks out of step with the program.
+  dice_ = dice_ * 1664525 + 1013904223;
+  return static_cast<Ns>(pause * (0.5 + (dice_ >> 8U) / double{1U << 24U}));
+}
+
+void Agent::enable(const std::string& measure) {
+  parse_measure(measure);
+  measures_.insert(measure);
+  bool is_found = false;
+  std::pair<std::string, bool> failure{
+      fmt::format("no process is in the focus of '{}'. Check its host, process or rank.", measure), true};
+  for (const Subject* subject : subjects()) {
+    Entry& entry = entries_[subject->process.id()];
+    equip(entry);
+    is_found |= entry.gauges.contains(measure);
+    if (entry.failures.contains(measure) && failure.second) failure = entry.failures[measure];
+  }
+  if (!is_found && failure.second) throw Unknown(failure.first);
+  if (!failure.second) throw Error(failure.first);
+}
+
+void Agent::read(Reply& reply) {
+  poll();
+  reply.readings = std::exchange(last_readings_, {});
+  for (auto& [id, entry] : entries_) {
+    for (auto& [text, gauge] : entry.gauges) reply.readings.push_back(gauge->take());
+    std::ranges::copy(entry.subject->probes.costs(), std::back_inserter(reply.probes));
+  }
+  if (reply.probes.empty()) reply.probes = last_costs_;
+  for (const auto& [key, time] : std::exchange(tally_, {}))
+    reply.resources.push_back({activity_names[static_cast<std::size_t>(std::get<0>(key))], std::get<1>(key),
+                               std::get<2>(key), to_seconds(time)});
+}
+
+void Agent::describe(Reply& reply) const {
+  std::set<int> ranks;
+  int expected = 0;
+  bool has_launcher = false;
+  for (const auto& [id, entry] : entries_) {
+    const Subject& subject = *entry.subject;
+    has_launcher |= record::is_job_launcher(subject.member.name);
+    if (subject.is_wrapper || subject.relocated == 0 || monotonic_now() - subject.relocated < settling_time) continue;
+    ranks.insert(subject.member.rank);
+    expected = std::max(expected, subject.local_ranks);
+    reply.job_ranks = std::max(reply.job_ranks, subject.job_ranks);
+    reply.is_pending |= entry.point && entry.point->is_pending();
+    if (entry.point) reply.iteration = std::max(reply.iteration, entry.point->due());
+  }
+  for (const Subject* subject : subjects())
+    reply.members.emplace_back(subject->member).threads = threads_of(subject->process.id());
+  reply.is_ready = has_launcher ? std::ssize(ranks) >= std::max(expected, 1)
+                                : !ranks.empty() || (!reply.members.empty() && monotonic_now() - begun_ > second);
+}
+
+Reply Agent::handle(const Request& request) {
+  using Verb = Request::Verb;
+  Reply reply;
+  try {
+    switch (request.verb) {
+      case Verb::open:
+        for (Subject* subject : subjects()) subject->probes.withdraw();
+        break;
+      case Verb::enable: enable(request.text); break;
+      case Verb::disable:
+        measures_.erase(request.text);
+        for (auto& [id, entry] : entries_) entry.gauges.erase(request.text);
+        poll();
+        break;
+      case Verb::read: read(reply); break;
+      case Verb::describe: break;
+      case Verb::check:
+      case Verb::set:
+      case Verb::hold:
+      case Verb::release: change(request, reply); break;
+      case Verb::close: close(); break;
+      default: debug(request, reply); break;
+    }
+  } catch (const Unknown& error) {
+    std::tie(reply.error, reply.is_unknown) = std::pair(error.what(), true);
+  } catch (const Error& error) {
+    reply.error = error.what();
+  }
+  describe(reply);
+  reply.notes = std::exchange(notes_, {});
+  return reply;
+}
+
+}  // namespace culprit::live

@@ -1,0 +1,137 @@
+#include "live/sampling/sampler.hpp"
+
+#include <fmt/format.h>
+#include <sys/resource.h>
+
+#include "base/text.hpp"
+#include "live/stop.hpp"
+#include "symbols/demangle.hpp"
+
+namespace culprit::live {
+namespace {
+
+constexpr std::size_t stack_bytes = 16384;
+
+}  // namespace
+
+std::string Route::site_name() const {
+  return site < functions.size() ? functions[site] : functions.empty() ? "" : functions.front();
+}
+
+bool Route::calls(std::initializer_list<std::string_view> parts) const {
+  return std::any_of(functions.begin(), functions.begin() + static_cast<Ns>(site),
+                     [&](const std::string& name) { return contains_any(name, parts); });
+}
+
+bool Route::has(std::string_view function) const {
+  return std::ranges::any_of(functions, [&](const std::string& name) { return symbols::is_called(name, function); });
+}
+
+Sampler::Sampler(const std::vector<pid_t>& processes, wire::Sampler kind, std::uint32_t per_second, Screen screen)
+    : screen_(std::move(screen)) {
+  // Each thread takes two descriptors for each core.
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+  std::vector<pid_t> threads;
+  for (const pid_t process : processes) std::ranges::copy(threads_of(process), std::back_inserter(threads));
+  if (kind != wire::Sampler::timer) perf_ = record::PerfSampler::attach(threads, {.fast_hz = per_second});
+  if (!perf_ && kind == wire::Sampler::perf)
+    throw Error(fmt::format("--sampler perf: the system refuses perf events ({}). Use --sampler timer.",
+                            record::perf_refusal()));
+  if (!perf_) return;
+  perf_->screen = [this](const wire::SampleRow& row, symbols::Snapshot& snapshot) {
+    return screen_(static_cast<pid_t>(row.process), snapshot.registers,
+                   row.kind == wire::SampleKind::faults ? 0 : row.weight);
+  };
+}
+
+void Sampler::introduce(pid_t process, const Image& image) {
+  for (const Loaded& loaded : image.modules()) {
+    sealer_.spaces().map_module(process, sealer_.modules().open(loaded.module->binary().path(), sealer_.rows()),
+                                loaded.bias, monotonic_now(), &loaded == image.modules().data());
+  }
+}
+
+const std::vector<wire::SampleRow>& Sampler::drain() {
+  if (perf_) {
+    perf_->survey(sealer_);
+    perf_->drain(sealer_, 0);
+  }
+  fresh_ = std::exchange(sealer_.rows().samples, {});
+  std::ranges::stable_sort(fresh_, {}, &wire::SampleRow::time_ns);
+  for (const wire::SampleRow& row : fresh_) {
+    if (row.kind != wire::SampleKind::faults) latest_[static_cast<pid_t>(row.thread)] = row;
+  }
+  for (const wire::LifeRow& life : std::exchange(sealer_.rows().lives, {})) {
+    if (life.event == wire::Life::gone) latest_.erase(static_cast<pid_t>(life.thread));
+  }
+  return fresh_;
+}
+
+const wire::SampleRow* Sampler::latest(pid_t thread) const {
+  const auto found = latest_.find(thread);
+  return found != latest_.end() ? &found->second : nullptr;
+}
+
+wire::SampleRow Sampler::add(const Process& process, pid_t thread, const wire::Registers& registers,
+                             const std::string& stack) {
+  sealer_.add_sample({monotonic_now(), static_cast<std::uint32_t>(process.id()), static_cast<std::uint32_t>(thread)},
+                     {registers, registers[wire::stack_pointer], std::as_bytes(std::span(stack))});
+  const wire::SampleRow row = sealer_.rows().samples.back();
+  sealer_.rows().samples.pop_back();
+  return row;
+}
+
+wire::SampleRow Sampler::sample(const Process& process, pid_t thread, std::uint64_t stack, std::uint64_t address) {
+  wire::Registers registers{};
+  registers[wire::stack_pointer] = stack;
+  registers[wire::program_counter] = address;
+  registers[wire::frame_pointer] = record::unknown_frame_pointer;
+  return add(process, thread, registers, process.read(stack, stack_bytes / 2));
+}
+
+std::optional<wire::SampleRow> Sampler::peek(const Process& process, pid_t thread, const std::function<bool()>& holds) {
+  wire::Registers registers{};
+  std::string stack;
+  const auto copy = [&](Stop& stop) {
+    if (stop.threads().empty() || !holds()) return;
+    registers = stop.threads().front().general();
+    stack = process.read(registers[wire::stack_pointer], stack_bytes / 2);
+  };
+  Stop::during(process, copy, thread);
+  if (stack.empty() || !screen_(process.id(), registers, 0)) return std::nullopt;
+  return add(process, thread, registers, stack);
+}
+
+const Route& Sampler::route(std::uint32_t stack) {
+  const auto [entry, is_new] = routes_.try_emplace(stack);
+  Route& route = entry->second;
+  if (!is_new) return route;
+  const wire::Rows& rows = sealer_.rows();
+  bool has_site = false;
+  for (std::uint32_t at = stack; at != 0; at = rows.stacks[at - 1].parent) {
+    const wire::StackRow& row = rows.stacks[at - 1];
+    const std::string path = row.module != 0 ? rows.modules[row.module - 1].path : "";
+    const std::shared_ptr<Module> module = Module::open(path, path);
+    if (!module) continue;
+    route.frames.push_back({module.get(), row.address});
+    const bool is_programs = module->purpose() == symbols::Purpose::program;
+    auto& frames = names_[{row.module, row.address}];
+    if (frames.empty()) frames = (is_programs ? module->source() : module->symbols()).frames_at(row.address);
+    for (const symbols::SourceFrame& frame : frames) {
+      route.functions.push_back(frame.function.substr(0, frame.function.find(symbols::guess_mark)));
+      const bool is_own =
+          is_programs && !symbols::is_runtime_name(frame.function, true) && !symbols::is_runtime_file(frame.file);
+      has_site |= is_own;
+      if (is_own) route.routine = route.functions.back();
+      if (!has_site) route.site = route.functions.size();
+    }
+    route.is_under_openmp |= module->purpose() == symbols::Purpose::openmp;
+    route.is_in_openmp |= !has_site && module->purpose() == symbols::Purpose::openmp;
+  }
+  return route;
+}
+
+}  // namespace culprit::live

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <functional>
+#include <set>
+
+#include "live/image.hpp"
+#include "record/perf_sampler.hpp"
+
+namespace culprit::live {
+
+/// A call stack, with its names.
+struct Route {
+  struct Frame {
+    const Module* module = nullptr;
+    std::uint64_t address = 0;  ///< Before relocation.
+  };
+
+  std::vector<Frame> frames;           ///< Innermost first, as are the names.
+  std::vector<std::string> functions;  ///< With those that are inlined.
+  std::size_t site = 0;                ///< The first of them that is the program's own; past the end if none is.
+  std::string routine;                 ///< The last that is.
+  bool is_under_openmp = false;
+  bool is_in_openmp = false;  ///< Inside that site.
+
+  [[nodiscard]] std::string site_name() const;
+  /// Whether the name of a runtime's function inside the site has one of these in it.
+  [[nodiscard]] bool calls(std::initializer_list<std::string_view> parts) const;
+  [[nodiscard]] bool has(std::string_view function) const;
+};
+
+/// The stacks of running threads, from perf events, and of any other thread that it is shown.
+class Sampler {
+ public:
+  using Screen = std::function<bool(pid_t process, wire::Registers& registers, Ns weight)>;
+
+  /// Throws an Error only if perf events are both demanded and refused.
+  Sampler(const std::vector<pid_t>& processes, wire::Sampler kind, std::uint32_t per_second, Screen screen);
+
+  [[nodiscard]] bool has_perf() const { return perf_ != nullptr; }
+  void introduce(pid_t process, const Image& image);
+
+  /// The samples since the last time.
+  const std::vector<wire::SampleRow>& drain();
+  /// Null if that thread has had none.
+  [[nodiscard]] const wire::SampleRow* latest(pid_t thread) const;
+
+  /// Of a blocked thread.
+  wire::SampleRow sample(const Process& process, pid_t thread, std::uint64_t stack, std::uint64_t address);
+  /// Stops the thread for a moment. `holds` says, in that moment, whether the sample is still wanted.
+  std::optional<wire::SampleRow> peek(const Process& process, pid_t thread, const std::function<bool()>& holds);
+
+  const Route& route(std::uint32_t stack);
+  /// The modules and stacks so far.
+  record::Sealer& sealer() { return sealer_; }
+
+ private:
+  wire::SampleRow add(const Process& process, pid_t thread, const wire::Registers& registers, const std::string& stack);
+
+  Screen screen_;
+  record::Sealer sealer_;
+  std::unique_ptr<record::PerfSampler> perf_;
+  std::vector<wire::SampleRow> fresh_;
+  std::map<pid_t, wire::SampleRow> latest_;
+  std::map<std::uint32_t, Route> routes_;
+  std::map<std::pair<std::uint32_t, std::uint64_t>, std::vector<symbols::SourceFrame>> names_;
+};
+
+}  // namespace culprit::live

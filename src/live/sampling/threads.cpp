@@ -1,0 +1,177 @@
+#include "live/sampling/threads.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <linux/futex.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <cinttypes>
+
+#include "base/text.hpp"
+
+namespace culprit::live {
+namespace {
+
+constexpr Ns parked_after = 2 * second;
+constexpr std::size_t most_names = 4096;
+
+std::string read_again(const Descriptor& file) {
+  std::string text(256, '\0');
+  text.resize(std::max<ssize_t>(pread(file.get(), text.data(), text.size(), 0), 0));
+  return text;
+}
+
+bool is_among(long call, std::initializer_list<long> calls) { return std::ranges::count(calls, call) > 0; }
+
+bool is_in_mpi(const Route& route) { return route.calls({"MPI_", "mpi_send", "mpi_recv"}); }
+
+/// For a thread that is in a runtime's waiting function, whether it spins or blocks there.
+std::optional<Activity> activity_in(const Route& route) {
+  if (is_in_mpi(route)) return Activity::message;
+  if (route.is_in_openmp && route.calls({"critical", "_lock", "ordered", "GOMP_atomic"})) return Activity::lock;
+  if (route.calls({"pthread_spin_lock"})) return Activity::lock;
+  if (route.is_in_openmp || route.calls({"std::barrier", "std::latch", "__tree_barrier"})) return Activity::barrier;
+  return std::nullopt;
+}
+
+Activity activity_of(long call) {
+  if (is_among(call, {SYS_nanosleep, SYS_clock_nanosleep})) return Activity::sleep;
+  if (is_among(call, {SYS_wait4, SYS_waitid})) return Activity::join;
+  if (is_among(call, {SYS_semop, SYS_semtimedop, SYS_msgrcv, SYS_msgsnd, SYS_mq_timedreceive, SYS_futex_waitv}))
+    return Activity::handoff;
+  if (call == SYS_flock || call == SYS_fcntl) return Activity::lock;
+  return is_among(call, {SYS_epoll_wait, SYS_epoll_pwait, SYS_epoll_pwait2, SYS_poll, SYS_ppoll, SYS_select,
+                         SYS_pselect6, SYS_accept, SYS_accept4, SYS_pause, SYS_rt_sigsuspend, SYS_rt_sigtimedwait})
+             ? Activity::idle
+             : Activity::io;
+}
+
+bool takes_descriptor(long call) {
+  return is_among(call, {SYS_read, SYS_write, SYS_readv, SYS_writev, SYS_pread64, SYS_pwrite64, SYS_preadv, SYS_pwritev,
+                         SYS_fsync, SYS_fdatasync, SYS_recvfrom, SYS_recvmsg, SYS_sendto, SYS_sendmsg, SYS_sendfile,
+                         SYS_connect, SYS_flock, SYS_fcntl});
+}
+
+}  // namespace
+
+void Threads::list() {
+  for (const pid_t thread : threads_of(process_.id())) {
+    const auto [entry, is_new] = known_.try_emplace(thread);
+    if (!is_new) continue;
+    const Path folder = fmt::format("/proc/{}/task/{}", process_.id(), thread);
+    entry->second.times = Descriptor(open((folder / "schedstat").c_str(), O_RDONLY | O_CLOEXEC));
+    entry->second.call = Descriptor(open((folder / "syscall").c_str(), O_RDONLY | O_CLOEXEC));
+    entry->second.last = {thread, count_++};
+  }
+}
+
+pid_t Threads::holder_of(std::uint64_t mutex) const {
+  const pid_t holder = process_.get<pid_t>(mutex + 8);
+  return known_.contains(holder) ? holder : 0;
+}
+
+void Threads::name_futex(Sighting& sighting, const Route& route, const std::array<std::uint64_t, 6>& arguments) {
+  const auto expected = static_cast<pid_t>(arguments[2]);
+  const std::uint64_t operation = arguments[1] & FUTEX_CMD_MASK;
+  // glibc waits on a word inside the object.
+  std::uint64_t offset = 0;
+  if (route.calls({"pthread_mutex_", "mtx_", "lll_lock", "lock_contended", "lock_slow"}) ||
+      operation == FUTEX_LOCK_PI ||
+      (operation == FUTEX_WAIT && expected == 2 && !route.calls({"barrier", "atomic_wait"}))) {
+    sighting.activity = Activity::lock;
+  } else if (route.calls({"pthread_rwlock_"})) {
+    std::tie(sighting.activity, offset) = std::pair(Activity::lock, 8 + arguments[0] % 8);
+  } else if (route.calls({"pthread_barrier_wait"})) {
+    std::tie(sighting.activity, offset) = std::pair(Activity::barrier, 4);
+  } else if ((arguments[1] & FUTEX_PRIVATE_FLAG) == 0 && known_.contains(expected)) {
+    std::tie(sighting.activity, sighting.awaited) = std::pair(Activity::join, expected);
+    return;
+  } else {
+    sighting.activity = Activity::handoff;
+    if (route.calls({"pthread_cond_", "cnd_"})) offset = 40 + arguments[0] % 8;
+  }
+  sighting.object = arguments[0] - offset;
+  if (names_.size() > most_names) names_.clear();
+  std::string& name = names_[sighting.object];
+  if (name.empty()) name = image_.name_data(sighting.object);
+  sighting.object_name = name;
+}
+
+void Threads::name_file(Sighting& sighting, std::uint64_t descriptor) const {
+  const Path link = fmt::format("/proc/{}/fd/{}", sighting.thread, descriptor);
+  std::error_code problem;
+  sighting.object_name = std::filesystem::read_symlink(link, problem);
+  sighting.object = std::hash<std::string>()(sighting.object_name) >> 3U | wire::global_object;
+}
+
+void Threads::read_call(Known& known, Sampler& sampler) {
+  Sighting& sighting = known.last;
+  sighting = {sighting.thread, sighting.number, std::move(sighting.name)};
+  const std::string text = read_again(known.call);
+  std::vector<std::uint64_t> words;
+  for (const std::string_view word : split(trim(text), ' '))
+    words.push_back(std::strtoull(std::string(word).c_str(), nullptr, 0));
+  // It says "running", or gives a call with its arguments, or -1 for a fault; and then the stack and the address.
+  if (words.size() < 3 || words[words.size() - 2] == 0) {
+    const wire::SampleRow* latest = sampler.latest(sighting.thread);
+    if (latest != nullptr) sighting.sample = *latest;
+    if (!sampler.has_perf())
+      sighting.sample = sampler.peek(process_, sighting.thread, [] { return true; }).value_or(sighting.sample);
+    const bool spins = sighting.sample.kind == wire::SampleKind::spinning;
+    sighting.activity =
+        activity_in(sampler.route(sighting.sample.stack)).value_or(spins ? Activity::handoff : Activity::running);
+    return;
+  }
+  sighting.is_blocked = true;
+  sighting.call = static_cast<long>(words.front());
+  sighting.sample = sampler.sample(process_, sighting.thread, words[words.size() - 2], words.back());
+  const Route& route = sampler.route(sighting.sample.stack);
+  words.resize(9);
+  if (sighting.call == SYS_restart_syscall)
+    sighting.call = route.calls({"sleep"}) ? SYS_nanosleep : route.calls({"poll"}) ? SYS_poll : SYS_futex;
+  sighting.activity = activity_of(sighting.call);
+  if (sighting.call == SYS_futex)
+    name_futex(sighting, route, {words[1], words[2], words[3], words[4], words[5], words[6]});
+  if (takes_descriptor(sighting.call)) name_file(sighting, words[1]);
+  sighting.activity = activity_in(route).value_or(sighting.activity);
+}
+
+std::vector<Sighting> Threads::look(Sampler& sampler) {
+  list();
+  const Ns now = monotonic_now();
+  std::vector<Sighting> all;
+  for (auto entry = known_.begin(); entry != known_.end();) {
+    Known& known = entry->second;
+    Ns cpu = 0;
+    long runs = 0;
+    const std::string times = read_again(known.times);
+    if (times.empty() || std::sscanf(times.c_str(), "%" SCNd64 " %*d %ld", &cpu, &runs) != 2) {
+      entry = known_.erase(entry);
+      continue;
+    }
+    const bool is_first = known.runs < 0;
+    const bool has_run = runs != known.runs || cpu != known.cpu;
+    // A thread that was woken, and has yet to get a core, still counts as waiting.
+    if (has_run || !known.last.is_blocked) read_call(known, sampler);
+    if ((has_run && !is_first) || !known.last.is_blocked) known.ran = now;
+    if (is_first || (has_run && runs % 64 == 0)) known.last.name = status_of(entry->first, "Name");
+    Sighting& sighting = all.emplace_back(known.last);
+    sighting.cpu = is_first ? 0 : cpu - known.cpu;
+    std::tie(known.cpu, known.runs) = std::pair(cpu, runs);
+    if (sighting.activity == Activity::lock && sighting.call == SYS_futex)
+      sighting.awaited = holder_of(sighting.object);
+    const bool may_park = sighting.activity == Activity::handoff || sighting.activity == Activity::sleep ||
+                          sighting.activity == Activity::idle || sighting.activity == Activity::io;
+    sighting.is_parked = sighting.activity == Activity::join || (may_park && now - known.ran > parked_after);
+    ++entry;
+  }
+  // Where nothing works, the waits are all there is to tell.
+  if (std::ranges::all_of(all, &Sighting::is_parked)) {
+    for (Sighting& sighting : all) sighting.is_parked = sighting.activity == Activity::join;
+  }
+  return all;
+}
+
+}  // namespace culprit::live

@@ -1,0 +1,58 @@
+#pragma once
+
+// What each thread of a process is doing, read from /proc. That stops nothing and wakes nothing.
+
+#include "live/sampling/sampler.hpp"
+
+namespace culprit::live {
+
+enum class Activity : std::uint8_t { running, lock, barrier, message, handoff, io, sleep, idle, join };
+inline constexpr std::array activity_names{"cpu", "lock",  "barrier", "message", "handoff",
+                                           "io",  "sleep", "idle",    "join"};
+
+/// One thread at one moment.
+struct Sighting {
+  pid_t thread = 0;
+  int number = 0;  ///< In order of creation; the main thread is 0.
+  std::string name;
+  Activity activity = Activity::running;
+  bool is_blocked = false;  ///< Otherwise any wait is a spin.
+  bool is_parked = false;   ///< It is not one of the threads that do the work.
+  wire::SampleRow sample{};
+  long call = -1;
+  std::uint64_t object = 0;  ///< What it waits for: an address, or the inode of a file.
+  std::string object_name;
+  pid_t awaited = 0;  ///< A mutex's holder, or the thread that it joins.
+  Ns cpu = 0;         ///< Since the sighting before.
+};
+
+class Threads {
+ public:
+  Threads(const Process& process, const Image& image) : process_(process), image_(image) {}
+
+  std::vector<Sighting> look(Sampler& sampler);
+  /// The thread that holds a pthread mutex, or 0.
+  [[nodiscard]] pid_t holder_of(std::uint64_t mutex) const;
+
+ private:
+  struct Known {
+    Descriptor times, call;
+    Ns cpu = 0;
+    long runs = -1;
+    Ns ran = 0;  ///< When it was last seen to have run.
+    Sighting last;
+  };
+
+  void list();
+  void read_call(Known& known, Sampler& sampler);
+  void name_futex(Sighting& sighting, const Route& route, const std::array<std::uint64_t, 6>& arguments);
+  void name_file(Sighting& sighting, std::uint64_t descriptor) const;
+
+  const Process& process_;
+  const Image& image_;
+  std::map<pid_t, Known> known_;
+  std::map<std::uint64_t, std::string> names_;
+  int count_ = 0;
+};
+
+}  // namespace culprit::live
