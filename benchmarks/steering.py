@@ -23,14 +23,14 @@ def probes(folder: str) -> None:
     program = str(BUILD / "benchmarks" / "calls")
     watch = [CULPRIT, "watch", "--max-overhead", "100%", "--metric"]
 
-    def cost(*before: str) -> Callable[[], float]:
-        return lambda: statistics.median(map(float, timed([*before, program], folder)[1].split()))
+    def cost(*command: str) -> Callable[[], float]:
+        return lambda: statistics.median(map(float, timed(command, folder)[1].split()))
 
     ways = {
-        "alone": cost(),
-        "uftrace": cost("uftrace", "record", "-P", "tiny", "--no-libcall", "--no-event"),
-        "count": cost(*watch, "calls_per_s(tiny)", "--"),
-        "time": cost(*watch, "time_in(tiny)", "--"),
+        "alone": cost(program),
+        "uftrace": cost("uftrace", "record", "--no-libcall", "--no-event", f"{program}-pg"),
+        "count": cost(*watch, "calls_per_s(tiny)", "--", program),
+        "time": cost(*watch, "time_in(tiny)", "--", program),
     }
     times = interleave(11, ways)
     added = {name: [one - alone for one, alone in zip(times[name], times["alone"])] for name in ways}

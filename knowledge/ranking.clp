@@ -15,14 +15,6 @@
   =>
   (assert (worthwhile (candidate ?id))))
 
-(defrule samples-do-not-count-calls
-  (declare (salience 99))
-  (run (attached 1.0))
-  (candidate (id ?id) (shape "sync"))
-  ?worthwhile <- (worthwhile (candidate ?id))
-  =>
-  (retract ?worthwhile))
-
 ; A thread that is slowed by a lock, a call or faults also arrives late, or makes its stage slow. That is the same cause.
 (defrule one-cause-one-finding
   (declare (salience 5))

@@ -193,7 +193,7 @@ Ns Agent::poll() {
       next_survey_ = 0;
     }
   }
-  if (on_look) on_look();
+  if (on_look) on_look(samples);
 
   // Reading names for the first time is slow, and says nothing about the next look.
   const auto cost = static_cast<double>(own_cpu_time() - cpu_before);
@@ -202,8 +202,9 @@ Ns Agent::poll() {
   const double taken =
       (busy >= cores ? cost / cores : 0) + static_cast<double>(std::ssize(samples) * sample_cost) / std::max(busy, 1.0);
   for (Subject* subject : all) subject->overhead += static_cast<Ns>(taken);
-  const double pause = std::clamp<double>(own_cost_ / (settings_.max_overhead * looks_share),
-                                          (settings_.is_thorough ? 2 : 5) * millisecond, 100 * millisecond);
+  const double pause =
+      std::clamp<double>(own_cost_ / (settings_.max_overhead * looks_share * (settings_.is_thorough ? 2 : 1)),
+                         (settings_.is_thorough ? 2 : 5) * millisecond, 100 * millisecond);
   // Uneven pauses keep the looks out of step with the program.
   dice_ = dice_ * 1664525 + 1013904223;
   return static_cast<Ns>(pause * (0.5 + (dice_ >> 8U) / double{1U << 24U}));
@@ -252,8 +253,10 @@ void Agent::describe(Reply& reply) const {
     reply.is_pending |= entry.point && entry.point->is_pending();
     if (entry.point) reply.iteration = std::max(reply.iteration, entry.point->due());
   }
-  for (const Subject* subject : subjects())
-    reply.members.emplace_back(subject->member).threads = threads_of(subject->process.id());
+  for (const Subject* subject : subjects()) {
+    if (subject->process.is_alive())
+      reply.members.emplace_back(subject->member).threads = threads_of(subject->process.id());
+  }
   reply.is_ready = has_launcher ? std::ssize(ranks) >= std::max(expected, 1)
                                 : !ranks.empty() || (!reply.members.empty() && monotonic_now() - begun_ > second);
 }

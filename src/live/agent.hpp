@@ -86,8 +86,8 @@ class Agent {
   [[nodiscard]] std::vector<Subject*> subjects() const;
   /// Starts sampling, if nothing has yet.
   Sampler& sampler();
-  /// Called after each look.
-  std::function<void()> on_look;
+  /// Told of each look, with the samples since the one before.
+  std::function<void(const std::vector<wire::SampleRow>&)> on_look;
 
  private:
   struct Entry {

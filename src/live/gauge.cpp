@@ -180,12 +180,12 @@ bool Gauge::has_call(const Note& note) {
                                               !is_part_of(subject_.image.name_data(note.arguments[0]), focus.object))))
     return false;
   if (focus.function.empty() && loops_.empty()) return true;
-  const auto [entry, is_new] = callers_.try_emplace(note.caller, false);
+  const auto [entry, is_new] = callers_.try_emplace(std::uint64_t{note.caller}, false);
   const Loaded* loaded = is_new ? subject_.image.module_at(note.caller) : nullptr;
   if (loaded == nullptr) return entry->second;
   if (loaded->module->purpose() != symbols::Purpose::program)
     tell("some calls come through a runtime, so their function is not known");
-  Route route{{{loaded->module.get(), note.caller - 1 - loaded->bias}}};
+  Route route{{{loaded->module.get(), std::uint64_t{note.caller} - 1 - loaded->bias}}};
   for (const symbols::SourceFrame& frame : loaded->module->source().frames_at(route.frames.front().address))
     route.functions.push_back(frame.function.substr(0, frame.function.find(symbols::guess_mark)));
   return entry->second = has_code(route);

@@ -113,7 +113,7 @@ Reply Session::ask(const Request& request) {
     all.is_ready &= reply.is_ready;
     all.is_pending |= reply.is_pending;
   }
-  if (!all.members.empty()) members_ = all.members;
+  if (all.members.size() >= members_.size() || (!all.members.empty() && !is_launched())) members_ = all.members;
   if (!all.probes.empty()) probes_ = all.probes;
   return state_ = all;
 }
@@ -129,7 +129,7 @@ void Session::enable(const std::string& measure) {
   const Reply reply = ask({Verb::enable, measure});
   if (reply.error.empty()) return;
   if (reply.is_unknown && is_launched()) {
-    unknown_[measure] = reply.error;
+    unknown_[measure] = reply.members.empty() ? "" : reply.error;
     return;
   }
   disable(measure);
@@ -142,7 +142,10 @@ void Session::disable(const std::string& measure) {
 }
 
 std::optional<std::string> Session::unknown() const {
-  return unknown_.empty() ? std::nullopt : std::optional(unknown_.begin()->second);
+  for (const auto& [measure, message] : unknown_) {
+    if (!message.empty()) return message;
+  }
+  return std::nullopt;
 }
 
 void Session::start() {

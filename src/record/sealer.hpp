@@ -25,6 +25,7 @@ class Sealer {
   void add_life(const wire::LifeRow& life);
 
   wire::Rows& rows() { return rows_; }
+  StackTable& stacks() { return stacks_; }
   Modules& modules() { return modules_; }
   AddressSpaces& spaces() { return spaces_; }
 

@@ -54,17 +54,19 @@ void StackTable::unwind(std::uint32_t process, Ns time_ns, symbols::Snapshot sna
   }
 }
 
+std::uint32_t StackTable::push(std::uint32_t stack, std::uint32_t module, std::uint64_t address) {
+  const auto [entry, is_new] = numbers_.try_emplace({stack, module, address}, count_ + 1);
+  if (is_new) {
+    ++count_;
+    rows_.stacks.push_back({stack, module, address});
+  }
+  return entry->second;
+}
+
 std::uint32_t StackTable::intern(std::size_t innermost) {
   std::uint32_t stack = 0;
-  for (std::size_t i = frames_.size(); i-- > innermost;) {
-    const Key key{stack, frames_[i].module != nullptr ? frames_[i].module->id : 0, frames_[i].address};
-    const auto [entry, is_new] = numbers_.try_emplace(key, count_ + 1);
-    if (is_new) {
-      ++count_;
-      rows_.stacks.push_back({key.parent, key.module, key.address});
-    }
-    stack = entry->second;
-  }
+  for (std::size_t i = frames_.size(); i-- > innermost;)
+    stack = push(stack, frames_[i].module != nullptr ? frames_[i].module->id : 0, frames_[i].address);
   return stack;
 }
 

@@ -20,6 +20,9 @@ class StackTable {
   /// The stack of a wrapped call. The snapshot is of its caller, and `wrapper` is an address in the wrapper.
   std::uint32_t of_call(std::uint32_t process, Ns time_ns, std::uint64_t wrapper, const symbols::Snapshot& snapshot);
 
+  /// The stack with one more frame inside.
+  std::uint32_t push(std::uint32_t stack, std::uint32_t module, std::uint64_t address);
+
   /// Fills in the sample's stack and, unless it is for faults, its kind.
   void describe(wire::SampleRow& sample, const symbols::Snapshot& snapshot);
 

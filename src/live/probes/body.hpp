@@ -40,6 +40,9 @@ struct Body {
   [[nodiscard]] std::vector<symbols::Extent> loops() const;
 };
 
+/// Where the call before a return address leads, through the procedure linkage table. 0 if that is not known.
+std::uint64_t find_callee(const Process& process, std::uint64_t return_address);
+
 /// Throws Unsafe. Without a process, tables of addresses are not read.
 Body read_body(const Definition& function, const Process* process);
 

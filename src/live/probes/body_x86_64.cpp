@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <mutex>
 
 #include "base/text.hpp"
 #include "live/probes/assembler_x86_64.hpp"
@@ -59,6 +60,48 @@ std::optional<Instruction> decode(std::string_view code, std::uint64_t address) 
                            (instruction.flow != Flow::indirect_call || !uses_stack);
   instruction.detail = instruction.flow == Flow::branch ? decoded.opcode & 0xFU : decoded.raw.modrm.offset;
   return instruction;
+}
+
+/// What is known about all of a module's code, before relocation.
+struct Index {
+  std::vector<std::uint64_t> starts;
+  std::vector<std::pair<std::uint64_t, std::uint64_t>>
+      jumps;  ///< Into the middle of another function: targets and sources, in order.
+};
+
+/// Any bytes that could be a long jump or a call are taken for one.
+void find_jumps(const std::string& code, std::uint64_t address, symbols::Extent all, Index& index) {
+  auto next = std::ranges::upper_bound(index.starts, address);
+  for (std::size_t at = 0; at + 5 <= code.size(); ++at) {
+    const auto opcode = static_cast<unsigned char>(code[at]);
+    if ((opcode & 0xFEU) != 0xE8 && ((opcode & 0xF0U) != 0x80 || (at > 0 && code[at - 1] != 0x0F))) continue;
+    std::int32_t distance = 0;
+    std::memcpy(&distance, &code[at + 1], sizeof distance);
+    const std::uint64_t target = address + at + 5 + distance;
+    while (next != index.starts.end() && *next <= address + at) ++next;
+    const bool is_inside =
+        next != index.starts.begin() && next != index.starts.end() && target >= next[-1] && target < *next;
+    // Hand-written functions may share one piece of unwind data, so the jumps inside a small one count too.
+    if (all.holds(target) && (!is_inside || *next - next[-1] < 512) &&
+        !std::ranges::binary_search(index.starts, target))
+      index.jumps.emplace_back(target, address + at);
+  }
+}
+
+const Index& index_of(const std::shared_ptr<Module>& module) {
+  static std::mutex guard;
+  static std::map<std::shared_ptr<Module>, Index> known;
+  const std::scoped_lock lock(guard);
+  const auto [entry, is_new] = known.try_emplace(module);
+  if (!is_new) return entry->second;
+  constexpr std::uint64_t piece = 1U << 20U;
+  entry->second.starts = module->binary().function_starts();
+  for (const symbols::Extent& part : module->binary().code()) {
+    for (std::uint64_t from = part.address; part.holds(from); from += piece)
+      find_jumps(module->binary().bytes_at(from, piece + 4), from, part, entry->second);
+  }
+  std::ranges::sort(entry->second.jumps);
+  return entry->second;
 }
 
 class Reader {
@@ -173,22 +216,11 @@ class Reader {
     body_.has_hidden_targets = computes && (takes_labels_ || (hits == 0 && has_orphans));
   }
 
-  /// Any four bytes of the module's code that could be a jump or call into the function are taken for one.
   void find_far_entries() {
-    constexpr std::uint64_t piece = 1U << 20U;
-    for (const symbols::Extent& part : binary_.code()) {
-      for (std::uint64_t from = part.address; part.holds(from); from += piece) {
-        const std::string code = binary_.bytes_at(from, piece + 4);
-        for (std::size_t at = 0; at + 5 <= code.size(); ++at) {
-          std::int32_t distance = 0;
-          std::memcpy(&distance, &code[at + 1], sizeof distance);
-          const std::uint64_t target = bias_ + from + at + 5 + distance;
-          const auto opcode = static_cast<unsigned char>(code[at]);
-          if (target - body_.begin < body_.bytes.size() && !is_own(bias_ + from + at) &&
-              (opcode == 0xE8 || opcode == 0xE9 || (opcode & 0xF0U) == 0x80))
-            enter(target);
-        }
-      }
+    const std::uint64_t own = function_.extent.address;
+    for (auto jump = std::ranges::lower_bound(index_.jumps, std::pair(own, std::uint64_t{0}));
+         jump != index_.jumps.end() && jump->first < own + body_.bytes.size(); ++jump) {
+      if (!function_.extent.holds(jump->second)) enter(bias_ + jump->first);
     }
   }
 
@@ -214,7 +246,8 @@ class Reader {
   const symbols::Binary& binary_;
   std::uint64_t bias_;
   const Process* process_;
-  std::vector<std::uint64_t> starts_ = binary_.function_starts();
+  const Index& index_ = index_of(function_.in.module);
+  const std::vector<std::uint64_t>& starts_ = index_.starts;
   symbols::Extent cold_;
   bool takes_labels_ = false;
   Body body_;
@@ -245,6 +278,20 @@ std::vector<symbols::Extent> Body::loops() const {
     if (reach >= last.address) all.push_back({head.address, last.end() - head.address});
   }
   return all;
+}
+
+std::uint64_t find_callee(const Process& process, std::uint64_t return_address) {
+  const auto at = [&](std::uint64_t address) {
+    return decode(process.read(address, 16), address).value_or(Instruction());
+  };
+  if (const Instruction call = at(return_address - 6); call.flow == Flow::indirect_call && call.distance_at != 0)
+    return process.get<std::uint64_t>(call.target);
+  const Instruction call = at(return_address - 5);
+  if (call.flow != Flow::call) return 0;
+  for (const Instruction& jump : {at(call.target), at(call.target + 4)}) {  // A stub may start with endbr64.
+    if (jump.flow == Flow::indirect_jump && jump.distance_at != 0) return process.get<std::uint64_t>(jump.target);
+  }
+  return call.target;
 }
 
 Body read_body(const Definition& function, const Process* process) { return Reader(function, process).read(); }

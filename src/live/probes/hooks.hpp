@@ -32,9 +32,10 @@ inline constexpr std::uint64_t cell_count = 256;
 
 /// One call's arguments. The latest 256 follow the cells.
 struct Note {
-  std::uint64_t cell;  ///< Its offset in the slot.
-  std::uint64_t caller;
-  std::array<std::uint64_t, 6> arguments;
+  std::uint64_t caller : 48;
+  std::uint64_t cell : 16;  ///< Its offset in the slot.
+  std::array<std::uint64_t, 5> arguments;
+  std::uint64_t begin, end;  ///< In ticks, if the probe also times.
 };
 inline constexpr std::uint64_t note_count = 256;
 

@@ -104,6 +104,19 @@ culprit_hooks:
   jz 1f
   mov qword ptr [rsi + 16], 0
   culprit_ticks
+  mov edx, [rcx]  # If the latest note is of this call, it gets the times.
+  dec edx
+  movzx edx, dl
+  shl edx, 6
+  sub rsi, rcx
+  cmp [rcx + rdx + 0x4006], si
+  jne 2f
+  cmp qword ptr [rcx + rdx + 0x4038], 0
+  jne 2f
+  mov [rcx + rdx + 0x4030], rdi
+  mov [rcx + rdx + 0x4038], rax
+2:
+  add rsi, rcx
   sub rax, rdi
   add [rsi + 8], rax
   inc qword ptr [rsi + 40]
@@ -125,18 +138,18 @@ culprit_hooks:
   movzx eax, byte ptr [rcx]
   shl eax, 6
   lea rax, [rcx + rax + 0x4000]
-  mov [rax], rsi
   mov rdx, [rsp + 176]
-  mov [rax + 8], rdx
-  mov [rax + 16], rdi
+  mov [rax], rdx
+  mov [rax + 6], si
+  mov [rax + 8], rdi
   mov rdx, [rsp + 40]
-  mov [rax + 24], rdx
+  mov [rax + 16], rdx
   mov rdx, [rsp + 8]
-  mov [rax + 32], rdx
+  mov [rax + 24], rdx
   mov rdx, [rsp]
-  mov [rax + 40], rdx
-  mov [rax + 48], r8
-  mov [rax + 56], r9
+  mov [rax + 32], rdx
+  mov [rax + 40], r8
+  mov qword ptr [rax + 56], 0
   inc qword ptr [rcx]
   culprit_end
 

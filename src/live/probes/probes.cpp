@@ -96,6 +96,7 @@ void Probes::install() {
       for (auto& [spot, account] : accounts_) {
         if (!next.contains(spot) || !installed_.contains(spot) || next[spot] != installed_[spot]) account.slots.clear();
       }
+      if (installed_.empty()) notes_read_.clear();
       installed_ = std::move(next);
       return read(true);
     } catch (const Unsafe& cause) {
@@ -130,14 +131,12 @@ void Probes::read_cell(Account& account, std::uint64_t address, pid_t thread, Ce
     is_inside = false;
   }
   const std::uint64_t now = read_ticks();
-  const double tick_ns =
-      static_cast<double>(monotonic_now() - first_reading_.first) / static_cast<double>(now - first_reading_.second);
   const std::uint64_t ticks = cell.ticks + (is_inside && now > cell.start ? now - cell.start : 0);
   Passage& passage = account.passages[thread];
   passage.calls += static_cast<double>(cell.calls - seen.cell.calls);
   if (seen.stale != 0 && cell.start != seen.stale) std::tie(seen.stale, seen.ticks) = std::pair(0, ticks);
   if (ticks > seen.ticks)
-    passage.time += static_cast<Ns>(static_cast<double>(ticks - std::exchange(seen.ticks, ticks)) * tick_ns);
+    passage.time += static_cast<Ns>(static_cast<double>(ticks - std::exchange(seen.ticks, ticks)) * tick_ns());
   passage.is_timed = seen.is_timed |= cell.begun != seen.cell.begun;
   passage.is_inside |= is_inside;
   account.busiest = std::max(account.busiest, passage.calls);
@@ -149,16 +148,32 @@ void Probes::read_cell(Account& account, std::uint64_t address, pid_t thread, Ce
 }
 
 void Probes::read_notes(std::uint64_t region, std::uint64_t slot, pid_t thread, std::uint64_t count, bool is_baseline) {
-  const std::uint64_t from = std::max(std::exchange(notes_read_[slot], count), count - std::min(count, note_count - 1));
-  if (is_baseline || from >= count) return;
+  auto& [begun, ended] = notes_read_.try_emplace(slot, is_baseline ? count : 0, is_baseline ? count : 0).first->second;
+  if (is_baseline || ended >= count) return;
   const auto ring = process_.get<Note>(slot + cell_count * sizeof(Cell), note_count);
+  const std::uint64_t from = std::max(ended, count - std::min(count, note_count - 1));
+  ended = count - (ring[(count - 1) % note_count].end == 0 ? 1 : 0);
+  const std::pair now(monotonic_now(), read_ticks());
+  const auto to_time = [&, length = tick_ns()](std::uint64_t ticks) {
+    return now.first - static_cast<Ns>(static_cast<double>(now.second - ticks) * length);
+  };
   for (const auto& [spot, wants] : installed_) {
     const Patcher::Place place = patcher_.places().at(spot);
     for (std::uint64_t i = from; i < count && place.region == region && (wants & notes) != 0; ++i) {
-      if (ring[i % note_count].cell == place.cell)
-        accounts_[spot].passages[thread].notes.push_back(ring[i % note_count]);
+      Note note = ring[i % note_count];
+      if (note.cell != place.cell) continue;
+      if (i >= begun) accounts_[spot].passages[thread].notes.push_back(note);
+      if (note.end == 0) continue;
+      std::tie(note.begin, note.end) = std::pair(to_time(note.begin), to_time(note.end));
+      accounts_[spot].passages[thread].ended.push_back(note);
     }
   }
+  begun = count;
+}
+
+double Probes::tick_ns() const {
+  return static_cast<double>(monotonic_now() - first_reading_.first) /
+         static_cast<double>(read_ticks() - first_reading_.second);
 }
 
 void Probes::read(bool is_baseline) {
@@ -212,6 +227,7 @@ void Probes::gather(Probe& probe, Ns interval) {
       passage.is_inside |= part.is_inside;
       if (part.is_inside || !passage.is_inside)
         passage.notes.insert(passage.notes.end(), part.notes.begin(), part.notes.end());
+      passage.ended.insert(passage.ended.end(), part.ended.begin(), part.ended.end());
       cost.calls += part.calls;
     }
     std::tie(sampled, samples, predicted) =

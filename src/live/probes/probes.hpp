@@ -16,6 +16,7 @@ struct Passage {
   bool is_timed = false;  ///< It has entered since the probe went in. Before that, it may be inside unseen.
   bool is_inside = false;
   std::vector<Note> notes;  ///< Of its latest calls, in order.
+  std::vector<Note> ended;  ///< Those that have returned since, if they are timed. Their times are on our clock.
 };
 
 struct Probe {
@@ -76,6 +77,7 @@ class Probes {
   void read(bool is_baseline);
   void read_cell(Account& account, std::uint64_t address, pid_t thread, Cell cell, bool is_baseline);
   void read_notes(std::uint64_t region, std::uint64_t slot, pid_t thread, std::uint64_t count, bool is_baseline);
+  [[nodiscard]] double tick_ns() const;
   void gather(Probe& probe, Ns interval);
   [[nodiscard]] double cost_of(Spot spot, unsigned wants) const;
   void govern(Ns interval);
@@ -89,7 +91,7 @@ class Probes {
   std::map<std::string, diagnosis::ProbeCost> costs_;
   Wants installed_;
   std::map<Spot, Account> accounts_;
-  std::map<std::uint64_t, std::uint64_t> notes_read_;
+  std::map<std::uint64_t, std::pair<std::uint64_t, std::uint64_t>> notes_read_;  ///< By slot: as begun, and as ended.
   Ns updated_ = monotonic_now();
   std::pair<Ns, std::uint64_t> first_reading_{monotonic_now(), read_ticks()};
   double credit_ = budget_ * static_cast<double>(rhythm_) / 2;

@@ -62,10 +62,14 @@ const std::vector<wire::SampleRow>& Sampler::drain() {
   fresh_ = std::exchange(sealer_.rows().samples, {});
   std::ranges::stable_sort(fresh_, {}, &wire::SampleRow::time_ns);
   for (const wire::SampleRow& row : fresh_) {
-    if (row.kind != wire::SampleKind::faults) latest_[static_cast<pid_t>(row.thread)] = row;
+    if (row.kind == wire::SampleKind::faults) continue;
+    latest_[static_cast<pid_t>(row.thread)] = row;
+    weights_[static_cast<pid_t>(row.thread)] += row.weight;
   }
   for (const wire::LifeRow& life : std::exchange(sealer_.rows().lives, {})) {
-    if (life.event == wire::Life::gone) latest_.erase(static_cast<pid_t>(life.thread));
+    if (life.event != wire::Life::gone) continue;
+    latest_.erase(static_cast<pid_t>(life.thread));
+    weights_.erase(static_cast<pid_t>(life.thread));
   }
   return fresh_;
 }
@@ -105,6 +109,22 @@ std::optional<wire::SampleRow> Sampler::peek(const Process& process, pid_t threa
   return add(process, thread, registers, stack);
 }
 
+std::uint32_t Sampler::stack_of_call(const Process& process, std::uint64_t function, std::uint64_t return_address) {
+  const std::vector<wire::StackRow>& stacks = sealer_.rows().stacks;
+  for (; indexed_ < stacks.size(); ++indexed_) {
+    if (stacks[indexed_].parent != 0) callers_[{stacks[indexed_].module, stacks[indexed_].address}] = indexed_ + 1;
+  }
+  std::uint32_t stack = 0;
+  for (const std::uint64_t address : {return_address - 1, function}) {
+    const record::Mapping* mapping = sealer_.spaces().find(process.id(), address, monotonic_now());
+    if (mapping == nullptr) continue;
+    const auto known = stack == 0 ? callers_.find({mapping->module->id, address - mapping->bias}) : callers_.end();
+    stack = known != callers_.end() ? known->second
+                                    : sealer_.stacks().push(stack, mapping->module->id, address - mapping->bias);
+  }
+  return stack;
+}
+
 const Route& Sampler::route(std::uint32_t stack) {
   const auto [entry, is_new] = routes_.try_emplace(stack);
   Route& route = entry->second;
@@ -128,6 +148,8 @@ const Route& Sampler::route(std::uint32_t stack) {
       if (is_own) route.routine = route.functions.back();
       if (!has_site) route.site = route.functions.size();
     }
+    if (!has_site) route.site_frame = route.frames.size();
+    if (!has_site || route.call == 0) route.call = at;
     route.is_under_openmp |= module->purpose() == symbols::Purpose::openmp;
     route.is_in_openmp |= !has_site && module->purpose() == symbols::Purpose::openmp;
   }

@@ -18,6 +18,8 @@ struct Route {
   std::vector<Frame> frames;           ///< Innermost first, as are the names.
   std::vector<std::string> functions;  ///< With those that are inlined.
   std::size_t site = 0;                ///< The first of them that is the program's own; past the end if none is.
+  std::size_t site_frame = 0;          ///< The frame that has it.
+  std::uint32_t call = 0;              ///< The stack up to the function that this frame calls.
   std::string routine;                 ///< The last that is.
   bool is_under_openmp = false;
   bool is_in_openmp = false;  ///< Inside that site.
@@ -44,10 +46,17 @@ class Sampler {
   /// Null if that thread has had none.
   [[nodiscard]] const wire::SampleRow* latest(pid_t thread) const;
 
+  /// The time that the thread's samples stand for, since this was last asked.
+  Ns take_weight(pid_t thread) { return std::exchange(weights_[thread], 0); }
+
   /// Of a blocked thread.
   wire::SampleRow sample(const Process& process, pid_t thread, std::uint64_t stack, std::uint64_t address);
   /// Stops the thread for a moment. `holds` says, in that moment, whether the sample is still wanted.
   std::optional<wire::SampleRow> peek(const Process& process, pid_t thread, const std::function<bool()>& holds);
+
+  /// For a call of which only the function and the return address are known: a stack that was seen to make it, or else
+  /// those two.
+  std::uint32_t stack_of_call(const Process& process, std::uint64_t function, std::uint64_t return_address);
 
   const Route& route(std::uint32_t stack);
   /// The modules and stacks so far.
@@ -61,7 +70,10 @@ class Sampler {
   std::unique_ptr<record::PerfSampler> perf_;
   std::vector<wire::SampleRow> fresh_;
   std::map<pid_t, wire::SampleRow> latest_;
+  std::map<pid_t, Ns> weights_;
   std::map<std::uint32_t, Route> routes_;
+  std::map<std::pair<std::uint32_t, std::uint64_t>, std::uint32_t> callers_;  ///< A stack for each module and address.
+  std::size_t indexed_ = 0;
   std::map<std::pair<std::uint32_t, std::uint64_t>, std::vector<symbols::SourceFrame>> names_;
 };
 

@@ -10,11 +10,14 @@
 #include <cinttypes>
 
 #include "base/text.hpp"
+#include "live/probes/body.hpp"
 
 namespace culprit::live {
 namespace {
 
 constexpr Ns parked_after = 2 * second;
+constexpr double least_load = 0.02;
+constexpr Ns listing_interval = 10 * millisecond;
 constexpr std::size_t most_names = 4096;
 
 std::string read_again(const Descriptor& file) {
@@ -26,15 +29,6 @@ std::string read_again(const Descriptor& file) {
 bool is_among(long call, std::initializer_list<long> calls) { return std::ranges::count(calls, call) > 0; }
 
 bool is_in_mpi(const Route& route) { return route.calls({"MPI_", "mpi_send", "mpi_recv"}); }
-
-/// For a thread that is in a runtime's waiting function, whether it spins or blocks there.
-std::optional<Activity> activity_in(const Route& route) {
-  if (is_in_mpi(route)) return Activity::message;
-  if (route.is_in_openmp && route.calls({"critical", "_lock", "ordered", "GOMP_atomic"})) return Activity::lock;
-  if (route.calls({"pthread_spin_lock"})) return Activity::lock;
-  if (route.is_in_openmp || route.calls({"std::barrier", "std::latch", "__tree_barrier"})) return Activity::barrier;
-  return std::nullopt;
-}
 
 Activity activity_of(long call) {
   if (is_among(call, {SYS_nanosleep, SYS_clock_nanosleep})) return Activity::sleep;
@@ -56,7 +50,45 @@ bool takes_descriptor(long call) {
 
 }  // namespace
 
+const std::string& Threads::callee_of(const Route& route) {
+  const auto [entry, is_new] = callees_.try_emplace(&route);
+  for (const Loaded& loaded :
+       is_new&& route.site_frame < route.frames.size() ? image_.modules() : std::vector<Loaded>()) {
+    const Route::Frame& frame = route.frames[route.site_frame];
+    if (loaded.module.get() != frame.module) continue;
+    const auto callee = image_.function_at(find_callee(process_, loaded.bias + frame.address + 1));
+    if (callee) entry->second = callee->symbol;
+  }
+  return entry->second;
+}
+
+/// For a thread that is in a runtime's waiting function, whether it spins or blocks there.
+std::optional<Activity> Threads::activity_in(const Route& route) {
+  if (is_in_mpi(route)) return Activity::message;
+  if (route.is_in_openmp) {
+    const std::string& callee = callee_of(route);
+    if (contains_any(callee, {"critical", "_lock", "ordered", "atomic"})) return Activity::lock;
+    // Handing out iterations is no wait.
+    return contains_any(callee, {"_next", "dispatch"}) ? Activity::running : Activity::barrier;
+  }
+  if (route.calls({"pthread_spin_wait"})) return Activity::lock;
+  if (route.calls({"std::barrier", "std::latch", "__tree_barrier"})) return Activity::barrier;
+  return std::nullopt;
+}
+
+void Threads::judge_running(Sighting& sighting, const Route& route) {
+  const bool spins = sighting.sample.kind == wire::SampleKind::spinning;
+  sighting.activity = activity_in(route).value_or(spins ? Activity::handoff : Activity::running);
+  // The threads of a lock that is held only briefly are mostly on their way into the kernel or out of it.
+  const auto lock = route.calls({"pthread_mutex_", "lll_lock"}) ? locks_.find(route.site_name()) : locks_.end();
+  if (lock != locks_.end())
+    std::tie(sighting.activity, sighting.object, sighting.object_name) =
+        std::tuple(Activity::lock, lock->second, names_[lock->second]);
+}
+
 void Threads::list() {
+  if (monotonic_now() - listed_ < listing_interval) return;
+  listed_ = monotonic_now();
   for (const pid_t thread : threads_of(process_.id())) {
     const auto [entry, is_new] = known_.try_emplace(thread);
     if (!is_new) continue;
@@ -119,10 +151,7 @@ void Threads::read_call(Known& known, Sampler& sampler) {
     if (latest != nullptr) sighting.sample = *latest;
     if (!sampler.has_perf())
       sighting.sample = sampler.peek(process_, sighting.thread, [] { return true; }).value_or(sighting.sample);
-    const bool spins = sighting.sample.kind == wire::SampleKind::spinning;
-    sighting.activity =
-        activity_in(sampler.route(sighting.sample.stack)).value_or(spins ? Activity::handoff : Activity::running);
-    return;
+    return judge_running(sighting, sampler.route(sighting.sample.stack));
   }
   sighting.is_blocked = true;
   sighting.call = static_cast<long>(words.front());
@@ -134,8 +163,27 @@ void Threads::read_call(Known& known, Sampler& sampler) {
   sighting.activity = activity_of(sighting.call);
   if (sighting.call == SYS_futex)
     name_futex(sighting, route, {words[1], words[2], words[3], words[4], words[5], words[6]});
+  if (sighting.activity == Activity::lock && sighting.object != 0) locks_[route.site_name()] = sighting.object;
   if (takes_descriptor(sighting.call)) name_file(sighting, words[1]);
   sighting.activity = activity_in(route).value_or(sighting.activity);
+}
+
+/// Samples are of user code only. A thread that fights over a lock is mostly in the kernel, as is a rank that copies
+/// from another.
+void Threads::account_for_kernel(Known& known, Sighting& sighting, Sampler& sampler) {
+  const wire::SampleRow* latest = sampler.latest(sighting.thread);
+  if (latest == nullptr) return;
+  known.unsampled = std::clamp(known.unsampled + sighting.cpu - sampler.take_weight(sighting.thread),
+                               -4 * latest->weight, 16 * latest->weight);
+  if (sighting.is_blocked) known.in_wait = Sighting();
+  if ((sighting.is_blocked && sighting.activity == Activity::lock) || sighting.activity == Activity::message)
+    known.in_wait = sighting;
+  if (sighting.activity != Activity::running || known.unsampled < 3 * latest->weight ||
+      monotonic_now() - known.in_wait.sample.time_ns > second)
+    return;
+  known.unsampled -= sighting.cpu;
+  std::tie(sighting.activity, sighting.sample, sighting.object, sighting.object_name) =
+      std::tie(known.in_wait.activity, known.in_wait.sample, known.in_wait.object, known.in_wait.object_name);
 }
 
 std::vector<Sighting> Threads::look(Sampler& sampler) {
@@ -158,15 +206,23 @@ std::vector<Sighting> Threads::look(Sampler& sampler) {
     if ((has_run && !is_first) || !known.last.is_blocked) known.ran = now;
     if (is_first || (has_run && runs % 64 == 0)) known.last.name = status_of(entry->first, "Name");
     Sighting& sighting = all.emplace_back(known.last);
-    sighting.cpu = is_first ? 0 : cpu - known.cpu;
+    if (!is_first) std::tie(sighting.cpu, sighting.runs) = std::pair(cpu - known.cpu, runs - known.runs);
+    // A thread that keeps blocking can be sampled twice in one state, and is not spinning.
+    if (!sighting.is_blocked && sighting.activity == Activity::handoff && sighting.runs > 0)
+      sighting.activity = Activity::running;
+    account_for_kernel(known, sighting, sampler);
     std::tie(known.cpu, known.runs) = std::pair(cpu, runs);
-    if (sighting.activity == Activity::lock && sighting.call == SYS_futex)
+    if (sighting.activity == Activity::lock && sighting.object != 0 && sighting.object < wire::global_object)
       sighting.awaited = holder_of(sighting.object);
     const bool may_park = sighting.activity == Activity::handoff || sighting.activity == Activity::sleep ||
                           sighting.activity == Activity::idle || sighting.activity == Activity::io;
-    sighting.is_parked = sighting.activity == Activity::join || (may_park && now - known.ran > parked_after);
+    known.load += (ratio(sighting.cpu, now - looked_) - known.load) * std::min(ratio(now - looked_, second), 1.0);
+    const bool only_listens = sighting.activity == Activity::idle && known.load < least_load;
+    sighting.is_parked =
+        sighting.activity == Activity::join || only_listens || (may_park && now - known.ran > parked_after);
     ++entry;
   }
+  looked_ = now;
   // Where nothing works, the waits are all there is to tell.
   if (std::ranges::all_of(all, &Sighting::is_parked)) {
     for (Sighting& sighting : all) sighting.is_parked = sighting.activity == Activity::join;

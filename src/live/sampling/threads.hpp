@@ -24,6 +24,7 @@ struct Sighting {
   std::string object_name;
   pid_t awaited = 0;  ///< A mutex's holder, or the thread that it joins.
   Ns cpu = 0;         ///< Since the sighting before.
+  long runs = 0;      ///< How often it was given a core since then.
 };
 
 class Threads {
@@ -39,11 +40,19 @@ class Threads {
     Descriptor times, call;
     Ns cpu = 0;
     long runs = -1;
-    Ns ran = 0;  ///< When it was last seen to have run.
+    Ns ran = 0;        ///< When it was last seen to have run.
+    Ns unsampled = 0;  ///< CPU time that no sample stands for, which is the kernel's.
+    double load = 0;   ///< Its share of a core in about the last second.
     Sighting last;
+    Sighting in_wait;  ///< The last time that it was blocked on a lock, or in MPI.
   };
 
   void list();
+  /// The library function that the site calls, which is missing from the stack if it has ended by a jump.
+  const std::string& callee_of(const Route& route);
+  std::optional<Activity> activity_in(const Route& route);
+  void judge_running(Sighting& sighting, const Route& route);
+  static void account_for_kernel(Known& known, Sighting& sighting, Sampler& sampler);
   void read_call(Known& known, Sampler& sampler);
   void name_futex(Sighting& sighting, const Route& route, const std::array<std::uint64_t, 6>& arguments);
   void name_file(Sighting& sighting, std::uint64_t descriptor) const;
@@ -52,6 +61,10 @@ class Threads {
   const Image& image_;
   std::map<pid_t, Known> known_;
   std::map<std::uint64_t, std::string> names_;
+  std::map<const Route*, std::string> callees_;
+  std::map<std::string, std::uint64_t> locks_;  ///< That each function was last seen to wait for.
+  Ns listed_ = 0;
+  Ns looked_ = monotonic_now();
   int count_ = 0;
 };
 

@@ -2,6 +2,7 @@
 
 // Turns looks at an attached program into a recording, so that every analysis applies to it. Each look stands for the
 // time since the one before. Waits that are shorter than that come out too long and too few, with the right total.
+// Barriers and hand-offs are exact where probes have timed every call.
 
 #include "live/subject.hpp"
 #include "record/manifest.hpp"
@@ -20,6 +21,7 @@ class Transcript {
     std::uint32_t stack = 0;
     std::uint64_t object = 0;
     Ns cpu = 0;
+    std::int32_t runs = 0;
     std::int16_t call = 0;
     Activity activity = Activity::running;
     bool is_blocked = false;
@@ -29,32 +31,43 @@ class Transcript {
     Ns from = 0;
     Ns to = 0;
     std::vector<Entry> entries;
+    std::vector<wire::SampleRow> samples;
   };
 
-  explicit Transcript(Sampler& sampler) : sampler_(sampler) {}
+  /// Waits that take less than `longest_wake` on average are the cost of synchronising, and nobody's fault.
+  Transcript(Sampler& sampler, Ns longest_wake) : sampler_(sampler), longest_wake_(longest_wake) {}
 
-  void add(const std::vector<Subject*>& subjects);
+  void add(const std::vector<Subject*>& subjects, const std::vector<wire::SampleRow>& samples);
+  /// A call that a probe has timed. `function` is where it is in the process.
+  void add_call(const Subject& subject, pid_t thread, wire::Op op, std::uint64_t function, std::uint64_t object,
+                const Note& note);
+  /// Probes see every wait of this kind from now on. Or, with `is_whole` false, they have missed some.
+  void set_traced(Activity activity, bool is_whole);
   [[nodiscard]] const std::vector<Look>& looks() const { return looks_; }
   [[nodiscard]] bool is_full() const;
   [[nodiscard]] std::string name_of(const Entry& entry) const;
 
   // What probes have added.
-  std::map<Object, std::map<pid_t, double>>
-      users;  ///< Who arrives at a barrier, or signals a condition, and how often.
+  std::map<Activity, double> calls_per_s;                ///< That may wait in this way.
   std::map<Object, std::vector<std::uint32_t>> holders;  ///< The stacks of a lock's holders, while others waited.
 
-  /// Sets the manifest's times, and adds warnings on what is missing. `progress` is counts by name.
+  /// Sets the manifest's times, and adds warnings on what is missing. `progress` is rates by name.
   void write(const Path& folder, record::Manifest& manifest, const std::map<std::string, double>& progress);
 
  private:
   class Writer;
 
+  void name_object(pid_t process, std::uint64_t object, const std::string& name);
+
   Sampler& sampler_;
+  Ns longest_wake_;
   std::vector<Look> looks_;
   std::map<Object, std::string> names_;
   std::map<pid_t, diagnosis::Member> members_;
   std::map<pid_t, std::vector<int>> cores_;
   std::vector<wire::ObjectRow> objects_;
+  std::vector<wire::CallRow> calls_;
+  std::map<Activity, std::optional<Ns>> traced_;
   std::size_t size_ = 0;
 };
 

@@ -39,6 +39,7 @@ Monitor::Monitor(const Watching& watching, const std::vector<Expression>& needed
   session_.enable("overhead");
   for (const Expression& expression : needed) need(expression);
   session_.start();
+  watched_.members = session_.members();
 }
 
 void Monitor::need(const Expression& expression) {

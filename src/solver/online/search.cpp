@@ -2,7 +2,8 @@
 // which it holds both refines it and adds the probes that say who is behind it.
 
 #include <fmt/format.h>
-#include <unistd.h>
+#include <linux/futex.h>
+#include <sys/syscall.h>
 
 #include <cmath>
 
@@ -33,11 +34,54 @@ struct Node {
   diagnosis::Hypothesis hypothesis;
 };
 
+/// A function that waits, or that ends waits. One with an `op` is timed, and the others are only counted.
+struct Telltale {
+  const char* function;
+  Activity activity;
+  wire::Op op = wire::Op::none;
+};
+constexpr std::array<Telltale, 23> telltales{{
+    {"pthread_barrier_wait", Activity::barrier, wire::Op::barrier},
+    {"GOMP_parallel", Activity::barrier},
+    {"GOMP_barrier", Activity::barrier},
+    {"GOMP_task", Activity::barrier},
+    {"__kmpc_fork_call", Activity::barrier},
+    {"__kmpc_barrier", Activity::barrier},
+    {"__kmpc_omp_task", Activity::barrier},
+    {"PMPI_Recv", Activity::message},
+    {"PMPI_Sendrecv", Activity::message},
+    {"PMPI_Wait", Activity::message},
+    {"PMPI_Waitall", Activity::message},
+    {"PMPI_Barrier", Activity::message},
+    {"PMPI_Allreduce", Activity::message},
+    {"PMPI_Bcast", Activity::message},
+    {"pthread_cond_wait", Activity::handoff, wire::Op::futex_wait},
+    {"pthread_cond_timedwait", Activity::handoff, wire::Op::futex_wait},
+    {"pthread_cond_clockwait", Activity::handoff, wire::Op::futex_wait},
+    {"sem_wait", Activity::handoff, wire::Op::futex_wait},
+    {"sem_timedwait", Activity::handoff, wire::Op::futex_wait},
+    {"pthread_cond_signal", Activity::handoff, wire::Op::futex_wake},
+    {"sem_post", Activity::handoff, wire::Op::futex_wake},
+    {"pthread_cond_broadcast", Activity::handoff, wire::Op::broadcast},
+    {"syscall", Activity::handoff, wire::Op::other_io},
+}};
+
+struct Follower {
+  pid_t process = 0;
+  Telltale telltale;
+  std::shared_ptr<live::Probe> probe;
+  double calls = 0;
+  Ns covered = 0;
+};
+
 class OnlineSearch {
  public:
   OnlineSearch(Workspace& work, live::Session& session)
-      : work_(work), session_(session), agent_(*session.agent()), transcript_(agent_.sampler()) {
-    agent_.on_look = [this] { look(); };
+      : work_(work),
+        session_(session),
+        agent_(*session.agent()),
+        transcript_(agent_.sampler(), scaled(second, work.engine.global("longest-wake"))) {
+    agent_.on_look = [this](const std::vector<wire::SampleRow>& samples) { look(samples); };
   }
   ~OnlineSearch() {
     if (session_.agent() != nullptr) agent_.on_look = nullptr;
@@ -56,7 +100,6 @@ class OnlineSearch {
       for (const auto& [measure, value] : tick.values) work_.counter.note(measure, value.number, tick.length_s);
       looks_ = std::span(transcript_.looks()).subspan(first);
       for (std::size_t i = 0, posed = nodes_.size(); i < posed && !looks_.empty(); ++i) test(i, from_s);
-      if (!looks_.empty()) follow_waits();
     }
     probes_.clear();
   }
@@ -180,43 +223,60 @@ class OnlineSearch {
   }
 
   /// A kind of wait that costs enough for a finding gets the probes that show its other end.
-  void follow_waits() {
-    const std::map<std::string, std::vector<const char*>> functions{
-        {"lock", {}},
-        {"barrier", {"pthread_barrier_wait"}},
-        {"handoff", {"pthread_cond_signal", "pthread_cond_broadcast", "sem_post", "syscall"}}};
-    for (const rules::Fact& why : judge_.facts("why")) {
-      const std::string name = why.text("name");
-      const auto [times, whole] = split({why}, "");
-      if (!functions.contains(name) || ratio(total(times), whole) < judge_.global("least-gain-share") / 2 ||
-          !followed_.insert(name).second)
-        continue;
-      for (live::Subject* subject : agent_.subjects()) {
-        for (const char* function : functions.at(name)) {
-          for (const live::Definition& one : subject->image.functions(function)) {
-            if (one.is_clone()) continue;
-            probes_.emplace_back(subject->process.id(), subject->probes.add(function, {{one.address()}}, live::notes));
+  void follow_waits(const std::vector<live::Subject*>& subjects) {
+    for (const Transcript::Entry& entry : transcript_.looks().back().entries)
+      seen_[entry.activity] += entry.is_parked ? 0 : 1;
+    for (const auto& [activity, count] : seen_) {
+      if (count < 2 || ratio(count, total(seen_)) < least_share_ || !followed_.insert(activity).second) continue;
+      for (live::Subject* subject : subjects) {
+        for (const Telltale& telltale : telltales) {
+          const unsigned wants = telltale.op != wire::Op::none ? live::notes | live::times : live::counts;
+          for (const live::Definition& one : telltale.activity == activity ? subject->image.functions(telltale.function)
+                                                                           : std::vector<live::Definition>()) {
+            if (!one.is_clone())
+              probes_.push_back(
+                  {subject->process.id(), telltale, subject->probes.add(telltale.function, {{one.address()}}, wants)});
           }
         }
       }
     }
   }
 
-  void look() {
-    const std::vector<live::Subject*> subjects = agent_.subjects();
-    transcript_.add(subjects);
-    for (const auto& [process, probe] : probes_) {
-      for (const auto& [thread, passage] : probe->passages) {
-        for (const live::Note& note : passage.notes) {
-          // A futex call has its address second, and its operation is 1 to wake.
-          const bool is_raw = probe->name == "syscall";
-          if (!is_raw || (note.arguments[2] & 0x7FU) == 1)
-            ++transcript_.users[{process, note.arguments[is_raw ? 1 : 0]}][thread];
-        }
+  void read_calls(const live::Subject& subject, Follower& follower) {
+    const live::Probe& probe = *follower.probe;
+    const auto [function, activity, op] = follower.telltale;
+    if ((follower.covered += probe.covered) > 0)
+      transcript_.calls_per_s[activity] += follower.calls / to_seconds(follower.covered);
+    if (op != wire::Op::none && follower.covered > 0) transcript_.set_traced(activity, !probe.was_rationed);
+    for (const auto& [thread, passage] : probe.passages) {
+      follower.calls += passage.calls;
+      if (op != wire::Op::none && passage.calls > static_cast<double>(passage.notes.size() + 8))
+        transcript_.set_traced(activity, false);
+      for (const live::Note& note : passage.ended) {
+        const bool is_raw = op == wire::Op::other_io;
+        const std::uint64_t command = note.arguments[2] & FUTEX_CMD_MASK;
+        if (is_raw && note.arguments[0] != SYS_futex) continue;
+        const wire::Op raw = command == FUTEX_WAKE ? note.arguments[3] > 1 ? wire::Op::broadcast : wire::Op::futex_wake
+                                                   : wire::Op::futex_wait;
+        transcript_.add_call(subject, thread, is_raw ? raw : op, probe.spots.front().address,
+                             note.arguments[is_raw ? 1 : 0], note);
       }
     }
-    if (!followed_.contains("lock") || ++turn_ % 4 != 0) return;
-    for (const live::Subject* subject : subjects) sample_holder(*subject);
+  }
+
+  void look(const std::vector<wire::SampleRow>& samples) {
+    const std::vector<live::Subject*> subjects = agent_.subjects();
+    transcript_.add(subjects, samples);
+    if (transcript_.looks().empty()) return;
+    transcript_.calls_per_s.clear();
+    ++turn_;
+    for (const live::Subject* subject : subjects) {
+      for (Follower& follower : probes_) {
+        if (follower.process == subject->process.id()) read_calls(*subject, follower);
+      }
+      if (followed_.contains(Activity::lock) && turn_ % 4 == 0) sample_holder(*subject);
+    }
+    follow_waits(subjects);
   }
 
   /// Only a sample that is taken while it surely holds the lock tells what the others wait for.
@@ -234,7 +294,7 @@ class OnlineSearch {
           subject.process, waiter.awaited, [&] { return subject.threads.holder_of(waiter.object) == waiter.awaited; });
       if (sample) transcript_.holders[{subject.process.id(), waiter.object}].push_back(sample->stack);
     } catch (const Error&) {
-      followed_.erase("lock");
+      followed_.erase(Activity::lock);
     }
   }
 
@@ -245,8 +305,10 @@ class OnlineSearch {
   rules::Engine judge_{work_.request.knowledge, work_.request.wishes.knowledge};
   std::vector<Node> nodes_;
   std::span<const Transcript::Look> looks_;
-  std::set<std::string> followed_;
-  std::vector<std::pair<pid_t, std::shared_ptr<live::Probe>>> probes_;
+  double least_share_ = judge_.global("least-gain-share") / 2;
+  std::map<Activity, Ns> seen_;
+  std::set<Activity> followed_;
+  std::vector<Follower> probes_;
   std::size_t turn_ = 0;
 };
 
@@ -286,9 +348,7 @@ bool search_online(Workspace& work, const std::string& subject) {
     std::tie(experiment.run, experiment.folder) = std::tie(run.id, run.recording);
   }
   std::map<std::string, double> progress;
-  const Ns length = search.transcript().looks().back().to - search.transcript().looks().front().from;
-  if (const auto rate = work.counter.mean(progress_measure(request.wishes)))
-    progress[request.wishes.progress] = *rate * to_seconds(length);
+  if (const auto rate = work.counter.mean(progress_measure(request.wishes))) progress[request.wishes.progress] = *rate;
   search.transcript().write(experiment.folder, manifest, progress);
   work.diagnosis.search.experiments.push_back({subject, experiment.run, shell_join(manifest.command),
                                                "samples of every thread's state, and probes as hypotheses hold"});

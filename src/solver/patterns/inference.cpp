@@ -234,7 +234,11 @@ void sum_up(Workspace& work, std::size_t depth) {
 
 }  // namespace
 
-bool recognise_pattern(Workspace& work, const std::string& /*subject*/) { return recognise(work, {}); }
+bool recognise_pattern(Workspace& work, const std::string& /*subject*/) {
+  // The models count items and steps, and an attached program's are only sampled.
+  return recognise(
+      work, work.main().recording.manifest.is_attached ? std::vector<std::string>{"none"} : std::vector<std::string>());
+}
 bool take_pattern(Workspace& work, const std::string& /*subject*/) {
   return recognise(work, work.request.wishes.patterns);
 }
