@@ -13,6 +13,7 @@ namespace {
 constexpr int most_rounds = 4;
 constexpr int even_steps = 6;
 constexpr double most_doublings = 10;
+constexpr double hopeless_share = 0.25;
 constexpr std::size_t sure_repeats = 4;
 /// Neighbours that are nearer than this share of their value count as the same.
 constexpr double finest_step = 0.04;
@@ -79,11 +80,23 @@ Setting Tuner::confirm_leader(std::size_t repeats) {
   }
 }
 
+/// Outward from the leader, and not further down a steep slope: a very bad setting can hold the program for seconds.
 void Tuner::scan(std::size_t knob) {
   Setting setting = confirm_leader(1);
-  for (const double value : grid_of(axes_[knob])) {
-    setting[knob] = value;
-    explore(setting);
+  const std::set<double> grid = grid_of(axes_[knob]);
+  const auto split = grid.upper_bound(setting[knob]);
+  for (const std::vector<double>& side : {std::vector(split, grid.end()), std::vector(std::make_reverse_iterator(split), grid.rend())}) {
+    double before = -HUGE_VAL;
+    int falls = 0;
+    for (auto value = side.begin(); value != side.end() && falls < 2; ++value) {
+      setting[knob] = *value;
+      explore(setting);
+      const double score = score_of(scores_.at(setting));
+      const double top = best().value_or(std::pair(setting, score)).second;
+      const bool is_poor = top > 0 ? score < top * hopeless_share : score < top / hopeless_share;
+      falls = is_poor && score <= before - 0.1 * std::abs(before) ? falls + 1 : 0;
+      before = score;
+    }
   }
 }
 
