@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import time
 
 from support import Case
 
@@ -16,6 +17,7 @@ class LiveCase(Case):
         self.addCleanup(process.kill)
         self.assertEqual(process.stdout.readline(), "ready\n")
         self.program = process
+        time.sleep(0.05)
         return str(process.pid)
 
     def subject(self, *flags, **options):

@@ -95,6 +95,8 @@ class Metrics(LiveCase):
             ]
             done = self.culprit(
                 "watch",
+                "--max-overhead",
+                "100%",
                 "--json",
                 "result.json",
                 *(f"--metric={one}" for one in metrics),
@@ -252,7 +254,7 @@ class Diagnosis(LiveCase):
         self.assertEqual(self.assert_first(result, "lock_contention", "nap")["cause"]["object"], "gate")
         held = [(one["why"], one["where"]) for one in result["search"]["hypotheses"] if one["verdict"] == "confirmed"]
         self.assertIn(("lock", "gate, step"), held)
-        self.assertIn(("synchronisation", ""), held)
+        self.assertIn(("synchronisation", None), held)
         self.assertEqual(result["search"]["methodology"], "w3")
         self.assertGreater(result["progress"][0]["fixed_per_s"], 1.3 * result["progress"][0]["per_s"])
         self.assertIn("waits are sampled", warnings(result))

@@ -219,7 +219,8 @@ std::vector<Sighting> Threads::look(Sampler& sampler) {
     known.load += (ratio(sighting.cpu, now - looked_) - known.load) * std::min(ratio(now - looked_, second), 1.0);
     const bool only_listens = sighting.activity == Activity::idle && known.load < least_load;
     sighting.is_parked =
-        sighting.activity == Activity::join || only_listens || (may_park && now - known.ran > parked_after);
+        sighting.activity == Activity::join || only_listens ||
+        (may_park && now - known.ran > std::min(parked_after, (now - known.first_seen) / 2 + 50 * millisecond));
     ++entry;
   }
   looked_ = now;

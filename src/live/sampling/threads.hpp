@@ -40,6 +40,7 @@ class Threads {
     Descriptor times, call;
     Ns cpu = 0;
     long runs = -1;
+    Ns first_seen = monotonic_now();
     Ns ran = 0;        ///< When it was last seen to have run.
     Ns unsampled = 0;  ///< CPU time that no sample stands for, which is the kernel's.
     double load = 0;   ///< Its share of a core in about the last second.

@@ -84,9 +84,11 @@ Setting Tuner::confirm_leader(std::size_t repeats) {
 void Tuner::scan(std::size_t knob) {
   Setting setting = confirm_leader(1);
   const std::set<double> grid = grid_of(axes_[knob]);
+  const double first = score_of(scores_.at(setting));
   const auto split = grid.upper_bound(setting[knob]);
-  for (const std::vector<double>& side : {std::vector(split, grid.end()), std::vector(std::make_reverse_iterator(split), grid.rend())}) {
-    double before = -HUGE_VAL;
+  for (const std::vector<double>& side :
+       {std::vector(std::make_reverse_iterator(split), grid.rend()), std::vector(split, grid.end())}) {
+    double before = first;
     int falls = 0;
     for (auto value = side.begin(); value != side.end() && falls < 2; ++value) {
       setting[knob] = *value;
