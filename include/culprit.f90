@@ -4,6 +4,7 @@ module culprit
   implicit none
   private
   public :: culprit_phase_begin, culprit_phase_end, culprit_state, culprit_progress
+  public :: culprit_transaction_begin, culprit_transaction_commit, culprit_transaction_abort
 
   interface
     function dlsym(scope, symbol) bind(c, name="dlsym")
@@ -64,6 +65,21 @@ contains
   recursive subroutine culprit_progress(name)
     character(*), intent(in) :: name
     call mark(3_c_int, name)
+  end subroutine
+
+  recursive subroutine culprit_transaction_begin(name)
+    character(*), intent(in) :: name
+    call mark(4_c_int, name)
+  end subroutine
+
+  recursive subroutine culprit_transaction_commit(name)
+    character(*), intent(in) :: name
+    call mark(5_c_int, name)
+  end subroutine
+
+  recursive subroutine culprit_transaction_abort(name)
+    character(*), intent(in) :: name
+    call mark(6_c_int, name)
   end subroutine
 
 end module

@@ -26,6 +26,12 @@ static __inline__ void culprit_mark_(int kind, const char* name) {
 /* One unit of useful work is done, such as a request or a time step. Gains are then also given as throughput. */
 #define culprit_progress(name) culprit_mark_(3, name)
 
+/* An attempt at a transaction, in any system that Culprit does not know by itself. It ends with a commit, or with an
+   abort if it has to be made again. Those that can conflict have the same name, in all processes. */
+#define culprit_transaction_begin(name) culprit_mark_(4, name)
+#define culprit_transaction_commit(name) culprit_mark_(5, name)
+#define culprit_transaction_abort(name) culprit_mark_(6, name)
+
 /* CULPRIT_KNOB(variable, low, high), after a global number's definition, offers it for steering within that range.
 
    culprit_safe_point() is where changes to knobs land, in a program that has one. Call it from one thread, between

@@ -1,7 +1,8 @@
 ; What all findings share: the noise floor, one finding for each cause, and the interval.
 ;
 ; Kinds overlap, so the rules in findings/ fire in the order of their salience, and a later kind gives way to an earlier:
-;   90 oversubscription  80 fine_granularity of a queue  70 lock_contention  60 blocking_call
+;   90 oversubscription  80 fine_granularity of a queue  70 lock_contention, transaction_conflict
+;   60 blocking_call     55 false_sharing, true_sharing
 ;   50 page_faults       40 fine_granularity             35 communication    30 slow_stage
 ;   20 serial_section    10 load_imbalance
 
@@ -18,7 +19,7 @@
 ; A thread that is slowed by a lock, a call or faults also arrives late, or makes its stage slow. That is the same cause.
 (defrule one-cause-one-finding
   (declare (salience 5))
-  (finding (candidate ?root) (kind "lock_contention"|"page_faults"|"fine_granularity"|"oversubscription"))
+  (finding (candidate ?root) (kind "lock_contention"|"transaction_conflict"|"false_sharing"|"true_sharing"|"page_faults"|"fine_granularity"|"oversubscription"))
   (candidate (id ?root) (function ?function) (symptom-place ?place) (gain ?gain))
   ?echo <- (finding (candidate ?other) (kind "load_imbalance"|"serial_section"))
   (candidate (id ?other) (function ?its-function) (symptom-place ?its-place) (gain ?less&:(< ?less ?gain)))
@@ -56,8 +57,9 @@
   (run (wall ?wall) (replay-error ?error) (coverage ?coverage) (replayed ?replayed) (unknown-share ?unknown) (exported ?exported)
        (attached ?attached))
   ?finding <- (finding (candidate ?id) (low nil))
-  (candidate (id ?id) (gain ?gain) (folded-share ?folded))
+  (candidate (id ?id) (gain ?gain) (folded-share ?folded) (shape ?shape))
   =>
   (bind ?width (+ (* 0.025 ?wall) (* ?gain (+ 0.05 (min ?error 0.5) (* 0.1 ?folded) (* 0.1 (- 1 ?coverage))
-                                              (* 0.1 (max 0 (- 1 ?replayed))) ?unknown (* 0.25 ?exported) (* 0.15 ?attached)))))
+                                              (* 0.1 (max 0 (- 1 ?replayed))) ?unknown (* 0.25 ?exported) (* 0.15 ?attached)
+                                              (either (eq ?shape "sharing") 0.2 0)))))
   (modify ?finding (low (max 0.0 (- ?gain ?width))) (high (max ?gain (min ?wall (+ ?gain ?width))))))

@@ -71,7 +71,8 @@
 (deftemplate refusal (slot text))
 
 ; Changes to an experiment's measurement plan. Past a burst of calls and a rate, a site keeps sums for each `fold`
-; seconds. The families are "locks", "handoffs", "sleeps", "io", "lifetimes", "openmp", "mpi" and "marks".
+; seconds. The families are "locks", "handoffs", "sleeps", "io", "lifetimes", "openmp", "mpi", "marks",
+; "transactions" and "allocations".
 (deftemplate plan (slot experiment) (slot samples-per-s) (slot burst) (slot calls-per-s) (slot fold) (multislot without)
   (slot one-thread (default 0)))
 (deftemplate disturbed (slot experiment) (slot is-plain (default 0)))

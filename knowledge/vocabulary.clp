@@ -51,6 +51,8 @@
 ;   "call"     I/O or sleep costs nothing      "faults"   there are no page faults
 ;   "transfer" MPI's small calls, or its large ones, cost nothing
 ;   "polling"  waiting in MPI or OpenMP takes no core
+;   "sharing"  each thread has a cache line of its own
+;   "transaction" nobody retries or waits for a transaction
 ;   "pattern"  what a branch of the pattern's inference tree advises
 ; or that of a proposal.
 (deftemplate candidate
@@ -86,6 +88,14 @@
   (slot in-calls) (slot caused) (slot under-lock-share) (slot sleeps)
   ; sync and transfer: `schedules` if the cost is in handing out a loop's chunks
   (slot cost-each) (slot work-each) (slot schedules (default 0.0)) (slot small) (slot bytes-each)
+  ; sharing, transaction and faults: the pattern, as in docs/effects.md
+  (slot pattern (default ""))
+  ; sharing: the two parts that conflict most, and the least distance between two threads' parts
+  (slot is-true) (slot part) (slot first-part) (slot other-part) (slot bytes-apart) (slot is-one-object)
+  ; transaction: `count` is the aborts and a busy handler's calls together, and `undone` the work that was thrown away
+  (slot aborts) (slot undone)
+  ; faults: how much of them is in `object`
+  (slot object-share (default 0.0))
   ; binding: `seats` is the number of cores
   (slot first-core))
 

@@ -21,7 +21,7 @@
                    (in-calls ?time) (caused ?caused) (blocking-share ?blocked) (under-lock-share ?locked) (sleeps ?sleeps)
                    (waiter-count ?waiters) (function ?function))
   (test (or (> ?blocked 0.3) (> ?caused (* 0.5 ?time))))
-  (not (and (finding (candidate ?lock) (kind "lock_contention"))
+  (not (and (finding (candidate ?lock) (kind "lock_contention"|"transaction_conflict"))
             (candidate (id ?lock) (function ?held))
             (test (or (> ?locked 0.5) (eq ?held ?function)))))
   =>

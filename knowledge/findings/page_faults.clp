@@ -1,16 +1,28 @@
+(deffunction fault-advice (?c)
+  (bind ?pattern (slot-of ?c pattern))
+  (if (eq ?pattern "first touch") then
+    (return "ask for huge pages with madvise(MADV_HUGEPAGE), touch it on all threads at once, or use less of it."))
+  (if (neq ?pattern "") then
+    (return "allocate it once and reuse it. For large malloc blocks, raising M_MMAP_THRESHOLD and M_TRIM_THRESHOLD does the same."))
+  (str-cat "if " (either (eq (slot-of ?c function) "") "the program" (slot-of ?c function)) " gets new memory each time, allocate it once and reuse it "
+           "(for large malloc blocks, raise M_MMAP_THRESHOLD and M_TRIM_THRESHOLD). If it touches one large area once, "
+           "ask for huge pages with madvise(MADV_HUGEPAGE)."))
+
 (defrule page-faults
   (declare (salience 50))
   (run (wall ?wall))
   (worthwhile (candidate ?id))
-  (candidate (id ?id) (shape "faults") (gain ?gain&:(>= ?gain (* ?*least-fault-share* ?wall)))
-             (who ?who) (how-many ?threads) (lost ?lost) (count ?count) (function ?function))
+  ?c <- (candidate (id ?id) (shape "faults") (gain ?gain&:(>= ?gain (* ?*least-fault-share* ?wall)))
+                   (who ?who) (how-many ?threads) (lost ?lost) (count ?count) (object ?object) (pattern ?pattern) (object-share ?share))
   =>
   (assert (finding (candidate ?id) (kind "page_faults") (rule "page-faults")
     (summary "The program spends its time faulting fresh memory in.")
     (remedy "Avoiding those page faults")
     (explanation (str-cat (capital ?who) (plural ?threads " spends " " spend ") (seconds ?lost) " in the kernel on "
-                          (count ?count) " page faults."))
+                          (count ?count) " page faults."
+                          (either (eq ?pattern "") ""
+                            (str-cat " " (percent ?share) " are in " (either (eq ?object "") "memory" ?object)
+                                     (either (eq ?pattern "first touch") ", which is touched for the first time."
+                                             ", which is returned to the system and taken again.")))))
     (lead-in "They happen in:")
-    (advice (str-cat "if " (either (eq ?function "") "the program" ?function) " gets new memory each time, allocate it once and reuse it "
-                     "(for large malloc blocks, raise M_MMAP_THRESHOLD and M_TRIM_THRESHOLD). If it touches one large area once, "
-                     "ask for huge pages with madvise(MADV_HUGEPAGE).")))))
+    (advice (fault-advice ?c)))))

@@ -1,6 +1,7 @@
 #include "analysis/analyse.hpp"
 
 #include "analysis/critical_path/critical_path.hpp"
+#include "analysis/effects/effect.hpp"
 #include "analysis/overview.hpp"
 #include "analysis/timing/imported.hpp"
 #include "analysis/timing/spans.hpp"
@@ -119,6 +120,7 @@ void analyse_partition(const Trace& trace, const Settings& settings, Exchange& e
   for (const auto propose : proposers) {
     if (trace.has_dependencies) propose(scene, analysis.candidates);
   }
+  analysis.effects = explain_effects(scene, analysis.candidates);
   const auto spares = std::ranges::stable_partition(
       analysis.candidates, [](const Candidate& one) { return !one.measures.contains("spare"); });
   analysis.spares.assign(spares.begin(), spares.end());

@@ -29,6 +29,7 @@ struct Candidate {
   std::string phase;  ///< That the program was mostly in, if it names its phases.
   Measures measures;
   Fix fix;
+  std::map<std::string, std::string> words;  ///< More for the rules.
 };
 
 /// A location that was waiting when an unfinished run ended.
@@ -79,6 +80,7 @@ struct Analysis {
   std::vector<diagnosis::Wait> waits;
   std::vector<diagnosis::Share> blame;
   std::vector<diagnosis::Share> critical_path;
+  std::vector<diagnosis::Effect> effects;
 
   std::vector<diagnosis::LocationTimes> locations;
   Table<LocationId, Column<trace::StatedWait>> wait_lists;  ///< Empty unless they were asked for.

@@ -76,6 +76,37 @@ struct Share {
   double seconds = 0;
 };
 
+/// One of Carnival's effects on one object, with what explains it.
+struct Effect {
+  /// Code that suffers, and the code whose earlier events made it.
+  struct Link {
+    Site victim, cause;
+    std::vector<int> victims, causers;  ///< Locations.
+    std::string part, cause_part;       ///< Of the memory that each uses.
+    std::string reason;
+    double seconds = 0;
+    std::int64_t count = 0;
+  };
+  /// For a cache line: who uses which part of it, and how.
+  struct Use {
+    Site site;
+    std::string part;
+    std::vector<int> locations;
+    bool writes = false;
+  };
+
+  std::string kind;  ///< "wait", "false_sharing", "true_sharing", "page_fault" or "abort".
+  std::string object;
+  Site allocation;
+  std::string pattern;
+  double seconds = 0;
+  std::int64_t count = 0;
+  std::int64_t aborts = 0, retries = 0;
+  double undone_s = 0;
+  std::vector<Link> links;  ///< Largest first.
+  std::vector<Use> uses;
+};
+
 struct LocationTimes {
   double waiting_s = 0;
   double blame_s = 0;  ///< The waiting that it causes, directly or down a chain.
@@ -248,6 +279,7 @@ struct Diagnosis {
   std::vector<Wait> waits;
   std::vector<Share> blame;
   std::vector<Share> critical_path;
+  std::vector<Effect> effects;  ///< Largest first.
   std::vector<LocationTimes> by_location;
   std::vector<Finding> findings;
   std::optional<double> combined_gain_s;  ///< Of all the findings' fixes together.

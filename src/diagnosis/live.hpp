@@ -51,7 +51,7 @@ struct Watched {
   std::vector<std::string> warnings;
 };
 
-struct Effect {
+struct Shift {
   std::string metric;
   std::optional<double> before, after;
 };
@@ -66,7 +66,7 @@ struct Deed {
   bool is_pending = false;                ///< It had yet to reach that when Culprit stopped waiting.
   bool is_dry = false;
   std::string failure;
-  std::vector<Effect> effects;
+  std::vector<Shift> effects;
 };
 
 /// The end of one search for the best setting.

@@ -3,5 +3,6 @@ culprit_layer(record
           event_writer.cpp machine.cpp manifest.cpp modules.cpp
           namer.cpp perf_sampler.cpp recorder.cpp recover.cpp scheduler_poll.cpp sealer.cpp stack_table.cpp
           variable_sampler.cpp
+          memory/access_filter.cpp memory/calibration.cpp memory/owners.cpp
   USES culprit_base culprit_wire culprit_symbols
   PRIVATE system::zstd nlohmann_json::nlohmann_json)

@@ -107,6 +107,11 @@ std::uint64_t AddressSpaces::identify(std::uint32_t process, std::uint64_t addre
   return address;
 }
 
+std::uint64_t AddressSpaces::identify_known(std::uint32_t process, std::uint64_t address) {
+  // Only with several processes can a mapping be shared.
+  return spaces_.size() > 1 ? identify(process, address) : address;
+}
+
 bool AddressSpaces::read_proc(std::uint32_t process) {
   const Ns now = monotonic_now();
   Space& space = spaces_[process];
@@ -126,7 +131,7 @@ bool AddressSpaces::read_proc(std::uint32_t process) {
                     &region.end, access.data(), &offset, &inode, &path_at) != 5) {
       continue;
     }
-    if (access[3] == 's') region.shared_identity = ((inode + 1) * 0x9E3779B97F4A7C15 >> 3U) + offset;
+    if (access[3] == 's') region.shared_identity = ((inode + 1) * 0x9E3779B97F4A7C15 >> 15U << 12U) + offset;
     if (access[2] == 'x') map_code(process, line.substr(path_at), region.begin, offset, now);
     // Address space that is only reserved may hold a library later.
     if (access[0] == 'r') regions.push_back(region);

@@ -31,11 +31,19 @@ class AddressSpaces {
   void forked(std::uint32_t process, std::uint32_t parent, Ns time_ns);
   void replaced(std::uint32_t process, Ns time_ns);
 
+  /// And when it forked; or 0.
+  std::pair<std::uint32_t, Ns> parent_of(std::uint32_t process) {
+    return {spaces_[process].parent, spaces_[process].forked_ns};
+  }
+
   /// The result lasts until the next call.
   const Mapping* find(std::uint32_t process, std::uint64_t address, Ns time_ns, bool is_code = true);
 
   /// A number for an address in memory that processes share, equal in all of them; otherwise the address.
   std::uint64_t identify(std::uint32_t process, std::uint64_t address);
+
+  /// The same for any address that a sample may hold. It reads /proc only now and then.
+  std::uint64_t identify_known(std::uint32_t process, std::uint64_t address);
 
  private:
   struct Region {

@@ -95,6 +95,8 @@ class Decoder {
 
   template <class Row>
   void get_table(std::vector<Row>& rows) {
+    is_version_1_ |= std::is_same_v<Row, wire::AccessRow> && bytes_.empty();
+    if (is_version_1_) return;
     rows.resize(count(field_count<Row>));
     [&]<std::size_t... field>(std::index_sequence<field...>) {
       (get_column<field>(rows), ...);
@@ -138,6 +140,7 @@ class Decoder {
 
   std::string_view bytes_;
   bool sound_ = true;
+  bool is_version_1_ = false;
 };
 
 }  // namespace

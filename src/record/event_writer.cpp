@@ -38,7 +38,8 @@ void EventWriter::add_totals(const wire::Rows& rows) {
   };
   for (const wire::TotalRow& row : rows.totals) add(row.op, row.stack, row.count, row.sum_ns, row.function);
   for (const wire::CallRow& call : rows.calls) {
-    add(call.op, call.stack, call.count, (call.flags & wire::folded) != 0 ? call.inside_ns : call.duration_ns);
+    if (call.op != wire::Op::hold)
+      add(call.op, call.stack, call.count, (call.flags & wire::folded) != 0 ? call.inside_ns : call.duration_ns);
   }
   for (const wire::SampleRow& sample : rows.samples) {
     if (sample.kind == wire::SampleKind::faults || sample.kind == wire::SampleKind::in_call) continue;
@@ -61,6 +62,7 @@ void EventWriter::write(wire::Rows rows) {
   };
   distribute(&wire::Rows::bursts);
   distribute(&wire::Rows::marks);
+  distribute(&wire::Rows::accesses);
   distribute(&wire::Rows::calls);
   distribute(&wire::Rows::samples);
   distribute(&wire::Rows::usages);

@@ -210,7 +210,7 @@ void PerfSampler::survey(Sealer& sealer) {
   for (const Notice& notice : notices) apply(notice, sealer);
 }
 
-void PerfSampler::add_sample(Sealer& sealer, Words words, Ns from_ns) {
+void PerfSampler::add_sample(Sealer& sealer, Words words, Ns from_ns, std::uint32_t core) {
   // The event, the thread, the time, the register set's kind, the registers, and the stack between two sizes.
   const std::size_t stack_at = 5 + std::popcount(register_mask_);
   if (words.size() < stack_at + 1 || words[3] != PERF_SAMPLE_REGS_ABI_64) return;
@@ -227,13 +227,13 @@ void PerfSampler::add_sample(Sealer& sealer, Words words, Ns from_ns) {
   snapshot.stack = stack.first(std::min<std::size_t>(words.back(), stack.size()));
   const wire::SampleRow row{time_ns, low_half(words[1]),   high_half(words[1]), source->second.kind,
                             0,       source->second.weight};
-  if (!screen || screen(row, snapshot)) sealer.add_sample(row, snapshot);
+  if (!screen || screen(row, snapshot)) sealer.add_sample(row, snapshot, core);
 }
 
 void PerfSampler::drain(Sealer& sealer, Ns from_ns) {
   for (const Core& core : cores_) {
     for_each_record(core, [&](const perf_event_header& header, Words words) {
-      if (header.type == PERF_RECORD_SAMPLE) add_sample(sealer, words, from_ns);
+      if (header.type == PERF_RECORD_SAMPLE) add_sample(sealer, words, from_ns, &core - cores_.data() + 1);
     });
     __atomic_store_n(&static_cast<perf_event_mmap_page*>(core.ring)->data_tail, core.surveyed, __ATOMIC_RELEASE);
   }

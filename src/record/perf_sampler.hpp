@@ -61,7 +61,7 @@ class PerfSampler {
   Descriptor open_event(pid_t child, int core, Source source, bool enabled);
   template <class Visit>
   void for_each_record(const Core& core, Visit visit);
-  void add_sample(Sealer& sealer, std::span<const std::uint64_t> words, Ns from_ns);
+  void add_sample(Sealer& sealer, std::span<const std::uint64_t> words, Ns from_ns, std::uint32_t core);
 
   wire::Plan plan_;
   Ns clock_lead_ns_ = namespace_lead();

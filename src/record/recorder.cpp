@@ -11,6 +11,7 @@
 #include "record/event_writer.hpp"
 #include "record/job.hpp"
 #include "record/machine.hpp"
+#include "record/memory/calibration.hpp"
 #include "record/namer.hpp"
 #include "record/perf_sampler.hpp"
 #include "record/scheduler_poll.hpp"
@@ -222,6 +223,9 @@ class Session {
           std::pair(arena_->header().delayed_ns.load(), arena_->header().delays.load());
     manifest_.lost_samples = perf_ ? perf_->lost() : 0;
     perf_.reset();
+    sealer_.owners().name_locals(sealer_.rows());
+    if (sealer_.accesses().contended() * 100 > manifest_.end_ns - manifest_.begin_ns)
+      sealer_.rows().calibrations = calibrate_sharing(manifest_.process);
     seal(true);
     writer_->write_totals();
     arena_.reset();

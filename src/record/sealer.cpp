@@ -71,6 +71,8 @@ void Sealer::survey(const std::vector<ChunkView>& chunks) {
           on<wire::LifeRecord>(kind, bytes, [&](const auto& life, Bytes /*tail*/) {
             add_life({life.time_ns, chunk.process, chunk.thread, life.event, life.parent, life.ticket, life.handle});
           });
+          on<wire::AllocationRecord>(kind, bytes,
+                                     [&](const auto& block, Bytes stack) { owners_.add(chunk.process, block, stack); });
           on<wire::ModuleRecord>(kind, bytes, [&](const auto& module, Bytes path) {
             if (path.empty()) return spaces_.unmap(chunk.process, module.begin, module.time_ns);
             // The loader lists the program first.
@@ -96,11 +98,13 @@ void Sealer::add_record(const ChunkView& chunk, wire::RecordKind kind, Bytes byt
     rows_.marks.push_back({mark.time_ns, chunk.process, chunk.thread, mark.mark, mark.count, text_of(name)});
   });
   on<wire::SampleRecord>(kind, bytes, [&](const auto& sample, Bytes stack) {
-    add_sample({sample.time_ns, chunk.process, chunk.thread, wire::SampleKind::running, 0, sample.weight_ns},
-               {sample.registers, sample.registers[wire::stack_pointer], stack});
+    const StackTable::Frame leaf =
+        add_sample({sample.time_ns, chunk.process, chunk.thread, wire::SampleKind::running, 0, sample.weight_ns},
+                   {sample.registers, sample.registers[wire::stack_pointer], stack});
     if (sample.faults <= 0) return;
     rows_.samples.push_back({sample.time_ns, chunk.process, chunk.thread, wire::SampleKind::faults,
                              rows_.samples.back().stack, sample.faults});
+    accesses_.add(rows_.samples.back(), leaf, sample.registers, 0);
   });
   on<wire::LifeRecord>(kind, bytes, [&](const auto& life, Bytes /*tail*/) {
     if (life.event == wire::Life::thread_end) thread_stacks_.erase(chunk.thread);
@@ -146,9 +150,12 @@ void Sealer::seal(const std::vector<ChunkView>& chunks, Ns now_ns) {
   }
 }
 
-void Sealer::add_sample(wire::SampleRow sample, const symbols::Snapshot& snapshot) {
+StackTable::Frame Sealer::add_sample(wire::SampleRow sample, const symbols::Snapshot& snapshot, std::uint32_t core) {
   stacks_.describe(sample, snapshot);
   rows_.samples.push_back(sample);
+  const StackTable::Frame leaf = stacks_.frames().front();
+  accesses_.add(sample, leaf, snapshot.registers, core);
+  return leaf;
 }
 
 void Sealer::add_stack(const ChunkView& chunk, const wire::StackRecord& record, Bytes bytes) {
@@ -158,11 +165,8 @@ void Sealer::add_stack(const ChunkView& chunk, const wire::StackRecord& record, 
     known.by_fold_slot[record.fold_slot] = stack;
     return;
   }
-  symbols::Snapshot snapshot{{}, record.stack, bytes};
-  snapshot.registers[wire::program_counter] = record.caller;
-  snapshot.registers[wire::stack_pointer] = record.stack;
-  snapshot.registers[wire::frame_pointer] = record.frame;
-  stack = stacks_.of_call(chunk.process, record.time_ns, record.wrapper, snapshot);
+  stack = stacks_.of_call(chunk.process, record.time_ns, record.wrapper, caller_of(record, bytes));
+  owners_.add_frames(chunk.process, record.time_ns);
 }
 
 std::uint32_t Sealer::stack_of(const ChunkView& chunk, const wire::CallRecord& record) {
@@ -191,9 +195,11 @@ std::uint64_t Sealer::object_at(std::uint32_t process, std::uint64_t address, Ns
 
 void Sealer::add_call(const ChunkView& chunk, const wire::CallRecord& record) {
   std::uint64_t object = record.object;
-  if (wire::uses_descriptor(record.op)) {
+  const wire::System system = wire::system_of(record.flags);
+  const bool is_in_memory = system == wire::System::memory || system == wire::System::try_lock;
+  if (wire::uses_descriptor(record.op) || (wire::is_transactional(record.op) && !is_in_memory)) {
     object = file_object(object);
-  } else if (!wire::counts_objects(record.op)) {
+  } else if (!wire::counts_objects(record.op) && system != wire::System::memory) {
     object = object_at(chunk.process, object, record.begin_ns);
   }
   const std::uint64_t value =

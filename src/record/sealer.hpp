@@ -5,7 +5,7 @@
 #include <unordered_set>
 
 #include "record/arena.hpp"
-#include "record/stack_table.hpp"
+#include "record/memory/access_filter.hpp"
 
 namespace culprit::record {
 
@@ -21,10 +21,13 @@ class Sealer {
   void survey(const std::vector<ChunkView>& chunks);
   /// A pending call is recorded as unfinished at `now_ns`.
   void seal(const std::vector<ChunkView>& chunks, Ns now_ns);
-  void add_sample(wire::SampleRow sample, const symbols::Snapshot& snapshot);
+  /// `core` is as in AccessRow. Returns the innermost frame.
+  StackTable::Frame add_sample(wire::SampleRow sample, const symbols::Snapshot& snapshot, std::uint32_t core = 0);
   void add_life(const wire::LifeRow& life);
 
   wire::Rows& rows() { return rows_; }
+  Owners& owners() { return owners_; }
+  [[nodiscard]] const AccessFilter& accesses() const { return accesses_; }
   StackTable& stacks() { return stacks_; }
   Modules& modules() { return modules_; }
   AddressSpaces& spaces() { return spaces_; }
@@ -45,6 +48,8 @@ class Sealer {
   Modules modules_;
   AddressSpaces spaces_;
   StackTable stacks_;
+  Owners owners_{stacks_};
+  AccessFilter accesses_{spaces_, owners_, rows_, [this](auto... arguments) { return object_at(arguments...); }};
   bool live_;
   std::unordered_map<std::uint32_t, ThreadStacks> thread_stacks_;
   std::unordered_map<std::uint64_t, std::uint64_t> objects_;

@@ -40,11 +40,14 @@ void StackTable::unwind(std::uint32_t process, Ns time_ns, symbols::Snapshot sna
     symbols::Step step{};
     if (mapping != nullptr) {
       Module& module = *mapping->module;
-      frames_.push_back({&module, address - mapping->bias});
+      frames_.push_back({&module,
+                         address - mapping->bias,
+                         {snapshot.registers[wire::stack_pointer], snapshot.registers[wire::frame_pointer]}});
       if (!module.unwinder) module.unwinder = std::make_unique<symbols::Unwinder>(*module.binary);
       step = module.unwinder->step(frames_.back().address, snapshot);
       if (step == symbols::Step::lost && find_frame_pointer(process, time_ns, snapshot))
         step = module.unwinder->step(frames_.back().address, snapshot);
+      if (step == symbols::Step::caller) frames_.back().place.end = snapshot.registers[wire::stack_pointer];
     } else {
       if (steps == 0) frames_.push_back({nullptr, 0});
       step = symbols::step_by_frame_pointer(snapshot);

@@ -4,11 +4,22 @@
 #include <unordered_map>
 
 #include "record/address_space.hpp"
+#include "symbols/symbolizer.hpp"
 
 namespace culprit::record {
 
 /// In a snapshot of a blocked thread, of which the kernel tells only the stack pointer and the program counter.
 inline constexpr std::uint64_t unknown_frame_pointer = 3;
+
+/// For a record that has a wrapper's caller's registers.
+template <class Record>
+symbols::Snapshot caller_of(const Record& record, std::span<const std::byte> stack) {
+  symbols::Snapshot snapshot{{}, record.stack, stack};
+  snapshot.registers[wire::program_counter] = record.caller;
+  snapshot.registers[wire::stack_pointer] = record.stack;
+  snapshot.registers[wire::frame_pointer] = record.frame;
+  return snapshot;
+}
 
 /// Unwinds snapshots and keeps each distinct stack once, as rows.
 class StackTable {
@@ -26,11 +37,15 @@ class StackTable {
   /// Fills in the sample's stack and, unless it is for faults, its kind.
   void describe(wire::SampleRow& sample, const symbols::Snapshot& snapshot);
 
- private:
   struct Frame {
     Module* module;
     std::uint64_t address;
+    symbols::StackFrame place;  ///< Its end is 0 if unknown.
   };
+  /// Of the stack that was unwound last, innermost first.
+  [[nodiscard]] const std::vector<Frame>& frames() const { return frames_; }
+
+ private:
   struct Key {
     std::uint32_t parent;
     std::uint32_t module;

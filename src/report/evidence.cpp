@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <ranges>
+
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "report/pattern.hpp"
@@ -28,12 +30,44 @@ void write_times(Page& page, std::string_view title, const std::vector<diagnosis
   }
 }
 
+std::string name_all(const Diagnosis& diagnosis, const std::vector<int>& locations) {
+  if (locations.size() > 3) return fmt::format("{} threads", locations.size());
+  std::string names;
+  for (const int id : locations) names += (names.empty() ? "" : ", ") + diagnosis.run.location_names[id];
+  return names;
+}
+
+void write_effect(Page& page, const Diagnosis& diagnosis, const diagnosis::Effect& effect) {
+  std::string kind = effect.kind;
+  std::ranges::replace(kind, '_', ' ');
+  const std::string counts =
+      effect.kind == "abort"
+          ? fmt::format("; {} aborts, {} retries in all, {} of work thrown away", format_count(effect.aborts),
+                        format_count(effect.retries), format_seconds(effect.undone_s))
+          : "";
+  page.heading(
+      fmt::format("{}: {}, {}, {}{}", effect.object, kind, effect.pattern, format_seconds(effect.seconds), counts));
+  for (const diagnosis::Effect::Use& use : effect.uses | std::views::take(most_rows))
+    page.line(fmt::format("  {} is {} by {} in {}", use.part, use.writes ? "written" : "read",
+                          name_all(diagnosis, use.locations), label(use.site)));
+  for (const diagnosis::Effect::Link& link : effect.links | std::views::take(effect.uses.empty() ? most_rows : 0)) {
+    page.line(fmt::format("  {:>8}  {} times in {}: {}", format_seconds(link.seconds), format_count(link.count),
+                          label(link.victim), link.reason));
+    if (!link.causers.empty())
+      page.line(fmt::format("            with {} in {}", name_all(diagnosis, link.causers), label(link.cause)));
+  }
+}
+
 void write_evidence(Page& page, const Diagnosis& diagnosis, std::size_t index) {
   const diagnosis::Finding& finding = diagnosis.findings[index];
   write_finding(page, diagnosis, index, true);
   write_stack(page, "Where the time is lost:", finding.symptom);
   write_stack(page, "What causes it:", finding.cause);
   if (finding.breakdown.size() > 1) write_times(page, "Time by function:", finding.breakdown);
+  for (const diagnosis::Effect& effect : diagnosis.effects) {
+    if (effect.kind != "wait" && !effect.object.empty() && contains(finding.object, effect.object))
+      write_effect(page, diagnosis, effect);
+  }
   page.heading(fmt::format("The rule {} made this {} finding from:", finding.rule, finding.kind));
   page.line(fmt::format("  {} lost over all threads, between {} and {} into the run", format_seconds(finding.lost_s),
                         format_seconds(finding.from_s), format_seconds(finding.to_s)));
@@ -73,6 +107,12 @@ void write_overview(Page& page, const Diagnosis& diagnosis) {
   }
   write_times(page, "What they are blamed on:", diagnosis.blame);
   write_times(page, "The critical path:", diagnosis.critical_path);
+  for (const diagnosis::Effect& effect : diagnosis.effects) {
+    const auto is_shown = [&](const diagnosis::Finding& finding) { return contains(finding.object, effect.object); };
+    if (effect.kind != "wait" && (effect.kind == "abort" || effect.seconds * 100 > run.wall_s) &&
+        std::ranges::none_of(diagnosis.findings, is_shown))
+      write_effect(page, diagnosis, effect);
+  }
   if (!diagnosis.has_dependencies) write_profile(page, diagnosis, most_rows * 5);
   write_patterns(page, diagnosis);
   for (const diagnosis::Table& table : diagnosis.tables) write_table(page, table);

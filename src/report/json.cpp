@@ -62,6 +62,29 @@ Json episode_json(const diagnosis::Episode& episode) {
   return {{"name", episode.name}, {"count", episode.count}, {"seconds", episode.seconds}};
 }
 
+Json effect_json(const diagnosis::Effect& effect) {
+  const auto link = [](const diagnosis::Effect::Link& row) -> Json {
+    return {{"victim", site_json(row.victim)}, {"victims", row.victims}, {"part", or_null(row.part)},
+            {"cause", site_json(row.cause)},   {"causers", row.causers}, {"cause_part", or_null(row.cause_part)},
+            {"reason", or_null(row.reason)},   {"seconds", row.seconds}, {"count", row.count}};
+  };
+  const auto use = [](const diagnosis::Effect::Use& row) -> Json {
+    return {{"site", site_json(row.site)}, {"part", row.part}, {"locations", row.locations}, {"writes", row.writes}};
+  };
+  const auto of_aborts = [&](auto value) { return effect.kind == "abort" ? Json(value) : Json(); };
+  return {{"kind", effect.kind},
+          {"object", or_null(effect.object)},
+          {"allocation", effect.allocation.function.empty() ? Json() : site_json(effect.allocation)},
+          {"pattern", or_null(effect.pattern)},
+          {"seconds", effect.seconds},
+          {"count", effect.count},
+          {"aborts", of_aborts(effect.aborts)},
+          {"retries", of_aborts(effect.retries)},
+          {"undone_s", of_aborts(effect.undone_s)},
+          {"links", list(effect.links, link)},
+          {"uses", list(effect.uses, use)}};
+}
+
 Json tables_json(const std::vector<diagnosis::Table>& tables) {
   Json all = Json::object();
   for (const diagnosis::Table& table : tables) {
@@ -238,6 +261,7 @@ std::string to_json(const diagnosis::Diagnosis& diagnosis) {
                {"critical_path", list(diagnosis.critical_path, share_json)},
                {"blame", list(diagnosis.blame, share_json)},
                {"waits", list(diagnosis.waits, wait)},
+               {"effects", list(diagnosis.effects, effect_json)},
                {"by_location", list(diagnosis.by_location, location)},
                {"regions", list(diagnosis.regions, region)},
                {"phases", list(diagnosis.phases, episode_json)},

@@ -67,7 +67,7 @@ Json watched_json(const Watched& watched) {
 }
 
 Json deed_json(const diagnosis::Deed& deed) {
-  const auto effect = [](const diagnosis::Effect& one) {
+  const auto effect = [](const diagnosis::Shift& one) {
     return Json{{"metric", one.metric}, {"before", or_null(one.before)}, {"after", or_null(one.after)}};
   };
   return {{"time_s", deed.time_s},

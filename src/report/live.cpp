@@ -137,7 +137,7 @@ std::string deed_line(const diagnosis::Deed& deed) {
     line += deed.is_pending ? ", once it reaches its safe point"
                             : fmt::format(", at iteration {}", deed.iteration.value_or(0));
   const bool is_alert = trim(deed.action).starts_with("alert");
-  for (const diagnosis::Effect& effect : deed.effects) {
+  for (const diagnosis::Shift& effect : deed.effects) {
     if (effect.after || (is_alert && effect.before))
       line += fmt::format("; {} is {}", effect.metric,
                           format_value(effect.metric, is_alert ? effect.before : effect.after));

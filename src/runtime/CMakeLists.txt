@@ -16,7 +16,7 @@ function(culprit_injected target name)
 endfunction()
 
 add_library(culprit_runtime SHARED
-  calls.cpp chunks.cpp clock.cpp delay.cpp files.cpp libraries.cpp marks.cpp modules.cpp next.cpp process.cpp stacks.cpp
+  allocations.cpp calls.cpp chunks.cpp clock.cpp delay.cpp files.cpp libraries.cpp marks.cpp modules.cpp next.cpp process.cpp stacks.cpp
   thread.cpp timer.cpp
   io/descriptors.cpp io/idle.cpp io/streams.cpp
   mpi/binding.cpp mpi/recording.cpp mpi/stubs_x86_64.cpp
@@ -24,7 +24,8 @@ add_library(culprit_runtime SHARED
   openmp/sections.cpp
   processes/children.cpp processes/environment.cpp
   threads/barriers.cpp threads/conditions.cpp threads/futexes.cpp threads/holds.cpp threads/lifetime.cpp
-  threads/locks.cpp threads/semaphores.cpp threads/sleeps.cpp)
+  threads/locks.cpp threads/semaphores.cpp threads/sleeps.cpp
+  transactions/attempts.cpp transactions/file_locks.cpp transactions/memory_x86_64.cpp transactions/sqlite.cpp)
 culprit_injected(culprit_runtime culprit-runtime)
 target_link_options(culprit_runtime PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/versions_x86_64.map)
 

@@ -6,6 +6,7 @@
 
 #include "runtime/chunks.hpp"
 #include "runtime/clock.hpp"
+#include "runtime/transactions/attempts.hpp"
 
 namespace culprit::runtime {
 namespace {
@@ -19,6 +20,28 @@ void flush(Thread& thread, Progress& progress, std::int64_t time_ns) {
   progress.recorded_ns = time_ns;
 }
 
+void mark_transaction(const Origin& origin, wire::Mark mark, const char* name) {
+  using namespace transactions;
+  Thread* thread = recorder_for(wire::transactions);
+  if (thread == nullptr) return;
+  const std::uint64_t object = object_named(*thread, name);
+  if (mark == wire::Mark::transaction_begin) {
+    add_open(*thread, {object, object, is_timed(*thread) ? quick_now(*thread) : 0});
+    return;
+  }
+  Open unseen{object};
+  Open* found = find_open(*thread, object);
+  Open& open = found != nullptr ? *found : unseen;
+  const std::int64_t now_ns = open.begin_ns != 0 || mark == wire::Mark::abort ? quick_now(*thread) : 0;
+  if (mark == wire::Mark::commit) {
+    if (now_ns != 0) announce(*thread, object);
+    return commit(*thread, origin, System::marks, open, now_ns);
+  }
+  const std::int64_t from_ns = open.begin_ns != 0 ? open.begin_ns : now_ns;
+  open = {};
+  lose(*thread, origin, {System::marks, object, from_ns, now_ns, {1, 0}, now_ns - from_ns});
+}
+
 }  // namespace
 
 void flush_progress(Thread& thread) {
@@ -27,6 +50,9 @@ void flush_progress(Thread& thread) {
 
 extern "C" [[gnu::visibility("default")]] void culprit_mark_v1(int kind, const char* text) {
   const auto mark = static_cast<wire::Mark>(kind);
+  if (text != nullptr && kind >= static_cast<int>(wire::Mark::transaction_begin) &&
+      kind <= static_cast<int>(wire::Mark::abort))
+    return mark_transaction(CULPRIT_HERE, mark, text);
   Thread* thread = recorder_for(wire::marks);
   if (thread == nullptr || text == nullptr || kind < 0 || mark > wire::Mark::progress) return;
   const Bookkeeping guard(*thread);

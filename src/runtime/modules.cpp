@@ -14,6 +14,7 @@
 #include "runtime/openmp/library.hpp"
 #include "runtime/process.hpp"
 #include "runtime/stacks.hpp"
+#include "runtime/transactions/bindings.hpp"
 
 namespace culprit::runtime {
 namespace {
@@ -75,6 +76,7 @@ void report_modules(Thread& thread) {
 // dlopen is not wrapped, since it searches by its caller's address. A library is reported before it goes instead.
 CULPRIT_WRAP(int, dlclose, void* handle) {
   openmp::forget_callers();
+  ++transactions::unloadings;
   Thread* thread = recorder_for(wire::all_families);
   if (thread == nullptr || handle == nullptr) return CULPRIT_REAL(dlclose)(handle);
   const auto* library = static_cast<const link_map*>(handle);

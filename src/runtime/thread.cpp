@@ -15,6 +15,7 @@
 #include "runtime/mpi/recording.hpp"
 #include "runtime/process.hpp"
 #include "runtime/timer.hpp"
+#include "runtime/transactions/attempts.hpp"
 #include "runtime/x86_64.hpp"
 
 [[gnu::visibility("default")]] extern void* first_stack_top asm("__libc_stack_end");
@@ -123,6 +124,7 @@ void record_end(Thread& thread, wire::Life event) {
   flush_folds(thread);
   mpi::flush_polls(thread);
   flush_progress(thread);
+  transactions::flush(thread);
   record_usage(thread);
   append(thread, wire::LifeRecord{event, 0, now()});
 }

@@ -7,6 +7,7 @@
 #include <cstdint>
 
 #include "runtime/openmp/state.hpp"
+#include "runtime/transactions/state.hpp"
 #include "wire/arena.hpp"
 
 namespace culprit::runtime {
@@ -73,6 +74,10 @@ struct Progress {
   std::array<char, 64> name;
 };
 
+struct AllocationSite {
+  std::uint16_t tag, seen, skips;
+};
+
 struct Thread {
   std::uint32_t id;  ///< 0 if unused.
   bool busy;         ///< In our own bookkeeping, so a signal handler's calls must pass through.
@@ -106,6 +111,11 @@ struct Thread {
   Repeatable repeatable;
   std::array<Progress, 4> progress;
   openmp::State openmp;
+  transactions::State transactions;
+
+  std::uint32_t unwatched_allocations;
+  std::int64_t allocation_debt_ns;
+  std::array<AllocationSite, 256> allocation_sites;
 
   // Filled in by the creating thread.
   void* (*routine)(void*);

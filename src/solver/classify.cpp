@@ -144,6 +144,7 @@ diagnosis::Finding finding_from(const Trace& trace, const Candidate& candidate, 
   finding.candidate = static_cast<int>(fact.number("candidate"));
   for (const auto& [name, value] : candidate.measures)
     finding.evidence.emplace_back(name, fmt::format("{:.4g}", value));
+  if (candidate.words.contains("part")) finding.object = candidate.words.at("part");
   return finding;
 }
 
@@ -238,6 +239,7 @@ void classify(rules::Engine& engine, const formats::Recording& recording, const 
   engine.add("run", run_fact(recording, analysis));
   for (std::size_t id = 0; id < analysis.candidates.size(); ++id) {
     Fact fact = candidate_fact(trace, analysis.candidates[id], id);
+    fact.slots.insert(analysis.candidates[id].words.begin(), analysis.candidates[id].words.end());
     if (const analysis::FixSet* set = set_of(analysis, id)) {
       fact.slots["gain"] = to_seconds(gain_of(analysis, id));
       fact.slots["is-hidden"] = gain_of(analysis, id) == set->gain ? 1.0 : 0.0;

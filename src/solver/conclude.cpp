@@ -46,6 +46,7 @@ void copy_results(const Workspace& work, const Experiment& main, diagnosis::Diag
   for (diagnosis::Region& region : diagnosis.regions) {
     if (manifest.is_attached) region.calls.reset();
   }
+  diagnosis.effects = analysis.effects;
   diagnosis.waits = analysis.waits;
   diagnosis.blame = analysis.blame;
   diagnosis.critical_path = analysis.critical_path;

@@ -90,7 +90,7 @@ std::string name_object(const trace::Trace& trace, trace::ObjectId object) {
   const trace::Object& named = trace.objects[object];
   if (named.location || named.type == "interpreter lock") return named.name;
   if (named.is_named && named.type == "communicator") return named.name;
-  if (named.name == named.type) return "the " + named.type;
+  if (named.name == named.type) return named.type.starts_with("a ") ? named.type : "the " + named.type;
   return named.is_named ? fmt::format("the {} {}", named.type, named.name)
                         : (starts_with_any(named.type, {"a", "o", "O"}) ? "an " : "a ") + named.type;
 }

@@ -32,6 +32,7 @@ class DebugInfo {
 
   /// As in Symbolizer.
   std::optional<Access> access(std::uint64_t address, std::string_view path);
+  std::string local_at(std::uint64_t code, const StackFrame& frame, std::uint64_t address);
   std::string signature_at(std::uint64_t address);
   bool is_inlined(std::string_view function);
   std::vector<std::uint64_t> addresses_of(std::string_view file, int line);

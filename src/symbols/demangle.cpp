@@ -59,6 +59,7 @@ std::string demangle(std::string symbol) {
   std::string name = text.get();
   replace_all(name, "(anonymous namespace)::", "");
   replace_all(name, "[abi:cxx11]", "");
+  replace_all(name, "transaction clone for ", "");
   name = without_lists(name);
   replace_all(name, " const::", "::");
   replace_all(name, "}::operator()", "}");  // A lambda is its call.

@@ -1,5 +1,3 @@
-#include <Zydis/Zydis.h>
-
 #include <algorithm>
 #include <array>
 #include <map>
@@ -8,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "symbols/instruction_x86_64.hpp"
 #include "symbols/loops.hpp"
 
 namespace culprit::symbols {
@@ -15,21 +14,8 @@ namespace {
 
 constexpr std::size_t longest_spin_loop = 24;
 
-struct Instruction {
-  ZydisDecodedInstruction decoded;
-  std::array<ZydisDecodedOperand, ZYDIS_MAX_OPERAND_COUNT> all_operands;
-  std::uint64_t address;
-
-  [[nodiscard]] std::span<const ZydisDecodedOperand> operands() const {
-    return {all_operands.data(), decoded.operand_count};
-  }
-  [[nodiscard]] bool is(ZydisInstructionCategory category) const { return decoded.meta.category == category; }
-};
-
 /// A register, or memory by its base register and displacement.
 using Place = std::pair<ZydisRegister, std::optional<std::int64_t>>;
-
-ZydisRegister whole(ZydisRegister part) { return ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, part); }
 
 bool uses_vectors_or_floats(const Instruction& instruction) {
   return std::ranges::any_of(instruction.operands(), [](const ZydisDecodedOperand& operand) {
@@ -41,18 +27,15 @@ bool uses_vectors_or_floats(const Instruction& instruction) {
 
 /// The instructions from `address` on. `is_loop` says whether they lead back to it.
 std::vector<Instruction> follow(const Binary& binary, std::uint64_t address, bool& is_loop) {
-  ZydisDecoder decoder;
-  ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
   constexpr std::uint64_t reach = 128;
   const std::uint64_t first = address - (binary.bytes_at(address - reach, 1).empty() ? 0 : reach);
   const std::string code = binary.bytes_at(first, 2 * reach);
   std::vector<Instruction> path;
   for (std::uint64_t at = address; path.size() < longest_spin_loop && at - first < code.size() && !is_loop;
        is_loop = at == address) {
-    Instruction next{.address = at};
-    const bool is_valid = ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, &code[at - first], code.size() - (at - first),
-                                                              &next.decoded, next.all_operands.data()));
-    if (!is_valid || next.is(ZYDIS_CATEGORY_RET)) break;
+    const std::optional<Instruction> found = Instruction::decode(std::string_view(code).substr(at - first), at);
+    if (!found || found->is(ZYDIS_CATEGORY_RET)) break;
+    const Instruction& next = *found;
     path.push_back(next);
     ZyanU64 target = 0;
     const bool always = next.is(ZYDIS_CATEGORY_UNCOND_BR);

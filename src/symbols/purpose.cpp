@@ -13,7 +13,7 @@ Purpose purpose_of(std::string_view path) {
       starts_with_any(name, {"libc.so",  "libc-2",   "libm.so",   "libm-2",      "libmvec", "libpthread",
                              "librt.so", "libdl.so", "ld-linux",  "ld-2",        "[vdso]",  "libstdc++",
                              "libc++",   "libgcc_s", "libatomic", "libgfortran", "libtbb",  "libboost_thread",
-                             "libstd-",  "libasan",  "libtsan",   "libubsan"});
+                             "libstd-",  "libasan",  "libtsan",   "libubsan",    "libitm.", "libsqlite3."});
   const bool is_mpi = starts_with_any(
       name, {"libmpi.", "libmpi_", "libmpich", "libmpifort", "libmpicxx", "libopen-pal", "libopen-rte", "libpmix",
              "mca_", "libmca_", "libucp.", "libucs.", "libuct", "libucm.", "libfabric", "libpsm", "MPI.cpython"});

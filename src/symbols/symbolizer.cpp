@@ -87,6 +87,10 @@ std::string Symbolizer::variable_at(std::uint64_t address) {
   return debug_ ? name + debug_->member_at(symbol->begin, address - symbol->begin) : name;
 }
 
+std::string Symbolizer::local_at(std::uint64_t code, const StackFrame& frame, std::uint64_t address) {
+  return debug_ ? debug_->local_at(code, frame, address) : "";
+}
+
 bool Symbolizer::is_real(std::uint64_t address) { return debug_ && debug_->encoding_at(address) == DW_ATE_float; }
 
 std::vector<Symbolizer::Symbol> Symbolizer::named(std::string_view name, bool are_functions) const {

@@ -20,6 +20,12 @@ struct SourceFrame {
 /// Follows a name that is only a guess at which function an OpenMP construct is in, and is followed by its address.
 inline constexpr std::string_view guess_mark = " +0x";
 
+struct StackFrame {
+  std::uint64_t stack_pointer = 0;
+  std::uint64_t frame_pointer = 0;
+  std::uint64_t end = 0;  ///< The caller's stack pointer.
+};
+
 class DebugInfo;
 
 /// Names the addresses of one binary: from debug information, else symbols, else as "module+offset".
@@ -36,6 +42,8 @@ class Symbolizer {
 
   /// The variable at an address, such as "queue.lock", or empty.
   std::string variable_at(std::uint64_t address);
+  /// The same for a local variable of the function that is at `code`, in a frame with these registers.
+  std::string local_at(std::uint64_t code, const StackFrame& frame, std::uint64_t address);
   /// False if that is not known.
   bool is_real(std::uint64_t address);
 

@@ -35,7 +35,55 @@ const char* enter_member(Dwarf_Die& type, std::uint64_t& offset) {
   return nullptr;
 }
 
+/// Where one operation says that something is. Only what lies at a fixed place in the frame is known.
+std::optional<std::uint64_t> locate(Dwarf_Die& die, unsigned name, std::uint64_t code, const StackFrame& frame,
+                                    std::uint64_t base) {
+  Dwarf_Attribute attribute;
+  Dwarf_Op* steps = nullptr;
+  std::size_t count = 0;
+  if (dwarf_getlocation_addr(dwarf_attr(&die, name, &attribute), code, &steps, &count, 1) != 1 || count != 1)
+    return std::nullopt;
+  switch (steps->atom) {
+    case DW_OP_call_frame_cfa: return frame.end;
+    case DW_OP_fbreg: return base + steps->number;
+    case DW_OP_reg6:
+    case DW_OP_breg6: return frame.frame_pointer + steps->number;
+    case DW_OP_reg7:
+    case DW_OP_breg7: return frame.stack_pointer + steps->number;
+    default: return std::nullopt;
+  }
+}
+
+std::string find_local(Dwarf_Die scope, std::uint64_t code, const StackFrame& frame, std::uint64_t base,
+                       std::uint64_t address, int depth) {
+  Dwarf_Die die;
+  for (int status = depth < 32 ? dwarf_child(&scope, &die) : 1; status == 0; status = dwarf_siblingof(&die, &die)) {
+    const int tag = dwarf_tag(&die);
+    const bool is_scope =
+        (tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine) && dwarf_haspc(&die, code) == 1;
+    if (std::string inner = is_scope ? find_local(die, code, frame, base, address, depth + 1) : ""; !inner.empty())
+      return inner;
+    const std::optional<std::uint64_t> begin =
+        tag == DW_TAG_variable ? locate(die, DW_AT_location, code, frame, base) : std::nullopt;
+    Dwarf_Attribute attribute;
+    Dwarf_Die type;
+    const char* name = dwarf_diename(&die);
+    if (begin && name != nullptr &&
+        dwarf_formref_die(dwarf_attr_integrate(&die, DW_AT_type, &attribute), &type) != nullptr &&
+        address - *begin < size_of(type))
+      return name + member_path(type, address - *begin);
+  }
+  return {};
+}
+
 }  // namespace
+
+std::string DebugInfo::local_at(std::uint64_t code, const StackFrame& frame, std::uint64_t address) {
+  const auto after = frames_at(code).empty() ? functions_.begin() : functions_.upper_bound(code);
+  if (after == functions_.begin() || code >= std::prev(after)->second.end) return {};
+  Dwarf_Die function = std::prev(after)->second.die;
+  return find_local(function, code, frame, locate(function, DW_AT_frame_base, code, frame, 0).value_or(0), address, 0);
+}
 
 std::string member_path(Dwarf_Die type, std::uint64_t offset) {
   std::string path;

@@ -24,6 +24,7 @@ enum class ObjectKind : std::uint8_t {
   end,        ///< The one notify, which is the location's last act.
   file,       ///< Nothing in the trace.
   handoff,    ///< Every notify and meet of the same generation, unless that is 0: a message, a collective or a task.
+  memory,     ///< No call is on it. It is a variable, or the blocks from one allocation site.
 };
 
 enum class WaitKind : std::uint8_t {
@@ -57,6 +58,7 @@ struct Object {
   LocationId location;  ///< For `start` and `end`.
   bool guards_queue = false;
   WaitKind wait = WaitKind::lock;  ///< For a lock or a hand-off.
+  StackId allocated_at;
 };
 
 enum class SampleKind : std::uint8_t {
@@ -123,6 +125,45 @@ struct Timeline {
   Column<Usage> usage;  ///< Without any, the location is taken to run whenever it is outside a call.
 };
 
+/// A sample's use of a cache line that another location also uses, or of a page that faults.
+struct Access {
+  Ns time = 0;
+  std::int64_t weight = 0;  ///< As the sample's, or 0 if it was only near to it.
+  LocationId location;
+  StackId stack;
+  ObjectId object;
+  std::string part;         ///< "counters[1].hits", or "offset 8".
+  std::uint64_t space = 0;  ///< Equal addresses are the same memory only within one of these.
+  std::uint64_t address = 0;
+  std::uint32_t size = 0;
+  std::uint32_t core = 0;  ///< 0 if unknown.
+  bool reads = false, writes = false, is_atomic = false;
+  bool faults = false, faults_again = false;
+};
+
+/// Attempts at a transaction that came to nothing, one after another. They are a wait in the timeline too.
+struct Setback {
+  LocationId location;
+  ObjectId object;
+  StackId stack;
+  LocationId peer;  ///< Who last began or committed one, if that is known.
+  Ns from = 0;
+  Ns to = 0;
+  Ns lost = 0;  ///< Less than all of that time, if this is the sum of many.
+  Ns undone = 0;
+  std::int64_t aborts = 0;
+  std::int64_t handler_calls = 0;
+};
+
+/// What a round of a loop takes on a host, in picoseconds: its other work, with an access, and with one to a contended
+/// line.
+struct SharingCost {
+  bool writes = false, is_atomic = false;
+  Ns work = 0;
+  Ns alone = 0;
+  Ns shared = 0;
+};
+
 struct Host {
   std::string name;
   int cores = 1;           ///< That the run was started with.
@@ -130,6 +171,7 @@ struct Host {
   Ns throttled = 0;
   Ns fault_cost = 0;  ///< Of one page fault, or 0 if unknown.
   int machine_cores = 1;
+  std::vector<SharingCost> sharing_costs;  ///< Empty unless lines were contended.
 };
 
 struct Process {
@@ -239,6 +281,8 @@ struct Trace {
   std::int64_t messages = 0;
   std::int64_t unmatched = 0;  ///< Sends and receives whose other end is missing.
   std::vector<Episode> episodes;
+  std::vector<Access> accesses;  ///< In order of time.
+  std::vector<Setback> setbacks;
   Table<Task::Number, Task> tasks;
   std::map<std::string, std::int64_t> progress;
 

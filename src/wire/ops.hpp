@@ -44,9 +44,21 @@ enum class Op : std::uint8_t {
   task_wait,      ///< `object` is the task that waits for its children.
   section_enter,  ///< `object` is the lock, and `value` its Guard.
   section_leave,
+
+  // Transactions. The flags say in which System.
+  lost_attempts,  ///< Aborts, with the pauses between them, and waits. `value` is Retries, and `held_ns` the work
+                  ///< undone.
+  hold,           ///< From the start of an attempt that succeeded to its commit.
 };
 
-inline constexpr Op last_op = Op::section_leave;
+inline constexpr Op last_op = Op::hold;
+
+enum class System : std::uint8_t { marks, sqlite, memory, file_lock, try_lock };
+
+struct Retries {
+  std::uint32_t aborts = 0;
+  std::uint32_t handler_calls = 0;  ///< Of a database's busy handler.
+};
 
 /// How the work before an OpenMP barrier was shared out.
 enum class Construct : std::uint8_t { fixed, dynamic, guided, runtime, sections, single, tasks };
@@ -61,8 +73,13 @@ enum CallFlag : std::uint16_t {
   failed = 2,  ///< Timed out or refused: it got nothing.
   unfinished = 4,
   folded = 8,
-  tentative = 16,  ///< If it is unfinished, it may only have been a test.
+  tentative = 16,   ///< If it is unfinished, it may only have been a test.
+  only_reads = 32,  ///< Of a hold.
 };
+
+constexpr std::uint16_t flags_for(System system) { return static_cast<unsigned>(system) << 8U; }
+constexpr System system_of(std::uint16_t flags) { return static_cast<System>(flags >> 8U); }
+constexpr bool is_transactional(Op op) { return op == Op::lost_attempts || op == Op::hold; }
 
 enum class ObjectKind : std::uint8_t { memory, file, pipe, socket, terminal, event };
 

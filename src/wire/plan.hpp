@@ -16,7 +16,9 @@ enum Family : std::uint32_t {
   openmp = 32,
   mpi = 64,
   marks = 128,
-  all_families = 255,
+  transactions = 256,
+  allocations = 512,
+  all_families = 1023,
 };
 
 enum class Sampler : std::uint32_t { automatic, perf, timer, none };

@@ -11,7 +11,19 @@
 
 namespace culprit::wire {
 
-enum class RecordKind : std::uint32_t { call = 1, stack, sample, usage, life, module, file, message, definition, mark };
+enum class RecordKind : std::uint32_t {
+  call = 1,
+  stack,
+  sample,
+  usage,
+  life,
+  module,
+  file,
+  message,
+  definition,
+  mark,
+  allocation
+};
 
 struct RecordHeader {
   RecordKind kind;
@@ -98,7 +110,7 @@ struct DefinitionRecord {
 };
 
 /// The numbers are those of the public header, and part of the recording format.
-enum class Mark : std::uint8_t { phase_begin, phase_end, state, progress };
+enum class Mark : std::uint8_t { phase_begin, phase_end, state, progress, transaction_begin, commit, abort };
 
 /// From the program itself, followed by a name.
 struct MarkRecord {
@@ -114,6 +126,18 @@ struct StackRecord {
   std::uint32_t key;
   std::uint32_t fold_slot;  ///< If not 0, it has no bytes and lends the stack of `key` to that slot.
   std::int64_t time_ns;
+  std::uint64_t wrapper;
+  std::uint64_t caller;
+  std::uint64_t stack;
+  std::uint64_t frame;
+};
+
+/// Followed by the stack's bytes, which are unwound only if the block turns out to matter. With no size, it is freed.
+struct AllocationRecord {
+  static constexpr RecordKind kind = RecordKind::allocation;
+  std::int64_t time_ns;
+  std::uint64_t address;
+  std::uint64_t size;
   std::uint64_t wrapper;
   std::uint64_t caller;
   std::uint64_t stack;

@@ -17,7 +17,7 @@
 
 namespace culprit::wire {
 
-inline constexpr int format_version = 1;
+inline constexpr int format_version = 2;
 inline constexpr const char* manifest_file = "recording.json";
 inline constexpr const char* events_file = "events";
 inline constexpr const char* totals_file = "totals";
@@ -64,7 +64,7 @@ struct SymbolRow {
   CULPRIT_FIELDS(module, address, function, file, line, column, source)
 };
 
-/// A file, or an object in a module's data.
+/// A file, an object in a module's data, or with a process and a name in `path`, a local variable.
 struct ObjectRow {
   std::uint32_t process;
   std::uint64_t object;
@@ -186,6 +186,44 @@ struct SampleRow {
   CULPRIT_FIELDS(time_ns, process, thread, kind, stack, weight)
 };
 
+enum AccessFlag : std::uint8_t {
+  reads = 1,
+  writes = 2,
+  is_atomic = 4,
+  faults = 8,
+  faults_again = 16,  ///< In memory that had been given back to the system.
+};
+
+inline constexpr std::uint64_t line_bytes = 64;
+
+/// A sample's access to a cache line that another thread also uses, or to a page that faults.
+struct AccessRow {
+  std::int64_t time_ns;
+  std::uint32_t process;
+  std::uint32_t thread;
+  std::uint32_t stack;
+  std::int64_t weight;   ///< As the sample's, or 0 if the access was only near to it.
+  std::uint64_t object;  ///< The address.
+  std::uint32_t size;
+  std::uint8_t flags;
+  std::uint32_t core;   ///< Equal for one core, or 0 if unknown.
+  std::uint32_t owner;  ///< The stack that allocated the block, if that is known.
+  std::uint64_t offset;
+  std::uint64_t block_bytes;
+  CULPRIT_FIELDS(time_ns, process, thread, stack, weight, object, size, flags, core, owner, offset, block_bytes)
+};
+
+/// What one round of a loop takes on this machine: its other work, that with one access of this kind to a line of its
+/// own, and the same while another core writes to that line.
+struct CalibrationRow {
+  std::uint32_t process;  ///< The launcher's child, which tells the host.
+  std::uint8_t flags;
+  std::int64_t work_ps;
+  std::int64_t alone_ps;
+  std::int64_t shared_ps;
+  CULPRIT_FIELDS(process, flags, work_ps, alone_ps, shared_ps)
+};
+
 /// As UsageRecord.
 struct UsageRow {
   std::int64_t time_ns;
@@ -238,8 +276,10 @@ struct Rows {
   std::vector<DefinitionRow> definitions;
   std::vector<BurstRow> bursts;
   std::vector<MarkRow> marks;
+  std::vector<AccessRow> accesses;  ///< Version 1 ends before this.
+  std::vector<CalibrationRow> calibrations;
   CULPRIT_FIELDS(modules, mappings, stacks, symbols, objects, variables, lives, calls, samples, usages, scheduler,
-                 totals, definitions, bursts, marks)
+                 totals, definitions, bursts, marks, accesses, calibrations)
 };
 
 /// Stands before each block's zstd frame. The block matters to the windows from `first_window` to `last_window`.

@@ -30,6 +30,7 @@ class CallBuilder {
     index_lives();
     for (const wire::CallRow& row : import_.rows.calls) add(row);
     import_openmp(import_, std::move(openmp_), calls_);
+    import_transactions(import_, std::move(transactions_), calls_);
     mpi::import_calls(import_, calls_);
     for (const LocationId id : trace_.locations.ids()) add_life(id);
     for (const LocationId id : trace_.locations.ids()) {
@@ -56,7 +57,7 @@ class CallBuilder {
     std::map<Key, const std::string*> variables;
     for (const wire::VariableRow& row : import_.rows.variables) variables[{row.module, row.address}] = &row.name;
     for (const wire::ObjectRow& row : import_.rows.objects) {
-      if (row.module == 0) files_[row.object] = &row;
+      if (row.module == 0 && row.process == 0) files_[row.object] = &row;
       if (const auto name = variables.find({row.module, row.address}); name != variables.end()) {
         names_[key_of(row.process, row.object)] = printable(*name->second);
       }
@@ -129,6 +130,10 @@ class CallBuilder {
       call.held = kept(row.held_ns);
     }
     if (wire::counts_objects(row.op)) return openmp_.push_back({&row, id, call});
+    if (wire::is_transactional(row.op)) {
+      call.object = transaction(row, call.stack);
+      return transactions_.push_back({&row, id, call});
+    }
     if ((row.flags & wire::tentative) == 0 || !trace_.complete) translate(row, id, call);
   }
 
@@ -183,6 +188,18 @@ class CallBuilder {
     const std::string function = trace_.code.name_of(stack);
     const char* type = contains(function, "spin") ? "spin lock" : "mutex";
     return object(key, ObjectKind::lock, contains(function, "rwlock") ? "read-write lock" : type);
+  }
+
+  ObjectId transaction(const wire::CallRow& row, trace::StackId stack) {
+    const wire::System system = wire::system_of(row.flags);
+    const Key key = key_of(row.process, row.object);
+    if (system >= wire::System::try_lock) return lock(key, stack);
+    constexpr std::array types{"transaction", "database", "transactional memory", "file lock"};
+    const char* type = types[static_cast<std::size_t>(system)];
+    const ObjectId id = object(key, ObjectKind::lock, type, 1 + static_cast<int>(system));
+    trace_.objects[id].is_named = system != wire::System::memory;
+    if (system == wire::System::memory) trace_.objects[id].name = type;
+    return id;
   }
 
   ObjectId section(const wire::CallRow& row, Call& call) {
@@ -315,6 +332,7 @@ class CallBuilder {
   trace::Trace& trace_;
   CallLists calls_;
   std::vector<OpenMpEvent> openmp_;
+  std::vector<TransactionEvent> transactions_;
   Table<LocationId, LifeObjects> lives_;
   std::map<std::tuple<Key, ObjectKind, int>, ObjectId> objects_;
   std::map<Key, std::string> names_;

@@ -98,6 +98,15 @@ void import_usage(Import& import);
 void import_calls(Import& import);
 void import_openmp(Import& import, std::vector<OpenMpEvent> events, CallLists& calls);
 void import_marks(Import& import);
+void import_accesses(Import& import);
+
+/// Transactions are locks. Lost attempts are a wait for one, and a hold is a taking and a release.
+struct TransactionEvent {
+  const wire::CallRow* row;
+  trace::LocationId location;
+  trace::Call call;  ///< With its object.
+};
+void import_transactions(Import& import, std::vector<TransactionEvent> events, CallLists& calls);
 
 namespace mpi {
 void mark_ranks(Import& import);

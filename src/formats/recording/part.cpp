@@ -62,6 +62,13 @@ std::size_t drop_impossible(wire::Rows& rows) {
          std::erase_if(
              rows.scheduler,
              [&](const auto& row) { return !is_time(row.time_ns) || !is_span(row.cpu_ns) || !is_span(row.delay_ns); }) +
+         std::erase_if(
+             rows.accesses,
+             [&](const auto& row) { return !is_time(row.time_ns) || row.weight < 0 || row.weight > 100 * second; }) +
+         std::erase_if(rows.calibrations,
+                       [&](const auto& row) {
+                         return !is_span(row.work_ps) || !is_span(row.alone_ps) || !is_span(row.shared_ps);
+                       }) +
          std::erase_if(rows.bursts,
                        [&](const auto& row) { return !is_time(row.time_ns) || !is_span(row.duration_ns); }) +
          std::erase_if(rows.definitions, [&](const auto& row) { return !is_time(row.time_ns); }) +

@@ -41,6 +41,7 @@ class Renumberer {
     if constexpr (requires { row.stack; }) row.stack = after(row.stack, part_.stacks, run_.rows.stacks);
     if constexpr (requires { row.object; }) row.object = object(row.object);
     if constexpr (std::is_same_v<Row, wire::StackRow>) row.parent = after(row.parent, part_.stacks, run_.rows.stacks);
+    if constexpr (std::is_same_v<Row, wire::AccessRow>) row.owner = after(row.owner, part_.stacks, run_.rows.stacks);
     if constexpr (std::is_same_v<Row, wire::LifeRow>) row.parent = thread(row.parent);
     if constexpr (std::is_same_v<Row, wire::ObjectRow>) row.other_end = object(row.other_end);
     if constexpr (std::is_same_v<Row, wire::CallRow>) {
@@ -61,7 +62,7 @@ class Renumberer {
     return number == 0 || number > own.size() ? 0 : number + earlier.size();
   }
   [[nodiscard]] std::uint64_t object(std::uint64_t number) const {
-    return (number & wire::global_object) != 0 ? number ^ host_ * 0x9E3779B97F4A7C15 >> 3U : number;
+    return (number & wire::global_object) != 0 ? number ^ host_ * 0x9E3779B97F4A7C15 >> 15U << 12U : number;
   }
 
   Run& run_;

@@ -146,6 +146,7 @@ Recording build(Run run, bool lists_messages) {
   import_usage(import);
   import_calls(import);
   import_marks(import);
+  import_accesses(import);
   recognise_idioms(trace, import.calls);
   count_events(import, recording);
   warn_of_ranks(import, recording.warnings);

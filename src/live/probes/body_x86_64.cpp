@@ -1,5 +1,3 @@
-#include <Zydis/Zydis.h>
-
 #include <algorithm>
 #include <array>
 #include <cstring>
@@ -8,6 +6,7 @@
 #include "base/text.hpp"
 #include "live/probes/assembler_x86_64.hpp"
 #include "live/probes/body.hpp"
+#include "symbols/instruction_x86_64.hpp"
 
 namespace culprit::live {
 namespace {
@@ -33,12 +32,10 @@ Flow flow_of(const ZydisDecodedInstruction& decoded, bool is_direct) {
 }
 
 std::optional<Instruction> decode(std::string_view code, std::uint64_t address) {
-  ZydisDecoder decoder;
-  ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-  ZydisDecodedInstruction decoded;
-  std::array<ZydisDecodedOperand, ZYDIS_MAX_OPERAND_COUNT> operands;
-  if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code.data(), code.size(), &decoded, operands.data())))
-    return std::nullopt;
+  const std::optional<symbols::Instruction> found = symbols::Instruction::decode(code, address);
+  if (!found) return std::nullopt;
+  const ZydisDecodedInstruction& decoded = found->decoded;
+  const auto& operands = found->all_operands;
   const bool is_direct = decoded.raw.imm[0].is_relative != 0;
   Instruction instruction{address, decoded.length, flow_of(decoded, is_direct)};
   if (is_direct) instruction.target = instruction.end() + decoded.raw.imm[0].value.s;

@@ -50,7 +50,6 @@ WRAP_OTHER(fd, fsync, (int fd), (fd))
 WRAP_OTHER(fd, fdatasync, (int fd), (fd))
 WRAP_OTHER(fd, syncfs, (int fd), (fd))
 WRAP_OTHER(fd, sync_file_range, (int fd, off_t at, off_t size, unsigned flags), (fd, at, size, flags))
-WRAP_OTHER(fd, flock, (int fd, int operation), (fd, operation))
 WRAP_OTHER(fd, connect, (int fd, const void* to, unsigned to_size), (fd, to, to_size))
 WRAP_OTHER(-1, msync, (void* data, size_t size, int flags), (data, size, flags))
 WRAP_OTHER(-1, getaddrinfo, (const char* host, const char* service, const void* hints, void* found),

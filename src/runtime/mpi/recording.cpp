@@ -15,7 +15,7 @@ namespace {
 using wire::Role;
 
 /// Fortran bindings and MPI-IO call MPI themselves, and the library's own locks and yields are part of its call.
-constexpr std::uint32_t inside_library = wire::system_families | wire::openmp | wire::mpi;
+constexpr std::uint32_t inside_library = wire::system_families | wire::openmp | wire::mpi | wire::transactions;
 
 /// A loop may poll between pieces of work and then only poll, so a run is recorded in parts of this length.
 constexpr std::int64_t longest_run_ns = 2'000'000;

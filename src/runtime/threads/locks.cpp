@@ -6,6 +6,7 @@
 #include <cerrno>
 
 #include "runtime/threads/holds.hpp"
+#include "runtime/transactions/attempts.hpp"
 
 namespace culprit::runtime {
 namespace {
@@ -60,9 +61,22 @@ template <class Wait>
                      wait);
 }
 
-[[gnu::always_inline]] inline int tried(const Origin& origin, Op op, std::uint64_t lock, Codes codes, int result) {
-  Thread* thread = codes.taken(result) ? recorder_for(wire::locks) : nullptr;
-  if (thread == nullptr || !is_sampled(*thread, origin.caller, lock)) return result;
+[[gnu::noinline]] void note_refusal(Thread& thread, const Origin& origin, std::uint64_t lock, std::uint32_t holder) {
+  const std::int64_t now_ns = quick_now(thread);
+  note_contention(budget_of(thread, origin.caller, lock));
+  transactions::lose(thread, origin, {wire::System::try_lock, lock, now_ns, now_ns, {1, 0}, 0, holder});
+}
+
+template <class Holder>
+[[gnu::always_inline]] inline int tried(const Origin& origin, Op op, std::uint64_t lock, Codes codes, int result,
+                                        Holder holder) {
+  Thread* thread = codes.taken(result) || result == codes.busy ? recorder_for(wire::locks) : nullptr;
+  if (thread != nullptr && result == codes.busy && (runtime.families & wire::transactions) != 0)
+    note_refusal(*thread, Origin(origin), lock, holder());
+  if (thread == nullptr || result == codes.busy) return result;
+  if (thread->transactions.run.op != Op::none && thread->transactions.run.object == lock)
+    transactions::succeed(*thread);
+  if (!is_sampled(*thread, origin.caller, lock)) return result;
   return take_slowly(*thread, Origin(origin), {op, lock}, codes, true, [=] { return result; });
 }
 
@@ -119,7 +133,8 @@ bool has_registered_waiters(const volatile void* lock) { return has_waiters(addr
 // Trying first makes an uncontended lock at a folding site cost almost nothing.
 #define WRAP_LOCK(name, try_name, Type, op, codes, holder)                                                     \
   CULPRIT_WRAP(int, try_name, Type lock) {                                                                     \
-    return tried(CULPRIT_HERE, op, address_of(lock), codes, CULPRIT_REAL(try_name)(lock));                     \
+    return tried(CULPRIT_HERE, op, address_of(lock), codes, CULPRIT_REAL(try_name)(lock),                      \
+                 [=] { return holder(lock); });                                                                \
   }                                                                                                            \
   CULPRIT_WRAP(int, name, Type lock) {                                                                         \
     const auto attempt = [=] { return try_first(lock, CULPRIT_REAL(try_name), next_##name); };                 \

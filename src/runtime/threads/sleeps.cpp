@@ -1,10 +1,15 @@
 #include <ctime>
 
 #include "runtime/plain_wrapper.hpp"
+#include "runtime/transactions/attempts.hpp"
 
 namespace culprit::runtime {
 
-#define WRAP_SLEEP(...) CULPRIT_WRAP_PLAIN(wire::sleeps, Op::sleep, 0, __VA_ARGS__)
+#define WRAP_PAUSE(op, result, name, parameters, arguments)                                                     \
+  CULPRIT_WRAP(result, name, CULPRIT_UNPACK parameters) {                                                       \
+    return transactions::pause(CULPRIT_HERE, op, [&] { return CULPRIT_REAL(name)(CULPRIT_UNPACK arguments); }); \
+  }
+#define WRAP_SLEEP(...) WRAP_PAUSE(Op::sleep, __VA_ARGS__)
 
 WRAP_SLEEP(unsigned, sleep, (unsigned seconds), (seconds))
 WRAP_SLEEP(int, usleep, (unsigned microseconds), (microseconds))
@@ -16,10 +21,10 @@ WRAP_SLEEP(int, clock_nanosleep, (clockid_t clock, int flags, const timespec* ti
 CULPRIT_WRAP(int, sched_yield) {
   // libomp yields while it waits for a lock, which cannot be muted: see on_acquire.
   if (this_thread != nullptr && this_thread->openmp.is_taking) return CULPRIT_REAL(sched_yield)();
-  return observe(wire::sleeps, CULPRIT_HERE, {Op::yield}, [](Call&) { return CULPRIT_REAL(sched_yield)(); });
+  return transactions::pause(CULPRIT_HERE, Op::yield, [] { return CULPRIT_REAL(sched_yield)(); });
 }
 
 // It returns nothing, so its caller ignores the value.
-CULPRIT_WRAP_PLAIN(wire::sleeps, Op::yield, 0, int, thrd_yield, (), ())
+WRAP_PAUSE(Op::yield, int, thrd_yield, (), ())
 
 }  // namespace culprit::runtime

@@ -13,7 +13,8 @@
 namespace culprit::solver {
 namespace {
 
-constexpr std::array family_names{"locks", "handoffs", "sleeps", "io", "lifetimes", "openmp", "mpi", "marks"};
+constexpr std::array family_names{"locks",  "handoffs", "sleeps", "io",           "lifetimes",
+                                  "openmp", "mpi",      "marks",  "transactions", "allocations"};
 
 void note_experiment(Workspace& work, const std::string& name, bool is_reused) {
   const Experiment& experiment = work.experiment(name);

@@ -231,7 +231,7 @@ void Steering::fire(const Rule& rule) {
     if (!is_reading(measure) && std::ranges::count(awaited.metrics, measure, &Expression::text) == 0)
       awaited.metrics.emplace(awaited.metrics.begin(), measure, "");
   }
-  std::vector<diagnosis::Effect> effects;
+  std::vector<diagnosis::Shift> effects;
   effects.reserve(awaited.metrics.size());
   for (const Expression& metric : awaited.metrics)
     effects.push_back(

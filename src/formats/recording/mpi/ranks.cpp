@@ -101,6 +101,13 @@ class Selector {
     for (trace::Object& object : trace_.objects) update(object.location);
     for (trace::Episode& episode : trace_.episodes) update(episode.location);
     std::erase_if(trace_.episodes, [](const trace::Episode& episode) { return !episode.location; });
+    for (trace::Access& access : trace_.accesses) update(access.location);
+    std::erase_if(trace_.accesses, [](const trace::Access& access) { return !access.location; });
+    for (trace::Setback& setback : trace_.setbacks) {
+      update(setback.location);
+      update(setback.peer);
+    }
+    std::erase_if(trace_.setbacks, [](const trace::Setback& setback) { return !setback.location; });
     for (std::vector<Call>& calls : lists) {
       for (Call& call : calls) update(call.peer);
     }

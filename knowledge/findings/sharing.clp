@@ -1,0 +1,41 @@
+(deffunction sharing-explanation (?c)
+  (str-cat (capital (slot-of ?c waiters)) (plural (slot-of ?c waiter-count) " loses " " lose ") (seconds (slot-of ?c lost))
+           " while the line moves between cores, by what that costs on this machine. Its pattern is: " (slot-of ?c pattern) "."))
+
+(deffunction padding-advice (?c)
+  (bind ?apart (count (slot-of ?c bytes-apart)))
+  (if (= (slot-of ?c is-one-object) 0) then
+    (return (str-cat "declare " (slot-of ?c first-part) " and " (slot-of ?c other-part) " with alignas(64), so that each starts a line of its own.")))
+  (if (has (slot-of ?c pattern) "consumer") then
+    (return (str-cat "what is written lies " ?apart " bytes from what is only read. Move it into a line of its own, with alignas(64) on it "
+                     "and on what follows it, or let the readers keep a copy.")))
+  (str-cat "the threads' parts are " ?apart " bytes apart. Pad each with " (count (- 64 (slot-of ?c bytes-apart))) " more, to 64, "
+           (either (eq (slot-of ?c object-type) "variable") "with alignas(64)" "and allocate with aligned_alloc(64, size)")
+           "; or let each thread add up in a local variable, and store that once."))
+
+(defrule false-sharing
+  (declare (salience 55))
+  (worthwhile (candidate ?id))
+  ?c <- (candidate (id ?id) (shape "sharing") (is-true 0.0) (object ?object) (first-part ?one) (other-part ?other) (is-one-object ?is-one))
+  =>
+  (assert (finding (candidate ?id) (kind "false_sharing") (rule "false-sharing")
+    (summary (str-cat "Threads fight over a cache line" (either (= ?is-one 1) (str-cat " in " ?object) "") ", though they use different parts of it: "
+                      ?one " and " ?other "."))
+    (remedy "Giving each thread a line of its own")
+    (explanation (sharing-explanation ?c))
+    (lead-in "It is written in:")
+    (advice (padding-advice ?c)))))
+
+(defrule true-sharing
+  (declare (salience 55))
+  (worthwhile (candidate ?id))
+  ?c <- (candidate (id ?id) (shape "sharing") (is-true 1.0) (object ?object) (first-part ?part) (pattern ?pattern))
+  =>
+  (assert (finding (candidate ?id) (kind "true_sharing") (rule "true-sharing")
+    (summary (str-cat "Threads fight over the same data, in " ?object (either (has ?object ?part) "" (str-cat ", such as " ?part)) "."))
+    (remedy "Giving each thread a copy of its own")
+    (explanation (sharing-explanation ?c))
+    (lead-in "It is written in:")
+    (advice (either (has ?pattern "consumer")
+              "padding will not help. Write it less often, or let each reader keep a copy that it refreshes now and then."
+              "padding will not help. Privatise it: let each thread keep its own in a local or thread_local variable, and combine them at the end.")))))

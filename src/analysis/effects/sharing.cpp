@@ -1,0 +1,248 @@
+// Carnival's communication analysis, with a cache line for a page. A sample that stalls on a line is explained by the
+// nearest write to it from another core. What the stall costs comes from the machine's calibration.
+
+#include <cmath>
+
+#include "analysis/effects/effect.hpp"
+#include "base/statistics.hpp"
+
+namespace culprit::analysis {
+namespace {
+
+using trace::Access;
+using Accesses = std::vector<const Access*>;
+
+constexpr std::uint64_t line_bytes = 64;
+/// In sampling periods: how far around a sample it is looked at what its thread and the others were doing.
+constexpr Ns reach = 12;
+constexpr std::size_t most_uses = 24;
+
+bool overlaps(const Access& a, const Access& b) {
+  return a.address < b.address + b.size && b.address < a.address + a.size;
+}
+
+std::map<std::pair<std::uint64_t, std::uint64_t>, Accesses> by_line(const Trace& trace) {
+  std::map<std::pair<std::uint64_t, std::uint64_t>, Accesses> lines;
+  for (const Access& access : trace.accesses) {
+    if (!access.faults) lines[{access.space, access.address / line_bytes}].push_back(&access);
+  }
+  return lines;
+}
+
+/// The CPU time that the location's samples stand for in an interval.
+Ns sampled_in(const Trace& trace, LocationId id, Ns from, Ns to) {
+  const auto& samples = trace.timelines[id].samples;
+  Ns time = 0;
+  for (auto one = std::ranges::lower_bound(samples, from, {}, &trace::Sample::time);
+       one != samples.end() && one->time <= to; ++one)
+    time += one->kind == trace::SampleKind::work ? one->weight : 0;
+  return time;
+}
+
+/// Of the time at an access, the share that a line of its own would save. `stalled` is that time's share of the loop's.
+double saved_share(const trace::Host& host, const Access& access, double stalled) {
+  double sum = 0;
+  double weights = 0;
+  for (const trace::SharingCost& cost : host.sharing_costs) {
+    const Ns at_access = cost.shared - std::min(cost.work, cost.alone);
+    if (cost.writes != access.writes || cost.is_atomic != access.is_atomic || at_access <= 0) continue;
+    const double weight = 1 / (0.01 + std::pow(ratio(at_access, cost.shared) - stalled, 2));
+    // A difference of a tenth is within what two runs of one loop show.
+    sum += cost.shared * 10 > cost.alone * 11 ? weight * ratio(cost.shared - cost.alone, at_access) : 0;
+    weights += weight;
+  }
+  return weights > 0 ? std::min(sum / weights, 1.0) : 0;
+}
+
+bool are_on_one_core(const Trace& trace, const Access& a, const Access& b) {
+  const trace::Location& one = trace.locations[a.location];
+  const trace::Location& other = trace.locations[b.location];
+  return (a.core != 0 && a.core == b.core) ||
+         (one.cores == 1 && other.cores == 1 && one.first_core == other.first_core) ||
+         trace.hosts[trace.process_of(a.location).host].cores == 1;
+}
+
+/// Whether different threads use the same bytes. Two samples of one address are then often from two threads, however
+/// many addresses there are.
+bool is_truly_shared(const Accesses& all) {
+  std::map<std::pair<std::uint64_t, std::uint64_t>, const Access*> last;
+  std::int64_t same = 0;
+  std::int64_t other = 0;
+  for (const Access* access : all) {
+    const Access* before = std::exchange(last[{access->space, access->address}], access);
+    if (before != nullptr) ++(before->location != access->location ? other : same);
+  }
+  return other * 10 > same;
+}
+
+class Explainer {
+ public:
+  explicit Explainer(const Trace& trace) : trace_(trace) {
+    for (const Access& access : trace.accesses) {
+      if (!access.faults) by_object_[access.object].push_back(&access);
+    }
+    for (const auto& [object, all] : by_object_) is_true_[object] = is_truly_shared(all);
+  }
+
+  void explain(const Accesses& line, std::vector<Instance>& instances) {
+    for (const Access* access : line) {
+      if (access->weight > 0) explain(line, *access, instances);
+    }
+  }
+
+ private:
+  void explain(const Accesses& line, const Access& access, std::vector<Instance>& instances) {
+    const Ns from = access.time - reach * access.weight;
+    const Ns to = access.time + reach * access.weight;
+    const auto around = [&](const Accesses& all, Ns begin, Ns end) {
+      return std::ranges::subrange(std::ranges::lower_bound(all, begin, {}, &Access::time),
+                                   std::ranges::upper_bound(all, end, {}, &Access::time));
+    };
+    const auto is_rival = [&](const Access* other) {
+      return other->location != access.location && (other->writes || access.writes) &&
+             !are_on_one_core(trace_, access, *other);
+    };
+    // A writer is the better explanation, and then the nearest.
+    const auto distance = [&](const Access* other) {
+      return std::tuple(!is_rival(other), !other->writes, std::abs(other->time - access.time));
+    };
+    const Access* rival = std::ranges::min(
+        around(line, access.time - 4 * reach * access.weight, access.time + 4 * reach * access.weight), {}, distance);
+    if (!is_rival(rival)) return;
+
+    // Samples are too few to judge each of an array's lines, so the whole object is looked at.
+    Ns stalled = 0;
+    Ns rivalry = 0;
+    Ns nearest = to - from;
+    std::set<LocationId> rivals{rival->location};
+    for (const Access* other : around(by_object_[access.object], from, to))
+      stalled += other->location == access.location ? other->weight : 0;
+    for (const Access* other : around(by_object_[rival->object], from, to)) {
+      if (!is_rival(other)) continue;
+      rivals.insert(other->location);
+      rivalry += access.weight;
+      nearest = std::min(nearest, std::abs(other->time - access.time));
+    }
+    Ns beside = 0;
+    for (const LocationId id : rivals)
+      beside += sampled_in(trace_, id, access.time - 2 * access.weight, access.time + 2 * access.weight);
+    // The others must have been at it at the time, and not just before; and a rare write moves the line only rarely.
+    if (rivalry == 0 || nearest > std::max(2 * access.weight, 3 * portion(to - from, access.weight, rivalry))) return;
+    const double together = std::min({ratio(beside, 3 * access.weight), ratio(4 * rivalry, stalled), 1.0});
+    const double saved = saved_share(trace_.hosts[trace_.process_of(access.location).host], access,
+                                     std::min(ratio(stalled, sampled_in(trace_, access.location, from, to)), 1.0));
+    const bool is_true = overlaps(access, *rival) ||
+                         (is_true_[access.object] && rival->object == access.object && has_other_users(access));
+    const Access& writer = rival->writes ? *rival : access;
+    instances.push_back({is_true ? "true_sharing" : "false_sharing", std::min(access.object, rival->object),
+                         access.location, access.stack, writer.location, writer.stack, "",
+                         access.time - access.weight / 2, access.time + access.weight / 2,
+                         scaled(access.weight, together * saved), 1, access.part, rival->part});
+  }
+
+  /// An address that was seldom sampled is taken to be like the rest of its object.
+  bool has_other_users(const Access& access) {
+    const auto [entry, is_new] = has_others_.try_emplace({access.space, access.address, access.location});
+    if (!is_new) return entry->second;
+    std::int64_t own = 0;
+    for (const Access* other : by_object_[access.object]) {
+      if (other->space != access.space || !overlaps(access, *other)) continue;
+      if (other->location != access.location) return entry->second = true;
+      ++own;
+    }
+    return entry->second = own < reach;
+  }
+
+  const Trace& trace_;
+  std::map<ObjectId, Accesses> by_object_;
+  std::map<ObjectId, bool> is_true_;
+  std::map<std::tuple<std::uint64_t, std::uint64_t, LocationId>, bool> has_others_;
+};
+
+std::vector<Instance> explain_sharing(const Scene& scene) {
+  std::vector<Instance> instances;
+  Explainer explainer(scene.trace);
+  for (const auto& [key, line] : by_line(scene.trace)) explainer.explain(line, instances);
+  for (Instance& one : instances)
+    std::tie(one.from, one.to) = std::pair(std::max<Ns>(one.from, 0), std::min(one.to, scene.trace.duration));
+  return instances;
+}
+
+std::string name_pattern(const Accesses& all, bool is_true) {
+  std::set<LocationId> producers, consumers, updaters;
+  Ns last_write = 0;
+  Ns first_read = std::numeric_limits<Ns>::max();
+  for (const Access* access : all) {
+    (access->writes ? producers : consumers).insert(access->location);
+    if (access->writes && access->reads) updaters.insert(access->location);
+    if (access->writes) last_write = access->time;
+    if (!access->writes) first_read = std::min(first_read, access->time);
+  }
+  std::erase_if(consumers, [&](LocationId id) { return producers.contains(id); });
+  if (!consumers.empty() && last_write < first_read) return "cold start";
+  if (is_true && updaters.size() > 1 && consumers.empty()) return "migratory";
+  const std::string writing = producers.size() == 1 ? "single producer" : "multiple producers";
+  return consumers.empty() ? writing : writing + (consumers.size() == 1 ? ", single consumer" : ", multiple consumers");
+}
+
+void list_uses(const Trace& trace, const Accesses& all, diagnosis::Effect& shown) {
+  std::map<std::tuple<std::string, std::pair<FunctionId, int>, bool>, Accesses> alike;
+  for (const Access* access : all)
+    alike[{access->part, trace.code.line_of(access->stack), access->writes}].push_back(access);
+  std::vector<Accesses> uses;
+  uses.reserve(alike.size());
+  for (auto& [key, own] : alike) uses.push_back(std::move(own));
+  std::ranges::stable_sort(uses, std::greater(), &Accesses::size);
+  uses.resize(std::min(uses.size(), most_uses));
+  std::ranges::stable_sort(uses, {}, [](const Accesses& own) { return own.front()->address; });
+  for (const Accesses& own : uses) {
+    std::set<int> locations;
+    for (const Access* access : own) locations.insert(static_cast<int>(access->location.index));
+    shown.uses.push_back({trace.code.describe(own.front()->stack),
+                          own.front()->part,
+                          {locations.begin(), locations.end()},
+                          own.front()->writes});
+  }
+}
+
+void conclude_sharing(const Scene& scene, Story& story, std::vector<Candidate>& candidates) {
+  const Trace& trace = scene.trace;
+  const bool is_true = story.shown.kind == "true_sharing";
+  Accesses all;
+  std::uint64_t least_apart = line_bytes;
+  for (const auto& [key, line] : by_line(trace)) {
+    if (std::ranges::count(line, story.object, &Access::object) == 0) continue;
+    all.insert(all.end(), line.begin(), line.end());
+    for (std::size_t i = 1; i < line.size(); ++i) {
+      const auto [low, high] = std::minmax(line[i - 1]->address, line[i]->address);
+      if (line[i - 1]->location != line[i]->location && low < high) least_apart = std::min(least_apart, high - low);
+    }
+  }
+  std::ranges::stable_sort(all, {}, &Access::time);
+  story.shown.pattern = name_pattern(all, is_true);
+  list_uses(trace, all, story.shown);
+  if (scene.is_negligible(story.group.cost)) return;
+
+  Candidate candidate = candidate_from(scene, "sharing", story);
+  for (const auto& [id, time] : story.group.waiters)
+    candidate.fix.time_factors[id] = std::max(
+        1 - ratio(time, time_in(scene.profiles[id], {Nature::work, Nature::spin, Nature::sync, Nature::faults})), 0.02);
+  candidate.gain = scene.replay->gain_of(candidate.fix);
+  const diagnosis::Effect::Link& first = story.shown.links.front();
+  const auto [part, other_part] = std::minmax(first.part, first.cause_part);
+  const bool is_one_object =
+      std::ranges::all_of(all, [&](const Access* access) { return access->object == story.object; });
+  candidate.words = {{"pattern", story.shown.pattern}, {"first-part", part}, {"other-part", other_part}};
+  if (trace.objects[story.object].type == "variable" && (is_true || !is_one_object))
+    candidate.words["part"] = part == other_part || is_true ? first.part : part + ", " + other_part;
+  candidate.measures.merge(Measures{{"is-true", is_true ? 1 : 0},
+                                    {"bytes-apart", static_cast<double>(least_apart)},
+                                    {"is-one-object", is_one_object ? 1 : 0}});
+  candidates.push_back(std::move(candidate));
+}
+
+}  // namespace
+
+const Effect line_transfers{explain_sharing, conclude_sharing};
+
+}  // namespace culprit::analysis

@@ -1,0 +1,94 @@
+#include "record/memory/access_filter.hpp"
+
+#include <algorithm>
+
+namespace culprit::record {
+namespace {
+
+constexpr std::size_t most_lines = 1U << 16U;
+constexpr std::size_t most_waiting = 4;
+/// Uses of a line that are further apart have nothing to do with one another.
+constexpr Ns longest_memory = 100 * millisecond;
+constexpr unsigned region_bits = 21;
+constexpr std::int64_t pages_in_region = 512;
+
+}  // namespace
+
+void AccessFilter::add(const wire::SampleRow& sample, const StackTable::Frame& leaf, const wire::Registers& registers,
+                       std::uint32_t core) {
+  const bool is_fault = sample.kind == wire::SampleKind::faults;
+  // What a runtime shares is its synchronisation, which is explained as waiting.
+  if (leaf.module == nullptr ||
+      (!is_fault && (sample.kind != wire::SampleKind::running || leaf.module->purpose != symbols::Purpose::program)))
+    return;
+  Place& place =
+      places_[leaf.address ^ std::uint64_t{leaf.module->id} << 44U ^ (is_fault ? std::uint64_t{1} << 63U : 0)];
+  // Most addresses are sampled only once or twice, and are not worth decoding.
+  if (++place.samples == (is_fault ? 1 : 3))
+    place.operands = (is_fault ? symbols::operands_at : symbols::operands_near)(*leaf.module->binary, leaf.address);
+  wire::AccessRow row{
+      sample.time_ns, sample.process, sample.thread, sample.stack, sample.weight, 0, 0, wire::faults, core};
+  for (const symbols::Operand& operand : place.operands) {
+    if (is_fault && row.object != 0 && !operand.writes) continue;
+    row.object = operand.address(registers, registers[wire::program_counter] - leaf.address);
+    if (is_fault || row.object < 4096 || row.object >> 47U != 0) continue;
+    std::tie(row.size, row.weight) = std::pair(operand.size, operand.stalls ? sample.weight : 0);
+    row.flags = (operand.reads ? wire::reads : 0) | (operand.writes ? wire::writes : 0) |
+                (operand.is_atomic ? wire::is_atomic : 0);
+    add_access(row);
+  }
+  if (is_fault && row.object >= 4096 && row.object >> 47U == 0) add_fault(row);
+}
+
+void AccessFilter::add_fault(wire::AccessRow row) {
+  if (faults_.size() > most_lines) faults_.clear();
+  std::int64_t& before = faults_[row.object >> region_bits ^ std::uint64_t{row.process} << 32U];
+  const Owners::Block* block = owners_.block_at(row.process, row.object, row.time_ns);
+  // A timer's sample stands for the faults of a long stretch, which were not all here.
+  if (before > pages_in_region + 1 || (block != nullptr && block->replaces_another)) row.flags |= wire::faults_again;
+  before += std::min(row.weight, pages_in_region);
+  keep(row);
+}
+
+void AccessFilter::add_access(const wire::AccessRow& row) {
+  if (lines_.size() > most_lines)
+    std::erase_if(lines_, [&](const auto& entry) {
+      return !entry.second.is_contended || entry.second.seen_ns < row.time_ns - longest_memory;
+    });
+  const std::uint64_t identity = spaces_.identify_known(row.process, row.object);
+  Line& line = lines_[identity / wire::line_bytes ^
+                      ((identity & wire::global_object) != 0 ? 0 : std::uint64_t{row.process} << 41U)];
+  if (row.time_ns - line.seen_ns > longest_memory) line = {};
+  line.seen_ns = std::max(line.seen_ns, row.time_ns);
+  const auto conflicts = [&](const wire::AccessRow& other) {
+    return other.thread != row.thread && ((other.flags | row.flags) & wire::writes) != 0;
+  };
+  if (line.is_contended || std::ranges::any_of(line.waiting, conflicts)) {
+    line.is_contended = true;
+    for (const wire::AccessRow& earlier : std::exchange(line.waiting, {})) keep(earlier);
+    return keep(row);
+  }
+  // One core's samples are read before the next one's, so enough must wait for those.
+  if (line.waiting.size() == most_waiting * 16)
+    line.waiting.erase(line.waiting.begin(), line.waiting.begin() + most_waiting);
+  line.waiting.push_back(row);
+}
+
+void AccessFilter::keep(wire::AccessRow row) {
+  const Owners::Block* block = owners_.block_at(row.process, row.object, row.time_ns);
+  // A child has what its parent had allocated.
+  if (const auto [parent, forked_ns] = spaces_.parent_of(row.process); block == nullptr && parent != 0)
+    block = owners_.block_at(parent, row.object, forked_ns);
+  if (block != nullptr) {
+    std::tie(row.owner, row.offset, row.block_bytes) =
+        std::tuple(block->stack, row.object - block->record.address, block->record.size);
+  } else if ((row.flags & wire::faults) == 0) {
+    owners_.ask_about_frame(row.process, row.object, row.time_ns);
+  }
+  if ((row.flags & wire::faults) != 0) row.object = row.owner != 0 ? 0 : row.object;
+  if ((row.flags & wire::faults) == 0) contended_ += row.weight;
+  row.object = enrol_(row.process, row.object, row.time_ns);
+  rows_.accesses.push_back(row);
+}
+
+}  // namespace culprit::record

@@ -1,0 +1,53 @@
+#pragma once
+
+// Carnival's filter, for memory. Of what samples were using, it keeps the cache lines that one thread writes and
+// another uses, and the pages that fault. So a program that shares nothing adds nothing to its recording.
+
+#include <functional>
+
+#include "record/memory/owners.hpp"
+#include "symbols/operands.hpp"
+
+namespace culprit::record {
+
+class AccessFilter {
+ public:
+  /// Gives the number that stands for an address in the recording, and sees to it that a variable there is named.
+  using Register = std::function<std::uint64_t(std::uint32_t process, std::uint64_t address, Ns time_ns)>;
+
+  AccessFilter(AddressSpaces& spaces, Owners& owners, wire::Rows& rows, Register enrol)
+      : spaces_(spaces), owners_(owners), rows_(rows), enrol_(std::move(enrol)) {}
+
+  /// `leaf` is the sample's innermost frame, and `core` is as in AccessRow.
+  void add(const wire::SampleRow& sample, const StackTable::Frame& leaf, const wire::Registers& registers,
+           std::uint32_t core);
+
+  /// The time of the samples on contended lines.
+  [[nodiscard]] Ns contended() const { return contended_; }
+
+ private:
+  struct Line {
+    std::vector<wire::AccessRow> waiting;  ///< The latest, until it turns out to be contended.
+    bool is_contended = false;
+    Ns seen_ns = 0;
+  };
+  struct Place {
+    int samples = 0;
+    std::vector<symbols::Operand> operands;
+  };
+
+  void add_fault(wire::AccessRow row);
+  void add_access(const wire::AccessRow& row);
+  void keep(wire::AccessRow row);
+
+  AddressSpaces& spaces_;
+  Owners& owners_;
+  wire::Rows& rows_;
+  Register enrol_;
+  std::unordered_map<std::uint64_t, Place> places_;
+  std::unordered_map<std::uint64_t, Line> lines_;
+  std::unordered_map<std::uint64_t, std::int64_t> faults_;  ///< In each 2 MB.
+  Ns contended_ = 0;
+};
+
+}  // namespace culprit::record

@@ -1,0 +1,89 @@
+#include "record/memory/owners.hpp"
+
+#include <fmt/format.h>
+
+namespace culprit::record {
+namespace {
+
+constexpr std::size_t most_blocks = 20'000;
+constexpr std::size_t most_frames = 50'000;
+constexpr std::size_t most_asked = 4096;
+/// How many blocks that start below an address are tried, since a small one may lie inside a large one.
+constexpr int most_tried = 64;
+
+std::uint64_t site_of(const wire::AllocationRecord& record) { return record.caller ^ record.stack << 20U; }
+
+}  // namespace
+
+void Owners::add(std::uint32_t process, const wire::AllocationRecord& record, std::span<const std::byte> stack) {
+  const Place place(process, record.address);
+  for (auto [same, end] = blocks_.equal_range(place); same != end;) {
+    Block& block = same->second;
+    if (block.record.time_ns <= record.time_ns && block.freed_ns > record.time_ns) {
+      block.freed_ns = record.time_ns;
+      freeing_sites_.emplace(process, site_of(block.record));
+    }
+    // Samples come at most a moment after their time.
+    same = block.freed_ns < record.time_ns - second / 4 ? blocks_.erase(same) : std::next(same);
+  }
+  if (record.size == 0) return;
+  if (blocks_.size() >= most_blocks)
+    std::erase_if(blocks_, [&](const auto& entry) { return entry.second.freed_ns < record.time_ns; });
+  if (blocks_.size() >= most_blocks * 9 / 10)
+    std::erase_if(blocks_, [&, count = 0](const auto& entry) mutable {
+      return entry.second.stack == 0 && entry.second.record.size < 4096 && ++count % 2 == 0;
+    });
+  if (blocks_.size() < most_blocks)
+    blocks_.emplace(place, Block{record, {stack.begin(), stack.end()}})->second.replaces_another =
+        freeing_sites_.contains({process, site_of(record)});
+}
+
+const Owners::Block* Owners::block_at(std::uint32_t process, std::uint64_t address, Ns time_ns) {
+  auto entry = blocks_.upper_bound({process, address});
+  for (int tried = 0; tried < most_tried && entry != blocks_.begin() && (--entry)->first.first == process;) {
+    Block& block = entry->second;
+    const wire::AllocationRecord& record = block.record;
+    if (time_ns < record.time_ns || time_ns > block.freed_ns) continue;
+    ++tried;
+    if (address - record.address >= record.size) continue;
+    if (block.stack == 0)
+      block.stack = stacks_.of_call(process, record.time_ns, record.wrapper, caller_of(record, block.stack_bytes));
+    return &block;
+  }
+  return nullptr;
+}
+
+void Owners::add_frames(std::uint32_t process, Ns time_ns) {
+  for (const StackTable::Frame& frame : stacks_.frames()) {
+    if (frame.module == nullptr || frame.module->purpose != symbols::Purpose::program || frame.place.end == 0 ||
+        frames_.size() >= most_frames)
+      continue;
+    auto& uses = frames_[{process, frame.place.end}];
+    if (uses.size() >= 8) uses.erase(std::next(uses.begin()));
+    uses[time_ns] = frame;
+  }
+}
+
+void Owners::ask_about_frame(std::uint32_t process, std::uint64_t address, Ns time_ns) {
+  std::pair<Ns, const StackTable::Frame*> latest{0, nullptr};
+  auto entry = frames_.upper_bound({process, address});
+  for (int tried = 0; tried < most_tried && entry != frames_.end() && entry->first.first == process; ++tried, ++entry) {
+    for (const auto& [time, frame] : entry->second) {
+      if (time <= time_ns && time > latest.first && address >= frame.place.stack_pointer) latest = {time, &frame};
+    }
+  }
+  if (latest.second != nullptr && asked_.size() < most_asked) asked_.try_emplace({process, address}, *latest.second);
+}
+
+void Owners::name_locals(wire::Rows& rows) {
+  std::map<const Module*, symbols::Symbolizer> names;
+  for (const auto& [place, frame] : std::exchange(asked_, {})) {
+    symbols::Symbolizer& own = names.try_emplace(frame.module, frame.module->binary, true).first->second;
+    const std::string name = own.local_at(frame.address, frame.place, place.second);
+    rows.objects.push_back(
+        {place.first, place.second, wire::ObjectKind::memory,
+         !name.empty() ? name : fmt::format("a local variable of {}", own.frames_at(frame.address).back().function)});
+  }
+}
+
+}  // namespace culprit::record

@@ -1,0 +1,36 @@
+#pragma once
+
+// Which memory a sample was using, from its registers and the code around it.
+
+#include <cstdint>
+#include <vector>
+
+#include "symbols/binary.hpp"
+#include "wire/x86_64.hpp"
+
+namespace culprit::symbols {
+
+struct Operand {
+  int base = -1;  ///< Registers by DWARF number, or -1.
+  int index = -1;
+  int scale = 0;
+  std::int64_t displacement = 0;
+  bool is_in_module = false;  ///< Then the displacement is an address before relocation.
+  std::uint32_t size = 0;
+  bool reads = false, writes = false, is_atomic = false;
+  bool stalls = false;  ///< The sample's time is this one's.
+
+  [[nodiscard]] std::uint64_t address(const wire::Registers& registers, std::uint64_t bias) const {
+    return displacement + (is_in_module ? bias : 0) + (base >= 0 ? registers[base] : 0) +
+           (index >= 0 ? registers[index] * scale : 0);
+  }
+};
+
+/// An interrupt waits for the instruction that holds the core up, so a sample falls just after it. Also gives the
+/// writes nearby, which seldom stall. Only operands whose registers still have their values are given.
+std::vector<Operand> operands_near(const Binary& binary, std::uint64_t address);
+
+/// Those of the instruction itself, which is where a page fault is.
+std::vector<Operand> operands_at(const Binary& binary, std::uint64_t address);
+
+}  // namespace culprit::symbols

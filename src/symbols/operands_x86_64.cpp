@@ -1,0 +1,116 @@
+#include <algorithm>
+
+#include "symbols/instruction_x86_64.hpp"
+#include "symbols/operands.hpp"
+
+namespace culprit::symbols {
+namespace {
+
+constexpr std::uint64_t look_back_bytes = 48;
+constexpr std::size_t neighbours = 5;
+constexpr std::size_t longest_skid = 2;
+
+int number_of(ZydisRegister name) {
+  constexpr std::array order{ZYDIS_REGISTER_RAX, ZYDIS_REGISTER_RDX, ZYDIS_REGISTER_RCX, ZYDIS_REGISTER_RBX,
+                             ZYDIS_REGISTER_RSI, ZYDIS_REGISTER_RDI, ZYDIS_REGISTER_RBP, ZYDIS_REGISTER_RSP,
+                             ZYDIS_REGISTER_R8,  ZYDIS_REGISTER_R9,  ZYDIS_REGISTER_R10, ZYDIS_REGISTER_R11,
+                             ZYDIS_REGISTER_R12, ZYDIS_REGISTER_R13, ZYDIS_REGISTER_R14, ZYDIS_REGISTER_R15};
+  const auto* found = std::ranges::find(order, name);
+  return found == order.end() ? -1 : static_cast<int>(found - order.begin());
+}
+
+/// As bits by DWARF number.
+unsigned registers_written(const Instruction& one) {
+  unsigned written = 0;
+  for (const ZydisDecodedOperand& operand : one.operands()) {
+    const int number = operand.type == ZYDIS_OPERAND_TYPE_REGISTER ? number_of(whole(operand.reg.value)) : -1;
+    if (number >= 0 && (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0) written |= 1U << number;
+  }
+  return written;
+}
+
+bool ends_block(const Instruction& one) {
+  return one.is(ZYDIS_CATEGORY_CALL) || one.is(ZYDIS_CATEGORY_RET) || one.is(ZYDIS_CATEGORY_UNCOND_BR);
+}
+
+/// Without those on the thread's own stack or in its own storage, and those that need a register in `changed`.
+std::vector<Operand> operands_of(const Instruction& one, unsigned changed) {
+  std::vector<Operand> all;
+  for (const ZydisDecodedOperand& operand : one.operands()) {
+    const auto& memory = operand.mem;
+    if (operand.type != ZYDIS_OPERAND_TYPE_MEMORY || memory.type != ZYDIS_MEMOP_TYPE_MEM ||
+        memory.segment == ZYDIS_REGISTER_FS || one.decoded.mnemonic == ZYDIS_MNEMONIC_NOP ||
+        (memory.base == ZYDIS_REGISTER_RSP && memory.index == ZYDIS_REGISTER_NONE))
+      continue;
+    const bool is_relative = memory.base == ZYDIS_REGISTER_RIP;
+    const Operand found{
+        number_of(memory.base),
+        number_of(memory.index),
+        memory.scale,
+        memory.disp.value + (is_relative ? static_cast<std::int64_t>(one.end()) : 0),
+        is_relative,
+        operand.size / 8U,
+        (operand.actions & ZYDIS_OPERAND_ACTION_MASK_READ) != 0,
+        (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0,
+        (one.decoded.attributes & ZYDIS_ATTRIB_HAS_LOCK) != 0 || one.decoded.mnemonic == ZYDIS_MNEMONIC_XCHG};
+    const auto is_stale = [&](int number) { return number >= 0 && (changed >> number & 1U) != 0; };
+    if (!is_stale(found.base) && !is_stale(found.index)) all.push_back(found);
+  }
+  return all;
+}
+
+/// Decoding from anywhere soon falls into step, which shows in its landing on the address. The nearest comes first.
+std::vector<Instruction> before(const Binary& binary, std::uint64_t address) {
+  const std::string code = binary.bytes_at(address - look_back_bytes, look_back_bytes);
+  for (std::size_t first = 0; code.size() == look_back_bytes && first < look_back_bytes / 2; ++first) {
+    std::vector<Instruction> path;
+    std::size_t at = first;
+    while (const auto one = Instruction::decode(std::string_view(code).substr(at), address - look_back_bytes + at))
+      at += path.emplace_back(*one).decoded.length;
+    if (at == look_back_bytes) return {path.rbegin(), path.rend()};
+  }
+  return {};
+}
+
+bool is_same_place(const Operand& a, const Operand& b) {
+  return a.base == b.base && a.index == b.index && a.scale == b.scale && a.displacement == b.displacement;
+}
+
+}  // namespace
+
+std::vector<Operand> operands_near(const Binary& binary, std::uint64_t address) {
+  std::vector<Operand> all;
+  const auto add = [&](Operand operand, bool stalls) {
+    // A load and a store of one place are one update.
+    const auto same = std::ranges::find_if(all, [&](const Operand& other) { return is_same_place(operand, other); });
+    if (same == all.end()) operand.stalls = stalls && std::ranges::none_of(all, &Operand::stalls);
+    if (same == all.end()) return all.push_back(operand);
+    same->reads |= operand.reads;
+    same->writes |= operand.writes;
+    same->is_atomic |= operand.is_atomic;
+  };
+  unsigned changed = 0;
+  const std::vector<Instruction> earlier = before(binary, address);
+  for (std::size_t i = 0; i < std::min(earlier.size(), neighbours) && !ends_block(earlier[i]); ++i) {
+    changed |= registers_written(earlier[i]);
+    for (const Operand& operand : operands_of(earlier[i], changed)) add(operand, i < longest_skid);
+  }
+  changed = 0;
+  const std::string code = binary.bytes_at(address, look_back_bytes);
+  for (std::size_t i = 0, at = 0; i < neighbours; ++i) {
+    const auto one = Instruction::decode(std::string_view(code).substr(at), address + at);
+    if (!one || ends_block(*one)) break;
+    for (const Operand& operand : operands_of(*one, changed)) add(operand, i == 0);
+    changed |= registers_written(*one);
+    at += one->decoded.length;
+  }
+  std::erase_if(all, [](const Operand& operand) { return !operand.stalls && !operand.writes; });
+  return all;
+}
+
+std::vector<Operand> operands_at(const Binary& binary, std::uint64_t address) {
+  const auto one = Instruction::decode(binary.bytes_at(address, 16), address);
+  return one ? operands_of(*one, 0) : std::vector<Operand>();
+}
+
+}  // namespace culprit::symbols
