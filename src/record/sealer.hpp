@@ -49,7 +49,8 @@ class Sealer {
   AddressSpaces spaces_;
   StackTable stacks_;
   Owners owners_{stacks_};
-  AccessFilter accesses_{spaces_, owners_, rows_, [this](auto... arguments) { return object_at(arguments...); }};
+  AccessFilter accesses_{spaces_, stacks_, owners_, rows_,
+                         [this](auto... arguments) { return object_at(arguments...); }};
   bool live_;
   std::unordered_map<std::uint32_t, ThreadStacks> thread_stacks_;
   std::unordered_map<std::uint64_t, std::uint64_t> objects_;

@@ -34,6 +34,9 @@ class StackTable {
   /// The stack with one more frame inside.
   std::uint32_t push(std::uint32_t stack, std::uint32_t module, std::uint64_t address);
 
+  /// The stack that was unwound last, without its innermost frame.
+  std::uint32_t callers() { return intern(1); }
+
   /// Fills in the sample's stack and, unless it is for faults, its kind.
   void describe(wire::SampleRow& sample, const symbols::Snapshot& snapshot);
 

@@ -79,14 +79,22 @@ void trace_values(const Instruction& instruction, std::map<Place, std::set<Place
   for (const Place& result : results) origins[result] = sources;
 }
 
-/// Whether any value in the loop depends on its own earlier value, as a counter, a sum or a chased pointer does.
-bool makes_progress(const std::vector<Instruction>& loop) {
+/// The values in the loop that depend on their own earlier values, as a counter, a sum or a chased pointer does.
+std::set<Place> progress_in(const std::vector<Instruction>& loop) {
   std::map<Place, std::set<Place>> origins;
+  std::set<Place> changing;
   for (int round = 0; round < 4; ++round) {
     for (const Instruction& instruction : loop) trace_values(instruction, origins);
-    if (std::ranges::any_of(origins, [](const auto& entry) { return entry.second.contains(entry.first); })) return true;
+    for (const auto& [place, sources] : origins) {
+      if (sources.contains(place)) changing.insert(place);
+    }
   }
-  return false;
+  return changing;
+}
+
+/// A leaf function keeps these below the stack pointer, where no sample sees them change.
+bool is_local(const Place& place) {
+  return (place.first == ZYDIS_REGISTER_RBP || place.first == ZYDIS_REGISTER_RSP) && place.second.value_or(0) < 0;
 }
 
 }  // namespace
@@ -105,7 +113,9 @@ LoopKind judge_loop(const Binary& binary, std::uint64_t address) {
   if (!is_loop || std::ranges::any_of(path, calls_out)) return LoopKind::unclear;
   const bool pauses =
       std::ranges::any_of(path, [](const Instruction& i) { return i.decoded.mnemonic == ZYDIS_MNEMONIC_PAUSE; });
-  return pauses || !makes_progress(path) ? LoopKind::spins : LoopKind::unclear;
+  const std::set<Place> changing = progress_in(path);
+  if (pauses || changing.empty()) return LoopKind::spins;
+  return std::ranges::any_of(changing, is_local) ? LoopKind::computes : LoopKind::unclear;
 }
 
 }  // namespace culprit::symbols

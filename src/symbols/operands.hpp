@@ -19,6 +19,7 @@ struct Operand {
   std::uint32_t size = 0;
   bool reads = false, writes = false, is_atomic = false;
   bool stalls = false;  ///< The sample's time is this one's.
+  std::uint64_t instruction = 0;
 
   [[nodiscard]] std::uint64_t address(const wire::Registers& registers, std::uint64_t bias) const {
     return displacement + (is_in_module ? bias : 0) + (base >= 0 ? registers[base] : 0) +

@@ -57,9 +57,12 @@ double saved_share(const trace::Host& host, const Access& access, double stalled
 bool are_on_one_core(const Trace& trace, const Access& a, const Access& b) {
   const trace::Location& one = trace.locations[a.location];
   const trace::Location& other = trace.locations[b.location];
-  return (a.core != 0 && a.core == b.core) ||
-         (one.cores == 1 && other.cores == 1 && one.first_core == other.first_core) ||
-         trace.hosts[trace.process_of(a.location).host].cores == 1;
+  const trace::Process& process = trace.process_of(a.location);
+  if ((a.core != 0 && a.core == b.core) || trace.hosts[process.host].cores == 1) return true;
+  if (one.cores > 1 || other.cores > 1) return false;
+  // A thread whose affinity was never read has its process's.
+  return one.cores == other.cores && one.cores == 1 ? one.first_core == other.first_core
+                                                    : process.cores == 1 && one.process == other.process;
 }
 
 /// Whether different threads use the same bytes. Two samples of one address are then often from two threads, however

@@ -28,6 +28,7 @@ void AccessFilter::add(const wire::SampleRow& sample, const StackTable::Frame& l
     place.operands = (is_fault ? symbols::operands_at : symbols::operands_near)(*leaf.module->binary, leaf.address);
   wire::AccessRow row{
       sample.time_ns, sample.process, sample.thread, sample.stack, sample.weight, 0, 0, wire::faults, core};
+  if (!is_fault && !place.operands.empty()) row.stack = stacks_.callers();
   for (const symbols::Operand& operand : place.operands) {
     if (is_fault && row.object != 0 && !operand.writes) continue;
     row.object = operand.address(registers, registers[wire::program_counter] - leaf.address);
@@ -35,7 +36,7 @@ void AccessFilter::add(const wire::SampleRow& sample, const StackTable::Frame& l
     std::tie(row.size, row.weight) = std::pair(operand.size, operand.stalls ? sample.weight : 0);
     row.flags = (operand.reads ? wire::reads : 0) | (operand.writes ? wire::writes : 0) |
                 (operand.is_atomic ? wire::is_atomic : 0);
-    add_access(row);
+    add_access({row, leaf.module->id, operand.instruction});
   }
   if (is_fault && row.object >= 4096 && row.object >> 47U == 0) add_fault(row);
 }
@@ -50,7 +51,8 @@ void AccessFilter::add_fault(wire::AccessRow row) {
   keep(row);
 }
 
-void AccessFilter::add_access(const wire::AccessRow& row) {
+void AccessFilter::add_access(const Seen& seen) {
+  const wire::AccessRow& row = seen.row;
   if (lines_.size() > most_lines)
     std::erase_if(lines_, [&](const auto& entry) {
       return !entry.second.is_contended || entry.second.seen_ns < row.time_ns - longest_memory;
@@ -60,18 +62,23 @@ void AccessFilter::add_access(const wire::AccessRow& row) {
                       ((identity & wire::global_object) != 0 ? 0 : std::uint64_t{row.process} << 41U)];
   if (row.time_ns - line.seen_ns > longest_memory) line = {};
   line.seen_ns = std::max(line.seen_ns, row.time_ns);
-  const auto conflicts = [&](const wire::AccessRow& other) {
-    return other.thread != row.thread && ((other.flags | row.flags) & wire::writes) != 0;
+  const auto conflicts = [&](const Seen& other) {
+    return other.row.thread != row.thread && ((other.row.flags | row.flags) & wire::writes) != 0;
   };
   if (line.is_contended || std::ranges::any_of(line.waiting, conflicts)) {
     line.is_contended = true;
-    for (const wire::AccessRow& earlier : std::exchange(line.waiting, {})) keep(earlier);
-    return keep(row);
+    for (const Seen& earlier : std::exchange(line.waiting, {})) keep(earlier);
+    return keep(seen);
   }
   // One core's samples are read before the next one's, so enough must wait for those.
   if (line.waiting.size() == most_waiting * 16)
     line.waiting.erase(line.waiting.begin(), line.waiting.begin() + most_waiting);
-  line.waiting.push_back(row);
+  line.waiting.push_back(seen);
+}
+
+void AccessFilter::keep(Seen seen) {
+  seen.row.stack = stacks_.push(seen.row.stack, seen.module, seen.instruction);
+  keep(seen.row);
 }
 
 void AccessFilter::keep(wire::AccessRow row) {

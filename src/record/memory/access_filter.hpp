@@ -15,10 +15,11 @@ class AccessFilter {
   /// Gives the number that stands for an address in the recording, and sees to it that a variable there is named.
   using Register = std::function<std::uint64_t(std::uint32_t process, std::uint64_t address, Ns time_ns)>;
 
-  AccessFilter(AddressSpaces& spaces, Owners& owners, wire::Rows& rows, Register enrol)
-      : spaces_(spaces), owners_(owners), rows_(rows), enrol_(std::move(enrol)) {}
+  AccessFilter(AddressSpaces& spaces, StackTable& stacks, Owners& owners, wire::Rows& rows, Register enrol)
+      : spaces_(spaces), stacks_(stacks), owners_(owners), rows_(rows), enrol_(std::move(enrol)) {}
 
-  /// `leaf` is the sample's innermost frame, and `core` is as in AccessRow.
+  /// The sample's stack must be the one that was unwound last. `leaf` is its innermost frame, and `core` is as in
+  /// AccessRow.
   void add(const wire::SampleRow& sample, const StackTable::Frame& leaf, const wire::Registers& registers,
            std::uint32_t core);
 
@@ -26,8 +27,14 @@ class AccessFilter {
   [[nodiscard]] Ns contended() const { return contended_; }
 
  private:
+  /// The row's stack is that of the callers. The instruction is put on it only if the row is kept.
+  struct Seen {
+    wire::AccessRow row;
+    std::uint32_t module;
+    std::uint64_t instruction;
+  };
   struct Line {
-    std::vector<wire::AccessRow> waiting;  ///< The latest, until it turns out to be contended.
+    std::vector<Seen> waiting;  ///< The latest, until it turns out to be contended.
     bool is_contended = false;
     Ns seen_ns = 0;
   };
@@ -37,10 +44,12 @@ class AccessFilter {
   };
 
   void add_fault(wire::AccessRow row);
-  void add_access(const wire::AccessRow& row);
+  void add_access(const Seen& seen);
+  void keep(Seen seen);
   void keep(wire::AccessRow row);
 
   AddressSpaces& spaces_;
+  StackTable& stacks_;
   Owners& owners_;
   wire::Rows& rows_;
   Register enrol_;

@@ -145,17 +145,16 @@ class Visit {
   std::int64_t begin_ns_ = 0;
 };
 
-Thread* outermost(void* handle) {
+Thread* outermost(const Origin& origin, void* handle) {
   Thread* thread = handle != nullptr ? recorder_for(wire::transactions) : nullptr;
   // After an exception or a longjmp out of a callback, the call that was outermost is deeper than this one.
-  return thread != nullptr && thread->transactions.call_site <= address_of(__builtin_frame_address(0)) + 512 ? thread
-                                                                                                             : nullptr;
+  return thread != nullptr && thread->transactions.call_site < origin.stack ? thread : nullptr;
 }
 
 /// Resetting a statement ends the transaction that it began by itself.
 [[gnu::always_inline]] inline int end_statement(const Origin& origin, Function function, void* statement) {
   const Table& table = sqlite.of(origin.caller);
-  Thread* thread = outermost(statement);
+  Thread* thread = outermost(origin, statement);
   void* connection = thread != nullptr ? call<void*>(table, db_handle, statement) : nullptr;
   // Finalizing may free a connection that was closed already, so it is not looked at afterwards.
   Open* open = connection != nullptr ? find_open(*thread, address_of(connection)) : nullptr;
@@ -170,7 +169,7 @@ template <class... Arguments>
 [[gnu::always_inline]] inline int compile(const Origin& origin, Function function, void* connection,
                                           Arguments... arguments) {
   const Table& table = sqlite.of(origin.caller);
-  Thread* thread = outermost(connection);
+  Thread* thread = outermost(origin, connection);
   if (thread == nullptr) return call(table, function, connection, arguments...);
   Visit visit(*thread, origin, table, connection);
   const int result = call(table, function, connection, arguments...);
@@ -214,7 +213,7 @@ void note_busy(Thread& thread, std::int64_t from_ns) {
 CULPRIT_EXPORT int sqlite3_step(void* statement) {
   const Origin origin = CULPRIT_HERE;
   const Table& table = sqlite.of(origin.caller);
-  Thread* thread = outermost(statement);
+  Thread* thread = outermost(origin, statement);
   if (thread == nullptr) return call(table, step, statement);
   Visit visit(*thread, origin, table, call<void*>(table, db_handle, statement));
   const int result = call(table, step, statement);
@@ -225,7 +224,7 @@ CULPRIT_EXPORT int sqlite3_step(void* statement) {
 CULPRIT_EXPORT int sqlite3_exec(void* connection, const char* sql, void* callback, void* argument, char** message) {
   const Origin origin = CULPRIT_HERE;
   const Table& table = sqlite.of(origin.caller);
-  Thread* thread = outermost(connection);
+  Thread* thread = outermost(origin, connection);
   if (thread == nullptr) return call(table, exec, connection, sql, callback, argument, message);
   Visit visit(*thread, origin, table, connection);
   const int changes = call(table, total_changes, connection);
