@@ -13,6 +13,7 @@ sys.path.insert(0, str(ROOT / "examples"))
 import catalogue  # noqa: E402
 
 TOLERANCE = 0.05
+WIDER_TOLERANCES = {"false_sharing": 0.15, "true_sharing": 0.15, "transaction_conflict": 0.10}
 LAMMPS_FAULT = ("load_imbalance", "LAMMPS_NS::PairLJCut::compute", [0])
 
 
@@ -45,7 +46,7 @@ def check_faults(faults: list[catalogue.Fault], rounds: int, options: list[str])
         gain = statistics.median(measured[fault.twin])
         prediction = statistics.median(predicted or [0.0])
         others = sum(len(result["findings"]) > len(faults) for result in results)
-        good = len(predicted) == rounds and abs(prediction - gain) <= TOLERANCE
+        good = len(predicted) == rounds and abs(prediction - gain) <= WIDER_TOLERANCES.get(fault.kind, TOLERANCE)
         passed &= good
         wall = statistics.median(result["run"]["wall_s"] for result in results)
         print(

@@ -6,8 +6,10 @@
 namespace culprit::symbols {
 namespace {
 
-constexpr std::uint64_t look_back_bytes = 48;
+constexpr std::uint64_t look_back_bytes = 96;
 constexpr std::size_t neighbours = 5;
+/// Further away than the neighbours, only other uses of the stalled access's object count.
+constexpr std::size_t furthest = 18;
 constexpr std::size_t longest_skid = 2;
 
 int number_of(ZydisRegister name) {
@@ -82,7 +84,12 @@ bool is_same_place(const Operand& a, const Operand& b) {
 
 std::vector<Operand> operands_near(const Binary& binary, std::uint64_t address) {
   std::vector<Operand> all;
-  const auto add = [&](Operand operand, bool stalls) {
+  const auto add = [&](Operand operand, std::size_t distance, bool stalls) {
+    const auto is_kin = [&](const Operand& other) {
+      return other.stalls && other.base == operand.base && other.index == operand.index &&
+             std::abs(other.displacement - operand.displacement) < 128;
+    };
+    if (distance >= neighbours && std::ranges::none_of(all, is_kin)) return;
     // A load and a store of one place are one update.
     const auto same = std::ranges::find_if(all, [&](const Operand& other) { return is_same_place(operand, other); });
     if (same == all.end()) operand.stalls = stalls && std::ranges::none_of(all, &Operand::stalls);
@@ -93,16 +100,16 @@ std::vector<Operand> operands_near(const Binary& binary, std::uint64_t address) 
   };
   unsigned changed = 0;
   const std::vector<Instruction> earlier = before(binary, address);
-  for (std::size_t i = 0; i < std::min(earlier.size(), neighbours) && !ends_block(earlier[i]); ++i) {
+  for (std::size_t i = 0; i < std::min(earlier.size(), furthest) && !ends_block(earlier[i]); ++i) {
     changed |= registers_written(earlier[i]);
-    for (const Operand& operand : operands_of(earlier[i], changed)) add(operand, i < longest_skid);
+    for (const Operand& operand : operands_of(earlier[i], changed)) add(operand, i, i < longest_skid);
   }
   changed = 0;
   const std::string code = binary.bytes_at(address, look_back_bytes);
-  for (std::size_t i = 0, at = 0; i < neighbours; ++i) {
+  for (std::size_t i = 0, at = 0; i < furthest; ++i) {
     const auto one = Instruction::decode(std::string_view(code).substr(at), address + at);
     if (!one || ends_block(*one)) break;
-    for (const Operand& operand : operands_of(*one, changed)) add(operand, i == 0);
+    for (const Operand& operand : operands_of(*one, changed)) add(operand, i, i == 0);
     changed |= registers_written(*one);
     at += one->decoded.length;
   }

@@ -40,6 +40,15 @@ TEST(Recording, OfVersion1OpensWhole) {
   EXPECT_EQ(diagnosis.findings[1].cause.function, "sort_bucket");
 }
 
+TEST(Recording, OfVersion2OpensWhole) {
+  const auto diagnosis = solver::diagnose(
+      {.recording = Path(CULPRIT_FIXTURES) / "recording-v2", .knowledge = solver::knowledge_files(CULPRIT_KNOWLEDGE)});
+  EXPECT_TRUE(diagnosis.run.complete);
+  ASSERT_EQ(diagnosis.findings.size(), 1U);
+  EXPECT_EQ(diagnosis.findings[0].kind, "false_sharing");
+  EXPECT_EQ(diagnosis.findings[0].cause.function, "count_packets");
+}
+
 TEST(Recording, OfAJobInVersion1OpensWhole) {
   const auto diagnosis =
       solver::diagnose({.recording = job_fixture(), .knowledge = solver::knowledge_files(CULPRIT_KNOWLEDGE)});

@@ -29,16 +29,40 @@ void AccessFilter::add(const wire::SampleRow& sample, const StackTable::Frame& l
   wire::AccessRow row{
       sample.time_ns, sample.process, sample.thread, sample.stack, sample.weight, 0, 0, wire::faults, core};
   if (!is_fault && !place.operands.empty()) row.stack = stacks_.callers();
+  const symbols::Operand* stalled = is_fault ? nullptr
+                                             : find_stalled(sample.process, place.operands, registers,
+                                                            registers[wire::program_counter] - leaf.address);
   for (const symbols::Operand& operand : place.operands) {
     if (is_fault && row.object != 0 && !operand.writes) continue;
     row.object = operand.address(registers, registers[wire::program_counter] - leaf.address);
     if (is_fault || row.object < 4096 || row.object >> 47U != 0) continue;
-    std::tie(row.size, row.weight) = std::pair(operand.size, operand.stalls ? sample.weight : 0);
+    std::tie(row.size, row.weight) = std::pair(operand.size, &operand == stalled ? sample.weight : 0);
     row.flags = (operand.reads ? wire::reads : 0) | (operand.writes ? wire::writes : 0) |
                 (operand.is_atomic ? wire::is_atomic : 0);
     add_access({row, leaf.module->id, operand.instruction});
   }
   if (is_fault && row.object >= 4096 && row.object >> 47U == 0) add_fault(row);
+}
+
+std::uint64_t AccessFilter::line_of(std::uint32_t process, std::uint64_t address) {
+  const std::uint64_t identity = spaces_.identify_known(process, address);
+  return identity / wire::line_bytes ^ ((identity & wire::global_object) != 0 ? 0 : std::uint64_t{process} << 41U);
+}
+
+/// Stores leave a core in order, so one to a contended line also holds up those to the rest of its object.
+const symbols::Operand* AccessFilter::find_stalled(std::uint32_t process, const std::vector<symbols::Operand>& operands,
+                                                   const wire::Registers& registers, std::uint64_t bias) {
+  const auto is_contended = [&](const symbols::Operand& operand) {
+    const auto line = lines_.find(line_of(process, operand.address(registers, bias)));
+    return line != lines_.end() && line->second.is_contended;
+  };
+  const auto sampled = std::ranges::find_if(operands, &symbols::Operand::stalls);
+  if (sampled == operands.end()) return nullptr;
+  if (!sampled->writes || sampled->is_atomic || sampled->index >= 0 || is_contended(*sampled)) return &*sampled;
+  const auto other = std::ranges::find_if(operands, [&](const symbols::Operand& operand) {
+    return operand.writes && operand.base == sampled->base && operand.index < 0 && is_contended(operand);
+  });
+  return other != operands.end() ? &*other : &*sampled;
 }
 
 void AccessFilter::add_fault(wire::AccessRow row) {
@@ -57,9 +81,7 @@ void AccessFilter::add_access(const Seen& seen) {
     std::erase_if(lines_, [&](const auto& entry) {
       return !entry.second.is_contended || entry.second.seen_ns < row.time_ns - longest_memory;
     });
-  const std::uint64_t identity = spaces_.identify_known(row.process, row.object);
-  Line& line = lines_[identity / wire::line_bytes ^
-                      ((identity & wire::global_object) != 0 ? 0 : std::uint64_t{row.process} << 41U)];
+  Line& line = lines_[line_of(row.process, row.object)];
   if (row.time_ns - line.seen_ns > longest_memory) line = {};
   line.seen_ns = std::max(line.seen_ns, row.time_ns);
   const auto conflicts = [&](const Seen& other) {

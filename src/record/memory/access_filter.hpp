@@ -43,6 +43,9 @@ class AccessFilter {
     std::vector<symbols::Operand> operands;
   };
 
+  std::uint64_t line_of(std::uint32_t process, std::uint64_t address);
+  const symbols::Operand* find_stalled(std::uint32_t process, const std::vector<symbols::Operand>& operands,
+                                       const wire::Registers& registers, std::uint64_t bias);
   void add_fault(wire::AccessRow row);
   void add_access(const Seen& seen);
   void keep(Seen seen);

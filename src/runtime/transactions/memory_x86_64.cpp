@@ -83,6 +83,7 @@ template <class... Arguments>
   commit(*thread, origin, System::memory, *open, end_ns);
   if (const std::int64_t now_ns = end_ns != 0 ? quick_now(*thread) : 0; now_ns - end_ns > longest_unhindered_ns)
     lose(*thread, origin, {System::memory, all_memory, end_ns, now_ns});
+  end_run(*thread);
 }
 
 }  // namespace
