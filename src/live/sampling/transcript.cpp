@@ -1,5 +1,9 @@
 #include "live/sampling/transcript.hpp"
 
+#include <fmt/format.h>
+#include "record/event_writer.hpp"
+#include "record/namer.hpp"
+
 #include "base/statistics.hpp"
 #include "base/text.hpp"
 #include "record/machine.hpp"
@@ -65,5 +69,47 @@ void Transcript::set_traced(Activity activity, bool is_whole) {
 bool Transcript::is_full() const { return size_ >= most_entries; }
 
 std::string Transcript::name_of(const Entry& entry) const { return value_at(names_, {entry.process, entry.object}); }
+
+void Transcript::write(const Path& folder, record::Manifest& manifest, const std::map<std::string, double>& progress) {
+  // What came before the probes would only dilute the rest.
+  Ns start = 0;
+  for (const auto& [activity, since] : traced_)
+    start = since && *since < (3 * looks_.front().from + looks_.back().to) / 4 ? std::max(start, *since) : start;
+  std::erase_if(looks_, [&](const Look& look) { return look.from < start; });
+  std::set<int> cores;
+  for (const auto& [thread, own] : cores_) cores.insert(own.begin(), own.end());
+  manifest.cores = std::max(static_cast<int>(cores.size()), 1);
+  std::tie(manifest.begin_ns, manifest.window_origin_ns, manifest.end_ns) =
+      std::tie(looks_.front().from, looks_.front().from, looks_.back().to);
+  manifest.process = looks_.front().entries.front().process;
+  wire::Rows rows = sampler_.sealer().rows();
+  rows.objects = objects_;
+  const std::map<Activity, double> unexplained = add_rows(rows, manifest.cores);
+  for (const auto& [name, rate] : progress)
+    rows.marks.push_back(
+        {manifest.begin_ns, manifest.process, manifest.process, wire::Mark::progress,
+         static_cast<std::uint32_t>(std::min(rate * to_seconds(manifest.end_ns - manifest.begin_ns), 4e9)), name});
+
+  manifest.warnings.push_back(fmt::format(
+      "An attached program has no runtime in it, so its waits are sampled, here every {}: their totals hold, but not "
+      "their number. Chains that began earlier are missing, and so are page faults.",
+      format_seconds(to_seconds((manifest.end_ns - manifest.begin_ns) / std::ssize(looks_)))));
+  for (const auto& [activity, share] : unexplained) {
+    if (share < 0.05 || activity == Activity::join) continue;
+    manifest.warnings.push_back(fmt::format(
+        "{} of the threads' time is {} waits whose other end was not recorded. Start the program under Culprit "
+        "to follow those chains.",
+        format_share(share), activity_names[static_cast<std::size_t>(activity)]));
+  }
+  record::Namer namer(sampler_.sealer().modules());
+  namer.ask(rows);
+  namer.collect(rows, true);
+  record::EventWriter events(folder, manifest.begin_ns, manifest.begin_ns, wire::Plan().max_bytes);
+  events.write(std::move(rows));
+  manifest.event_bytes = events.bytes();
+  if (!events.failure().empty() || !record::write_manifest(folder, manifest))
+    throw Error(fmt::format("cannot write into {}: {}. Free some space, or use -o.", folder.string(),
+                            events.failure().empty() ? system_cause() : events.failure()));
+}
 
 }  // namespace culprit::live

@@ -57,6 +57,8 @@ class Transcript {
  private:
   class Writer;
 
+  /// Returns the share of the threads' time in each kind of wait whose other end is unknown.
+  std::map<Activity, double> add_rows(wire::Rows& rows, int cores);
   void name_object(pid_t process, std::uint64_t object, const std::string& name);
 
   Sampler& sampler_;
