@@ -35,12 +35,14 @@ def probes(folder: str) -> None:
     times = interleave(11, ways)
     added = {name: [one - alone for one, alone in zip(times[name], times["alone"])] for name in ways}
     print(
-        f"a call alone: {statistics.median(times['alone']):.1f} ns; uftrace adds {statistics.median(added['uftrace']):.1f} ns"
+        f"a call alone: {statistics.median(times['alone']):.1f} ns; "
+        f"uftrace adds {statistics.median(added['uftrace']):.1f} ns"
     )
     for name, limit in (("count", 0.1), ("time", 0.5)):
         ratio, low, high = median_interval([one / peer for one, peer in zip(added[name], added["uftrace"])])
         print(
-            f"{name}: adds {statistics.median(added[name]):.1f} ns, {ratio:.3f} of that ({low:.3f} to {high:.3f}) {verdict(ratio <= limit)}"
+            f"{name}: adds {statistics.median(added[name]):.1f} ns, {ratio:.3f} of that ({low:.3f} to {high:.3f}) "
+            f"{verdict(ratio <= limit)}"
         )
 
 
@@ -72,7 +74,8 @@ def tuning(folder: str) -> None:
         share = rate(shape, goal, kept) / max(rate(shape, goal, batch) for batch in sweep)
         name = f"shape {shape}, best at {best}" + (f" and then {later}" if later else "")
         print(
-            f"{name}: keeps {kept} after {settled:.1f} s, {share:.0%} of the sweep's best {verdict(share >= 0.9 and settled <= 10)}"
+            f"{name}: keeps {kept} after {settled:.1f} s, {share:.0%} of the sweep's best "
+            f"{verdict(share >= 0.9 and settled <= 10)}"
         )
 
 
@@ -86,7 +89,8 @@ def examples(folder: str) -> None:
             / seconds
         )
         print(
-            f"{policy.stem}: {alone:.0f} steps a second alone, {steered:.0f} over {seconds} s steered: {steered / alone:.2f} times"
+            f"{policy.stem}: {alone:.0f} steps a second alone, {steered:.0f} over {seconds} s steered: "
+            f"{steered / alone:.2f} times"
         )
 
 

@@ -146,7 +146,8 @@ class Rules(LiveCase):
 
     def test_a_policy_as_people_save_it(self):
         pid = self.subject()
-        text = '[[rule]]\nname = "up"\nwhen = "value(level) < 100"\ndo = ["set level = value(level) + 1", "alert"]\ntimes = 1\n'
+        text = '[[rule]]\nname = "up"\nwhen = "value(level) < 100"\n'
+        text += 'do = ["set level = value(level) + 1", "alert"]\ntimes = 1\n'
         for number, saved in enumerate((text, "\ufeff" + text.replace("\n", "\r\n")), 1):
             self.assertEqual(
                 changes(self.attach("steer", "--window", "40ms", "--policy", self.write("p.toml", saved)))[0],

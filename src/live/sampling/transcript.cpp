@@ -1,12 +1,12 @@
 #include "live/sampling/transcript.hpp"
 
 #include <fmt/format.h>
-#include "record/event_writer.hpp"
-#include "record/namer.hpp"
 
 #include "base/statistics.hpp"
 #include "base/text.hpp"
+#include "record/event_writer.hpp"
 #include "record/machine.hpp"
+#include "record/namer.hpp"
 
 namespace culprit::live {
 namespace {
