@@ -82,6 +82,19 @@ void note_block(const Origin& origin, const void* block, std::size_t size) {
     note_freeing(block);
 }
 
+/// False within the dlsym that looks the function up. That frees an earlier error's text, which the call that is
+/// waiting for the answer is freeing too. Before glibc 2.34 it also calls calloc, and makes do if that fails.
+[[gnu::always_inline]] inline bool resolves(Next& next) {
+  static constinit thread_local const Next* resolving = nullptr;
+  if (next.address.load(std::memory_order_relaxed) != nullptr) [[likely]]
+    return true;
+  if (resolving == &next) return false;
+  const Next* outer = std::exchange(resolving, &next);
+  next.resolve();
+  resolving = outer;
+  return true;
+}
+
 /// A wrapper tail-calls it.
 template <class... Arguments>
 [[gnu::noinline]] void* allocate(std::uint64_t wrapper, std::size_t size, void* (*real)(Arguments...),
@@ -106,13 +119,7 @@ CULPRIT_WRAP(void*, memalign, std::size_t alignment, std::size_t size) {
 }
 
 CULPRIT_WRAP(void*, calloc, std::size_t count, std::size_t size) {
-  // Before glibc 2.34 dlsym calls calloc, and makes do if that fails.
-  static constinit thread_local bool is_resolving = false;
-  if (next_calloc.address.load(std::memory_order_relaxed) == nullptr) [[unlikely]] {
-    if (std::exchange(is_resolving, true)) return nullptr;
-    next_calloc.resolve();
-    is_resolving = false;
-  }
+  if (!resolves(next_calloc)) return nullptr;
   WRAP_ALLOCATION(calloc, count * size, count, size);
 }
 
@@ -130,7 +137,7 @@ CULPRIT_WRAP(int, posix_memalign, void** block, std::size_t alignment, std::size
 
 CULPRIT_WRAP(void, free, void* block) {
   forget(block);
-  CULPRIT_REAL(free)(block);
+  if (resolves(next_free)) CULPRIT_REAL(free)(block);
 }
 
 #define WRAP_MAPPING(name)                                                                                  \

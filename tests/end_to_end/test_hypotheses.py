@@ -32,7 +32,7 @@ class Weak(HypothesisCase):
             "time_in(refine_mesh) > 0.05 and io_wait < 0.1": "confirmed",
             "lock_wait > 0.3": "refuted",
             "calls_per_s(pthread_barrier_wait) > 1": "confirmed",
-            "calls_per_s(refine_mesh) > 1": "untested",
+            "calls_per_s(refine_mesh) > 1": "confirmed",
             "value(none) > 1": "untested",
         }
         result = self.diagnose(
