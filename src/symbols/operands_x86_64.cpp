@@ -6,10 +6,10 @@
 namespace culprit::symbols {
 namespace {
 
-constexpr std::uint64_t look_back_bytes = 96;
+constexpr std::uint64_t reach_bytes = 160;
 constexpr std::size_t neighbours = 5;
 /// Further away than the neighbours, only other uses of the stalled access's object count.
-constexpr std::size_t furthest = 18;
+constexpr std::size_t furthest = 32;
 constexpr std::size_t longest_skid = 2;
 
 int number_of(ZydisRegister name) {
@@ -65,6 +65,9 @@ std::vector<Operand> operands_of(const Instruction& one, unsigned changed) {
 
 /// Decoding from anywhere soon falls into step, which shows in its landing on the address. The nearest comes first.
 std::vector<Instruction> before(const Binary& binary, std::uint64_t address) {
+  std::uint64_t look_back_bytes = reach_bytes;
+  while (look_back_bytes > 16 && binary.bytes_at(address - look_back_bytes, look_back_bytes).size() < look_back_bytes)
+    look_back_bytes /= 2;
   const std::string code = binary.bytes_at(address - look_back_bytes, look_back_bytes);
   for (std::size_t first = 0; code.size() == look_back_bytes && first < look_back_bytes / 2; ++first) {
     std::vector<Instruction> path;
@@ -105,7 +108,7 @@ std::vector<Operand> operands_near(const Binary& binary, std::uint64_t address) 
     for (const Operand& operand : operands_of(earlier[i], changed)) add(operand, i, i < longest_skid);
   }
   changed = 0;
-  const std::string code = binary.bytes_at(address, look_back_bytes);
+  const std::string code = binary.bytes_at(address, reach_bytes);
   for (std::size_t i = 0, at = 0; i < furthest; ++i) {
     const auto one = Instruction::decode(std::string_view(code).substr(at), address + at);
     if (!one || ends_block(*one)) break;
