@@ -337,7 +337,8 @@ class Transcript::Writer {
 
   void end_wait(Thread& thread, Ns time) {
     if (!thread.wait) return;
-    const auto [entry, from] = *std::exchange(thread.wait, std::nullopt);
+    const auto [entry, from] = *thread.wait;
+    thread.wait.reset();
     const bool has_ended = time < thread.last;
     add_call(entry, Op::poll, from, time - step, 0).flags = has_ended ? 0 : wire::unfinished;
     if (has_ended && entry.activity != Activity::idle && !entry.is_parked) unexplained[entry.activity] += time - from;

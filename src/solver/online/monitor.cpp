@@ -15,8 +15,8 @@ constexpr std::size_t longest_series = 4096;
 constexpr std::size_t most_resources = 50;
 constexpr double patience_s = 2;
 
-const live::Target& checked(const live::Target& target, const std::vector<Expression>& needed,
-                            const std::function<void(const live::Image&)>& check) {
+live::Target checked(const live::Target& target, const std::vector<Expression>& needed,
+                     const std::function<void(const live::Image&)>& check) {
   const std::optional<live::Image> image =
       target.command.empty() ? std::nullopt : live::Image::of_command(target.command);
   if (!image) return target;

@@ -78,7 +78,8 @@ class Reader : TomlFile {
     std::tie(rule.hold_s, rule.cooldown_s) =
         std::pair(seconds(table, "hold", rule.hold_s), seconds(table, "cooldown", rule.cooldown_s));
     const double times = number(table, "times").value_or(1);
-    if (!(times >= 1 && times <= 1e9)) fail(table, "'times' should be from 1 up. Leave it out for no limit");
+    if (std::isnan(times) || times < 1 || times > 1e9)
+      fail(table, "'times' should be from 1 up. Leave it out for no limit");
     rule.times = table.contains("times") ? static_cast<int>(times) : 0;
     rule.bounds = ranges(table, "bounds");
     return rule;
