@@ -118,7 +118,8 @@ class Transactions(Case):
     def test_the_built_in_busy_handler(self):
         result = self.diagnose(self.compile("effects/retries.c", "-lsqlite3"), "timeout")
         self.assert_first(result, "transaction_conflict", "settle")
-        self.assertEqual(effects(result, "abort")[0]["aborts"], 0)
+        effect = effects(result, "abort")[0]
+        self.assertEqual((effect["aborts"], effect["pattern"]), (0, "conflict"))
 
     def test_aborts_with_no_rival_are_an_overloaded_server(self):
         result = self.diagnose(self.compile("effects/retries.c", "-lsqlite3"), "refusals")

@@ -9,8 +9,8 @@ namespace {
 
 constexpr const char* conflict = "conflict";
 constexpr const char* overload = "overloaded server";
-/// With this many commits during one setback, no single transaction is to blame.
-constexpr std::ptrdiff_t queue_length = 16;
+/// With this many clients committing during one setback, none of them is to blame. A few that starve it still are.
+constexpr std::size_t queue_length = 8;
 
 struct Hold {
   Ns end, begin;
@@ -71,7 +71,9 @@ std::vector<Instance> explain_aborts(const Scene& scene) {
     const auto rival = std::ranges::max_element(rivals, {}, share);
     const bool is_sum = setback.lost < setback.to - setback.from;
     const bool has_rival = rival != rivals.end() && share(*rival) >= 0;
-    const bool is_queue = !is_sum && has_rival && last - first >= queue_length && share(*rival) * 4 < setback.lost;
+    std::set<LocationId> clients;
+    for (auto hold = first; hold < last && hold - first < 256; ++hold) clients.insert(hold->location);
+    const bool is_queue = !is_sum && has_rival && clients.size() >= queue_length && share(*rival) * 4 < setback.lost;
     Instance& one = all.emplace_back("abort", setback.object, setback.location, setback.stack,
                                      has_rival && !is_sum ? rival->location : setback.peer);
     // In a system that only marks show, the last to commit need have nothing to do with it.
