@@ -69,6 +69,18 @@ class Sharing(Case):
         self.assertEqual(uses, {("settings.written", "count", True), ("settings.limit", "check_limit", False)})
         self.assertEqual(effect["pattern"], "single producer, single consumer")
 
+    def test_several_readers(self):
+        result = self.diagnose(self.lines(), "three", "reader")
+        with self.ranking(result):
+            patterns = [effect["pattern"] for effect in effects(result, "false_sharing")]
+            self.assertEqual(patterns, ["single producer, multiple consumers"])
+
+    def test_a_line_that_is_handed_over_is_a_cold_start(self):
+        result = self.diagnose(self.lines(), "handed-over")
+        self.assert_no_sharing(result)
+        with self.ranking(result):
+            self.assertEqual([effect["pattern"] for effect in effects(result, "false_sharing")], ["cold start"])
+
     def test_without_optimisation(self):
         effect = self.first_effect(self.diagnose(self.lines("-O0"), "neighbours"), "false_sharing")
         self.assertEqual(effect["object"], "counters")
@@ -126,6 +138,11 @@ class Transactions(Case):
         effect = effects(result, "abort")[0]
         self.assertEqual((effect["pattern"], effect["aborts"]), ("overloaded server", 90))
         self.assertGreater(effect["undone_s"], 0.5 * effect["seconds"])
+
+    def test_a_crowd_of_clients_is_an_overloaded_server(self):
+        result = self.diagnose(self.compile("effects/retries.c", "-lsqlite3"), "handler", "crowd")
+        self.assert_counted(result)
+        self.assertIn("overloaded server", [link["reason"] for link in effects(result, "abort")[0]["links"]])
 
     def test_transactional_memory(self):
         program = self.compile("effects/memory_transactions.c", "-fgnu-tm")

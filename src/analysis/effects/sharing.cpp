@@ -78,6 +78,32 @@ bool is_truly_shared(const Accesses& all) {
   return other * 10 > same;
 }
 
+/// A line that is written, and from then on only read elsewhere, moves once. That costs nothing worth measuring.
+std::optional<Instance> find_cold_start(const Trace& trace, const Accesses& line) {
+  const auto first_read = std::ranges::find(line, false, &Access::writes);
+  if (first_read == line.begin() || std::any_of(first_read, line.end(), std::mem_fn(&Access::writes)))
+    return std::nullopt;
+  const Access& write = **std::prev(first_read);
+  const auto found = std::find_if(first_read, line.end(), [&](const Access* read) {
+    return read->location != write.location && !are_on_one_core(trace, *read, write);
+  });
+  if (found == line.end()) return std::nullopt;
+  const Access& read = **found;
+  return Instance{overlaps(read, write) ? "true_sharing" : "false_sharing",
+                  std::min(read.object, write.object),
+                  read.location,
+                  read.stack,
+                  write.location,
+                  write.stack,
+                  "",
+                  read.time,
+                  read.time,
+                  0,
+                  1,
+                  read.part,
+                  write.part};
+}
+
 class Explainer {
  public:
   explicit Explainer(const Trace& trace) : trace_(trace) {
@@ -165,7 +191,10 @@ class Explainer {
 std::vector<Instance> explain_sharing(const Scene& scene) {
   std::vector<Instance> instances;
   Explainer explainer(scene.trace);
-  for (const auto& [key, line] : by_line(scene.trace)) explainer.explain(line, instances);
+  for (const auto& [key, line] : by_line(scene.trace)) {
+    explainer.explain(line, instances);
+    if (const auto cold = find_cold_start(scene.trace, line)) instances.push_back(*cold);
+  }
   for (Instance& one : instances)
     std::tie(one.from, one.to) = std::pair(std::max<Ns>(one.from, 0), std::min(one.to, scene.trace.duration));
   return instances;

@@ -39,11 +39,29 @@ SEPARATE static long check_limit(void) {
   return sum;
 }
 
+SEPARATE static long add_up_limit(void) {
+  long sum = 0;
+  for (long i = 0; i < 5L * rounds; ++i) sum += settings.limit + settings.limit * settings.limit;
+  return sum;
+}
+
 SEPARATE static void fill_histogram(unsigned seed) {
   for (int i = 0; i < rounds; ++i) {
     seed = seed * 1664525 + 1013904223;
     atomic_fetch_add(&histogram[(seed >> 16U) % bins], 1);
   }
+}
+
+/* Binds the thread to one of the cores that the process started with. */
+static void take_core(int rank) {
+  static cpu_set_t allowed;
+  if (CPU_COUNT(&allowed) == 0) sched_getaffinity(0, sizeof allowed, &allowed);
+  cpu_set_t own;
+  CPU_ZERO(&own);
+  for (int core = 0; core < CPU_SETSIZE; ++core) {
+    if (CPU_ISSET(core, &allowed) && rank-- == 0) CPU_SET(core, &own);
+  }
+  sched_setaffinity(0, sizeof own, &own);
 }
 
 static int is(const char* name) { return strcmp(mode, name) == 0; }
@@ -54,7 +72,11 @@ static void* run(void* argument) {
   if (is("neighbours")) count(&counters[number]);
   if (is("read-only")) read_table();
   if (is("histogram")) fill_histogram(number);
-  if (is("reader") && number == 0) check_limit();
+  if (is("reader") && number != 1) check_limit();
+  if (is("handed-over")) {
+    take_core(1);
+    add_up_limit();
+  }
   if (is("reader") && number == 1) {
     count(&settings.written);
     is_done = 1;
@@ -76,7 +98,11 @@ int main(int argc, char** argv) {
   } else if (is("in-turn")) {
     mode = "neighbours";
     for (int i = 0; i < 2; ++i) run_team(1, run);
+  } else if (is("handed-over")) {
+    take_core(0);
+    count(&settings.written);
+    run_team(1, run);
   } else {
-    run_team(2, run);
+    run_team(is("reader") && argc > 2 ? 3 : 2, run);
   }
 }

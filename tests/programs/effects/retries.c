@@ -16,6 +16,7 @@
 #include "work.h"
 
 static const char* mode;
+static int rounds = 30;
 static pthread_mutex_t ledger = PTHREAD_MUTEX_INITIALIZER;
 static atomic_long version, clients;
 static _Thread_local long retries;
@@ -68,7 +69,7 @@ static void* run(void* unused) {
   sqlite3* database = is("handler") || is("timeout") || is("loop") ? connect_to_ledger() : NULL;
   const int file = open("ledger.lock", O_RDWR | O_CREAT, 0600);
   if (database != NULL) execute(database, "PRAGMA synchronous=OFF");
-  for (int i = 0; i < 30; ++i) {
+  for (int i = 0; i < rounds; ++i) {
     prepare();
     if (database != NULL) {
       execute(database, "BEGIN IMMEDIATE");
@@ -97,6 +98,9 @@ int main(int argc, char** argv) {
     fork();
     run(NULL);
     wait(NULL);
+  } else if (strcmp(argv[argc - 1], "crowd") == 0) {
+    rounds = 8;
+    run_team(16, run);
   } else {
     run_team(is("refusals") ? 1 : 2, run);
   }
