@@ -20,7 +20,6 @@ static _Alignas(64) struct {
 static _Alignas(64) volatile long table[8];
 static _Alignas(64) atomic_long counters[16];
 static _Alignas(64) atomic_long histogram[bins];
-static atomic_int is_done;
 static const char* mode;
 
 SEPARATE static void count(atomic_long* counter) {
@@ -34,12 +33,6 @@ SEPARATE static long read_table(void) {
 }
 
 SEPARATE static long check_limit(void) {
-  long sum = 0;
-  for (long i = 0; i < 20L * rounds && !is_done; ++i) sum = sum * 3 + settings.limit;
-  return sum;
-}
-
-SEPARATE static long add_up_limit(void) {
   long sum = 0;
   for (long i = 0; i < 5L * rounds; ++i) sum += settings.limit + settings.limit * settings.limit;
   return sum;
@@ -75,12 +68,9 @@ static void* run(void* argument) {
   if (is("reader") && number != 1) check_limit();
   if (is("handed-over")) {
     take_core(1);
-    add_up_limit();
+    check_limit();
   }
-  if (is("reader") && number == 1) {
-    count(&settings.written);
-    is_done = 1;
-  }
+  for (int i = 0; i < 8 && is("reader") && number == 1; ++i) count(&settings.written);
   return NULL;
 }
 
