@@ -159,6 +159,8 @@ class Parser {
     app->add_option("--for", arguments_.duration, "Start no pair after this long, once there are five (60s)")
         ->type_name("TIME");
 
+    add_page(app);
+
     app = add("scale", scale, "Fit and predict how a program scales",
               "culprit scale [OPTIONS] --param NAME=V1,V2,... -- PROGRAM {NAME}...\n       culprit scale [OPTIONS] "
               "--from FILE",
@@ -167,6 +169,7 @@ class Parser {
     add_list(app, "--param", arguments_.parameters, "NAME=V1,V2",
              "Up to three; as {NAME} in the command, or in the environment");
     add_repeat(app, "Run each setting this often (3)");
+    add_page(app);
     app->add_option("--from", arguments_.from, "Read CSV or a format of Extra-P's, and run nothing")->type_name("FILE");
     add_list(app, "--predict", arguments_.predictions, "NAME=V,NAME=V", "Where to predict (twice the largest values)");
 
@@ -185,6 +188,7 @@ class Parser {
     add_list(app, "--project", transform_values_["--project"], "REGEX=NAME", "Make one state of all that match");
     add_list(app, "--filter", transform_values_["--filter"], "SHARE", "Lump states with less of both time and visits");
     app->add_flag("--auto")->description("Clip transients, and aggregate what is deterministic");
+    add_page(app);
     add_memory_limit(app);
   }
 
@@ -245,6 +249,10 @@ class Parser {
     add_text(app, "--minimize", arguments_.minimize, "EXPR", "The same, where less is better");
   }
 
+  void add_page(CLI::App* app) {
+    add_text(app, "--html", arguments_.html, "FILE", "Also write a visual report, as one self-contained page");
+  }
+
   void add_memory_limit(CLI::App* app) {
     app->add_option("--memory-limit", arguments_.memory_limit, "Spill to $TMPDIR past this (half of the free memory)")
         ->type_name("SIZE");
@@ -266,6 +274,7 @@ class Parser {
             "  culprit diagnose last\n"
             "  culprit diagnose scorep-run/traces.otf2\n"
             "  mpirun -n 16 culprit diagnose --distributed traces.otf2");
+    add_page(app);
     app->add_option("--fail-above", arguments_.fail_above,
                     "Exit with 1 if a fix would save more than this, such as 10%")
         ->type_name("SHARE");

@@ -11,7 +11,7 @@ inline constexpr int failed_around_program = 125;
 inline constexpr int failed = 2;
 
 struct Arguments {
-  std::string json;
+  std::string json, html;
   std::vector<std::string> command;  ///< After "--".
   std::vector<std::string> words;    ///< The positional arguments before it.
 
