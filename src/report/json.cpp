@@ -18,8 +18,6 @@ Json share_json(const diagnosis::Share& share) {
           {"line", line_or_null(share.site.line)}};
 }
 
-Json span_json(double from_s, double to_s) { return {{"from_s", from_s}, {"to_s", to_s}}; }
-
 Json verification_json(const std::optional<diagnosis::Verification>& one) {
   if (!one) return {};
   return {{"verdict", one->verdict},
@@ -30,22 +28,19 @@ Json verification_json(const std::optional<diagnosis::Verification>& one) {
 }
 
 Json perturbation_json(const std::optional<diagnosis::Perturbation>& one) {
-  if (!one) return {{"checked", false}, {"disturbed", nullptr}};
-  return {{"checked", true},
-          {"disturbed", one->is_disturbed},
-          {"slowdown", one->slowdown},
-          {"period_s", or_null(one->period_s)},
-          {"base_period_s", or_null(one->base_period_s)},
-          {"spectral_distance", one->spectral_distance},
-          {"rejected", one->rejected}};
+  return {{"checked", one.has_value()},
+          {"disturbed", one ? Json(one->is_disturbed) : Json()},
+          {"slowdown", one ? Json(one->slowdown) : Json()},
+          {"period_s", one ? or_null(one->period_s) : Json()},
+          {"base_period_s", one ? or_null(one->base_period_s) : Json()},
+          {"spectral_distance", one ? Json(one->spectral_distance) : Json()},
+          {"rejected", one ? Json(one->rejected) : Json()}};
 }
 
 Json claim_json(const diagnosis::Claim& claim) {
-  Json values = Json::object();
-  for (const auto& [name, value] : claim.values) values[name] = value;
   return {{"statement", claim.statement},
           {"verdict", claim.verdict},
-          {"values", values},
+          {"values", by_name(claim.values)},
           {"reason", or_null(claim.reason)}};
 }
 
@@ -122,10 +117,6 @@ Json pattern_json(std::span<const diagnosis::Pattern> patterns) {
             {"holds", row.holds},      {"lost_s", or_null(row.lost_s)},
             {"measured", row.measured}};
   };
-  Json roles = Json::object();
-  for (const auto& [role, locations] : pattern.roles) roles[role] = locations;
-  Json metrics = Json::object();
-  for (const auto& [name, value] : pattern.metrics) metrics[name] = value;
   return {{"name", pattern.name},
           {"description", or_null(pattern.title)},
           {"given", pattern.is_given},
@@ -134,8 +125,8 @@ Json pattern_json(std::span<const diagnosis::Pattern> patterns) {
           {"recommendations", list(pattern.recommendations, recommendation)},
           {"formula", or_null(pattern.formula)},
           {"formula_values", or_null(pattern.formula_values)},
-          {"roles", roles},
-          {"metrics", metrics},
+          {"roles", by_name(pattern.roles)},
+          {"metrics", by_name(pattern.metrics)},
           {"inference", list(pattern.inferences, node)},
           {"inner", pattern_json(patterns.subspan(1))}};
 }
@@ -246,51 +237,48 @@ std::string to_json(const diagnosis::Diagnosis& diagnosis) {
   const auto wait = [](const diagnosis::Wait& row) -> Json {
     return {{"kind", row.kind}, {"site", site_json(row.site)}, {"seconds", row.seconds}};
   };
-  return dump({{"schema", schema},
-               {"run", run_json(diagnosis.run)},
-               {"warnings", diagnosis.warnings},
-               {"findings", list(diagnosis.findings, finding_json)},
-               {"gate", gate_json(diagnosis.gate)},
-               {"hypotheses", list(diagnosis.claims, claim_json)},
-               {"suspects", list(diagnosis.suspects,
-                                 [](const auto& one) -> Json {
-                                   return {{"function", one.first}, {"verified", verification_json(one.second)}};
-                                 })},
-               {"perturbation", perturbation_json(diagnosis.perturbation)},
-               {"efficiency", efficiency},
-               {"critical_path", list(diagnosis.critical_path, share_json)},
-               {"blame", list(diagnosis.blame, share_json)},
-               {"waits", list(diagnosis.waits, wait)},
-               {"effects", list(diagnosis.effects, effect_json)},
-               {"by_location", list(diagnosis.by_location, location)},
-               {"regions", list(diagnosis.regions, region)},
-               {"phases", list(diagnosis.phases, episode_json)},
-               {"states", list(diagnosis.states, episode_json)},
-               {"progress", list(diagnosis.progress, progress)},
-               {"tables", tables_json(diagnosis.tables)},
-               {"pattern", pattern_json(diagnosis.patterns)},
-               {"search", search_json(diagnosis.search)}});
+  return document({{"run", run_json(diagnosis.run)},
+                   {"warnings", diagnosis.warnings},
+                   {"findings", list(diagnosis.findings, finding_json)},
+                   {"combined_gain_s", or_null(diagnosis.combined_gain_s)},
+                   {"conclusive", diagnosis.conclusive},
+                   {"gate", gate_json(diagnosis.gate)},
+                   {"hypotheses", list(diagnosis.claims, claim_json)},
+                   {"suspects", list(diagnosis.suspects,
+                                     [](const auto& one) -> Json {
+                                       return {{"function", one.first}, {"verified", verification_json(one.second)}};
+                                     })},
+                   {"perturbation", perturbation_json(diagnosis.perturbation)},
+                   {"efficiency", efficiency},
+                   {"critical_path", list(diagnosis.critical_path, share_json)},
+                   {"blame", list(diagnosis.blame, share_json)},
+                   {"waits", list(diagnosis.waits, wait)},
+                   {"effects", list(diagnosis.effects, effect_json)},
+                   {"by_location", list(diagnosis.by_location, location)},
+                   {"regions", list(diagnosis.regions, region)},
+                   {"phases", list(diagnosis.phases, episode_json)},
+                   {"states", list(diagnosis.states, episode_json)},
+                   {"progress", list(diagnosis.progress, progress)},
+                   {"tables", tables_json(diagnosis.tables)},
+                   {"pattern", pattern_json(diagnosis.patterns)},
+                   {"search", search_json(diagnosis.search)}});
 }
 
-std::string to_json(const diagnosis::Search& search) {
-  return dump({{"schema", schema}, {"search", search_json(search)}});
-}
+std::string to_json(const diagnosis::Search& search) { return document({{"search", search_json(search)}}); }
 
 std::string to_json(const Recorded& recorded) {
-  return dump({{"schema", schema},
-               {"run",
-                {{"id", or_null(recorded.id)},
-                 {"wall_s", recorded.wall_s},
-                 {"complete", recorded.complete},
-                 {"exit_status", or_null(recorded.exit_status)}}},
-               {"recording", recorded.recording},
-               {"bytes", recorded.bytes},
-               {"warnings", recorded.warnings}});
+  return document({{"run",
+                    {{"id", or_null(recorded.id)},
+                     {"wall_s", recorded.wall_s},
+                     {"complete", recorded.complete},
+                     {"exit_status", or_null(recorded.exit_status)}}},
+                   {"recording", recorded.recording},
+                   {"bytes", recorded.bytes},
+                   {"warnings", recorded.warnings}});
 }
 
 std::string to_json(const Exported& exported) {
-  return dump(
-      {{"schema", schema}, {"format", exported.format}, {"path", exported.path}, {"warnings", exported.warnings}});
+  return document({{"format", exported.format}, {"path", exported.path}, {"warnings", exported.warnings}});
 }
 
 std::string to_json(const std::vector<store::StoredRun>& runs, const std::vector<store::Note>& notes) {
@@ -310,14 +298,14 @@ std::string to_json(const std::vector<store::StoredRun>& runs, const std::vector
             {"experiment", or_null(row.experiment)},
             {"findings", row.is_diagnosed ? list(row.findings, finding) : Json()}};
   };
-  return dump({{"schema", schema}, {"runs", list(runs, run)}, {"notes", list(notes, note)}});
+  return document({{"runs", list(runs, run)}, {"notes", list(notes, note)}});
 }
 
 std::string to_json(const std::vector<Check>& checks) {
   const auto check = [](const Check& row) -> Json {
     return {{"name", row.name}, {"status", row.status}, {"detail", row.detail}};
   };
-  return dump({{"schema", schema}, {"checks", list(checks, check)}});
+  return document({{"checks", list(checks, check)}});
 }
 
 }  // namespace culprit::report

@@ -1,6 +1,6 @@
 #pragma once
 
-// The JSON of every command. docs/json.md describes it.
+// The JSON of every command. The files in schema/ describe it, and the tests refuse a field that they lack.
 
 #include <string>
 #include <vector>

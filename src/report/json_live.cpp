@@ -51,8 +51,7 @@ Json watched_json(const Watched& watched) {
                 {"predicted_ns", one.predicted_ns},
                 {"measured_ns", or_null(one.measured_ns)}};
   };
-  return {{"schema", schema},
-          {"run",
+  return {{"run",
            {{"command", watched.command},
             {"wall_s", watched.wall_s},
             {"ended", watched.has_ended},
@@ -85,19 +84,18 @@ Json deed_json(const diagnosis::Deed& deed) {
 
 }  // namespace
 
-std::string to_json(const Watched& watched) { return dump(watched_json(watched)); }
+std::string to_json(const Watched& watched) { return document(watched_json(watched)); }
 
 std::string to_json(const diagnosis::Steered& steered) {
   Json json = watched_json(steered.watched);
   json["actions"] = list(steered.deeds, deed_json);
   json["objective"] = or_null(steered.objective);
   json["tunings"] = list(steered.tunings, [](const diagnosis::Tuning& tuning) {
-    Json setting = Json::object();
-    for (const auto& [knob, value] : tuning.setting) setting[knob] = value;
-    return Json{{"time_s", tuning.time_s},      {"setting", setting},      {"before", or_null(tuning.before)},
-                {"best", or_null(tuning.best)}, {"trials", tuning.trials}, {"finished", tuning.is_finished}};
+    return Json{{"time_s", tuning.time_s},          {"setting", by_name(tuning.setting)},
+                {"before", or_null(tuning.before)}, {"best", or_null(tuning.best)},
+                {"trials", tuning.trials},          {"finished", tuning.is_finished}};
   });
-  return dump(json);
+  return document(std::move(json));
 }
 
 StreamRequest read_request(const std::string& line) {
@@ -134,7 +132,7 @@ std::string stream_event(const std::string& event, const Watched& watched, const
       json["values"][series.name] = series.values.empty() ? Json() : or_null(series.values.back());
     json["overhead"] = watched.overhead;
   }
-  return json.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
+  return dump(json, -1);
 }
 
 }  // namespace culprit::report

@@ -28,7 +28,27 @@ Json list(const std::vector<Row>& rows, Convert convert) {
   return all;
 }
 
-inline std::string dump(const Json& json) { return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n"; }
+/// An object of names and their values.
+template <class Value>
+Json by_name(const std::vector<std::pair<std::string, Value>>& pairs) {
+  Json all = Json::object();
+  for (const auto& [name, value] : pairs) all[name] = value;
+  return all;
+}
+
+/// Bytes that are not UTF-8 are replaced. With an `indent` of -1 it is one line.
+inline std::string dump(const Json& json, int indent = 2) {
+  return json.dump(indent, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+/// A command's whole output: the version, and then these fields.
+inline std::string document(Json fields) {
+  Json all{{"schema", schema}};
+  for (const auto& field : fields.items()) all[field.key()] = std::move(field.value());
+  return dump(all);
+}
+
+inline Json span_json(double from_s, double to_s) { return {{"from_s", from_s}, {"to_s", to_s}}; }
 
 inline Json gate_json(const std::optional<diagnosis::Gate>& gate) {
   return gate ? Json{{"passed", gate->passed}, {"reason", gate->reason}} : Json();

@@ -32,7 +32,7 @@ Json chain_json(const diagnosis::Chain& chain) {
 
 std::string to_json(const diagnosis::Behaviour& behaviour) {
   const auto phase = [](const diagnosis::Phase& row) {
-    Json all{{"from_s", row.from_s}, {"to_s", row.to_s}};
+    Json all = span_json(row.from_s, row.to_s);
     all.update(chain_json(row.chain));
     return all;
   };
@@ -50,8 +50,7 @@ std::string to_json(const diagnosis::Behaviour& behaviour) {
   };
   const auto band = [](const diagnosis::Band& row) -> Json { return {{"hertz", row.hertz}, {"power", row.power}}; };
   const std::optional<diagnosis::Kinship>& kinship = behaviour.kinship;
-  Json all{{"schema", schema}};
-  all.update(chain_json(behaviour.chain));
+  Json all = chain_json(behaviour.chain);
   all.update(
       Json{{"period_s", or_null(behaviour.period_s)},
            {"kind", behaviour.kind},
@@ -68,12 +67,12 @@ std::string to_json(const diagnosis::Behaviour& behaviour) {
            {"predictors", list(behaviour.predictors, predictor)},
            {"views", {{"sequences", list(behaviour.strips, strip)}, {"frequency", list(behaviour.spectrum, band)}}},
            {"warnings", behaviour.warnings}});
-  return dump(all);
+  return document(std::move(all));
 }
 
 std::string to_json(const diagnosis::Scaling& scaling) {
   const auto point = [&](const diagnosis::Prediction& row) -> Json {
-    Json at;
+    Json at = Json::object();
     for (std::size_t i = 0; i < row.at.size(); ++i) at[scaling.parameters[i]] = row.at[i];
     return {{"at", at}, {"value", row.value}, {"low", row.low}, {"high", row.high}};
   };
@@ -89,12 +88,11 @@ std::string to_json(const diagnosis::Scaling& scaling) {
   std::vector<std::string> warnings = scaling.warnings;
   for (const std::string& warning : scaling.laws.front().warnings)
     warnings.push_back(scaling.laws.front().name + ": " + warning);
-  return dump({{"schema", schema},
-               {"parameters", scaling.parameters},
-               {"runs", scaling.runs},
-               {"models", list(scaling.laws, law)},
-               {"takeovers", list(scaling.takeovers, takeover)},
-               {"warnings", warnings}});
+  return document({{"parameters", scaling.parameters},
+                   {"runs", scaling.runs},
+                   {"models", list(scaling.laws, law)},
+                   {"takeovers", list(scaling.takeovers, takeover)},
+                   {"warnings", warnings}});
 }
 
 std::string to_json(const diagnosis::Comparison& comparison) {
@@ -108,29 +106,28 @@ std::string to_json(const diagnosis::Comparison& comparison) {
   const auto run = [](const diagnosis::Diagnosis& side) {
     return side.run.paths.empty() ? Json() : run_json(side.run);
   };
-  return dump({{"schema", schema},
-               {"verdict", comparison.verdict},
-               {"gain_s", or_null(comparison.gain_s)},
-               {"gain_low_s", or_null(comparison.gain_low_s)},
-               {"gain_high_s", or_null(comparison.gain_high_s)},
-               {"predicted_gain_s", or_null(comparison.predicted_s)},
-               {"before_s", or_null(comparison.before_s)},
-               {"after_s", or_null(comparison.after_s)},
-               {"reason", or_null(comparison.reason)},
-               {"pairs", comparison.pairs},
-               {"iterations", comparison.iteration.empty() ? Json()
-                                                           : Json{{"by", comparison.iteration},
-                                                                  {"before", comparison.iterations[0]},
-                                                                  {"after", comparison.iterations[1]}}},
-               {"findings",
-                {{"gone", list(comparison.gone, before)},
-                 {"new", list(comparison.added, after)},
-                 {"left", list(comparison.left, left)}}},
-               {"next_bottleneck", comparison.after.findings.empty() ? Json() : after(0)},
-               {"before", run(comparison.before)},
-               {"after", run(comparison.after)},
-               {"gate", gate_json(comparison.gate)},
-               {"warnings", comparison.warnings}});
+  return document({{"verdict", comparison.verdict},
+                   {"gain_s", or_null(comparison.gain_s)},
+                   {"gain_low_s", or_null(comparison.gain_low_s)},
+                   {"gain_high_s", or_null(comparison.gain_high_s)},
+                   {"predicted_gain_s", or_null(comparison.predicted_s)},
+                   {"before_s", or_null(comparison.before_s)},
+                   {"after_s", or_null(comparison.after_s)},
+                   {"reason", or_null(comparison.reason)},
+                   {"pairs", comparison.pairs},
+                   {"iterations", comparison.iteration.empty() ? Json()
+                                                               : Json{{"by", comparison.iteration},
+                                                                      {"before", comparison.iterations[0]},
+                                                                      {"after", comparison.iterations[1]}}},
+                   {"findings",
+                    {{"gone", list(comparison.gone, before)},
+                     {"new", list(comparison.added, after)},
+                     {"left", list(comparison.left, left)}}},
+                   {"next_bottleneck", comparison.after.findings.empty() ? Json() : after(0)},
+                   {"before", run(comparison.before)},
+                   {"after", run(comparison.after)},
+                   {"gate", gate_json(comparison.gate)},
+                   {"warnings", comparison.warnings}});
 }
 
 std::string to_json(const std::vector<store::StoredClaim>& claims) {
@@ -146,7 +143,7 @@ std::string to_json(const std::vector<store::StoredClaim>& claims) {
             {"run", or_null(row.run)},
             {"arguments", row.arguments}};
   };
-  return dump({{"schema", schema}, {"hypotheses", list(claims, claim)}});
+  return document({{"hypotheses", list(claims, claim)}});
 }
 
 }  // namespace culprit::report
