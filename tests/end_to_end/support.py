@@ -1,15 +1,17 @@
-"""Builds small programs, and runs them with and without Culprit."""
+"""Builds small programs, runs them with and without Culprit, and holds all of its JSON against the schemas."""
 
 import contextlib
 import json
 import os
-import re
 import signal
 import subprocess
 import sys
 import tempfile
 import unittest
 from pathlib import Path
+
+import pages
+import schemas
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAMS = ROOT / "tests" / "programs"
@@ -52,7 +54,7 @@ def waits_by_kind(result):
 
 def manual(page, language):
     """The blocks of one language in a page of the manual."""
-    return re.findall(f"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+    return [block.text for block in pages.blocks(pages.DOCS / page) if block.language == language]
 
 
 def answers(result):
@@ -85,7 +87,10 @@ class Case(unittest.TestCase):
 
     def run_program(self, *command, **options):
         options = {"cwd": self.folder, "env": self.environment, "timeout": 120, **options}
-        return subprocess.run(command, capture_output=True, text=True, errors="replace", check=False, **options)
+        output = schemas.Output(command, options["cwd"])
+        done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False, **options)
+        output.check(done.stdout)
+        return done
 
     def culprit(self, *arguments, **options):
         return self.run_program(CULPRIT, *arguments, **options)
@@ -148,6 +153,7 @@ class Case(unittest.TestCase):
 
     def start(self, *arguments, **options):
         """Starts Culprit in a process group of its own, which is ended with the test."""
+        output = schemas.Output([CULPRIT, *arguments], self.folder)
         process = subprocess.Popen(
             [CULPRIT, *arguments],
             cwd=self.folder,
@@ -158,11 +164,13 @@ class Case(unittest.TestCase):
             start_new_session=True,
             **options,
         )
+        process.stdout = schemas.Overheard(process.stdout)
 
         def end():
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
             process.communicate()
+            output.check(process.stdout.text)
 
         self.addCleanup(end)
         return process
