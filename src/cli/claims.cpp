@@ -22,9 +22,9 @@ void keep_claim(const Arguments& arguments, store::StoredClaim claim) {
   for (std::size_t i = 0; i < arguments.line.size(); ++i) {
     const std::string& word = arguments.line[i];
     is_programs |= word == "--";
-    if (!is_programs && (word == "--json" || word == "-o" || word == "--output")) {
+    if (!is_programs && (word == "--json" || word == "--html" || word == "-o" || word == "--output")) {
       ++i;
-    } else if (is_programs || !starts_with_any(word, {"--json=", "--output="})) {
+    } else if (is_programs || !starts_with_any(word, {"--json=", "--html=", "--output="})) {
       claim.arguments.push_back(word == "last" && !is_programs && claim.kind == "weak" && !claim.run.empty() ? claim.run
                                                                                                              : word);
     }

@@ -80,10 +80,17 @@ int runs(const Arguments& arguments) {
                      (arguments.since.size() != 10 || strptime(arguments.since.c_str(), "%Y-%m-%d", &day) == nullptr))
     throw Error(fmt::format("--since '{}' is not a day. Write it as 2026-01-31.", arguments.since));
   if (action == "list" && words.size() <= 1) {
-    if (store::Store::exists(store::Store::default_folder()))
-      std::tie(shown, notes) = std::pair(open_existing_store(id).list(), open_existing_store(id).notes());
+    if (store::Store::exists(store::Store::default_folder())) {
+      store::Store store = open_existing_store(id);
+      shown = store.list();
+      notes = store.notes();
+    }
     std::erase_if(shown, [&](const StoredRun& run) { return !passes(run, arguments); });
-    is_filtered&& shown.empty() ? page.line("No run passes those filters.") : write_list(page, shown);
+    if (is_filtered && shown.empty()) {
+      page.line("No run passes those filters.");
+    } else {
+      write_list(page, shown);
+    }
     for (const store::Note& note : notes) page.line(fmt::format("note  {}  {}", note.written, note.text));
   } else if (action == "note" && words.size() >= 2 && !is_run(id)) {
     store::Store store(store::Store::default_folder());
