@@ -19,16 +19,13 @@ set(CULPRIT_SANITIZE "" CACHE STRING "Sanitizers for everything but the preloade
 
 include(cmake/Dependencies.cmake)
 include(cmake/Layers.cmake)
+include(cmake/Shims.cmake)
 
 foreach(layer IN LISTS CULPRIT_LAYERS)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${layer}/CMakeLists.txt)
-    add_subdirectory(src/${layer})
-  endif()
+  add_subdirectory(src/${layer})
 endforeach()
 add_subdirectory(knowledge)
-install(FILES include/culprit.h include/culprit.f90 DESTINATION include)
-install(FILES LICENSE README.md DESTINATION share/doc/culprit)
-install(DIRECTORY docs/ DESTINATION share/doc/culprit/docs)
+add_subdirectory(packaging)
 
 if(BUILD_TESTING)
   enable_testing()

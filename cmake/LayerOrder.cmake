@@ -1,3 +1,3 @@
 # The folders of src/, lowest first. Each may use only those before it.
 set(CULPRIT_LAYERS
-  base cluster diagnosis wire runtime symbols record trace formats analysis models live store rules solver report cli)
+  base diagnosis wire cluster runtime symbols record trace formats analysis models live store rules solver report cli)

@@ -1,5 +1,5 @@
 culprit_layer(cli
-  SOURCES arguments.cpp claims.cpp common.cpp compare.cpp diagnose.cpp doctor.cpp explain.cpp export.cpp model.cpp record.cpp runs.cpp scale.cpp
+  SOURCES arguments.cpp build_mpi.cpp claims.cpp common.cpp compare.cpp diagnose.cpp doctor.cpp explain.cpp export.cpp model.cpp record.cpp runs.cpp scale.cpp
           steer.cpp watch.cpp
   USES culprit_cluster culprit_report culprit_solver culprit_store
   PRIVATE CLI11::CLI11)
@@ -10,6 +10,20 @@ add_executable(culprit main.cpp)
 target_link_libraries(culprit PRIVATE culprit_cli)
 culprit_warnings(culprit)
 add_dependencies(culprit culprit_runtime)
-set_target_properties(culprit PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+# Only the tarball has that folder. An RPATH, unlike a RUNPATH, also holds for the libraries' own libraries, and comes
+# before a site's LD_LIBRARY_PATH.
+target_link_options(culprit PRIVATE LINKER:--disable-new-dtags)
+set_target_properties(culprit PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin
+  BUILD_WITH_INSTALL_RPATH ON
+  INSTALL_RPATH $ORIGIN/../lib/culprit/bundled
+  INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS culprit RUNTIME DESTINATION bin)
 set_source_files_properties(doctor.cpp PROPERTIES COMPILE_DEFINITIONS CULPRIT_HAS_OMPT=$<BOOL:${CULPRIT_OMPT_FOLDER}>)
+list(JOIN CULPRIT_INJECTED_FLAGS " " flags)
+set_source_files_properties(build_mpi.cpp PROPERTIES COMPILE_DEFINITIONS "CULPRIT_INJECTED_FLAGS=\"${flags}\"")
+
+# Writes the manual page and the completions, for packaging/.
+add_executable(culprit_reference reference/completions.cpp reference/main.cpp reference/manual.cpp)
+target_link_libraries(culprit_reference PRIVATE culprit_cli)
+culprit_warnings(culprit_reference)

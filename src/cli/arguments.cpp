@@ -9,6 +9,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
+#include "cli/reference/reference.hpp"
 
 namespace culprit::cli {
 namespace {
@@ -26,6 +27,22 @@ class Help : public CLI::Formatter {
   std::map<const CLI::App*, std::string> usages;
 };
 
+CLI::Option* add_text(CLI::App* app, const char* name, std::string& value, const char* type, const char* summary) {
+  return app->add_option(name, value, summary)->type_name(type);
+}
+
+/// One that may be given several times.
+CLI::Option* add_list(CLI::App* app, const char* name, std::vector<std::string>& values, const char* type,
+                      const char* summary) {
+  return app->add_option(name, values, summary)->type_name(type)->allow_extra_args(false);
+}
+
+template <class Number>
+void add_number(CLI::App* app, const char* name, Number& value, const char* type, std::pair<int, int> range,
+                const char* summary) {
+  app->add_option(name, value, summary)->type_name(type)->check(CLI::Range(range.first, range.second).description(""));
+}
+
 class Parser {
  public:
   explicit Parser(Arguments& arguments) : arguments_(arguments) {
@@ -36,7 +53,7 @@ class Parser {
     app_.set_version_flag("--version", "culprit " CULPRIT_VERSION, "Print the version and exit");
     app_.footer("Start with:  culprit diagnose -- ./app\nEach command has its own --help.");
     app_.require_subcommand(0, 1);
-    describe_commands();
+    add_commands();
   }
 
   /// Returns the exit status of the command, or of the help that was asked for.
@@ -60,73 +77,68 @@ class Parser {
     return commands_.at(first)(arguments_);
   }
 
+  /// The program itself, and then each command.
+  [[nodiscard]] std::vector<CommandHelp> describe() const {
+    std::vector<const CLI::App*> apps = app_.get_subcommands({});
+    apps.insert(apps.begin(), &app_);
+    std::vector<CommandHelp> commands;
+    for (const CLI::App* app : apps) {
+      commands.push_back({app->get_name(), app->get_description(), help_->usages.at(app), app->get_footer()});
+      for (const CLI::Option* option : app->get_options()) {
+        if (option->get_lnames().empty()) continue;
+        commands.back().options.push_back(
+            {option->get_lnames().front(), option->get_snames().empty() ? "" : option->get_snames().front(),
+             option->get_items_expected_max() == 0 ? "" : option->get_type_name(), option->get_description()});
+      }
+    }
+    return commands;
+  }
+
  private:
   CLI::App* add(const char* name, int (*command)(const Arguments&), const char* summary, const char* usage,
                 const char* footer) {
     CLI::App* app = app_.add_subcommand(name, summary)->group("Commands")->footer(footer);
     commands_[name] = command;
     help_->usages[app] = usage;
-    app->add_option("--json", arguments_.json, "Also write the result as JSON; - is standard output")
-        ->type_name("FILE");
+    add_text(app, "--json", arguments_.json, "FILE", "Also write the result as JSON; - is standard output");
     app->add_option("words", arguments_.words);
     return app;
   }
 
   void add_recording_options(CLI::App* app) {
-    app->add_option("-o,--output", arguments_.output, "Record into this folder (default: one in the store)")
-        ->type_name("DIR");
-    app->add_option("--sampler", arguments_.sampler, "auto, perf or timer (auto: perf where the system allows)")
-        ->type_name("NAME");
-    app->add_option("--delay", arguments_.delay, "Start recording after this long, such as 5s")->type_name("TIME");
-    app->add_option("--for", arguments_.duration, "Stop recording after this long; the program goes on")
-        ->type_name("TIME");
-    app->add_option("--max-size", arguments_.max_size, "Past this, keep totals and evenly spaced windows (10G)")
-        ->type_name("SIZE");
+    add_text(app, "-o,--output", arguments_.output, "DIR", "Record into this folder (default: one in the store)");
+    add_text(app, "--sampler", arguments_.sampler, "NAME", "auto, perf or timer (auto: perf where the system allows)");
+    add_text(app, "--delay", arguments_.delay, "TIME", "Start recording after this long, such as 5s");
+    add_text(app, "--for", arguments_.duration, "TIME", "Stop recording after this long; the program goes on");
+    add_text(app, "--max-size", arguments_.max_size, "SIZE", "Past this, keep totals and evenly spaced windows (10G)");
   }
 
   void add_search_options(CLI::App* app) {
-    app->add_option("--methodology", arguments_.methodology,
-                    "auto, w3, ptopp, chaosmon, hercule, chitra, quartz or mtool")
-        ->type_name("NAME");
-    app->add_option("--require", arguments_.requirements,
-                    "minimize-runs, minimize-data, timed, independent-faults or interacting-faults")
-        ->type_name("NAME")
-        ->allow_extra_args(false)
+    add_text(app, "--methodology", arguments_.methodology, "NAME",
+             "auto, w3, ptopp, chaosmon, hercule, chitra, quartz or mtool");
+    add_list(app, "--require", arguments_.requirements, "NAME",
+             "minimize-runs, minimize-data, timed, independent-faults or interacting-faults")
         ->delimiter(',');
-    app->add_option("--max-runs", arguments_.max_runs, "Run the program at most this often (1)")
-        ->type_name("N")
-        ->check(CLI::Range(1, 1000).description(""));
-    app->add_option("--param", arguments_.parameter,
-                    "Run with each value, as {NAME} in the command or in the environment")
-        ->type_name("NAME=V1,V2");
-    app->add_option("--serial", arguments_.serial, "Also compare with this serial build")->type_name("'COMMAND'");
-    app->add_option("--views", arguments_.views, "The application's objects and views of them, in TOML")
-        ->type_name("FILE");
-    app->add_option("--knowledge", arguments_.knowledge, "Add the CLIPS rules in this file")
-        ->type_name("FILE")
-        ->allow_extra_args(false);
-    app->add_option("--pattern", arguments_.patterns,
-                    "master_worker, pipeline, wavefront, divide_and_conquer, bulk_synchronous or none")
-        ->type_name("NAME")
-        ->allow_extra_args(false)
+    add_number(app, "--max-runs", arguments_.max_runs, "N", {1, 1000}, "Run the program at most this often (1)");
+    add_text(app, "--param", arguments_.parameter, "NAME=V1,V2",
+             "Run with each value, as {NAME} in the command or in the environment");
+    add_text(app, "--serial", arguments_.serial, "'COMMAND'", "Also compare with this serial build");
+    add_text(app, "--views", arguments_.views, "FILE", "The application's objects and views of them, in TOML");
+    add_list(app, "--knowledge", arguments_.knowledge, "FILE", "Add the CLIPS rules in this file");
+    add_list(app, "--pattern", arguments_.patterns, "NAME",
+             "master_worker, pipeline, wavefront, divide_and_conquer, bulk_synchronous or none")
         ->delimiter(',');
     app->add_flag("--plan", arguments_.only_plans, "Print the experiments, and run nothing");
     app->add_flag("--interactive", arguments_.is_interactive, "Show each choice, and let me change it");
     app->add_flag("--fresh", arguments_.is_fresh, "In a search of several runs, reuse no stored one");
   }
 
-  /// One that may be given several times.
-  static CLI::Option* add_list(CLI::App* app, const char* name, std::vector<std::string>& values, const char* type,
-                               const char* summary) {
-    return app->add_option(name, values, summary)->type_name(type)->allow_extra_args(false);
-  }
-
   void add_testing_options(CLI::App* app) {
     add_list(app, "--hypothesis", arguments_.hypotheses, "EXPR", "Test a claim, such as 'sync_wait > 0.3'");
     app->add_flag("--verify", arguments_.verifies, "Run again with each cause delayed, to confirm it");
     add_list(app, "--suspect", arguments_.suspects, "FUNCTION", "Verify this function too");
-    app->add_option("--max-overhead", arguments_.max_overhead, "With --max-runs: measure more lightly past this (10%)")
-        ->type_name("SHARE");
+    add_text(app, "--max-overhead", arguments_.max_overhead, "SHARE",
+             "With --max-runs: measure more lightly past this (10%)");
   }
 
   void list_transforms(const CLI::App& app) {
@@ -139,25 +151,20 @@ class Parser {
     }
   }
 
-  void describe_studies() {
+  void add_studies() {
     const auto add_repeat = [&](CLI::App* app, const char* summary) {
-      app->add_option("--repeat", arguments_.repeats, summary)
-          ->type_name("N")
-          ->check(CLI::Range(1, 1000).description(""));
+      add_number(app, "--repeat", arguments_.repeats, "N", {1, 1000}, summary);
     };
     CLI::App* app = add(
         "compare", compare, "Test whether a change made a program faster",
         "culprit compare [OPTIONS] --before 'COMMAND' --after 'COMMAND'\n       culprit compare [OPTIONS] TRACE TRACE",
         "The commands run in turn until the difference is sure, or the budget ends.");
-    app->add_option("--before", arguments_.before, "The command as it was")->type_name("'COMMAND'");
-    app->add_option("--after", arguments_.after, "The command with the change")->type_name("'COMMAND'");
-    app->add_option("--fail-slower", arguments_.fail_slower, "Exit with 1 if it is surely this much slower, such as 5%")
-        ->type_name("SHARE");
-    app->add_option("--max-runs", arguments_.max_runs, "Of both together (82)")
-        ->type_name("N")
-        ->check(CLI::Range(8, 100'000).description(""));
-    app->add_option("--for", arguments_.duration, "Start no pair after this long, once there are five (60s)")
-        ->type_name("TIME");
+    add_text(app, "--before", arguments_.before, "'COMMAND'", "The command as it was");
+    add_text(app, "--after", arguments_.after, "'COMMAND'", "The command with the change");
+    add_text(app, "--fail-slower", arguments_.fail_slower, "SHARE",
+             "Exit with 1 if it is surely this much slower, such as 5%");
+    add_number(app, "--max-runs", arguments_.max_runs, "N", {8, 100'000}, "Of both together (82)");
+    add_text(app, "--for", arguments_.duration, "TIME", "Start no pair after this long, once there are five (60s)");
 
     add_page(app);
 
@@ -170,16 +177,16 @@ class Parser {
              "Up to three; as {NAME} in the command, or in the environment");
     add_repeat(app, "Run each setting this often (3)");
     add_page(app);
-    app->add_option("--from", arguments_.from, "Read CSV or a format of Extra-P's, and run nothing")->type_name("FILE");
+    add_text(app, "--from", arguments_.from, "FILE", "Read CSV or a format of Extra-P's, and run nothing");
     add_list(app, "--predict", arguments_.predictions, "NAME=V,NAME=V", "Where to predict (twice the largest values)");
 
     app = add("model", model, "Model how a run goes from state to state",
               "culprit model [OPTIONS] INPUT...\n       culprit model [OPTIONS] -- PROGRAM ARGUMENTS...",
               "An INPUT is a trace, a stored run, or CSV with the columns time, state and perhaps location.\nSeveral "
               "are an ensemble. Transforms apply in the order given.");
-    app->add_option("--states", arguments_.states, "activities, functions, sites or marks")->type_name("KIND");
-    app->add_option("--variable", arguments_.variable, "With a program: the values of this global are the states")
-        ->type_name("NAME");
+    add_text(app, "--states", arguments_.states, "KIND", "activities, functions, sites or marks");
+    add_text(app, "--variable", arguments_.variable, "NAME",
+             "With a program: the values of this global are the states");
     add_list(app, "--location", arguments_.locations, "NAME", "Only this thread, rank or location");
     app->add_flag("--joint", arguments_.is_joint, "A state is how many locations are in which");
     add_repeat(app, "With a program: run it this often (1)");
@@ -192,15 +199,9 @@ class Parser {
     add_memory_limit(app);
   }
 
-  static CLI::Option* add_text(CLI::App* app, const char* name, std::string& value, const char* type,
-                               const char* summary) {
-    return app->add_option(name, value, summary)->type_name(type);
-  }
-
   void add_process(CLI::App* app) {
-    app->add_option("--pid", arguments_.process, "Attach to this running process and its descendants")
-        ->type_name("PID")
-        ->check(CLI::Range(1, INT32_MAX).description(""));
+    add_number(app, "--pid", arguments_.process, "PID", {1, INT32_MAX},
+               "Attach to this running process and its descendants");
   }
 
   CLI::App* add_watching_options(CLI::App* app) {
@@ -214,7 +215,7 @@ class Parser {
     return app;
   }
 
-  void describe_live_commands() {
+  void add_live_commands() {
     CLI::App* app = add_watching_options(
         add("watch", watch, "Measure a running program, live",
             "culprit watch [OPTIONS] (--pid PID | FOLDER | -- PROGRAM ARGUMENTS...)",
@@ -237,9 +238,7 @@ class Parser {
     add_list(app, "--do", arguments_.actions, "ACTION", "What to do");
     add_text(app, "--hold", arguments_.hold, "TIME", "It must have held for this long (0s)");
     add_text(app, "--cooldown", arguments_.cooldown, "TIME", "Then do not act for this long (1s)");
-    app->add_option("--times", arguments_.times, "Act at most this often")
-        ->type_name("N")
-        ->check(CLI::Range(1, 1'000'000'000).description(""));
+    add_number(app, "--times", arguments_.times, "N", {1, 1'000'000'000}, "Act at most this often");
     add_list(app, "--bound", arguments_.bounds, "NAME=LOW:HIGH", "Keep what is set within this");
     add_text(app, "--window", arguments_.window, "TIME", "To judge by (500ms; 80ms for a trial)");
     add_text(app, "--policy", arguments_.policy, "FILE", "Rules and tuning, in TOML");
@@ -254,11 +253,11 @@ class Parser {
   }
 
   void add_memory_limit(CLI::App* app) {
-    app->add_option("--memory-limit", arguments_.memory_limit, "Spill to $TMPDIR past this (half of the free memory)")
-        ->type_name("SIZE");
+    add_text(app, "--memory-limit", arguments_.memory_limit, "SIZE",
+             "Spill to $TMPDIR past this (half of the free memory)");
   }
 
-  void describe_commands() {
+  void add_commands() {
     CLI::App* app =
         add("diagnose", diagnose, "Say why a program is slow, where, and what a fix would gain",
             "culprit diagnose [OPTIONS] -- PROGRAM ARGUMENTS...\n       culprit diagnose [OPTIONS] (TRACE | --pid PID)",
@@ -275,24 +274,22 @@ class Parser {
             "  culprit diagnose scorep-run/traces.otf2\n"
             "  mpirun -n 16 culprit diagnose --distributed traces.otf2");
     add_page(app);
-    app->add_option("--fail-above", arguments_.fail_above,
-                    "Exit with 1 if a fix would save more than this, such as 10%")
-        ->type_name("SHARE");
+    add_text(app, "--fail-above", arguments_.fail_above, "SHARE",
+             "Exit with 1 if a fix would save more than this, such as 10%");
     add_process(app);
     add_text(app, "--progress", arguments_.progress, "FUNCTION",
              "Each call is a unit of work; also give gains as throughput");
     add_recording_options(app);
     add_search_options(app);
     add_testing_options(app);
-    app->add_option("--partitions", arguments_.partitions, "Analyse in this many parts; the result is the same")
-        ->type_name("N")
-        ->check(CLI::Range(1, 256).description(""));
+    add_number(app, "--partitions", arguments_.partitions, "N", {1, 256},
+               "Analyse in this many parts; the result is the same");
     add_memory_limit(app);
     app->add_flag("--distributed", arguments_.is_distributed,
                   "Under mpirun: spread a trace's locations over the ranks");
 
-    describe_studies();
-    describe_live_commands();
+    add_studies();
+    add_live_commands();
     add_recording_options(add("record", record, "Record a run, to diagnose later or on another machine",
                               "culprit record [OPTIONS] -- PROGRAM ARGUMENTS...",
                               "The recording holds its own function names and source lines.\n\n"
@@ -306,19 +303,21 @@ class Parser {
               "Examples:\n  culprit export --format chrome -o run.json.gz last\n  culprit export --format otf2 -o "
               "run-otf2 last\n"
               "  culprit export --format folded -o - traces.otf2 | flamegraph.pl >run.svg");
-    app->add_option("--format", arguments_.format, "chrome, otf2 or folded")->type_name("NAME");
-    app->add_option("-o,--output", arguments_.output, "A file, or for OTF2 a folder; - is standard output")
-        ->type_name("PATH");
+    add_text(app, "--format", arguments_.format, "NAME", "chrome, otf2 or folded");
+    add_text(app, "-o,--output", arguments_.output, "PATH", "A file, or for OTF2 a folder; - is standard output");
     add_memory_limit(app);
     app = add("runs", runs, "List, show, annotate or remove stored runs",
               "culprit runs [OPTIONS] [list | show RUN | note [RUN] TEXT | remove RUN... | hypotheses | retry NUMBER]",
               "Runs are kept in .culprit in the current folder, or in $CULPRIT_STORE.");
-    app->add_option("--kind", arguments_.kind, "List only runs with a finding of this kind")->type_name("KIND");
-    app->add_option("--matching", arguments_.matching, "List only runs with this in their command, note or causes")
-        ->type_name("TEXT");
-    app->add_option("--since", arguments_.since, "List only runs from this day on")->type_name("YYYY-MM-DD");
-    add("doctor", doctor, "Check what Culprit can measure on this machine", "culprit doctor [OPTIONS]",
-        "Exits with 1 if Culprit cannot work here.");
+    add_text(app, "--kind", arguments_.kind, "KIND", "List only runs with a finding of this kind");
+    add_text(app, "--matching", arguments_.matching, "TEXT",
+             "List only runs with this in their command, note or causes");
+    add_text(app, "--since", arguments_.since, "YYYY-MM-DD", "List only runs from this day on");
+    app = add("doctor", doctor, "Check what Culprit can measure on this machine", "culprit doctor [OPTIONS]",
+              "Exits with 1 if Culprit cannot work here.\n\n"
+              "Examples:\n  culprit doctor\n  module load openmpi && culprit doctor --build-mpi mpicc");
+    add_text(app, "--build-mpi", arguments_.mpi_compiler, "MPICC", "Build and check the shim for this compiler's MPI")
+        ->check([](const std::string& name) { return name.empty() ? "the compiler's name is empty" : ""; });
   }
 
   Arguments& arguments_;
@@ -329,6 +328,11 @@ class Parser {
 };
 
 }  // namespace
+
+std::vector<CommandHelp> describe_commands() {
+  Arguments unused;
+  return Parser(unused).describe();
+}
 
 int run(std::vector<std::string> words, const std::string& retried) {
   // Past a file size limit a write should fail, not kill. The program would inherit an ignored signal, but not a

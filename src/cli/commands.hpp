@@ -60,6 +60,7 @@ struct Arguments {
 
   std::string format;
   std::string kind, matching, since;
+  std::string mpi_compiler;
 };
 
 int diagnose(const Arguments& arguments);

@@ -2,10 +2,11 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "base/error.hpp"
+#include "cli/build_mpi.hpp"
 #include "cli/common.hpp"
+#include "cluster/site.hpp"
 #include "formats/recording/reader.hpp"
 #include "record/machine.hpp"
 #include "record/recorder.hpp"
@@ -20,22 +21,16 @@ using report::Check;
 
 /// Records a real program, which is the only proof that preloading works here.
 Check check_runtime() {
-  std::string folder = std::filesystem::temp_directory_path() / "culprit-doctor-XXXXXX";
-  if (mkdtemp(folder.data()) == nullptr)
-    return {"runtime", "failed", fmt::format("Cannot create {}: {}. Set TMPDIR.", folder, system_cause())};
-  Check check{"runtime", "ok", fmt::format("{} loads into programs and records.", record::runtime_library().string())};
   try {
-    record::record({"/bin/sh", "-c", ":"}, {.sampler = wire::Sampler::timer}, folder);
-    if (!formats::read_recording(folder).trace.processes.begin()->sees_calls) {
-      check = {"runtime", "failed",
-               "The runtime did not start in /bin/sh. Build Culprit on this system, and check that TMPDIR has space."};
-    }
+    const TemporaryFolder folder;
+    record::record({"/bin/sh", "-c", ":"}, {.sampler = wire::Sampler::timer}, folder.path());
+    if (formats::read_recording(folder.path()).trace.processes.begin()->sees_calls)
+      return {"runtime", "ok", fmt::format("{} loads into programs and records.", record::runtime_library().string())};
+    return {"runtime", "failed",
+            "The runtime did not start in /bin/sh. Build Culprit on this system, and check that TMPDIR has space."};
   } catch (const Error& error) {
-    check = {"runtime", "failed", error.what()};
+    return {"runtime", "failed", error.what()};
   }
-  std::error_code ignored;
-  std::filesystem::remove_all(folder, ignored);
-  return check;
 }
 
 Check check_rules() {
@@ -62,15 +57,20 @@ Check check_sampler() {
 Check check_mpi() {
   std::vector<std::string> found;
   for (const auto& [kind, name] : {std::pair("openmpi", "Open MPI"), std::pair("mpich", "MPICH and its relatives")}) {
-    const Path shim = record::runtime_library().parent_path() / fmt::format("libculprit-mpi-{}.so", kind);
+    const Path shim = cluster::library_folder() / fmt::format("libculprit-mpi-{}.so", kind);
     if (access(shim.c_str(), R_OK) == 0) found.emplace_back(name);
   }
-  const char* remedy = "For another, install its headers and pkg-config, and build Culprit again.";
-  if (found.empty())
-    return {"mpi", "limited", fmt::format("Culprit was built with no MPI, so MPI calls are only sampled. {}", remedy)};
-  if (found.size() == 1)
-    return {"mpi", "limited", fmt::format("Calls are recorded under {} only. {}", found.front(), remedy)};
-  return {"mpi", "ok", fmt::format("Calls are recorded under {}.", fmt::join(found, ", and under "))};
+  const std::vector<cluster::SiteBuild> builds = cluster::site_builds();
+  const bool is_enough = found.size() == 2 || !builds.empty();
+  for (const cluster::SiteBuild& build : builds)
+    found.push_back(fmt::format("the {} of {}", build.name, build.compiler.string()));
+  if (found.empty()) {
+    return {"mpi", "limited",
+            "There is no shim for any MPI, so MPI calls are only sampled. Run 'culprit doctor --build-mpi mpicc'."};
+  }
+  return {"mpi", is_enough ? "ok" : "limited",
+          fmt::format("Calls are recorded under {}. For another MPI, run 'culprit doctor --build-mpi mpicc'.",
+                      fmt::join(found, ", and under "))};
 }
 
 Check check_openmp() {
@@ -124,8 +124,10 @@ int doctor(const Arguments& arguments) {
   if (!arguments.words.empty() || !arguments.command.empty())
     throw Error("doctor takes no arguments. Run 'culprit doctor'.");
   const JsonOutput json(arguments.json);
-  const std::vector checks{check_runtime(), check_rules(),     check_sampler(), check_mpi(),
-                           check_openmp(),  check_scheduler(), check_cores(),   check_store()};
+  const std::vector checks = !arguments.mpi_compiler.empty()
+                                 ? build_mpi(arguments.mpi_compiler)
+                                 : std::vector{check_runtime(), check_rules(),     check_sampler(), check_mpi(),
+                                               check_openmp(),  check_scheduler(), check_cores(),   check_store()};
   report::Page page(report::style_for(STDOUT_FILENO));
   for (const Check& check : checks) {
     page.paragraph(fmt::format("{:<8} {:<10} ", check.status, check.name), check.detail,

@@ -1,12 +1,12 @@
-culprit_layer(cluster SOURCES job.cpp USES culprit_base PRIVATE ${CMAKE_DL_LIBS})
+culprit_layer(cluster SOURCES job.cpp site.cpp USES culprit_base culprit_wire PRIVATE ${CMAKE_DL_LIBS})
+set_source_files_properties(site.cpp PROPERTIES COMPILE_DEFINITIONS CULPRIT_SHIM_HASH="${CULPRIT_SHIM_HASH}")
 
 # Loaded only for --distributed, so that the program itself needs no MPI.
 foreach(kind IN LISTS CULPRIT_MPI_KINDS)
   set(target culprit_exchange_${kind})
-  add_library(${target} MODULE module.cpp)
+  add_library(${target} MODULE module.c)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_include_directories(${target} SYSTEM PRIVATE ${CULPRIT_${kind}_INCLUDE_DIRS})
-  target_compile_definitions(${target} PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
   target_link_libraries(${target} PRIVATE ${CULPRIT_${kind}_LINK_LIBRARIES})
   culprit_warnings(${target})
   set_target_properties(${target} PROPERTIES

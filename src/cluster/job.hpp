@@ -3,8 +3,14 @@
 #include <functional>
 
 #include "base/exchange.hpp"
+#include "base/files.hpp"
+
+struct CulpritExchange;
 
 namespace culprit::cluster {
+
+/// Loads the module for one MPI, and that MPI with it. If this is null, dlerror() says why.
+const CulpritExchange* open_module(const Path& path);
 
 /// Runs `body` as one rank of the MPI job that started this process, or alone if none did. If it throws on any ranks,
 /// it is stopped on all: the first of those rethrows, and the rest return.

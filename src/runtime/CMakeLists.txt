@@ -1,17 +1,23 @@
-# Always optimised: the thread entry and the locks' slow paths must be tail calls, or their frames would be in the stacks.
-# Unwind tables let exceptions and cancellation pass through a wrapper.
+# Since glibc 2.34 these libraries' functions are in libc, under new versions. Linking to stand-ins keeps what is
+# injected loadable under an older glibc: that of a cluster, or of the program's container.
+foreach(library dl.so.2 pthread.so.0)
+  string(REGEX MATCH "^[a-z]+" name ${library})
+  add_library(culprit_old_${name} SHARED old_glibc.c)
+  target_compile_definitions(culprit_old_${name} PRIVATE STANDS_FOR_${name})
+  string(REGEX MATCH "[0-9]$" version ${library})
+  set_target_properties(culprit_old_${name} PROPERTIES OUTPUT_NAME ${name} SOVERSION ${version})
+endforeach()
+
 function(culprit_injected target name)
-  target_link_libraries(${target} PRIVATE culprit_wire ${CMAKE_DL_LIBS})
+  target_link_libraries(${target} PRIVATE culprit_wire culprit_old_dl culprit_old_pthread)
   culprit_warnings(${target})
-  target_compile_options(${target} PRIVATE
-    -O2 -fno-exceptions -fno-rtti -fno-threadsafe-statics -fasynchronous-unwind-tables -ftls-model=initial-exec
-    -U_FORTIFY_SOURCE)
+  target_compile_options(${target} PRIVATE ${CULPRIT_INJECTED_FLAGS})
   target_link_options(${target} PRIVATE LINKER:-z,now LINKER:-z,nodelete LINKER:--no-undefined LINKER:--as-needed)
   set_target_properties(${target} PROPERTIES
     OUTPUT_NAME ${name}
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/culprit
     LINKER_LANGUAGE C
-    CXX_VISIBILITY_PRESET hidden)
+    SKIP_BUILD_RPATH ON)
   install(TARGETS ${target} LIBRARY DESTINATION lib/culprit)
 endfunction()
 
@@ -28,6 +34,7 @@ add_library(culprit_runtime SHARED
   transactions/attempts.cpp transactions/file_locks.cpp transactions/memory_x86_64.cpp transactions/sqlite.cpp)
 culprit_injected(culprit_runtime culprit-runtime)
 target_link_options(culprit_runtime PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/versions_x86_64.map)
+set_source_files_properties(mpi/binding.cpp PROPERTIES COMPILE_DEFINITIONS CULPRIT_SHIM_HASH="${CULPRIT_SHIM_HASH}")
 
 # The header's folder is Clang's own, whose other headers must not hide this compiler's.
 if(CULPRIT_OMPT_FOLDER)

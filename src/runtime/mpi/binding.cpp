@@ -15,6 +15,7 @@
 #include "runtime/mpi/recording.hpp"
 #include "runtime/process.hpp"
 #include "wire/mpi_functions.hpp"
+#include "wire/shims.hpp"
 
 namespace culprit::runtime::mpi {
 
@@ -22,9 +23,6 @@ using Slots = std::array<void*, wire::mpi_names.size() * forms>;
 [[gnu::used]] constinit Slots slots asm("culprit_mpi_slots"){};
 
 namespace {
-
-/// "site" is for a shim that was built for one cluster's own MPI.
-constexpr std::array shims{"site", "openmpi", "mpich"};
 
 constinit Slots real{};
 constinit void* scope = nullptr;
@@ -47,15 +45,49 @@ void* find_real(unsigned slot) {
   return find_in(scope, name.data());
 }
 
-bool load_shim(const char* kind, Slots& wrappers) {
-  Dl_info self{};
-  std::array<char, PATH_MAX + 64> path{};
-  if (dladdr(&host, &self) == 0 || realpath(self.dli_fname, path.data()) == nullptr) return false;
-  stpcpy(stpcpy(stpcpy(std::strrchr(path.data(), '/'), "/libculprit-mpi-"), kind), ".so");
+/// The shim whose path is these parts, or null.
+Shim* open_shim(std::initializer_list<const char*> parts) {
+  static constinit std::array<char, PATH_MAX> path{};
+  char* end = path.data();
+  for (const char* part : parts) {
+    if (part == nullptr || std::strlen(part) >= static_cast<std::size_t>(path.end() - end)) return nullptr;
+    end = stpcpy(end, part);
+  }
   void* library = dlopen(path.data(), RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) dlerror();
-  auto* shim = reinterpret_cast<Shim*>(library != nullptr ? find_in(library, shim_entry) : nullptr);
-  return shim != nullptr && shim(host, wrappers.data());
+  return reinterpret_cast<Shim*>(library != nullptr ? find_in(library, shim_entry) : nullptr);
+}
+
+/// Which of the installed shims has the library's ABI, or null.
+const char* kind_of(const char* path, const char* version) {
+  // The standard ABI, which either family can offer beside its own.
+  const char* name = std::strrchr(path, '/');
+  if (std::strstr(name != nullptr ? name : path, "_abi") != nullptr) return nullptr;
+  if (find("ompi_mpi_comm_world") != nullptr) return "openmpi";
+  const auto is_named = [&](const char* family) { return std::strstr(version, family) != nullptr; };
+  return std::ranges::any_of(std::array{"MPICH", "MVAPICH", "Intel(R) MPI"}, is_named) ? "mpich" : nullptr;
+}
+
+/// The one that was built for this very library, or else the one for its family, or null.
+Shim* find_shim() {
+  // Not on the stack, which may be small. Only one thread comes here.
+  static constinit std::array<char, PATH_MAX> folder{};
+  static constinit std::array<char, 1U << 15U> version{};
+  void* ask = find("PMPI_Get_library_version");
+  Dl_info self{};
+  Dl_info library{};
+  if (ask == nullptr || dladdr(ask, &library) == 0 || dladdr(&host, &self) == 0 ||
+      realpath(self.dli_fname, folder.data()) == nullptr)
+    return nullptr;
+  *std::strrchr(folder.data(), '/') = '\0';
+  int length = 0;
+  reinterpret_cast<int (*)(char*, int*)>(ask)(version.data(), &length);
+
+  const auto key = wire::library_key(library.dli_fname, version.data());
+  for (const auto& [start, rest] : wire::site_folders(folder.data())) {
+    if (Shim* shim = open_shim({start, rest, "/" CULPRIT_SHIM_HASH "/", key.data(), "/", wire::site_shim})) return shim;
+  }
+  return open_shim({folder.data(), "/libculprit-mpi-", kind_of(library.dli_fname, version.data()), ".so"});
 }
 
 void bind_all(const char* symbol, std::uint64_t caller) {
@@ -64,8 +96,9 @@ void bind_all(const char* symbol, std::uint64_t caller) {
   static constinit Slots wrappers{};
   Thread* thread = recorder_for(wire::mpi);
   if (thread != nullptr) {
-    const bool has_shim = std::ranges::any_of(shims, [](const char* kind) { return load_shim(kind, wrappers); });
-    if (!has_shim) define(*thread, {.what = wire::Definition::unknown_library}, nullptr);
+    Shim* shim = find_shim();
+    if (shim == nullptr || !shim(host, wrappers.data()))
+      define(*thread, {.what = wire::Definition::unknown_library}, nullptr);
     const Bookkeeping guard(*thread);
     report_modules(*thread);
   }

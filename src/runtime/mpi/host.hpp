@@ -37,7 +37,7 @@ struct Host {
   void (*define)(Thread& thread, wire::DefinitionRecord record, const char* name);
 };
 
-/// Puts its wrappers into the slots, unless it was built for another MPI.
+/// Puts its wrappers into the slots, or returns false. It must have been built for the process's MPI.
 using Shim = bool(const Host& host, void** slots);
 
 }  // namespace culprit::runtime::mpi

@@ -1,7 +1,5 @@
 #include "runtime/mpi/shim/library.hpp"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <array>
 #include <cstdlib>
@@ -24,23 +22,6 @@ namespace {
 /// A larger group is told from others by this many evenly spaced members.
 constexpr int most_hashed = 256;
 
-bool has_our_abi(const Host& host) {
-  const bool is_open_mpi = host.find("ompi_mpi_comm_world") != nullptr;
-#ifdef OPEN_MPI
-  return is_open_mpi;
-#else
-  void* ask = host.find("PMPI_Get_library_version");
-  Dl_info module{};
-  if (is_open_mpi || ask == nullptr || dladdr(ask, &module) == 0 || std::strstr(module.dli_fname, "_abi") != nullptr)
-    return false;
-  static std::array<char, 1U << 15U> version;
-  int length = 0;
-  reinterpret_cast<decltype(&PMPI_Get_library_version)>(ask)(version.data(), &length);
-  return std::ranges::any_of(std::array{"MPICH", "MVAPICH", "Intel(R) MPI"},
-                             [](const char* family) { return std::strstr(version.data(), family) != nullptr; });
-#endif
-}
-
 std::uint64_t hash_and_free(MPI_Group group) {
   int size = 0;
   library.Group_size(group, &size);
@@ -56,7 +37,6 @@ std::uint64_t hash_and_free(MPI_Group group) {
 }  // namespace
 
 bool open_library(const Host& host) {
-  if (!has_our_abi(host)) return false;
   library.host = host;
 #define FIND(name) \
   if ((library.name = reinterpret_cast<decltype(library.name)>(host.find("PMPI_" #name))) == nullptr) return false;

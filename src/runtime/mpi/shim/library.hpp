@@ -39,14 +39,15 @@ struct Library {
 
 extern constinit Library library;
 
-/// False if the process's MPI is not the kind that this shim was built for.
+/// False if the process's MPI lacks a function that the shim needs.
 bool open_library(const Host& host);
 
 template <class Handle>
 std::uint32_t number_of(Handle handle) {
   if constexpr (std::is_pointer_v<Handle>) {
     const auto address = reinterpret_cast<std::uint64_t>(handle);
-    return static_cast<std::uint32_t>(address >> 3U ^ address >> 35U);
+    // In the standard ABI a handle is a pointer only by type, and its lowest bits count too.
+    return static_cast<std::uint32_t>(address >> 3U ^ address >> 35U ^ address << 29U);
   } else {
     return static_cast<std::uint32_t>(handle);
   }

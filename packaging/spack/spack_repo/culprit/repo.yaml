@@ -1,0 +1,3 @@
+repo:
+  namespace: culprit
+  api: v2.0
