@@ -85,7 +85,7 @@ class Farm : public Layout {
   [[nodiscard]] std::optional<Scope> inner_scope() const override {
     const Worker& worker = *std::ranges::max_element(workers_, {}, &Worker::work);
     if (worker.members.size() < 2) return std::nullopt;
-    Scope scope{.is_of_ranks = flow_.scope.is_of_ranks, .restarts = true};
+    Scope scope{.is_of_ranks = flow_.scope.is_of_ranks, .restarts = true, .is_excerpt = flow_.scope.is_excerpt};
     for (const std::uint32_t member : worker.members) scope.locations.push_back(flow_.actors[member].location);
     std::ranges::sort(scope.locations);
     Intervals tasks;

@@ -54,10 +54,12 @@ class Builder {
     Strand strand{.begin = clamp(location.begin)};
     for (const Step& step : (*flow_.steps)[id]) {
       const Call& call = step.call;
+      const bool is_last = &step == &(*flow_.steps)[id].back();
+      if (!is_last && is_left_out(call, strand)) continue;
       strand.cpu += step.work + step.faults;
       strand.active += step.work + step.faults + step.unseen;
       if (!flow_.scope.is_of_ranks) flow_.overhead += step.sync;
-      if (!is_touch(call) && &step != &(*flow_.steps)[id].back()) {
+      if (!is_touch(call) && !is_last) {
         strand.cpu += step.call_cpu;
         strand.active += step.call_cpu + step.call_blocked + step.parts.waited;
         continue;
@@ -72,7 +74,7 @@ class Builder {
   }
 
   void connect() {
-    for (GateUse& gate : gates_) {
+    for (auto& [number, gate] : gates_) {
       if (gate.openers.empty() || gate.passers.empty() || !gate.via) continue;
       const trace::Object& object = trace_.objects[gate.via];
       if (gate.is_rendezvous) {
@@ -95,6 +97,12 @@ class Builder {
  private:
   [[nodiscard]] Ns clamp(Ns time) const { return std::clamp(time, flow_.from(), flow_.to()); }
   Strand& strand_at(Place place) { return flow_.actors[place.actor].strands[place.strand]; }
+
+  /// Who started whom matters however long ago it was.
+  [[nodiscard]] bool is_left_out(const Call& call, const Strand& open) const {
+    return flow_.scope.is_excerpt && (call.end < flow_.from() || open.begin >= flow_.to()) &&
+           (!call.object || trace_.objects[call.object].kind != ObjectKind::start);
+  }
 
   [[nodiscard]] bool is_touch(const Call& call) const {
     if ((call.paradigm == Paradigm::mpi) != flow_.scope.is_of_ranks) return false;
@@ -132,7 +140,6 @@ class Builder {
   }
 
   void note_gates(const Step& step, Place place) {
-    gates_.resize(std::max<std::size_t>(gates_.size(), std::max(step.opens, step.passes) + 1));
     if (step.opens != 0) gates_[step.opens].openers.push_back(place);
     if (step.opens != 0 && step.gathers != 0) gates_[step.opens].is_rendezvous = true;
     if (step.passes == 0 || step.call.action == Action::acquire) return;
@@ -170,7 +177,7 @@ class Builder {
   Flow& flow_;
   const Trace& trace_;
   std::set<ObjectId> queue_locks_;
-  std::vector<GateUse> gates_;
+  std::map<Gate, GateUse> gates_;
   Ns in_bulk_ = 0;
   std::int64_t calls_ = 0;
   std::int64_t folded_calls_ = 0;

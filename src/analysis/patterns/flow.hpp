@@ -14,6 +14,8 @@ struct Scope {
   bool is_of_ranks = false;  ///< Only MPI's calls are touches. Otherwise only the others are.
   Cover time;
   bool restarts = false;  ///< Each interval of that time is a new start for all: a task of the pattern around it.
+  bool is_excerpt =
+      false;  ///< The run is too long to read whole, so the calls before and after that time are left out.
 };
 
 /// `room` is waiting for space in a queue, or saying that there is some.

@@ -6,7 +6,7 @@ namespace culprit::analysis {
 namespace {
 
 /// Of a longer recording, the pattern is read from a part in the middle.
-constexpr std::size_t most_steps = 1'500'000;
+constexpr std::size_t most_steps = 300'000;
 
 /// For the median of the actors that work, the sum of `counts` over its gaps between two bursts.
 template <class Counts>
@@ -46,7 +46,7 @@ std::optional<Scope> outer_scope(const Trace& trace, const Replay& replay) {
   Ns to = std::min(window.to, trace.focus_end);
   if (count > most_steps) {
     const Ns margin = (to - from - portion(to - from, most_steps, static_cast<Ns>(count))) / 2;
-    std::tie(from, to) = std::pair(from + margin, to - margin);
+    std::tie(from, to, scope.is_excerpt) = std::tuple(from + margin, to - margin, true);
   }
   if (scope.locations.size() < 2 || to <= from || !trace.has_dependencies) return std::nullopt;
   scope.time = Cover({{from, to}});
@@ -55,7 +55,7 @@ std::optional<Scope> outer_scope(const Trace& trace, const Replay& replay) {
 
 std::optional<Scope> threads_of(const Flow& ranks, LocationId rank) {
   const Trace& trace = *ranks.trace;
-  Scope scope;
+  Scope scope{.is_excerpt = ranks.scope.is_excerpt};
   for (const LocationId id : trace.locations.ids()) {
     if (trace.locations[id].process == trace.locations[rank].process && !(*ranks.steps)[id].empty())
       scope.locations.push_back(id);
