@@ -134,10 +134,10 @@
                    "launcher's binding" (either (> ?gain ?*least-gain*) (str-cat ": more cores would save about " (seconds ?gain) ".") "."))))))
 
 (defrule nested-pool
-  (run (cores ?cores))
+  (run (cores ?cores) (threads ?all&:(> ?all ?cores)))
   (pool (library ?library) (threads ?threads) (callers ?callers&:(and (>= ?callers 2) (> (+ ?threads ?callers) ?cores))))
   =>
-  (bind ?is-blas (or (has ?library "blas") (has ?library "mkl") (has ?library "blis")))
+  (bind ?is-blas (is-blas ?library))
   (assert (note (order 36)
     (text (str-cat (either ?is-blas "BLAS threads are" "A library's threads are") " nested in the program's pool: " (count ?callers)
                    " threads call " ?library ", which runs " (count ?threads) " more, on " (cores ?cores) ". "

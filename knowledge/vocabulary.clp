@@ -60,7 +60,8 @@
   ; The cause: which locations, the function, and the library call if it is in one.
   (slot who) (slot how-many) (slot function) (slot module) (slot place) (slot call)
   ; The symptom.
-  (slot waiters) (slot waiter-count) (slot symptom-place) (slot symptom-call) (slot object) (slot object-type)
+  (slot waiters) (slot waiter-count) (slot symptom-place) (slot symptom-module) (slot symptom-call)
+  (slot object) (slot object-type)
   (slot unit)       ; "rank" if the cause and the symptom are on ranks' main threads, or "thread"
   (slot in-job)
   (slot is-hidden (default 0.0))  ; it gains little alone, and `gain` is that of its whole set
@@ -182,3 +183,11 @@
              else (str-cat (plural ?count " waits " " wait ") ?time " in " (slot-of ?c symptom-call)
                            (either (has (str-cat (slot-of ?c symptom-call) " syscall") (slot-of ?c symptom-place))
                                    "" (str-cat " at " (slot-of ?c symptom-place)))))))
+
+; The same, for excess work. Most of that waiting may have passed down a chain to other causes.
+(deffunction who-waits-for-this (?c)
+  (str-cat (who-waits ?c)
+           (either (< (* 2 (slot-of ?c lost)) (slot-of ?c waited)) (str-cat ", and this causes " (seconds (slot-of ?c lost)) " of that.") ".")))
+
+(deffunction is-blas (?library)
+  (or (has ?library "blas") (has ?library "mkl") (has ?library "blis")))

@@ -40,14 +40,24 @@ std::vector<Stuck> find_stuck(const Scene& scene) {
   return all;
 }
 
+bool stays_in_libraries(const trace::Code& code, const Profile& profile) {
+  const auto is_in_library = [&](FunctionId id) { return code.function(id).in_library; };
+  return std::ranges::all_of(profile, [&](const auto& entry) {
+    return std::ranges::all_of(code.user_path(entry.first.stack), is_in_library);
+  });
+}
+
 std::vector<LibraryPool> find_pools(const Scene& scene) {
   const trace::Code& code = scene.trace.code;
   std::map<std::string, std::set<LocationId>> own_threads;
   std::map<std::string, std::set<LocationId>> users;
   for (const Portrait& portrait : scene.teams.portraits) {
-    if (portrait.root && code.function(portrait.root).in_library)
+    // A library may also start threads that it hardly uses, or in which it calls the program back.
+    const bool is_used = ratio(portrait.busy + portrait.spin, scene.trace.duration) >= scene.settings.working_share;
+    if (portrait.root && code.function(portrait.root).in_library && is_used &&
+        stays_in_libraries(code, scene.profiles[portrait.id]))
       own_threads[code.function(portrait.root).module].insert(portrait.id);
-    if (portrait.dominant && scene.teams.of(portrait.id).is_working)
+    else if (portrait.dominant && scene.teams.of(portrait.id).is_working)
       users[code.function(portrait.dominant).module].insert(portrait.id);
   }
   std::vector<LibraryPool> pools;

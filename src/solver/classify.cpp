@@ -23,6 +23,7 @@ Fact with_measures(Fact fact, const analysis::Measures& measures) {
 
 Fact candidate_fact(const Trace& trace, const Candidate& candidate, std::size_t id) {
   const diagnosis::Site cause = trace.code.describe(candidate.cause);
+  const diagnosis::Site symptom = trace.code.describe(candidate.symptom);
   std::vector<trace::LocationId> involved = candidate.locations;
   involved.insert(involved.end(), candidate.waiters.begin(), candidate.waiters.end());
   return with_measures(
@@ -40,7 +41,8 @@ Fact candidate_fact(const Trace& trace, const Candidate& candidate, std::size_t 
         {"module", cause.module},
         {"place", name_place(cause)},
         {"call", name_call(trace.code, candidate.cause)},
-        {"symptom-place", name_place(trace.code.describe(candidate.symptom))},
+        {"symptom-place", name_place(symptom)},
+        {"symptom-module", symptom.module},
         {"symptom-call", name_call(trace.code, candidate.symptom)},
         {"object", name_object(trace, candidate.object)},
         {"unit", name_unit(trace, involved)},

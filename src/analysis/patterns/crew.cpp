@@ -8,8 +8,13 @@ namespace {
 
 std::vector<Worker> group_around(const Flow& flow, const Graph& graph, std::uint32_t master) {
   DisjointSets sets(flow.actors.size());
+  // Threads that take from one queue are separate workers, even if they also wait for one another.
+  const auto join = [&](const ActorPair& pair) {
+    if (graph.peer_of[pair.first] != graph.peer_of[pair.second] || !graph.traffic.contains({master, pair.first}))
+      sets.join(pair.first, pair.second);
+  };
   for (const auto& [pair, traffic] : graph.traffic) {
-    if (pair.first != master && pair.second != master && traffic.count > 1) sets.join(pair.first, pair.second);
+    if (pair.first != master && pair.second != master && traffic.count > 1) join(pair);
   }
   std::map<ActorPair, int> met;
   for (const Meeting& meeting : flow.meetings) {
@@ -18,7 +23,7 @@ std::vector<Worker> group_around(const Flow& flow, const Graph& graph, std::uint
                             std::ranges::count(meeting.departures, master, &Place::actor) > 0;
     for (std::size_t i = 1; !has_master && i < meeting.arrivals.size(); ++i) {
       const ActorPair pair = std::minmax(meeting.arrivals[0].actor, meeting.arrivals[i].actor);
-      if (++met[pair] > 1) sets.join(pair.first, pair.second);
+      if (++met[pair] > 1) join(pair);
     }
   }
   for (std::uint32_t i = 0; i < flow.actors.size(); ++i) {
@@ -129,11 +134,31 @@ void drop_helpers(const Flow& flow, const Graph& graph, std::vector<Worker>& wor
   });
 }
 
+/// Nor is a thread a worker if it is in another team than those that do the work, and does far less than they do.
+void drop_other_teams(const Flow& flow, std::vector<Worker>& workers) {
+  std::map<TeamId, Ns> work;
+  std::map<TeamId, Ns> sizes;
+  for (const Worker& worker : workers) {
+    for (const std::uint32_t member : worker.members) {
+      work[flow.actors[member].team] += flow.actors[member].work;
+      ++sizes[flow.actors[member].team];
+    }
+  }
+  const TeamId usual = heaviest(work);
+  std::erase_if(workers, [&](const Worker& worker) {
+    return sizes[usual] > 1 && std::ranges::all_of(worker.members, [&](std::uint32_t member) {
+             const TeamId team = flow.actors[member].team;
+             return work[team] * 5 * sizes[usual] < work[usual] * sizes[team] && work[team] > 0;
+           });
+  });
+}
+
 void read_traffic(const Flow& flow, const Graph& graph, Crew& crew) {
   if (graph.traffic.empty()) return;
   const std::uint32_t master = find_master(flow, graph);
   crew.master = &flow.actors[master];
   crew.workers = group_around(flow, graph, master);
+  drop_other_teams(flow, crew.workers);
   drop_helpers(flow, graph, crew.workers);
   double led = 0;
   double answer = 0;

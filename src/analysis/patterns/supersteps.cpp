@@ -72,14 +72,15 @@ class Supersteps : public Layout {
   }
 
  private:
-  /// The threads that one place starts and joins again and again, or failing that all that work.
+  /// The threads that one thread, at one place, starts and joins again and again, or failing that all that work.
   std::vector<LocationId> find_forks() {
-    std::map<StackId, std::vector<LocationId>> by_origin;
-    std::map<StackId, Ns> work;
+    std::map<std::pair<int, StackId>, std::vector<LocationId>> by_origin;
+    std::map<std::pair<int, StackId>, Ns> work;
     for (const Actor& actor : flow_.actors) {
       if (actor.parent < 0) continue;
-      by_origin[flow_.trace->code.site(actor.origin)].push_back(actor.location);
-      work[flow_.trace->code.site(actor.origin)] += actor.work;
+      const std::pair origin(actor.parent, flow_.trace->code.site(actor.origin));
+      by_origin[origin].push_back(actor.location);
+      work[origin] += actor.work;
     }
     std::vector<LocationId> members = by_origin[heaviest(work)];
     Intervals lives;

@@ -88,11 +88,14 @@ Portrait draw(const Trace& trace, const Lane& lane, const Profile& profile) {
     if (lane.is_imported && (call.action == Action::await || call.action == Action::meet))
       portrait.wakeups += shapes[i];
   }
+  std::map<ObjectId, Ns> awaited;
   for (std::size_t i = 0; i < lane.inside.size(); ++i) {
     const Call& call = lane.calls.shape(i);
     if (!is_synchronising(trace, call)) continue;
     if (call.action != Action::acquire && lane.links[i].peer) portrait.wakeups += call.count;
     if (call.action == Action::acquire && call.spins) portrait.spin += lane.inside[i].cpu;
+    if (call.action == Action::await && trace.objects[call.object].kind != ObjectKind::handoff)
+      awaited[call.object] += lane.rows[i].end - lane.rows[i].begin;
   }
   Paths calls;
   for (const auto& [stack, count] : counts) calls[code.user_path(stack)] += count;
@@ -103,6 +106,7 @@ Portrait draw(const Trace& trace, const Lane& lane, const Profile& profile) {
   portrait.in_dominant = exclusive[portrait.dominant];
   portrait.notifies = total(notified);
   portrait.most_notified = heaviest(notified);
+  portrait.most_awaited = heaviest(awaited);
   return portrait;
 }
 

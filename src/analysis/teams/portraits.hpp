@@ -17,6 +17,7 @@ struct Portrait {
   std::int64_t wakeups = 0;  ///< Awaits that another location ended.
   std::int64_t notifies = 0;
   ObjectId most_notified;
+  ObjectId most_awaited;  ///< Of the conditions and semaphores, the one that it spends most time in.
 };
 
 struct FunctionTime {

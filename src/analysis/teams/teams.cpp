@@ -29,17 +29,33 @@ std::set<FunctionId> find_generic_bodies(const Settings& settings, const Portrai
   return generic;
 }
 
+/// One implementation of a pool may serve several, such as one for I/O and one for the work. Its threads are in
+/// different pools if they differ in all of these: the functions that made them, what they wait on, and what they do.
+void join_pools(const Trace& trace, const std::vector<const Portrait*>& alike, DisjointSets& sets) {
+  std::map<std::set<FunctionId>, LocationId> by_makers;
+  std::map<ObjectId, LocationId> by_queue;
+  std::map<FunctionId, LocationId> by_work;
+  const bool are_pooled = std::ranges::all_of(alike, [](const Portrait* one) { return bool(one->most_awaited); });
+  for (const Portrait* one : alike) {
+    const std::vector<FunctionId> makers =
+        are_pooled ? trace.code.user_path(trace.locations[one->id].created_at) : std::vector<FunctionId>();
+    join_by(by_makers, {makers.begin(), makers.end()}, one->id, sets);
+    join_by(by_queue, one->most_awaited, one->id, sets);
+    if (one->dominant) join_by(by_work, one->dominant, one->id, sets);
+  }
+}
+
 void join_alike(const Trace& trace, const Settings& settings, const Portraits& portraits, DisjointSets& sets) {
   const std::set<FunctionId> generic = find_generic_bodies(settings, portraits);
-  std::map<std::pair<FunctionId, FunctionId>, LocationId> by_work;
+  std::map<std::pair<FunctionId, FunctionId>, std::vector<const Portrait*>> by_body;
   std::map<StackId, LocationId> by_creation;
   for (const Portrait& portrait : portraits.all) {
     const trace::Location& location = trace.locations[portrait.id];
     if (!portrait.body || !location.creator || trace.is_rank(portrait.id)) continue;
     if (location.created_at) by_creation.try_emplace(location.created_at, portrait.id);
-    join_by(by_work, {portrait.body, generic.contains(portrait.body) ? portrait.dominant : FunctionId()}, portrait.id,
-            sets);
+    by_body[{portrait.body, generic.contains(portrait.body) ? portrait.dominant : FunctionId()}].push_back(&portrait);
   }
+  for (const auto& [body, alike] : by_body) join_pools(trace, alike, sets);
   // A thread too short for a sample is known only by where it was created.
   for (const Portrait& portrait : portraits.all) {
     const StackId created_at = trace.locations[portrait.id].created_at;

@@ -109,7 +109,10 @@ void judge_wait(const Trace& trace, const Teams& teams, const Lane& lane, Wait& 
   // A coordinator that waits for a team loses nothing. The members' waits for one another tell that story.
   if ((wait.kind == WaitKind::join || wait.kind == WaitKind::condition) && wait.peer && teams.of(wait.peer).seats > 1 &&
       !teams.same(lane.id, wait.peer)) {
-    wait.is_idle |= wait.kind == WaitKind::join || (own.seats == 1 && own.neighbours.empty());
+    const Team& team = teams.of(wait.peer);
+    // It may share a queue with them, but one wait for much of their work is no wait for an item.
+    const bool is_for_all = !own.is_working && (wait.until - wait.begin) * 4 > team.load();
+    wait.is_idle |= wait.kind == WaitKind::join || (own.seats == 1 && (own.pipeline != team.pipeline || is_for_all));
   }
 }
 
