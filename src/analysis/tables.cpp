@@ -155,7 +155,13 @@ void write_tables(const Scene& scene, Analysis& analysis) {
   for (const Cause& cause : excess_of(scene.trace.code, scene.critical_path)) {
     critical.add({cause.nature, cause.stack, scene.for_run(cause.time)});
   }
-  const Ns idle = scene.trace.duration - total(scene.critical_path);
+  const Trace& trace = scene.trace;
+  Ns idle = trace.duration - total(scene.critical_path);
+  const Ns around_job = std::min(trace.focus_begin + std::max<Ns>(trace.duration - trace.focus_end, 0), idle);
+  if (!trace.is_imported && !scene.is_negligible(around_job)) {
+    critical.add("(starting and stopping MPI)", scene.for_run(around_job));
+    idle -= around_job;
+  }
   if (!scene.is_negligible(idle)) critical.add("(idle)", scene.for_run(idle));
   analysis.critical_path = critical.list();
 }

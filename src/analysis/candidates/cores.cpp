@@ -26,7 +26,7 @@ Candidate candidate_for(const Scene& scene, const char* shape, Nature nature, Ns
     }
   }
   Candidate candidate = candidate_from(scene, shape, group);
-  candidate.breakdown = excess_of(scene.trace.code, profile);
+  candidate.breakdown = join_nameless(scene.trace.code, excess_of(scene.trace.code, profile));
   if (!candidate.breakdown.empty()) candidate.symptom = candidate.cause = candidate.breakdown.front().stack;
   return candidate;
 }

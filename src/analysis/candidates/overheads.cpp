@@ -109,6 +109,10 @@ void propose_sync(const Scene& scene, std::vector<Candidate>& candidates) {
   candidate.lost = scene.for_run(handoffs.cost + untimed);
   set_causes(scene, excess_of(scene.trace.code, involved), candidate);
   candidate.cause = candidate.symptom;
+  // Each thread that is started or joined is an object of its own, so together they can outweigh the heaviest.
+  if (const ObjectId own = value_at(handoffs.objects_by_stack, candidate.symptom);
+      own && scene.trace.objects[own].location)
+    candidate.object = own;
   name_openmp_cause(scene, handoffs, involved, untimed, candidate);
   measure_rounds(scene, handoffs, handoffs.counts[heaviest(handoffs.counts)], candidate);
   candidates.push_back(std::move(candidate));

@@ -72,6 +72,7 @@ void set_causes(const Scene& scene, const std::vector<Cause>& causes, Candidate&
     natures[is_work ? Nature::work : cause.nature] += cause.time;
     if (cause.stack && is_busy(cause.nature) && cause.time > 0) candidate.breakdown.push_back(cause);
   }
+  candidate.breakdown = join_nameless(scene.trace.code, candidate.breakdown);
   if (!candidate.breakdown.empty()) candidate.cause = candidate.breakdown.front().stack;
   const Ns all = total(natures);
   candidate.measures["work-share"] = ratio(natures[Nature::work], all);

@@ -50,6 +50,21 @@ std::vector<Cause> excess_of(const trace::Code& code, const Profile& late, const
   return causes;
 }
 
+std::vector<Cause> join_nameless(const trace::Code& code, const std::vector<Cause>& causes) {
+  std::vector<Cause> joined;
+  std::map<std::pair<Nature, FunctionId>, std::size_t> places;
+  for (const Cause& cause : causes) {
+    StackId named = code.site(cause.stack);
+    while (named && !code.function(code.function_of(named)).is_named) named = code.user_caller(named);
+    const auto [place, is_new] =
+        places.try_emplace({cause.nature, code.function_of(named ? named : code.site(cause.stack))}, joined.size());
+    if (is_new) joined.push_back({cause.nature, cause.stack});
+    joined[place->second].time += cause.time;
+  }
+  std::ranges::stable_sort(joined, std::greater(), &Cause::time);
+  return joined;
+}
+
 std::vector<Cause> explain(const trace::Code& code, const Group& group) {
   if (!group.blamed.empty()) return excess_of(code, group.blamed);
   std::vector<Cause> causes = excess_of(code, resolve(group.late), resolve(group.early));

@@ -104,7 +104,7 @@ std::vector<Cause> causes_of(const Flow& flow, const Table<LocationId, Profile>&
   }
   std::vector<Cause> causes = excess_of(flow.trace->code, profile);
   std::erase_if(causes, [](const Cause& cause) { return !cause.stack || !is_busy(cause.nature) || cause.time <= 0; });
-  return causes;
+  return join_nameless(flow.trace->code, causes);
 }
 
 }  // namespace culprit::analysis
