@@ -2,7 +2,7 @@
 ; docs/patterns.md lists what each structure measures. Formulas are strings of ordinary arithmetic.
 
 ; The first in `order` that fits is taken. `cost-values`, like every text here, may hold {FORMULA:s}, {FORMULA:%},
-; {FORMULA:n} and {ROLE:who}. `most-gain` is the most that sharing out work could save.
+; {FORMULA:n}, {ROLE:who} and {FORMULA:if}words{end}. `most-gain` is the most that sharing out work could save.
 (deftemplate model
   (slot name) (slot structure) (slot order (default 0)) (slot fits (default "0")) (slot title (default "the user's own"))
   (slot cost (default "span")) (slot cost-values (default "{span:s}")) (slot most-gain (default "")))

@@ -1,10 +1,12 @@
-; Culprit's own model. The lost time is the run's, less what a typical stage needs.
+; Culprit's own model. The lost time is the run's, less what a typical stage needs. Two ranks that answer each
+; other, or take turns, are exchanging, and a few messages among many collectives are no stream.
 
 (deffacts pipeline
   (model (name "pipeline") (structure "stages") (order 40)
     (fits "in_line > 0.85 && items >= 4 && (openmp_tasks ||
-           (streaming > 0.6 && crossing < 0.3 && meetings < 0.25 * bursts && feedback < 0.4 && (feedback == 0 || stagger >= 2 || ranks == 0)
-            && ((one_way > 0.7 && feedback == 0) || ((stagger >= 2 || (ranks == 0 && ordered > 0.6) || pooled) && (concurrency > 1.02 || most_room > 1)))))")
+           (streaming > 0.6 && crossing < 0.3 && meetings < 0.25 * bursts && meetings < max(exchanges, 3)
+            && feedback < 0.4 && (feedback == 0 || stagger >= 2 || ranks == 0) && (stages > 2 || ranks == 0 || one_way > 0.7 || (answered < 0.5 && concurrency > 1.02))
+            && ((one_way > 0.7 && feedback == 0) || ((stagger >= 2 || (ranks == 0 && ordered > 0.6) || (pooled && meetings < 3)) && (concurrency > 1.02 || most_room > 1)))))")
     (title "a pipeline of {stages:n} stages")
     (cost "items x slowest stage + fill and drain + full queues + hand-overs")
     (cost-values "{items:n} x {over(load, items):s} + {unbounded.time - load:s} + {unbounded.gain:s} + {span - as_run.time:s}")
@@ -20,7 +22,8 @@
   (what-if (model "pipeline") (name "as_run"))
   (what-if (model "pipeline") (name "unbounded") (set "more_room = 1e6"))
   (what-if (model "pipeline") (name "in_step") (set "slowest = over(next_load, load)"))
-  (what-if (model "pipeline") (name "width") (parameter "slowest_stage_workers") (sweep "seats") (from "seats") (to "16 * seats"))
+  (what-if (model "pipeline") (name "width") (parameter "slowest_stage_workers") (sweep "seats") (from "seats")
+           (to "ranks == 0 && cpu > 0.5 * work ? max(ceil(cores), seats + 1) : 16 * seats"))
   (what-if (model "pipeline") (name "queue") (parameter "more_queue_slots") (sweep "more_room") (doubles 1) (from "0") (to "items"))
   (what-if (model "pipeline") (name "finer") (parameter "parts_of_an_item") (sweep "parts") (doubles 1) (to "items > 2000 ? 1 : 16"))
 

@@ -1,9 +1,11 @@
-; Culprit's own model. The lost time is the run's, less the mean of the members' work.
+; Culprit's own model. The lost time is the run's, less the mean of the members' work. Two members that take turns to
+; wait for each other look like a front, so of two, one must clearly lead.
 
 (deffacts wavefront
   (model (name "wavefront") (structure "grid") (order 30)
     (fits "openmp_tasks ? joining > 0.2 :
            (streaming > 0.6 && neighbours <= 8 && alike > 0 && crossing < 0.3 && (meetings < 0.6 * bursts || (stagger >= 2 && answered < 0.3))
+            && meetings < max(exchanges + 1, 3) && (members > 2 || (ranks ? answered < 0.3 : ordered > 0.9))
             && (stagger >= 2 || (answered < 0.3 && feedback == 0) || (ranks == 0 && ordered > 0.9))
             && ((joining > 0.2 && (members > 4 || alike >= 0.5))
                 || (neighbours <= 2 && alike >= 0.5 && concurrency > 1.1 && (turns >= 1 || meetings >= 1 || (feedback > 0 && alike > 0.9)))))")
@@ -30,7 +32,7 @@
   (branch (model "wavefront") (name "low_efficiency") (lost "span - useful"))
   (branch (model "wavefront") (name "calls") (parent "low_efficiency") (lost "free.gain") (kind "handshake_delay")
     (says "Handing each {block.mean:s} block on to the neighbours delays the front by {free.gain:s} in all, of which {over(held.total, handshake.total):%} is waiting for a neighbour to accept it.")
-    (advice "post receives early and send without waiting for the neighbour. If the messages are small, blocks of {max(size.best, 1)} times the size would save about {size.best > 1 && held.total < handshake.total / 2 ? size.gain : 0:s}.")
+    (advice "post receives early and send without waiting for the neighbour.{size.best > 1 && held.total < handshake.total / 2:if} If the messages are small, blocks of {size.best} times the size would save about {size.gain:s}.{end}")
     (remedy "Handing blocks on at no cost") (frees-cores 1)
     (cause "handshake") (at-call 1) (symptom "starved") (joins "communication" "fine_granularity") (finding "communication")
     (stands-alone "cpu < 0.5 * work || members <= cores"))
@@ -48,6 +50,6 @@
     (cause "block") (symptom "starved") (joins "load_imbalance" "serial_section") (finding "serial_section"))
   (branch (model "wavefront") (name "turning") (parent "idle_front") (when "turns >= 1") (lost "bubbles - filling") (kind "direction_change")
     (says "The sweep changes direction {turns:n} times, and each time the front drains and fills again, which takes {over(bubbles - filling, turns):s}.")
-    (advice "run the sweeps that start from one corner one after another, or use blocks of {size.best} times the size, which would save about {size.gain:s}.")
+    (advice "run the sweeps that start from one corner one after another{size.best != 1:if}, or use blocks of {size.best} times the size, which would save about {size.gain:s}{end}.")
     (remedy "Using smaller blocks") (gain "size.best < 1 ? size.gain : 0")
     (cause "block") (symptom "starved") (joins "load_imbalance" "serial_section") (finding "serial_section")))

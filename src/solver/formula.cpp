@@ -92,6 +92,12 @@ std::string fill_in(const std::string& text, const Lookup& lookup,
       filled += name_role(field.substr(0, field.size() - 4));
       continue;
     }
+    if (field == "end") continue;
+    if (field.ends_with(":if")) {
+      if (evaluate(field.substr(0, field.size() - 3), lookup, context) == 0)
+        done = std::min(text.find("{end}", done), text.size());
+      continue;
+    }
     const bool has_style = field.ends_with(":s") || field.ends_with(":%") || field.ends_with(":n");
     filled += format_value(evaluate(field.substr(0, field.size() - (has_style ? 2 : 0)), lookup, context),
                            has_style ? field.back() : ' ');

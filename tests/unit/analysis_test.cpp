@@ -1,6 +1,8 @@
 #include <gtest/gtest.h>
 
+#include "analysis/patterns/layout.hpp"
 #include "builder.hpp"
+#include "solver/formula.hpp"
 
 namespace culprit::test {
 namespace {
@@ -82,6 +84,48 @@ TEST(Replay, GrantsALockInItsNewOrder) {
   run.thread("other").sleep("nap", 60).lock("m", 70).work("inside", 30).unlock("m");
   // In the recorded order the sleeper would still take the lock second, and nothing would be gained.
   EXPECT_EQ(gain_of(run.analyse(), "call"), 30);
+}
+
+TEST(Causes, InAStrippedLibraryAddUpUnderTheirCaller) {
+  trace::Code code;
+  const auto call = [&](trace::StackId caller, const std::string& name) {
+    return code.push(caller,
+                     code.intern(trace::Frame{code.intern(trace::Function{name, "lib", false, name[0] != '+'})}));
+  };
+  const trace::StackId copy = call({}, "copy");
+  const trace::StackId finish = call(call({}, "finish"), "+1");
+  const auto work = analysis::Nature::work;
+  const auto joined =
+      analysis::join_nameless(code, {{work, finish, 5}, {work, call(copy, "+2"), 4}, {work, call(copy, "+3"), 3}});
+  ASSERT_EQ(joined.size(), 2);
+  EXPECT_EQ(std::pair(joined[0].stack, joined[0].time), std::pair(call(copy, "+2"), Ns{7}));
+  EXPECT_EQ(joined[1].stack, finish);
+}
+
+TEST(Patterns, OfALongRunAreReadFromAnExcerpt) {
+  constexpr int messages = 200'000;
+  Builder run(2);
+  auto sender = run.rank();
+  auto receiver = run.rank();
+  for (int i = 1; i <= messages; ++i) {
+    sender.work("make", 1).send("items");
+    receiver.receive("items", i);
+  }
+  const auto analysis = run.analyse();
+  const auto scope = analysis::outer_scope(run.trace(), *analysis.replay);
+  ASSERT_TRUE(scope);
+  const analysis::Flow flow = analysis::flow_of(run.trace(), *analysis.replay, scope.value_or(analysis::Scope()));
+  EXPECT_NEAR(flow.handoffs.size(), 150'000, 10);
+  EXPECT_NEAR(flow.actors[0].strands.size(), 150'000, 10);
+}
+
+TEST(Patterns, LeaveOutAdviceThatDoesNotApply) {
+  const auto advise = [](double best) {
+    return solver::fill_in(
+        "Sort{best < 1:if}, or cut to {best}{end}.", [&](const std::string&) { return best; }, {}, "");
+  };
+  EXPECT_EQ(advise(0.5), "Sort, or cut to 0.5.");
+  EXPECT_EQ(advise(1), "Sort.");
 }
 
 }  // namespace

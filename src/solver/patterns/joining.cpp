@@ -77,6 +77,7 @@ void join_explanations(Workspace& work) {
     const bool is_about_work = std::ranges::count(about_work, finding->kind) > 0;
     const std::string general = std::exchange(finding->summary, one.text);
     if (!is_about_work) finding->explanation = fmt::format("{} {}", general, finding->explanation);
+    if (is_about_work) finding->remedy = leaf.remedy;
     finding->advice = is_about_work ? one.advice : fmt::format("{} Or else {}", one.advice, finding->advice);
   }
 }

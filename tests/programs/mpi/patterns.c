@@ -27,6 +27,16 @@ static void halo(void) {
   }
 }
 
+/* Positions go one way and forces come back, as in molecular dynamics. */
+static void ghosts(void) {
+  for (int step = 1; step <= 40; ++step) {
+    rank == 0 ? give(1) : take(0);
+    OCCUPY(rank == 0 ? 6000 : 2000);
+    rank == 0 ? take(1) : give(0);
+    if (step % 8 == 0) MPI_Allreduce(MPI_IN_PLACE, &(int){0}, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+  }
+}
+
 static void rounds(void) {
   for (int round = 0; round < 10; ++round) {
     for (int worker = 1; rank == 0 && worker < size; ++worker) {
@@ -102,8 +112,8 @@ int main(int count, char** words) {
   static const struct {
     const char* name;
     void (*run)(void);
-  } shapes[] = {{"halo", halo},     {"rounds", rounds}, {"token", token},    {"random", at_random},
-                {"reduce", reduce}, {"fan", fan},       {"octants", octants}};
+  } shapes[] = {{"halo", halo},     {"rounds", rounds}, {"token", token},     {"random", at_random},
+                {"reduce", reduce}, {"fan", fan},       {"octants", octants}, {"ghosts", ghosts}};
   rank = start_job();
   MPI_Comm_size(MPI_COMM_WORLD, &size);
   MPI_Bcast(&(int){0}, 1, MPI_INT, 0, MPI_COMM_WORLD);
