@@ -28,6 +28,17 @@
   =>
   (retract ?worthwhile ?echo))
 
+; Workers that wait for one another also keep their coordinator waiting, to which one of them seems to work alone.
+(defrule uneven-workers-are-no-serial-section
+  (declare (salience 5))
+  (finding (candidate ?root) (kind "load_imbalance"))
+  (candidate (id ?root) (function ?function) (who ?who) (how-many ?workers&:(> ?workers 1)) (gain ?gain))
+  ?echo <- (finding (candidate ?other) (kind "serial_section"))
+  (candidate (id ?other) (function ?function) (who ?who) (gain ?similar&:(< ?similar (* 2 ?gain))))
+  ?worthwhile <- (worthwhile (candidate ?other))
+  =>
+  (retract ?worthwhile ?echo))
+
 ; Beside a slow stage every item costs a wake-up, which stops once the stage keeps pace.
 (defrule wake-ups-follow-from-slow-stage
   (declare (salience 5))

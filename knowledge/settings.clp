@@ -38,6 +38,8 @@
   ?*brief-hold* = 0.000005
   ; Synchronising is too frequent if it costs this share of the work in between.
   ?*fine-grain* = 0.2
+  ; A step with this much work for each core is worth its barrier, if each thread has a core.
+  ?*coarse-step* = 0.0003
   ; A run that is shorter is mostly start-up.
   ?*shortest-run* = 0.05
   ; A share of the time that is worth a note if it could not be seen or explained.

@@ -50,6 +50,6 @@
               else (str-cat (capital ?who) (plural ?threads " has" " have") " more work than "
                             (either (and (> ?threads 1) (eq ?unit "thread")) "the others" ?waiters) ".")))
     (remedy "Sharing it evenly")
-    (explanation (str-cat (who-waits ?c) "." (either (eq ?call "") "" " That call is not the cause.")))
+    (explanation (str-cat (who-waits-for-this ?c) (either (eq ?call "") "" " That call is not the cause.")))
     (lead-in (str-cat (either (or ?moves (> ?threads 1)) (str-cat "The late " ?unit) (capital ?who)) "'s extra time goes to:"))
     (advice (balance-advice ?c ?moves)))))

@@ -1,8 +1,8 @@
 (deffunction lock-advice (?c)
   (bind ?function (slot-of ?c function))
-  (if (eq (slot-of ?c object-type) "interpreter lock") then
-    (return "only one thread runs Python code at a time. Use processes (multiprocessing, ProcessPoolExecutor), or move the work into a library that releases the lock."))
   (bind ?type (slot-of ?c object-type))
+  (if (eq ?type "interpreter lock") then
+    (return "only one thread runs Python code at a time. Use processes (multiprocessing, ProcessPoolExecutor), or move the work into a library that releases the lock."))
   (if (eq ?type "ordered section") then
     (return (str-cat "move all that need not be in order out of omp ordered, and give the loop schedule(static,1) or schedule(dynamic), "
                      "so that no thread waits for a whole block of another's.")))
@@ -22,7 +22,7 @@
   (if (< (slot-of ?c mean-hold) ?*brief-hold*) then
     (return (str-cat "the lock is taken about " (count (slot-of ?c takings)) " times, for very little each time. "
                      "Let each thread keep its own result and merge them at the end, take the lock once for a batch, "
-                     "or use an atomic.")))
+                     "split the data among several locks, or use an atomic.")))
   (str-cat "each hold lasts about " (seconds (slot-of ?c mean-hold)) ". Do the work of " ?function
            " outside the lock and hold it only to publish the result, or split the data among several locks."
            (either (= (slot-of ?c has-readers) 1) " A writer shuts out every reader too." "")))

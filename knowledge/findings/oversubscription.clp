@@ -6,7 +6,7 @@
   (worthwhile (candidate ?id))
   (candidate (id ?id) (shape "spin") (lost ?lost) (who ?who) (how-many ?spinners) (module ?module) (function ?function))
   =>
-  (bind ?in-blas (or (has ?module "blas") (has ?module "mkl") (has ?module "blis")))
+  (bind ?in-blas (is-blas ?module))
   (assert (finding (candidate ?id) (kind "oversubscription") (rule "spinning-on-crowded-cores")
     (summary (str-cat (count ?threads) " threads compete for " (cores ?cores) ", and "
                       (either ?in-blas "those of the BLAS library spin." "they spin while they wait.")))
@@ -32,6 +32,24 @@
     (advice (if (has ?call "MPI_")
               then "run no more ranks and threads than there are cores. Under Open MPI, --mca mpi_yield_when_idle 1 softens it."
               else "lower OMP_NUM_THREADS or the num_threads clause to fit the cores, or set OMP_WAIT_POLICY=passive.")))))
+
+; With a core each they would meet in microseconds, so steps this long are not what is wrong.
+(defrule meeting-on-crowded-cores
+  (declare (salience 90))
+  (run (cores ?cores) (no-core-share ?crowding&:(> ?crowding ?*notable-share*)))
+  (worthwhile (candidate ?id))
+  (candidate (id ?id) (shape "sync") (object-type "barrier"|"parallel region") (how-many ?threads&:(> ?threads ?cores))
+             (cost-each ?cost) (work-each ?work&:(> ?cost (* ?*fine-grain* ?work)))
+             (call ?call) (count ?count) (construct ?construct))
+  (test (> (* ?work (/ ?threads ?cores)) ?*coarse-step*))
+  =>
+  (assert (finding (candidate ?id) (kind "oversubscription") (rule "meeting-on-crowded-cores")
+    (summary (str-cat (count ?threads) " threads compete for " (cores ?cores) ", so they take turns to get through each barrier."))
+    (remedy "Fitting the threads to the cores")
+    (explanation (str-cat "They reach " ?call " " (count ?count) " times in all. Switching threads makes each cost " (seconds ?cost)
+                          ", against " (seconds ?work) " of work:"))
+    (advice (either (eq ?construct "") (str-cat "run no more threads than the " (cores ?cores) ".")
+                    (str-cat "lower OMP_NUM_THREADS, or the program's own setting, to fit the " (cores ?cores) "."))))))
 
 ; The lock is mostly free or held by a thread with no core, so its critical section is not the cause.
 (defrule pre-empted-holder

@@ -2,6 +2,10 @@
   (bind ?function (slot-of ?c function))
   (bind ?construct (slot-of ?c construct))
   (bind ?starts-late (> (slot-of ?c from) (* 0.1 ?wall)))
+  (bind ?module (slot-of ?c module))
+  (if (and (has ?module ".so") (neq (slot-of ?c symptom-module) "" ?module) (neq (slot-of ?c unit) "rank")) then
+    (return (str-cat ?function " is in " ?module ", and uses one thread. Call it on separate parts of the data from several threads, "
+                     "overlap it with other work, or choose a setting or a library that does it faster.")))
   (if (eq ?construct "parallel") then
     (return (str-cat ?function " runs outside any parallel region. Put its loop under omp parallel for.")))
   (if (eq ?construct "single") then
@@ -32,6 +36,6 @@
     (summary (str-cat (either (= ?threads 1) (capital ?who) (str-cat "One " ?unit)) " works alone while "
                       (either (eq ?unit "rank") "the other ranks have" "the team has") " nothing to do."))
     (remedy (str-cat "Running that section on all " (count ?seats) " " ?unit "s"))
-    (explanation (str-cat (who-waits ?c) "."))
+    (explanation (who-waits-for-this ?c))
     (lead-in "The serial time goes to:")
     (advice (serial-advice ?c ?wall)))))

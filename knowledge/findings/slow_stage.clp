@@ -1,10 +1,12 @@
-; A stage with a thread for every core is the program's parallel work, not a fault.
+; A stage with a thread for every core is the program's parallel work, not a fault. Nor does a stage set the pace if
+; nearly all the waiting for it passes on to something that it waits for itself.
 (defrule slow-stage
   (declare (salience 30))
   (run (cores ?cores))
   (worthwhile (candidate ?id))
   ?c <- (candidate (id ?id) (shape "stage") (seats ?seats&:(< ?seats ?cores)) (who ?who) (unit ?unit)
-                   (load ?load) (next-load ?next) (blocking-share ?blocking) (fault-share ?faults) (gain ?gain))
+                   (load ?load) (next-load ?next) (blocking-share ?blocking) (fault-share ?faults) (gain ?gain)
+                   (lost ?lost) (waited ?waited&:(< ?waited (* 8 ?lost))))
   (test (< ?next (* ?load (- 1 ?*core-speed-noise*))))
   (not (and (finding (kind "blocking_call"|"lock_contention")) (test (> ?blocking 0.5))))
   (not (and (finding (kind "page_faults")) (test (> ?faults 0.5))))

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "base/statistics.hpp"
 #include "models/behaviour/describe.hpp"
 #include "models/input/sequences.hpp"
 #include "solver/workspace.hpp"
@@ -41,7 +42,8 @@ models::Windows windows_of(const Experiment& main, const analysis::Candidate& ca
 }
 
 void place(const Experiment& main, diagnosis::Finding& finding) {
-  const models::Windows windows = windows_of(main, main.analysis.candidates[finding.candidate]);
+  const analysis::Candidate& candidate = main.analysis.candidates[finding.candidate];
+  const models::Windows windows = windows_of(main, candidate);
   const std::vector<std::size_t> bounds = models::divide_into_phases(windows);
   std::vector<double> before{0};
   for (const std::vector<double>& window : windows) before.push_back(before.back() + window[1]);
@@ -53,8 +55,10 @@ void place(const Experiment& main, diagnosis::Finding& finding) {
   };
   const std::size_t first = bounds[std::ranges::find_if(densities, has_loss) - densities.begin()];
   const std::size_t last = bounds[densities.rend() - std::find_if(densities.rbegin(), densities.rend(), has_loss)];
-  if (first >= last || before[last] - before[first] <= least_covered * before.back()) return;
   const trace::Trace& trace = main.recording.trace;
+  // The windows have only the symptom's waits, and the same cause may be waited for in other places at other times.
+  const double waited = value_at(candidate.measures, "waited") * ratio(trace.duration, trace.wall);
+  if (first >= last || before[last] - before[first] <= least_covered * std::max(before.back(), waited)) return;
   const auto time_of = [&](std::size_t window) {
     return to_seconds(trace.run_time(portion(trace.duration, static_cast<Ns>(window), window_count)));
   };
