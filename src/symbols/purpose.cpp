@@ -27,11 +27,13 @@ bool is_runtime_name(std::string_view name, bool is_rust) {
                                         "hashbrown::", "__rust"}))
     return true;
   return name == "_start" || name == "_init" || name == "_fini" ||
-         starts_with_any(name, {"std::", "__gnu_cxx::", "__gthread_", "__libc_", "__cxxabiv1::", "tbb::", "__asan",
-                                "__tsan", "__sanitizer", "__interceptor_", "runtime."});
+         starts_with_any(name,
+                         {"std::", "__gnu_cxx::", "__gthread_", "__libc_", "__cxxabiv1::", "tbb::", "__asan", "__tsan",
+                          "__sanitizer", "__interceptor_", "runtime.", "culprit_mark_", "__culprit_MOD_"});
 }
 
 bool is_runtime_file(std::string_view file) {
+  if (base_name(file) == "culprit.h" || base_name(file) == "culprit.f90") return true;
   return starts_with_any(file, {"/rustc/", "/rust/deps/", "/usr/src/rustc-"}) ||
          contains_any(file, {"/include/c++/", "/lib/gcc/", "/lib/clang/", "/rustlib/src/", "/include/oneapi/tbb/",
                              "/ompi/mpi/cxx/"}) ||

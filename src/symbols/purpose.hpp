@@ -16,7 +16,7 @@ enum class Purpose : std::uint8_t {
 /// What a module is for, by its file name.
 Purpose purpose_of(std::string_view path);
 
-/// Whether a function, or a source file, is a language's own although it was compiled into the program.
+/// Whether a function, or a source file, is a language's or Culprit's own although it was compiled into the program.
 bool is_runtime_name(std::string_view name, bool is_rust);
 bool is_runtime_file(std::string_view file);
 

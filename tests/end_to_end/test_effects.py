@@ -3,7 +3,7 @@
 import os
 import sys
 
-from support import SAMPLERS, Case, example, needs_two_cores
+from support import PROGRAMS, ROOT, SAMPLERS, Case, example, needs_two_cores
 
 PYTHON_CLIENTS = """
 import sqlite3, threading, time
@@ -127,6 +127,19 @@ class Transactions(Case):
                 finding = self.assert_first(result, "transaction_conflict", "settle")
                 self.assertIn("ledger", finding["cause"]["object"])
 
+    def test_marks_in_fortran_are_counted_and_shown_at_their_caller(self):
+        sources = [ROOT / "include" / "culprit.f90", PROGRAMS / "effects" / "optimistic.f90"]
+        for debug, function in [("-g", "books::update"), ("-g0", "__books_MOD_update")]:
+            with self.subTest(debug):
+                built = self.run_program("gfortran", "-O1", debug, "-fno-inline", "-fopenmp", *sources)
+                self.assertEqual(built.returncode, 0, built.stderr)
+                self.assertEqual(self.run_program("./a.out").returncode, 0)
+                result = self.diagnose("./a.out")
+                self.assert_counted(result)
+                [effect] = effects(result, "abort")
+                self.assertEqual((effect["object"], effect["pattern"]), ("ledger", "conflict"))
+                self.assertEqual({link["victim"]["function"] for link in effect["links"]}, {function})
+
     def test_the_built_in_busy_handler(self):
         result = self.diagnose(self.compile("effects/retries.c", "-lsqlite3"), "timeout")
         self.assert_first(result, "transaction_conflict", "settle")
@@ -137,6 +150,7 @@ class Transactions(Case):
         result = self.diagnose(self.compile("effects/retries.c", "-lsqlite3"), "refusals")
         effect = effects(result, "abort")[0]
         self.assertEqual((effect["pattern"], effect["aborts"]), ("overloaded server", 90))
+        self.assertEqual({link["victim"]["function"] for link in effect["links"]}, {"update_with_marks"})
         self.assertGreater(effect["undone_s"], 0.5 * effect["seconds"])
 
     def test_a_crowd_of_clients_is_an_overloaded_server(self):
