@@ -65,11 +65,6 @@ wire::CallRecord record_of(const Origin& origin, const Call& call) {
           .peer = call.peer};
 }
 
-void flush_fold(Thread& thread, Fold& fold) {
-  if (fold.sums.op != Op::none && phase() == wire::Phase::recording) append(thread, fold.sums);
-  fold.sums.op = Op::none;
-}
-
 Fold* find_fold(Thread& thread, const Origin& origin, const Call& call) {
   Fold* same_site = nullptr;
   for (std::uint8_t slot = 0; slot < thread.fold_count; ++slot) {
@@ -94,7 +89,7 @@ void flush_due_folds(Thread& thread, std::int64_t time_ns) {
     if (fold.sums.op == Op::barrier && time_ns - fold.sums.end_ns < window_ns) {
       still_open = slot + 1;
     } else {
-      flush_fold(thread, fold);
+      flush_sums(thread, fold.sums);
     }
   }
   thread.fold_count = still_open;
@@ -207,8 +202,13 @@ wire::CallRecord& fold_for(Thread& thread, const Origin& origin, const Call& cal
   return fold.sums;
 }
 
+void flush_sums(Thread& thread, wire::CallRecord& sums) {
+  if (sums.op != Op::none && phase() == wire::Phase::recording) append(thread, sums);
+  sums.op = Op::none;
+}
+
 void flush_folds(Thread& thread) {
-  for (std::uint8_t slot = 0; slot < thread.fold_count; ++slot) flush_fold(thread, thread.folds[slot]);
+  for (std::uint8_t slot = 0; slot < thread.fold_count; ++slot) flush_sums(thread, thread.folds[slot].sums);
   thread.fold_count = 0;
 }
 

@@ -69,6 +69,8 @@ void end_call(const Origin& origin, Call& call);
 
 /// The sums for this call's site and object, opened if need be.
 wire::CallRecord& fold_for(Thread& thread, const Origin& origin, const Call& call);
+/// Records them if they are open, and closes them.
+void flush_sums(Thread& thread, wire::CallRecord& sums);
 void flush_folds(Thread& thread);
 void flush_due_folds(Thread& thread, std::int64_t time_ns);
 

@@ -48,11 +48,8 @@ std::uint64_t identify_file(Thread& thread, int descriptor, std::uint64_t other_
   if (kind == wire::ObjectKind::event) {  // These all share one inode.
     identity = std::uint64_t{1} << 63U | std::uint64_t{runtime.process->id} << 32U | static_cast<unsigned>(descriptor);
   }
-  auto& named = runtime.process->named_files[identity % runtime.process->named_files.size()];
-  if (other_end != 0 || named.load(std::memory_order_relaxed) != identity) {
-    named.store(identity, std::memory_order_relaxed);
+  if (runtime.process->needs_naming(identity) || other_end != 0)
     record_file(thread, descriptor, {identity, other_end, kind});
-  }
   return identity;
 }
 

@@ -11,6 +11,9 @@
 #include "runtime/x86_64.hpp"
 
 namespace culprit::runtime {
+
+constinit std::atomic<std::uint32_t> unloadings{0};
+
 namespace {
 
 CULPRIT_NEXT(close_library, "dlclose", nullptr);
@@ -24,9 +27,7 @@ void* definer_for(const char* path, const char* symbol) {
   }
   void* address = find_in(user, symbol);
   Dl_info found{};
-  Dl_info own{};
-  dladdr(&next_close_library, &own);
-  const bool is_found = address != nullptr && dladdr(address, &found) != 0 && found.dli_fbase != own.dli_fbase;
+  const bool is_found = address != nullptr && dladdr(address, &found) != 0 && !are_in_one_module(address, &unloadings);
   void* definer = is_found ? dlopen(found.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : nullptr;
   reinterpret_cast<int (*)(void*)>(next_close_library.get())(user);
   return definer;
@@ -50,6 +51,12 @@ void* find_in(void* scope, const char* symbol) {
   void* address = dlsym(scope, symbol);
   if (address == nullptr) dlerror();
   return address;
+}
+
+bool are_in_one_module(const void* one, const void* other) {
+  Dl_info first{};
+  Dl_info second{};
+  return dladdr(one, &first) != 0 && dladdr(other, &second) != 0 && first.dli_fbase == second.dli_fbase;
 }
 
 void* scope_defining(const char* symbol, std::uint64_t caller) {

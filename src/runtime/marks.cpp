@@ -48,7 +48,7 @@ void flush_progress(Thread& thread) {
   for (Progress& progress : thread.progress) flush(thread, progress, now());
 }
 
-extern "C" [[gnu::visibility("default")]] void culprit_mark_v1(int kind, const char* text) {
+CULPRIT_EXPORT void culprit_mark_v1(int kind, const char* text) {
   const auto mark = static_cast<wire::Mark>(kind);
   if (text != nullptr && kind >= static_cast<int>(wire::Mark::transaction_begin) &&
       kind <= static_cast<int>(wire::Mark::abort))

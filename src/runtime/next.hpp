@@ -25,6 +25,8 @@ void resolve_all();
 
 }  // namespace culprit::runtime
 
+#define CULPRIT_EXPORT extern "C" [[gnu::visibility("default")]]
+
 #define CULPRIT_NEXT(id, name, version)                                                             \
   [[gnu::section("culprit_next"), gnu::used]] constinit static ::culprit::runtime::Next next_##id { \
     name, version, nullptr                                                                          \
@@ -32,16 +34,16 @@ void resolve_all();
 
 /// Starts the definition of the wrapper for `name`. The assembler name keeps it clear of the system headers'
 /// macros, inline forms and exception specifications.
-#define CULPRIT_WRAP(result, name, ...)                                                 \
-  CULPRIT_NEXT(name, #name, nullptr);                                                   \
-  extern "C" [[gnu::visibility("default")]] result wrap_##name(__VA_ARGS__) asm(#name); \
+#define CULPRIT_WRAP(result, name, ...)                      \
+  CULPRIT_NEXT(name, #name, nullptr);                        \
+  CULPRIT_EXPORT result wrap_##name(__VA_ARGS__) asm(#name); \
   extern "C" result wrap_##name(__VA_ARGS__)
 
 /// The same for one version of a symbol. `at` is "@@" for the default version and "@" for another.
-#define CULPRIT_WRAP_VERSION(result, id, name, at, version, ...)                                         \
-  CULPRIT_NEXT(id, #name, version);                                                                      \
-  extern "C" [[gnu::visibility("default")]] result wrap_##id(__VA_ARGS__) asm("culprit_versioned_" #id); \
-  asm(".symver culprit_versioned_" #id ", " #name at version);                                           \
+#define CULPRIT_WRAP_VERSION(result, id, name, at, version, ...)              \
+  CULPRIT_NEXT(id, #name, version);                                           \
+  CULPRIT_EXPORT result wrap_##id(__VA_ARGS__) asm("culprit_versioned_" #id); \
+  asm(".symver culprit_versioned_" #id ", " #name at version);                \
   extern "C" result wrap_##id(__VA_ARGS__)
 
 #define CULPRIT_REAL(name) (reinterpret_cast<decltype(&wrap_##name)>(next_##name.get()))

@@ -21,6 +21,14 @@ struct alignas(64) Process {
   std::array<std::atomic<bool>, wire::most_chunks> seat_taken;
 
   Thread* seats() { return reinterpret_cast<Thread*>(this + 1); }
+
+  /// True unless the file's name has been recorded lately. The caller then does that.
+  bool needs_naming(std::uint64_t identity) {
+    std::atomic<std::uint64_t>& named = named_files[identity % named_files.size()];
+    if (named.load(std::memory_order_relaxed) == identity) return false;
+    named.store(identity, std::memory_order_relaxed);
+    return true;
+  }
 };
 
 struct Runtime {

@@ -1,7 +1,6 @@
 #pragma once
 
-// The runtime never unwinds. It copies a stack's bytes once for each call path, and the launcher unwinds
-// them.
+// The runtime never unwinds. It copies a stack's bytes once for each call path, and the launcher unwinds them.
 
 #include <cstddef>
 #include <cstdint>

@@ -33,20 +33,12 @@ unsigned index_of(void* scope) {
   Library& library = libraries[index];
   for (const Symbol* symbol = first_symbol; symbol != last_symbol; ++symbol)
     library.functions[symbol - first_symbol] = find_in(scope, symbol->name);
-  Dl_info own{};
-  Dl_info llvm{};
-  library.is_llvm = dladdr(find_in(scope, "omp_get_num_threads"), &own) != 0 &&
-                    dladdr(find_in(scope, "__kmpc_fork_call"), &llvm) != 0 && own.dli_fbase == llvm.dli_fbase;
+  library.is_llvm = are_in_one_module(find_in(scope, "omp_get_num_threads"), find_in(scope, "__kmpc_fork_call"));
   scopes[index].store(scope, std::memory_order_release);
   return index;
 }
 
-bool is_own_code(std::uint64_t address) {
-  Dl_info own{};
-  Dl_info other{};
-  return dladdr(&libraries, &own) != 0 && dladdr(reinterpret_cast<void*>(address), &other) != 0 &&
-         own.dli_fbase == other.dli_fbase;
-}
+bool is_own_code(std::uint64_t address) { return are_in_one_module(&libraries, reinterpret_cast<void*>(address)); }
 
 }  // namespace
 

@@ -154,8 +154,7 @@ void finalize(ompt_data_t* /*data*/) {}
 }  // namespace
 
 /// There can be one tool only, and one that the user has asked for comes first.
-extern "C" [[gnu::visibility("default")]] ompt_start_tool_result_t* ompt_start_tool(unsigned version,
-                                                                                    const char* library) {
+CULPRIT_EXPORT ompt_start_tool_result_t* ompt_start_tool(unsigned version, const char* library) {
   static constinit ompt_start_tool_result_t tool{initialize, finalize, {}};
   set_up();
   if (auto* next = reinterpret_cast<decltype(&ompt_start_tool)>(find_in(RTLD_NEXT, "ompt_start_tool"))) {

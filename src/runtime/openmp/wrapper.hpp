@@ -38,7 +38,7 @@ struct Entry {
 /// Defines `name`, which returns `action`. That can use the parameters, and `entry`.
 #define CULPRIT_WRAP_OPENMP(name, parameters, ...)                                            \
   [[gnu::section("culprit_openmp"), gnu::used]] constinit static Symbol symbol_##name{#name}; \
-  extern "C" [[gnu::visibility("default")]] Word wrap_##name parameters asm(#name);           \
+  CULPRIT_EXPORT Word wrap_##name parameters asm(#name);                                      \
   extern "C" Word wrap_##name parameters {                                                    \
     const Entry entry = entry_for(symbol_##name, CULPRIT_HERE);                               \
     return __VA_ARGS__;                                                                       \

@@ -20,17 +20,11 @@ std::int64_t gap_for(const wire::CallRecord& run) {
   return wire::system_of(run.flags) == System::try_lock ? longest_spin_gap_ns : longest_gap_ns;
 }
 
-void flush_sums(Thread& thread, wire::CallRecord& sums) {
-  if (sums.op != Op::none && phase() == wire::Phase::recording) append(thread, sums);
-  sums.op = Op::none;
-}
-
 /// On its own, or past its site's budget as a part of sums.
-void record(Thread& thread, const wire::CallRecord& one, std::uint32_t weight) {
+void record(Thread& thread, const wire::CallRecord& one) {
   if (phase() != wire::Phase::recording) return;
   const std::int64_t length_ns = one.end_ns - one.begin_ns;
-  if (length_ns >= long_ns ||
-      (weight == 1 && charge_budget(thread, one.caller, one.object, one.end_ns) == Detail::alone)) {
+  if (length_ns >= long_ns || charge_budget(thread, one.caller, one.object, one.end_ns) == Detail::alone) {
     append(thread, one);
     return refresh_usage(thread, one.end_ns);
   }
@@ -45,9 +39,9 @@ void record(Thread& thread, const wire::CallRecord& one, std::uint32_t weight) {
     sums.value = sums.count = sums.held_ns = sums.lag_ns = 0;
   }
   sums.end_ns = one.end_ns;
-  sums.count += weight;
+  ++sums.count;
   sums.value += one.value;
-  sums.held_ns += one.op == Op::hold ? length_ns * weight : one.held_ns;
+  sums.held_ns += one.op == Op::hold ? length_ns : one.held_ns;
   if (one.op != Op::hold) sums.lag_ns = sums.inside_ns += length_ns;
   if (one.peer != 0) sums.peer = one.peer;
 }
@@ -56,7 +50,7 @@ void record_run(Thread& thread) {
   wire::CallRecord& run = thread.transactions.run;
   if (run.op == Op::none) return;
   run.lag_ns = run.end_ns - run.begin_ns;
-  record(thread, run, 1);
+  record(thread, run);
   run.op = Op::none;
 }
 
@@ -143,25 +137,21 @@ void commit(Thread& thread, const Origin& origin, System system, Open& open, std
   // A long one may be holding others up, even if it never fails itself.
   if (end_ns - held.begin_ns > longest_gap_ns / 10) thread.transactions.quiet = 0;
   const auto flags = static_cast<std::uint16_t>(wire::flags_for(system) | (held.only_reads ? wire::only_reads : 0));
-  record(thread,
-         {.op = Op::hold,
-          .flags = flags,
-          .stack_key = known_stack(thread, origin),
-          .begin_ns = held.begin_ns,
-          .end_ns = end_ns,
-          .caller = origin.caller,
-          .object = held.object,
-          .count = 1},
-         1);
+  record(thread, {.op = Op::hold,
+                  .flags = flags,
+                  .stack_key = known_stack(thread, origin),
+                  .begin_ns = held.begin_ns,
+                  .end_ns = end_ns,
+                  .caller = origin.caller,
+                  .object = held.object,
+                  .count = 1});
 }
 
 std::uint64_t object_named(Thread& thread, const char* name) {
   const std::size_t length = strnlen(name, 255);
   const std::uint64_t identity = wire::hash_text(name, length) >> 3U | 1U;
-  auto& named = runtime.process->named_files[identity % runtime.process->named_files.size()];
-  if (named.load(std::memory_order_relaxed) != identity) {
+  if (runtime.process->needs_naming(identity)) {
     const Bookkeeping guard(thread);
-    named.store(identity, std::memory_order_relaxed);
     std::array<char, 256> text{};
     copy_bytes(text.data(), name, length);
     append(thread, wire::FileRecord{identity, 0, wire::ObjectKind::file}, text.data(), length + 1);

@@ -8,12 +8,7 @@
 
 #include "runtime/libraries.hpp"
 
-#define CULPRIT_EXPORT extern "C" [[gnu::visibility("default")]]
-
 namespace culprit::runtime::transactions {
-
-/// Changes whenever a library may have been unloaded.
-extern constinit std::atomic<std::uint32_t> unloadings;
 
 template <std::size_t count>
 class Bindings {

@@ -10,9 +10,6 @@
 #include "runtime/transactions/bindings.hpp"
 
 namespace culprit::runtime::transactions {
-
-constinit std::atomic<std::uint32_t> unloadings{0};
-
 namespace {
 
 enum Function : std::uint8_t {
