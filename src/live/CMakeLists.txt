@@ -1,6 +1,6 @@
 culprit_layer(live
-  SOURCES agent.cpp changes.cpp debugger.cpp gauge.cpp image.cpp knobs.cpp mailbox.cpp measure.cpp pipe.cpp process.cpp session.cpp
-          stop_x86_64.cpp variable.cpp
+  SOURCES agent.cpp changes.cpp debugger.cpp gauge.cpp image.cpp knobs.cpp mailbox.cpp measure.cpp
+          pipe.cpp process.cpp session.cpp stop_x86_64.cpp variable.cpp
           probes/body_x86_64.cpp probes/detour_x86_64.cpp probes/hooks_x86_64.cpp probes/patcher.cpp probes/probes.cpp
           sampling/sampler.cpp sampling/threads.cpp sampling/transcript.cpp sampling/transcript_rows.cpp
   USES culprit_diagnosis culprit_record

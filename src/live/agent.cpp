@@ -1,11 +1,11 @@
 #include "live/agent.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <atomic>
 
 #include "base/text.hpp"
+#include "record/clocks.hpp"
 #include "record/job.hpp"
 #include "record/machine.hpp"
 
@@ -23,15 +23,9 @@ std::atomic<std::uint16_t> agents{0};
 
 int first_number(pid_t id, std::initializer_list<std::string_view> variables, int otherwise) {
   for (const std::string_view variable : variables) {
-    if (const std::optional<int> number = number_in_environment(id, variable)) return *number;
+    if (const std::optional<int> number = record::number_in_environment(id, variable)) return *number;
   }
   return otherwise;
-}
-
-Ns own_cpu_time() {
-  timespec time{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-  return time.tv_sec * second + time.tv_nsec;
 }
 
 }  // namespace
@@ -57,7 +51,7 @@ void Agent::close() {
         notes_.push_back(fmt::format("Probes are left in process {}, where they do no harm: {}", id, error.what()));
       }
     }
-    for (const pid_t id : round == 0 ? family_of(root_) : std::vector<pid_t>()) admit(id);
+    for (const pid_t id : round == 0 ? record::family_of(root_) : std::vector<pid_t>()) admit(id);
   }
   entries_.clear();
 }
@@ -67,10 +61,9 @@ void Agent::admit(pid_t id) {
   try {
     auto subject = std::make_unique<Subject>(id, serial_, settings_.max_overhead * probes_share, settings_.rhythm);
     subject->image.refresh(subject->process);
-    std::array<char, 256> host{};
-    gethostname(host.data(), host.size() - 1);
     const std::string name = subject->image.name();
-    subject->member = {host.data(), name, id, first_number(id, {"OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK"}, -1)};
+    subject->member = {record::host_name(), name, id,
+                       first_number(id, {"OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK"}, -1)};
     subject->job_ranks = first_number(id, {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}, 0);
     subject->local_ranks = first_number(id, {"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS"}, 0);
     constexpr std::array<std::string_view, 9> wrappers{"sh",   "bash",    "dash", "zsh",    "env",
@@ -95,7 +88,7 @@ void Agent::survey() {
     return true;
   });
   const Ns begin = monotonic_now();
-  for (const pid_t id : family_of(root_)) admit(id);
+  for (const pid_t id : record::family_of(root_)) admit(id);
   for (auto& [id, entry] : entries_) {
     Subject& subject = *entry.subject;
     const bool has_changed = subject.image.refresh(subject.process) || subject.relocated == 0;
@@ -129,7 +122,7 @@ Sampler& Agent::sampler() {
     return entry == entries_.end() || entry->second.subject->probes.screen(registers, weight);
   };
   sampler_ = std::make_unique<Sampler>(
-      family_of(root_), settings_.sampler,
+      record::family_of(root_), settings_.sampler,
       static_cast<std::uint32_t>(std::clamp(affordable * (settings_.is_thorough ? 2 : 1), 11.0, 997.0)) | 1U, screen);
   for (const auto& [id, entry] : entries_) sampler_->introduce(id, entry.subject->image);
   return *sampler_;
@@ -166,7 +159,7 @@ void Agent::look(Entry& entry, Ns interval) {
 }
 
 Ns Agent::poll() {
-  const Ns cpu_before = own_cpu_time();
+  const Ns cpu_before = record::read_clock(CLOCK_THREAD_CPUTIME_ID);
   if (monotonic_now() >= next_survey_) survey();
   const std::vector<Subject*> all = subjects();
   bool needs_samples = on_look != nullptr;
@@ -196,7 +189,7 @@ Ns Agent::poll() {
   if (on_look) on_look(samples);
 
   // Reading names for the first time is slow, and says nothing about the next look.
-  const auto cost = static_cast<double>(own_cpu_time() - cpu_before);
+  const auto cost = static_cast<double>(record::read_clock(CLOCK_THREAD_CPUTIME_ID) - cpu_before);
   own_cost_ += (std::min(cost, 2 * own_cost_ + 50 * microsecond) - own_cost_) / 8;
   const auto cores = static_cast<double>(record::allowed_cores(0).size());
   const double taken =
@@ -214,16 +207,15 @@ void Agent::enable(const std::string& measure) {
   parse_measure(measure);
   measures_.insert(measure);
   bool is_found = false;
-  std::pair<std::string, bool> failure{
-      fmt::format("no process is in the focus of '{}'. Check its host, process or rank.", measure), true};
+  Failure failure{fmt::format("no process is in the focus of '{}'. Check its host, process or rank.", measure), true};
   for (const Subject* subject : subjects()) {
     Entry& entry = entries_[subject->process.id()];
     equip(entry);
     is_found |= entry.gauges.contains(measure);
-    if (entry.failures.contains(measure) && failure.second) failure = entry.failures[measure];
+    if (entry.failures.contains(measure) && failure.is_unknown) failure = entry.failures[measure];
   }
-  if (!is_found && failure.second) throw Unknown(failure.first);
-  if (!failure.second) throw Error(failure.first);
+  if (!is_found && failure.is_unknown) throw Unknown(failure.message);
+  if (!failure.is_unknown) throw Error(failure.message);
 }
 
 void Agent::read(Reply& reply) {

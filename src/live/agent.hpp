@@ -37,10 +37,10 @@ struct Request {
   };
 
   Verb verb = Verb::read;
-  std::string
-      text;  ///< A measure, what to give gdb, or the link that decides a hold. With `check`, a library to assume.
-  std::vector<Change>
-      changes;  ///< With `check`, one with no value only reads, and one with no variable names a function.
+  /// A measure, what to give gdb, or the link that decides a hold. With `check`, a library to assume.
+  std::string text;
+  /// With `check`, one with no value only reads, and one with no variable names a function.
+  std::vector<Change> changes;
   std::int64_t iteration = 0;
   Settings settings;
 };
@@ -90,11 +90,14 @@ class Agent {
   std::function<void(const std::vector<wire::SampleRow>&)> on_look;
 
  private:
+  struct Failure {
+    std::string message;
+    bool is_unknown = false;
+  };
   struct Entry {
     std::unique_ptr<Subject> subject;
     std::map<std::string, std::unique_ptr<Gauge>> gauges;
-    std::map<std::string, std::pair<std::string, bool>>
-        failures;  ///< Of measures: the message, and whether it is Unknown.
+    std::map<std::string, Failure> failures;  ///< By measure.
     std::optional<SafePoint> point;
   };
 

@@ -63,10 +63,9 @@ void write_now(const Prepared& prepared) {
   Stop::during(process, [&](Stop& /*stop*/) { write(); });
 }
 
-std::string hand_over(Debugger& debugger, bool owns_input) {
+void hand_over(Debugger& debugger, bool owns_input) {
   const Descriptor terminal(open("/dev/tty", O_RDWR | O_CLOEXEC));
   debugger.converse(owns_input ? STDIN_FILENO : terminal.get(), STDERR_FILENO);
-  return {};
 }
 
 }  // namespace
@@ -122,7 +121,7 @@ void Agent::debug(const Request& request, Reply& reply) {
     if (request.verb == Verb::load) debugger.load(request.text);
     if (request.verb == Verb::call) result = debugger.call(request.text);
     if (request.verb == Verb::gdb) result = trim(debugger.command(request.text, command_patience));
-    if (request.verb == Verb::debug) result = hand_over(debugger, request.text == "input");
+    if (request.verb == Verb::debug) hand_over(debugger, request.text == "input");
   }
   survey();
   looked_ = monotonic_now();

@@ -187,7 +187,7 @@ bool Gauge::has_call(const Note& note) {
     tell("some calls come through a runtime, so their function is not known");
   Route route{{{loaded->module.get(), std::uint64_t{note.caller} - 1 - loaded->bias}}};
   for (const symbols::SourceFrame& frame : loaded->module->source().frames_at(route.frames.front().address))
-    route.functions.push_back(frame.function.substr(0, frame.function.find(symbols::guess_mark)));
+    route.functions.push_back(symbols::without_guess(frame.function));
   return entry->second = has_code(route);
 }
 
@@ -262,7 +262,7 @@ Reading Gauge::take() {
   reading.measure = text_;
   const std::optional<std::uint64_t> bits = variable_ ? variable_->bits() : std::nullopt;
   if (bits || measure_.kind == Kind::overhead) {
-    const double value = variable_ && bits ? variable_->to_number(*bits) : to_seconds(subject_.overhead);
+    const double value = variable_ && bits ? variable_->type().to_number(*bits) : to_seconds(subject_.overhead);
     const std::optional<double> before = std::exchange(last_, value);
     if (measure_.kind == Kind::value) return {text_, value, 1};
     return before ? Reading{text_, value - *before, elapsed} : reading;

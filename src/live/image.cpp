@@ -97,9 +97,9 @@ bool Image::refresh(const Process& process) {
                        [](const Area& area) { return area.is_code && area.path.starts_with('/'); });
   const bool has_changed = code != code_;
   if (has_changed) {
-    const Path folder = process.folder();
-    std::error_code problem;
-    const std::string executable = std::filesystem::read_symlink(folder / "exe", problem);
+    const pid_t thread = process.living_thread();
+    const Path folder = fmt::format("/proc/{}", thread);
+    const std::string executable = record::executable_of(thread);
     modules_.clear();
     for (const Area& area : code) {
       const std::shared_ptr<Module> module = area.is_shared ? nullptr : open_mapped(folder, area, executable);

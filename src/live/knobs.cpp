@@ -29,15 +29,10 @@ std::vector<Knob> knobs_of(const Image& image, const Process* process) {
       using enum symbols::Type::Kind;
       // A type smaller than int is promoted, so only the range tells whether it has a sign.
       const bool is_signed = knob.size < 4 ? knob.low < 0 : knob.is_signed != 0;
-      const symbols::Type type{knob.is_real != 0 ? real
-                               : is_signed       ? integer
-                                                 : unsigned_integer,
-                               static_cast<std::uint64_t>(knob.size),
-                               fmt::format("{}{}",
-                                           knob.is_real != 0 ? "float"
-                                           : is_signed       ? "int"
-                                                             : "uint",
-                                           knob.size * 8)};
+      const auto [kind, prefix] = knob.is_real != 0 ? std::pair(real, "float")
+                                  : is_signed       ? std::pair(integer, "int")
+                                                    : std::pair(unsigned_integer, "uint");
+      const symbols::Type type{kind, static_cast<std::uint64_t>(knob.size), fmt::format("{}{}", prefix, knob.size * 8)};
       knobs.push_back({std::string(knob.name, strnlen(knob.name, sizeof knob.name)), type, knob.low, knob.high,
                        process != nullptr ? reinterpret_cast<std::uint64_t>(knob.address) : 0});
     }

@@ -7,6 +7,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include "record/clocks.hpp"
+#include "record/machine.hpp"
+
 template <class Value>
 struct nlohmann::adl_serializer<std::optional<Value>> {
   static void to_json(json& out, const std::optional<Value>& value) { out = value ? json(*value) : json(); }
@@ -42,8 +45,6 @@ constexpr Ns busy_pause = 5 * millisecond;
 constexpr Ns longest_silence = 30 * second;
 constexpr Ns usual_patience = 20 * second;
 constexpr Ns gdb_patience = 180 * second;
-
-void pause_for(Ns time) { std::this_thread::sleep_for(std::chrono::nanoseconds(time)); }
 
 bool is_private(const struct stat& status) { return status.st_uid == geteuid() && (status.st_mode & 022U) == 0; }
 
@@ -111,7 +112,7 @@ Mailbox::~Mailbox() {
 void Mailbox::serve(pid_t program, const Descriptor& folder) {
   const Path path = fmt::format("/proc/self/fd/{}", folder.get());
   std::map<std::string, Client> clients;
-  for (Ns next_look = 0; !is_closing_; pause_for(clients.empty() ? 4 * busy_pause : busy_pause / 2)) {
+  for (Ns next_look = 0; !is_closing_; record::pause_for(clients.empty() ? 4 * busy_pause : busy_pause / 2)) {
     for (auto& [name, client] : clients) {
       try {
         if (client.agent && monotonic_now() >= client.next_poll)
@@ -144,8 +145,6 @@ std::vector<Correspondent> Correspondent::of_job(const Path& recording) {
        part.increment(problem))
     parts.push_back(part->path());
   std::ranges::sort(parts);
-  std::array<char, 64> host{};
-  gethostname(host.data(), host.size() - 1);
   std::vector<Correspondent> all;
   for (const Path& part : parts) {
     struct stat status{};
@@ -155,7 +154,7 @@ std::vector<Correspondent> Correspondent::of_job(const Path& recording) {
           "the job in {} is not yours alone, and only its owner may watch or steer it. Run this as that user.",
           recording.string()));
     all.emplace_back().folder_ = std::filesystem::absolute(part / folder_name);
-    all.back().name_ = fmt::format("{:x}-{}", std::hash<std::string_view>()(host.data()), getpid());
+    all.back().name_ = fmt::format("{:x}-{}", std::hash<std::string>()(record::host_name()), getpid());
   }
   if (all.empty())
     throw Error(fmt::format(
@@ -172,7 +171,7 @@ void Correspondent::send(const Request& request) {
 
 std::optional<Reply> Correspondent::receive() {
   const Path file = folder_ / (name_ + ".reply");
-  for (Reply reply;; pause_for(millisecond)) {
+  for (Reply reply;; record::pause_for(millisecond)) {
     // Opening the folder also makes a network file system look at it afresh.
     if (!Descriptor(::open(folder_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC))) return std::nullopt;
     if (fetch(file, reply) == number_) {

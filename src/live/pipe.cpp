@@ -10,6 +10,8 @@
 #include <array>
 #include <csignal>
 
+#include "record/clocks.hpp"
+
 namespace culprit::live {
 namespace {
 
@@ -27,8 +29,7 @@ std::optional<std::string> LineReader::read_line(Ns patience) {
     }
     if (pending_.size() > longest_line) pending_.resize(longest_line);
     pollfd input{descriptor_, POLLIN, 0};
-    const Ns left = std::max<Ns>(deadline - monotonic_now(), 0);
-    const timespec timeout{left / second, left % second};
+    const timespec timeout = record::to_timespec(std::max<Ns>(deadline - monotonic_now(), 0));
     if (has_ended_ || ppoll(&input, 1, &timeout, nullptr) <= 0) return std::nullopt;
     std::array<char, 16384> buffer;
     const ssize_t got = read(descriptor_, buffer.data(), buffer.size());

@@ -1,37 +1,28 @@
 #pragma once
 
-// What /proc says about another process, and its memory.
+// Another process, and its memory.
 
 #include <sys/types.h>
 
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <vector>
 
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "record/proc.hpp"
 
 namespace culprit::live {
 
-inline constexpr std::uint64_t page_bytes = 4096;
+using record::Area;
+using record::command_of;
+using record::page_bytes;
+using record::status_of;
+using record::threads_of;
 
 /// The process has ended, or has become another program.
 struct Gone : Error {
   explicit Gone(pid_t id);
-};
-
-struct Area {
-  std::uint64_t begin = 0;
-  std::uint64_t end = 0;
-  std::uint64_t offset = 0;
-  std::uint64_t inode = 0;
-  bool is_writable = false;
-  bool is_code = false;
-  bool is_shared = false;
-  std::string path;
-
-  bool operator==(const Area&) const = default;
 };
 
 /// One program in one process. After an exec its memory reads as gone.
@@ -42,9 +33,9 @@ class Process {
 
   [[nodiscard]] pid_t id() const { return id_; }
   [[nodiscard]] bool is_alive() const;
-  /// The folder in /proc of a thread that lives. The main one may have ended.
-  [[nodiscard]] Path folder() const;
-  [[nodiscard]] std::vector<Area> areas() const;
+  /// By which to ask /proc, since the main one may have ended.
+  [[nodiscard]] pid_t living_thread() const;
+  [[nodiscard]] std::vector<Area> areas() const { return record::areas_of(living_thread()); }
 
   /// As many of the bytes as are mapped.
   [[nodiscard]] std::string read(std::uint64_t address, std::size_t count) const;
@@ -74,15 +65,6 @@ class Process {
   Descriptor memory_;
   std::uint64_t mapped_ = 0;  ///< An address that stays readable.
 };
-
-/// In order of creation.
-std::vector<pid_t> threads_of(pid_t process);
-/// The process and its descendants, without this process and its own.
-std::vector<pid_t> family_of(pid_t root);
-/// A line of the thread's status, such as "TracerPid".
-std::string status_of(pid_t thread, std::string_view field);
-std::vector<std::string> command_of(pid_t process);
-std::optional<int> number_in_environment(pid_t process, std::string_view variable);
 
 /// The Error for a refused ptrace, from errno.
 [[noreturn]] void refuse_tracing(pid_t process);

@@ -1,12 +1,12 @@
 #include "live/session.hpp"
 
 #include <fmt/format.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 
-#include "base/text.hpp"
+#include "record/clocks.hpp"
 
 namespace culprit::live {
 namespace {
@@ -26,10 +26,7 @@ void append(std::vector<Value>& all, const std::vector<Value>& more) {
   all.insert(all.end(), more.begin(), more.end());
 }
 
-bool has_process_ended(pid_t process) {
-  const std::string state = status_of(process, "State");
-  return state.empty() || (state[0] == 'Z' && threads_of(process).size() <= 1);
-}
+bool has_process_ended(pid_t process) { return record::has_ended(process) && threads_of(process).size() <= 1; }
 
 }  // namespace
 
@@ -160,11 +157,11 @@ bool Session::run_until(double time_s) {
     if (agent_ && now >= next_poll_) next_poll_ = agent_->poll() + monotonic_now();
     const Ns pause = std::max<Ns>((agent_ ? std::min(next_poll_, until) : until) - monotonic_now(), 0);
     if (!child_) {
-      const timespec time{pause / second, pause % second};
+      const timespec time = record::to_timespec(pause);
       nanosleep(&time, nullptr);
       has_ended_ = agent_ && has_process_ended(target_.process);
     } else if (const std::optional<int> status = child_->wait(pause)) {
-      exit_status_ = WIFSIGNALED(*status) ? 128 + WTERMSIG(*status) : WEXITSTATUS(*status);
+      exit_status_ = record::exit_status_of(*status);
       has_ended_ = true;
     }
   }
@@ -208,8 +205,7 @@ void Session::check_reach() const {
     return;
   throw Error(
       fmt::format("only {} of the job's {} ranks can be reached, so none was changed. Start it as 'mpirun -n {} "
-                  "culprit record -o DIR "
-                  "-- PROGRAM' and steer DIR, or choose ranks with --only.",
+                  "culprit record -o DIR -- PROGRAM' and steer DIR, or choose ranks with --only.",
                   ranks.size(), state_.job_ranks, state_.job_ranks));
 }
 

@@ -12,6 +12,7 @@
 #include <thread>
 
 #include "live/probes/assembler_x86_64.hpp"
+#include "record/clocks.hpp"
 
 namespace culprit::live {
 namespace {
@@ -23,8 +24,6 @@ constexpr int at_system_call = SIGTRAP | 0x80;
 constexpr long repeat_by_block = -516;
 
 bool is_event(int code) { return code >> 8 != 0; }
-
-void pause_for(Ns time) { std::this_thread::sleep_for(std::chrono::nanoseconds(time)); }
 
 /// Where the thread goes on if it is let go and no handler runs, and with what in rax.
 std::pair<std::uint64_t, std::uint64_t> resumption(const user_regs_struct& registers) {
@@ -43,7 +42,7 @@ bool is_overdue(pid_t thread, int timeout_ms) {
   static std::mutex guard;
   static std::map<pid_t, Wait> waits;
   const std::scoped_lock lock(guard);
-  const long blocks = std::strtol(status_of(thread, "voluntary_ctxt_switches").c_str(), nullptr, 10);
+  const long blocks = record::number_in_status(thread, "voluntary_ctxt_switches");
   Wait& wait = waits[thread];
   // In one call it has blocked only twice since: in that call, and for this stop.
   if (blocks - std::exchange(wait.blocks, blocks) > 2 || wait.since == 0) wait.since = monotonic_now();
@@ -90,7 +89,7 @@ Ns Stop::during(const Process& process, const std::function<void(Stop&)>& work, 
     if (count == most_attempts)
       throw Error(
           fmt::format("process {} was never in a state that could be changed safely. Try again.", process.id()));
-    pause_for(millisecond);
+    record::pause_for(millisecond);
   }
   return stood;
 }
@@ -102,13 +101,12 @@ Stop::~Stop() {
 bool Stop::seize(pid_t id) {
   for (int attempt = 0; ptrace(PTRACE_SEIZE, id, 0, PTRACE_O_TRACESYSGOOD) != 0; ++attempt) {
     const int cause = errno;
-    const std::string state = status_of(id, "State");
-    if (cause == ESRCH || state.empty() || state[0] == 'Z' || state[0] == 'X') return false;
+    if (cause == ESRCH || record::has_ended(id)) return false;
     // Another Culprit lets go within moments.
     errno = cause;
     if (attempt == 250 || (attempt > 2 && !threads_.empty() && status_of(id, "TracerPid") == "0"))
       refuse_tracing(process_.id());
-    pause_for(millisecond);
+    record::pause_for(millisecond);
   }
   return true;
 }
@@ -129,7 +127,7 @@ std::optional<int> Stop::await(pid_t id) {
     if (waited < 50 * microsecond) {
       std::this_thread::yield();
     } else {
-      pause_for(waited / 8);
+      record::pause_for(waited / 8);
     }
   }
 }

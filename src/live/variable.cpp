@@ -48,11 +48,6 @@ std::pair<std::string, std::string> split_type(std::string_view text) {
   return {std::string(trim(text.substr(0, colon))), std::string(trim(text.substr(colon + 1)))};
 }
 
-std::int64_t extend(std::uint64_t bits, std::uint64_t size) {
-  const std::uint64_t unused = 64 - 8 * size;
-  return static_cast<std::int64_t>(bits << unused) >> unused;
-}
-
 }  // namespace
 
 Variable::Variable(const std::string& text, const Image& image, const Process* process)
@@ -135,15 +130,9 @@ std::optional<std::uint64_t> Variable::bits() const {
   return bits;
 }
 
-double Variable::to_number(std::uint64_t bits) const {
-  if (type().kind == Kind::real)
-    return type().size == 4 ? std::bit_cast<float>(static_cast<std::uint32_t>(bits)) : std::bit_cast<double>(bits);
-  return type().kind == Kind::integer ? static_cast<double>(extend(bits, type().size)) : static_cast<double>(bits);
-}
-
 std::string Variable::to_text(std::uint64_t bits) const {
   for (const auto& [name, value] : type().enumerators) {
-    if (extend(value, type().size) == extend(bits, type().size)) return name;
+    if (type().to_signed(value) == type().to_signed(bits)) return name;
   }
   const auto function = type().size == 8 && (type().kind == Kind::function_pointer || !is_typed_)
                             ? image_->function_at(bits)
@@ -151,9 +140,9 @@ std::string Variable::to_text(std::uint64_t bits) const {
   if (function) return symbols::demangle(function->symbol);
   switch (type().kind) {
     case Kind::real:
-      return type().size == 4 ? fmt::format("{}", static_cast<float>(to_number(bits)))
-                              : fmt::format("{}", to_number(bits));
-    case Kind::integer: return std::to_string(extend(bits, type().size));
+      return type().size == 4 ? fmt::format("{}", static_cast<float>(type().to_number(bits)))
+                              : fmt::format("{}", type().to_number(bits));
+    case Kind::integer: return std::to_string(type().to_signed(bits));
     case Kind::pointer:
     case Kind::function_pointer: return fmt::format("{:#x}", bits);
     default: return std::to_string(bits);

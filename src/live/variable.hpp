@@ -17,7 +17,6 @@ class Variable {
 
   /// Nothing if a pointer on the way leads nowhere.
   [[nodiscard]] std::optional<std::uint64_t> bits() const;
-  [[nodiscard]] double to_number(std::uint64_t bits) const;
   /// A number, or the name of a function or an enumerator.
   [[nodiscard]] std::string to_text(std::uint64_t bits) const;
 

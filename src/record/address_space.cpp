@@ -1,11 +1,9 @@
 #include "record/address_space.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
-#include <cinttypes>
 
 #include "base/text.hpp"
+#include "record/proc.hpp"
 
 namespace culprit::record {
 namespace {
@@ -118,23 +116,13 @@ bool AddressSpaces::read_proc(std::uint32_t process) {
   if (!live_ || now - space.read_ns < space.pause_ns) return false;
   space.read_ns = now;
   space.pause_ns = std::clamp(2 * space.pause_ns, shortest_pause_ns, longest_pause_ns);
-  const std::string text = read_file(fmt::format("/proc/{}/maps", process)).value_or("");
   std::vector<Region> regions;
-  for (const std::string_view view : split(text, '\n')) {
-    const std::string line(view);
-    Region region{};
-    std::array<char, 5> access{};
-    std::uint64_t offset = 0;
-    std::uint64_t inode = 0;
-    int path_at = 0;
-    if (std::sscanf(line.c_str(), "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %" SCNu64 " %n", &region.begin,
-                    &region.end, access.data(), &offset, &inode, &path_at) != 5) {
-      continue;
-    }
-    if (access[3] == 's') region.shared_identity = ((inode + 1) * 0x9E3779B97F4A7C15 >> 15U << 12U) + offset;
-    if (access[2] == 'x') map_code(process, line.substr(path_at), region.begin, offset, now);
+  for (const Area& area : areas_of(static_cast<pid_t>(process))) {
+    if (area.is_code) map_code(process, area.path, area.begin, area.offset, now);
     // Address space that is only reserved may hold a library later.
-    if (access[0] == 'r') regions.push_back(region);
+    if (!area.is_readable) continue;
+    const std::uint64_t file = (area.inode + 1) * 0x9E3779B97F4A7C15 >> 15U << 12U;
+    regions.push_back({area.begin, area.end, area.is_shared ? file + area.offset : 0});
   }
   if (regions.empty()) return false;
   spaces_[process].regions = std::move(regions);

@@ -43,7 +43,7 @@ class Arena {
   /// Call once all that was read is on disk. Finished chunks are given back.
   void mark_sealed();
 
-  /// Closes the chunks of processes that have died, and returns those that were in a call.
+  /// Closes the chunks of processes that have died, and returns them, with the calls that they were in.
   std::vector<ChunkView> close_orphans();
 
   /// Reserves more chunks if they run low. True if sealing soon would help.

@@ -14,6 +14,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "record/clocks.hpp"
 #include "record/machine.hpp"
 #include "wire/arena.hpp"
 
@@ -96,8 +97,7 @@ Child::Child(const std::vector<std::string>& command, const Path& arena, const V
   std::signal(SIGCHLD, SIG_DFL);
   std::signal(SIGPIPE, SIG_IGN);
   getrlimit(RLIMIT_NOFILE, &old_files_);
-  const rlimit files{old_files_.rlim_max, old_files_.rlim_max};
-  setrlimit(RLIMIT_NOFILE, &files);
+  raise_file_limit();
 }
 
 Child::~Child() {
@@ -128,7 +128,7 @@ void Child::release() {
 
 std::optional<int> Child::wait(Ns timeout_ns) {
   pollfd signals{signals_.get(), POLLIN, 0};
-  const timespec timeout{timeout_ns / second, timeout_ns % second};
+  const timespec timeout = to_timespec(timeout_ns);
   ppoll(&signals, 1, &timeout, nullptr);
   signalfd_siginfo info{};
   while (read(signals_.get(), &info, sizeof info) > 0) {
@@ -147,12 +147,15 @@ std::optional<int> Child::wait(Ns timeout_ns) {
   return wait4(id_, &status, WNOHANG, &usage_) == id_ ? std::optional(status) : std::nullopt;
 }
 
+int exit_status_of(int status) { return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status); }
+
 Path find_program(const std::string& name) {
   if (contains(name, "/")) return name;
   const char* folders = std::getenv("PATH");
   for (const std::string_view folder : split(folders != nullptr ? folders : "/bin:/usr/bin", ':')) {
     Path candidate = Path(folder) / name;
-    if (access(candidate.c_str(), X_OK) == 0) return candidate;
+    std::error_code problem;
+    if (access(candidate.c_str(), X_OK) == 0 && !std::filesystem::is_directory(candidate, problem)) return candidate;
   }
   return {};
 }

@@ -54,6 +54,9 @@ class Child {
   rusage usage_{};
 };
 
+/// What a shell would report for a wait status.
+int exit_status_of(int status);
+
 /// The file that a shell would run for this name, or empty.
 Path find_program(const std::string& name);
 

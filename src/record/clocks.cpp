@@ -2,14 +2,22 @@
 
 #include <sys/stat.h>
 
-#include <ctime>
 #include <limits>
 #include <sstream>
+#include <thread>
 
 #include "base/files.hpp"
 #include "wire/arena.hpp"
 
 namespace culprit::record {
+
+Ns read_clock(clockid_t clock) {
+  timespec time{};
+  clock_gettime(clock, &time);
+  return time.tv_sec * second + time.tv_nsec;
+}
+
+void pause_for(Ns time) { std::this_thread::sleep_for(std::chrono::nanoseconds(time)); }
 
 std::uint64_t boot_identity() {
   const auto text = read_file(wire::boot_file);
@@ -37,11 +45,10 @@ Ns realtime_lead() {
   Ns shortest = std::numeric_limits<Ns>::max();
   Ns lead = 0;
   for (int attempt = 0; attempt < 3; ++attempt) {
-    timespec real{};
     const Ns before = monotonic_now();
-    clock_gettime(CLOCK_REALTIME, &real);
+    const Ns real = read_clock(CLOCK_REALTIME);
     const Ns took = monotonic_now() - before;
-    if (took < shortest) lead = real.tv_sec * second + real.tv_nsec - (before + took / 2);
+    if (took < shortest) lead = real - (before + took / 2);
     shortest = std::min(shortest, took);
   }
   return lead;

@@ -1,18 +1,24 @@
 #pragma once
 
-// How this process's monotonic clock relates to other clocks.
+// This process's clocks, and how its monotonic one relates to the others.
 
 #include <cstdint>
+#include <ctime>
 
 #include "base/units.hpp"
 
 namespace culprit::record {
 
+constexpr timespec to_timespec(Ns time) { return {time / second, time % second}; }
+Ns read_clock(clockid_t clock);
+/// A signal does not shorten it.
+void pause_for(Ns time);
+
 /// The same for all processes under one running kernel, or 0 if unknown.
 std::uint64_t boot_identity();
 std::uint64_t time_namespace();
 
-/// How far a time namespace puts it ahead of the kernel's own, which perf events use.
+/// How far a time namespace puts the monotonic clock ahead of the kernel's own, which perf events use.
 Ns namespace_lead();
 /// How far the real-time clock is ahead of it.
 Ns realtime_lead();

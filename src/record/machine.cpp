@@ -3,11 +3,15 @@
 #include <fmt/format.h>
 #include <sched.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 #include <array>
 #include <charconv>
 
+#include "base/statistics.hpp"
 #include "base/text.hpp"
+#include "record/proc.hpp"
 
 namespace culprit::record {
 namespace {
@@ -33,6 +37,12 @@ std::optional<Quota> quota_in(const Path& group) {
 }
 
 }  // namespace
+
+std::string host_name() {
+  std::array<char, 256> name{};
+  gethostname(name.data(), name.size() - 1);
+  return name.data();
+}
 
 std::vector<int> allowed_cores(pid_t thread) {
   std::array<cpu_set_t, 8> sets{};
@@ -67,8 +77,7 @@ std::optional<Quota> quota_of(pid_t process) {
 
 Ns measure_fault_cost() {
   constexpr std::size_t pages = 256;
-  constexpr std::size_t page_bytes = 4096;
-  std::array<Ns, 5> times{};
+  std::vector<Ns> times(5);
   for (Ns& time : times) {
     const Ns before = monotonic_now();
     void* memory = mmap(nullptr, pages * page_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -77,8 +86,14 @@ Ns measure_fault_cost() {
     munmap(memory, pages * page_bytes);
     time = (monotonic_now() - before) / static_cast<Ns>(pages);
   }
-  std::ranges::sort(times);
-  return times[times.size() / 2];
+  return median(times);
+}
+
+void raise_file_limit() {
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
 }
 
 Path runtime_library() { return installation_prefix() / "lib" / "culprit" / "libculprit-runtime.so"; }

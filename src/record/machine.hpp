@@ -5,12 +5,15 @@
 #include <sys/types.h>
 
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "base/files.hpp"
 #include "base/units.hpp"
 
 namespace culprit::record {
+
+std::string host_name();
 
 /// The cores that a thread may use; 0 is the caller. Empty if it is gone.
 std::vector<int> allowed_cores(pid_t thread);
@@ -26,6 +29,9 @@ std::optional<Quota> quota_of(pid_t process);
 
 /// The time to fault a page in and give it back. Takes a few milliseconds.
 Ns measure_fault_cost();
+
+/// Lets this process have as many descriptors as it may. Perf events take some for each core.
+void raise_file_limit();
 
 /// The preloaded library of this installation.
 Path runtime_library();

@@ -12,14 +12,15 @@
 #include <bit>
 #include <cstring>
 
+#include "base/error.hpp"
 #include "base/text.hpp"
 #include "record/machine.hpp"
 #include "record/perf_x86_64.hpp"
+#include "record/proc.hpp"
 
 namespace culprit::record {
 namespace {
 
-constexpr std::size_t page_bytes = 4096;
 constexpr std::size_t largest_ring = 2U << 20U;
 constexpr std::size_t smallest_ring = 128U << 10U;
 
@@ -243,6 +244,10 @@ std::string perf_refusal() {
   const std::string cause = system_cause();
   const std::string level(trim(read_file("/proc/sys/kernel/perf_event_paranoid").value_or("")));
   return level.empty() ? cause : fmt::format("{}; kernel.perf_event_paranoid is {}", cause, level);
+}
+
+void refuse_perf_sampler() {
+  throw Error(fmt::format("--sampler perf: the system refuses perf events ({}). Use --sampler timer.", perf_refusal()));
 }
 
 }  // namespace culprit::record

@@ -76,5 +76,7 @@ class PerfSampler {
 
 /// Why perf events were refused, from errno and the kernel's settings.
 std::string perf_refusal();
+/// The Error for a user who has demanded them.
+[[noreturn]] void refuse_perf_sampler();
 
 }  // namespace culprit::record

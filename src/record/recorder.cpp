@@ -5,7 +5,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/error.hpp"
 #include "record/child.hpp"
 #include "record/clocks.hpp"
 #include "record/event_writer.hpp"
@@ -25,12 +24,6 @@ constexpr Ns housekeeping_interval_ns = second;
 constexpr std::size_t threads_polled_per_seal = 64;
 constexpr std::size_t threads_polled_at_end = 4096;
 constexpr long faults_worth_pricing = 2000;
-
-Ns own_cpu_time() {
-  timespec time{};
-  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
-  return time.tv_sec * second + time.tv_nsec;
-}
 
 /// What the loader will do that keeps the runtime out of this program.
 std::string preload_obstacle(const std::string& name) {
@@ -52,7 +45,7 @@ void note_ending(const Child& child, std::optional<int> status, Manifest& manife
   manifest.ending = Ending::window_over;
   if (!status) return;
   manifest.ending = WIFSIGNALED(*status) ? Ending::signalled : Ending::exited;
-  manifest.exit_status = WIFSIGNALED(*status) ? 128 + WTERMSIG(*status) : WEXITSTATUS(*status);
+  manifest.exit_status = exit_status_of(*status);
 }
 
 /// One recording, from the fork to the last block.
@@ -69,8 +62,9 @@ class Session {
     choose_sampler();
     if (std::string obstacle = preload_obstacle(command.front()); !obstacle.empty()) warn(std::move(obstacle));
     arena_ = Arena::create(folder_ / wire::arena_file, manifest_.plan);
-    if (arena_) arena_->header().delay = extras.delay;
-    if (!arena_) {
+    if (arena_) {
+      arena_->header().delay = extras.delay;
+    } else {
       warn(fmt::format(
           "Waits were not recorded: cannot reserve space in {} ({}). Free some, or record elsewhere with -o.",
           folder.string(), system_cause()));
@@ -124,10 +118,7 @@ class Session {
     wire::Sampler& sampler = manifest_.plan.sampler;
     if (sampler == wire::Sampler::timer || sampler == wire::Sampler::none) return;
     perf_ = PerfSampler::open(child_.id(), manifest_.plan);
-    if (!perf_ && sampler == wire::Sampler::perf) {
-      throw Error(
-          fmt::format("--sampler perf: the system refuses perf events ({}). Use --sampler timer.", perf_refusal()));
-    }
+    if (!perf_ && sampler == wire::Sampler::perf) refuse_perf_sampler();
     if (!perf_) {
       warn(fmt::format(
           "Perf events were refused ({}), so a timer took fewer samples. Waits and gains are as exact, but a short run "
@@ -213,14 +204,15 @@ class Session {
 
   void finish(std::optional<int> status) {
     manifest_.end_ns = monotonic_now();
-    manifest_.launcher_cpu_ns = own_cpu_time() - cpu_before_ns_;
+    manifest_.launcher_cpu_ns = read_clock(CLOCK_PROCESS_CPUTIME_ID) - cpu_before_ns_;
     if (arena_) arena_->header().phase = wire::Phase::stopped;
     drain(manifest_.end_ns, true);
     poll(threads_polled_at_end);
-    manifest_.lost_records = arena_ ? arena_->header().dropped.load() : 0;
-    if (arena_)
-      std::tie(manifest_.delayed_ns, manifest_.delays) =
-          std::pair(arena_->header().delayed_ns.load(), arena_->header().delays.load());
+    if (arena_) {
+      manifest_.lost_records = arena_->header().dropped;
+      manifest_.delayed_ns = arena_->header().delayed_ns;
+      manifest_.delays = arena_->header().delays;
+    }
     manifest_.lost_samples = perf_ ? perf_->lost() : 0;
     perf_.reset();
     sealer_.owners().name_locals(sealer_.rows());
@@ -267,16 +259,14 @@ class Session {
   Ns polled_ns_ = 0;
   Ns housekept_ns_ = 0;
   Ns throttled_before_ns_ = 0;
-  Ns cpu_before_ns_ = own_cpu_time();
+  Ns cpu_before_ns_ = read_clock(CLOCK_PROCESS_CPUTIME_ID);
   std::int64_t most_faults_ = 0;
 };
 
 }  // namespace
 
 void describe_machine(Manifest& manifest, pid_t process) {
-  std::array<char, 256> host{};
-  gethostname(host.data(), host.size() - 1);
-  manifest.host = host.data();
+  manifest.host = host_name();
   manifest.started_unix_s = std::time(nullptr);
   manifest.boot = boot_identity();
   manifest.namespace_lead_ns = namespace_lead();

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/units.hpp"
+#include "symbols/types.hpp"
 
 namespace culprit::record {
 
@@ -18,7 +19,7 @@ class VariableSampler {
     integer,
     unsigned_integer,
     real,
-    declared,  ///< Real if debug information says so, and otherwise an integer.
+    declared,  ///< As debug information says, and without that an integer.
   };
   struct Reading {
     Ns time = 0;
@@ -37,8 +38,7 @@ class VariableSampler {
   struct Place {
     std::string symbol;
     std::uint64_t address = 0;
-    std::uint64_t size = 0;
-    Type type = Type::integer;
+    symbols::Type type;
   };
   struct Process {
     std::string executable;

@@ -7,19 +7,12 @@
 
 #include "base/error.hpp"
 #include "symbols/debug_info.hpp"
+#include "symbols/entries.hpp"
 
 namespace culprit::symbols {
 namespace {
 
 constexpr int deepest = 32;
-
-std::vector<Dwarf_Die> children_of(Dwarf_Die parent) {
-  std::vector<Dwarf_Die> children;
-  Dwarf_Die child;
-  for (int status = dwarf_child(&parent, &child); status == 0; status = dwarf_siblingof(&child, &child))
-    children.push_back(child);
-  return children;
-}
 
 /// Data members and base classes.
 std::vector<Dwarf_Die> members_of(Dwarf_Die type) {
@@ -29,11 +22,6 @@ std::vector<Dwarf_Die> members_of(Dwarf_Die type) {
     return (tag != DW_TAG_member && tag != DW_TAG_inheritance) || dwarf_hasattr(&die, DW_AT_declaration) != 0;
   });
   return members;
-}
-
-std::string name_in(Dwarf_Die die) {
-  const char* name = dwarf_diename(&die);
-  return name != nullptr ? name : "";
 }
 
 int peeled_tag(Dwarf_Die& type) { return dwarf_peel_type(&type, &type) == 0 ? dwarf_tag(&type) : 0; }
@@ -109,8 +97,7 @@ class Walk {
     } else if (extents_.empty()) {
       dereference();
     }
-    Dwarf_Word stride = 0;
-    dwarf_aggregate_size(&type_, &stride);
+    Dwarf_Word stride = size_of(type_);
     if (!extents_.empty()) {
       if (position >= extents_.front())
         throw Error(fmt::format("the index {} is past its {} elements", position, extents_.front()));
@@ -125,7 +112,7 @@ class Walk {
     Type& type = access_.type;
     const int tag = extents_.empty() ? unwrap() : DW_TAG_array_type;
     type.name = name_in(type_);
-    dwarf_aggregate_size(&type_, &type.size);
+    type.size = size_of(type_);
     Dwarf_Die inner = type_;
     const bool has_inner = follow(inner, DW_AT_type);
     if (tag == DW_TAG_pointer_type) {
@@ -159,17 +146,15 @@ class Walk {
 std::string signature_of(Dwarf_Die function) {
   for (int step = 0; step < deepest && follow(function, DW_AT_abstract_origin);) ++step;
   const auto describe = [](Dwarf_Die die) -> std::string {
-    Dwarf_Attribute attribute;
-    Dwarf_Die type;
-    if (dwarf_formref_die(dwarf_attr_integrate(&die, DW_AT_type, &attribute), &type) == nullptr) return "void";
-    const int tag = peeled_tag(type);
-    Dwarf_Word bytes = 0;
-    dwarf_aggregate_size(&type, &bytes);
+    std::optional<Dwarf_Die> type = type_of(die);
+    if (!type) return "void";
+    const int tag = peeled_tag(*type);
+    const Dwarf_Word bytes = size_of(*type);
     if (tag == DW_TAG_pointer_type || tag == DW_TAG_reference_type || tag == DW_TAG_rvalue_reference_type)
       return "pointer";
     if (tag != DW_TAG_base_type && tag != DW_TAG_enumeration_type)
       return tag == 0 ? "void" : fmt::format("struct{}", bytes * 8);
-    return fmt::format("{}{}", number_of(type, DW_AT_encoding) == DW_ATE_float ? "float" : "int", bytes * 8);
+    return fmt::format("{}{}", number_of(*type, DW_AT_encoding) == DW_ATE_float ? "float" : "int", bytes * 8);
   };
   std::vector<std::string> parameters;
   for (Dwarf_Die child : children_of(function)) {

@@ -6,18 +6,14 @@
 
 #include "base/text.hpp"
 #include "symbols/demangle.hpp"
+#include "symbols/entries.hpp"
 
 namespace culprit::symbols {
 namespace {
 
 constexpr int deepest = 200;
-/// Naming a variable's member may index every unit, which is too slow in a huge program.
-constexpr std::size_t most_units_for_variables = 200;
-
-const char* text_of(Dwarf_Die& die, unsigned name) {
-  Dwarf_Attribute attribute;
-  return dwarf_formstring(dwarf_attr_integrate(&die, name, &attribute));
-}
+/// A search by anything but a code address may index every unit, which is too slow in a huge program.
+constexpr std::size_t most_units_searched = 200;
 
 template <class Visit>
 void for_each_range(Dwarf_Die die, Visit visit) {
@@ -70,21 +66,6 @@ void find_inlined(Dwarf_Die scope, std::uint64_t address, std::vector<Dwarf_Die>
 }
 
 }  // namespace
-
-Dwarf_Word number_of(Dwarf_Die& die, unsigned name) {
-  Dwarf_Attribute attribute;
-  Dwarf_Word number = 0;
-  dwarf_formudata(dwarf_attr_integrate(&die, name, &attribute), &number);
-  return number;
-}
-
-bool follow(Dwarf_Die& die, unsigned attribute) {
-  Dwarf_Attribute reference;
-  Dwarf_Die target;
-  if (dwarf_formref_die(dwarf_attr(&die, attribute, &reference), &target) == nullptr) return false;
-  die = target;
-  return true;
-}
 
 DebugInfo::DebugInfo(Elf* elf) : dwarf_(dwarf_begin_elf(elf, DWARF_C_READ, nullptr), dwarf_end) {
   // Not .debug_aranges, which Clang and Rust leave out.
@@ -140,8 +121,7 @@ std::string DebugInfo::name_of(Dwarf_Die function, int depth) {
   for (int step = 0; step < 8 && (follow(function, DW_AT_abstract_origin) || follow(function, DW_AT_specification));) {
     ++step;
   }
-  const char* own = dwarf_diename(&function);
-  std::string name = own != nullptr ? own : "";
+  std::string name = name_in(function);
   if (is_outlined(name) && depth <= deepest) return name_of_source(function, depth + 1);
   if (!name.starts_with("operator") || name.starts_with("operator()")) name = name.substr(0, name.find('<'));
 
@@ -215,16 +195,11 @@ std::vector<SourceFrame> DebugInfo::frames_at(std::uint64_t address) {
 }
 
 std::optional<Dwarf_Die> DebugInfo::type_at(std::uint64_t address, bool spares_no_effort) {
-  if (spares_no_effort || units_.size() <= most_units_for_variables) {
+  if (spares_no_effort || units_.size() <= most_units_searched) {
     for (auto unit = units_.begin(); unit != units_.end() && !variables_.contains(address); ++unit) index(*unit);
   }
   const auto found = variables_.find(address);
-  Dwarf_Attribute attribute;
-  Dwarf_Die type;
-  if (found == variables_.end() ||
-      dwarf_formref_die(dwarf_attr_integrate(&found->second, DW_AT_type, &attribute), &type) == nullptr)
-    return std::nullopt;
-  return type;
+  return found != variables_.end() ? type_of(found->second) : std::nullopt;
 }
 
 std::string DebugInfo::member_at(std::uint64_t address, std::uint64_t offset) {
@@ -257,7 +232,7 @@ bool DebugInfo::inlines(Dwarf_Die scope, std::string_view function, int depth) {
 }
 
 bool DebugInfo::is_inlined(std::string_view function) {
-  for (std::size_t i = 0; i < std::min(units_.size(), most_units_for_variables); ++i) index(units_[i]);
+  for (std::size_t i = 0; i < std::min(units_.size(), most_units_searched); ++i) index(units_[i]);
   // A compiler may split a function, and inline one part in the other.
   return std::ranges::any_of(functions_, [&](const auto& entry) {
     return inlines(entry.second.die, function, 0) && !is_called(name_of(entry.second.die), function);
@@ -280,15 +255,6 @@ std::vector<std::uint64_t> DebugInfo::addresses_of(std::string_view file, int li
     }
   }
   return addresses;
-}
-
-unsigned DebugInfo::encoding_at(std::uint64_t address) {
-  std::optional<Dwarf_Die> type = type_at(address);
-  Dwarf_Attribute attribute;
-  Dwarf_Word encoding = 0;
-  if (type && dwarf_peel_type(&*type, &*type) == 0)
-    dwarf_formudata(dwarf_attr(&*type, DW_AT_encoding, &attribute), &encoding);
-  return encoding;
 }
 
 }  // namespace culprit::symbols

@@ -27,9 +27,6 @@ class DebugInfo {
   /// The path to the member `offset` bytes into the variable at `address`, such as ".queue[2].lock".
   std::string member_at(std::uint64_t address, std::uint64_t offset);
 
-  /// DWARF's encoding of the variable at `address`, or 0 if it is unknown or no plain number.
-  unsigned encoding_at(std::uint64_t address);
-
   /// As in Symbolizer.
   std::optional<Access> access(std::uint64_t address, std::string_view path);
   std::string local_at(std::uint64_t code, const StackFrame& frame, std::uint64_t address);
@@ -76,11 +73,5 @@ std::string member_path(Dwarf_Die type, std::uint64_t offset);
 
 Access follow_path(Dwarf_Die type, std::string_view path);
 std::string signature_of(Dwarf_Die function);
-
-/// An attribute's value, or 0.
-Dwarf_Word number_of(Dwarf_Die& die, unsigned name);
-
-/// Follows the reference in an attribute, if there is one.
-bool follow(Dwarf_Die& die, unsigned attribute);
 
 }  // namespace culprit::symbols

@@ -43,7 +43,7 @@ std::vector<Instruction> follow(const Binary& binary, std::uint64_t address, boo
                        next.all_operands[0].type == ZYDIS_OPERAND_TYPE_IMMEDIATE &&
                        ZYAN_SUCCESS(ZydisCalcAbsoluteAddress(&next.decoded, next.all_operands.data(), at, &target));
     if (always && !jumps) break;
-    at = jumps && (target <= at || always) ? target : at + next.decoded.length;
+    at = jumps && (target <= at || always) ? target : next.end();
   }
   return path;
 }
@@ -68,8 +68,7 @@ void trace_values(const Instruction& instruction, std::map<Place, std::set<Place
     if (operand.type == ZYDIS_OPERAND_TYPE_MEMORY) {
       read({whole(operand.mem.base), std::nullopt});
       read({whole(operand.mem.index), std::nullopt});
-      const std::uint64_t base =
-          operand.mem.base == ZYDIS_REGISTER_RIP ? instruction.address + instruction.decoded.length : 0;
+      const std::uint64_t base = operand.mem.base == ZYDIS_REGISTER_RIP ? instruction.end() : 0;
       place = {operand.mem.base, base + operand.mem.disp.value};
     }
     const bool is_data = place.second ? !swaps : ZydisRegisterGetClass(place.first) == ZYDIS_REGCLASS_GPR64;

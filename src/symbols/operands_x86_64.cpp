@@ -56,7 +56,7 @@ std::vector<Operand> operands_of(const Instruction& one, unsigned changed) {
         (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0,
         (one.decoded.attributes & ZYDIS_ATTRIB_HAS_LOCK) != 0 || one.decoded.mnemonic == ZYDIS_MNEMONIC_XCHG,
         false,
-        one.end() - one.decoded.length};
+        one.address};
     const auto is_stale = [&](int number) { return number >= 0 && (changed >> number & 1U) != 0; };
     if (!is_stale(found.base) && !is_stale(found.index)) all.push_back(found);
   }

@@ -1,6 +1,5 @@
 #include "symbols/symbolizer.hpp"
 
-#include <dwarf.h>
 #include <fmt/format.h>
 #include <gelf.h>
 
@@ -90,8 +89,6 @@ std::string Symbolizer::variable_at(std::uint64_t address) {
 std::string Symbolizer::local_at(std::uint64_t code, const StackFrame& frame, std::uint64_t address) {
   return debug_ ? debug_->local_at(code, frame, address) : "";
 }
-
-bool Symbolizer::is_real(std::uint64_t address) { return debug_ && debug_->encoding_at(address) == DW_ATE_float; }
 
 std::vector<Symbolizer::Symbol> Symbolizer::named(std::string_view name, bool are_functions) const {
   const std::string_view last_part = name.substr(name.rfind(':') + 1);

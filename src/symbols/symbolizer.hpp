@@ -20,6 +20,8 @@ struct SourceFrame {
 /// Follows a name that is only a guess at which function an OpenMP construct is in, and is followed by its address.
 inline constexpr std::string_view guess_mark = " +0x";
 
+inline std::string without_guess(const std::string& name) { return name.substr(0, name.find(guess_mark)); }
+
 struct StackFrame {
   std::uint64_t stack_pointer = 0;
   std::uint64_t frame_pointer = 0;
@@ -44,8 +46,6 @@ class Symbolizer {
   std::string variable_at(std::uint64_t address);
   /// The same for a local variable of the function that is at `code`, in a frame with these registers.
   std::string local_at(std::uint64_t code, const StackFrame& frame, std::uint64_t address);
-  /// False if that is not known.
-  bool is_real(std::uint64_t address);
 
   struct Symbol {
     std::uint64_t begin, end;

@@ -5,15 +5,10 @@
 
 #include "base/text.hpp"
 #include "symbols/debug_info.hpp"
+#include "symbols/entries.hpp"
 
 namespace culprit::symbols {
 namespace {
-
-Dwarf_Word size_of(Dwarf_Die type) {
-  Dwarf_Word bytes = 0;
-  dwarf_aggregate_size(&type, &bytes);
-  return bytes;
-}
 
 /// Moves `type` to its member at `offset`, and returns that member's name, or null if there is none.
 const char* enter_member(Dwarf_Die& type, std::uint64_t& offset) {
@@ -65,13 +60,10 @@ std::string find_local(Dwarf_Die scope, std::uint64_t code, const StackFrame& fr
       return inner;
     const std::optional<std::uint64_t> begin =
         tag == DW_TAG_variable ? locate(die, DW_AT_location, code, frame, base) : std::nullopt;
-    Dwarf_Attribute attribute;
-    Dwarf_Die type;
     const char* name = dwarf_diename(&die);
-    if (begin && name != nullptr &&
-        dwarf_formref_die(dwarf_attr_integrate(&die, DW_AT_type, &attribute), &type) != nullptr &&
-        address - *begin < size_of(type))
-      return name + member_path(type, address - *begin);
+    if (!begin || name == nullptr) continue;
+    if (const std::optional<Dwarf_Die> type = type_of(die); type && address - *begin < size_of(*type))
+      return name + member_path(*type, address - *begin);
   }
   return {};
 }

@@ -49,6 +49,12 @@ class Weak(HypothesisCase):
             "confirmed",
         )
 
+    def test_variables_are_read_as_their_declared_types(self):
+        claims = ["value(brightness) > 199", "value(total) > 2e9", "value(offset) < -4", "value(delay) < 1"]
+        options = [word for claim in claims for word in ("--hypothesis", claim)]
+        result = self.diagnose(self.compile("declared_types.c"), options=options)
+        self.assertEqual([one["verdict"] for one in result["hypotheses"]], ["confirmed"] * len(claims))
+
     def test_a_bad_claim_is_refused_before_the_run(self):
         for claim, word in (
             ("speed > 1", "no measure"),

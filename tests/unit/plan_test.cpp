@@ -48,5 +48,14 @@ TEST(Plan, AFamilyThatIsLeftOutIsNotRecorded) {
   EXPECT_EQ(seen.alone + seen.folded, 0);
 }
 
+TEST(Program, IsNotAFolderOfItsNameEarlierInThePath) {
+  const Folder folder;
+  folder.write("sh/notes", "");
+  const std::string before = std::getenv("PATH");
+  setenv("PATH", (folder.path.string() + ":/bin").c_str(), 1);
+  EXPECT_EQ(record::find_program("sh"), "/bin/sh");
+  setenv("PATH", before.c_str(), 1);
+}
+
 }  // namespace
 }  // namespace culprit::test

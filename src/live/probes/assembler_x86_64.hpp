@@ -4,14 +4,9 @@
 #include <initializer_list>
 #include <string>
 
-#include "base/error.hpp"
+#include "live/probes/unsafe.hpp"
 
 namespace culprit::live {
-
-/// Code that cannot be patched safely. The message is a bare cause: "its first bytes are the target of a jump".
-struct Unsafe : Error {
-  using Error::Error;
-};
 
 /// The few instructions that Culprit writes into a program. None changes the flags.
 class Assembler {

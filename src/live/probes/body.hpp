@@ -43,7 +43,7 @@ struct Body {
 /// Where the call before a return address leads, through the procedure linkage table. 0 if that is not known.
 std::uint64_t find_callee(const Process& process, std::uint64_t return_address);
 
-/// Throws Unsafe. Without a process, tables of addresses are not read.
-Body read_body(const Definition& function, const Process* process);
+/// Throws Unsafe. Jump tables are read from the process.
+Body read_body(const Definition& function, const Process& process);
 
 }  // namespace culprit::live

@@ -4,8 +4,8 @@
 #include <mutex>
 
 #include "base/text.hpp"
-#include "live/probes/assembler_x86_64.hpp"
 #include "live/probes/body.hpp"
+#include "live/probes/unsafe.hpp"
 #include "symbols/instruction_x86_64.hpp"
 
 namespace culprit::live {
@@ -62,8 +62,8 @@ std::optional<Instruction> decode(std::string_view code, std::uint64_t address) 
 /// What is known about all of a module's code, before relocation.
 struct Index {
   std::vector<std::uint64_t> starts;
-  std::vector<std::pair<std::uint64_t, std::uint64_t>>
-      jumps;  ///< Into the middle of another function: targets and sources, in order.
+  /// Into the middle of another function: targets and sources, in order.
+  std::vector<std::pair<std::uint64_t, std::uint64_t>> jumps;
 };
 
 /// Any bytes that could be a long jump or a call are taken for one.
@@ -103,7 +103,7 @@ const Index& index_of(const std::shared_ptr<Module>& module) {
 
 class Reader {
  public:
-  Reader(const Definition& function, const Process* process)
+  Reader(const Definition& function, const Process& process)
       : function_(function), binary_(function.in.module->binary()), bias_(function.in.bias), process_(process) {}
 
   Body read() {
@@ -169,7 +169,7 @@ class Reader {
   std::size_t read_table(std::uint64_t address, std::uint64_t base) {
     const std::vector<symbols::Extent> code = binary_.code();
     std::size_t hits = 0;
-    for (const Entry entry : process_->get<Entry>(address, longest_table)) {
+    for (const Entry entry : process_.get<Entry>(address, longest_table)) {
       const std::uint64_t target = base + entry;
       if (std::ranges::none_of(code, [&](const symbols::Extent& part) { return part.holds(target - bias_); })) break;
       if (!body_.index_of(target) || target == body_.begin) continue;
@@ -197,8 +197,8 @@ class Reader {
     all.insert(all.end(), body_.instructions.begin(), body_.instructions.end());
     const bool computes = std::ranges::any_of(all, is_computed);
     std::size_t hits = 0;
-    for (const Instruction& one : computes&& process_ != nullptr ? all : std::vector<Instruction>()) {
-      if ((one.flow == Flow::plain || is_computed(one)) && function_.in.holds(one.target))
+    for (const Instruction& one : all) {
+      if (computes && (one.flow == Flow::plain || is_computed(one)) && function_.in.holds(one.target))
         hits += read_table<std::int32_t>(one.target, one.target) + read_table<std::uint64_t>(one.target, 0);
     }
     bool has_orphans = false;
@@ -242,7 +242,7 @@ class Reader {
   const Definition& function_;
   const symbols::Binary& binary_;
   std::uint64_t bias_;
-  const Process* process_;
+  const Process& process_;
   const Index& index_ = index_of(function_.in.module);
   const std::vector<std::uint64_t>& starts_ = index_.starts;
   symbols::Extent cold_;
@@ -291,6 +291,6 @@ std::uint64_t find_callee(const Process& process, std::uint64_t return_address) 
   return call.target;
 }
 
-Body read_body(const Definition& function, const Process* process) { return Reader(function, process).read(); }
+Body read_body(const Definition& function, const Process& process) { return Reader(function, process).read(); }
 
 }  // namespace culprit::live

@@ -9,7 +9,7 @@
 #include <ranges>
 
 #include "base/text.hpp"
-#include "live/probes/assembler_x86_64.hpp"
+#include "live/probes/unsafe.hpp"
 
 namespace culprit::live {
 namespace {
@@ -63,11 +63,6 @@ std::string_view bytes_of(const std::vector<Value>& values) {
   return {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(Value)};
 }
 
-bool is_running(pid_t process) {
-  const std::string state = status_of(process, "State");
-  return !state.empty() && state[0] != 'Z';
-}
-
 /// With `heirs`, the cells of the timed functions that it may end by jumping to.
 void add_hooks(const Body& body, Spot spot, unsigned wants, std::uint32_t cell,
                const std::map<std::uint64_t, std::uint32_t>& heirs, Wishes& wishes) {
@@ -93,7 +88,7 @@ const Body& Patcher::body_at(std::uint64_t address) {
   if (!function) throw Unsafe("it has no symbol that gives its size");
   auto& [module, body] = bodies_[function->address()];
   if (module != function->in.module)
-    std::tie(body, module) = std::pair(read_body(*function, &process_), function->in.module);
+    std::tie(body, module) = std::pair(read_body(*function, process_), function->in.module);
   return body;
 }
 
@@ -138,7 +133,7 @@ bool Patcher::needs_cleaning() const {
       for (const Point& point : region.points) {
         for (const User& user : point.users) {
           if (point.function != plan.function || user.wants == 0) continue;
-          if (is_ours(user) || !is_running(user.process)) return true;
+          if (is_ours(user) || record::has_ended(user.process)) return true;
           is_used = true;
         }
       }
@@ -290,7 +285,7 @@ Ns Patcher::apply(const Wants& wanted) {
     for (Region& region : regions) {
       for (Point& point : region.points) {
         for (User& user : point.users) {
-          if (user.wants != 0 && (is_ours(user) || !is_running(user.process))) user = {};
+          if (user.wants != 0 && (is_ours(user) || record::has_ended(user.process))) user = {};
         }
       }
       save(region);

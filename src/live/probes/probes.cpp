@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "live/probes/assembler_x86_64.hpp"
+#include "live/probes/unsafe.hpp"
 
 namespace culprit::live {
 namespace {

@@ -1,16 +1,14 @@
 #include "live/sampling/sampler.hpp"
 
-#include <fmt/format.h>
-#include <sys/resource.h>
-
 #include "base/text.hpp"
 #include "live/stop.hpp"
+#include "record/machine.hpp"
 #include "symbols/demangle.hpp"
 
 namespace culprit::live {
 namespace {
 
-constexpr std::size_t stack_bytes = 16384;
+constexpr std::size_t stack_bytes = 8192;
 
 }  // namespace
 
@@ -19,7 +17,7 @@ std::string Route::site_name() const {
 }
 
 bool Route::calls(std::initializer_list<std::string_view> parts) const {
-  return std::any_of(functions.begin(), functions.begin() + static_cast<Ns>(site),
+  return std::any_of(functions.begin(), functions.begin() + static_cast<std::ptrdiff_t>(site),
                      [&](const std::string& name) { return contains_any(name, parts); });
 }
 
@@ -29,17 +27,11 @@ bool Route::has(std::string_view function) const {
 
 Sampler::Sampler(const std::vector<pid_t>& processes, wire::Sampler kind, std::uint32_t per_second, Screen screen)
     : screen_(std::move(screen)) {
-  // Each thread takes two descriptors for each core.
-  rlimit files{};
-  getrlimit(RLIMIT_NOFILE, &files);
-  files.rlim_cur = files.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &files);
+  record::raise_file_limit();
   std::vector<pid_t> threads;
   for (const pid_t process : processes) std::ranges::copy(threads_of(process), std::back_inserter(threads));
   if (kind != wire::Sampler::timer) perf_ = record::PerfSampler::attach(threads, {.fast_hz = per_second});
-  if (!perf_ && kind == wire::Sampler::perf)
-    throw Error(fmt::format("--sampler perf: the system refuses perf events ({}). Use --sampler timer.",
-                            record::perf_refusal()));
+  if (!perf_ && kind == wire::Sampler::perf) record::refuse_perf_sampler();
   if (!perf_) return;
   perf_->screen = [this](const wire::SampleRow& row, symbols::Snapshot& snapshot) {
     return screen_(static_cast<pid_t>(row.process), snapshot.registers,
@@ -94,7 +86,7 @@ wire::SampleRow Sampler::sample(const Process& process, pid_t thread, std::uint6
   registers[wire::stack_pointer] = stack;
   registers[wire::program_counter] = address;
   registers[wire::frame_pointer] = record::unknown_frame_pointer;
-  return add(process, thread, registers, process.read(stack, stack_bytes / 2));
+  return add(process, thread, registers, process.read(stack, stack_bytes));
 }
 
 std::optional<wire::SampleRow> Sampler::peek(const Process& process, pid_t thread, const std::function<bool()>& holds) {
@@ -103,7 +95,7 @@ std::optional<wire::SampleRow> Sampler::peek(const Process& process, pid_t threa
   const auto copy = [&](Stop& stop) {
     if (stop.threads().empty() || !holds()) return;
     registers = stop.threads().front().general();
-    stack = process.read(registers[wire::stack_pointer], stack_bytes / 2);
+    stack = process.read(registers[wire::stack_pointer], stack_bytes);
   };
   Stop::during(process, copy, thread);
   if (stack.empty() || !screen_(process.id(), registers, 0)) return std::nullopt;
@@ -142,7 +134,7 @@ const Route& Sampler::route(std::uint32_t stack) {
     auto& frames = names_[{row.module, row.address}];
     if (frames.empty()) frames = (is_programs ? module->source() : module->symbols()).frames_at(row.address);
     for (const symbols::SourceFrame& frame : frames) {
-      route.functions.push_back(frame.function.substr(0, frame.function.find(symbols::guess_mark)));
+      route.functions.push_back(symbols::without_guess(frame.function));
       const bool is_own =
           is_programs && !symbols::is_runtime_name(frame.function, true) && !symbols::is_runtime_file(frame.file);
       has_site |= is_own;

@@ -52,9 +52,9 @@ bool takes_descriptor(long call) {
 
 const std::string& Threads::callee_of(const Route& route) {
   const auto [entry, is_new] = callees_.try_emplace(&route);
-  for (const Loaded& loaded :
-       is_new&& route.site_frame < route.frames.size() ? image_.modules() : std::vector<Loaded>()) {
-    const Route::Frame& frame = route.frames[route.site_frame];
+  if (!is_new || route.site_frame >= route.frames.size()) return entry->second;
+  const Route::Frame& frame = route.frames[route.site_frame];
+  for (const Loaded& loaded : image_.modules()) {
     if (loaded.module.get() != frame.module) continue;
     const auto callee = image_.function_at(find_callee(process_, loaded.bias + frame.address + 1));
     if (callee) entry->second = callee->symbol;

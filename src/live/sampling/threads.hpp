@@ -20,7 +20,7 @@ struct Sighting {
   bool is_parked = false;   ///< It is not one of the threads that do the work.
   wire::SampleRow sample{};
   long call = -1;
-  std::uint64_t object = 0;  ///< What it waits for: an address, or the inode of a file.
+  std::uint64_t object = 0;  ///< What it waits for: an address, or a hash of a file's name.
   std::string object_name;
   pid_t awaited = 0;  ///< A mutex's holder, or the thread that it joins.
   Ns cpu = 0;         ///< Since the sighting before.

@@ -218,11 +218,11 @@ class Transcript::Writer {
     std::set<std::string> routines;
     for (const pid_t member : meeting.team) routines.insert(heaviest(threads_[member].routines));
     for (const auto& [id, thread] : threads_) {
-      const bool is_member = object.second == job_ranks       ? id == thread.process && all_.members_[id].rank >= 0
-                             : thread.process != object.first ? false
-                             : object.second == openmp_team   ? openmp_threads_.contains(id)
-
-                                                            : routines.contains(heaviest(thread.routines));
+      const bool is_member = object.second == job_ranks
+                                 ? id == thread.process && all_.members_[id].rank >= 0
+                                 : thread.process == object.first &&
+                                       (object.second == openmp_team ? openmp_threads_.contains(id)
+                                                                     : routines.contains(heaviest(thread.routines)));
       if (is_member) meeting.team.insert(id);
     }
   }

@@ -6,11 +6,14 @@ namespace culprit::record {
 namespace {
 
 constexpr std::size_t most_lines = 1U << 16U;
-constexpr std::size_t most_waiting = 4;
+constexpr std::size_t most_waiting = 64;
+constexpr std::ptrdiff_t dropped_at_once = 4;
 /// Uses of a line that are further apart have nothing to do with one another.
 constexpr Ns longest_memory = 100 * millisecond;
 constexpr unsigned region_bits = 21;
 constexpr std::int64_t pages_in_region = 512;
+
+bool is_in_user_space(std::uint64_t address) { return address >= 4096 && address >> 47U == 0; }
 
 }  // namespace
 
@@ -28,20 +31,25 @@ void AccessFilter::add(const wire::SampleRow& sample, const StackTable::Frame& l
     place.operands = (is_fault ? symbols::operands_at : symbols::operands_near)(*leaf.module->binary, leaf.address);
   wire::AccessRow row{
       sample.time_ns, sample.process, sample.thread, sample.stack, sample.weight, 0, 0, wire::faults, core};
-  if (!is_fault && !place.operands.empty()) row.stack = stacks_.callers();
-  const symbols::Operand* stalled = is_fault ? nullptr
-                                             : find_stalled(sample.process, place.operands, registers,
-                                                            registers[wire::program_counter] - leaf.address);
+  if (place.operands.empty()) return;
+  const std::uint64_t bias = registers[wire::program_counter] - leaf.address;
+  if (is_fault) {
+    for (const symbols::Operand& operand : place.operands) {
+      if (row.object == 0 || operand.writes) row.object = operand.address(registers, bias);
+    }
+    if (is_in_user_space(row.object)) add_fault(row);
+    return;
+  }
+  row.stack = stacks_.callers();
+  const symbols::Operand* stalled = find_stalled(sample.process, place.operands, registers, bias);
   for (const symbols::Operand& operand : place.operands) {
-    if (is_fault && row.object != 0 && !operand.writes) continue;
-    row.object = operand.address(registers, registers[wire::program_counter] - leaf.address);
-    if (is_fault || row.object < 4096 || row.object >> 47U != 0) continue;
+    row.object = operand.address(registers, bias);
+    if (!is_in_user_space(row.object)) continue;
     std::tie(row.size, row.weight) = std::pair(operand.size, &operand == stalled ? sample.weight : 0);
     row.flags = (operand.reads ? wire::reads : 0) | (operand.writes ? wire::writes : 0) |
                 (operand.is_atomic ? wire::is_atomic : 0);
     add_access({row, leaf.module->id, operand.instruction});
   }
-  if (is_fault && row.object >= 4096 && row.object >> 47U == 0) add_fault(row);
 }
 
 std::uint64_t AccessFilter::line_of(std::uint32_t process, std::uint64_t address) {
@@ -93,8 +101,8 @@ void AccessFilter::add_access(const Seen& seen) {
     return keep(seen);
   }
   // One core's samples are read before the next one's, so enough must wait for those.
-  if (line.waiting.size() == most_waiting * 16)
-    line.waiting.erase(line.waiting.begin(), line.waiting.begin() + most_waiting);
+  if (line.waiting.size() == most_waiting)
+    line.waiting.erase(line.waiting.begin(), line.waiting.begin() + dropped_at_once);
   line.waiting.push_back(seen);
 }
 
