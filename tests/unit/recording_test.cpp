@@ -58,6 +58,31 @@ TEST(Recording, OfAJobInVersion1OpensWhole) {
   EXPECT_EQ(diagnosis.findings[0].cause.function, "apply_boundary");
 }
 
+TEST(Recording, TasksStayWithTheirRankWhenLocationsAreRenumbered) {
+  const Folder copy;
+  std::filesystem::copy(job_fixture(), copy.path, std::filesystem::copy_options::recursive);
+  const Path part = copy.path / "rank-1";
+  const record::Manifest manifest = record::read_manifest(part);
+  wire::Rows rows;
+  // A thread of the library's that is older than the ranks, and is left out.
+  rows.lives.push_back({.process = manifest.process, .thread = manifest.process + 1000, .event = wire::Life::helper});
+  Ns time = (manifest.begin_ns + manifest.end_ns) / 2;
+  for (const wire::Op op : {wire::Op::task_create, wire::Op::task_start, wire::Op::task_end}) {
+    rows.calls.push_back({.time_ns = time += microsecond,
+                          .process = manifest.process,
+                          .thread = manifest.process,
+                          .op = op,
+                          .value = 1});
+  }
+  replace_file(part / wire::events_file, read_file(part / wire::events_file).value_or("") + record::encode_block(rows));
+
+  const trace::Trace trace = formats::read_recording(copy.path).trace;
+  ASSERT_EQ(trace.tasks.size(), 1U);
+  EXPECT_EQ(trace.locations[trace::LocationId(1)].name, "rank 1");
+  EXPECT_EQ(trace.tasks.begin()->creator.index, 1U);
+  EXPECT_EQ(trace.tasks.begin()->runner.index, 1U);
+}
+
 TEST(Recording, CutAtAnyByteGivesAPartialResultOrAnError) {
   const Folder copy;
   int partial = 0;

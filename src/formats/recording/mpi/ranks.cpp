@@ -108,6 +108,10 @@ class Selector {
       update(setback.peer);
     }
     std::erase_if(trace_.setbacks, [](const trace::Setback& setback) { return !setback.location; });
+    for (trace::Task& task : trace_.tasks) {
+      update(task.creator);
+      update(task.runner);
+    }
     for (std::vector<Call>& calls : lists) {
       for (Call& call : calls) update(call.peer);
     }
