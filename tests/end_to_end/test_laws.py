@@ -1,5 +1,6 @@
 """`culprit scale` on files with known laws, on Extra-P's own examples, and on a real sweep."""
 
+import gzip
 import json
 import math
 import random
@@ -122,10 +123,12 @@ class Laws(ScaleCase):
             ('{"a":' * 5000, "nested"),
             ("a,b,c,d,time\n1,1,1,1,1\n", "1 to 3"),
             ("", "header"),
+            (gzip.compress(b"PARAMETER n\nPOINTS 1 2\nDATA 100\nDATA 200\n", 0)[:-10], "break off"),
         ]:
             done = self.culprit("scale", "--from", self.write("bad.txt", content))
             self.assertEqual((done.returncode, done.stderr.count("\n")), (2, 1), done.stderr)
             self.assertIn(word, done.stderr)
+        self.assertIn("cannot read absent.csv", self.culprit("scale", "--from", "absent.csv").stderr)
 
 
 @unittest.skipUnless(corpus.ROOT.is_dir(), "CULPRIT_CORPUS is not set")

@@ -219,7 +219,7 @@ void Measurements::add_metric(const std::string& callpath, const std::string& me
 Measurements read_measurements(const Path& path, const std::vector<std::string>& parameters) {
   std::string content;
   std::string start;
-  text::Input input(path);
+  text::Input input = open_text(path);
   while (const std::optional<std::string_view> line = input.line()) {
     if (start.empty() && !text::is_remark(trim(*line))) start = text::lower(*line);
     (content += *line) += '\n';
@@ -227,6 +227,8 @@ Measurements read_measurements(const Path& path, const std::vector<std::string>&
       throw Error(fmt::format("{} has more than {}, which is too much for measurements. Give a part of it.",
                               path.string(), format_size(largest_file)));
   }
+  if (input.is_cut())
+    throw Error(fmt::format("{}: the compressed data break off. Copy the file again.", path.string()));
   Measurements all;
   if (start.starts_with('{')) {
     try {

@@ -11,11 +11,20 @@
 
 namespace culprit::models {
 
+/// Throws an Error that names the file.
+inline formats::text::Input open_text(const Path& path) {
+  try {
+    return formats::text::Input(path);
+  } catch (const Error& error) {
+    throw Error(fmt::format("cannot read {}: {}", path.string(), error.what()));
+  }
+}
+
 class TextTable {
  public:
   /// Skips any title, up to the line that `is_header` accepts.
   TextTable(const Path& path, const std::function<bool(const std::vector<std::string>&)>& is_header)
-      : path_(path), input_(path) {
+      : path_(path), input_(open_text(path)) {
     for (int tried = 0; titles.empty() && tried < formats::text::most_title_lines; ++tried) {
       if (!next_line()) break;
       take_as_header();
