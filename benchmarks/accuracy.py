@@ -7,18 +7,11 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from measure import BUILD, ROOT, diagnose, lammps_script, timed, verdict
-
-sys.path.insert(0, str(ROOT / "examples"))
-import catalogue  # noqa: E402
+from measure import MPIRUN, catalogue, diagnose, example, lammps_script, timed, verdict
 
 TOLERANCE = 0.05
 WIDER_TOLERANCES = {"false_sharing": 0.15, "true_sharing": 0.15, "transaction_conflict": 0.10}
 LAMMPS_FAULT = ("load_imbalance", "LAMMPS_NS::PairLJCut::compute", [0])
-
-
-def example(name: str) -> list[str]:
-    return [*catalogue.launcher(name), str(BUILD / "examples" / name)]
 
 
 def names_fault(finding: Any, fault: catalogue.Fault) -> bool:
@@ -66,7 +59,7 @@ def check_healthy(name: str, rounds: int, options: list[str]) -> bool:
 
 def check_lammps(script: Path, rounds: int, options: list[str]) -> bool:
     """The script must balance itself when its variable `fix` is 1."""
-    command = [*catalogue.MPIRUN, "-n", "2", "lmp", "-in", str(script), "-log", "none"]
+    command = [*MPIRUN, "-n", "2", "lmp", "-in", str(script), "-log", "none"]
     fixed = [*command, "-var", "fix", "1"]
     predicted, measured, named, left = [], [], 0, 0.0
     for _ in range(rounds):

@@ -4,12 +4,11 @@ import random
 from dataclasses import dataclass
 from typing import Callable
 
-from measure import BUILD
+from measure import BUILD, MPIRUN
 
 Options = dict[str, float]
 ALL = ("mpi", "threads", "openmp")
 LINKED = ("mpi", "threads")
-MPIRUN = ["mpirun.openmpi", "--allow-run-as-root", "--oversubscribe"]
 
 
 class Dice:

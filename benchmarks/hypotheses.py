@@ -2,31 +2,15 @@
 """How often compare, scale, --verify and the check for perturbation are right on this machine."""
 
 import argparse
-import json
 import statistics
-import sys
 import tempfile
 from collections import Counter
-from pathlib import Path
-from typing import Any, Sequence
+from typing import Sequence
 
-from measure import BUILD, CULPRIT, ROOT, diagnose, interleave, timed, verdict
-
-sys.path.insert(0, str(ROOT / "examples"))
-import catalogue  # noqa: E402
+from measure import BUILD, catalogue, culprit, diagnose, example, interleave, timed, verdict
 
 TORUS = str(BUILD / "examples" / "torus")
 HEAVY = '(deffacts heavy (plan (experiment "main") (samples-per-s 10000) (burst 1e9) (calls-per-s 1e9)))'
-
-
-def culprit(command: str, *arguments: str) -> Any:
-    with tempfile.TemporaryDirectory() as folder:
-        timed([CULPRIT, command, "--json", "result.json", *arguments], folder)
-        return json.loads((Path(folder) / "result.json").read_text())
-
-
-def example(name: str) -> list[str]:
-    return [*catalogue.launcher(name), str(BUILD / "examples" / name)]
 
 
 def identical(trials: int) -> None:

@@ -15,6 +15,16 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("CULPRIT_BUILD", ROOT / "build" / "release"))
 CULPRIT = str(BUILD / "bin" / "culprit")
 
+sys.path.insert(0, str(ROOT / "examples"))
+import catalogue as catalogue  # noqa: E402
+
+MPIRUN = catalogue.MPIRUN
+
+
+def example(name: str) -> list[str]:
+    """The command that runs it."""
+    return [*catalogue.launcher(name), str(BUILD / "examples" / name)]
+
 
 def timed(command: Sequence[str], folder: str | None = None) -> tuple[float, str]:
     """The wall time and the standard output."""
@@ -26,10 +36,15 @@ def timed(command: Sequence[str], folder: str | None = None) -> tuple[float, str
     return seconds, done.stdout
 
 
-def diagnose(command: Sequence[str], options: Sequence[str] = ()) -> Any:
+def culprit(command: str, *arguments: str) -> Any:
+    """Its result, with a store of its own."""
     with tempfile.TemporaryDirectory() as folder:
-        timed([CULPRIT, "diagnose", *options, "--json", "result.json", "--", *command], folder)
+        timed([CULPRIT, command, "--json", "result.json", *arguments], folder)
         return json.loads((Path(folder) / "result.json").read_text())
+
+
+def diagnose(command: Sequence[str], options: Sequence[str] = ()) -> Any:
+    return culprit("diagnose", *options, "--", *command)
 
 
 def lammps_script() -> Path | None:

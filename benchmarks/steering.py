@@ -13,10 +13,7 @@ import time
 from pathlib import Path
 from typing import Callable
 
-from measure import BUILD, CULPRIT, ROOT, interleave, median_interval, timed, verdict
-
-sys.path.insert(0, str(ROOT / "examples"))
-import catalogue  # noqa: E402
+from measure import BUILD, CULPRIT, ROOT, catalogue, example, interleave, median_interval, timed, verdict
 
 
 def probes(folder: str) -> None:
@@ -81,7 +78,7 @@ def tuning(folder: str) -> None:
 
 def examples(folder: str) -> None:
     for policy in sorted((ROOT / "examples" / "steering").glob("*.toml")):
-        command = [*catalogue.launcher(policy.stem), str(BUILD / "examples" / policy.stem)]
+        command = example(policy.stem)
         seconds = 20 if "[tune]" in policy.read_text() else 5
         alone = int(timed([*command, "3"], folder)[1].split()[0]) / 3
         steered = (
@@ -125,9 +122,7 @@ def rounds(folder: str) -> None:
 def attached(folder: str) -> None:
     """The catalogue's programs are short, so this attaches just after each has started."""
     for name, faults in catalogue.faulty().items():
-        with subprocess.Popen(
-            [*catalogue.launcher(name), BUILD / "examples" / name], stdout=subprocess.DEVNULL
-        ) as process:
+        with subprocess.Popen(example(name), stdout=subprocess.DEVNULL) as process:
             time.sleep(0.3 if catalogue.launcher(name) else 0.01)
             done = subprocess.run(
                 [CULPRIT, "diagnose", "--pid", str(process.pid), "--for", "1s", "--json", "-"],

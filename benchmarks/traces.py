@@ -13,10 +13,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Callable, Sequence
 
-from measure import BUILD, CULPRIT, interleave, median_interval, timed, verdict
+from measure import BUILD, CULPRIT, MPIRUN, interleave, median_interval, timed, verdict
 
 EVENTS = 20_000_000
-MPIRUN = ["mpirun.openmpi", "--allow-run-as-root", "--oversubscribe"]
 # Runs a command, and adds its peak resident kilobytes to a file.
 PEAK = ["/usr/bin/time", "--append", "--format=%M", "--output"]
 

@@ -3,25 +3,20 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
+
+#include "steering/clock.h"
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static long pairs;
 
-static double now_ns(void) {
-  struct timespec time;
-  clock_gettime(CLOCK_MONOTONIC, &time);
-  return (double)time.tv_sec * 1e9 + (double)time.tv_nsec;
-}
-
 /* On a thread, since glibc skips the atomic instructions while a process has only one. */
 static void* measure(void* argument) {
-  const double begin = now_ns();
+  const double begin = seconds_now();
   for (long i = 0; i < pairs; ++i) {
     pthread_mutex_lock(&mutex);
     pthread_mutex_unlock(&mutex);
   }
-  printf("ns_per_pair %f\n", (now_ns() - begin) / (double)pairs);
+  printf("ns_per_pair %f\n", (seconds_now() - begin) * 1e9 / (double)pairs);
   return argument;
 }
 
