@@ -1,7 +1,7 @@
 culprit_layer(models
   SOURCES difference.cpp distributions.cpp
-          behaviour/describe.cpp behaviour/markov.cpp behaviour/phases.cpp behaviour/spectrum.cpp
-          behaviour/transforms.cpp behaviour/tree.cpp
+          behaviour/contingency.cpp behaviour/describe.cpp behaviour/ensemble.cpp behaviour/markov.cpp
+          behaviour/phases.cpp behaviour/spectrum.cpp behaviour/transforms.cpp behaviour/tree.cpp
           input/measurements.cpp input/measurements_json.cpp input/state_table.cpp input/timelines.cpp
           scaling/fit.cpp scaling/regression.cpp scaling/study.cpp
   USES culprit_analysis culprit_formats

@@ -47,6 +47,8 @@ class Ensemble {
   [[nodiscard]] std::pair<Ns, Ns> span() const;
   /// For each state.
   [[nodiscard]] std::vector<Ns> times() const;
+  /// The states with their times, the longest first.
+  [[nodiscard]] std::vector<std::pair<StateId, Ns>> ranked_times() const;
   [[nodiscard]] std::size_t visit_count() const;
 
  private:

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "base/statistics.hpp"
+#include "models/behaviour/contingency.hpp"
 #include "models/distributions.hpp"
 
 namespace culprit::models {
@@ -81,28 +82,6 @@ Contingency::Test test_memory(const Ensemble& ensemble) {
 
 }  // namespace
 
-void Contingency::Test::operator+=(const Test& other) {
-  statistic += other.statistic;
-  freedom += other.freedom;
-  count += other.count;
-}
-
-double Contingency::Test::chance() const { return chi_squared_tail(statistic, freedom); }
-
-Contingency::Test Contingency::test() const {
-  std::map<std::size_t, double> rows;
-  std::map<std::size_t, double> columns;
-  for (const auto& [cell, count] : counts_) {
-    rows[cell.first] += count;
-    columns[cell.second] += count;
-  }
-  Test test{0, (static_cast<double>(rows.size()) - 1) * (static_cast<double>(columns.size()) - 1), total(rows)};
-  for (const auto& [cell, count] : counts_)
-    test.statistic +=
-        count > 0 ? 2 * count * std::log(count * test.count / rows[cell.first] / columns[cell.second]) : 0;
-  return counts_.empty() ? Test() : test;
-}
-
 Chain fit_chain(const Ensemble& ensemble) {
   std::vector<std::vector<double>> holdings(ensemble.states().size());
   std::map<std::pair<StateId, StateId>, std::int64_t> moves;
@@ -115,12 +94,12 @@ Chain fit_chain(const Ensemble& ensemble) {
       ++exits[sequence.visits[i - 1].state];
     }
   }
-  std::map<StateId, Ns> times;
-  for (StateId state = 0; const Ns time : ensemble.times()) times[state++] = time;
-  const Ns whole = total(times);
+  const auto times = ensemble.ranked_times();
+  Ns whole = 0;
+  for (const auto& [state, time] : times) whole += time;
   Chain chain;
   std::vector<std::size_t> places(holdings.size());
-  for (const auto& [state, time] : ranked(times)) {
+  for (const auto& [state, time] : times) {
     std::vector<double>& own = holdings[state];
     if (own.empty()) continue;
     std::ranges::sort(own);

@@ -119,10 +119,9 @@ std::vector<Ns> find_phases(const Ensemble& ensemble) {
   const std::size_t count =
       std::min(ensemble.visit_count() / ensemble.sequences.size() / visits_in_window, most_windows);
   if (count < fewest_windows) return {from, to};
-  std::map<StateId, Ns> times;
-  for (StateId state = 0; const Ns time : ensemble.times()) times[state++] = time;
-  std::vector<std::size_t> kinds(times.size());
-  for (std::size_t rank = 0; const auto& [state, time] : ranked(times)) kinds[state] = std::min(rank++, most_kinds - 1);
+  std::vector<std::size_t> kinds(ensemble.states().size());
+  for (std::size_t rank = 0; const auto& [state, time] : ensemble.ranked_times())
+    kinds[state] = std::min(rank++, most_kinds - 1);
   Windows windows(count, Shares(most_kinds));
   const auto place_of = [&, first = from, last = to](Ns time) {
     return ratio(time - first, last - first) * static_cast<double>(count);

@@ -67,7 +67,8 @@ class Powers {
   [[nodiscard]] double mean(double from, double to) const {
     return sum(from, to) / static_cast<double>(index_of(to) + 1 - index_of(from));
   }
-  [[nodiscard]] double around(double hertz) const { return mean(hertz / band_width, hertz * band_width); }
+  [[nodiscard]] double sum_around(double hertz) const { return sum(hertz / band_width, hertz * band_width); }
+  [[nodiscard]] double mean_around(double hertz) const { return mean(hertz / band_width, hertz * band_width); }
 
   /// Whether it stands above both sides by more than chance allows in a band of that many independent values.
   [[nodiscard]] bool is_peak(double hertz) const {
@@ -76,51 +77,13 @@ class Powers {
     const double below = std::max(std::min(hertz * 0.8, hertz - clear), hertz * 0.3);
     const double above = std::max(hertz * 1.22, hertz + clear);
     const double sides = std::max(mean(below * 0.85, below), mean(above, above * 1.1));
-    return around(hertz) > sides * (2 + 16 / std::sqrt(values) + (hertz < 30 * spectrum_.resolution ? 30 : 0));
+    return mean_around(hertz) > sides * (2 + 16 / std::sqrt(values) + (hertz < 30 * spectrum_.resolution ? 30 : 0));
   }
 
  private:
   const Spectrum& spectrum_;
   std::vector<double> sums_;
 };
-
-}  // namespace
-
-Spectrum spectrum_of(const Ensemble& ensemble) {
-  std::map<StateId, Ns> times;
-  for (StateId state = 0; const Ns time : ensemble.times()) times[state++] = time;
-  std::vector<std::optional<StateId>> states;
-  for (const auto& [state, time] : ranked(times)) {
-    if (time > 0 && states.size() < most_states_used) states.emplace_back(state);
-  }
-  if (states.empty()) return {};
-  if (states.size() == 1) states = {std::nullopt};
-  const double step = ratio(total(times), static_cast<Ns>(ensemble.visit_count() * points_for_visit));
-  const auto steps_in = [&](const Sequence& one) {
-    return static_cast<std::size_t>(static_cast<double>(one.end - one.visits.front().begin) / step);
-  };
-  std::map<const Sequence*, std::size_t> liveliness;
-  for (const Sequence& sequence : ensemble.sequences) liveliness[&sequence] = sequence.visits.size();
-  const std::size_t length = std::min(steps_in(*heaviest(liveliness)), longest_signal);
-  if (length < 4 * points_for_visit) return {};
-
-  Spectrum spectrum{0, second / step / static_cast<double>(length), std::vector<double>(std::bit_ceil(length))};
-  spectrum.step = second / step / static_cast<double>(2 * spectrum.power.size());
-  Eigen::FFT<double> transform;
-  std::size_t signals = 0;
-  for (const auto& [sequence, visits] : ranked(liveliness)) {
-    for (std::size_t done = 0; done == 0 || done + length <= steps_in(*sequence); done += length) {
-      const std::size_t own = std::min(length, steps_in(*sequence));
-      if (own * 4 < length || (signals += states.size()) > most_signals) break;
-      const Ns from = sequence->visits.front().begin + static_cast<Ns>(static_cast<double>(done) * step);
-      for (const std::optional<StateId> state : states)
-        add_periodogram(transform, signal_of(*sequence, state, from, step, own), spectrum.power);
-    }
-  }
-  return spectrum;
-}
-
-namespace {
 
 /// In hertz.
 std::optional<double> fundamental_of(const Spectrum& spectrum) {
@@ -132,8 +95,8 @@ std::optional<double> fundamental_of(const Spectrum& spectrum) {
   double all = 0;
   for (int band = 0; lowest * std::pow(1.01, band) < highest; ++band) {
     const double hertz = lowest * std::pow(1.01, band);
-    all = std::max(all, powers.sum(hertz / band_width, hertz * band_width));
-    if (powers.is_peak(hertz)) peaks[hertz] = powers.sum(hertz / band_width, hertz * band_width);
+    all = std::max(all, powers.sum_around(hertz));
+    if (powers.is_peak(hertz)) peaks[hertz] = powers.sum_around(hertz);
   }
   if (peaks.empty() || peaks[heaviest(peaks)] < all / 20) return std::nullopt;
   const auto centre_of = [&](double hertz) {
@@ -152,8 +115,7 @@ std::optional<double> fundamental_of(const Spectrum& spectrum) {
   double hertz = strongest;
   for (int harmonic = 2; harmonic <= 8; ++harmonic) {
     const double lower = strongest / harmonic;
-    if (lower >= lowest && powers.is_peak(lower) &&
-        powers.sum(lower / band_width, lower * band_width) * 12 > peaks[heaviest(peaks)])
+    if (lower >= lowest && powers.is_peak(lower) && powers.sum_around(lower) * 12 > peaks[heaviest(peaks)])
       hertz = lower;
   }
   return hertz;
@@ -183,6 +145,40 @@ std::vector<Recurrence> recurrences_of(const Ensemble& ensemble) {
 }
 
 }  // namespace
+
+Spectrum spectrum_of(const Ensemble& ensemble) {
+  Ns whole = 0;
+  std::vector<std::optional<StateId>> states;
+  for (const auto& [state, time] : ensemble.ranked_times()) {
+    whole += time;
+    if (time > 0 && states.size() < most_states_used) states.emplace_back(state);
+  }
+  if (states.empty()) return {};
+  if (states.size() == 1) states = {std::nullopt};
+  const double step = ratio(whole, static_cast<Ns>(ensemble.visit_count() * points_for_visit));
+  const auto steps_in = [&](const Sequence& one) {
+    return static_cast<std::size_t>(static_cast<double>(one.end - one.visits.front().begin) / step);
+  };
+  std::map<const Sequence*, std::size_t> liveliness;
+  for (const Sequence& sequence : ensemble.sequences) liveliness[&sequence] = sequence.visits.size();
+  const std::size_t length = std::min(steps_in(*heaviest(liveliness)), longest_signal);
+  if (length < 4 * points_for_visit) return {};
+
+  Spectrum spectrum{0, second / step / static_cast<double>(length), std::vector<double>(std::bit_ceil(length))};
+  spectrum.step = second / step / static_cast<double>(2 * spectrum.power.size());
+  Eigen::FFT<double> transform;
+  std::size_t signals = 0;
+  for (const auto& [sequence, visits] : ranked(liveliness)) {
+    for (std::size_t done = 0; done == 0 || done + length <= steps_in(*sequence); done += length) {
+      const std::size_t own = std::min(length, steps_in(*sequence));
+      if (own * 4 < length || (signals += states.size()) > most_signals) break;
+      const Ns from = sequence->visits.front().begin + static_cast<Ns>(static_cast<double>(done) * step);
+      for (const std::optional<StateId> state : states)
+        add_periodogram(transform, signal_of(*sequence, state, from, step, own), spectrum.power);
+    }
+  }
+  return spectrum;
+}
 
 std::optional<double> period_of(const Ensemble& ensemble, const Spectrum& spectrum) {
   const std::optional<double> hertz = fundamental_of(spectrum);

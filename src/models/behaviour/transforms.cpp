@@ -5,9 +5,9 @@
 #include <ranges>
 #include <regex>
 #include <set>
+#include <utility>
 
 #include "base/error.hpp"
-#include "base/statistics.hpp"
 #include "base/text.hpp"
 #include "models/behaviour/ensemble.hpp"
 #include "models/behaviour/phases.hpp"
@@ -120,37 +120,6 @@ void trim_remains(Sequence& sequence, const std::vector<StateId>& run) {
 }
 
 }  // namespace
-
-StateId Ensemble::state_named(const std::string& name) {
-  const auto [entry, is_new] = numbers_.try_emplace(name, states_.size());
-  if (is_new) states_.push_back(name);
-  if (states_.size() > most_states)
-    throw Error(fmt::format("there are more than {} states, which is too many to model. Choose coarser ones.",
-                            format_count(most_states)));
-  return entry->second;
-}
-
-std::pair<Ns, Ns> Ensemble::span() const {
-  if (sequences.empty()) return {};
-  std::pair all{sequences.front().visits.front().begin, sequences.front().end};
-  for (const Sequence& one : sequences)
-    all = {std::min(all.first, one.visits.front().begin), std::max(all.second, one.end)};
-  return all;
-}
-
-std::vector<Ns> Ensemble::times() const {
-  std::vector<Ns> sums(states_.size());
-  for (const Sequence& sequence : sequences) {
-    for (std::size_t i = 0; i < sequence.visits.size(); ++i) sums[sequence.visits[i].state] += sequence.holding(i);
-  }
-  return sums;
-}
-
-std::size_t Ensemble::visit_count() const {
-  std::size_t count = 0;
-  for (const Sequence& sequence : sequences) count += sequence.visits.size();
-  return count;
-}
 
 void clip(Ensemble& ensemble, Ns from, Ns to) {
   for (Sequence& sequence : ensemble.sequences) {

@@ -7,7 +7,7 @@
 
 #include "base/statistics.hpp"
 #include "base/text.hpp"
-#include "models/behaviour/markov.hpp"
+#include "models/behaviour/contingency.hpp"
 
 namespace culprit::models {
 namespace {
@@ -157,10 +157,8 @@ std::optional<Ns> long_stay(const std::vector<Case>& cases) {
 }  // namespace
 
 std::vector<Predictor> find_predictors(const Ensemble& ensemble) {
-  std::map<StateId, Ns> times;
-  for (StateId state = 0; const Ns time : ensemble.times()) times[state++] = time;
   std::map<StateId, std::vector<Case>> by_state;
-  const auto largest = ranked(times);
+  const auto largest = ensemble.ranked_times();
   for (const auto& [state, time] : largest | std::views::take(most_trees)) by_state[state] = {};
   // Prime, so that it keeps step with no cycle.
   constexpr std::array<std::size_t, 6> strides{1, 7, 31, 127, 1021, 8191};

@@ -1,7 +1,6 @@
 #include "models/input/measurements.hpp"
 
 #include <cmath>
-#include <set>
 #include <sstream>
 
 #include "models/input/table.hpp"

@@ -1,8 +1,6 @@
 #include "models/scaling/fit.hpp"
 
 #include <cmath>
-#include <ranges>
-#include <set>
 
 #include "base/statistics.hpp"
 #include "models/distributions.hpp"
