@@ -9,9 +9,10 @@ culprit_layer(formats
           otf2/definitions.cpp otf2/events.cpp otf2/library.cpp otf2/reader.cpp
           paraver/extrae.cpp paraver/labels.cpp paraver/reader.cpp paraver/threads.cpp
           export/chrome.cpp export/folded.cpp export/otf2.cpp export/output.cpp export/story.cpp
-          recording/accesses.cpp recording/calls.cpp recording/code.cpp recording/idioms.cpp recording/layout.cpp recording/locations.cpp
-          recording/marks.cpp recording/openmp.cpp recording/part.cpp recording/parts.cpp recording/reader.cpp
-          recording/transactions.cpp recording/usage.cpp
+          export/vocabulary.cpp
+          recording/accesses.cpp recording/calls.cpp recording/code.cpp recording/idioms.cpp recording/layout.cpp
+          recording/locations.cpp recording/marks.cpp recording/openmp.cpp recording/part.cpp recording/parts.cpp
+          recording/reader.cpp recording/samples.cpp recording/transactions.cpp recording/usage.cpp
           recording/mpi/calls.cpp recording/mpi/causality.cpp recording/mpi/dependencies.cpp recording/mpi/job.cpp
           recording/mpi/polling.cpp recording/mpi/ranks.cpp recording/mpi/traffic.cpp
   USES culprit_trace culprit_record

@@ -4,7 +4,7 @@
 #include "base/text.hpp"
 #include "formats/chrome/fields.hpp"
 #include "formats/chrome/scanner.hpp"
-#include "formats/export/story.hpp"
+#include "formats/export/vocabulary.hpp"
 #include "formats/text/numbers.hpp"
 
 namespace culprit::formats::chrome {
@@ -85,7 +85,7 @@ class FileReader {
     ++events_;
     const char phase = fields_.phase.size() == 1 ? fields_.phase[0] : '?';
     if (phase == 'M') add_metadata();
-    const bool is_own = file_.states_waits && fields_.category == own_category;
+    const bool is_own = file_.states_waits && fields_.category == exports::own_category;
     if (!contains(is_own ? "sfi" : "XBEstf", {&phase, 1})) return true;
     const std::optional<Ns> time = text::parse_time(fields_.time, microseconds);
     if (!time) return false;
@@ -104,8 +104,8 @@ class FileReader {
   }
 
   void add_metadata() {
-    if (fields_.name == own_marker) file_.states_waits = true;
-    if (fields_.name == own_rank) ranks_[std::string(fields_.pid)] = fields_.label;
+    if (fields_.name == exports::own_marker) file_.states_waits = true;
+    if (fields_.name == exports::own_rank) ranks_[std::string(fields_.pid)] = fields_.label;
     if (fields_.label.empty()) return;
     const std::string label = shorten(printable(trim(fields_.label)), 80);
     if (fields_.name == "process_name") process_names_[std::string(fields_.pid)] = label;

@@ -5,12 +5,6 @@
 
 namespace culprit::formats::chrome {
 
-/// The category of what Culprit's own exports say about waits and locks.
-inline constexpr std::string_view own_category = "culprit";
-/// A metadata event that comes first in those.
-inline constexpr std::string_view own_marker = "culprit_states_waits";
-inline constexpr std::string_view own_rank = "culprit_rank";
-
 struct FileThread {
   std::string pid;
   std::string name;

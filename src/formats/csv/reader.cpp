@@ -117,7 +117,7 @@ class Reader {
     ++rows_;
     if (type == "instant") return true;
     const std::string_view name = row_[header_.name];
-    const bool is_ascii = std::ranges::all_of(name, [](char c) { return c > 0; });
+    const bool is_ascii = std::ranges::all_of(name, [](char c) { return static_cast<unsigned char>(c) < 0x80; });
     const events::RegionId region =
         is_ascii ? shard_.catalogue.named(name) : shard_.catalogue.named(text::as_utf8(name));
     has_mpi_ |= is_mpi(shard_.catalogue.sums[region].role);

@@ -1,6 +1,7 @@
 #include <deque>
 
 #include "base/slabs.hpp"
+#include "formats/eager.hpp"
 #include "formats/events/assembly.hpp"
 #include "formats/events/channels.hpp"
 
@@ -9,8 +10,6 @@ namespace {
 
 using Link = End::Link;
 
-/// No common MPI library sends more than this before the receive is posted.
-constexpr std::uint32_t largest_eager = 64U << 10U;
 constexpr Ns notable_lead = 20 * microsecond;
 constexpr std::size_t ends_probed = 16;
 
@@ -200,7 +199,8 @@ class Matcher {
     if (send.time > receive.done_end + notable_lead) ++damages_[Damage::early_receive];
 
     const Ns posted = end.is_either ? receive.done_begin : receive.time;
-    const bool needs_receiver = posted > send.done_begin || send.end.is_synchronous || send.end.bytes > largest_eager;
+    const bool needs_receiver =
+        posted > send.done_begin || send.end.is_synchronous || send.end.bytes > most_eager_bytes;
     if (send.end.done == no_call || posted >= send.done_end || !needs_receiver) return;
     results_.add(send.location, {posted, send.end.done, ObjectId(send.end.object + 1U), receive.location, receive.stack,
                                  end.is_either ? end.done : end.posted});

@@ -1,7 +1,6 @@
 #include <cmath>
 
 #include "base/text.hpp"
-#include "formats/chrome/file.hpp"
 #include "formats/export/output.hpp"
 #include "formats/export/writers.hpp"
 
@@ -30,11 +29,11 @@ class Writer {
     output_.print(R"({{"displayTimeUnit":"ms","traceEvents":[)"
                   "\n"
                   R"({{"ph":"M","name":"{}","pid":0,"tid":0,"args":{{}}}})",
-                  trace_.has_dependencies ? chrome::own_marker : "culprit");
+                  trace_.has_dependencies ? own_marker : "culprit");
     for (const trace::ProcessId id : trace_.processes.ids()) {
       const trace::Process& process = trace_.processes[id];
       name("process_name", id.index + 1, 0, process.rank >= 0 ? fmt::format("rank {}", process.rank) : process.name);
-      if (process.rank >= 0) name(chrome::own_rank, id.index + 1, 0, std::to_string(process.rank));
+      if (process.rank >= 0) name(own_rank, id.index + 1, 0, std::to_string(process.rank));
     }
     for (const LocationId id : trace_.locations.ids()) write_location(id);
     write_findings();
@@ -83,7 +82,7 @@ class Writer {
                     name, id);
     };
     const auto instant = [&](std::string_view name) {
-      output_.print(R"("ph":"i","s":"t","cat":"{}","name":"{}","id":{}}})", chrome::own_category, name, moment.id);
+      output_.print(R"("ph":"i","s":"t","cat":"{}","name":"{}","id":{}}})", own_category, name, moment.id);
     };
     switch (moment.kind) {
       case Kind::enter: return output_.print(R"("ph":"B",{}}})", label_of(moment.id));
@@ -94,7 +93,7 @@ class Writer {
       case Kind::release: return instant("release");
       default:
         if (moment.id == 0) return instant(trace::name_of(moment.wait));
-        flow(moment.kind == Kind::releases, chrome::own_category, trace::name_of(moment.wait), moment.id);
+        flow(moment.kind == Kind::releases, own_category, trace::name_of(moment.wait), moment.id);
     }
   }
 

@@ -2,7 +2,7 @@
 
 #include "base/error.hpp"
 #include "formats/export/writers.hpp"
-#include "formats/otf2/definitions.hpp"
+#include "formats/otf2/library.hpp"
 
 namespace culprit::formats::exports {
 namespace {
@@ -62,7 +62,7 @@ class Writer {
     check(OTF2_Archive_SetFlushCallbacks(archive, &flushing, nullptr));
     check(OTF2_Archive_SetSerialCollectiveCallbacks(archive));
     check(OTF2_Archive_SetCreator(archive, "Culprit"));
-    if (trace_.has_dependencies) check(OTF2_Archive_SetBoolProperty(archive, otf2::stated_property, true, true));
+    if (trace_.has_dependencies) check(OTF2_Archive_SetBoolProperty(archive, stated_property, true, true));
     check(OTF2_Archive_OpenEvtFiles(archive));
     check(OTF2_Archive_OpenDefFiles(archive));
     for (const LocationId id : trace_.locations.ids()) {
@@ -168,8 +168,8 @@ class Writer {
                                              OTF2_REGION_FLAG_NONE, string(region.file), region.line, 0));
     }
     for (std::uint32_t i = 0; i < 2 * wait_kinds; ++i) {
-      const std::string name = fmt::format("{}{}", i < wait_kinds ? otf2::waits_parameter : otf2::releases_parameter,
-                                           trace::wait_names[i % wait_kinds]);
+      const std::string name =
+          fmt::format("{}{}", i < wait_kinds ? waits_parameter : releases_parameter, trace::wait_names[i % wait_kinds]);
       check(OTF2_GlobalDefWriter_WriteParameter(definitions_, i, string(name), OTF2_PARAMETER_TYPE_UINT64));
     }
   }

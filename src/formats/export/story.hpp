@@ -3,23 +3,14 @@
 // A trace and its waits as other tools want them: for each location, entries, exits and other moments in order of time.
 
 #include <functional>
-#include <optional>
 
-#include "formats/events/roles.hpp"
+#include "formats/export/vocabulary.hpp"
 #include "trace/trace.hpp"
 
 namespace culprit::formats::exports {
 
 using trace::LocationId;
 using WaitLists = Table<LocationId, Column<trace::StatedWait>>;
-
-enum class Category : std::uint8_t { user, device, threads, openmp, mpi, io };
-inline constexpr std::array category_names{"user", "device", "threads", "openmp", "mpi", "io"};
-
-// For reading an export back.
-Category category_named(std::string_view name);
-std::optional<trace::WaitKind> wait_named(std::string_view name);
-events::Role role_of(Category category, std::string_view name);
 
 struct Region {
   std::string name;

@@ -5,7 +5,7 @@
 #include "base/error.hpp"
 #include "base/statistics.hpp"
 #include "base/text.hpp"
-#include "formats/export/story.hpp"
+#include "formats/export/vocabulary.hpp"
 #include "formats/text/input.hpp"
 
 namespace culprit::formats::otf2 {
@@ -172,8 +172,8 @@ class Resolver {
     for (const auto& [self, context] : raw_.contexts) add_context(self);
     for (const auto& [self, name] : raw_.parameters) {
       const std::string text = text_of(name);
-      const bool releases = text.starts_with(releases_parameter);
-      if (!layout_.states_waits || (!releases && !text.starts_with(waits_parameter))) continue;
+      const bool releases = text.starts_with(exports::releases_parameter);
+      if (!layout_.states_waits || (!releases && !text.starts_with(exports::waits_parameter))) continue;
       if (const auto kind = exports::wait_named(text.substr(text.find(':') + 2)))
         known_.statements[self] = {*kind, releases};
     }
@@ -293,7 +293,7 @@ Definitions read_definitions(OTF2_Reader* reader, events::Shard& shard) {
     throw Error("it does not define its clock, so its times have no unit. Check that the tracer finished.");
   bool states_waits = false;
   shard.layout.states_waits =
-      OTF2_Reader_GetBoolProperty(reader, stated_property, &states_waits) == OTF2_SUCCESS && states_waits;
+      OTF2_Reader_GetBoolProperty(reader, exports::stated_property, &states_waits) == OTF2_SUCCESS && states_waits;
   library_error();
   shard.damages[Damage::repeated_definition] = raw.repeats;
   Resolver(raw, shard).resolve();

@@ -7,11 +7,6 @@
 
 namespace culprit::formats::otf2 {
 
-/// The parameters in which Culprit's own exports state waits. The kind follows.
-inline constexpr std::string_view waits_parameter = "culprit waits: ";
-inline constexpr std::string_view releases_parameter = "culprit releases: ";
-inline constexpr const char* stated_property = "CULPRIT::STATES_WAITS";
-
 struct Communicator {
   events::GroupId group;       ///< None for one of a single location.
   std::size_t first_side = 0;  ///< Of an inter-communicator, whose group has both sides in turn.

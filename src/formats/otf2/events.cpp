@@ -219,7 +219,8 @@ OTF2_CallbackCode on(OTF2_LocationRef /*location*/, OTF2_TimeStamp time, Count /
   });
 }
 
-void listen_to_threads(OTF2_EvtReaderCallbacks* all) {
+/// A device has none of these.
+void listen_to_records(OTF2_EvtReaderCallbacks* all) {
   using events::ThreadRecords;
   OTF2_EvtReaderCallbacks_SetThreadForkCallback(all, on<&Listener::fork>);
   OTF2_EvtReaderCallbacks_SetThreadTeamBeginCallback(all, on<&Listener::begin_team>);
@@ -266,7 +267,7 @@ bool read_events(OTF2_Reader* reader, OTF2_EvtReader* events, std::uint64_t most
   OTF2_EvtReaderCallbacks_SetMetricCallback(all, on<nullptr>);
   OTF2_EvtReaderCallbacks_SetRmaWinCreateCallback(all, on<nullptr>);
   OTF2_EvtReaderCallbacks_SetRmaWinDestroyCallback(all, on<nullptr>);
-  if (!shard.layout.locations[id].is_device) listen_to_threads(all);
+  if (!shard.layout.locations[id].is_device) listen_to_records(all);
 
   Listener listener(definitions, id, shard);
   std::uint64_t count = 0;

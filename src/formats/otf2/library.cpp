@@ -110,24 +110,14 @@ bool is_whole(const Path& path) {
 
 Archive::Archive(const Path& anchor) : anchor_(fs::absolute(anchor)), stem_(find_stem(anchor_)) {}
 
-Archive::~Archive() {
-  std::error_code ignored;
-  if (!temporary_.empty()) fs::remove_all(temporary_, ignored);
-}
-
 Path Archive::file_of(OTF2_LocationRef location, const char* ending) const {
   return stem_ / fmt::format("{}.{}", location, ending);
 }
 
 /// Returns the stem of new links to the anchor and the definitions.
 Path Archive::mirror(const char* name) {
-  if (temporary_.empty()) {
-    std::string pattern = fs::temp_directory_path() / "culprit-otf2-XXXXXX";
-    if (mkdtemp(pattern.data()) == nullptr)
-      throw Error(fmt::format("a temporary folder cannot be made: {}. Set TMPDIR.", system_cause()));
-    temporary_ = pattern;
-  }
-  const Path folder = temporary_ / name;
+  if (!temporary_) temporary_.emplace();
+  const Path folder = temporary_->path() / name;
   fs::remove_all(folder);
   fs::create_directory(folder);
   fs::create_symlink(anchor_, folder / "traces.otf2");
@@ -152,8 +142,8 @@ Archive::Reader Archive::open_mended(OTF2_LocationRef location) {
   fs::permissions(copy, fs::perms::owner_write, fs::perm_options::add);
   const Descriptor file(::open(copy.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
   if (!write_all(file.get(), std::string(1024, end_of_file)))
-    throw Error(fmt::format("a cut file cannot be mended in {}: {}. Set TMPDIR to a larger disk.", temporary_.string(),
-                            system_cause()));
+    throw Error(fmt::format("a cut file cannot be mended in {}: {}. Set TMPDIR to a larger disk.",
+                            stem.parent_path().string(), system_cause()));
   return open_anchor(stem.concat(".otf2"));
 }
 

@@ -6,6 +6,7 @@
 
 #include <exception>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "base/files.hpp"
@@ -51,9 +52,6 @@ struct Callee {
 class Archive {
  public:
   explicit Archive(const Path& anchor);
-  ~Archive();
-  Archive(const Archive&) = delete;
-  Archive& operator=(const Archive&) = delete;
 
   [[nodiscard]] Path definitions() const { return Path(stem_).concat(".def"); }
   [[nodiscard]] Path file_of(OTF2_LocationRef location, const char* ending) const;
@@ -69,7 +67,7 @@ class Archive {
 
   Path anchor_;
   Path stem_;
-  Path temporary_;
+  std::optional<TemporaryFolder> temporary_;
 };
 
 /// Whether a file of records has the mark that ends one.

@@ -331,8 +331,8 @@ class CallBuilder {
   Import& import_;
   trace::Trace& trace_;
   CallLists calls_;
-  std::vector<OpenMpEvent> openmp_;
-  std::vector<TransactionEvent> transactions_;
+  std::vector<CallEvent> openmp_;
+  std::vector<CallEvent> transactions_;
   Table<LocationId, LifeObjects> lives_;
   std::map<std::tuple<Key, ObjectKind, int>, ObjectId> objects_;
   std::map<Key, std::string> names_;

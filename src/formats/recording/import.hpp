@@ -82,7 +82,8 @@ struct Import {
   trace::StackId stack_in(trace::StackId stack, const char* name);
 };
 
-struct OpenMpEvent {
+/// A row with the call that was made of it, whose action is yet to be set.
+struct CallEvent {
   const wire::CallRow* row;
   trace::LocationId location;
   trace::Call call;
@@ -96,17 +97,13 @@ void import_locations(Import& import);
 void import_samples(Import& import);
 void import_usage(Import& import);
 void import_calls(Import& import);
-void import_openmp(Import& import, std::vector<OpenMpEvent> events, CallLists& calls);
+void import_openmp(Import& import, std::vector<CallEvent> events, CallLists& calls);
 void import_marks(Import& import);
 void import_accesses(Import& import);
 
-/// Transactions are locks. Lost attempts are a wait for one, and a hold is a taking and a release.
-struct TransactionEvent {
-  const wire::CallRow* row;
-  trace::LocationId location;
-  trace::Call call;  ///< With its object.
-};
-void import_transactions(Import& import, std::vector<TransactionEvent> events, CallLists& calls);
+/// Transactions are locks. Lost attempts are a wait for one, and a hold is a taking and a release. The calls
+/// come with their objects.
+void import_transactions(Import& import, std::vector<CallEvent> events, CallLists& calls);
 
 namespace mpi {
 void mark_ranks(Import& import);

@@ -60,7 +60,7 @@ class Translator {
  public:
   Translator(Import& import, CallLists& calls) : import_(import), calls_(calls) {}
 
-  void survey(const OpenMpEvent& event) {
+  void survey(const CallEvent& event) {
     const auto& [row, id, call] = event;
     const bool follows_task = std::exchange(last_ops_[id], row->op) == Op::task_end;
     if (call.folded) return;
@@ -82,7 +82,7 @@ class Translator {
     }
   }
 
-  void translate(const OpenMpEvent& event) {
+  void translate(const CallEvent& event) {
     const wire::CallRow& row = *event.row;
     Call call = event.call;
     call.paradigm = trace::Paradigm::openmp;
@@ -335,13 +335,13 @@ void order_releases(CallLists& lists) {
 
 }  // namespace
 
-void import_openmp(Import& import, std::vector<OpenMpEvent> events, CallLists& calls) {
+void import_openmp(Import& import, std::vector<CallEvent> events, CallLists& calls) {
   order_releases(calls);
   std::ranges::stable_sort(events, {},
-                           [](const OpenMpEvent& event) { return event.row->time_ns + event.row->duration_ns; });
+                           [](const CallEvent& event) { return event.row->time_ns + event.row->duration_ns; });
   Translator translator(import, calls);
-  for (const OpenMpEvent& event : events) translator.survey(event);
-  for (const OpenMpEvent& event : events) translator.translate(event);
+  for (const CallEvent& event : events) translator.survey(event);
+  for (const CallEvent& event : events) translator.translate(event);
   translator.restore_sites();
 }
 

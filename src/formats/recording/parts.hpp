@@ -2,7 +2,6 @@
 
 // A recording as rows. Where each rank had a launcher of its own, their parts are put together here.
 
-#include <optional>
 #include <unordered_map>
 
 #include "formats/clock_fit.hpp"

@@ -7,7 +7,7 @@ namespace culprit::formats {
 using trace::Action;
 using trace::Call;
 
-void import_transactions(Import& import, std::vector<TransactionEvent> events, CallLists& calls) {
+void import_transactions(Import& import, std::vector<CallEvent> events, CallLists& calls) {
   std::map<trace::ObjectId, std::vector<Ns>> commits;
   for (const auto& [row, location, call] : events) {
     if (row->op == wire::Op::hold && (row->flags & wire::only_reads) == 0) commits[call.object].push_back(call.end);

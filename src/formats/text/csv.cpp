@@ -37,7 +37,7 @@ std::string plain_number(std::string_view text) {
   for (const std::string_view space : {"\xC2\xA0", "\xE2\x80\xAF", " ", "'"}) {
     for (std::size_t at = 0; (at = number.find(space, at)) != std::string::npos;) number.erase(at, space.size());
   }
-  // Of a point and a comma the later one is the decimal mark, and one that comes twice is not.
+  // Of a point and a comma the later one is the decimal mark, unless it is one of several commas.
   const std::size_t last = number.find_last_of(".,");
   if (last == std::string::npos) return number;
   const char mark = number[last];

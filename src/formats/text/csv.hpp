@@ -46,8 +46,9 @@ class Row {
   void shorten_to(std::size_t size, std::size_t name, char separator) {
     for (; size_ > size; --size_) {
       (fields_[name] += separator) += fields_[name + 1];
-      std::rotate(fields_.begin() + static_cast<Ns>(name) + 1, fields_.begin() + static_cast<Ns>(name) + 2,
-                  fields_.begin() + static_cast<Ns>(size_));
+      std::rotate(fields_.begin() + static_cast<std::ptrdiff_t>(name) + 1,
+                  fields_.begin() + static_cast<std::ptrdiff_t>(name) + 2,
+                  fields_.begin() + static_cast<std::ptrdiff_t>(size_));
     }
   }
 

@@ -143,7 +143,8 @@ class CallMaker {
     if (never_returned(row) && row.role != Role::local && row.role != Role::io) return add_stuck(i, call, calls);
     const bool awaits = calls.size() > before && calls.back().joins_next;
     if (row.role == Role::unlock)
-      calls.insert(calls.begin() + static_cast<Ns>(before), instant(call, call.begin, Action::release, lock_of(row)));
+      calls.insert(calls.begin() + static_cast<std::ptrdiff_t>(before),
+                   instant(call, call.begin, Action::release, lock_of(row)));
     if (row.role == Role::lock && add_lock(row, call, awaits, calls)) return;
     const Call rest = rest_of(i, call);
     if (calls.size() > before && (awaits || rest.action == Action::overhead) &&
@@ -167,9 +168,7 @@ class CallMaker {
 
   /// What a call does once it has waited: I/O, or starting and stopping the library, are no transfers.
   Call rest_of(Row i, Call call) {
-    const auto request =
-        rows_[i].role == Role::complete ? traffic_.other_requests.find(i) : traffic_.other_requests.end();
-    const MessageRow& row = rows_[request != traffic_.other_requests.end() ? request->second : i];
+    const MessageRow& row = rows_[traffic_.origin_of(i)];
     if (row.role == Role::io || row.role == Role::collective_io) {
       const GroupId file = group_of(row);
       call.action = Action::io;
@@ -215,10 +214,7 @@ class CallMaker {
     const bool by_request =
         !traffic_.needs.contains(i) || (row.role == Role::complete && traffic_.needs.at(i).process == 0);
     Need need = by_request ? value_at(traffic_.open_requests, row.process) : traffic_.needs.at(i);
-    if (row.role >= Role::expose && row.role <= Role::remote) {
-      const Membership own = job_.membership(row.process, row.handle, row.time_ns);
-      need = {own.group};
-    }
+    if (row.role >= Role::expose && row.role <= Role::remote) need = {group_of(row)};
     call.action = Action::await;
     call.open_ended = true;
     call.object =

@@ -65,10 +65,7 @@ class Finder {
   void add_epochs(const Traffic& traffic) {
     std::map<std::pair<std::uint32_t, GroupId>, Window> windows;
     for (Row i = 0; i < rows_.size(); ++i) {
-      const auto request = rows_[i].role == Role::complete && !traffic.other_requests.empty()
-                               ? traffic.other_requests.find(i)
-                               : traffic.other_requests.end();
-      const MessageRow& row = rows_[request != traffic.other_requests.end() ? request->second : i];
+      const MessageRow& row = rows_[traffic.origin_of(i)];
       if (row.role < Role::expose || row.role > Role::remote) continue;
       const Membership own = job_.membership(row.process, row.handle, row.time_ns);
       if (own.group) add_epoch_call(i, row, own, windows[{row.process, own.group}]);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/flat_map.hpp"
 #include "base/statistics.hpp"
 
 namespace culprit::formats::mpi {
@@ -9,12 +10,10 @@ namespace {
 
 using wire::Definition;
 
-std::uint64_t key_of(std::uint32_t process, std::uint32_t handle) { return std::uint64_t{process} << 32U | handle; }
-
 template <class History>
 auto meaning_at(const History& history, std::uint32_t process, std::uint32_t handle, Ns time) {
   using Entry = typename History::mapped_type::value_type;
-  const auto found = history.find(key_of(process, handle));
+  const auto found = history.find(word_of(process, handle));
   if (found == history.end()) return typename Entry::second_type{};
   const auto after =
       std::ranges::upper_bound(found->second, time, {}, [](const Entry& entry) { return entry.first->time_ns; });
@@ -29,7 +28,7 @@ Job::Job(const std::vector<wire::DefinitionRow>& definitions) {
   for (const wire::DefinitionRow& row : definitions) rows.push_back(&row);
   std::ranges::stable_sort(rows, {}, &wire::DefinitionRow::time_ns);
   for (const wire::DefinitionRow* row : rows) {
-    const std::uint64_t key = key_of(row->process, row->handle);
+    const std::uint64_t key = word_of(row->process, row->handle);
     if (row->what == Definition::world && row->rank >= 0 && row->rank < row->size)
       handles_[key].emplace_back(row, join_world(*row));
     if (!ranks.contains(row->process)) continue;

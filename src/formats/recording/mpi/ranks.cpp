@@ -82,7 +82,7 @@ class Selector {
       const Ns end = std::clamp(trace_.locations[heir->second].end, calls[i].begin, calls[i].end);
       const Call rest{.begin = end, .end = std::exchange(calls[i].end, end), .stack = calls[i].stack, .count = 0};
       calls[i].object = lives_[{heir->second, ObjectKind::end}];
-      calls.insert(calls.begin() + static_cast<Ns>(++i), rest);
+      calls.insert(calls.begin() + static_cast<std::ptrdiff_t>(++i), rest);
     }
   }
 

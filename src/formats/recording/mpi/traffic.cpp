@@ -6,6 +6,8 @@
 #include <set>
 #include <span>
 
+#include "base/flat_map.hpp"
+
 namespace culprit::formats::mpi {
 namespace {
 
@@ -13,6 +15,9 @@ using wire::MessageRow;
 using wire::Role;
 
 bool is_nonblocking(const MessageRow& row) { return (row.flags & wire::message_flags::nonblocking) != 0; }
+
+/// Whether nobody can leave before all have arrived.
+bool holds_everyone(Role role) { return role == Role::barrier || role == Role::all_to_all; }
 
 /// One end of a message. MPI matches those with equal keys in the order in which they were begun.
 struct End {
@@ -90,7 +95,7 @@ class Matcher {
 
   /// A library may give one handle to all the sends that it completes at once.
   void open(const MessageRow& row, Request request) {
-    std::deque<Request>& queue = requests_[std::uint64_t{row.process} << 32U | row.request];
+    std::deque<Request>& queue = requests_[word_of(row.process, row.request)];
     if (stretches_ && request.kind != Request::Kind::send) queue.clear();
     queue.push_back(request);
   }
@@ -125,7 +130,7 @@ class Matcher {
 
   void complete(Row i) {
     const MessageRow& row = rows_[i];
-    const auto found = requests_.find(std::uint64_t{row.process} << 32U | row.request);
+    const auto found = requests_.find(word_of(row.process, row.request));
     if (found == requests_.end() || found->second.empty()) return;
     const Request request = found->second.front();
     if (never_returned(row)) {
@@ -135,7 +140,7 @@ class Matcher {
     found->second.pop_front();
     const Row ended = row.role == Role::complete ? i : no_row;
     if (request.kind == Request::Kind::other) {
-      traffic_.other_requests[i] = static_cast<Row>(request.index);
+      if (ended != no_row) traffic_.other_requests[i] = static_cast<Row>(request.index);
     } else if (request.kind == Request::Kind::collective) {
       attendees_[request.index].ended = ended;
     } else {

@@ -4,6 +4,7 @@
 
 #include <functional>
 
+#include "formats/eager.hpp"
 #include "formats/recording/mpi/job.hpp"
 
 namespace culprit::formats::mpi {
@@ -11,9 +12,6 @@ namespace culprit::formats::mpi {
 /// An index into the rows, which are in order of thread and time.
 using Row = std::uint32_t;
 inline constexpr Row no_row = ~Row{0};
-
-/// Libraries rarely send more than this before the receive is posted, and less takes no time worth mentioning.
-inline constexpr std::uint64_t most_eager_bytes = 65536;
 
 /// One process's part in something: the call that began it, and the one that completed it, which may be the same.
 struct Part {
@@ -48,13 +46,19 @@ struct Need {
 struct Traffic {
   std::vector<Message> messages;
   std::vector<Collective> collectives;
-  std::unordered_map<Row, Row>
-      other_requests;  ///< The call that began each I/O or one-sided request, by its completion.
+  /// The call that began each I/O or one-sided request, by the one that completed it.
+  std::unordered_map<Row, Row> other_requests;
   std::unordered_map<Row, Need> needs;
   std::unordered_map<std::uint32_t, Need> open_requests;  ///< One for each process.
   std::int64_t sends = 0;
   std::int64_t unmatched_sends = 0;
   std::int64_t unmatched_receives = 0;
+
+  /// The row itself, unless it completes one of `other_requests`.
+  [[nodiscard]] Row origin_of(Row row) const {
+    const auto request = other_requests.find(row);
+    return request != other_requests.end() ? request->second : row;
+  }
 };
 
 /// For a recording that lacks some calls: which unbroken stretch of it a time is in.
@@ -73,8 +77,5 @@ inline Row call_of(const std::vector<wire::MessageRow>& rows, Row row) {
   while (row > 0 && continues(rows[row]) && rows[row - 1].thread == rows[row].thread) --row;
   return row;
 }
-
-/// Whether nobody can leave before all have arrived.
-inline bool holds_everyone(wire::Role role) { return role == wire::Role::barrier || role == wire::Role::all_to_all; }
 
 }  // namespace culprit::formats::mpi
