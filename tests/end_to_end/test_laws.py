@@ -108,9 +108,10 @@ class Laws(ScaleCase):
         saved = "\ufeffTimes, Monday\r\n\r\n" + csv.replace(",", ";").replace(".", ",").replace("\n", "\r\n;;\r\n")
         talpas = "\n".join(lines).replace("params", "parameters").replace(", ", ";")
         units = csv.replace("time\n", "time,Remarks\n-,,[s]\n").replace(",2.5", ",2.5,cold cache")
+        dashes = csv.replace("time\n", "time\n-,,-\n")
         swapped = "".join(",".join(reversed(line.split(","))) + "\n" for line in csv.splitlines())
         documents = ("\n".join(lines), talpas, json.dumps(by_ids), json.dumps(by_names, indent=1))
-        for content in (csv, saved, units, swapped, text, *documents):
+        for content in (csv, saved, units, dashes, swapped, text, *documents):
             with self.subTest(content[:30]):
                 model = self.fit(content)["models"][0]
                 self.assertEqual((model["name"], model["formula"]), ("f|time", "1.5 + 0.5 * n"))

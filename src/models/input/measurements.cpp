@@ -137,7 +137,10 @@ Measurements read_table(const Path& path, const std::vector<std::string>& parame
     fields.reserve(table.width());
     for (std::size_t i = 0; i < table.width(); ++i) fields.push_back(text::as_utf8(table.row[i]));
     const std::size_t measure = std::ranges::find(parts, Part::measure) - parts.begin();
-    if (all.series.empty() && measure < parts.size() && table.unit_at(measure)) continue;
+    // A row of units has a dash for a plain number.
+    const bool has_dashes =
+        std::ranges::all_of(fields, [](const std::string& field) { return field.empty() || field == "-"; });
+    if (all.series.empty() && measure < parts.size() && (table.unit_at(measure) || has_dashes)) continue;
     // What was taken for the header may have been a title with a comma in it.
     if (all.series.empty() &&
         std::ranges::none_of(fields, [](const std::string& field) { return parse_number(field).has_value(); })) {
