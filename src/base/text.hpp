@@ -20,6 +20,8 @@ std::vector<std::string> shell_split(const std::string& line);
 std::string_view trim(std::string_view text);
 std::string_view base_name(std::string_view path);
 std::vector<std::string_view> split(std::string_view text, char separator);
+/// Without a byte order mark. They end at line feeds, or at carriage returns if there are none.
+std::vector<std::string_view> lines_of(std::string_view text);
 
 /// At most `width` bytes of `text`, cut between characters, with "..." if any were dropped.
 std::string shorten(std::string_view text, std::size_t width);

@@ -148,8 +148,10 @@ Recording read_trace(const Source& source, std::size_t partitions, bool lists_me
   for (const trace::LocationId id : trace.locations.ids()) {
     if (trace.holders[id] != 0) trace.timelines[id] = std::move(parts[trace.holders[id]].trace.timelines[id]);
   }
-  for (std::size_t i = 1; i < parts.size(); ++i)
+  for (std::size_t i = 1; i < parts.size(); ++i) {
     std::ranges::copy(parts[i].trace.message_list, std::back_inserter(trace.message_list));
+    std::ranges::copy(parts[i].trace.traffic, std::back_inserter(trace.traffic));
+  }
   trace.holders = {};
   return std::move(parts.front());
 }
@@ -161,6 +163,7 @@ Recording read_trace(const Source& source, Exchange& exchange) {
   for (const trace::LocationId id : recording.trace.locations.ids()) {
     if (exchange.rank() != 0 && id.index % exchange.size() != exchange.rank()) recording.trace.timelines[id] = {};
   }
+  if (exchange.rank() != 0) recording.trace.traffic.clear();
   return recording;
 }
 

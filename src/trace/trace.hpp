@@ -249,7 +249,15 @@ struct Message {
   std::uint32_t tag = 0;
 };
 
-/// Also for export. The peer is none if it is not known.
+/// The sum of some matched messages from one location to another.
+struct Traffic {
+  LocationId sender;
+  LocationId receiver;
+  std::int64_t messages = 0;
+  std::uint64_t bytes = 0;
+};
+
+/// For export. The peer is none if it is not known.
 struct StatedWait {
   Ns begin = 0;
   Ns until = 0;
@@ -287,6 +295,8 @@ struct Trace {
   std::map<std::string, std::int64_t> progress;
 
   std::vector<Message> message_list;  ///< Empty unless it was asked for.
+  /// In no order, and a pair may come again. If the timelines are spread over processes, each message is in one's.
+  std::vector<Traffic> traffic;
 
   /// From another tool: its dependencies come ready made, but for locks, and it knows nothing of CPU time.
   bool is_imported = false;

@@ -83,6 +83,23 @@ TEST(Recording, TasksStayWithTheirRankWhenLocationsAreRenumbered) {
   EXPECT_EQ(trace.tasks.begin()->runner.index, 1U);
 }
 
+TEST(Recording, TrafficIsTheSumOfItsMessages) {
+  const trace::Trace trace = formats::read_recording(job_fixture(), true).trace;
+  using Sums = std::map<std::pair<std::uint32_t, std::uint32_t>, std::pair<std::int64_t, std::uint64_t>>;
+  Sums listed;
+  for (const trace::Message& one : trace.message_list) {
+    auto& [messages, bytes] = listed[{one.sender.index, one.receiver.index}];
+    ++messages;
+    bytes += one.bytes;
+  }
+  Sums summed;
+  const trace::Trace plain = formats::read_recording(job_fixture()).trace;
+  for (const trace::Traffic& one : plain.traffic)
+    summed[{one.sender.index, one.receiver.index}] = {one.messages, one.bytes};
+  EXPECT_FALSE(listed.empty());
+  EXPECT_EQ(summed, listed);
+}
+
 TEST(Recording, CutAtAnyByteGivesAPartialResultOrAnError) {
   const Folder copy;
   int partial = 0;

@@ -4,6 +4,7 @@
 #include "formats/eager.hpp"
 #include "formats/events/assembly.hpp"
 #include "formats/events/channels.hpp"
+#include "formats/traffic_sums.hpp"
 
 namespace culprit::formats::events {
 namespace {
@@ -181,6 +182,7 @@ class Matcher {
 
   void pair(const Ticket& send, const Ticket& receive) {
     const End& end = receive.end;
+    if (end.link == Link::message) traffic_.add(send.location, receive.location, send.end.bytes);
     if (end.link == Link::message && assembly_.lists_messages)
       assembly_.trace.message_list.push_back(
           {send.location, receive.location, send.time, receive.done_end, send.end.bytes, send.end.tag});
@@ -211,6 +213,7 @@ class Matcher {
   std::vector<bool> is_vague_;
   Mail<Ticket> mail_{assembly_.exchange};
   Results results_{assembly_};
+  TrafficSums traffic_{assembly_.trace};
   Channels channels_;
   std::vector<Ticket> unordered_;
   Column<Ticket> vague_;

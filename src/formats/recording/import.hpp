@@ -107,7 +107,8 @@ void import_transactions(Import& import, std::vector<CallEvent> events, CallList
 
 namespace mpi {
 void mark_ranks(Import& import);
-void list_messages(Import& import);
+/// Fills in the trace's traffic and, if asked, its list of messages.
+void import_messages(Import& import, bool lists_messages);
 void import_calls(Import& import, CallLists& calls);
 /// Last, since it renumbers the locations.
 void select_ranks(Import& import);

@@ -81,8 +81,8 @@ void warn_of_ranks(const Import& import, std::vector<std::string>& warnings) {
   const auto& definitions = import.rows.definitions;
   if (std::ranges::count(definitions, wire::Definition::unknown_library, &wire::DefinitionRow::what) > 0) {
     warnings.emplace_back(
-        "This Culprit has no shim for the program's MPI library, so its calls were not recorded. 'culprit doctor' "
-        "lists the ones that it has.");
+        "This Culprit has no shim for the program's MPI library, so its calls were not recorded. Build one with "
+        "'culprit doctor --build-mpi mpicc', naming the mpicc that built the program.");
   } else if (missing > 0 && import.run.parts > 1) {
     warnings.push_back(
         fmt::format("{} of {} ranks were not recorded, so waits for them have no cause. Put 'culprit record' before "
@@ -150,7 +150,7 @@ Recording build(Run run, bool lists_messages) {
   recognise_idioms(trace, import.calls);
   count_events(import, recording);
   warn_of_ranks(import, recording.warnings);
-  if (lists_messages) mpi::list_messages(import);
+  mpi::import_messages(import, lists_messages);
   mpi::select_ranks(import);
   for (const trace::LocationId id : trace.locations.ids()) {
     trace.timelines[id].calls = trace::Calls(std::exchange(import.calls[id], {}));

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "formats/recording/import.hpp"
+#include "formats/traffic_sums.hpp"
 #include "record/job.hpp"
 
 namespace culprit::formats::mpi {
@@ -115,12 +116,15 @@ class Selector {
     for (std::vector<Call>& calls : lists) {
       for (Call& call : calls) update(call.peer);
     }
-    for (trace::Message& message : trace_.message_list) {
-      update(message.sender);
-      update(message.receiver);
-    }
-    std::erase_if(trace_.message_list,
-                  [](const trace::Message& message) { return !message.sender || !message.receiver; });
+    const auto update_ends = [&](auto& all) {
+      for (auto& one : all) {
+        update(one.sender);
+        update(one.receiver);
+      }
+      std::erase_if(all, [](const auto& one) { return !one.sender || !one.receiver; });
+    };
+    update_ends(trace_.message_list);
+    update_ends(trace_.traffic);
     import_.calls = std::move(lists);
     trace_.locations = std::move(locations);
     trace_.timelines = std::move(timelines);
@@ -176,16 +180,20 @@ void mark_ranks(Import& import) {
   trace.messages = import.traffic.sends;
 }
 
-void list_messages(Import& import) {
+void import_messages(Import& import, bool lists_messages) {
+  TrafficSums traffic(import.trace);
   const std::vector<wire::MessageRow>& rows = import.run.messages;
   for (const Message& message : import.traffic.messages) {
     if (message.receive.begun == no_row || message.receive.ended == no_row) continue;
     const wire::MessageRow& send = rows[message.send.begun];
     const wire::MessageRow& receive = rows[message.receive.ended];
-    import.trace.message_list.push_back({import.threads.find(send.thread, send.time_ns),
-                                         import.threads.find(receive.thread, receive.time_ns),
-                                         import.clock(send.time_ns), import.clock(receive.end_ns()), message.bytes,
-                                         static_cast<std::uint32_t>(std::max<int>(send.tag, 0))});
+    const LocationId sender = import.threads.find(send.thread, send.time_ns);
+    const LocationId receiver = import.threads.find(receive.thread, receive.time_ns);
+    if (!sender || !receiver) continue;
+    traffic.add(sender, receiver, message.bytes);
+    if (!lists_messages) continue;
+    import.trace.message_list.push_back({sender, receiver, import.clock(send.time_ns), import.clock(receive.end_ns()),
+                                         message.bytes, static_cast<std::uint32_t>(std::max<int>(send.tag, 0))});
   }
 }
 
