@@ -42,6 +42,17 @@ struct Split {
   }
 };
 
+/// One step down a tree.
+struct Condition {
+  Split split;
+  bool holds;
+
+  /// A later step on the same feature is always the tighter.
+  [[nodiscard]] bool follows_from(const Condition& later) const {
+    return later.split.feature == split.feature && (split.is_by_size() ? later.holds == holds : later.holds);
+  }
+};
+
 class Grower {
  public:
   Grower(const Ensemble& ensemble, Predictor stem, std::vector<Predictor>& leaves)
@@ -93,7 +104,7 @@ class Grower {
   void divide(const std::vector<Case>& cases) {
     Split best{};
     Contingency::Test most;
-    for (const Split& split : stem_.conditions.size() < deepest ? splits_for(cases) : std::vector<Split>()) {
+    for (const Split& split : path_.size() < deepest ? splits_for(cases) : std::vector<Split>()) {
       std::array<std::map<std::size_t, double>, 2> sides;
       for (const Case& one : cases) ++sides[split.holds(one) ? 1 : 0][one.outcome];
       Contingency table;
@@ -110,9 +121,9 @@ class Grower {
     for (const bool holds : {true, false}) {
       std::vector<Case> side;
       std::ranges::copy_if(cases, std::back_inserter(side), [&](const Case& one) { return best.holds(one) == holds; });
-      stem_.conditions.push_back(describe(best, holds));
+      path_.push_back({best, holds});
       divide(side);
-      stem_.conditions.pop_back();
+      path_.pop_back();
     }
   }
 
@@ -123,6 +134,10 @@ class Grower {
     const std::size_t outcome = heaviest(lifts);
     if (lifts[outcome] < least_lift || (is_about_waits() && outcome == 0)) return;
     Predictor& leaf = leaves_.emplace_back(stem_);
+    for (auto step = path_.begin(); step != path_.end(); ++step) {
+      if (std::none_of(step + 1, path_.end(), [&](const Condition& later) { return step->follows_from(later); }))
+        leaf.conditions.push_back(describe(step->split, step->holds));
+    }
     leaf.outcome = is_about_waits() ? stem_.outcome : ensemble_.states()[outcome];
     std::tie(leaf.probability, leaf.usual, leaf.cases) =
         std::tuple(std::min(lifts[outcome] + usual_[outcome], 1.0), usual_[outcome], cases.size());
@@ -130,6 +145,7 @@ class Grower {
 
   const Ensemble& ensemble_;
   Predictor stem_;
+  std::vector<Condition> path_;
   std::vector<Predictor>& leaves_;
   std::map<std::size_t, double> usual_;
   std::size_t smallest_ = 0;
