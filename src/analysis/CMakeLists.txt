@@ -13,4 +13,5 @@ culprit_layer(analysis
           patterns/crew.cpp patterns/events.cpp patterns/farm.cpp patterns/flow.cpp patterns/graph.cpp
           patterns/layout.cpp patterns/pipeline.cpp patterns/room.cpp patterns/schedule.cpp patterns/supersteps.cpp patterns/tasks.cpp
           patterns/tree.cpp patterns/wavefront.cpp
+          picture/framing.cpp picture/listings.cpp picture/picture.cpp picture/plots.cpp picture/sketch.cpp
   USES culprit_trace)

@@ -3,6 +3,7 @@
 #include "analysis/critical_path/critical_path.hpp"
 #include "analysis/effects/effect.hpp"
 #include "analysis/overview.hpp"
+#include "analysis/picture/sketch.hpp"
 #include "analysis/timing/imported.hpp"
 #include "analysis/timing/spans.hpp"
 #include "analysis/waits/waits.hpp"
@@ -84,7 +85,8 @@ void keep_waits_in(const std::vector<Window>& windows, Lane& lane) {
   lane.waits = std::move(kept);
 }
 
-void analyse_partition(const Trace& trace, const Settings& settings, Exchange& exchange, Analysis& analysis) {
+void analyse_partition(const Trace& trace, const Settings& settings, Exchange& exchange, double page_share,
+                       Analysis& analysis) {
   Partition partition(trace, settings, exchange);
   for (Lane& lane : partition.lanes) {
     if (!lane.is_imported) measure_spans(trace, lane);
@@ -99,8 +101,14 @@ void analyse_partition(const Trace& trace, const Settings& settings, Exchange& e
   const std::vector<Ns> slabs = partition.slabs_of_waits();
   const std::vector<Window> windows = choose_windows(partition);
   scene.charges = charge_waits(partition, scene.teams, slabs, windows);
-  gather_profiles(partition, profiles, trace_critical_path(partition, scene.teams, slabs), scene);
+  std::vector<diagnosis::Leg> legs;
+  gather_profiles(partition, profiles,
+                  trace_critical_path(partition, scene.teams, slabs, page_share > 0 ? &legs : nullptr), scene);
   gather_waits(partition, scene);
+  if (page_share > 0) {
+    auto sketch = std::make_shared<const Sketch>(sketch_run(partition, scene, std::exchange(legs, {}), page_share));
+    if (exchange.rank() == 0) analysis.sketch = std::move(sketch);
+  }
   scene.useful = gather_useful_times(partition);
   if (!is_whole(trace, windows)) scene.sums = gather_sums(partition);
   for (Lane& lane : partition.lanes) {
@@ -131,16 +139,18 @@ void analyse_partition(const Trace& trace, const Settings& settings, Exchange& e
 
 }  // namespace
 
-Analysis analyse(const Trace& trace, const Settings& settings, std::size_t partitions, bool lists_waits) {
+Analysis analyse(const Trace& trace, const Settings& settings, std::size_t partitions, bool lists_waits,
+                 double page_share) {
   Analysis analysis;
   if (lists_waits) analysis.wait_lists = Table<LocationId, Column<trace::StatedWait>>(trace.locations.size());
-  run_partitions(partitions, [&](Exchange& exchange) { analyse_partition(trace, settings, exchange, analysis); });
+  run_partitions(partitions,
+                 [&](Exchange& exchange) { analyse_partition(trace, settings, exchange, page_share, analysis); });
   return analysis;
 }
 
-Analysis analyse(const Trace& trace, const Settings& settings, Exchange& exchange) {
+Analysis analyse(const Trace& trace, const Settings& settings, Exchange& exchange, double page_share) {
   Analysis analysis;
-  analyse_partition(trace, settings, exchange, analysis);
+  analyse_partition(trace, settings, exchange, page_share, analysis);
   return analysis;
 }
 

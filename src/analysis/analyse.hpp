@@ -4,12 +4,14 @@
 
 namespace culprit::analysis {
 
-// These run every pass. The result does not depend on the number of partitions.
+// These run every pass. The result does not depend on the number of partitions. With a `page_share` above 0 it has a
+// sketch, as large as suits that share of a visual report.
 
 /// On threads. `lists_waits` keeps each wait, for export.
-Analysis analyse(const Trace& trace, const Settings& settings, std::size_t partitions, bool lists_waits = false);
+Analysis analyse(const Trace& trace, const Settings& settings, std::size_t partitions, bool lists_waits = false,
+                 double page_share = 0);
 
 /// As one of several processes. The result is on the first.
-Analysis analyse(const Trace& trace, const Settings& settings, Exchange& exchange);
+Analysis analyse(const Trace& trace, const Settings& settings, Exchange& exchange, double page_share = 0);
 
 }  // namespace culprit::analysis

@@ -30,6 +30,7 @@ struct Candidate {
   Measures measures;
   Fix fix;
   std::map<std::string, std::string> words;  ///< More for the rules.
+  Profile late_path, early_path;             ///< What the latecomers and the waiters did before the waits.
 };
 
 /// A location that was waiting when an unfinished run ended.
@@ -62,6 +63,8 @@ struct Loss {
   Ns time = 0;
 };
 
+struct Sketch;
+
 struct Analysis {
   std::vector<Candidate> candidates;
   std::vector<Candidate> spares;  ///< Fixes that can only be of use together.
@@ -86,6 +89,7 @@ struct Analysis {
   Table<LocationId, Column<trace::StatedWait>> wait_lists;  ///< Empty unless they were asked for.
   std::vector<trace::Total> totals;                         ///< With those.
 
+  std::shared_ptr<const Sketch> sketch;  ///< Null unless it was asked for.
   std::shared_ptr<const Replay> replay;  ///< For asking about several fixes together. It refers to the trace.
 };
 

@@ -27,8 +27,27 @@ wire::Sampler sampler_named(const std::string& name) {
   throw Error(fmt::format("--sampler '{}' is not a sampler. Use auto, perf or timer.", name));
 }
 
-[[noreturn]] void cannot_write(const std::string& path) {
-  throw Error(fmt::format("--json: cannot write {}: {}. Choose another file.", path, system_cause()));
+[[noreturn]] void cannot_write(const char* option, const std::string& path) {
+  throw Error(fmt::format("{}: cannot write {}: {}. Choose another file.", option, path, system_cause()));
+}
+
+void check_writable(const char* option, const std::string& path) {
+  if (path.empty() || path == "-") return;
+  std::error_code problem;
+  if (std::filesystem::is_directory(path, problem)) {
+    errno = EISDIR;
+    cannot_write(option, path);
+  }
+  const bool exists = access(path.c_str(), F_OK) == 0;
+  if (access(exists ? path.c_str() : std::filesystem::absolute(path).parent_path().c_str(), W_OK) != 0)
+    cannot_write(option, path);
+}
+
+void write_to(const char* option, const std::string& path, const std::string& text) {
+  if (path.empty()) return;
+  const Descriptor file(path == "-" ? dup(STDOUT_FILENO)
+                                    : open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+  if (!file || !write_all(file.get(), text)) cannot_write(option, path);
 }
 
 }  // namespace
@@ -148,23 +167,21 @@ std::pair<std::string, std::vector<std::string>> read_parameter(const std::strin
 
 void announce(const std::string& text) { write_all(STDERR_FILENO, printable(text) + "\n"); }
 
-JsonOutput::JsonOutput(std::string path) : path_(std::move(path)) {
-  if (path_.empty() || replaces_text()) return;
-  std::error_code problem;
-  if (std::filesystem::is_directory(path_, problem)) {
-    errno = EISDIR;
-    cannot_write(path_);
-  }
-  const bool exists = access(path_.c_str(), F_OK) == 0;
-  if (access(exists ? path_.c_str() : std::filesystem::absolute(path_).parent_path().c_str(), W_OK) != 0)
-    cannot_write(path_);
+JsonOutput::JsonOutput(std::string path, std::string page_path)
+    : path_(std::move(path)), page_path_(std::move(page_path)) {
+  check_writable("--json", path_);
+  check_writable("--html", page_path_);
+  if (page_path_.empty()) return;
+  if (Path(page_path_).lexically_normal() == Path(path_).lexically_normal())
+    throw Error(fmt::format("--json and --html would both go to '{}'. Give each a file of its own.", path_));
+  page_ = report::BlankPage::installed();
 }
 
-void JsonOutput::write(const std::string& json) const {
-  if (path_.empty()) return;
-  const Descriptor file(replaces_text() ? dup(STDOUT_FILENO)
-                                        : open(path_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
-  if (!file || !write_all(file.get(), json)) cannot_write(path_);
+void JsonOutput::write(const std::string& json) const { write_to("--json", path_, json); }
+
+void JsonOutput::write_page(const std::string& html) const {
+  write_to("--html", page_path_, html);
+  if (page_path_ != "-") announce(fmt::format("In a browser:      {}", shell_join({page_path_})));
 }
 
 void JsonOutput::print(const std::string& text, const std::string& json) const {

@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "cli/commands.hpp"
+#include "report/html.hpp"
 #include "report/json.hpp"
 #include "report/live.hpp"
 #include "report/studies.hpp"
@@ -58,12 +59,12 @@ void keep_claim(const Arguments& arguments, store::StoredClaim claim);
 int list_claims(const Arguments& arguments);
 int retry_claim(const Arguments& arguments);
 
-/// Where --json goes. It is checked before the program runs, so that a long run is not wasted.
+/// Where --json and --html go. They are checked before the program runs, so that a long run is not wasted.
 class JsonOutput {
  public:
-  explicit JsonOutput(std::string path);
-  /// Whether it takes the place of the text on standard output.
-  [[nodiscard]] bool replaces_text() const { return path_ == "-"; }
+  explicit JsonOutput(std::string path, std::string page_path = "");
+  /// Whether either takes the place of the text on standard output.
+  [[nodiscard]] bool replaces_text() const { return path_ == "-" || page_path_ == "-"; }
   [[nodiscard]] bool is_wanted() const { return !path_.empty(); }
   void write(const std::string& json) const;
 
@@ -74,13 +75,22 @@ class JsonOutput {
   template <class Result>
   void present(const Result& result, bool is_around_program) const {
     const std::string data = is_wanted() ? report::to_json(result) : "";
-    if (!is_around_program) return print(report::text_report(result, report::style_for(STDOUT_FILENO)), data);
-    write_all(STDERR_FILENO, "\n" + report::text_report(result, report::style_for(STDERR_FILENO)));
-    write(data);
+    const std::string text =
+        report::text_report(result, report::style_for(is_around_program ? STDERR_FILENO : STDOUT_FILENO));
+    if (is_around_program) {
+      write_all(STDERR_FILENO, "\n" + text);
+      write(data);
+    } else {
+      print(text, data);
+    }
+    if (!page_path_.empty()) write_page(page_.fill(result));
   }
 
  private:
-  std::string path_;
+  void write_page(const std::string& html) const;
+
+  std::string path_, page_path_;
+  report::BlankPage page_;
 };
 
 }  // namespace culprit::cli

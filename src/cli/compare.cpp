@@ -18,12 +18,15 @@ int compare(const Arguments& arguments) {
   solver::Budget budget{arguments.max_runs,
                         arguments.duration.empty() ? 0 : parse_duration(arguments.duration, "--for")};
   if (!arguments.fail_slower.empty()) budget.slower = parse_share(arguments.fail_slower, "--fail-slower");
-  const JsonOutput json(arguments.json);
+  const JsonOutput json(arguments.json, arguments.html);
   apply_memory_limit(arguments);
   const std::vector<std::string> sides = reads ? arguments.words : std::vector{arguments.before, arguments.after};
   const auto request_of = [&](const std::string& side) {
-    return reads ? request_for(find_recording({side}))
-                 : solver::Request{.command = shell_split(side), .store = store::Store::default_folder()};
+    solver::Request request =
+        reads ? request_for(find_recording({side}))
+              : solver::Request{.command = shell_split(side), .store = store::Store::default_folder()};
+    request.wishes.page_share = arguments.html.empty() ? 0 : 0.4;
+    return request;
   };
   const diagnosis::Comparison result = solver::compare(request_of(sides[0]), request_of(sides[1]), budget, announce);
   keep_claim(arguments, {.kind = "strong",

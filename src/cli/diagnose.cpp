@@ -18,6 +18,8 @@ namespace {
 using diagnosis::Diagnosis;
 
 void check_input(const Arguments& arguments) {
+  if (arguments.only_plans && !arguments.html.empty())
+    throw Error("--plan runs nothing, so --html would have nothing to show. Leave one of them out.");
   if (arguments.process != 0) {
     if (!arguments.words.empty() || !arguments.command.empty() || arguments.is_distributed || arguments.only_plans ||
         arguments.verifies)
@@ -95,6 +97,7 @@ solver::Wishes wishes_from(const Arguments& arguments) {
   std::tie(wishes.patterns, wishes.hypotheses, wishes.suspects) =
       std::tie(arguments.patterns, arguments.hypotheses, arguments.suspects);
   wishes.progress = arguments.progress;
+  wishes.page_share = arguments.html.empty() ? 0 : 1;
   wishes.verifies = arguments.verifies || !arguments.suspects.empty();
   if (!arguments.max_overhead.empty()) wishes.max_overhead = parse_share(arguments.max_overhead, "--max-overhead");
   return wishes;
@@ -163,7 +166,7 @@ int diagnose_in(const Arguments& arguments, Exchange* job) {
   const bool speaks = job == nullptr || job->rank() == 0;
   const bool runs_program = !arguments.command.empty();
   const double limit = arguments.fail_above.empty() ? 1 : parse_share(arguments.fail_above, "--fail-above");
-  const JsonOutput json(speaks ? arguments.json : "");
+  const JsonOutput json(speaks ? arguments.json : "", speaks ? arguments.html : "");
   Diagnosis diagnosis = solve(arguments, job);
   if (!speaks) return 0;
   if (arguments.only_plans) {

@@ -72,6 +72,13 @@ struct Band {
   double power = 0;  ///< As a share of that in the strongest band.
 };
 
+/// A sequence, visit by visit, for a page that transforms it further.
+struct Track {
+  std::string name;
+  std::vector<std::int64_t> times_ns;  ///< When each visit begins, and then when the last ends.
+  std::vector<int> states;             ///< Indices into the chain's.
+};
+
 struct Behaviour {
   std::vector<std::string> inputs;
   std::string kind;  ///< What its states are.
@@ -87,6 +94,12 @@ struct Behaviour {
   std::vector<Strip> strips;
   std::vector<Band> spectrum;
   std::vector<std::string> warnings;
+
+  std::vector<Track> tracks;  ///< Empty unless they were asked for. Of a long run, only some.
+  bool has_all_tracks = true;
+  bool is_joint = false;
+  /// The command that makes this model again, in the parts before and after where more transforms would go.
+  std::vector<std::string> options, operands;
 };
 
 }  // namespace culprit::diagnosis

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <variant>
@@ -265,6 +266,8 @@ struct Gate {
   std::string reason;
 };
 
+struct Picture;
+
 struct Diagnosis {
   Run run;
   std::string verdict;  ///< For a run with no finding: one sentence on why.
@@ -290,6 +293,7 @@ struct Diagnosis {
   std::vector<std::pair<std::string, Verification>> suspects;  ///< Functions that the user asked to have verified.
   std::optional<Perturbation> perturbation;                    ///< Empty if it was not checked.
   std::optional<Gate> gate;
+  std::shared_ptr<const Picture> picture;  ///< Null unless it was asked for.
 };
 
 /// The test of a strong hypothesis: that a change makes the program faster.

@@ -18,6 +18,12 @@ struct Prediction {
   double high = 0;
 };
 
+/// A law along one parameter, with the others fixed.
+struct Curve {
+  std::size_t parameter = 0;
+  std::vector<Prediction> points;
+};
+
 struct Law {
   std::string name;
   std::string group;  ///< Those of one group compete for being the bottleneck.
@@ -26,6 +32,7 @@ struct Law {
   std::vector<Prediction> measured;
   std::vector<Prediction> predictions;
   std::vector<std::string> warnings;
+  std::vector<Curve> curves;  ///< Empty unless they were asked for.
 };
 
 /// From this size on, another law of the group is the largest.

@@ -15,6 +15,7 @@ struct Site {
   std::string module;
   std::string calling;  ///< For a function with no name, the library function that it is in.
   std::string within;   ///< For a function with no name, its nearest caller that has one.
+  std::string within_module;
 
   bool operator==(const Site&) const = default;
 };

@@ -48,6 +48,43 @@ void write_states(Page& page, const Chain& chain) {
         fmt::format("  . and {} more; --filter 1% lumps the rare ones together.", chain.states.size() - most_states));
 }
 
+void write_views(Page& page, const Behaviour& behaviour) {
+  for (const auto view : {&diagnosis::Strip::by_time, &diagnosis::Strip::by_event}) {
+    page.heading(view == &diagnosis::Strip::by_time
+                     ? fmt::format("By time, over {}:", format_seconds(behaviour.to_s - behaviour.from_s))
+                     : "By event, from the first:");
+    for (const diagnosis::Strip& strip : behaviour.strips | std::views::take(most_strips)) {
+      std::string letters;
+      for (const int state : strip.*view | std::views::take(strip_length)) letters += letter_of(state);
+      page.line(fmt::format("  {:<20} {}", shorten(base_name(strip.name), 20), letters));
+    }
+  }
+  if (behaviour.spectrum.empty()) return;
+  constexpr std::string_view heights = " .:-=+*#";
+  std::string bars;
+  for (const diagnosis::Band& band : behaviour.spectrum)
+    bars += heights[static_cast<std::size_t>(band.power * (heights.size() - 0.5))];
+  page.heading(fmt::format("By frequency, from {:.3g} to {:.3g} Hz on a logarithmic scale:",
+                           behaviour.spectrum.front().hertz, behaviour.spectrum.back().hertz));
+  page.line(fmt::format("  {:<20}|{}|", "power", bars));
+}
+
+}  // namespace
+
+void write_opening(Page& page, const Behaviour& behaviour) {
+  const std::size_t runs = behaviour.inputs.size();
+  page.paragraph(
+      "",
+      fmt::format("{}: {} {} in {} sequence{}. {}", runs == 1 ? behaviour.inputs.front() : fmt::format("{} runs", runs),
+                  behaviour.chain.states.size(), behaviour.kind, behaviour.sequences,
+                  behaviour.sequences == 1 ? "" : "s",
+                  behaviour.period_s ? fmt::format("It repeats every {}.", format_seconds(*behaviour.period_s))
+                                     : "It has no period."),
+      Ink::strong);
+  if (!behaviour.transforms.empty())
+    page.paragraph("After: ", fmt::format("{}", fmt::join(behaviour.transforms, " ")), Ink::faint);
+}
+
 void write_fit(Page& page, const Behaviour& behaviour) {
   const Chain& chain = behaviour.chain;
   page.blank();
@@ -85,42 +122,9 @@ void write_fit(Page& page, const Behaviour& behaviour) {
   }
 }
 
-void write_views(Page& page, const Behaviour& behaviour) {
-  for (const auto view : {&diagnosis::Strip::by_time, &diagnosis::Strip::by_event}) {
-    page.heading(view == &diagnosis::Strip::by_time
-                     ? fmt::format("By time, over {}:", format_seconds(behaviour.to_s - behaviour.from_s))
-                     : "By event, from the first:");
-    for (const diagnosis::Strip& strip : behaviour.strips | std::views::take(most_strips)) {
-      std::string letters;
-      for (const int state : strip.*view | std::views::take(strip_length)) letters += letter_of(state);
-      page.line(fmt::format("  {:<20} {}", shorten(base_name(strip.name), 20), letters));
-    }
-  }
-  if (behaviour.spectrum.empty()) return;
-  constexpr std::string_view heights = " .:-=+*#";
-  std::string bars;
-  for (const diagnosis::Band& band : behaviour.spectrum)
-    bars += heights[static_cast<std::size_t>(band.power * (heights.size() - 0.5))];
-  page.heading(fmt::format("By frequency, from {:.3g} to {:.3g} Hz on a logarithmic scale:",
-                           behaviour.spectrum.front().hertz, behaviour.spectrum.back().hertz));
-  page.line(fmt::format("  {:<20}|{}|", "power", bars));
-}
-
-}  // namespace
-
 std::string text_report(const Behaviour& behaviour, Style style) {
   Page page(style);
-  const std::size_t runs = behaviour.inputs.size();
-  page.paragraph(
-      "",
-      fmt::format("{}: {} {} in {} sequence{}. {}", runs == 1 ? behaviour.inputs.front() : fmt::format("{} runs", runs),
-                  behaviour.chain.states.size(), behaviour.kind, behaviour.sequences,
-                  behaviour.sequences == 1 ? "" : "s",
-                  behaviour.period_s ? fmt::format("It repeats every {}.", format_seconds(*behaviour.period_s))
-                                     : "It has no period."),
-      Ink::strong);
-  if (!behaviour.transforms.empty())
-    page.paragraph("After: ", fmt::format("{}", fmt::join(behaviour.transforms, " ")), Ink::faint);
+  write_opening(page, behaviour);
   write_states(page, behaviour.chain);
   write_fit(page, behaviour);
   write_views(page, behaviour);

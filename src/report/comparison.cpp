@@ -14,7 +14,31 @@ using diagnosis::Comparison;
 
 std::string signed_seconds(double seconds) { return (seconds < 0 ? "-" : "") + format_seconds(std::abs(seconds)); }
 
-void write_verdict(Page& page, const Comparison& result) {
+void write_findings(Page& page, const Comparison& result) {
+  page.blank();
+  const auto write = [&](std::string_view lead, const diagnosis::Finding& finding, const std::string& gains) {
+    page.paragraph(lead, fmt::format("{} in {}, {}", finding.kind, label(finding.cause), gains));
+  };
+  for (const std::size_t i : result.gone)
+    write("Gone: ", result.before.findings[i], format_seconds(result.before.findings[i].gain_s));
+  for (const auto& [before, after] : result.left)
+    write("Left: ", result.after.findings[after],
+          fmt::format("from {} to {}", format_seconds(result.before.findings[before].gain_s),
+                      format_seconds(result.after.findings[after].gain_s)));
+  for (const std::size_t i : result.added)
+    write("New:  ", result.after.findings[i], format_seconds(result.after.findings[i].gain_s));
+  if (!result.after.findings.empty()) {
+    page.heading("The next bottleneck:");
+    return write_finding(page, result.after, 0, true);
+  }
+  page.blank();
+  page.paragraph("", fmt::format("No bottleneck is left. {}",
+                                 result.after.outlook.empty() ? result.after.verdict : result.after.outlook));
+}
+
+}  // namespace
+
+void write_opening(Page& page, const Comparison& result) {
   const std::string verdict = result.verdict == "same"           ? "It is the same: the change makes no difference."
                               : result.verdict == "inconclusive" ? "It is inconclusive."
                                                                  : fmt::format("It is {}.", result.verdict);
@@ -40,35 +64,7 @@ void write_verdict(Page& page, const Comparison& result) {
                                    format_seconds(*result.predicted_s)));
 }
 
-void write_findings(Page& page, const Comparison& result) {
-  page.blank();
-  const auto write = [&](std::string_view lead, const diagnosis::Finding& finding, const std::string& gains) {
-    page.paragraph(lead, fmt::format("{} in {}, {}", finding.kind, label(finding.cause), gains));
-  };
-  for (const std::size_t i : result.gone)
-    write("Gone: ", result.before.findings[i], format_seconds(result.before.findings[i].gain_s));
-  for (const auto& [before, after] : result.left)
-    write("Left: ", result.after.findings[after],
-          fmt::format("from {} to {}", format_seconds(result.before.findings[before].gain_s),
-                      format_seconds(result.after.findings[after].gain_s)));
-  for (const std::size_t i : result.added)
-    write("New:  ", result.after.findings[i], format_seconds(result.after.findings[i].gain_s));
-  if (!result.after.findings.empty()) {
-    page.heading("The next bottleneck:");
-    return write_finding(page, result.after, 0, true);
-  }
-  page.blank();
-  page.paragraph("", fmt::format("No bottleneck is left. {}",
-                                 result.after.outlook.empty() ? result.after.verdict : result.after.outlook));
-}
-
-}  // namespace
-
-std::string text_report(const Comparison& result, Style style) {
-  Page page(style);
-  write_verdict(page, result);
-  if (result.exit_status == 0) write_findings(page, result);
-  page.blank();
+void write_caveats(Page& page, const Comparison& result) {
   for (const std::string& warning : result.warnings) page.paragraph("", warning, Ink::warning);
   if (result.pairs > 0)
     page.line("The timed runs were not measured in any other way, so they have no overhead.", Ink::faint);
@@ -76,6 +72,14 @@ std::string text_report(const Comparison& result, Style style) {
     page.paragraph("",
                    fmt::format("--fail-slower {}: {}", result.gate->passed ? "passed" : "failed", result.gate->reason),
                    Ink::strong);
+}
+
+std::string text_report(const Comparison& result, Style style) {
+  Page page(style);
+  write_opening(page, result);
+  if (result.exit_status == 0) write_findings(page, result);
+  page.blank();
+  write_caveats(page, result);
   if (!result.after.run.id.empty())
     page.line(fmt::format("See the evidence:  culprit explain {}", result.after.run.id));
   return page.text();

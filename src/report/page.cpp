@@ -19,7 +19,7 @@ constexpr double least_share_shown = 0.04;
 std::vector<diagnosis::Share> join_nameless(const std::vector<diagnosis::Share>& shares) {
   std::vector<diagnosis::Share> joined;
   for (diagnosis::Share share : shares) {
-    if (!share.site.within.empty()) share.site = {.function = share.site.within, .module = share.site.module};
+    if (!share.site.within.empty()) share.site = {.function = share.site.within, .module = share.site.within_module};
     const auto same =
         std::ranges::find(joined, share.site.function, [](const auto& other) { return other.site.function; });
     if (same == joined.end()) {
@@ -48,6 +48,11 @@ Style style_for(int descriptor) {
 }
 
 void Page::line(std::string_view text, Ink ink) {
+  paragraphs_.push_back({printable(trim(text)), ink});
+  put(text, ink);
+}
+
+void Page::put(std::string_view text, Ink ink) {
   constexpr std::array codes{"", "1", "2", "32", "33"};
   const std::string clean = printable(text);
   const bool is_coloured = style_.colour && ink != Ink::plain;
@@ -56,6 +61,7 @@ void Page::line(std::string_view text, Ink ink) {
 
 void Page::paragraph(std::string_view lead, std::string_view text, Ink ink) {
   if (text.empty()) return;
+  paragraphs_.push_back({printable(trim(fmt::format("{}{}", lead, text))), ink});
   std::string current(lead);
   for (const std::string_view word : split(text, ' ')) {
     const bool is_first = current.size() == lead.size();
@@ -63,14 +69,14 @@ void Page::paragraph(std::string_view lead, std::string_view text, Ink ink) {
     const bool is_unit = word.size() <= 4 && starts_with_any(word, {"s", "ms", "us", "ns"}) && !is_first &&
                          std::isdigit(current.back()) != 0;
     if (!is_first && !is_unit && current.size() + word.size() + 5 > style_.width) {
-      line(current, ink);
+      put(current, ink);
       current.assign(lead.size(), ' ');
     } else if (!is_first) {
       current += ' ';
     }
     current += word;
   }
-  line(current, ink);
+  put(current, ink);
 }
 
 void Page::blank() {

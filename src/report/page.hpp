@@ -21,6 +21,11 @@ enum class Ink : std::uint8_t { plain, strong, faint, gain, warning };
 /// Text for a terminal, built line by line.
 class Page {
  public:
+  struct Paragraph {
+    std::string text;
+    Ink ink;
+  };
+
   explicit Page(Style style) : style_(style) {}
 
   /// Wrapped at spaces. `lead` starts the first line, and the rest are indented to match.
@@ -39,10 +44,15 @@ class Page {
   void quote(std::size_t indent, const diagnosis::Site& site);
 
   [[nodiscard]] const std::string& text() const { return text_; }
+  /// The same with no layout, for a page that has its own.
+  [[nodiscard]] const std::vector<Paragraph>& paragraphs() const { return paragraphs_; }
 
  private:
+  void put(std::string_view text, Ink ink);
+
   Style style_;
   std::string text_;
+  std::vector<Paragraph> paragraphs_;
 };
 
 /// "solve  solver.c:42"

@@ -39,13 +39,26 @@ void write_law(Page& page, const Scaling& scaling, const Law& law, bool is_first
 
 }  // namespace
 
-std::string text_report(const Scaling& scaling, Style style) {
-  Page page(style);
+void write_opening(Page& page, const Scaling& scaling) {
   page.paragraph(
       "",
       fmt::format("How {} scales with {}{}:", shorten(scaling.subject, 60), fmt::join(scaling.parameters, " and "),
                   scaling.runs > 0 ? fmt::format(", from {} runs", scaling.runs) : ""),
       Ink::strong);
+}
+
+void write_takeovers(Page& page, const Scaling& scaling) {
+  for (const diagnosis::Takeover& one : scaling.takeovers | std::views::take(most_takeovers)) {
+    page.paragraph("  ", one.from.empty()
+                             ? fmt::format("At {}={:.4g}, {}.", one.parameter, one.at, one.to)
+                             : fmt::format("From about {}={:.4g}, {} takes over from {}{}.", one.parameter, one.at,
+                                           one.to, one.from, one.is_measured ? "" : ", beyond what was measured"));
+  }
+}
+
+std::string text_report(const Scaling& scaling, Style style) {
+  Page page(style);
+  write_opening(page, scaling);
   std::size_t shown = 0;
   std::string group;
   for (const Law& law : scaling.laws) {
@@ -55,12 +68,7 @@ std::string text_report(const Scaling& scaling, Style style) {
   }
   if (shown > most_laws) page.line(fmt::format("  And {} more, in --json.", shown - most_laws));
   if (!scaling.takeovers.empty()) page.heading("Which is the largest:");
-  for (const diagnosis::Takeover& one : scaling.takeovers | std::views::take(most_takeovers)) {
-    page.paragraph("  ", one.from.empty()
-                             ? fmt::format("At {}={:.4g}, {}.", one.parameter, one.at, one.to)
-                             : fmt::format("From about {}={:.4g}, {} takes over from {}{}.", one.parameter, one.at,
-                                           one.to, one.from, one.is_measured ? "" : ", beyond what was measured"));
-  }
+  write_takeovers(page, scaling);
   if (!scaling.warnings.empty()) page.blank();
   for (const std::string& warning : scaling.warnings) page.paragraph("", warning, Ink::warning);
   return page.text();

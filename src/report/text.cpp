@@ -16,6 +16,7 @@ constexpr std::size_t findings_in_full = 2;
 constexpr std::size_t findings_listed = 5;
 constexpr std::size_t regions_listed = 10;
 constexpr std::size_t longest_command = 60;
+constexpr std::string_view indent = "   ";
 
 void write_verdict(Page& page, const Diagnosis& diagnosis) {
   const diagnosis::Run& run = diagnosis.run;
@@ -113,9 +114,28 @@ void write_profile(Page& page, const Diagnosis& diagnosis, std::size_t most) {
   }
 }
 
-void write_finding(Page& page, const Diagnosis& diagnosis, std::size_t index, bool in_full) {
+void write_opening(Page& page, const Diagnosis& diagnosis) {
+  write_verdict(page, diagnosis);
+  write_pattern_name(page, diagnosis);
+  write_claims(page, diagnosis);
+}
+
+void write_caveats(Page& page, const Diagnosis& diagnosis) {
+  if (const auto reused = std::ranges::count(diagnosis.search.experiments, true, &diagnosis::Experiment::is_reused);
+      reused > 0)
+    page.line(
+        fmt::format("Reused {} of {} runs from the store; --fresh runs them again.", reused, diagnosis.search.runs));
+  for (const std::string& warning : diagnosis.warnings) page.paragraph("", warning, Ink::warning);
+  write_overhead(page, diagnosis);
+  if (diagnosis.gate) {
+    page.paragraph(
+        "", fmt::format("--fail-above {}: {}", diagnosis.gate->passed ? "passed" : "failed", diagnosis.gate->reason),
+        Ink::strong);
+  }
+}
+
+void write_gain(Page& page, const Diagnosis& diagnosis, std::size_t index) {
   const diagnosis::Finding& finding = diagnosis.findings[index];
-  const std::string_view indent = "   ";
   std::vector<int> numbers = finding.together_with;
   for (int& number : numbers) ++number;
   const std::string others = fmt::format("fixing {}", fmt::join(numbers, " and "));
@@ -124,11 +144,6 @@ void write_finding(Page& page, const Diagnosis& diagnosis, std::size_t index, bo
       is_hidden ? fmt::format(" They hide each other: alone it saves {}.", format_seconds(finding.gain_alone_s))
       : finding.joint_gain_s ? fmt::format(" With {}, it is {}.", others, format_seconds(*finding.joint_gain_s))
                              : "";
-  page.blank();
-  page.paragraph(fmt::format("{}. ", index + 1),
-                 finding.phase.empty() ? finding.summary
-                                       : fmt::format("{} This is in the phase '{}'.", finding.summary, finding.phase),
-                 Ink::strong);
   page.paragraph(indent,
                  fmt::format("{}{} would save about {} ({}; likely {} to {}).{}", finding.remedy,
                              is_hidden ? fmt::format(", together with {},", others) : "",
@@ -141,6 +156,16 @@ void write_finding(Page& page, const Diagnosis& diagnosis, std::size_t index, bo
   if (finding.verified)
     page.paragraph(indent, describe(*finding.verified),
                    finding.verified->verdict == "confirmed" ? Ink::plain : Ink::warning);
+}
+
+void write_finding(Page& page, const Diagnosis& diagnosis, std::size_t index, bool in_full) {
+  const diagnosis::Finding& finding = diagnosis.findings[index];
+  page.blank();
+  page.paragraph(fmt::format("{}. ", index + 1),
+                 finding.phase.empty() ? finding.summary
+                                       : fmt::format("{} This is in the phase '{}'.", finding.summary, finding.phase),
+                 Ink::strong);
+  write_gain(page, diagnosis, index);
   if (in_full) {
     page.blank();
     if (!finding.in_pattern.empty()) page.paragraph(indent, finding.in_pattern);
@@ -166,9 +191,7 @@ void write_finding(Page& page, const Diagnosis& diagnosis, std::size_t index, bo
 
 std::string text_report(const Diagnosis& diagnosis, Style style) {
   Page page(style);
-  write_verdict(page, diagnosis);
-  write_pattern_name(page, diagnosis);
-  write_claims(page, diagnosis);
+  write_opening(page, diagnosis);
   const std::size_t listed = std::min(diagnosis.findings.size(), findings_listed);
   for (std::size_t index = 0; index < listed; ++index) write_finding(page, diagnosis, index, index < findings_in_full);
   if (diagnosis.findings.size() > listed) {
@@ -181,17 +204,7 @@ std::string text_report(const Diagnosis& diagnosis, Style style) {
   for (const diagnosis::Table& table : diagnosis.tables) write_table(page, table);
 
   page.blank();
-  if (const auto reused = std::ranges::count(diagnosis.search.experiments, true, &diagnosis::Experiment::is_reused);
-      reused > 0)
-    page.line(
-        fmt::format("Reused {} of {} runs from the store; --fresh runs them again.", reused, diagnosis.search.runs));
-  for (const std::string& warning : diagnosis.warnings) page.paragraph("", warning, Ink::warning);
-  write_overhead(page, diagnosis);
-  if (diagnosis.gate) {
-    page.paragraph(
-        "", fmt::format("--fail-above {}: {}", diagnosis.gate->passed ? "passed" : "failed", diagnosis.gate->reason),
-        Ink::strong);
-  }
+  write_caveats(page, diagnosis);
   const std::string run = diagnosis.run.id.empty() ? shell_join(diagnosis.run.paths) : diagnosis.run.id;
   page.line(fmt::format("See the evidence:  culprit explain {}{}", run, diagnosis.findings.empty() ? "" : " 1"));
   if (!diagnosis.findings.empty() && !diagnosis.run.command.empty() &&

@@ -12,8 +12,15 @@ std::string text_report(const diagnosis::Diagnosis& diagnosis, Style style);
 /// The evidence for one finding, numbered from 1, or for the whole run.
 std::string evidence_report(const diagnosis::Diagnosis& diagnosis, std::optional<std::size_t> finding, Style style);
 
-/// A finding in full, as both reports begin it.
+// The parts that other reports share.
+
+/// The verdict, the pattern and the user's hypotheses.
+void write_opening(Page& page, const diagnosis::Diagnosis& diagnosis);
+/// What could not be seen, what measuring cost, and the gate.
+void write_caveats(Page& page, const diagnosis::Diagnosis& diagnosis);
 void write_profile(Page& page, const diagnosis::Diagnosis& diagnosis, std::size_t most);
+/// What the fix would save, and whether that was verified.
+void write_gain(Page& page, const diagnosis::Diagnosis& diagnosis, std::size_t index);
 void write_finding(Page& page, const diagnosis::Diagnosis& diagnosis, std::size_t index, bool in_full);
 
 }  // namespace culprit::report

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "analysis/picture/picture.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "solver/engine/search.hpp"
@@ -181,6 +182,9 @@ Solved solve(const Request& request) {
   work.keep([&](store::Store& store) { store_result(work, store); });
   work.save_search();
   const Experiment& main = work.main();
+  if (main.analysis.sketch)
+    work.diagnosis.picture = std::make_shared<const diagnosis::Picture>(
+        analysis::compose_picture(main.recording.trace, main.analysis, work.diagnosis.findings));
   if (request.export_to)
     request.export_to({main.recording.trace, main.analysis.wait_lists, main.analysis.totals, work.diagnosis});
   return {std::move(work.diagnosis), std::move(work.experiments[main_experiment]), std::move(work.variables)};

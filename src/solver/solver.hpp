@@ -33,6 +33,7 @@ struct Wishes {
   std::optional<double> max_overhead;
   std::string progress;  ///< A function, each call of which is a unit of work.
   bool lists_waits = false;
+  double page_share = 0;  ///< Above 0, the diagnosis has a picture that suits this share of a visual report.
   std::vector<std::string> variables;  ///< To be sampled.
   std::vector<std::string> patterns;   ///< In place of recognising them, outermost first. "none" ends the list.
 };

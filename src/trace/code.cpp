@@ -54,7 +54,7 @@ diagnosis::Site Code::describe(StackId stack) const {
     const bool is_repeat = !described.stack.empty() && described.stack.back() == outer.name;
     if ((!outer.is_runtime || inside.is_runtime) && !is_repeat) described.stack.push_back(outer.name);
     if (!inside.is_named && described.within.empty() && outer.is_named && !outer.is_runtime)
-      described.within = outer.name;
+      std::tie(described.within, described.within_module) = std::tie(outer.name, outer.module);
   }
   if (!inside.is_named && stack != site(stack)) {
     while (caller(stack) != site(stack)) stack = caller(stack);

@@ -57,6 +57,8 @@ Candidate candidate_from(const Scene& scene, const char* shape, const Group& gro
   candidate.from = intervals.empty() ? 0 : intervals.front().first;
   candidate.to = intervals.empty() ? scene.trace.duration : intervals.back().second;
   if (!group.latecomers.empty()) candidate.phase = phase_of(scene.trace, heaviest(group.latecomers), intervals);
+  candidate.late_path = resolve(group.late);
+  candidate.early_path = resolve(group.early);
   candidate.lost = scene.for_run(group.cost);
   candidate.measures = {{"waited", to_seconds(scene.for_run(total(group.waiters)))},
                         {"count", static_cast<double>(group.count)},

@@ -87,7 +87,8 @@ LocationId last_location(const Trace& trace, const Teams& teams) {
 
 }  // namespace
 
-std::vector<Tally> trace_critical_path(Partition& partition, const Teams& teams, const std::vector<Ns>& slabs) {
+std::vector<Tally> trace_critical_path(Partition& partition, const Teams& teams, const std::vector<Ns>& slabs,
+                                       std::vector<diagnosis::Leg>* legs) {
   std::vector<Tally> tallies(partition.lanes.size());
   if (partition.trace.locations.size() == 0) return tallies;
   const LocationId last = last_location(partition.trace, teams);
@@ -108,6 +109,7 @@ std::vector<Tally> trace_critical_path(Partition& partition, const Teams& teams,
     mail.deliver_into(crossings);
     if (partition.exchange.rank() == 0) walker.walk(crossings, slabs[slab], stretches);
     stretches.deliver([&](const Stretch& stretch, std::size_t /*sender*/) {
+      if (legs != nullptr) legs->push_back({static_cast<int>(stretch.location.index), stretch.from, stretch.to});
       tally_interval(partition.lane(stretch.location), stretch.from, stretch.to, ledger,
                      tallies[partition.index_of(stretch.location)]);
     });

@@ -16,9 +16,15 @@ constexpr std::size_t most_strips = 16;
 constexpr Ns strip_length = 72;
 constexpr std::size_t events_shown = 256;
 constexpr std::size_t bands_shown = 72;
+constexpr std::size_t most_tracked = 600'000;
+constexpr std::size_t most_tracks = 2048;
+
+std::string name_of(const Ensemble& ensemble, const Sequence& sequence) {
+  return ensemble.runs.size() > 1 ? ensemble.runs[sequence.run] + ": " + sequence.name : sequence.name;
+}
 
 diagnosis::Strip strip_of(const Ensemble& ensemble, const Sequence& sequence, const std::vector<int>& places) {
-  diagnosis::Strip strip{ensemble.runs.size() > 1 ? ensemble.runs[sequence.run] + ": " + sequence.name : sequence.name};
+  diagnosis::Strip strip{name_of(ensemble, sequence)};
   for (const Visit& visit : sequence.visits | std::views::take(events_shown))
     strip.by_event.push_back(places[visit.state]);
   const auto [from, to] = ensemble.span();
@@ -36,9 +42,26 @@ diagnosis::Strip strip_of(const Ensemble& ensemble, const Sequence& sequence, co
   return strip;
 }
 
+/// If not all fit, whole sequences are taken at even steps. If not even one does, its start is.
+void add_tracks(const Ensemble& ensemble, const std::vector<int>& places, diagnosis::Behaviour& behaviour) {
+  const std::size_t stride =
+      std::max((ensemble.visit_count() - 1) / most_tracked, (ensemble.sequences.size() - 1) / most_tracks) + 1;
+  behaviour.has_all_tracks = stride == 1;
+  for (std::size_t i = 0, left = most_tracked; i < ensemble.sequences.size() && left > 0; i += stride) {
+    const Sequence& sequence = ensemble.sequences[i];
+    diagnosis::Track& track = behaviour.tracks.emplace_back(diagnosis::Track{name_of(ensemble, sequence)});
+    for (const Visit& visit : sequence.visits | std::views::take(left)) {
+      track.times_ns.push_back(visit.begin);
+      track.states.push_back(places[visit.state]);
+    }
+    track.times_ns.push_back(sequence.end_of(track.states.size() - 1));
+    left -= track.states.size();
+  }
+}
+
 }  // namespace
 
-diagnosis::Behaviour describe(const Ensemble& ensemble) {
+diagnosis::Behaviour describe(const Ensemble& ensemble, bool keeps_tracks) {
   diagnosis::Behaviour behaviour{.inputs = ensemble.runs, .sequences = ensemble.sequences.size()};
   behaviour.from_s = to_seconds(ensemble.span().first);
   behaviour.to_s = to_seconds(ensemble.span().second);
@@ -62,6 +85,7 @@ diagnosis::Behaviour describe(const Ensemble& ensemble) {
   for (const std::string& name : ensemble.states()) places.push_back(value_at(numbers, name));
   for (const Sequence& sequence : ensemble.sequences | std::views::take(most_strips))
     behaviour.strips.push_back(strip_of(ensemble, sequence, places));
+  if (keeps_tracks) add_tracks(ensemble, places, behaviour);
   return behaviour;
 }
 

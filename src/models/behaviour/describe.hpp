@@ -6,6 +6,6 @@
 namespace culprit::models {
 
 /// Every model and view of the sequences, of which there must be one at least.
-diagnosis::Behaviour describe(const Ensemble& ensemble);
+diagnosis::Behaviour describe(const Ensemble& ensemble, bool keeps_tracks = false);
 
 }  // namespace culprit::models

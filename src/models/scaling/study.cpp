@@ -23,6 +23,9 @@ constexpr double wide_interval = 0.5;
 /// One must be this much larger than another to take over from it.
 constexpr double clear_lead = 1.05;
 constexpr int takeover_steps = 200;
+constexpr int curve_steps = 32;
+constexpr std::size_t most_curves = 5;
+constexpr std::size_t most_drawn = 60;
 
 std::set<double> values_of(const Measurements& measurements, std::size_t parameter) {
   std::set<double> values;
@@ -73,6 +76,34 @@ Law describe(const Measurements& measurements, const Series& series, const Choic
   return law;
 }
 
+/// In equal ratios, where there are ratios.
+double part_way(double from, double to, double part) {
+  return from > 0 ? from * std::pow(to / from, part) : from + (to - from) * part;
+}
+
+/// Along each parameter, through the predictions and the largest of the measured settings of the others.
+void draw_curves(const Choice& choice, Law& law) {
+  const bool is_never_negative = std::ranges::all_of(law.measured, [](const auto& one) { return one.low >= 0; });
+  std::vector<diagnosis::Prediction> all(law.predictions);
+  all.insert(all.end(), law.measured.rbegin(), law.measured.rend());
+  for (std::size_t parameter = 0; parameter < all.front().at.size(); ++parameter) {
+    const auto [first, last] = std::ranges::minmax(all, {}, [&](const auto& one) { return one.at[parameter]; });
+    std::set<Point> settings;
+    for (const diagnosis::Prediction& through : all) {
+      Point at = through.at;
+      at[parameter] = 0;
+      if (first.at[parameter] == last.at[parameter] || settings.size() == most_curves || !settings.insert(at).second)
+        continue;
+      diagnosis::Curve& curve = law.curves.emplace_back(diagnosis::Curve{parameter});
+      Law unheeded;
+      for (int step = 0; step <= curve_steps; ++step) {
+        at[parameter] = part_way(first.at[parameter], last.at[parameter], 1.0 * step / curve_steps);
+        curve.points.push_back(predict(choice, at, is_never_negative, unheeded));
+      }
+    }
+  }
+}
+
 void find_takeovers(const Measurements& measurements, const std::vector<Choice>& choices, std::size_t parameter,
                     double reach, Scaling& scaling) {
   const std::set<double> values = values_of(measurements, parameter);
@@ -84,8 +115,7 @@ void find_takeovers(const Measurements& measurements, const std::vector<Choice>&
     Point at = largest_point(measurements);
     std::optional<std::size_t> leader;
     for (int step = 0; step <= takeover_steps && values.size() > 1 && group != "wall"; ++step) {
-      const double part = 1.0 * step / takeover_steps;
-      at[parameter] = from > 0 ? from * std::pow(reach / from, part) : from + (reach - from) * part;
+      at[parameter] = part_way(from, reach, 1.0 * step / takeover_steps);
       if (is_whole) at[parameter] = std::round(at[parameter]);
       std::map<std::size_t, double> sizes;
       for (const std::size_t i : members) sizes[i] = choices[i].fits.front().at(at);
@@ -110,13 +140,15 @@ Point largest_point(const Measurements& measurements) {
   return point;
 }
 
-Scaling study_scaling(const Measurements& measurements, const std::vector<Point>& points, bool takes_median) {
+Scaling study_scaling(const Measurements& measurements, const std::vector<Point>& points, bool takes_median,
+                      bool draws_curves) {
   Scaling scaling{.parameters = measurements.parameters};
   std::vector<Choice> choices(measurements.series.size());
   scaling.laws.resize(choices.size());
   for_each_on_cores(choices.size(), [&](std::size_t i) {
     choices[i] = choose_law(measurements.series[i], takes_median);
     scaling.laws[i] = describe(measurements, measurements.series[i], choices[i], points);
+    if (draws_curves && i < most_drawn) draw_curves(choices[i], scaling.laws[i]);
   });
   for (std::size_t i = 0; i < measurements.parameters.size(); ++i) {
     const std::string& name = measurements.parameters[i];

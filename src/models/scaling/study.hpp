@@ -5,7 +5,8 @@
 namespace culprit::models {
 
 /// Fits every series, predicts it at the points, and finds where one overtakes another.
-diagnosis::Scaling study_scaling(const Measurements& measurements, const std::vector<Point>& points, bool takes_median);
+diagnosis::Scaling study_scaling(const Measurements& measurements, const std::vector<Point>& points, bool takes_median,
+                                 bool draws_curves = false);
 
 /// The largest measured value of each parameter.
 Point largest_point(const Measurements& measurements);

@@ -52,9 +52,11 @@ bool analyse_waits(Workspace& work, const std::string& subject) {
   const std::size_t partitions =
       request.partitions > 0 ? request.partitions : std::clamp<std::size_t>(useful, 1, usable_cores());
   const analysis::Settings settings = settings_from(work.engine);
-  experiment.analysis = request.job != nullptr ? analysis::analyse(trace, settings, *request.job)
-                                               : analysis::analyse(trace, settings, partitions,
-                                                                   work.lists_waits || request.export_to != nullptr);
+  experiment.analysis =
+      request.job != nullptr
+          ? analysis::analyse(trace, settings, *request.job, request.wishes.page_share)
+          : analysis::analyse(trace, settings, partitions, work.lists_waits || request.export_to != nullptr,
+                              request.wishes.page_share);
   experiment.is_analysed = true;
   if (request.job != nullptr && request.job->rank() != 0) throw Dismissed();
   if (work.lists_waits) describe_metrics(work, subject, experiment);

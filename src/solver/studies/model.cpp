@@ -116,6 +116,7 @@ void add_run(Request request, const Modelling& modelling, Ensemble& ensemble, di
   const std::string id = solved.diagnosis.run.id.empty() ? request.run_id : solved.diagnosis.run.id;
   const std::string run = id.empty() ? request.recording.string() : "run " + id;
   if (!request.command.empty()) exit_status = solved.diagnosis.run.exit_status.value_or(0);
+  if (!request.command.empty() && !id.empty()) notes.operands.push_back(id);
   if (!modelling.variable.empty()) {
     notes.kind = "values of " + modelling.variable;
     return add_values(solved, modelling.variable, run, ensemble);
@@ -169,7 +170,8 @@ diagnosis::Behaviour model_behaviour(const std::vector<Request>& inputs, const M
   if (ensemble.sequences.empty())
     throw Error(
         fmt::format("{} takes no time, so there is nothing to model. Give a longer one.", ensemble.runs.front()));
-  diagnosis::Behaviour behaviour = models::describe(ensemble);
+  diagnosis::Behaviour behaviour = models::describe(ensemble, modelling.keeps_tracks);
+  std::tie(behaviour.is_joint, behaviour.operands) = std::tie(modelling.is_joint, notes.operands);
   std::tie(behaviour.kind, behaviour.transforms, behaviour.warnings) =
       std::tie(notes.kind, notes.transforms, notes.warnings);
   return behaviour;

@@ -17,6 +17,7 @@ struct Modelling {
   std::vector<std::string> locations;  ///< By name or number. Empty for all that work.
   bool is_joint = false;
   std::vector<std::pair<std::string, std::string>> transforms;  ///< Each option and its value, in order.
+  bool keeps_tracks = false;
 };
 
 /// Each request is a table of states, a trace or a command. `exit_status` gets that of a command that fails.
@@ -26,10 +27,11 @@ struct Sweep {
   std::vector<std::pair<std::string, std::vector<std::string>>> parameters;
   int repeats = 3;
   std::vector<std::string> predictions;  ///< As "NAME=V,NAME=V".
+  bool draws_curves = false;
 };
 
 diagnosis::Scaling run_sweep(const Request& request, const Sweep& sweep, const Announce& announce);
-diagnosis::Scaling study_file(const Path& path, const std::vector<std::string>& predictions);
+diagnosis::Scaling study_file(const Path& path, const Sweep& sweep);
 
 struct Budget {
   int runs = 0;  ///< 0 for the usual.

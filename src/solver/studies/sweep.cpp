@@ -215,20 +215,24 @@ diagnosis::Scaling run_sweep(const Request& request, const Sweep& sweep, const A
     }
   }
   const std::span<const Outcome> recorded(outcomes.data(), settings.size() * recorded_repeats(sweep));
-  diagnosis::Scaling scaling = models::study_scaling(collect(sweep, outcomes, recorded), points, true);
+  diagnosis::Scaling scaling =
+      models::study_scaling(collect(sweep, outcomes, recorded), points, true, sweep.draws_curves);
   std::tie(scaling.subject, scaling.runs) = std::pair(shell_join(request.command), outcomes.size());
   std::erase_if(scaling.takeovers, [](const diagnosis::Takeover& one) { return one.group == "occupancy"; });
   for (diagnosis::Law& law : scaling.laws) {
-    for (diagnosis::Prediction& one : law.predictions) {
+    const auto bound = [&](diagnosis::Prediction& one) {
       for (double* value : {&one.value, &one.low, &one.high})
         *value = std::clamp(*value, 0.0, law.group == "occupancy" ? 1 : HUGE_VAL);
-    }
+    };
+    std::ranges::for_each(law.predictions, bound);
+    for (diagnosis::Curve& curve : law.curves) std::ranges::for_each(curve.points, bound);
   }
   warn_of_cores(recorded, points, scaling);
   return scaling;
 }
 
-diagnosis::Scaling study_file(const Path& path, const std::vector<std::string>& predictions) {
+diagnosis::Scaling study_file(const Path& path, const Sweep& sweep) {
+  const std::vector<std::string>& predictions = sweep.predictions;
   std::vector<std::string> named;
   for (const std::string& text : predictions) {
     for (const std::string_view part : split(text, ',')) {
@@ -236,8 +240,8 @@ diagnosis::Scaling study_file(const Path& path, const std::vector<std::string>& 
     }
   }
   const models::Measurements all = models::read_measurements(path, named);
-  diagnosis::Scaling scaling =
-      models::study_scaling(all, points_of(predictions, all.parameters, models::largest_point(all)), false);
+  diagnosis::Scaling scaling = models::study_scaling(
+      all, points_of(predictions, all.parameters, models::largest_point(all)), false, sweep.draws_curves);
   scaling.subject = path;
   return scaling;
 }

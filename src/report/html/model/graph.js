@@ -1,0 +1,102 @@
+// The state graph. States stand in a ring, in an order that follows the likeliest transitions.
+"use strict";
+/* exported stateGraph, toneOfState, letterOfState */
+
+const statesDrawn = 20;
+const colouredStates = 7;
+const leastProbability = 0.02;
+
+/** @param {number} index Among the chain's states. */
+function toneOfState(index) {
+  return index < colouredStates ? `series-${index}` : "series-other";
+}
+
+/** As in the text report. @param {number} index */
+function letterOfState(index) {
+  return index < 26 ? String.fromCharCode(65 + index) : "·";
+}
+
+/** @param {Chain} chain @param {string[]} names */
+function ringOrder(chain, names) {
+  const left = new Set(names);
+  const order = [];
+  for (let state = names[0]; left.delete(state);) {
+    order.push(state);
+    state = chain.transitions.find((move) => move.from === state && left.has(move.to))?.to ?? [...left][0];
+  }
+  return order;
+}
+
+/** @typedef {{x: number, y: number, radius: number, angle: number}} Disc */
+
+/** The curve of an arrow, and a point beside its middle. @param {Disc} from @param {Disc} to */
+function arrowBetween(from, to) {
+  const rim = (/** @type {Disc} */ disc, /** @type {number} */ angle, /** @type {number} */ gap) => [
+    disc.x + (disc.radius + gap) * Math.cos(angle),
+    disc.y + (disc.radius + gap) * Math.sin(angle),
+  ];
+  if (from === to) {
+    const at = (/** @type {number} */ turn, /** @type {number} */ gap) => rim(from, from.angle + Math.PI + turn, gap);
+    return { d: `M${at(-0.5, 0)}C${at(-0.5, 56)} ${at(0.5, 56)} ${at(0.5, 8)}`, middle: at(0, 46) };
+  }
+  const bend = [(from.x + to.x) / 2 + (to.y - from.y) * 0.16, (from.y + to.y) / 2 - (to.x - from.x) * 0.16];
+  const towards = (/** @type {Disc} */ disc) => Math.atan2(bend[1] - disc.y, bend[0] - disc.x);
+  const [start, end] = [rim(from, towards(from), 0), rim(to, towards(to), 8)];
+  return { d: `M${start}Q${bend} ${end}`, middle: [0, 1].map((i) => (start[i] + 2 * bend[i] + end[i]) / 4) };
+}
+
+/** @param {Chain} chain @param {number} width @param {(name: string) => void} toggle Selects a state, or lets it go. */
+function stateGraph(chain, width, toggle) {
+  const states = chain.states.slice(0, statesDrawn);
+  const order = ringOrder(
+    chain,
+    states.map((state) => state.name),
+  );
+  const height = states.length < 3 ? 220 : Math.min(290 + states.length * 16, 520);
+  const reach = states.length === 1 ? [0, 0] : [Math.max(width / 2 - 180, 70), height / 2 - 56];
+  const largest = states.length > 10 ? 12 : 22;
+  const discs = new Map(
+    states.map(({ name, occupancy }) => {
+      const angle = Math.PI + (2 * Math.PI * order.indexOf(name)) / order.length;
+      const [x, y] = [width / 2 + reach[0] * Math.cos(angle), height / 2 + reach[1] * Math.sin(angle)];
+      return [name, { x, y, angle, radius: 13 + largest * Math.sqrt(occupancy) }];
+    }),
+  );
+  const moves = chain.transitions.filter(
+    (move) => discs.has(move.from) && discs.has(move.to) && move.probability >= leastProbability,
+  );
+  const discOf = (/** @type {string} */ name) => /** @type {Disc} */ (discs.get(name));
+  const arrows = moves.map(({ from, to, probability, count: times }) => {
+    const { d, middle } = arrowBetween(discOf(from), discOf(to));
+    const tip = tipped(() => `From ${from} to ${to}: ${percent(probability)}, ${count(times, "time")}`);
+    const isLabelled = moves.length <= 24 || probability >= 0.3;
+    return [
+      svg("path", { class: "edge pointed", d, style: `stroke-width:${1 + 3 * probability}`, ...tip }),
+      isLabelled && svg("text", { class: "edge-label", x: middle[0], y: middle[1] + 4 }, percent(probability)),
+    ];
+  });
+  const nodes = states.map(({ name, occupancy, visits, mean_holding_s: holding }, index) => {
+    const { x, y, radius, angle } = discOf(name);
+    const [cos, sin] = [Math.cos(angle), Math.sin(angle)];
+    const facts = `${name}: ${percent(occupancy)} of the time, ${count(visits, "visit")} of ${seconds(holding)}`;
+    const press = (/** @type {KeyboardEvent} */ event) => {
+      if (event.key !== "Enter" && event.key !== " ") return;
+      event.preventDefault();
+      toggle(name);
+    };
+    const anchor = Math.abs(cos) < 0.2 ? "middle" : cos < 0 ? "end" : "start";
+    const outside = { x: x + (radius + 8) * cos, y: y + (radius + 14) * sin + 4, "text-anchor": anchor };
+    const ink = d3.lab(colour(toneOfState(index))).l > 56 ? "#111" : "#fff";
+    const control = { role: "checkbox", "aria-checked": "false", "aria-label": facts, "data-state": name };
+    return svg(
+      "g",
+      { class: "state", ...control, click: () => toggle(name), keydown: press, ...tipped(() => facts) },
+      svg("circle", { cx: x, cy: y, r: radius, style: `fill:var(--${toneOfState(index)})` }),
+      svg("text", { x, y: y + 4, "text-anchor": "middle", style: `fill:${ink}` }, letterOfState(index)),
+      svg("text", outside, shorten(name, 19)),
+    );
+  });
+  const graph = svg("svg", { class: "chart states", width, height }, arrowHead(), d3.transpose(arrows), nodes);
+  moveWithArrows(graph, ".state");
+  return graph;
+}

@@ -1,0 +1,147 @@
+// One finding, from its chain of causes to its moment on the timeline.
+"use strict";
+/* exported drawFinding, gainBar */
+
+const linesAround = 6;
+
+/** The gain as a part of the run, with its interval. @param {Run} run @param {Finding} finding */
+function gainBar(run, finding) {
+  const at = (/** @type {number} */ time) => Math.min((time / run.result.run.wall_s) * 100, 100);
+  const made = bar(at(finding.gain_s) / 100, "gain");
+  const [low, high] = [at(finding.gain_low_s), at(finding.gain_high_s)];
+  add(made, html("i", { style: `left:${low}%;width:${high - low}%` }));
+  return made;
+}
+
+/** @param {HTMLElement} main @param {Run} run @param {number} index */
+function addChain(main, run, index) {
+  const finding = run.result.findings[index];
+  const { chain, waited_s: waited } = run.picture.plots[index];
+  const { cause, symptom } = finding;
+  const step = (/** @type {string} */ role, /** @type {string} */ head, /** @type {Child[]} */ ...lines) =>
+    html(
+      "li",
+      { class: role },
+      html("b", {}, head),
+      lines.map((line) => line && html("div", {}, line)),
+    );
+  const who = nameLocations(run, chain.length ? [chain[0].latecomer] : cause.locations);
+  const steps = chain.map(({ waiter, latecomer, begin, until, label }) =>
+    step(
+      "symptom",
+      `${capital(nameLocations(run, [waiter]))} waits ${nanoseconds(until - begin)}`,
+      `for ${nameLocations(run, [latecomer])} (${words(label.kind)})`,
+      label.call && ["in ", html("code", {}, label.call)],
+      label.site.function && placeLink(run, label.site),
+    ),
+  );
+  if (!chain.length && symptom.function && !isSamePlace(symptom, cause)) {
+    const waiters = nameLocations(run, run.picture.plots[index].waiters);
+    steps.push(step("symptom", waiters ? `Felt on ${waiters}` : "Felt in", placeLink(run, symptom)));
+  }
+  const root = step(
+    "cause",
+    who ? `The cause, on ${who}` : "The cause",
+    cause.function && placeLink(run, cause),
+    cause.stack.length > 1 && html("span", { class: "faint" }, `called from ${shorten(cause.stack[1], 60)}`),
+    cause.object && ["with ", html("code", {}, cause.object)],
+  );
+  const spreads = waited > 0 && finding.lost_s > waited * 1.05;
+  section(
+    main,
+    "The chain of causes",
+    html("ol", { class: "chain" }, root, steps),
+    note(
+      chain.length > 0 && "This is one typical occurrence. ",
+      `In all it loses ${seconds(finding.lost_s)}, summed over locations`,
+      spreads ? `: ${seconds(waited)} in waits that it ends itself, and the rest down the chain.` : ".",
+    ),
+  );
+}
+
+/** @param {HTMLElement} main @param {Run} run @param {number} index */
+function addPaths(main, run, index) {
+  const { cause, breakdown } = run.result.findings[index];
+  const { paths, waiters, chain } = run.picture.plots[index];
+  const isLock = chain[0]?.label.kind === "lock";
+  if (paths.length && !isLock && waiters.length) {
+    const most = Math.max(paths[0].late_s, paths[0].early_s);
+    const rows = paths
+      .filter((path) => Math.max(path.late_s, path.early_s) > most / 200)
+      .map((path) => ({
+        name: placeLink(run, path.site),
+        values: /** @type {[number, number]} */ ([path.late_s, path.early_s]),
+      }));
+    section(
+      main,
+      "The two paths",
+      butterfly([`Late: ${nameLocations(run, cause.locations)}`, `Waiting: ${nameLocations(run, waiters)}`], rows),
+      note("What each side did since the two last synchronised, summed over the waits. The bright part is the excess."),
+    );
+  } else if (breakdown.length) {
+    const whole = d3.sum(breakdown, (share) => share.seconds);
+    const row = (/** @type {Share} */ share) => [
+      percent(share.seconds / whole),
+      bar(share.seconds / whole, "blame"),
+      placeLink(run, share),
+    ];
+    const title = run.findings[index].lead_in.replace(/:$/, "") || "Where its time goes";
+    section(main, title, table([">Share", "", "Function"], breakdown.map(row)));
+  }
+}
+
+/** @param {HTMLElement} main @param {Run} run @param {Site} site */
+function addExcerpt(main, run, site) {
+  const link = sourceHref(run, site);
+  const listing = run.picture.listings.find((one) => one.file === site.file);
+  if (!link || !listing) return;
+  const near = listing.lines.filter((line) => Math.abs(line.number - (site.line ?? 0)) <= linesAround);
+  const more = html("p", {}, html("a", { href: link }, `Open ${baseName(listing.file)} at line ${site.line}`));
+  section(main, "The source", listingTable(run, listing, near, site.line ?? 0), more);
+}
+
+/** @param {HTMLElement} main @param {Run} run @param {number} index */
+function addMoment(main, run, index) {
+  if (!run.picture.timeline.rows.length) return;
+  const plot = run.picture.plots[index];
+  const part = section(main, "That moment");
+  const shot = { ...wholeRun(run), ...spanAround(plot.from, plot.to, 0.3), rows: rowsOfPlot(run, index), plot };
+  new Timeline(part, run, { ...shot, showsDependencies: true }, { tallest: 320 });
+  const link = runHref(run, "timeline", { finding: index + 1 });
+  add(part, html("p", {}, html("a", { href: link }, "Open it in the whole timeline")));
+}
+
+/** @param {HTMLElement} main @param {Run} run @param {URLSearchParams} query */
+function drawFinding(main, run, query) {
+  const { findings, effects } = run.result;
+  const index = findings[Number(query.get("n")) - 1] ? Number(query.get("n")) - 1 : 0;
+  const finding = findings[index];
+  const { gain, rule, evidence } = run.findings[index];
+  const numbers = findings.map(
+    (one, i) => /** @type {[string, string]} */ ([`${i + 1}`, `${i + 1}. ${words(one.kind)}`]),
+  );
+  const effect = effects.find((one) => one.object && finding.cause.object?.includes(one.object));
+  const effectView = effectViews.find((view) => effect && view.kinds.includes(effect.kind));
+  add(
+    main,
+    html("div", { class: "tools" }, choices("n", numbers, `${index + 1}`)),
+    html("h1", {}, `${index + 1}. ${finding.summary}`),
+    sentences(gain),
+    finding.phase && html("p", {}, `This is in the phase '${finding.phase}'.`),
+    html("p", {}, finding.in_pattern && `${finding.in_pattern} `, finding.explanation),
+    html("p", { class: "fix" }, html("b", {}, "Fix: "), finding.advice),
+    html(
+      "p",
+      { class: "related" },
+      finding.explained_by.length > 0 && html("a", { href: runHref(run, "pattern") }, "See the inference tree"),
+      effectView &&
+        html("a", { href: runHref(run, effectView.name) }, `See the graph of ${effectView.title.toLowerCase()}`),
+    ),
+  );
+  addChain(main, run, index);
+  addPaths(main, run, index);
+  addExcerpt(main, run, finding.cause);
+  addMoment(main, run, index);
+  const summary = html("summary", {}, `What the rule ${rule} saw, to make this a finding of ${words(finding.kind)}`);
+  add(main, html("details", {}, summary, table(["Measure", ">Value"], evidence)));
+}

@@ -1,0 +1,128 @@
+// The first screen of a diagnosis, and the list of its views.
+"use strict";
+/* exported viewsOfRun, findingList */
+
+const sharesListed = 8;
+
+/** @param {Run} run */
+function findingList(run) {
+  const item = (/** @type {Finding} */ finding, /** @type {number} */ index) =>
+    html(
+      "li",
+      {},
+      html("span", { class: "rank" }, `${index + 1}`),
+      html(
+        "div",
+        {},
+        html("a", { class: "summary", href: runHref(run, "finding", { n: index + 1 }) }, finding.summary),
+        html("div", {}, html("span", { class: "mark" }, words(finding.kind)), placeLink(run, finding.cause)),
+        index < 2 && note(`Fix: ${finding.advice}`),
+      ),
+      html(
+        "div",
+        { class: "saving" },
+        html("b", {}, `Saves ${seconds(finding.gain_s)} (${percent(finding.gain_s / run.result.run.wall_s)})`),
+        gainBar(run, finding),
+        html("span", { class: "faint" }, `likely ${seconds(finding.gain_low_s)} to ${seconds(finding.gain_high_s)}`),
+      ),
+    );
+  return html("ol", { class: "findings" }, run.result.findings.map(item));
+}
+
+/** @param {Run} run @param {Share[]} shares @param {string} tone */
+function shareTable(run, shares, tone) {
+  const whole = d3.sum(shares, (share) => share.seconds);
+  const rows = shares
+    .filter((share, index) => index < sharesListed && share.seconds > whole / 200)
+    .map((share) => [seconds(share.seconds), bar(share.seconds / whole, tone), placeLink(run, share)]);
+  return table([">Time", "Share", "Function"], rows);
+}
+
+/** @param {HTMLElement} main @param {Run} run */
+function drawOverview(main, run) {
+  const { findings, critical_path: path, efficiency, regions, run: facts } = run.result;
+  const [verdict, ...more] = run.opening;
+  const figures = [
+    facts.ranks > 0 && count(facts.ranks, "rank"),
+    facts.ranks !== facts.location_names.length && count(facts.location_names.length, "thread"),
+    facts.format === "culprit" && count(facts.cores, "core"),
+    count(facts.events, "event"),
+    facts.messages > 0 && count(facts.messages, "message"),
+    efficiency.parallel !== null &&
+      html("a", { href: runHref(run, "efficiency") }, `${percent(efficiency.parallel)} parallel efficiency`),
+  ];
+  add(
+    main,
+    html("h1", {}, verdict.text),
+    html(
+      "p",
+      { class: "figures" },
+      figures.map((figure) => figure && html("span", {}, figure)),
+    ),
+    sentences(more),
+    findings.length ? findingList(run) : run.outlook && html("p", { class: "fix" }, run.outlook),
+  );
+  if (run.picture.timeline.rows.length)
+    new Timeline(section(main, "The whole run"), run, wholeRun(run), { tallest: 220 });
+  const columns = main.appendChild(html("div", { class: "columns" }));
+  if (path.length) section(columns, "What holds it up: the critical path", shareTable(run, path, "work"));
+  const blame = run.result.blame.filter((share) => share.function !== "(idle)");
+  if (blame.length) section(columns, "What others wait for", shareTable(run, blame, "blame"));
+  const own = regions.map(({ name, exclusive_s: time }) => ({ function: name, file: null, line: null, seconds: time }));
+  if (!path.length && own.length) section(columns, "Where the time goes", shareTable(run, own, "work"));
+  section(main, "How far to trust it", sentences(run.caveats));
+}
+
+/** @param {HTMLElement} main @param {Run} run */
+function drawProfile(main, run) {
+  const { regions, waits } = run.result;
+  add(main, html("h1", {}, "Profile"), note("Times are summed over locations. Only the largest are listed."));
+  const waitRows = waits
+    .slice(0, 2 * sharesListed)
+    .map(({ kind, site, seconds: time }) => [
+      seconds(time),
+      bar(time / waits[0].seconds, "wait"),
+      words(kind),
+      site.function ? placeLink(run, site) : "before a thread's start or after its end",
+    ]);
+  if (waits.length) section(main, "Waits", table([">Time", "", "Kind", "Where"], waitRows));
+  const regionRows = regions.map(({ name, calls, exclusive_s: own, inclusive_outermost_s: all }) => [
+    seconds(own),
+    bar(own / regions[0].exclusive_s, "work"),
+    seconds(all),
+    calls !== null && count(calls),
+    placeLink(run, { function: name, file: null, line: null }),
+  ]);
+  if (regions.length) section(main, "Functions", table([">Own time", "", ">In all", ">Calls", "Function"], regionRows));
+}
+
+/** Those that have something to show. @param {Run} run @returns {View[]} */
+function viewsOfRun(run) {
+  const { result, picture } = run;
+  /** @typedef {[string, string, boolean, (main: HTMLElement, run: Run, query: URLSearchParams) => void]} Entry */
+  /** @type {Entry[]} */
+  const all = [
+    ["overview", "Overview", true, drawOverview],
+    ["finding", "Findings", result.findings.length > 0, drawFinding],
+    ["timeline", "Timeline", picture.timeline.rows.length > 0, drawTimeline],
+    ["source", "Source", picture.listings.length > 0, drawSource],
+    ["flame", "Flame graph", picture.calls.some((call) => call.site.function && call.costs[0] > 0), drawFlame],
+    ["profile", "Profile", result.regions.length + result.waits.length > 0, drawProfile],
+    ["efficiency", "Efficiency", result.efficiency.parallel !== null, drawEfficiency],
+    ["matrix", "Communication", picture.matrix.cells.some((cell) => cell[2] + cell[4] > 0), drawMatrix],
+    ...effectViews.map((view) => {
+      const hasAny = result.effects.some((effect) => view.kinds.includes(effect.kind));
+      return /** @type {Entry} */ ([view.name, view.title, hasAny, (main) => drawEffects(main, run, view)]);
+    }),
+    ["pattern", "Inference", patternsOf(run).length > 0, drawPattern],
+    ["search", "Search", result.search.steps.length + result.search.hypotheses.length > 0, drawSearch],
+  ];
+  return all
+    .filter(([, , isShown]) => isShown)
+    .map(([name, title, , draw]) => ({
+      name,
+      title,
+      query: { side: run.side },
+      draw: (main, query) => draw(main, run, query),
+    }));
+}

@@ -1,0 +1,95 @@
+// A run's timeline, unpacked, and questions about it.
+"use strict";
+/* exported activities, waitActivity, timelineOf, labelText, longestAt, rowsOfPlot, spanAround */
+
+/** As diagnosis::Activity. Each has a colour's name and a title. @type {[string, string][]} */
+const activities = [
+  ["ground", "Not there"],
+  ["work", "Work"],
+  ["wait", "Waiting for another"],
+  ["idle", "Idle"],
+  ["overhead", "Transfer or synchronising"],
+  ["blocking", "I/O or sleep"],
+  ["no-core", "Waiting for a core"],
+];
+const workActivity = 1;
+const waitActivity = 2;
+const colouredFunctions = 7;
+
+/** @param {Picture["timeline"]} timeline @param {{location: number, packed: string}} packed @returns {Row} */
+function unpackRow({ periods, labels, parts }, { location, packed }) {
+  const numbers = unpack(packed);
+  /** @type {number[][]} */
+  const [starts, ends, keys, weights, peers] = [[], [], [], [], []];
+  let at = 0;
+  for (const [from, to, isExact] of periods) {
+    for (let now = from, length; (length = numbers[at++]) > 0; now += length) {
+      const label = numbers[at++];
+      starts.push(isExact ? now : from);
+      ends.push(isExact ? now + length : to);
+      keys.push(label);
+      weights.push(isExact ? 1 : length / parts);
+      peers.push(!isExact ? -2 : labels[label].kind ? numbers[at++] - 1 : -1);
+    }
+  }
+  return { location, starts, ends, keys, weights, peers };
+}
+
+/** @param {Run} run @returns {Unpacked} */
+function timelineOf(run) {
+  if (run.unpacked) return run.unpacked;
+  const { timeline } = run.picture;
+  const rows = timeline.rows.map((row) => unpackRow(timeline, row));
+  const numbers = unpack(timeline.legs);
+  const legs = [];
+  for (let at = 0, from = 0; at < numbers.length; at += 3) {
+    from += numbers[at + 1];
+    legs.push({ location: numbers[at], from, to: from + numbers[at + 2] });
+  }
+  // Labels come largest first.
+  const working = timeline.labels.filter((label) => label.activity === workActivity && label.site.function);
+  return (run.unpacked = {
+    rows,
+    rowOf: new Map(rows.map((row, index) => [row.location, index])),
+    legs,
+    duration: timeline.periods[timeline.periods.length - 1][1],
+    functions: [...new Set(working.map((label) => label.site.function ?? ""))].slice(0, colouredFunctions),
+  });
+}
+
+/** A few words for a bar. @param {Label} label */
+function labelText(label) {
+  if (label.activity === workActivity) return label.site.function ?? "";
+  return label.call || label.site.function || words(label.kind) || activities[label.activity][1];
+}
+
+/** The longest stretch at a place. One that is shown exactly comes before any sum. @param {Run} run @param {Place} place */
+function longestAt(run, place) {
+  const matches = run.picture.timeline.labels.map((label) => isSamePlace(label.site, place));
+  if (!matches.includes(true)) return undefined;
+  let best;
+  let most = 0;
+  for (const [row, { starts, ends, keys, weights, peers }] of timelineOf(run).rows.entries()) {
+    for (let index = 0; index < keys.length; index++) {
+      const size = peers[index] === -2 ? weights[index] / 2 : ends[index] - starts[index];
+      if (matches[keys[index]] && size > most) [best, most] = [{ row, index }, size];
+    }
+  }
+  return best;
+}
+
+/** The rows of a finding's chain, or else of its locations. @param {Run} run @param {number} finding */
+function rowsOfPlot(run, finding) {
+  const { chain, waiters } = run.picture.plots[finding];
+  const involved = chain.length
+    ? [chain[0].latecomer, ...chain.map((link) => link.waiter)]
+    : [...run.result.findings[finding].cause.locations.slice(0, 6), ...waiters.slice(0, 6)];
+  const { rowOf, rows } = timelineOf(run);
+  const found = [...new Set(involved)].flatMap((location) => rowOf.get(location) ?? []);
+  return found.length ? found : d3.range(Math.min(rows.length, 12));
+}
+
+/** With a margin on each side. @param {number} from @param {number} to @param {number} margin A share of its length. */
+function spanAround(from, to, margin) {
+  return { from: from - (to - from) * margin, to: to + (to - from) * margin };
+}

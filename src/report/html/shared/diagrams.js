@@ -1,0 +1,110 @@
+// Trees and two-sided graphs: cards that the browser lays text out in, over curves.
+"use strict";
+/* exported treeDiagram, pairDiagram, arrowHead */
+
+/**
+ * @typedef {object} Card
+ * @property {string} title
+ * @property {Child} [detail]
+ * @property {string} [state] A class: "taken", "refused" or "passed".
+ * @property {string} [link]
+ * @property {Child} [tip]
+ */
+
+const cardHeight = 46;
+const cardPitch = 56;
+
+/** @param {Card} card @param {number} x @param {number} y @param {number} width */
+function placeCard(card, x, y, width) {
+  return html(
+    card.link ? "a" : "div",
+    {
+      class: `card ${card.state ?? ""}`,
+      href: card.link,
+      style: `left:${x}px;top:${y}px;width:${width}px;height:${cardHeight}px`,
+      ...tipped(() => [html("b", {}, card.title), card.tip && html("div", {}, card.tip)]),
+    },
+    html("b", {}, card.title),
+    html("span", {}, card.detail),
+  );
+}
+
+/** @param {number} x1 @param {number} y1 @param {number} x2 @param {number} y2 */
+function curveBetween(x1, y1, x2, y2) {
+  return d3.linkHorizontal()({ source: [x1, y1 + cardHeight / 2], target: [x2, y2 + cardHeight / 2] }) ?? "";
+}
+
+/** The marker that `marker-end: url(#arrow)` means. */
+function arrowHead() {
+  const size = { markerWidth: 12, markerHeight: 12, markerUnits: "userSpaceOnUse", viewBox: "0 0 10 10" };
+  const marker = { id: "arrow", refX: 4, refY: 5, orient: "auto", ...size };
+  return svg("marker", marker, svg("path", { d: "M0,0L10,5L0,10z", class: "arrow" }));
+}
+
+/** @param {Element} parent @param {number} width @param {number} height @param {Child} curves @param {Child} cards */
+function addDiagram(parent, width, height, curves, cards) {
+  const sheet = html("div", { style: `width:${width}px;height:${height}px` }, svg("svg", { width, height }, curves));
+  add(sheet, cards);
+  moveWithArrows(sheet, ".card");
+  add(parent, html("div", { class: "diagram" }, sheet));
+}
+
+/**
+ * From left to right, with each parent level with its first child.
+ * @param {Element} parent @param {(Card & {parent: number | null})[]} nodes Several may be roots.
+ */
+function treeDiagram(parent, nodes) {
+  const children = (/** @type {number} */ id) => d3.range(nodes.length).filter((i) => (nodes[i].parent ?? -1) === id);
+  const root = d3.hierarchy(-1, children);
+  const step = Math.max(Math.min(parent.clientWidth / root.height, 330), 190);
+  const width = step - 34;
+  /** @type {Map<number, number[]>} */
+  const corners = new Map();
+  let leaves = 0;
+  root.eachBefore((node) => {
+    corners.set(node.data, [(node.depth - 1) * step, leaves * cardPitch]);
+    if (!node.children) leaves++;
+  });
+  const corner = (/** @type {number} */ id) => corners.get(id) ?? [0, 0];
+  const curves = nodes.map((node, id) => {
+    if (node.parent === null) return null;
+    const [[x1, y1], [x2, y2]] = [corner(node.parent), corner(id)];
+    return svg("path", { class: `edge ${node.state ?? ""}`, d: curveBetween(x1 + width, y1, x2, y2) });
+  });
+  const cards = nodes.map((node, id) => placeCard(node, corner(id)[0], corner(id)[1], width));
+  addDiagram(parent, root.height * step - 30, leaves * cardPitch, curves, cards);
+}
+
+/**
+ * Arrows from cards on the left to cards on the right. Cards with the same title and detail are one.
+ * @param {Element} parent @param {[string, string]} heads
+ * @param {{from: Card, to: Card, weight: number, label: string, state?: string}[]} arrows
+ */
+function pairDiagram(parent, heads, arrows) {
+  const whole = Math.min(Math.max(parent.clientWidth, 620), 1000);
+  const width = whole * 0.32;
+  /** @type {Map<string, Card>[]} */
+  const sides = [new Map(), new Map()];
+  const topOf = (/** @type {number} */ side, /** @type {Card} */ card) => {
+    const key = `${card.title}\n${card.detail}`;
+    return 26 + [...sides[side].set(key, card).keys()].indexOf(key) * cardPitch;
+  };
+  const most = d3.max(arrows, (arrow) => arrow.weight) || 1;
+  const curves = arrows.map((arrow) => {
+    const [y1, y2] = [topOf(0, arrow.from), topOf(1, arrow.to)];
+    const d = curveBetween(width, y1, whole - width - 8, y2);
+    const style = `stroke-width:${1.5 + (5 * arrow.weight) / most}`;
+    // Labels sit a third of the way along, where arrows that cross are still apart.
+    const at = { x: width + (whole - 2 * width) * 0.36, y: y1 + (y2 - y1) * 0.24 + cardHeight / 2 - 7 };
+    return [
+      svg("path", { class: `edge pointed ${arrow.state ?? ""}`, d, style, ...tipped(() => arrow.label) }),
+      arrows.length <= 8 && svg("text", { class: "edge-label", ...at }, arrow.label),
+    ];
+  });
+  const titles = heads.map((head, side) => svg("text", { class: "head", x: side * (whole - width), y: 14 }, head));
+  const cards = sides.map((all, side) =>
+    [...all.values()].map((card) => placeCard(card, side * (whole - width), topOf(side, card), width)),
+  );
+  const height = 26 + Math.max(sides[0].size, sides[1].size) * cardPitch;
+  addDiagram(parent, whole, height, [arrowHead(), titles, d3.transpose(curves)], cards);
+}
