@@ -4,6 +4,7 @@
 
 #include "builder.hpp"
 #include "folder.hpp"
+#include "formats/open.hpp"
 #include "formats/recording/reader.hpp"
 #include "record/blocks.hpp"
 #include "solver/solver.hpp"
@@ -83,21 +84,14 @@ TEST(Recording, TasksStayWithTheirRankWhenLocationsAreRenumbered) {
   EXPECT_EQ(trace.tasks.begin()->runner.index, 1U);
 }
 
-TEST(Recording, TrafficIsTheSumOfItsMessages) {
-  const trace::Trace trace = formats::read_recording(job_fixture(), true).trace;
-  using Sums = std::map<std::pair<std::uint32_t, std::uint32_t>, std::pair<std::int64_t, std::uint64_t>>;
-  Sums listed;
-  for (const trace::Message& one : trace.message_list) {
-    auto& [messages, bytes] = listed[{one.sender.index, one.receiver.index}];
-    ++messages;
-    bytes += one.bytes;
+TEST(Recording, TrafficIsGatheredFromAllPartitions) {
+  for (const std::size_t partitions : {1, 2}) {
+    const trace::Trace trace =
+        formats::read_trace(formats::recognise({Path(CULPRIT_FIXTURES) / "paraver" / "ranks.prv"}), partitions).trace;
+    ASSERT_EQ(trace.traffic.size(), 1U);
+    const auto& [sender, receiver, messages, bytes] = trace.traffic.front();
+    EXPECT_EQ(std::tuple(sender.index, receiver.index, messages, bytes), std::tuple(0U, 1U, 1L, 64UL));
   }
-  Sums summed;
-  const trace::Trace plain = formats::read_recording(job_fixture()).trace;
-  for (const trace::Traffic& one : plain.traffic)
-    summed[{one.sender.index, one.receiver.index}] = {one.messages, one.bytes};
-  EXPECT_FALSE(listed.empty());
-  EXPECT_EQ(summed, listed);
 }
 
 TEST(Recording, CutAtAnyByteGivesAPartialResultOrAnError) {
