@@ -83,7 +83,9 @@ class JsonOutput {
     } else {
       print(text, data);
     }
-    if (!page_path_.empty()) write_page(page_.fill(result));
+    if constexpr (requires { page_.fill(result); }) {
+      if (!page_path_.empty()) write_page(page_.fill(result));
+    }
   }
 
  private:
