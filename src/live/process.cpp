@@ -13,7 +13,9 @@ namespace {
 std::string launch_command(pid_t process) {
   std::vector<std::string> words{"culprit"};
   const std::vector<std::string> own = command_of(getpid());
-  for (std::size_t i = 1; i < own.size() && own[i] != "--"; ++i) {
+  // The tarball may start us through its own loader, whose words come first.
+  const std::size_t first = own.size() > 1 && own[1] == "--library-path" ? 4 : 1;
+  for (std::size_t i = first; i < own.size() && own[i] != "--"; ++i) {
     if (own[i] == "--pid") {
       ++i;
     } else if (!own[i].starts_with("--pid=")) {
