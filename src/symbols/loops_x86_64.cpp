@@ -12,7 +12,8 @@
 namespace culprit::symbols {
 namespace {
 
-constexpr std::size_t longest_spin_loop = 24;
+/// In instructions. A compiler may unroll a spin wait eight times.
+constexpr std::size_t longest_spin_loop = 40;
 
 /// A register, or memory by its base register and displacement.
 using Place = std::pair<ZydisRegister, std::optional<std::int64_t>>;
@@ -48,8 +49,17 @@ std::vector<Instruction> follow(const Binary& binary, std::uint64_t address, boo
   return path;
 }
 
+/// Compilers write a memory fence as "lock or $0, (%rsp)".
+bool is_fence(const Instruction& instruction) {
+  const ZydisDecodedOperand& amount = instruction.all_operands[1];
+  return (instruction.decoded.attributes & ZYDIS_ATTRIB_HAS_LOCK) != 0 &&
+         (instruction.decoded.mnemonic == ZYDIS_MNEMONIC_OR || instruction.decoded.mnemonic == ZYDIS_MNEMONIC_ADD) &&
+         amount.type == ZYDIS_OPERAND_TYPE_IMMEDIATE && amount.imm.value.u == 0;
+}
+
 /// Records where the instruction's results come from.
 void trace_values(const Instruction& instruction, std::map<Place, std::set<Place>>& origins) {
+  if (is_fence(instruction)) return;
   const bool swaps =
       instruction.decoded.mnemonic == ZYDIS_MNEMONIC_XCHG || instruction.decoded.mnemonic == ZYDIS_MNEMONIC_CMPXCHG;
   std::set<Place> sources;

@@ -17,6 +17,9 @@ class Applications(Case):
         pool = self.compile("two_pools.c", "-DPOOL_ONLY", "-shared", "-fPIC", name="libpool.so")
         self.assertNotIn("nested", warnings(self.diagnose(self.compile("two_pools.c", "-DPROGRAM_ONLY", pool))))
 
+    def test_an_unrolled_spin_wait_with_fences_is_no_work(self):
+        self.assertIn("spin wait in await_event", warnings(self.diagnose(self.compile("fenced_spin.c"))))
+
     def test_nobody_is_told_to_rewrite_a_librarys_loop(self):
         result = self.openmp("save")
         with self.ranking(result):
