@@ -5,8 +5,14 @@
 
 #include <algorithm>
 
+#include "wire/plan.hpp"
+
 namespace culprit::record {
 namespace {
+
+/// An MPI call takes under 2 bytes in a recording, but some 600 and 4 us to analyse. So the usual limit allows 8
+/// million.
+std::uint64_t most_messages(std::uint64_t max_bytes) { return std::max(max_bytes, wire::Plan().max_bytes) / 1280; }
 
 Descriptor create(const Path& path) {
   return Descriptor(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
@@ -73,6 +79,7 @@ void EventWriter::write(wire::Rows rows) {
   for (const auto& [windows, events] : timed) {
     if (!keeps(windows) || detail_until_ns_ != 0) continue;
     const std::string block = encode_block(events, windows);
+    for (const wire::BurstRow& burst : events.bursts) messages_ += burst.order.size();
     make_room(block.size(), window_of(latest_ns));
     if (keeps(windows) && detail_until_ns_ == 0) append(block);
   }
@@ -92,12 +99,15 @@ void EventWriter::append(const std::string& block) {
 void EventWriter::make_room(std::uint64_t more_bytes, std::uint32_t window) {
   // Thinning makes a copy of half the size, and both must fit.
   const std::uint64_t limit = max_bytes_ / 3 * 2;
-  while (bytes_ + more_bytes > limit && stride_ <= window - window_of(begin_ns_) && failure_.empty()) thin();
+  while ((bytes_ + more_bytes > limit || messages_ > most_messages(max_bytes_)) &&
+         stride_ <= window - window_of(begin_ns_) && failure_.empty())
+    thin();
   if (bytes_ + more_bytes > max_bytes_ / 8 * 7) detail_until_ns_ = std::max(latest_ns_, begin_ns_);
 }
 
 void EventWriter::thin() {
   stride_ *= 2;
+  messages_ /= 2;
   const Path events = folder_ / wire::events_file;
   const Path draft = events.string() + ".new";
   Descriptor copy = create(draft);

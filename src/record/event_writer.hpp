@@ -10,7 +10,8 @@
 
 namespace culprit::record {
 
-/// Appends blocks to a recording and keeps it within its size. When it grows too large, every second window of time is
+/// Appends blocks to a recording and keeps it within its size. When it grows too large, or has more MPI calls
+/// than can be analysed in reasonable time and memory, every second window of time is
 /// dropped, past ones too, so the windows that remain are evenly spaced. Totals cover the whole run.
 class EventWriter {
  public:
@@ -41,6 +42,7 @@ class EventWriter {
   Ns begin_ns_;
   std::uint64_t max_bytes_;
   std::uint64_t bytes_ = 0;
+  std::uint64_t messages_ = 0;  ///< MPI calls in the windows that are kept, roughly.
   std::uint32_t stride_ = 1;
   Ns latest_ns_ = 0;
   Ns detail_until_ns_ = 0;
