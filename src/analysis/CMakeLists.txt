@@ -9,7 +9,7 @@ culprit_layer(analysis
           effects/aborts.cpp effects/effect.cpp effects/faults.cpp effects/sharing.cpp effects/waits.cpp
           replay/replay.cpp replay/simulation.cpp replay/steps.cpp replay/windows.cpp
           candidates/calls.cpp candidates/cores.cpp candidates/excess.cpp candidates/locks.cpp
-          candidates/overheads.cpp candidates/scene.cpp
+          candidates/overheads.cpp candidates/scene.cpp candidates/speed_up.cpp
           patterns/crew.cpp patterns/events.cpp patterns/farm.cpp patterns/flow.cpp patterns/graph.cpp
           patterns/layout.cpp patterns/pipeline.cpp patterns/room.cpp patterns/schedule.cpp patterns/supersteps.cpp patterns/tasks.cpp
           patterns/tree.cpp patterns/wavefront.cpp

@@ -109,11 +109,11 @@ Measures measure_run(const Scene& scene, Analysis& analysis) {
   std::map<StackId, Ns> unknown;
   std::int64_t samples = 0;
   for (const LocationId id : trace.locations.ids()) {
-    for (const Step& step : scene.steps()[id]) call_cpu += step.parts.blocking > 0 ? step.call_cpu : 0;
     if (!trace.processes[trace.locations[id].process].sees_calls) blind_cpu += scene.teams.portraits[id].busy;
     if (scene.teams.of(id).is_working) unseen += time_in(scene.profiles[id], {Nature::unseen});
     samples += trace.is_imported ? 0 : std::ssize(trace.timelines[id].samples);
     for (const Step& step : scene.steps()[id]) {
+      call_cpu += step.parts.blocking > 0 ? step.call_cpu : 0;
       if (step.call.rest == Rest::unknown) unknown[step.call.stack] += step.call_blocked;
     }
     lifetimes += trace.locations[id].end - trace.locations[id].begin;

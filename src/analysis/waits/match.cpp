@@ -14,6 +14,10 @@ void depend(Matching& matching, std::size_t waiter, std::size_t releaser) {
 bool is_answerable(const Call& call) { return call.action == Action::await && !call.folded && !call.open_ended; }
 bool is_answer(const Call& call) { return call.action == Action::notify && !call.folded && !call.failed; }
 
+bool has_folds(const Matching& matching) {
+  return std::ranges::any_of(matching.records, [](const SyncRecord& record) { return record.call.folded; });
+}
+
 /// Each member against the last to arrive.
 void close_barrier(Matching& matching, const std::vector<std::size_t>& members) {
   for (const std::size_t member : members) {
@@ -65,8 +69,7 @@ void match_condition(const trace::Code& code, Matching& matching) {
     const Call& call = matching.records[i].call;
     if (is_answerable(call)) arrivals.emplace(std::max(call.begin, call.armed), i);
   }
-  const bool has_folds =
-      std::ranges::any_of(matching.records, [](const SyncRecord& record) { return record.call.folded; });
+  const bool is_folded = has_folds(matching);
   std::set<std::pair<Ns, std::size_t>> waiting;
   auto arrival = arrivals.begin();
   for (std::size_t i = 0; i < matching.records.size(); ++i) {
@@ -85,7 +88,7 @@ void match_condition(const trace::Code& code, Matching& matching) {
       // A waiter that is folded may have taken this notify, so there each waiter is left open to a later one.
       depend(matching, next->second, i);
       woken.push_back(next->second);
-      next = has_folds && !call.wakes_all ? std::next(next) : waiting.erase(next);
+      next = is_folded && !call.wakes_all ? std::next(next) : waiting.erase(next);
     }
     if (call.wakes_all) note_rendezvous(code, matching, i, woken);
   }
@@ -135,14 +138,12 @@ void use_hints(Matching& matching) {
 }
 
 void match_object(const Trace& trace, Matching& matching, std::vector<Piece>& pieces) {
-  const bool has_folds =
-      std::ranges::any_of(matching.records, [](const SyncRecord& record) { return record.call.folded; });
   switch (trace.objects[matching.records.front().call.object].kind) {
     case ObjectKind::lock: return match_lock(matching, trace.is_imported, pieces);
     case ObjectKind::barrier: match_barrier(matching); break;
     case ObjectKind::semaphore:
       // Folded calls hide the count.
-      if (has_folds || trace.window != 0) {
+      if (has_folds(matching) || trace.window != 0) {
         match_condition(trace.code, matching);
       } else {
         match_semaphore(matching);

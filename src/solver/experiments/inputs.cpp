@@ -14,12 +14,6 @@ namespace {
 constexpr const char* standard_input = "/dev/stdin";
 constexpr int input_patience_ms = 100;
 
-std::string host_name() {
-  std::array<char, 256> name{};
-  gethostname(name.data(), name.size() - 1);
-  return name.data();
-}
-
 }  // namespace
 
 bool can_repeat_input(std::int64_t& offset) {
@@ -50,11 +44,12 @@ std::string fingerprint_of(const Experiment& experiment) {
   }
   std::ranges::sort(variables);
   const wire::Plan& plan = experiment.plan;
-  std::string all = fmt::format("{}\n{}\n{}\n{} {}\n{} {} {} {} {} {} {} {} {} {} {}", shell_join(experiment.command),
-                                std::filesystem::current_path().string(), fmt::join(variables, "\n"), host_name(),
-                                record::allowed_cores(0).size(), plan.families, plan.delay_ns, plan.duration_ns,
-                                plan.max_bytes, static_cast<int>(plan.sampler), plan.fast_hz, plan.slow_hz,
-                                plan.burst_calls, plan.calls_per_s, plan.fold_ns, stamp_of(standard_input));
+  std::string all =
+      fmt::format("{}\n{}\n{}\n{} {}\n{} {} {} {} {} {} {} {} {} {} {}", shell_join(experiment.command),
+                  std::filesystem::current_path().string(), fmt::join(variables, "\n"), record::host_name(),
+                  record::allowed_cores(0).size(), plan.families, plan.delay_ns, plan.duration_ns, plan.max_bytes,
+                  static_cast<int>(plan.sampler), plan.fast_hz, plan.slow_hz, plan.burst_calls, plan.calls_per_s,
+                  plan.fold_ns, stamp_of(standard_input));
   for (const auto& [name, value] : experiment.variables) all += fmt::format(" {}={}", name, value);
   if (plan.only_thread != 0) all += fmt::format(" only {}", plan.only_thread);
   for (const wire::CodeRange& site : plan.sites) all += fmt::format(" {}", site.begin);

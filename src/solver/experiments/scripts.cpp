@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "record/child.hpp"
 #include "solver/engine/partner.hpp"
 #include "solver/workspace.hpp"
 
@@ -44,8 +45,7 @@ std::string run_script(const std::string& name, const std::vector<std::string>& 
   waitpid(child, &status, 0);
   if (status != 0) {
     throw Error(fmt::format("the transformation '{}' failed: '{}' ended with status {}. Run that by hand to see why.",
-                            name, shell_join(words),
-                            WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status)));
+                            name, shell_join(words), record::exit_status_of(status)));
   }
   const std::string_view lines = trim(tail);
   return printable(lines.substr(lines.rfind('\n') + 1));

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "analysis/candidates/scene.hpp"
 #include "base/error.hpp"
 #include "base/statistics.hpp"
 #include "base/text.hpp"
@@ -140,10 +141,7 @@ analysis::Candidate candidate_for(Workspace& work, Instance& instance, const Fac
   const auto describe = [&](const analysis::Event& event, std::vector<trace::LocationId>& locations) {
     std::map<trace::StackId, Ns> stacks;
     for (const analysis::Stretch& part : event.parts) stacks[part.stack] += part.stack ? part.end - part.begin : 0;
-    const Ns most = value_at(event.by_location, heaviest(event.by_location));
-    for (const auto& [id, time] : event.by_location) {
-      if (time * 8 >= most) locations.push_back(id);
-    }
+    locations = analysis::notable(event.by_location);
     return heaviest(stacks);
   };
   if (!branch.text("symptom").empty())
