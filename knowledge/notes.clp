@@ -146,9 +146,11 @@
 ; Threads that take turns on one core seldom wait for one another, so a loss can hide there.
 (defrule machine-busy
   (declare (salience -10))
-  (run (wall ?wall&:(>= ?wall ?*shortest-run*)) (cores ?cores) (threads ?threads&:(<= ?threads ?cores))
+  (run (wall ?wall&:(>= ?wall ?*shortest-run*)) (cores ?cores) (threads ?threads) (busy-cores ?busy)
        (no-core-share ?share&:(> ?share (* 2 ?*notable-share*))) (throttled 0.0))
-  (not (candidate (shape "binding")))
+  ; The program's own threads are not the reason: they fit the cores or left half of them unused, and none share a binding.
+  (test (or (<= ?threads ?cores) (< ?busy (/ ?cores 2))))
+  (not (candidate (shape "binding") (how-many ?bound) (seats ?seats&:(> ?bound ?seats))))
   =>
   (assert (note (order 37) (blinds (either (any-factp ((?f finding)) TRUE) 0 1))
     (text "The threads often had to wait for a core, perhaps because the machine was busy. That can hide or mimic a loss; an idle machine is surer."))))

@@ -1,6 +1,9 @@
 """Shapes that real programs have, and that the examples are too tidy for."""
 
-from support import Case, mpirun, needs_two_cores, warnings
+import os
+import subprocess
+
+from support import Case, example, mpirun, needs_two_cores, warnings
 
 
 @needs_two_cores
@@ -35,6 +38,15 @@ class Applications(Case):
         result = self.openmp("two_places")
         when = self.assert_first(result, "load_imbalance", "uneven")["when"]
         self.assertGreater(when["to_s"] - when["from_s"], 0.75 * result["run"]["wall_s"])
+
+    def test_ranks_that_are_bound_to_busy_cores_are_told_so(self):
+        for core in sorted(os.sched_getaffinity(0))[:2] * 2:
+            rival = subprocess.Popen(["taskset", "-c", str(core), "sh", "-c", "while :; do :; done"])
+            self.addCleanup(rival.wait)
+            self.addCleanup(rival.kill)
+        bind = ["sh", "-c", 'shift "$OMPI_COMM_WORLD_RANK"; exec taskset -c "$1" "$0"', example("uneven_reduction")]
+        cores = [str(core) for core in sorted(os.sched_getaffinity(0))[:2]]
+        self.assertIn("machine was busy", warnings(self.diagnose(*mpirun(2), *bind, *cores)))
 
     def test_two_ranks_that_answer_each_other_are_no_pipeline_or_front(self):
         program = self.compile("mpi/patterns.c", compiler="mpicc.openmpi")
