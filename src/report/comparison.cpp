@@ -32,8 +32,11 @@ void write_findings(Page& page, const Comparison& result) {
     return write_finding(page, result.after, 0, true);
   }
   page.blank();
-  page.paragraph("", fmt::format("No bottleneck is left. {}",
-                                 result.after.outlook.empty() ? result.after.verdict : result.after.outlook));
+  const diagnosis::Diagnosis& after = result.after;
+  if (after.conclusive)
+    return page.paragraph("", "No bottleneck is left. " + (after.outlook.empty() ? after.verdict : after.outlook));
+  page.paragraph("", "No bottleneck was found after the change, but not everything could be seen.");
+  for (const std::string& warning : after.warnings) page.paragraph("", warning, Ink::warning);
 }
 
 }  // namespace

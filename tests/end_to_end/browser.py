@@ -119,11 +119,14 @@ class BrowserCase(Case):
         """The share of a canvas that each of the style sheet's colours covers."""
         script = """
             const canvas = document.querySelector(arguments[0]);
-            const pixels = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data;
+            const copy = new OffscreenCanvas(canvas.width, canvas.height).getContext("2d", {willReadFrequently: true});
+            copy.drawImage(canvas, 0, 0);
+            const pixels = copy.getImageData(0, 0, canvas.width, canvas.height).data;
             return Object.fromEntries(arguments[1].map((name) => {
                 const { r, g, b } = d3.rgb(colour(name));
                 let same = 0;
-                for (let i = 0; i < pixels.length; i += 4) same += pixels[i] === r && pixels[i + 1] === g && pixels[i + 2] === b;
+                for (let i = 0; i < pixels.length; i += 4)
+                    same += pixels[i] === r && pixels[i + 1] === g && pixels[i + 2] === b;
                 return [name, (4 * same) / pixels.length];
             }));"""
         return self.browser.execute_script(script, selector, ["work", "wait", "overhead", "series-0", "series-1"])

@@ -78,7 +78,8 @@ class Run(BrowserCase):
 
         self.open("Inference")
         held = [node for node in result["pattern"]["inference"] if node["holds"]]
-        self.assertEqual(len(self.find_all(".card.taken")), len(held) + 1)
+        taken = [node for node in held if node["lost_s"] >= 0.05 * result["pattern"]["lost_s"]]
+        self.assertEqual(len(self.find_all(".card.taken")), len(taken) + 1)
         self.assertEqual(len(self.find_all(".card.refused")), len(result["pattern"]["inference"]) - len(held))
 
         self.open("Flame graph")
@@ -113,7 +114,7 @@ class Run(BrowserCase):
         self.press(Keys.ARROW_DOWN)
         self.assertIn("4.0 ms work in make", self.text(".details"))
         self.press(Keys.ARROW_DOWN)
-        self.assertRegex(self.text(".details"), r"3\.5 ms waiting \(condition\) until .*1 acts")
+        self.assertRegex(self.text(".details"), r"3\.5 ms waiting \(condition\) until the main thread acts")
         self.press(",")
         self.assertIn("500 µs work in start", self.text(".details"))
         self.press("0")
@@ -182,6 +183,12 @@ class Run(BrowserCase):
         )
         self.assertAlmostEqual(waiting / 1e9 / sum(wait["seconds"] for wait in result["waits"]), 1, 2)
         self.assertIn("rank 0", self.open_each_view()["Findings"])
+
+    def test_short_threads_share_rows(self):
+        events = [whole("job", 100 * tid, 100 * tid + 190, tid) for tid in range(1, 200)]
+        self.report("diagnose", self.write("short.json", json.dumps(events)))
+        self.assertEqual(self.browser.execute_script("return timelineOf(page.run).rows.length"), 2)
+        self.assertGreater(self.colours()["work"], 0.3)
 
     def test_markup_in_names_stays_text(self):
         self.report("diagnose", self.write("<b>'\".json", relay(HOSTILE)))

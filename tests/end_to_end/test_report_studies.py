@@ -63,7 +63,7 @@ class Model(BrowserCase):
         return float(next(label for label in labels if "100%" in label).split()[1])
 
     def test_selections_apply_the_transforms_of_the_command_shown(self):
-        self.report("model", self.write("my states.csv", states_file(["load", "solve", "store", "retry"])))
+        self.report("model", self.write("my states.csv", states_file(["load", "solve", "store", "retry"])).name)
         self.assertEqual(list(self.open_each_view()), ["Model", "As text"])
         self.assertEqual(self.text("#command"), "culprit model 'my states.csv'")
         self.assertEqual([len(self.find_all(f".by-{view}")) for view in ("time", "event", "frequency")], [1, 1, 1])

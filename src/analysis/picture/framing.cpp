@@ -1,8 +1,6 @@
 // A run that fits the allowance is shown event by event. A longer one is cut into cells of sums, with exact windows
 // around a typical wait at each of the places where most time is lost.
 
-#include <cmath>
-
 #include "analysis/picture/sketch.hpp"
 #include "base/statistics.hpp"
 
@@ -11,6 +9,8 @@ namespace {
 
 using diagnosis::Period;
 
+/// Of locations that live for an eighth of the run or more, and of the others.
+constexpr std::array<std::size_t, 2> most_rows{2048, 6000};
 constexpr std::size_t most_places = 5;
 constexpr std::size_t least_windows = 4;
 constexpr Ns strokes_in_cell = 4;
@@ -57,19 +57,19 @@ std::vector<Spot> find_spots(Partition& partition) {
   return spots;
 }
 
+/// Short-lived threads cost little, since they share rows in the page. Of too many, an even sample is taken.
 std::set<LocationId> choose_rows(const Trace& trace, const std::vector<Spot>& spots) {
-  std::vector<LocationId> all = trace.locations.ids();
-  std::erase_if(all, [&](LocationId id) { return trace.locations[id].end <= trace.locations[id].begin; });
-  if (all.size() <= Allowance::rows) return {all.begin(), all.end()};
+  std::array<std::vector<LocationId>, 2> by_life;
+  for (const LocationId id : trace.locations.ids()) {
+    const Ns life = trace.locations[id].end - trace.locations[id].begin;
+    if (life > 0) by_life[life * 8 < trace.duration ? 1 : 0].push_back(id);
+  }
   std::set<LocationId> shown;
   for (const Spot& spot : spots) shown.insert({spot.location, spot.peer ? spot.peer : spot.location});
-  // Of many short threads, those that live longest; of equals, an even sample.
-  const std::size_t stride = all.size() / Allowance::rows + 1;
-  std::ranges::stable_sort(all, {}, [&](LocationId id) {
-    const trace::Location& location = trace.locations[id];
-    return std::pair(-std::lround(4 * ratio(location.end - location.begin, trace.duration)), id.index % stride);
-  });
-  for (std::size_t i = 0; shown.size() < Allowance::rows; ++i) shown.insert(all[i]);
+  for (std::size_t kind = 0; kind < 2; ++kind) {
+    const std::size_t count = std::min(by_life[kind].size(), most_rows[kind]);
+    for (std::size_t i = 0; i < count; ++i) shown.insert(by_life[kind][i * by_life[kind].size() / count]);
+  }
   return shown;
 }
 

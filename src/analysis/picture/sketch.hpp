@@ -64,7 +64,6 @@ struct Allowance {
   explicit Allowance(double share) : exact(scaled(400'000, share)), summed(scaled(600'000, share)) {}
   Ns exact;
   Ns summed;
-  static constexpr std::size_t rows = 2048;
 };
 
 /// The locations that get a row, and the periods that the run is cut into. Every partition calls it.

@@ -51,7 +51,14 @@ function addFates(main, page, before, after) {
   ];
   if (rows.length) section(main, "What became of the findings", table(["", "Finding", ">Before", ">After"], rows));
   if (after.result.findings.length) section(main, "What to fix next", findingList(after));
-  else if (after.outlook) add(main, html("p", { class: "fix" }, `No bottleneck is left. ${after.outlook}`));
+  else
+    section(
+      main,
+      "What to fix next",
+      html("p", {}, after.opening[0].text),
+      html("p", {}, after.outlook),
+      sentences(after.caveats),
+    );
 }
 
 /** @param {HTMLElement} main @param {Run[]} runs */

@@ -197,9 +197,14 @@ interface Lane {
   keys: ArrayLike<number>;
   weights?: ArrayLike<number>;
 }
+/** One location, or several that live one after another. */
 interface Row extends Lane {
-  location: number;
+  members: number[];
+  starts: number[];
+  ends: number[];
+  keys: number[];
   weights: number[];
+  locations: number[];
   /** -1 for none, and -2 in a cell of sums. */
   peers: number[];
 }

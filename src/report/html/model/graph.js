@@ -29,8 +29,8 @@ function ringOrder(chain, names) {
 
 /** @typedef {{x: number, y: number, radius: number, angle: number}} Disc */
 
-/** The curve of an arrow, and a point beside its middle. @param {Disc} from @param {Disc} to */
-function arrowBetween(from, to) {
+/** The curve of an arrow, and a point beside its middle. @param {Disc} from @param {Disc} to @param {number[]} centre Of the ring. */
+function arrowBetween(from, to, centre) {
   const rim = (/** @type {Disc} */ disc, /** @type {number} */ angle, /** @type {number} */ gap) => [
     disc.x + (disc.radius + gap) * Math.cos(angle),
     disc.y + (disc.radius + gap) * Math.sin(angle),
@@ -39,7 +39,9 @@ function arrowBetween(from, to) {
     const at = (/** @type {number} */ turn, /** @type {number} */ gap) => rim(from, from.angle + Math.PI + turn, gap);
     return { d: `M${at(-0.5, 0)}C${at(-0.5, 56)} ${at(0.5, 56)} ${at(0.5, 8)}`, middle: at(0, 46) };
   }
-  const bend = [(from.x + to.x) / 2 + (to.y - from.y) * 0.16, (from.y + to.y) / 2 - (to.x - from.x) * 0.16];
+  // It bends to one side, to clear the arrow back, and inward, to clear the states between.
+  const aside = [(from.x + to.x) / 2 + (to.y - from.y) * 0.13, (from.y + to.y) / 2 - (to.x - from.x) * 0.13];
+  const bend = aside.map((value, i) => value + (centre[i] - [from.x + to.x, from.y + to.y][i] / 2) * 0.3);
   const towards = (/** @type {Disc} */ disc) => Math.atan2(bend[1] - disc.y, bend[0] - disc.x);
   const [start, end] = [rim(from, towards(from), 0), rim(to, towards(to), 8)];
   return { d: `M${start}Q${bend} ${end}`, middle: [0, 1].map((i) => (start[i] + 2 * bend[i] + end[i]) / 4) };
@@ -52,7 +54,7 @@ function stateGraph(chain, width, toggle) {
     chain,
     states.map((state) => state.name),
   );
-  const height = states.length < 3 ? 220 : Math.min(290 + states.length * 16, 520);
+  const height = states.length < 3 ? 220 : Math.min(290 + states.length * 20, 560);
   const reach = states.length === 1 ? [0, 0] : [Math.max(width / 2 - 180, 70), height / 2 - 56];
   const largest = states.length > 10 ? 12 : 22;
   const discs = new Map(
@@ -65,13 +67,19 @@ function stateGraph(chain, width, toggle) {
   const moves = chain.transitions.filter(
     (move) => discs.has(move.from) && discs.has(move.to) && move.probability >= leastProbability,
   );
+  const commonest = d3.max(moves, (move) => move.count) ?? 1;
   const discOf = (/** @type {string} */ name) => /** @type {Disc} */ (discs.get(name));
   const arrows = moves.map(({ from, to, probability, count: times }) => {
-    const { d, middle } = arrowBetween(discOf(from), discOf(to));
+    const { d, middle } = arrowBetween(discOf(from), discOf(to), [width / 2, height / 2]);
     const tip = tipped(() => `From ${from} to ${to}: ${percent(probability)}, ${count(times, "time")}`);
-    const isLabelled = moves.length <= 24 || probability >= 0.3;
+    const isLabelled = moves.length <= 10 || (times >= commonest / 50 && (moves.length <= 30 || probability >= 0.3));
     return [
-      svg("path", { class: "edge pointed", d, style: `stroke-width:${1 + 3 * probability}`, ...tip }),
+      svg("path", {
+        class: "edge pointed",
+        d,
+        style: `stroke-width:${0.7 + 4 * Math.sqrt(times / commonest)}`,
+        ...tip,
+      }),
       isLabelled && svg("text", { class: "edge-label", x: middle[0], y: middle[1] + 4 }, percent(probability)),
     ];
   });

@@ -25,6 +25,40 @@ function cardOfSite(run, site, locations, part) {
   return { title: placeText(site) || "Not known", detail, link: sourceHref(run, site), tip };
 }
 
+/** @param {HTMLElement} parent @param {Run} run @param {Effect} effect @param {[string, string]} roles */
+function addLinks(parent, run, effect, roles) {
+  const links = effect.links.filter((link, i) => i < mostArrowsOfEffect && link.seconds >= effect.seconds / 100);
+  if (!links.length) return;
+  /** One card stands for all who are at that place. @param {[Site, number[], string | null][]} ends */
+  const cardsOf = (ends) =>
+    ends.map(([site, , part]) => {
+      const alike = ends.filter((other) => isSamePlace(other[0], site) && other[2] === part);
+      return cardOfSite(run, site, [...new Set(alike.flatMap((other) => other[1]))].sort(d3.ascending), part);
+    });
+  const causes = cardsOf(links.map((link) => [link.cause, link.causers, link.cause_part]));
+  const victims = cardsOf(links.map((link) => [link.victim, link.victims, link.part]));
+  const arrow = (/** @type {number} */ time, /** @type {number} */ i) => ({
+    from: causes[i],
+    to: victims[i],
+    weight: time,
+    label: seconds(time),
+    state: "taken",
+  });
+  pairDiagram(
+    parent,
+    roles,
+    links.map((link, i) => arrow(link.seconds, i)),
+  );
+  const row = (/** @type {Effect["links"][0]} */ link) => [
+    seconds(link.seconds),
+    link.count > 0 && count(link.count),
+    link.reason,
+    placeLink(run, link.cause),
+    placeLink(run, link.victim),
+  ];
+  if (effect.aborts !== null) add(parent, table([">Time", ">Aborts", "Reason", ...roles], links.map(row)));
+}
+
 /** @param {HTMLElement} main @param {Run} run @param {typeof effectViews[0]} view */
 function drawEffects(main, run, view) {
   add(main, html("h1", {}, view.title));
@@ -46,17 +80,7 @@ function drawEffects(main, run, view) {
           html("a", { href: runHref(run, "finding", { n: finding + 1 }) }, `It is finding ${finding + 1}.`),
       ),
     );
-    const links = effect.links.slice(0, mostArrowsOfEffect).map((link) => ({
-      from: cardOfSite(run, link.cause, link.causers, link.cause_part),
-      to: cardOfSite(run, link.victim, link.victims, link.part),
-      weight: link.seconds,
-      label:
-        effect.aborts === null
-          ? seconds(link.seconds)
-          : `${seconds(link.seconds)}, ${count(link.count)} × ${link.reason ?? ""}`,
-      state: "taken",
-    }));
-    if (links.length) pairDiagram(part, view.roles, links);
+    addLinks(part, run, effect, view.roles);
     const uses = effect.uses.slice(0, mostArrowsOfEffect).map((use) => ({
       from: cardOfSite(run, use.site, use.locations, null),
       to: { title: use.part },

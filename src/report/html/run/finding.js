@@ -30,7 +30,7 @@ function addChain(main, run, index) {
     step(
       "symptom",
       `${capital(nameLocations(run, [waiter]))} waits ${nanoseconds(until - begin)}`,
-      `for ${nameLocations(run, [latecomer])} (${words(label.kind)})`,
+      `for ${nameLocations(run, [latecomer])} (${words(label.kind)})${label.folded ? ", in many short waits" : ""}`,
       label.call && ["in ", html("code", {}, label.call)],
       label.site.function && placeLink(run, label.site),
     ),
@@ -44,7 +44,7 @@ function addChain(main, run, index) {
     who ? `The cause, on ${who}` : "The cause",
     cause.function && placeLink(run, cause),
     cause.stack.length > 1 && html("span", { class: "faint" }, `called from ${shorten(cause.stack[1], 60)}`),
-    cause.object && ["with ", html("code", {}, cause.object)],
+    cause.object && (!chain.length || chain[0].label.kind === "lock") && ["with ", html("code", {}, cause.object)],
   );
   const spreads = waited > 0 && finding.lost_s > waited * 1.05;
   section(
@@ -75,8 +75,11 @@ function addPaths(main, run, index) {
     section(
       main,
       "The two paths",
-      butterfly([`Late: ${nameLocations(run, cause.locations)}`, `Waiting: ${nameLocations(run, waiters)}`], rows),
-      note("What each side did since the two last synchronised, summed over the waits. The bright part is the excess."),
+      butterfly(["The latecomer of each wait", "Its waiter"], rows),
+      note(
+        "What each did since the two last synchronised, summed over the waits; the bright part is the excess. ",
+        `It starts with ${nameLocations(run, cause.locations)}, and holds up ${nameLocations(run, waiters)}.`,
+      ),
     );
   } else if (breakdown.length) {
     const whole = d3.sum(breakdown, (share) => share.seconds);

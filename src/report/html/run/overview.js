@@ -5,6 +5,11 @@
 const sharesListed = 8;
 
 /** @param {Run} run */
+function hasEfficiency({ result }) {
+  return result.efficiency.parallel !== null && result.run.location_names.length > 1;
+}
+
+/** @param {Run} run */
 function findingList(run) {
   const item = (/** @type {Finding} */ finding, /** @type {number} */ index) =>
     html(
@@ -48,8 +53,8 @@ function drawOverview(main, run) {
     facts.format === "culprit" && count(facts.cores, "core"),
     count(facts.events, "event"),
     facts.messages > 0 && count(facts.messages, "message"),
-    efficiency.parallel !== null &&
-      html("a", { href: runHref(run, "efficiency") }, `${percent(efficiency.parallel)} parallel efficiency`),
+    hasEfficiency(run) &&
+      html("a", { href: runHref(run, "efficiency") }, `${percent(efficiency.parallel ?? 0)} parallel efficiency`),
   ];
   add(
     main,
@@ -108,7 +113,7 @@ function viewsOfRun(run) {
     ["source", "Source", picture.listings.length > 0, drawSource],
     ["flame", "Flame graph", picture.calls.some((call) => call.site.function && call.costs[0] > 0), drawFlame],
     ["profile", "Profile", result.regions.length + result.waits.length > 0, drawProfile],
-    ["efficiency", "Efficiency", result.efficiency.parallel !== null, drawEfficiency],
+    ["efficiency", "Efficiency", hasEfficiency(run), drawEfficiency],
     ["matrix", "Communication", picture.matrix.cells.some((cell) => cell[2] + cell[4] > 0), drawMatrix],
     ...effectViews.map((view) => {
       const hasAny = result.effects.some((effect) => view.kinds.includes(effect.kind));

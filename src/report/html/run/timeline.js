@@ -191,7 +191,7 @@ class Timeline {
 
   /** @param {{row: number, index: number}} stretch @returns {Child} */
   describe({ row, index }) {
-    const { location, starts, ends, keys, weights, peers } = this.data.rows[row];
+    const { locations, starts, ends, keys, weights, peers } = this.data.rows[row];
     const names = this.run.result.run.location_names;
     const line = (/** @type {number} */ i) => {
       const { activity, kind, call, site, folded } = this.run.picture.timeline.labels[keys[i]];
@@ -210,7 +210,7 @@ class Timeline {
     };
     const together = d3.range(d3.bisectLeft(ends, ends[index]), d3.bisectRight(ends, ends[index]));
     const when = peers[index] === -2 ? `the sum of ${nanoseconds(ends[index] - starts[index])} from` : "at";
-    return [html("b", {}, `${names[location]}, ${when} ${nanoseconds(starts[index])}`), together.map(line)];
+    return [html("b", {}, `${names[locations[index]]}, ${when} ${nanoseconds(starts[index])}`), together.map(line)];
   }
 }
 
@@ -236,7 +236,7 @@ function shotFor(run, query) {
     Object.assign(shot, spanAround(rows[row].starts[index], rows[row].ends[index], 8));
     wanted = [row];
   }
-  if (wanted.length && rows.length > 32) {
+  if (wanted.length && rows.length > fewRows) {
     const near = wanted.flatMap((row) => d3.range(Math.max(row - 2, 0), Math.min(row + 3, rows.length)));
     shot.rows = [...new Set(near)].sort(d3.ascending);
   }
@@ -249,7 +249,7 @@ function shotFor(run, query) {
 /** @param {HTMLElement} main @param {Run} run @param {URLSearchParams} query */
 function drawTimeline(main, run, query) {
   const shot = shotFor(run, query);
-  const { rows, functions, legs } = timelineOf(run);
+  const { rows, rowOf, functions, legs } = timelineOf(run);
   const { location_names: names, coverage } = run.result.run;
   const tools = html("div", { class: "tools" });
   add(main, html("h1", {}, "Timeline"), tools);
@@ -296,7 +296,8 @@ function drawTimeline(main, run, query) {
       "Shift the wheel zooms the rows. Drag, or press left and right, to move. Click, or press up, down, comma and ",
       "full stop, to select; Enter then opens the source.",
     ),
-    rows.length < names.length && note(`It shows ${count(rows.length)} of the ${count(names.length)} locations.`),
+    rows.length < rowOf.size && note("Locations that live one after another share a row."),
+    rowOf.size < names.length && note(`It shows ${count(rowOf.size)} of the ${count(names.length)} locations.`),
     coverage < 1 && note(`${percent(coverage)} of the run was recorded, in windows that are joined up here.`),
   );
 }

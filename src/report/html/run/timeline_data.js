@@ -1,6 +1,6 @@
 // A run's timeline, unpacked, and questions about it.
 "use strict";
-/* exported activities, waitActivity, timelineOf, labelText, longestAt, rowsOfPlot, spanAround */
+/* exported activities, fewRows, waitActivity, timelineOf, labelText, longestAt, rowsOfPlot, spanAround */
 
 /** As diagnosis::Activity. Each has a colour's name and a title. @type {[string, string][]} */
 const activities = [
@@ -14,7 +14,15 @@ const activities = [
 ];
 const workActivity = 1;
 const waitActivity = 2;
+const blockingActivity = 5;
+const noCoreActivity = 6;
 const colouredFunctions = 7;
+const fewRows = 32;
+
+/** Whether it is what the program's own code asked for. @param {Label} label */
+function isBusy(label) {
+  return label.activity === workActivity || label.activity === blockingActivity;
+}
 
 /** @param {Picture["timeline"]} timeline @param {{location: number, packed: string}} packed @returns {Row} */
 function unpackRow({ periods, labels, parts }, { location, packed }) {
@@ -25,6 +33,7 @@ function unpackRow({ periods, labels, parts }, { location, packed }) {
   for (const [from, to, isExact] of periods) {
     for (let now = from, length; (length = numbers[at++]) > 0; now += length) {
       const label = numbers[at++];
+      if (label === 0) continue;
       starts.push(isExact ? now : from);
       ends.push(isExact ? now + length : to);
       keys.push(label);
@@ -32,14 +41,28 @@ function unpackRow({ periods, labels, parts }, { location, packed }) {
       peers.push(!isExact ? -2 : labels[label].kind ? numbers[at++] - 1 : -1);
     }
   }
-  return { location, starts, ends, keys, weights, peers };
+  return { members: [location], starts, ends, keys, weights, peers, locations: keys.map(() => location) };
+}
+
+/** Where there are many, each moves up to the first row whose locations have ended. @param {Row[]} all */
+function shareRows(all) {
+  if (all.length <= fewRows) return all;
+  /** @type {Row[]} */
+  const rows = [];
+  for (const row of all) {
+    const free = rows.find(({ ends }) => (ends[ends.length - 1] ?? 0) <= (row.starts[0] ?? Infinity));
+    if (!free) rows.push(row);
+    for (const part of /** @type {const} */ (["members", "starts", "ends", "keys", "weights", "peers", "locations"]))
+      if (free) for (const value of row[part]) free[part].push(value);
+  }
+  return rows;
 }
 
 /** @param {Run} run @returns {Unpacked} */
 function timelineOf(run) {
   if (run.unpacked) return run.unpacked;
   const { timeline } = run.picture;
-  const rows = timeline.rows.map((row) => unpackRow(timeline, row));
+  const rows = shareRows(timeline.rows.map((row) => unpackRow(timeline, row)));
   const numbers = unpack(timeline.legs);
   const legs = [];
   for (let at = 0, from = 0; at < numbers.length; at += 3) {
@@ -47,10 +70,10 @@ function timelineOf(run) {
     legs.push({ location: numbers[at], from, to: from + numbers[at + 2] });
   }
   // Labels come largest first.
-  const working = timeline.labels.filter((label) => label.activity === workActivity && label.site.function);
+  const working = timeline.labels.filter((label) => isBusy(label) && label.site.function);
   return (run.unpacked = {
     rows,
-    rowOf: new Map(rows.map((row, index) => [row.location, index])),
+    rowOf: new Map(rows.flatMap((row, index) => row.members.map((location) => [location, index]))),
     legs,
     duration: timeline.periods[timeline.periods.length - 1][1],
     functions: [...new Set(working.map((label) => label.site.function ?? ""))].slice(0, colouredFunctions),
@@ -60,6 +83,8 @@ function timelineOf(run) {
 /** A few words for a bar. @param {Label} label */
 function labelText(label) {
   if (label.activity === workActivity) return label.site.function ?? "";
+  if (label.activity === blockingActivity && label.call) return `${label.site.function}: ${label.call}`;
+  if (label.activity === noCoreActivity) return activities[noCoreActivity][1];
   return label.call || label.site.function || words(label.kind) || activities[label.activity][1];
 }
 
@@ -85,7 +110,7 @@ function rowsOfPlot(run, finding) {
     ? [chain[0].latecomer, ...chain.map((link) => link.waiter)]
     : [...run.result.findings[finding].cause.locations.slice(0, 6), ...waiters.slice(0, 6)];
   const { rowOf, rows } = timelineOf(run);
-  const found = [...new Set(involved)].flatMap((location) => rowOf.get(location) ?? []);
+  const found = [...new Set(involved.flatMap((location) => rowOf.get(location) ?? []))];
   return found.length ? found : d3.range(Math.min(rows.length, 12));
 }
 

@@ -5,7 +5,6 @@
 const axisHeight = 24;
 const topMargin = 10;
 const mostArrows = 500;
-const mostCrossings = 300;
 
 /** The tones of a shot, and each label's. @param {Run} run @param {Shot} shot */
 function tonesOf(run, shot) {
@@ -23,7 +22,7 @@ function tonesOf(run, shot) {
     if (shot.place && !isSamePlace(label.site, shot.place)) return entries.length;
     if (!shot.byFunction) return label.activity - 1;
     const own = functions.indexOf(label.site.function ?? "");
-    return label.activity !== workActivity ? functions.length + 1 : own < 0 ? functions.length : own;
+    return !isBusy(label) ? functions.length + 1 : own < 0 ? functions.length : own;
   });
   entries.push(["rule", "Elsewhere"]);
   return { entries, toneOf };
@@ -46,14 +45,16 @@ class Frame {
   constructor(run, shot, width, tallest) {
     this.shot = shot;
     this.rows = shot.rows.map((row) => timelineOf(run).rows[row]);
-    this.names = this.rows.map((row) => shorten(run.result.run.location_names[row.location], 24));
-    const longest = d3.max(run.result.run.location_names, (name) => Math.min(name.length, 24)) ?? 0;
+    const nameOf = (/** @type {Row} */ { members }) =>
+      shorten(run.result.run.location_names[members[0]], 24) + (members.length > 1 ? ` +${members.length - 1}` : "");
+    this.names = this.rows.map(nameOf);
+    const longest = d3.max(timelineOf(run).rows, (row) => nameOf(row).length) ?? 0;
     const x = Math.min(Math.round(longest * 7 + 14), width >> 2);
     const pitch = Math.min(tallest / this.rows.length, 38);
     this.pitch = pitch >= 4 ? Math.floor(pitch) : pitch;
     this.box = { x, y: topMargin, width: width - x, height: Math.max(Math.round(this.pitch * this.rows.length), 1) };
     this.scale = d3.scaleLinear().domain([shot.from, shot.to]).range([x, width]);
-    this.places = new Map(this.rows.map((row, place) => [row.location, place]));
+    this.places = new Map(this.rows.flatMap((row, place) => row.members.map((location) => [location, place])));
   }
 
   /** It may lie just outside. @param {number} time */
@@ -93,7 +94,7 @@ function drawDependencies(context, frame) {
   let left = mostArrows;
   context.beginPath();
   frame.eachWide(5, (row, index, _, x) => {
-    const [from, to] = [frame.y(row.peers[index]), frame.y(row.location)];
+    const [from, to] = [frame.y(row.peers[index]), frame.y(row.members[0])];
     if (from === undefined || to === undefined || from === to || --left < 0) return;
     const back = from < to ? -5 : 5;
     context.moveTo(x, from);
@@ -111,8 +112,9 @@ function drawCriticalPath(context, frame, all) {
   const drop = frame.pitch >= 20 ? frame.pitch / 2 - 5 : 0;
   const levels = legs.map((leg) => (frame.y(leg.location) ?? NaN) + drop);
   context.beginPath();
-  for (let i = 1; i < legs.length && legs.length <= mostCrossings; i++) {
-    if (Number.isNaN(levels[i] + levels[i - 1])) continue;
+  for (let i = 1; i < legs.length && frame.pitch >= 3; i++) {
+    const isWide = [legs[i - 1], legs[i]].every((leg) => frame.x(leg.to) - frame.x(leg.from) >= 4);
+    if (!isWide || Number.isNaN(levels[i] + levels[i - 1])) continue;
     context.moveTo(frame.x(legs[i - 1].to), levels[i - 1]);
     context.lineTo(frame.x(legs[i].from), levels[i]);
   }
@@ -133,9 +135,9 @@ function drawCriticalPath(context, frame, all) {
 function drawLabels(context, frame, labels, inkOn) {
   frame.eachWide(44, (row, index, left, right) => {
     const text = shorten(labelText(labels[row.keys[index]]), Math.floor((right - left - 10) / 7));
-    if (row.keys[index] === 0 || text.length < 3) return;
+    if (text.length < 3) return;
     context.fillStyle = inkOn(row.keys[index]);
-    context.fillText(text, left + 5, (frame.y(row.location) ?? 0) - (frame.pitch >= 26 ? 2 : 0), right - left - 8);
+    context.fillText(text, left + 5, (frame.y(row.members[0]) ?? 0) - (frame.pitch >= 26 ? 2 : 0), right - left - 8);
   });
 }
 
@@ -162,7 +164,7 @@ function drawShot(canvas, run, shot, width, tallest) {
   const stride = Math.ceil((frame.pitch >= 13 ? 13 : 26) / frame.pitch);
   context.fillStyle = colour("ink");
   for (let place = 0; place < frame.rows.length; place += stride)
-    context.fillText(frame.names[place], 0, frame.y(frame.rows[place].location) ?? 0, box.x - 8);
+    context.fillText(frame.names[place], 0, frame.y(frame.rows[place].members[0]) ?? 0, box.x - 8);
 
   context.beginPath();
   context.rect(box.x, 0, box.width, box.y + box.height + 2);
@@ -177,8 +179,8 @@ function drawShot(canvas, run, shot, width, tallest) {
   context.beginPath();
   for (const link of shot.plot?.chain ?? []) outline(context, frame, link.waiter, link.begin, link.until);
   if (shot.chosen) {
-    const { location, starts, ends } = timelineOf(run).rows[shot.chosen.row];
-    outline(context, frame, location, starts[shot.chosen.index], ends[shot.chosen.index]);
+    const { members, starts, ends } = timelineOf(run).rows[shot.chosen.row];
+    outline(context, frame, members[0], starts[shot.chosen.index], ends[shot.chosen.index]);
   }
   strokeWithHalo(context, 2);
   return frame;

@@ -4,6 +4,7 @@
 
 /** POP calls an efficiency below this worth working on. */
 const goodEfficiency = 0.8;
+const notableLoss = 0.05;
 const mostNodes = 600;
 
 /** Each factor's parent, title and meaning. @type {[keyof Efficiency, keyof Efficiency | null, string, string][]} */
@@ -53,7 +54,13 @@ function patternsOf(run) {
 /** @param {HTMLElement} main @param {Run} run */
 function drawPattern(main, run) {
   add(main, html("h1", {}, "Inference tree"));
-  add(main, note("The path taken is marked. A branch that does not hold was not followed, or measured, any further."));
+  add(
+    main,
+    note(
+      `The path taken is marked, where it leads to ${percent(notableLoss)} of the loss or more. `,
+      "A branch that does not hold was not followed, or measured, any further.",
+    ),
+  );
   for (const pattern of patternsOf(run)) {
     const part = section(main, capital(pattern.description ?? words(pattern.name)));
     const root = { parent: null, title: capital(words(pattern.name)), state: "taken" };
@@ -61,7 +68,7 @@ function drawPattern(main, run) {
       parent: (node.parent ?? -1) + 1,
       title: capital(words(node.name)),
       detail: node.holds ? `holds: ${seconds(node.lost_s ?? 0)} lost` : "does not hold",
-      state: node.holds ? "taken" : "refused",
+      state: !node.holds ? "refused" : (node.lost_s ?? 0) >= notableLoss * (pattern.lost_s ?? 0) ? "taken" : "passed",
       tip: [
         html("code", {}, node.condition),
         node.measured.length > 0 && note(`Measured: ${node.measured.join(", ")}`),

@@ -90,15 +90,24 @@ function pairDiagram(parent, heads, arrows) {
     return 26 + [...sides[side].set(key, card).keys()].indexOf(key) * cardPitch;
   };
   const most = d3.max(arrows, (arrow) => arrow.weight) || 1;
+  /** @type {{x: number, y: number}[]} */
+  const taken = [];
   const curves = arrows.map((arrow) => {
     const [y1, y2] = [topOf(0, arrow.from), topOf(1, arrow.to)];
     const d = curveBetween(width, y1, whole - width - 8, y2);
     const style = `stroke-width:${1.5 + (5 * arrow.weight) / most}`;
-    // Labels sit a third of the way along, where arrows that cross are still apart.
-    const at = { x: width + (whole - 2 * width) * 0.36, y: y1 + (y2 - y1) * 0.24 + cardHeight / 2 - 7 };
+    // The heaviest come first, and a label goes to the first place along its arrow that is still free.
+    const places = [0.5, 0.25, 0.75].map((t) => ({
+      x: width + (whole - 2 * width) * (1.5 * t * (1 - t) + t ** 3),
+      y: y1 + (y2 - y1) * t * t * (3 - 2 * t) + cardHeight / 2 + 4,
+    }));
+    const at = places.find(({ x, y }) =>
+      taken.every((other) => Math.abs(x - other.x) > 56 || Math.abs(y - other.y) > 15),
+    );
+    if (at) taken.push(at);
     return [
       svg("path", { class: `edge pointed ${arrow.state ?? ""}`, d, style, ...tipped(() => arrow.label) }),
-      arrows.length <= 8 && svg("text", { class: "edge-label", ...at }, arrow.label),
+      at && svg("text", { class: "edge-label", ...at }, arrow.label),
     ];
   });
   const titles = heads.map((head, side) => svg("text", { class: "head", x: side * (whole - width), y: 14 }, head));
