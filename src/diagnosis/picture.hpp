@@ -107,7 +107,7 @@ struct Plot {
     Ns until = 0;
     Label label;
   };
-  /// Time in one function on the two paths, summed over all of the finding's waits.
+  /// Time in one function on the two paths, summed over waits.
   struct Difference {
     Site site;
     double late_s = 0;
@@ -120,6 +120,8 @@ struct Plot {
   double waited_s = 0;      ///< For the cause itself, and not down a chain.
   std::vector<int> waiters;
   std::vector<Difference> paths;
+  std::size_t compared =
+      0;  ///< If not 0, the paths are those before so many waits for the cause itself, and not before all.
 };
 
 struct Picture {

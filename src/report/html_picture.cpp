@@ -87,7 +87,8 @@ Json plot_json(const diagnosis::Plot& plot) {
     return {{"site", place_json(one.site)}, {"late_s", one.late_s}, {"early_s", one.early_s}};
   };
   return {{"from", plot.from},         {"to", plot.to},           {"chain", list(plot.chain, link)},
-          {"waited_s", plot.waited_s}, {"waiters", plot.waiters}, {"paths", list(plot.paths, difference)}};
+          {"waited_s", plot.waited_s}, {"waiters", plot.waiters}, {"paths", list(plot.paths, difference)},
+          {"compared", plot.compared}};
 }
 
 }  // namespace

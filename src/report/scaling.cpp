@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <ranges>
 #include <utility>
 
@@ -14,11 +15,19 @@ using diagnosis::Law;
 using diagnosis::Scaling;
 
 constexpr std::size_t most_laws = 20;
+constexpr double least_share_shown = 0.01;
 constexpr std::size_t most_takeovers = 12;
 
 std::string value_of(const Scaling& scaling, const Law& law, double value) {
   if (scaling.runs == 0) return fmt::format("{:.4g}", value);
   return law.group == "occupancy" ? format_share(value) : format_seconds(value);
+}
+
+/// A sweep's occupancies repeat its states, and a part that is a trifle of the wall time at every prediction is noise.
+bool is_worth_showing(const Scaling& scaling, const Law& law) {
+  if (scaling.runs == 0 || &law == &scaling.laws.front()) return true;
+  const auto is_trifle = [](const auto& own, const auto& wall) { return own.high < least_share_shown * wall.value; };
+  return law.group != "occupancy" && !std::ranges::equal(law.predictions, scaling.laws.front().predictions, is_trifle);
 }
 
 void write_law(Page& page, const Scaling& scaling, const Law& law, bool is_first) {
@@ -62,7 +71,7 @@ std::string text_report(const Scaling& scaling, Style style) {
   std::size_t shown = 0;
   std::string group;
   for (const Law& law : scaling.laws) {
-    if ((scaling.runs > 0 && law.group == "occupancy") || ++shown > most_laws) continue;
+    if (!is_worth_showing(scaling, law) || ++shown > most_laws) continue;
     if (std::exchange(group, law.group) != law.group) page.blank();
     write_law(page, scaling, law, shown == 1);
   }

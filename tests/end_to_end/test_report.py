@@ -183,6 +183,9 @@ class Run(BrowserCase):
         )
         self.assertAlmostEqual(waiting / 1e9 / sum(wait["seconds"] for wait in result["waits"]), 1, 2)
         self.assertIn("rank 0", self.open_each_view()["Findings"])
+        plot = data_of(self.page)["run"]["picture"]["plots"][0]
+        self.assertEqual(plot["chain"][0]["latecomer"], 0)
+        self.assertAlmostEqual(plot["paths"][0]["late_s"] / plot["paths"][0]["early_s"], 160 / 110, delta=0.1)
 
     def test_short_threads_share_rows(self):
         events = [whole("job", 100 * tid, 100 * tid + 190, tid) for tid in range(1, 200)]

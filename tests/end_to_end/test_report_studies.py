@@ -82,7 +82,7 @@ class Model(BrowserCase):
         self.click("Aggregate")
         self.assertEqual(self.text("#command"), "culprit model --aggregate load,solve=load+solve 'my states.csv'")
         self.assert_command_agrees()
-        self.find(".state-list input[type=number]").send_keys("0")
+        self.find(".state-list input[type=number]").send_keys(Keys.CONTROL, "a", Keys.NULL, "5")
         self.click("Filter")
         self.assertIn("other", [state["name"] for state in self.assert_command_agrees()["states"]])
         self.click("Reset")

@@ -12,7 +12,7 @@ using diagnosis::Period;
 /// Of locations that live for an eighth of the run or more, and of the others.
 constexpr std::array<std::size_t, 2> most_rows{2048, 6000};
 constexpr std::size_t most_places = 5;
-constexpr std::size_t least_windows = 4;
+constexpr std::size_t least_windows = 3;
 constexpr Ns strokes_in_cell = 4;
 constexpr Ns least_cells = 32;
 constexpr Ns most_cells = 1500;
@@ -81,10 +81,10 @@ Ns count_strokes(Partition& partition, const std::set<LocationId>& shown, Ns fro
     const auto sample_after = [&](Ns time) {
       return std::ranges::upper_bound(lane.timeline.samples, time, {}, &trace::Sample::time);
     };
-    count += static_cast<Ns>(lane.call_after(to) - lane.call_after(from)) * (lane.is_imported ? 2 : 3) +
-             static_cast<Ns>(lane.wait_after(to) - lane.wait_after(from)) +
-             static_cast<Ns>(lane.slice_after(to) - lane.slice_after(from)) +
-             2 * (sample_after(to) - sample_after(from));
+    const auto calls = static_cast<Ns>(lane.call_after(to) - lane.call_after(from));
+    const auto slices = static_cast<Ns>(lane.slice_after(to) - lane.slice_after(from));
+    count += calls * (lane.is_imported ? 2 : 3) + slices +
+             static_cast<Ns>(lane.wait_after(to) - lane.wait_after(from)) + 2 * (sample_after(to) - sample_after(from));
   }
   return sum_over(partition.exchange, count);
 }

@@ -9,6 +9,8 @@ namespace {
 using diagnosis::Plot;
 
 constexpr std::size_t longest_chain = 8;
+constexpr std::size_t most_tried = 32;
+constexpr std::size_t most_compared = 1000;
 constexpr std::size_t most_differences = 10;
 
 Ns length_of(const Holdup& holdup) { return holdup.until - holdup.begin; }
@@ -45,16 +47,44 @@ const Holdup* next_in_chain(const Sketch& sketch, const Holdup& last, const std:
   return next;
 }
 
-void follow_chain(const Trace& trace, const Sketch& sketch, const Holdup& first, Plot& plot) {
+std::vector<const Holdup*> chain_from(const Sketch& sketch, const Holdup& first) {
   std::set<LocationId> seen{first.latecomer};
-  plot.from = first.since;
-  for (const Holdup* one = &first; one != nullptr && plot.chain.size() < longest_chain;
-       one = next_in_chain(sketch, *one, seen)) {
+  std::vector<const Holdup*> chain;
+  for (const Holdup* one = &first; one != nullptr; one = next_in_chain(sketch, *one, seen)) {
     seen.insert(one->waiter);
+    chain.push_back(one);
+    if (chain.size() == longest_chain) break;
+  }
+  return chain;
+}
+
+/// Of the waits of a typical length, the one whose chain can be followed furthest before its window ends.
+void follow_chain(const Trace& trace, const Sketch& sketch, std::vector<Holdup> holdups, Plot& plot) {
+  const Ns usual = length_of(typical(holdups, length_of));
+  std::ranges::stable_sort(holdups, {}, [&](const Holdup& one) { return std::abs(length_of(one) - usual); });
+  std::vector<std::vector<const Holdup*>> chains;
+  for (const Holdup& one : holdups | std::views::take(most_tried)) {
+    if (std::abs(length_of(one) - usual) * 4 <= usual) chains.push_back(chain_from(sketch, one));
+  }
+  // One long chain among short ones would be chance.
+  std::ranges::stable_sort(chains, std::greater(), [](const auto& chain) { return chain.size(); });
+  const std::vector<const Holdup*>& chain = chains[chains.size() / 4];
+  std::tie(plot.from, plot.to) = std::tie(chain.front()->since, chain.back()->until);
+  for (const Holdup* one : chain)
     plot.chain.push_back({static_cast<int>(one->waiter.index), static_cast<int>(one->latecomer.index), one->begin,
                           one->until, label_of(trace.code, one->doing)});
-    plot.to = one->until;
+}
+
+/// A location's exact strokes, each with the time at which it ends.
+std::vector<std::pair<Ns, const Stroke*>> exact_strokes(const Sketch& sketch, LocationId id) {
+  std::vector<std::pair<Ns, const Stroke*>> strokes;
+  const auto row = sketch.rows.find(id);
+  if (row == sketch.rows.end()) return strokes;
+  for (Ns now = 0; const Stroke& stroke : row->second) {
+    const diagnosis::Period& period = sketch.periods[stroke.period];
+    if (period.is_exact) strokes.emplace_back(now = std::max(now, period.from) + stroke.length, &stroke);
   }
+  return strokes;
 }
 
 /// For a cause that nobody is seen to wait for: around a typical stretch in its function.
@@ -63,14 +93,9 @@ void find_stretch(const Trace& trace, const Sketch& sketch, const Candidate& can
   const FunctionId function = trace.code.line_of(candidate.cause).first;
   std::vector<std::pair<Ns, Ns>> stretches;
   for (const LocationId id : candidate.locations) {
-    const auto row = sketch.rows.find(id);
-    if (row == sketch.rows.end() || !function) continue;
-    Ns now = 0;
-    for (const Stroke& stroke : row->second) {
-      const diagnosis::Period& period = sketch.periods[stroke.period];
-      if (!period.is_exact) continue;
-      now = std::max(now, period.from) + stroke.length;
-      if (trace.code.line_of(stroke.doing.stack).first == function) stretches.emplace_back(now - stroke.length, now);
+    for (const auto& [end, stroke] : exact_strokes(sketch, id)) {
+      if (function && trace.code.line_of(stroke->doing.stack).first == function)
+        stretches.emplace_back(end - stroke->length, end);
     }
   }
   if (stretches.empty()) return;
@@ -79,11 +104,36 @@ void find_stretch(const Trace& trace, const Sketch& sketch, const Candidate& can
   plot.to = std::min(to + margin * (to - from), trace.duration);
 }
 
-std::vector<Plot::Difference> compare_paths(const Trace& trace, const Candidate& candidate) {
+/// Down a long chain, most waits are between two that did the same, and in a sum those drown out the few that start it.
+/// Where the strokes are not from samples, the paths before those few can be read off them.
+std::size_t read_paths(const Sketch& sketch, const std::vector<Holdup>& holdups, std::array<Profile, 2>& paths) {
+  std::map<LocationId, std::vector<std::pair<Ns, const Stroke*>>> rows;
+  std::size_t count = 0;
+  const auto add = [&](LocationId id, Ns from, Ns to, Profile& path) {
+    const auto [row, is_new] = rows.try_emplace(id);
+    if (is_new) row->second = exact_strokes(sketch, id);
+    auto at = std::ranges::upper_bound(row->second, from, {}, &std::pair<Ns, const Stroke*>::first);
+    for (; at != row->second.end() && at->first - at->second->length < to; ++at) {
+      const Doing& doing = at->second->doing;
+      if (doing.activity == Activity::work || doing.activity == Activity::blocking)
+        path[{Nature::work, doing.stack}] += overlap(at->first - at->second->length, at->first, from, to);
+    }
+  };
+  for (const Holdup& one : holdups | std::views::take(most_compared)) {
+    const diagnosis::Period& period = *std::ranges::lower_bound(sketch.periods, one.until, {}, &diagnosis::Period::to);
+    if (one.since < period.from || !sketch.rows.contains(one.latecomer)) continue;
+    add(one.latecomer, one.since, one.until, paths[0]);
+    add(one.waiter, one.since, one.begin, paths[1]);
+    ++count;
+  }
+  return count;
+}
+
+std::vector<Plot::Difference> compare_paths(const Trace& trace, const std::array<Profile, 2>& sides) {
   std::map<FunctionId, std::array<Ns, 2>> times;
   std::map<FunctionId, std::map<StackId, Ns>> stacks;
   for (std::size_t side = 0; side < 2; ++side) {
-    for (const auto& [item, time] : side == 0 ? candidate.late_path : candidate.early_path) {
+    for (const auto& [item, time] : sides[side]) {
       if (!is_busy(item.nature) || !item.stack) continue;
       const FunctionId function = trace.code.line_of(item.stack).first;
       times[function][side] += portion(time, trace.wall, trace.duration);
@@ -114,9 +164,12 @@ Plot plot_finding(const Trace& trace, const Sketch& sketch, const Candidate& can
   if (holdups.empty()) {
     find_stretch(trace, sketch, candidate, plot);
   } else {
-    follow_chain(trace, sketch, typical(holdups, length_of), plot);
+    follow_chain(trace, sketch, holdups, plot);
   }
-  plot.paths = compare_paths(trace, candidate);
+  std::array<Profile, 2> paths;
+  if (trace.is_instrumented) plot.compared = read_paths(sketch, holdups, paths);
+  if (plot.compared == 0) paths = {candidate.late_path, candidate.early_path};
+  plot.paths = compare_paths(trace, paths);
   return plot;
 }
 

@@ -125,7 +125,8 @@ void gather_holdups(Partition& partition, const Framing& framing, Sketch& sketch
     std::map<std::uint32_t, Piece> largest;
     for_each_piece(lane, [&](const Wait& wait, const Piece& piece) {
       while (period + 1 != framing.periods.end() && period->to < wait.until) ++period;
-      if (period->is_exact && piece.latecomer && piece.cost > largest[piece.wait].cost) largest[piece.wait] = piece;
+      if (period->is_exact && wait.until <= period->to && piece.latecomer && piece.cost > largest[piece.wait].cost)
+        largest[piece.wait] = piece;
     });
     for (const auto& [index, piece] : largest) {
       const Wait& wait = lane.waits[index];

@@ -61,7 +61,7 @@ struct Sketch {
 
 /// How much a timeline may hold, so that a page stays small enough to send. `share` is of one page.
 struct Allowance {
-  explicit Allowance(double share) : exact(scaled(400'000, share)), summed(scaled(600'000, share)) {}
+  explicit Allowance(double share) : exact(scaled(500'000, share)), summed(scaled(600'000, share)) {}
   Ns exact;
   Ns summed;
 };

@@ -61,7 +61,10 @@ Law describe(const Measurements& measurements, const Series& series, const Choic
   if (std::isfinite(best.error)) law.error = best.error;
   bool is_never_negative = true;
   for (const auto& [at, values] : series.values) {
-    law.measured.push_back({at, median(values), std::ranges::min(values), std::ranges::max(values)});
+    std::vector<double> sorted = values;
+    std::ranges::sort(sorted);
+    law.measured.push_back(
+        {at, (sorted[(sorted.size() - 1) / 2] + sorted[sorted.size() / 2]) / 2, sorted.front(), sorted.back()});
     is_never_negative &= law.measured.back().low >= 0;
   }
   if (choice.regime_from)

@@ -159,6 +159,7 @@ interface Plot {
   waited_s: number;
   waiters: number[];
   paths: { site: Place; late_s: number; early_s: number }[];
+  compared: number;
 }
 interface Picture {
   timeline: {

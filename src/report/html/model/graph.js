@@ -29,7 +29,7 @@ function ringOrder(chain, names) {
 
 /** @typedef {{x: number, y: number, radius: number, angle: number}} Disc */
 
-/** The curve of an arrow, and a point beside its middle. @param {Disc} from @param {Disc} to @param {number[]} centre Of the ring. */
+/** The curve of an arrow, and places on it for a label. @param {Disc} from @param {Disc} to @param {number[]} centre Of the ring. */
 function arrowBetween(from, to, centre) {
   const rim = (/** @type {Disc} */ disc, /** @type {number} */ angle, /** @type {number} */ gap) => [
     disc.x + (disc.radius + gap) * Math.cos(angle),
@@ -37,14 +37,16 @@ function arrowBetween(from, to, centre) {
   ];
   if (from === to) {
     const at = (/** @type {number} */ turn, /** @type {number} */ gap) => rim(from, from.angle + Math.PI + turn, gap);
-    return { d: `M${at(-0.5, 0)}C${at(-0.5, 56)} ${at(0.5, 56)} ${at(0.5, 8)}`, middle: at(0, 46) };
+    return { d: `M${at(-0.5, 0)}C${at(-0.5, 56)} ${at(0.5, 56)} ${at(0.5, 8)}`, spots: [at(0, 46)] };
   }
   // It bends to one side, to clear the arrow back, and inward, to clear the states between.
   const aside = [(from.x + to.x) / 2 + (to.y - from.y) * 0.13, (from.y + to.y) / 2 - (to.x - from.x) * 0.13];
   const bend = aside.map((value, i) => value + (centre[i] - [from.x + to.x, from.y + to.y][i] / 2) * 0.3);
   const towards = (/** @type {Disc} */ disc) => Math.atan2(bend[1] - disc.y, bend[0] - disc.x);
   const [start, end] = [rim(from, towards(from), 0), rim(to, towards(to), 8)];
-  return { d: `M${start}Q${bend} ${end}`, middle: [0, 1].map((i) => (start[i] + 2 * bend[i] + end[i]) / 4) };
+  const along = (/** @type {number} */ t) =>
+    [0, 1].map((i) => (1 - t) ** 2 * start[i] + 2 * t * (1 - t) * bend[i] + t * t * end[i]);
+  return { d: `M${start}Q${bend} ${end}`, spots: [0.5, 0.3, 0.7, 0.12].map(along) };
 }
 
 /** @param {Chain} chain @param {number} width @param {(name: string) => void} toggle Selects a state, or lets it go. */
@@ -69,10 +71,14 @@ function stateGraph(chain, width, toggle) {
   );
   const commonest = d3.max(moves, (move) => move.count) ?? 1;
   const discOf = (/** @type {string} */ name) => /** @type {Disc} */ (discs.get(name));
+  /** @type {number[][]} */
+  const taken = [];
+  moves.sort((a, b) => b.count - a.count);
   const arrows = moves.map(({ from, to, probability, count: times }) => {
-    const { d, middle } = arrowBetween(discOf(from), discOf(to), [width / 2, height / 2]);
+    const { d, spots } = arrowBetween(discOf(from), discOf(to), [width / 2, height / 2]);
     const tip = tipped(() => `From ${from} to ${to}: ${percent(probability)}, ${count(times, "time")}`);
     const isLabelled = moves.length <= 10 || (times >= commonest / 50 && (moves.length <= 30 || probability >= 0.3));
+    const spot = isLabelled && claimSpot(spots, taken);
     return [
       svg("path", {
         class: "edge pointed",
@@ -80,7 +86,7 @@ function stateGraph(chain, width, toggle) {
         style: `stroke-width:${0.7 + 4 * Math.sqrt(times / commonest)}`,
         ...tip,
       }),
-      isLabelled && svg("text", { class: "edge-label", x: middle[0], y: middle[1] + 4 }, percent(probability)),
+      spot && svg("text", { class: "edge-label", x: spot[0], y: spot[1] + 4 }, percent(probability)),
     ];
   });
   const nodes = states.map(({ name, occupancy, visits, mean_holding_s: holding }, index) => {
@@ -94,7 +100,7 @@ function stateGraph(chain, width, toggle) {
     };
     const anchor = Math.abs(cos) < 0.2 ? "middle" : cos < 0 ? "end" : "start";
     const outside = { x: x + (radius + 8) * cos, y: y + (radius + 14) * sin + 4, "text-anchor": anchor };
-    const ink = d3.lab(colour(toneOfState(index))).l > 56 ? "#111" : "#fff";
+    const ink = inkOn(colour(toneOfState(index)));
     const control = { role: "checkbox", "aria-checked": "false", "aria-label": facts, "data-state": name };
     return svg(
       "g",

@@ -22,7 +22,9 @@ const mostArrowsOfEffect = 16;
 function cardOfSite(run, site, locations, part) {
   const detail = [part, nameLocations(run, locations)].filter(Boolean).join(" on ");
   const tip = [detail, site.source && html("div", {}, html("code", {}, site.source))];
-  return { title: placeText(site) || "Not known", detail, link: sourceHref(run, site), tip };
+  // A card has no room for namespaces.
+  const name = site.function?.replace(/^(\w+::)+(?=\w+::)/, "") ?? null;
+  return { title: placeText({ ...site, function: name }) || "Not known", detail, link: sourceHref(run, site), tip };
 }
 
 /** @param {HTMLElement} parent @param {Run} run @param {Effect} effect @param {[string, string]} roles */

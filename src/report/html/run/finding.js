@@ -62,7 +62,7 @@ function addChain(main, run, index) {
 /** @param {HTMLElement} main @param {Run} run @param {number} index */
 function addPaths(main, run, index) {
   const { cause, breakdown } = run.result.findings[index];
-  const { paths, waiters, chain } = run.picture.plots[index];
+  const { paths, waiters, chain, compared } = run.picture.plots[index];
   const isLock = chain[0]?.label.kind === "lock";
   if (paths.length && !isLock && waiters.length) {
     const most = Math.max(paths[0].late_s, paths[0].early_s);
@@ -77,7 +77,9 @@ function addPaths(main, run, index) {
       "The two paths",
       butterfly(["The latecomer of each wait", "Its waiter"], rows),
       note(
-        "What each did since the two last synchronised, summed over the waits; the bright part is the excess. ",
+        "What each did since the two last synchronised, summed over ",
+        compared ? `${count(compared, "wait")} for the cause itself` : "all the waits",
+        "; the bright part is the excess. ",
         `It starts with ${nameLocations(run, cause.locations)}, and holds up ${nameLocations(run, waiters)}.`,
       ),
     );

@@ -25,14 +25,17 @@ function drawMatrix(main, run, query) {
   const margin = { left: 130, top: 96 };
   const side = Math.max(Math.min(Math.floor(Math.min(620, main.clientWidth - 150) / shown.length), 72), 2);
   const size = side * shown.length;
-  const shade = d3.scaleSequential(d3.interpolateCividis).domain([0, filled[0][place]]);
+  // The larger, the further from the ground.
+  const isDark = d3.lab(colour("ground")).l < 50;
+  const hue = (/** @type {number} */ share) => d3.interpolateCividis(isDark ? share : 1 - share);
+  const shade = d3.scaleSequential(hue).domain([0, filled[0][place]]);
   const status = html("p", { class: "details", "aria-live": "polite" });
   let cursor = filled[0].slice(0, 2);
 
   const describe = (/** @type {number[]} */ [from, to]) => {
     const cell = cells.find((one) => one[0] === from && one[1] === to);
     const amounts = offered.map(([, name, at, write]) => `${name.toLowerCase()} ${write(cell?.[at] ?? 0)}`);
-    return [html("b", {}, `From ${nameOf(from)}, at ${nameOf(to)}: `), amounts.join(", ")];
+    return [html("b", {}, `From ${nameOf(from)} → ${nameOf(to)}: `), amounts.join(", ")];
   };
   const pairAt = (/** @type {MouseEvent} */ event) => {
     const pair = [event.offsetY - margin.top, event.offsetX - margin.left].map((at) => shown[Math.floor(at / side)]);
@@ -77,7 +80,7 @@ function drawMatrix(main, run, query) {
       const [x, y] = corner(cell);
       context.fillStyle = shade(cell[place]) ?? "";
       context.fillRect(x, y, side - gap, side - gap);
-      context.fillStyle = cell[place] > filled[0][place] * 0.55 ? "#111" : "#fff";
+      context.fillStyle = inkOn(shade(cell[place]) ?? "");
       if (side >= 56) context.fillText(format(cell[place]), x + side / 2, y + side / 2, side - 6);
     }
     context.fillStyle = colour("ink");
@@ -95,13 +98,13 @@ function drawMatrix(main, run, query) {
     context.fillStyle = colour("faint");
     context.fillText(`${columnRole} →`, margin.left - 8, margin.top - 34);
     context.fillText(`${rowRole} ↓`, margin.left - 8, margin.top - 16);
-    [context.strokeStyle, context.lineWidth] = [colour("wait"), 2];
+    [context.strokeStyle, context.lineWidth] = [colour("blame"), 2];
     context.strokeRect(...corner(cursor), side - gap, side - gap);
     fill(status, describe(cursor), " ", html("a", { href: linkOf(cursor) }, "See their timeline"));
   }
 
   const options = offered.map(([name, text]) => /** @type {[string, string]} */ ([name, text]));
-  const ramp = `background:linear-gradient(to right,${d3.quantize(d3.interpolateCividis, 8)})`;
+  const ramp = `background:linear-gradient(to right,${d3.quantize(hue, 8)})`;
   const key = html("p", { class: "ramp" }, format(0), html("span", { style: ramp }), format(filled[0][place]));
   const pairs = filled
     .slice(0, pairsListed)

@@ -131,12 +131,12 @@ function drawCriticalPath(context, frame, all) {
   strokeWithHalo(context, frame.pitch >= 8 ? 2.5 : 1.5);
 }
 
-/** @param {CanvasRenderingContext2D} context @param {Frame} frame @param {Label[]} labels @param {(label: number) => string} inkOn */
-function drawLabels(context, frame, labels, inkOn) {
+/** @param {CanvasRenderingContext2D} context @param {Frame} frame @param {Label[]} labels @param {(label: number) => string} inkOf */
+function drawLabels(context, frame, labels, inkOf) {
   frame.eachWide(44, (row, index, left, right) => {
     const text = shorten(labelText(labels[row.keys[index]]), Math.floor((right - left - 10) / 7));
     if (text.length < 3) return;
-    context.fillStyle = inkOn(row.keys[index]);
+    context.fillStyle = inkOf(row.keys[index]);
     context.fillText(text, left + 5, (frame.y(row.members[0]) ?? 0) - (frame.pitch >= 26 ? 2 : 0), right - left - 8);
   });
 }
@@ -172,7 +172,7 @@ function drawShot(canvas, run, shot, width, tallest) {
   context.fillStyle = colour("accent");
   for (const [from, to, isExact] of periods.length > 1 ? periods : [])
     if (isExact) context.fillRect(frame.x(from), 2, Math.max(frame.x(to) - frame.x(from), 2), 4);
-  const inks = tones.map((tone) => (d3.lab(colour(tone)).l > 56 ? "#111" : "#fff"));
+  const inks = tones.map((tone) => inkOn(colour(tone)));
   if (frame.pitch >= 15) drawLabels(context, frame, labels, (label) => inks[toneOf[label]]);
   if (shot.showsPath) drawCriticalPath(context, frame, timelineOf(run).legs);
   if (shot.showsDependencies && frame.pitch >= 5) drawDependencies(context, frame);

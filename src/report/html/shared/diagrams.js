@@ -1,6 +1,6 @@
 // Trees and two-sided graphs: cards that the browser lays text out in, over curves.
 "use strict";
-/* exported treeDiagram, pairDiagram, arrowHead */
+/* exported treeDiagram, pairDiagram, arrowHead, claimSpot */
 
 /**
  * @typedef {object} Card
@@ -32,6 +32,15 @@ function placeCard(card, x, y, width) {
 /** @param {number} x1 @param {number} y1 @param {number} x2 @param {number} y2 */
 function curveBetween(x1, y1, x2, y2) {
   return d3.linkHorizontal()({ source: [x1, y1 + cardHeight / 2], target: [x2, y2 + cardHeight / 2] }) ?? "";
+}
+
+/** The first of the spots at which a short label would cover no other. @param {number[][]} spots @param {number[][]} taken */
+function claimSpot(spots, taken) {
+  const free = spots.find(([x, y]) =>
+    taken.every((other) => Math.abs(x - other[0]) > 46 || Math.abs(y - other[1]) > 15),
+  );
+  if (free) taken.push(free);
+  return free;
 }
 
 /** The marker that `marker-end: url(#arrow)` means. */
@@ -90,24 +99,20 @@ function pairDiagram(parent, heads, arrows) {
     return 26 + [...sides[side].set(key, card).keys()].indexOf(key) * cardPitch;
   };
   const most = d3.max(arrows, (arrow) => arrow.weight) || 1;
-  /** @type {{x: number, y: number}[]} */
+  /** @type {number[][]} */
   const taken = [];
   const curves = arrows.map((arrow) => {
     const [y1, y2] = [topOf(0, arrow.from), topOf(1, arrow.to)];
     const d = curveBetween(width, y1, whole - width - 8, y2);
     const style = `stroke-width:${1.5 + (5 * arrow.weight) / most}`;
-    // The heaviest come first, and a label goes to the first place along its arrow that is still free.
-    const places = [0.5, 0.25, 0.75].map((t) => ({
-      x: width + (whole - 2 * width) * (1.5 * t * (1 - t) + t ** 3),
-      y: y1 + (y2 - y1) * t * t * (3 - 2 * t) + cardHeight / 2 + 4,
-    }));
-    const at = places.find(({ x, y }) =>
-      taken.every((other) => Math.abs(x - other.x) > 56 || Math.abs(y - other.y) > 15),
-    );
-    if (at) taken.push(at);
+    const along = (/** @type {number} */ t) => [
+      width + (whole - 2 * width) * (1.5 * t * (1 - t) + t ** 3),
+      y1 + (y2 - y1) * t * t * (3 - 2 * t) + cardHeight / 2,
+    ];
+    const spot = claimSpot([0.5, 0.25, 0.75].map(along), taken);
     return [
       svg("path", { class: `edge pointed ${arrow.state ?? ""}`, d, style, ...tipped(() => arrow.label) }),
-      at && svg("text", { class: "edge-label", ...at }, arrow.label),
+      spot && svg("text", { class: "edge-label", x: spot[0], y: spot[1] + 4 }, arrow.label),
     ];
   });
   const titles = heads.map((head, side) => svg("text", { class: "head", x: side * (whole - width), y: 14 }, head));

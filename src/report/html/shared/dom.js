@@ -1,7 +1,7 @@
 // Making elements, links and tips. A string only ever becomes a text node or an attribute's value, so no name in a
 // trace can become markup.
 "use strict";
-/* exported html, svg, add, fill, byId, href, amendQuery, colour, showTip, hideTip, tipped, moveWithArrows */
+/* exported html, svg, add, fill, byId, href, amendQuery, colour, inkOn, showTip, hideTip, tipped, moveWithArrows */
 
 /** @param {Element} parent @param {...Child} children */
 function add(parent, ...children) {
@@ -68,6 +68,11 @@ function amendQuery(changes) {
 /** The value of one of the style sheet's colours. @param {string} name */
 function colour(name) {
   return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+}
+
+/** The colour for text on that one. @param {string} ground */
+function inkOn(ground) {
+  return d3.lab(ground).l > 56 ? "#111" : "#fff";
 }
 
 /** @param {number} x @param {number} y In the window. @param {...Child} content */
