@@ -111,7 +111,7 @@ void Store::set_outcome(const std::string& id, double wall_s, std::optional<int>
 
 void Store::set_findings(const std::string& id, const std::vector<diagnosis::Finding>& findings) {
   execute("BEGIN IMMEDIATE");
-  execute("UPDATE runs SET diagnosed = 1 WHERE id = ?", {id});
+  execute("UPDATE runs SET diagnosed = 1, used = (SELECT max(used) + 1 FROM runs) WHERE id = ?", {id});
   execute("DELETE FROM findings WHERE run = ?", {id});
   std::int64_t rank = 0;
   for (const diagnosis::Finding& finding : findings) {
