@@ -45,7 +45,7 @@
 
   (branch (model "wavefront") (name "ends") (parent "idle_front") (lost "filling") (kind "fill_and_drain")
     (says "The front is {depth:n} blocks deep and each member has only {block.count / members / sweeps:n} to a sweep, so {filling:s} goes to filling and draining it.")
-    (advice "use blocks of {size.best} times the size, which would save about {size.gain:s}.")
+    (advice "{size.best < 1:if}use blocks of {size.best} times the size, which would save about {size.gain:s}.{end}")
     (remedy "Using smaller blocks") (gain "size.best < 1 ? size.gain : 0")
     (cause "block") (symptom "starved") (joins "load_imbalance" "serial_section") (finding "serial_section"))
   (branch (model "wavefront") (name "turning") (parent "idle_front") (when "turns >= 1") (lost "bubbles - filling") (kind "direction_change")

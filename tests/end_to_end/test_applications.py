@@ -34,8 +34,8 @@ class Applications(Case):
         kinds = [finding["kind"] for finding in self.openmp("crowd")["findings"]]
         self.assertLessEqual(set(kinds), {"oversubscription"})
 
-    def test_a_cause_that_is_waited_for_in_two_places_has_the_whole_run(self):
-        result = self.openmp("two_places")
+    def test_a_cause_that_is_waited_for_in_three_places_has_the_whole_run(self):
+        result = self.openmp("three_places")
         when = self.assert_first(result, "load_imbalance", "uneven")["when"]
         self.assertGreater(when["to_s"] - when["from_s"], 0.75 * result["run"]["wall_s"])
 
@@ -47,6 +47,12 @@ class Applications(Case):
         bind = ["sh", "-c", 'shift "$OMPI_COMM_WORLD_RANK"; exec taskset -c "$1" "$0"', example("uneven_reduction")]
         cores = [str(core) for core in sorted(os.sched_getaffinity(0))[:2]]
         self.assertIn("machine was busy", warnings(self.diagnose(*mpirun(2), *bind, *cores)))
+
+    def test_explain_takes_the_recording_that_was_diagnosed_last(self):
+        for name, program in (("first", "true"), ("second", "echo")):
+            self.culprit("record", "-o", name, "--", program)
+        ids = [self.read(name)["run"]["id"] for name in ("first", "second", "first", "last")]
+        self.assertEqual(ids[3], ids[0])
 
     def test_two_ranks_that_answer_each_other_are_no_pipeline_or_front(self):
         program = self.compile("mpi/patterns.c", compiler="mpicc.openmpi")

@@ -69,7 +69,7 @@ void join_explanations(Workspace& work) {
     const bool is_first = finding->explained_by.empty();
     finding->explained_by.push_back(one.kind);
     if (finding->summary == one.text || one.finding != static_cast<int>(index)) continue;
-    if (!is_first || leaf.branch.number("leads") == 0) {
+    if (!is_first || leaf.branch.number("leads") == 0 || one.advice.empty()) {
       if (is_first) finding->in_pattern = one.text;
       continue;
     }

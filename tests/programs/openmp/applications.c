@@ -26,16 +26,20 @@ static void crowd(void) {
   }
 }
 
-/* One cause is waited for at one barrier in the first half of the run, and at another in the second. */
+/* One cause is waited for at another barrier in each third of the run. */
 SEPARATE static void uneven(void) { COMPUTE(omp_get_thread_num() == 0 ? 8000 : 1000); }
-static void two_places(void) {
+static void three_places(void) {
 #pragma omp parallel num_threads(2)
   {
-    for (int step = 0; step < 24; ++step) {
+    for (int step = 0; step < 16; ++step) {
       uneven();
 #pragma omp barrier
     }
-    for (int step = 0; step < 20; ++step) {
+    for (int step = 0; step < 16; ++step) {
+      uneven();
+#pragma omp barrier
+    }
+    for (int step = 0; step < 16; ++step) {
       uneven();
 #pragma omp barrier
     }
@@ -45,5 +49,5 @@ static void two_places(void) {
 int main(int count, char** words) {
   if (count > 1 && strcmp(words[1], "save") == 0) save();
   if (count > 1 && strcmp(words[1], "crowd") == 0) crowd();
-  if (count > 1 && strcmp(words[1], "two_places") == 0) two_places();
+  if (count > 1 && strcmp(words[1], "three_places") == 0) three_places();
 }
