@@ -38,7 +38,7 @@ void keep_claim(const Arguments& arguments, store::StoredClaim claim) {
 }
 
 int list_claims(const Arguments& arguments) {
-  const JsonOutput json(arguments.json);
+  const Outputs outputs(arguments.json);
   const std::vector<store::StoredClaim> claims = stored_claims();
   report::Page page(report::style_for(STDOUT_FILENO));
   for (const store::StoredClaim& claim : claims) {
@@ -51,7 +51,7 @@ int list_claims(const Arguments& arguments) {
   }
   page.line(claims.empty() ? "No hypotheses yet. Test one with 'culprit diagnose --hypothesis' or 'culprit compare'."
                            : "Try one again:  culprit runs retry NUMBER [-- PROGRAM]");
-  json.print(page.text(), report::to_json(claims));
+  outputs.print(page.text(), report::to_json(claims));
   return 0;
 }
 

@@ -167,8 +167,7 @@ std::pair<std::string, std::vector<std::string>> read_parameter(const std::strin
 
 void announce(const std::string& text) { write_all(STDERR_FILENO, printable(text) + "\n"); }
 
-JsonOutput::JsonOutput(std::string path, std::string page_path)
-    : path_(std::move(path)), page_path_(std::move(page_path)) {
+Outputs::Outputs(std::string path, std::string page_path) : path_(std::move(path)), page_path_(std::move(page_path)) {
   check_writable("--json", path_);
   check_writable("--html", page_path_);
   if (page_path_.empty()) return;
@@ -177,14 +176,14 @@ JsonOutput::JsonOutput(std::string path, std::string page_path)
   page_ = report::BlankPage::installed();
 }
 
-void JsonOutput::write(const std::string& json) const { write_to("--json", path_, json); }
+void Outputs::write(const std::string& json) const { write_to("--json", path_, json); }
 
-void JsonOutput::write_page(const std::string& html) const {
+void Outputs::write_page(const std::string& html) const {
   write_to("--html", page_path_, html);
   if (page_path_ != "-") announce(fmt::format("In a browser:      {}", shell_join({page_path_})));
 }
 
-void JsonOutput::print(const std::string& text, const std::string& json) const {
+void Outputs::print(const std::string& text, const std::string& json) const {
   if (!replaces_text() && !write_all(STDOUT_FILENO, text)) {
     throw Error(fmt::format("cannot write to standard output: {}. Send it elsewhere.", system_cause()));
   }

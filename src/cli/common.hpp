@@ -60,9 +60,9 @@ int list_claims(const Arguments& arguments);
 int retry_claim(const Arguments& arguments);
 
 /// Where --json and --html go. They are checked before the program runs, so that a long run is not wasted.
-class JsonOutput {
+class Outputs {
  public:
-  explicit JsonOutput(std::string path, std::string page_path = "");
+  explicit Outputs(std::string path, std::string page_path = "");
   /// Whether either takes the place of the text on standard output.
   [[nodiscard]] bool replaces_text() const { return path_ == "-" || page_path_ == "-"; }
   [[nodiscard]] bool is_wanted() const { return !path_.empty(); }

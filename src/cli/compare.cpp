@@ -18,7 +18,7 @@ int compare(const Arguments& arguments) {
   solver::Budget budget{arguments.max_runs,
                         arguments.duration.empty() ? 0 : parse_duration(arguments.duration, "--for")};
   if (!arguments.fail_slower.empty()) budget.slower = parse_share(arguments.fail_slower, "--fail-slower");
-  const JsonOutput json(arguments.json, arguments.html);
+  const Outputs outputs(arguments.json, arguments.html);
   apply_memory_limit(arguments);
   const std::vector<std::string> sides = reads ? arguments.words : std::vector{arguments.before, arguments.after};
   const auto request_of = [&](const std::string& side) {
@@ -39,7 +39,7 @@ int compare(const Arguments& arguments) {
                                                   : fmt::format("{} pairs of bare runs, and for one of each {}",
                                                                 result.pairs, solver::describe({})),
                          .run = result.after.run.id});
-  json.present(result, runs_programs);
+  outputs.present(result, runs_programs);
   if (result.exit_status != 0) return result.exit_status;
   return result.gate && !result.gate->passed ? 1 : 0;
 }

@@ -7,6 +7,7 @@
 #include "cli/common.hpp"
 #include "cluster/job.hpp"
 #include "record/job.hpp"
+#include "record/machine.hpp"
 #include "report/json.hpp"
 #include "report/search.hpp"
 #include "report/text.hpp"
@@ -155,9 +156,8 @@ void keep_claims(const Arguments& arguments, const Diagnosis& diagnosis) {
 
 /// How many of the job's ranks are on this machine.
 std::size_t count_neighbours(Exchange& job) {
-  std::array<char, 256> name{};
-  gethostname(name.data(), name.size() - 1);
-  return std::ranges::count(job.trade(std::vector<std::string>(job.size(), name.data())), name.data());
+  const std::string name = record::host_name();
+  return std::ranges::count(job.trade(std::vector<std::string>(job.size(), name)), name);
 }
 
 int diagnose_in(const Arguments& arguments, Exchange* job) {
@@ -166,12 +166,12 @@ int diagnose_in(const Arguments& arguments, Exchange* job) {
   const bool speaks = job == nullptr || job->rank() == 0;
   const bool runs_program = !arguments.command.empty();
   const double limit = arguments.fail_above.empty() ? 1 : parse_share(arguments.fail_above, "--fail-above");
-  const JsonOutput json(speaks ? arguments.json : "", speaks ? arguments.html : "");
+  const Outputs outputs(speaks ? arguments.json : "", speaks ? arguments.html : "");
   Diagnosis diagnosis = solve(arguments, job);
   if (!speaks) return 0;
   if (arguments.only_plans) {
-    json.print(report::plan_report(diagnosis.search, report::style_for(STDOUT_FILENO)),
-               report::to_json(diagnosis.search));
+    outputs.print(report::plan_report(diagnosis.search, report::style_for(STDOUT_FILENO)),
+                  report::to_json(diagnosis.search));
     return 0;
   }
   if (!arguments.max_overhead.empty() && !diagnosis.perturbation && arguments.process == 0 &&
@@ -181,7 +181,7 @@ int diagnose_in(const Arguments& arguments, Exchange* job) {
         "lightly.");
   if (!arguments.fail_above.empty()) diagnosis.gate = judge(diagnosis, limit);
   keep_claims(arguments, diagnosis);
-  json.present(diagnosis, runs_program);
+  outputs.present(diagnosis, runs_program);
   if (const int status = diagnosis.run.exit_status.value_or(0); runs_program && status != 0) return status;
   return diagnosis.gate && !diagnosis.gate->passed ? 1 : 0;
 }

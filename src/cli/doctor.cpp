@@ -123,7 +123,7 @@ Check check_store() {
 int doctor(const Arguments& arguments) {
   if (!arguments.words.empty() || !arguments.command.empty())
     throw Error("doctor takes no arguments. Run 'culprit doctor'.");
-  const JsonOutput json(arguments.json);
+  const Outputs outputs(arguments.json);
   const std::vector checks = !arguments.mpi_compiler.empty()
                                  ? build_mpi(arguments.mpi_compiler)
                                  : std::vector{check_runtime(), check_rules(),     check_sampler(), check_mpi(),
@@ -133,7 +133,7 @@ int doctor(const Arguments& arguments) {
     page.paragraph(fmt::format("{:<8} {:<10} ", check.status, check.name), check.detail,
                    check.status == "ok" ? report::Ink::plain : report::Ink::warning);
   }
-  json.print(page.text(), report::to_json(checks));
+  outputs.print(page.text(), report::to_json(checks));
   return std::ranges::count(checks, "failed", &Check::status) > 0 ? 1 : 0;
 }
 

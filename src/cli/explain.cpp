@@ -68,7 +68,7 @@ int explain(const Arguments& arguments) {
   const std::vector<std::string> names(words.begin(), words.end() - (has_number ? 1 : 0));
   if ((names.size() > 1 && !std::ranges::all_of(names, is_file)) || !arguments.command.empty())
     throw Error("explain takes a run and a finding's number, as in 'culprit explain last 1'.");
-  const JsonOutput json(arguments.json);
+  const Outputs outputs(arguments.json);
   Target target = find_recording(words.empty() ? std::vector<std::string>{"last"} : names);
   apply_memory_limit(arguments);
   diagnosis::Diagnosis diagnosis = recall(target);
@@ -86,7 +86,7 @@ int explain(const Arguments& arguments) {
   }
   const std::string text = report::evidence_report(diagnosis, finding, report::style_for(STDOUT_FILENO));
   if (finding) diagnosis.findings = {diagnosis.findings[*finding - 1]};
-  json.print(text, report::to_json(diagnosis));
+  outputs.print(text, report::to_json(diagnosis));
   return 0;
 }
 

@@ -30,8 +30,8 @@ int export_trace(const Arguments& arguments) {
   if (format == all_formats.end() || arguments.output.empty() || arguments.words.empty() || !arguments.command.empty())
     throw Error(
         "export takes a format, an output and a trace, as in 'culprit export --format chrome -o run.json last'.");
-  const JsonOutput json(arguments.json);
-  if (arguments.output == "-" && json.replaces_text())
+  const Outputs outputs(arguments.json);
+  if (arguments.output == "-" && outputs.replaces_text())
     throw Error("-o and --json cannot both be standard output. Give one of them a file.");
   apply_memory_limit(arguments);
   const Target target = find_recording(arguments.words);
@@ -53,10 +53,10 @@ int export_trace(const Arguments& arguments) {
   };
   solver::diagnose(request);
   for (const std::string& warning : exported.warnings) write_all(STDERR_FILENO, warning + "\n");
-  json.print(arguments.output == "-"
-                 ? ""
-                 : fmt::format("Wrote {}. Open it with {}.\n", printable(exported.path), format->reader),
-             report::to_json(exported));
+  outputs.print(arguments.output == "-"
+                    ? ""
+                    : fmt::format("Wrote {}. Open it with {}.\n", printable(exported.path), format->reader),
+                report::to_json(exported));
   return 0;
 }
 

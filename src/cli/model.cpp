@@ -36,7 +36,7 @@ int model(const Arguments& arguments) {
         "model takes either inputs or a program, as in 'culprit model states.csv' or 'culprit model -- ./app'.");
   if (!runs_program && (!arguments.variable.empty() || arguments.repeats > 0))
     throw Error("--variable and --repeat need a program to run. Put it after '--'.");
-  const JsonOutput json(arguments.json, arguments.html);
+  const Outputs outputs(arguments.json, arguments.html);
   apply_memory_limit(arguments);
   std::vector<solver::Request> inputs(runs_program ? std::max(arguments.repeats, 1) : 0,
                                       {.command = arguments.command, .store = store::Store::default_folder()});
@@ -48,7 +48,7 @@ int model(const Arguments& arguments) {
                                arguments.transforms, !arguments.html.empty()},
                               status);
   state_command(arguments, behaviour);
-  json.present(behaviour, runs_program);
+  outputs.present(behaviour, runs_program);
   return status;
 }
 

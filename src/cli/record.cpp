@@ -17,7 +17,7 @@ int record(const Arguments& arguments) {
     throw Error("record needs '--' and then a program, as in 'culprit record -- ./app'.");
   }
   const wire::Plan plan = plan_from(arguments);
-  const JsonOutput json(arguments.json);
+  const Outputs outputs(arguments.json);
   const Target target = prepare_recording(arguments);
   record::Manifest manifest;
   try {
@@ -55,7 +55,7 @@ int record(const Arguments& arguments) {
                   has_ended ? "" : fmt::format(" The program is still running, as process {}.", manifest.process)));
   page.line("Diagnose it:  culprit diagnose " + (target.id.empty() ? shell_join({result.recording}) : target.id));
   write_all(STDERR_FILENO, page.text());
-  json.write(report::to_json(result));
+  outputs.write(report::to_json(result));
   return manifest.exit_status;
 }
 

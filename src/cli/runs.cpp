@@ -69,7 +69,7 @@ int runs(const Arguments& arguments) {
   const std::string id = words.size() > 1 ? words[1] : "last";
   if (action == "hypotheses" && words.size() == 1) return list_claims(arguments);
   if (action == "retry" && words.size() == 2) return retry_claim(arguments);
-  const JsonOutput json(arguments.json);
+  const Outputs outputs(arguments.json);
   report::Page page(report::style_for(STDOUT_FILENO));
   std::vector<StoredRun> shown;
   std::vector<store::Note> notes;
@@ -117,7 +117,7 @@ int runs(const Arguments& arguments) {
         "'runs {}' is not understood. Use list, show RUN, note [RUN] TEXT, remove RUN, hypotheses or retry NUMBER.",
         shell_join(words)));
   }
-  json.print(page.text(), report::to_json(shown, notes));
+  outputs.print(page.text(), report::to_json(shown, notes));
   return 0;
 }
 

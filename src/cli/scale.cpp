@@ -12,14 +12,14 @@ int scale(const Arguments& arguments) {
     throw Error(
         "scale takes either a sweep, as in 'culprit scale --param N=1,2,4 -- ./app {N}', or a file, as in 'culprit "
         "scale --from times.csv'.");
-  const JsonOutput json(arguments.json, arguments.html);
+  const Outputs outputs(arguments.json, arguments.html);
   apply_memory_limit(arguments);
   solver::Sweep sweep{.predictions = arguments.predictions, .draws_curves = !arguments.html.empty()};
   if (arguments.repeats > 0) sweep.repeats = arguments.repeats;
   for (const std::string& text : arguments.parameters) sweep.parameters.push_back(read_parameter(text));
-  json.present(sweeps ? solver::run_sweep({.command = arguments.command}, sweep, announce)
-                      : solver::study_file(arguments.from, sweep),
-               sweeps);
+  outputs.present(sweeps ? solver::run_sweep({.command = arguments.command}, sweep, announce)
+                         : solver::study_file(arguments.from, sweep),
+                  sweeps);
   return 0;
 }
 

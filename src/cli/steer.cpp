@@ -57,7 +57,7 @@ int steer(const Arguments& arguments) {
   solver::Watching watching = watching_from(arguments, "steer");
   const solver::Policy policy = policy_from(arguments);
   if (policy.objective) watching.settings.rhythm /= 4;
-  const JsonOutput json(arguments.json);
+  const Outputs outputs(arguments.json);
   const solver::Log log{[](const diagnosis::Deed& deed) { announce_lines(report::deed_line(deed)); },
                         [](const diagnosis::Deed& deed) { announce(report::effect_line(deed)); },
                         [&](const diagnosis::Tuning& tuning) {
@@ -65,7 +65,7 @@ int steer(const Arguments& arguments) {
                             announce(report::tuning_line(tuning, policy.objective->text()));
                         }};
   const diagnosis::Steered steered = solver::steer(watching, policy, log);
-  json.present(steered, !arguments.command.empty());
+  outputs.present(steered, !arguments.command.empty());
   const bool has_failed =
       std::ranges::any_of(steered.deeds, [](const diagnosis::Deed& deed) { return !deed.failure.empty(); });
   if (steered.watched.exit_status.value_or(0) != 0 || !has_failed) return steered.watched.exit_status.value_or(0);

@@ -141,11 +141,11 @@ solver::Watching watching_from(const Arguments& arguments, const char* name) {
 
 int watch(const Arguments& arguments) {
   solver::Watching watching = watching_from(arguments, "watch");
-  const JsonOutput json(arguments.json);
+  const Outputs outputs(arguments.json);
   Watched watched;
   if (arguments.streams || !arguments.stream_descriptors.empty()) {
     watched = stream(watching, descriptors_for_stream(arguments));
-    json.write(report::to_json(watched));
+    outputs.write(report::to_json(watched));
     return watched.exit_status.value_or(0);
   }
   {
@@ -153,7 +153,7 @@ int watch(const Arguments& arguments) {
     watching.tell = [&](const std::string& text) { view.tell(text); };
     watched = solver::watch(watching, [&](const Watched& so_far) { view.show(so_far); });
   }
-  json.present(watched, !arguments.command.empty());
+  outputs.present(watched, !arguments.command.empty());
   return watched.exit_status.value_or(0);
 }
 

@@ -60,7 +60,7 @@ static void swap_parcels(const struct CulpritParcel* out, const struct CulpritPa
       MPI_Isend(out[peer].bytes + at, piece_at(out[peer], at), MPI_BYTE, peer, 0, MPI_COMM_WORLD, &requests[count++]);
   }
   await(requests, count);
-  free(requests);
+  free((void*)requests);
 }
 
 static void finish(void) { MPI_Finalize(); }

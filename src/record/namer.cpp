@@ -11,12 +11,8 @@ constexpr std::size_t longest_line = 160;
 
 std::vector<std::string> read_lines(const std::string& file) {
   const std::string content = read_file(file, largest_source).value_or("");
-  std::string_view text = content;
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   std::vector<std::string> lines;
-  for (const std::string_view line : split(text, contains(text, "\n") ? '\n' : '\r')) {
-    lines.push_back(shorten(trim(line), longest_line));
-  }
+  for (const std::string_view line : lines_of(content)) lines.push_back(shorten(trim(line), longest_line));
   return lines;
 }
 

@@ -30,7 +30,7 @@ SETTLE = "const done = arguments[0]; requestAnimationFrame(() => setTimeout(() =
 def start_browser():
     options = webdriver.ChromeOptions()
     options.binary_location = shutil.which("chromium")
-    for flag in FLAGS + (["--no-sandbox"] if os.geteuid() == 0 or "CULPRIT_NO_SANDBOX" in os.environ else []):
+    for flag in FLAGS + (["--no-sandbox"] if os.geteuid() == 0 else []):
         options.add_argument(flag)
     options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
     return webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options)

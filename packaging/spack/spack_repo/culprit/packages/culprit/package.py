@@ -61,7 +61,7 @@ class Culprit(CMakePackage):
         if self.spec.variants["extras"].value != "system":
             env.append_path("CMAKE_PREFIX_PATH", self.spec.variants["extras"].value)
 
-    def cmake_args(self) -> list:
+    def cmake_args(self) -> list[str]:
         arguments = [self.define("BUILD_TESTING", False), self.define("CULPRIT_FIND_MPI", False)]
         if self.spec.variants["d3"].value != "system":
             arguments.append(self.define("CULPRIT_D3", self.spec.variants["d3"].value))
