@@ -7,8 +7,6 @@
 namespace culprit::analysis {
 namespace {
 
-using diagnosis::Period;
-
 /// Of locations that live for an eighth of the run or more, and of the others.
 constexpr std::array<std::size_t, 2> most_rows{2048, 6000};
 constexpr std::size_t most_places = 5;
