@@ -85,7 +85,7 @@ function labelText(label) {
   if (label.activity === workActivity) return label.site.function ?? "";
   if (label.activity === blockingActivity && label.call) return `${label.site.function}: ${label.call}`;
   if (label.activity === noCoreActivity) return activities[noCoreActivity][1];
-  if (label.kind === "start_stop") return "not started, or ended";
+  if (label.kind === "start_stop" && !label.call) return "not started, or ended";
   return label.call || label.site.function || words(label.kind) || activities[label.activity][1];
 }
 
