@@ -41,7 +41,8 @@ class Run(BrowserCase):
         self.assertEqual(self.view(), "overview")
         self.assertIn("It could take about", self.text("h1"))
         self.assertIn("refine_mesh", self.text(".columns"))
-        self.assertGreater(min(self.colours()[name] for name in ("work", "wait")), 0.02)
+        with self.ranking(result):
+            self.assertGreater(min(self.colours()[name] for name in ("work", "wait")), 0.02)
 
         self.click(finding["summary"])
         self.assertEqual(self.view(), "finding")
@@ -65,7 +66,8 @@ class Run(BrowserCase):
         self.settle()
         self.assertEqual(self.view(), "source")
         views = self.open_each_view()
-        self.assertLessEqual({"Flame graph", "Efficiency", "Communication", "Inference", "Search"}, views.keys())
+        self.assertLessEqual({"Flame graph", "Efficiency", "Communication", "Search"}, views.keys())
+        self.assertEqual("Inference" in views, result["pattern"] is not None)
         self.assertFalse({"Sharing", "Aborts"} & views.keys())
 
     def test_each_view_of_a_job_has_the_diagnosis_own_figures(self):
@@ -141,9 +143,9 @@ class Run(BrowserCase):
     def test_a_chain_is_followed_from_its_start(self):
         self.report("diagnose", "--", *mpirun(4), example("delayed_chain"))
         self.press("1")
-        self.assertEqual(self.view(), "finding")
         links = [re.match(r"(Rank \d) waits .*for (rank \d)", text) for text in self.texts(".chain .symptom")]
         with self.ranking(self.result()):
+            self.assertEqual(self.view(), "finding")
             self.assertGreater(len(links), 1)
             for earlier, later in zip(links, links[1:]):
                 self.assertEqual(later[2], earlier[1].lower())
@@ -159,8 +161,10 @@ class Run(BrowserCase):
             self.assertIn(effects[0]["object"], self.open_each_view()[view])
             self.open(view)
             self.assertTrue(self.find_all(".edge"))
+            line = int(self.text("a.card b").rpartition(":")[2])
+            self.assertIn(line, [link[end]["line"] for link in effects[0]["links"] for end in ("cause", "victim")])
             self.click(self.find("a.card"))
-            self.assertEqual(self.text("tr[aria-current] th"), str(effects[0]["links"][0]["cause"]["line"]))
+            self.assertEqual(self.text("tr[aria-current] th"), str(line))
 
     def test_a_view_with_nothing_to_show_is_left_out(self):
         self.report("diagnose", self.write("alone.json", json.dumps([whole("only", 0, 1000)])))

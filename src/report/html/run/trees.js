@@ -89,6 +89,14 @@ function drawPattern(main, run) {
   }
 }
 
+/** What a hypothesis adds to its parent: why, where or when. @param {Search["hypotheses"][0]} one @param {Search["hypotheses"][0]} parent */
+function refinement({ why, where, when }, parent) {
+  if (why !== parent.why) return capital(words(why));
+  const known = parent.where?.split(", ") ?? [];
+  const added = where?.split(", ").filter((part) => !known.includes(part));
+  return added?.length ? added.join(", ") : `${seconds(when.from_s)} to ${seconds(when.to_s)}`;
+}
+
 /** @param {HTMLElement} main @param {Run} run */
 function drawSearch(main, run) {
   const { methodology, runs, data_bytes: size, hypotheses, steps, experiments } = run.result.search;
@@ -104,27 +112,32 @@ function drawSearch(main, run) {
     treeDiagram(part, cards.slice(0, mostNodes));
     if (cards.length > mostNodes) add(part, note(`The other ${count(cards.length - mostNodes)} are in --json.`));
   };
-  const tested = hypotheses.map(({ why, where, when, verdict, value, threshold, parent }) => {
+  const tested = hypotheses.map(({ why, where, when, verdict, value, threshold, parent }, index) => {
     const isIt = (/** @type {Finding} */ one) => one.kind === why && where?.startsWith(one.cause.function ?? "");
     const finding = verdict === "confirmed" ? findings.findIndex(isIt) : -1;
     const test =
       value !== null && threshold !== null && ` It is ${value.toPrecision(3)}, against ${threshold.toPrecision(3)}.`;
     return {
       parent: (parent ?? -1) + 1,
-      title: `${capital(words(why))}: ${verdict}`,
-      detail: where,
+      title: parent === null ? capital(words(why)) : refinement(hypotheses[index], hypotheses[parent]),
+      detail: [verdict, parent === null && where ? `: ${where}` : value !== null && ` at ${value.toPrecision(2)}`],
       state: verdict === "confirmed" ? "taken" : "refused",
       link: finding >= 0 ? runHref(run, "finding", { n: finding + 1 }) : undefined,
-      tip: [where && html("div", {}, where), `From ${seconds(when.from_s)} to ${seconds(when.to_s)}.`, test],
+      tip: [
+        html("div", {}, `${words(why)}${where ? `: ${where}` : ""}`),
+        `From ${seconds(when.from_s)} to ${seconds(when.to_s)}.`,
+        test,
+      ],
     };
   });
   if (tested.length) addTree("Hypotheses", [{ parent: null, title: "Time is lost", state: "passed" }, ...tested]);
+  for (const { title, columns, rows } of run.tables) section(main, title.replace(/:$/, ""), tableOf(columns, rows));
   const goals = steps.map(({ goal, subject, method, rule, outcome, rejected, parent }, index) => ({
     parent,
     title: `${index + 1}. ${goal} ${subject ?? ""}`,
-    detail: outcome === "achieved" ? method : `${outcome}: ${method}`,
+    detail: outcome === "achieved" ? method : [outcome, method].filter(Boolean).join(": "),
     state: outcome === "achieved" ? "passed" : "refused",
-    tip: [`The rule ${rule} chose ${method}`, rejected && ` over ${rejected}`, `. It was ${outcome}.`],
+    tip: [`The rule ${rule} chose ${method || "no method"}`, rejected && ` over ${rejected}`, `. It was ${outcome}.`],
   }));
   if (goals.length) addTree("Goals, in the order in which they were taken up", goals);
   const row = (/** @type {Search["experiments"][0]} */ one) => [
@@ -135,7 +148,6 @@ function drawSearch(main, run) {
   ];
   if (experiments.length)
     section(main, "Experiments", table(["Name", "Command", "Measures", ">Data"], experiments.map(row)));
-  for (const { title, columns, rows } of run.tables) section(main, title.replace(/:$/, ""), tableOf(columns, rows));
 }
 
 /** A methodology's own table, whose columns say their units. @param {string[]} columns @param {Run["tables"][0]["rows"]} rows */
