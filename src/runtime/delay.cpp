@@ -1,5 +1,7 @@
 #include "runtime/delay.hpp"
 
+#include <fcntl.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include <algorithm>
@@ -28,14 +30,26 @@ std::int64_t sleep(std::int64_t time_ns) {
   return now() - begin_ns;
 }
 
+const char* base_of(const char* path) {
+  const char* slash = std::strrchr(path, '/');
+  return slash != nullptr ? slash + 1 : path;
+}
+
+/// The loader mostly knows a library by a link, such as libz.so.1 for libz.so.1.2.13.
+bool is_same_module(const char* loaded, const char* wanted) {
+  struct stat one{};
+  struct stat other{};
+  return std::strcmp(base_of(loaded), base_of(wanted)) == 0 ||
+         (raw_syscall(SYS_newfstatat, AT_FDCWD, loaded, &one, 0) == 0 &&
+          raw_syscall(SYS_newfstatat, AT_FDCWD, wanted, &other, 0) == 0 && one.st_dev == other.st_dev &&
+          one.st_ino == other.st_ino);
+}
+
 }  // namespace
 
 void note_module_for_delay(const char* path, std::uint64_t bias) {
   const wire::Delay& delay = runtime.arena->delay;
-  const char* slash = std::strrchr(path, '/');
-  if (delay.kind == wire::Delay::Kind::none ||
-      std::strncmp(slash != nullptr ? slash + 1 : path, delay.module.data(), delay.module.size()) != 0)
-    return;
+  if (delay.kind == wire::Delay::Kind::none || !is_same_module(path, delay.module.data())) return;
   module_bias = bias;
   runtime.delays = true;
 }

@@ -29,6 +29,14 @@ class Applications(Case):
             self.assertEqual([finding["kind"] for finding in result["findings"][:1]], ["serial_section"])
         self.assertIn("is in libz", result["findings"][0]["advice"])
 
+    def test_a_library_that_is_loaded_through_a_link_can_be_delayed(self):
+        library = self.compile("plugin.c", "-shared", "-fPIC", "-Wl,-soname,libkernel.so.1", name="libkernel.so.1.2")
+        (self.folder / "libkernel.so.1").symlink_to(library)
+        source = self.write("host.c", "int run(void);\nint main(void) { return run() - 1; }\n")
+        program = self.compile(source, library, f"-Wl,-rpath,{self.folder}")
+        result = self.diagnose(program, options=["--suspect", "kernel", "--max-runs", "4"])
+        self.assertGreater(result["suspects"][0]["verified"]["predicted_s"] or 0, 0)
+
     def test_barriers_that_are_slow_for_want_of_cores(self):
         self.environment["OMP_WAIT_POLICY"] = "passive"
         kinds = [finding["kind"] for finding in self.openmp("crowd")["findings"]]

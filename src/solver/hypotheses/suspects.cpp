@@ -25,7 +25,9 @@ void set_ranges(const std::string& path, analysis::Intervals ranges, wire::Delay
   }
   for (std::size_t i = 0; const auto& [begin, end] : ranges)
     delay.ranges[i++] = {static_cast<std::uint64_t>(begin), static_cast<std::uint64_t>(end)};
-  base_name(path).copy(delay.module.data(), delay.module.size() - 1);
+  // The file's name alone will do unless the program loads it through a link.
+  const std::string name = path.size() < delay.module.size() ? path : std::string(base_name(path));
+  name.copy(delay.module.data(), delay.module.size() - 1);
 }
 
 std::string function_at(symbols::Symbolizer& names, std::uint64_t address, std::size_t depth) {
