@@ -62,6 +62,6 @@ def commands(page):
         line for block in blocks(page) if block.language == "sh" for line in block.text.replace("\\\n", "").split("\n")
     ]
     for line in lines + [span for span in spans(page) if span.startswith("culprit ")]:
-        for command in re.findall(r"(?:^|[\s/])culprit ([a-z]+\b(?:'[^']*'|[^|;&#])*)", line):
+        for command in re.findall(r"(?:^|[\s/])culprit ([a-z]+(?!\S)(?:'[^']*'|[^|;&#])*)", line):
             name, *words = shlex.split(command) + ["--"]
             yield name, {word.split("=")[0] for word in words[: words.index("--")] if re.match("--?[a-z]", word)}

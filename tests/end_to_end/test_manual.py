@@ -1,0 +1,136 @@
+"""The manual's commands run, and give what it says."""
+
+import contextlib
+import json
+import os
+import shlex
+import signal
+import subprocess
+
+import pages
+import schemas
+from support import BUILD, CULPRIT, MPIS, ROOT, Case, needs_two_cores, warnings
+
+END = "end of block"
+
+
+def script_of(blocks):
+    """One shell for a page, as its reader has. Each block must end with its status, and no command before may fail."""
+    script = "set -eo pipefail\n"
+    for block in blocks:
+        if "file" in block.marks:
+            script += f"printf %s {shlex.quote(block.text)} >{block.marks['file']}\n"
+        elif block.language == "sh" and "not-run" not in block.marks:
+            text = block.text
+            if "status" in block.marks:
+                text = f"set +e; (set -e\n{text}); status=$?; set -e\n[ $status = {block.marks['status']} ]\n"
+            script += f"echo {shlex.quote(block.text)}\n{text}echo {END}\n"
+    return script
+
+
+class Reader(Case):
+    def follow(self, page):
+        """Runs the page in a folder like the one that the manual's index describes. Returns all that was printed."""
+        for path in (BUILD / "examples").iterdir():
+            if path.is_file() and os.access(path, os.X_OK):
+                (self.folder / path.name).symlink_to(path)
+        for name in ("examples", "tests"):
+            (self.folder / name).symlink_to(ROOT / name)
+        self.write("bin/mpirun", f'#!/bin/sh\nexec {shlex.join(MPIS["openmpi"])} "$@"\n').chmod(0o755)
+        path = os.pathsep.join([str(self.folder / "bin"), os.path.dirname(CULPRIT), self.environment["PATH"]])
+        script = script_of(pages.blocks(page))
+        with open(self.folder / "printed", "w+", errors="replace") as log:
+            shell = subprocess.Popen(
+                ["bash", "-c", script],
+                cwd=self.folder,
+                env=self.environment | {"PATH": path},
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+            try:
+                status = shell.wait(timeout=400)
+            finally:
+                with contextlib.suppress(ProcessLookupError):
+                    os.killpg(shell.pid, signal.SIGKILL)
+            log.seek(0)
+            printed = log.read()
+        self.assertEqual((status, printed.count(END)), (0, script.count(END)), printed.split(END)[-1])
+        for file in self.folder.glob("*.json"):
+            if file.read_text().startswith('{\n  "schema"'):
+                schemas.check(json.loads(file.read_text()), *schemas.ANY)
+        for file in self.folder.glob("*.html"):
+            self.assertIn("<html", file.read_text()[:1000], file.name)
+        return printed
+
+    def ask(self, *arguments):
+        return json.loads(self.culprit(*arguments, "--json", "-").stdout)
+
+    def assert_shown(self, result, sample, *kinds):
+        """The run's first findings are of these kinds, and the sample names each one's cause with its file."""
+        first = result["findings"][: len(kinds)]
+        with self.ranking(result):
+            self.assertCountEqual([finding["kind"] for finding in first], kinds, warnings(result))
+            for cause in (finding["cause"] for finding in first):
+                self.assertIn(f"{cause['function']}  {os.path.basename(cause['file'])}:", sample)
+
+
+def samples(page):
+    return [block.text for block in pages.blocks(page) if block.language == "text"]
+
+
+@needs_two_cores
+class Tutorial(Reader):
+    def test_each_fix_removes_its_finding_and_keeps_the_answer(self):
+        page = pages.DOCS / "tutorial.md"
+        printed = self.follow(page)
+        first, evidence, one_fix, two_fixes = samples(page)
+        self.assertIn(pages.blocks(page)[0].text, (self.folder / "pairs.c").read_text())
+        self.assertEqual({line for line in printed.split("\n") if "close pairs" in line}, {first.split("\n")[0]})
+        self.assertEqual({file.name for file in self.folder.glob("*.html")}, {"pairs.html", "fix.html"})
+        runs = {run["command"]: self.ask("explain", run["id"]) for run in self.ask("runs")["runs"]}
+        self.assertEqual(list(runs), ["./pairs", "./pairs2", "./pairs3"])
+        verdicts = [claim["verdict"] for claim in self.ask("runs", "hypotheses")["hypotheses"]]
+        self.assertEqual(len(verdicts), 2)
+        self.assert_shown(runs["./pairs"], first, "serial_section", "load_imbalance")
+        self.assert_shown(runs["./pairs2"], one_fix, "load_imbalance")
+        self.assert_healthy(runs["./pairs3"])
+        for words in ("made this", "alone=", "work-share="):
+            self.assertIn(words, evidence)
+            self.assertIn(words, printed)
+        for sample, verdict, name in zip((one_fix, two_fixes), verdicts, ("./pairs2", "./pairs3")):
+            self.assertIn("It is faster.", sample)
+            with self.ranking(runs[name]):
+                self.assertNotEqual(verdict, "refuted")
+
+
+@needs_two_cores
+class Findings(Reader):
+    def check(self, page):
+        self.follow(page)
+        self.assert_shown(self.ask("explain", "last"), samples(page)[0], page.stem)
+
+
+class Others(Reader):
+    def check(self, page):
+        self.follow(page)
+
+
+def add_test(page):
+    name = "_".join(page.relative_to(ROOT).with_suffix("").parts)
+    suite = Findings if page.parent.name == "findings" and page.stem != "README" else Others
+    setattr(suite, f"test_{name}", lambda self: self.check(page))
+
+
+for each in pages.ALL:
+    if each.stem != "tutorial" and END in script_of(pages.blocks(each)):
+        add_test(each)
+
+
+class Faults(Reader):
+    def test_a_block_that_fails_or_has_another_status_is_noticed(self):
+        for block in ("sh\nculprit runs show 7\ntrue", "sh\nfalse | cat", "sh status=1\nculprit runs show 7"):
+            with self.subTest(block=block):
+                self.setUp()
+                self.assertRaises(AssertionError, self.follow, self.write("page.md", f"```{block}\n```\n"))
