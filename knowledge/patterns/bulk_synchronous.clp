@@ -6,7 +6,7 @@
     (fits "covered > 0.6 && (meetings >= 3 || forks >= 3 ||
            (exchanges >= 3 && (ranks || exchanges > 0.45 * bursts) && streaming > 0.6
             && (crossing > 0.5 || (stagger < 2 && (answered > 0.5 || feedback > 0) && concurrency > 1.02))))")
-    (title "bulk-synchronous, with {steps:n} steps on {members:n} members")
+    (title "bulk-synchronous, with {whole > 1.05:if}about {end}{whole > 1.05 ? steps * whole : steps:n} steps on {members:n} members")
     (cost "steps x (mean work + static excess + moving excess + exchange) + serial")
     (cost-values "{steps:n} x ({mean_load / steps:s} + {(load - mean_load) / steps:s} + {moving / steps:s} + {free.gain / steps:s}) + {alone:s}"))
 

@@ -23,6 +23,10 @@ class Applications(Case):
     def test_an_unrolled_spin_wait_with_fences_is_no_work(self):
         self.assertIn("spin wait in await_event", warnings(self.diagnose(self.compile("fenced_spin.c"))))
 
+    def test_a_barrier_that_is_mostly_passed_by_yielding_is_no_stream(self):
+        pattern = self.diagnose(self.compile("patient_barrier.c"))["pattern"]
+        self.assertNotIn(pattern and pattern["name"], ("pipeline", "wavefront"))
+
     def test_nobody_is_told_to_rewrite_a_librarys_loop(self):
         result = self.openmp("save")
         with self.ranking(result):

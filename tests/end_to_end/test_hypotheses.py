@@ -95,6 +95,15 @@ class Weak(HypothesisCase):
         with self.ranking(result):
             self.assertTrue(0.25 < when["from_s"] < when["to_s"] - 0.1, when)
 
+    @needs_two_cores
+    def test_a_serial_section_is_placed_apart_from_the_barrier_on_its_line(self):
+        self.environment["OMP_NUM_THREADS"] = "2"
+        result = self.diagnose(self.compile(ROOT / "examples" / "tutorial" / "pairs.c", "-fopenmp", "-lm"), "6000")
+        when = {finding["kind"]: finding["when"] for finding in result["findings"]}
+        with self.ranking(result):
+            self.assertLessEqual({"serial_section", "load_imbalance"}, when.keys())
+            self.assertGreater(when["serial_section"]["to_s"], when["load_imbalance"]["to_s"] + 0.03)
+
 
 class Strong(HypothesisCase):
     @needs_two_cores

@@ -74,10 +74,12 @@ class Builder {
   }
 
   void connect() {
+    std::set<std::pair<ObjectId, FunctionId>> barriers;
     for (auto& [number, gate] : gates_) {
       if (gate.openers.empty() || gate.passers.empty() || !gate.via) continue;
       const trace::Object& object = trace_.objects[gate.via];
       if (gate.is_rendezvous) {
+        barriers.insert(place_of(strand_at(gate.openers.front())));
         gate.passers.push_back(gate.openers.front());
         gate.openers = gate.passers;
         for (const Place place : gate.passers) strand_at(place).touch = Touch::meet;
@@ -89,6 +91,12 @@ class Builder {
       }
       if (is_meeting) flow_.meetings.push_back({std::move(gate.openers), std::move(gate.passers)});
     }
+    // The last to arrive at such a barrier also wakes all when the others are only spinning. That hands nothing over.
+    for (Actor& actor : flow_.actors) {
+      for (Strand& strand : actor.strands) {
+        if (strand.touch == Touch::give && barriers.contains(place_of(strand))) strand.touch = Touch::meet;
+      }
+    }
     if (flow_.scope.restarts) add_restarts();
     flow_.folded_share = ratio(folded_calls_, calls_);
     flow_.bulk_share = ratio(in_bulk_, flow_.overhead);
@@ -97,6 +105,10 @@ class Builder {
  private:
   [[nodiscard]] Ns clamp(Ns time) const { return std::clamp(time, flow_.from(), flow_.to()); }
   Strand& strand_at(Place place) { return flow_.actors[place.actor].strands[place.strand]; }
+
+  [[nodiscard]] std::pair<ObjectId, FunctionId> place_of(const Strand& strand) const {
+    return {strand.object, trace_.code.line_of(strand.stack).first};
+  }
 
   /// Who started whom matters however long ago it was.
   [[nodiscard]] bool is_left_out(const Call& call, const Strand& open) const {

@@ -84,8 +84,9 @@ Shim* find_shim() {
   reinterpret_cast<int (*)(char*, int*)>(ask)(version.data(), &length);
 
   const auto key = wire::library_key(library.dli_fname, version.data());
+  constexpr const char* release = "/" CULPRIT_SHIM_HASH "/";
   for (const auto& [start, rest] : wire::site_folders(folder.data())) {
-    if (Shim* shim = open_shim({start, rest, "/" CULPRIT_SHIM_HASH "/", key.data(), "/", wire::site_shim})) return shim;
+    if (Shim* shim = open_shim({start, rest, release, key.data(), "/", wire::site_shim})) return shim;
   }
   return open_shim({folder.data(), "/libculprit-mpi-", kind_of(library.dli_fname, version.data()), ".so"});
 }

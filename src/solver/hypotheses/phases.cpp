@@ -33,7 +33,11 @@ models::Windows windows_of(const Experiment& main, const analysis::Candidate& ca
     for (const analysis::Step& step : main.analysis.replay->steps()[id]) {
       const trace::Call& call = step.call;
       if (!call.stack || trace.code.line_of(call.stack) != line) continue;
-      const Ns lost = step.parts.waited + step.parts.overhead + step.parts.blocking;
+      // One pragma is both the start of a region and its barrier.
+      if (candidate.symptom && trace.code.function_of(call.stack) != trace.code.function_of(candidate.symptom))
+        continue;
+      const Ns lost =
+          step.parts.waited + step.parts.overhead + step.parts.blocking + (call.open_ended ? step.parts.idle : 0);
       for (const Ns sign : {-1, 1})
         add(sign > 0 ? 1 : 0, call.folded ? call.from : call.begin, call.folded ? call.to : call.end, sign * lost);
     }

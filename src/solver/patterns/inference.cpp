@@ -72,6 +72,7 @@ void adopt(Workspace& work, std::unique_ptr<Instance> chosen, bool is_given) {
   Pattern& pattern = work.diagnosis.patterns.emplace_back(Pattern{instance.model.text("name"), "", is_given});
   if (!instance.layout) return;
   instance.layout->prepare();
+  instance.layout->measures["whole"] = scale_of(work);
   pattern.title = instance.fill_in(instance.model.text("title"), "title");
   for (const auto& [role, locations] : instance.layout->roles) {
     std::vector<int>& numbers = pattern.roles.emplace_back(role, std::vector<int>()).second;

@@ -91,6 +91,10 @@ Readings read_run(const Solved& solved) {
   Readings readings;
   for (const diagnosis::Finding& finding : diagnosis.findings)
     readings[{"loss", fmt::format("{} in {}", finding.kind, finding.cause.function)}] += finding.gain_s;
+  for (const analysis::Candidate& candidate : solved.main->analysis.candidates) {
+    double& gain = readings[{"candidate", trace.code.describe(candidate.cause).function}];
+    gain = std::max(gain, to_seconds(candidate.gain));
+  }
   for (const diagnosis::Share& share : diagnosis.critical_path)
     readings[{"function", share.site.function}] += share.seconds;
   models::Ensemble ensemble;
@@ -108,6 +112,12 @@ Readings read_run(const Solved& solved) {
     readings[{"state", ensemble.states()[state]}] = ratio(times[state], whole) * to_seconds(time_of_interest(trace));
   }
   return readings;
+}
+
+/// At a size where a loss is under the noise floor it is no finding, but it is not nothing either.
+double reading_of(const Readings& readings, const std::string& group, const std::string& name) {
+  if (group != "loss" || readings.contains({group, name})) return value_at(readings, {group, name});
+  return value_at(readings, {"candidate", name.substr(name.find(" in ") + 4)});
 }
 
 struct Outcome {
@@ -165,7 +175,7 @@ models::Measurements collect(const Sweep& sweep, std::span<const Outcome> outcom
     for (const auto& [name, peak] : largest | std::views::take(most_in_group)) {
       if (peak < least_share) break;
       for (const Outcome& outcome : recorded)
-        all.add(fmt::format("{}: {}", group, name), group, outcome.at, value_at(outcome.readings, {group, name}));
+        all.add(fmt::format("{}: {}", group, name), group, outcome.at, reading_of(outcome.readings, group, name));
     }
   }
   return all;
