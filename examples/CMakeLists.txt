@@ -1,3 +1,6 @@
+# A cached object would name the folder of another clone, where a report would not find the source lines.
+set(CMAKE_CXX_COMPILER_LAUNCHER "")
+
 find_package(OpenMP REQUIRED COMPONENTS C)
 if(CULPRIT_openmpi_FOUND)
   add_library(example_mpi INTERFACE)

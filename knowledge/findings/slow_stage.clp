@@ -4,7 +4,7 @@
   (declare (salience 30))
   (run (cores ?cores))
   (worthwhile (candidate ?id))
-  ?c <- (candidate (id ?id) (shape "stage") (seats ?seats&:(< ?seats ?cores)) (who ?who) (unit ?unit)
+  ?c <- (candidate (id ?id) (shape "stage") (seats ?seats&:(< ?seats ?cores)) (who ?who) (unit ?unit) (function ?function)
                    (load ?load) (next-load ?next) (blocking-share ?blocking) (fault-share ?faults) (gain ?gain)
                    (lost ?lost) (waited ?waited&:(< ?waited (* 8 ?lost))))
   (test (< ?next (* ?load (- 1 ?*core-speed-noise*))))
@@ -12,6 +12,10 @@
   (not (and (finding (kind "page_faults")) (test (> ?faults 0.5))))
   (not (and (finding (candidate ?other) (kind "fine_granularity"|"lock_contention"))
             (candidate (id ?other) (gain ?more&:(> ?more ?gain)))))
+  ; Work under a contended lock comes first, and a lock that is nearly always held has all the work under it.
+  (not (and (finding (candidate ?lock) (kind "lock_contention"))
+            (candidate (id ?lock) (gain ?some&:(> (* 2 ?some) ?gain)) (function ?held) (held-share ?share))
+            (test (or (eq ?held ?function) (> ?share 0.8)))))
   =>
   (bind ?times (/ ?load (max ?next 1e-6)))
   (bind ?needed (integer (+ (* ?seats ?times) 0.75)))

@@ -40,7 +40,7 @@ struct Delay {
   Kind kind = Kind::none;
   std::uint32_t stride = 1;  ///< Of a thread's calls, only one in this many is delayed.
   std::int64_t each_ns = 0;
-  std::array<char, 256> module{};      ///< Its file name.
+  std::array<char, 256> module{};      ///< Its path.
   std::array<CodeRange, 64> ranges{};  ///< In order.
 };
 

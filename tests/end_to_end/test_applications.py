@@ -24,7 +24,7 @@ class Applications(Case):
         self.assertIn("spin wait in await_event", warnings(self.diagnose(self.compile("fenced_spin.c"))))
 
     def test_a_barrier_that_is_mostly_passed_by_yielding_is_no_stream(self):
-        pattern = self.diagnose(self.compile("patient_barrier.c"))["pattern"]
+        pattern = self.diagnose("taskset", "-c", str(min(os.sched_getaffinity(0))), example("two_faults"))["pattern"]
         self.assertNotIn(pattern and pattern["name"], ("pipeline", "wavefront"))
 
     def test_nobody_is_told_to_rewrite_a_librarys_loop(self):

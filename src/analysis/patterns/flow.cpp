@@ -66,6 +66,10 @@ class Builder {
       }
       finish(step, strand);
       note_gates(step, {index, static_cast<std::uint32_t>(actor.strands.size())});
+      if (call.wakes_all && strand.touch == Touch::give)
+        broadcasts_.push_back({index, static_cast<std::uint32_t>(actor.strands.size())});
+      if (call.paradigm == Paradigm::threads && strand.touch == Touch::take && where(strand).second)
+        awaited_.insert(where(strand));
       actor.strands.push_back(strand);
       strand = {.begin = strand.resumed};
     }
@@ -74,12 +78,10 @@ class Builder {
   }
 
   void connect() {
-    std::set<std::pair<ObjectId, FunctionId>> barriers;
     for (auto& [number, gate] : gates_) {
       if (gate.openers.empty() || gate.passers.empty() || !gate.via) continue;
       const trace::Object& object = trace_.objects[gate.via];
       if (gate.is_rendezvous) {
-        barriers.insert(place_of(strand_at(gate.openers.front())));
         gate.passers.push_back(gate.openers.front());
         gate.openers = gate.passers;
         for (const Place place : gate.passers) strand_at(place).touch = Touch::meet;
@@ -91,11 +93,9 @@ class Builder {
       }
       if (is_meeting) flow_.meetings.push_back({std::move(gate.openers), std::move(gate.passers)});
     }
-    // The last to arrive at such a barrier also wakes all when the others are only spinning. That hands nothing over.
-    for (Actor& actor : flow_.actors) {
-      for (Strand& strand : actor.strands) {
-        if (strand.touch == Touch::give && barriers.contains(place_of(strand))) strand.touch = Touch::meet;
-      }
+    // A broadcast from where others wait is a barrier, also at those times when they only spin and it wakes nobody.
+    for (const Place place : broadcasts_) {
+      if (awaited_.contains(where(strand_at(place)))) strand_at(place).touch = Touch::meet;
     }
     if (flow_.scope.restarts) add_restarts();
     flow_.folded_share = ratio(folded_calls_, calls_);
@@ -106,7 +106,7 @@ class Builder {
   [[nodiscard]] Ns clamp(Ns time) const { return std::clamp(time, flow_.from(), flow_.to()); }
   Strand& strand_at(Place place) { return flow_.actors[place.actor].strands[place.strand]; }
 
-  [[nodiscard]] std::pair<ObjectId, FunctionId> place_of(const Strand& strand) const {
+  [[nodiscard]] std::pair<ObjectId, FunctionId> where(const Strand& strand) const {
     return {strand.object, trace_.code.line_of(strand.stack).first};
   }
 
@@ -190,6 +190,8 @@ class Builder {
   const Trace& trace_;
   std::set<ObjectId> queue_locks_;
   std::map<Gate, GateUse> gates_;
+  std::vector<Place> broadcasts_;
+  std::set<std::pair<ObjectId, FunctionId>> awaited_;
   Ns in_bulk_ = 0;
   std::int64_t calls_ = 0;
   std::int64_t folded_calls_ = 0;

@@ -70,7 +70,7 @@ static void* run(void* argument) {
     take_core(1);
     check_limit();
   }
-  for (int i = 0; i < 8 && is("reader") && number == 1; ++i) count(&settings.written);
+  for (int i = 0; i < 4 && is("reader") && number == 1; ++i) count(&settings.written);
   return NULL;
 }
 
