@@ -237,6 +237,27 @@ void list_uses(const Trace& trace, const Accesses& all, diagnosis::Effect& shown
   }
 }
 
+/// Writers in one function pay alike. Timers that fire together hide that: once one thread is interrupted, the other
+/// has the line to itself until its own sample.
+std::map<LocationId, Ns> even_out_writers(const Scene& scene, const Accesses& all, std::map<LocationId, Ns> lost) {
+  const LocationId worst = heaviest(lost);
+  std::map<FunctionId, std::map<LocationId, Ns>> writes;
+  std::map<FunctionId, Ns> of_worst;
+  for (const Access* access : all) {
+    if (access->writes) writes[scene.site_function(access->stack)][access->location] = 0;
+    if (access->writes && access->location == worst) of_worst[scene.site_function(access->stack)] += access->weight;
+  }
+  if (of_worst.empty()) return lost;
+  const FunctionId function = heaviest(of_worst);
+  for (auto& [id, inside] : writes[function]) {
+    for (const auto& [item, time] : scene.profiles[id])
+      inside += scene.site_function(item.stack) == function ? time : 0;
+  }
+  for (const auto& [id, inside] : writes[function])
+    lost[id] = std::max(lost[id], std::min(lost[worst], portion(lost[worst], inside, writes[function][worst])));
+  return lost;
+}
+
 void conclude_sharing(const Scene& scene, Story& story, std::vector<Candidate>& candidates) {
   const Trace& trace = scene.trace;
   const bool is_true = story.shown.kind == "true_sharing";
@@ -256,7 +277,7 @@ void conclude_sharing(const Scene& scene, Story& story, std::vector<Candidate>& 
   if (scene.is_negligible(story.group.cost)) return;
 
   Candidate candidate = candidate_from(scene, "sharing", story);
-  for (const auto& [id, time] : story.group.waiters)
+  for (const auto& [id, time] : even_out_writers(scene, all, story.group.waiters))
     candidate.fix.time_factors[id] = std::max(
         1 - ratio(time, time_in(scene.profiles[id], {Nature::work, Nature::spin, Nature::sync, Nature::faults})), 0.02);
   candidate.gain = scene.replay->gain_of(candidate.fix);
