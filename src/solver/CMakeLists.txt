@@ -2,6 +2,7 @@ culprit_layer(solver
   SOURCES classify.cpp conclude.cpp formula.cpp knowledge.cpp solver.cpp wording.cpp
           engine/partner.cpp engine/search.cpp
           experiments/analyses.cpp experiments/inputs.cpp experiments/runs.cpp experiments/scripts.cpp
+          experiments/standard_input.cpp
           hypotheses/claims.cpp hypotheses/perturbation.cpp hypotheses/phases.cpp hypotheses/suspects.cpp hypotheses/verify.cpp
           studies/compare.cpp studies/model.cpp studies/sweep.cpp
           methodologies/profiles.cpp methodologies/ptopp.cpp methodologies/w3.cpp

@@ -99,7 +99,7 @@ void state_wishes(Workspace& work) {
   const int needed =
       add_settings(work) + (wishes.verifies ? static_cast<int>(work.engine.global("verifying-runs")) : 0);
   int runs = request.command.empty() ? 0 : wishes.max_runs > 0 ? wishes.max_runs : needed;
-  if (runs > 1 && !can_repeat_input(work.input_offset)) {
+  if (runs > 1 && !work.input.mark()) {
     work.diagnosis.warnings.emplace_back(
         "The program ran only once, since its input is a pipe. Give it a file to allow more runs.");
     runs = 1;

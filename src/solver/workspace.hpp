@@ -11,6 +11,7 @@
 #include "record/recorder.hpp"
 #include "record/variable_sampler.hpp"
 #include "rules/engine.hpp"
+#include "solver/experiments/standard_input.hpp"
 #include "solver/online/counter.hpp"
 #include "solver/patterns/instance.hpp"
 #include "solver/solver.hpp"
@@ -63,8 +64,8 @@ struct Workspace {
   int runs_left = 0;
   bool lists_waits = false;
   std::int64_t search_id = 0;
-  std::int64_t input_offset = -1;  ///< Where standard input began, if it is a file.
-  std::vector<Lead> leads;         ///< One for each hypothesis.
+  StandardInput input;
+  std::vector<Lead> leads;  ///< One for each hypothesis.
   std::vector<std::pair<double, double>> chosen_intervals;
   std::vector<wire::CodeRange> sites;
   std::vector<View> views;

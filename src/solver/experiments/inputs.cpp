@@ -1,7 +1,6 @@
 #include "solver/experiments/inputs.hpp"
 
 #include <fmt/format.h>
-#include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -12,17 +11,8 @@ namespace culprit::solver {
 namespace {
 
 constexpr const char* standard_input = "/dev/stdin";
-constexpr int input_patience_ms = 100;
 
 }  // namespace
-
-bool can_repeat_input(std::int64_t& offset) {
-  struct stat status{};
-  if (fstat(STDIN_FILENO, &status) != 0) return true;
-  if (S_ISREG(status.st_mode)) offset = lseek(STDIN_FILENO, 0, SEEK_CUR);
-  pollfd input{STDIN_FILENO, POLLIN, 0};
-  return !S_ISFIFO(status.st_mode) || poll(&input, 1, input_patience_ms) <= 0 || (input.revents & POLLIN) == 0;
-}
 
 bool fill_parameter(std::vector<std::string>& command, const std::string& name, const std::string& value) {
   const std::string mark = "{" + name + "}";

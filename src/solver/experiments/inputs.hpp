@@ -6,9 +6,6 @@
 
 namespace culprit::solver {
 
-/// False if standard input is a pipe with data. If it is a file, `offset` gets its place there.
-bool can_repeat_input(std::int64_t& offset);
-
 /// Puts the value in place of each {NAME}. False if there is none.
 bool fill_parameter(std::vector<std::string>& command, const std::string& name, const std::string& value);
 

@@ -72,7 +72,7 @@ std::optional<formats::Recording> run_trial(Workspace& work, const wire::Plan& p
   if (work.runs_left <= 0) return std::nullopt;
   const Experiment& main = work.main();
   const TemporaryFolder folder;
-  if (work.input_offset >= 0) lseek(STDIN_FILENO, work.input_offset, SEEK_SET);
+  work.input.rewind();
   work.show_progress(false);
   const record::Manifest manifest = record::record(main.command, plan, folder.path(), {main.variables, {}, delay});
   work.show_progress(true);
@@ -141,7 +141,7 @@ bool run_program(Workspace& work, const std::string& subject) {
     return true;
   }
   find_folder(work, subject, experiment);
-  if (work.input_offset >= 0) lseek(STDIN_FILENO, work.input_offset, SEEK_SET);
+  work.input.rewind();
   std::map<std::string, std::string> stamps;
   stamp_arguments(experiment, stamps);
   // A file's time is that of the last scheduler tick.

@@ -1,7 +1,6 @@
 // The strong hypothesis: a change makes the program faster.
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <random>
 
@@ -63,7 +62,7 @@ class Timing {
   Timing(const rules::Engine& engine, const Budget& budget, Comparison& result)
       : engine_(engine), budget_(budget), result_(result), began_(monotonic_now()) {}
 
-  void run(const std::array<const Request*, 2>& sides, const std::function<void()>& rewind, const Announce& announce) {
+  void run(const std::array<const Request*, 2>& sides, const StandardInput& input, const Announce& announce) {
     const int most_pairs =
         (budget_.runs > 0 ? budget_.runs - 2 : static_cast<int>(engine_.global("comparing-runs"))) / 2;
     std::mt19937 draw(monotonic_now());
@@ -71,7 +70,7 @@ class Timing {
       announce(fmt::format("Pair {} of at most {}", result_.pairs + 1, most_pairs));
       const std::size_t first = draw() % 2;
       for (const std::size_t side : {first, 1 - first}) {
-        rewind();
+        input.rewind();
         const record::Manifest run = record::time_alone(sides[side]->command);
         times_[side].push_back(to_seconds(run.end_ns - run.begin_ns));
         if (run.is_sound()) continue;
@@ -160,17 +159,14 @@ diagnosis::Gate gate_of(const Comparison& result, double limit) {
 Comparison compare(const Request& before, const Request& after, const Budget& budget, const Announce& announce) {
   const rules::Engine engine(before.knowledge, before.wishes.knowledge);
   const bool runs = !before.command.empty();
-  std::int64_t offset = -1;
-  if (runs && !can_repeat_input(offset))
+  StandardInput input;
+  if (runs && !input.mark())
     throw Error("a comparison runs the commands many times, but their input is a pipe. Give them a file.");
-  const auto rewind = [&] {
-    if (offset >= 0) lseek(STDIN_FILENO, offset, SEEK_SET);
-  };
   Comparison result;
   std::array<Solved, 2> solved;
   for (std::size_t side = 0; side < 2 && result.exit_status == 0; ++side) {
     if (runs) announce(side == 0 ? "Diagnosing the command before" : "Diagnosing the command after");
-    rewind();
+    input.rewind();
     solved[side] = solve(side == 0 ? before : after);
     (side == 0 ? result.before : result.after) = solved[side].diagnosis;
     const record::Manifest& manifest = solved[side].main->recording.manifest;
@@ -180,7 +176,7 @@ Comparison compare(const Request& before, const Request& after, const Budget& bu
     match_findings(result);
     if (!runs) compare_traces(engine, solved[0].main->recording.trace, solved[1].main->recording.trace, result);
     solved = {};
-    if (runs) Timing(engine, budget, result).run({&before, &after}, rewind, announce);
+    if (runs) Timing(engine, budget, result).run({&before, &after}, input, announce);
   }
   if (result.exit_status != 0)
     result.reason = fmt::format("A run ended with status {}, so no more were made.", result.exit_status);

@@ -1,5 +1,4 @@
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <cmath>
 #include <numeric>
@@ -208,9 +207,8 @@ diagnosis::Scaling run_sweep(const Request& request, const Sweep& sweep, const A
   for (const Setting& setting : settings)
     std::ranges::transform(largest, point_of(setting), largest.begin(), std::ranges::max);
   const std::vector<Point> points = points_of(sweep.predictions, names, largest);
-  std::int64_t offset = -1;
-  if (!can_repeat_input(offset))
-    throw Error("a sweep runs the program many times, but its input is a pipe. Give it a file.");
+  StandardInput input;
+  if (!input.mark()) throw Error("a sweep runs the program many times, but its input is a pipe. Give it a file.");
 
   // Each repeat goes through all the settings in another order, so that drift in the machine is not taken for a law.
   std::vector<Outcome> outcomes;
@@ -220,7 +218,7 @@ diagnosis::Scaling run_sweep(const Request& request, const Sweep& sweep, const A
       std::string text = fmt::format("Run {} of {}:", outcomes.size() + 1, settings.size() * sweep.repeats);
       for (const auto& [name, value] : setting) text += fmt::format(" {}={}", name, value);
       announce(text);
-      if (offset >= 0) lseek(STDIN_FILENO, offset, SEEK_SET);
+      input.rewind();
       outcomes.push_back(run_once(request, setting, repeat < recorded_repeats(sweep)));
     }
   }
