@@ -21,13 +21,6 @@ constexpr Ns settling_time = 20 * millisecond;
 
 std::atomic<std::uint16_t> agents{0};
 
-int first_number(pid_t id, std::initializer_list<std::string_view> variables, int otherwise) {
-  for (const std::string_view variable : variables) {
-    if (const std::optional<int> number = record::number_in_environment(id, variable)) return *number;
-  }
-  return otherwise;
-}
-
 }  // namespace
 
 Agent::Agent(pid_t root, Settings settings) : root_(root), settings_(std::move(settings)), serial_(++agents) {
@@ -62,10 +55,11 @@ void Agent::admit(pid_t id) {
     auto subject = std::make_unique<Subject>(id, serial_, settings_.max_overhead * probes_share, settings_.rhythm);
     subject->image.refresh(subject->process);
     const std::string name = subject->image.name();
-    subject->member = {record::host_name(), name, id,
-                       first_number(id, {"OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK"}, -1)};
-    subject->job_ranks = first_number(id, {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}, 0);
-    subject->local_ranks = first_number(id, {"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS"}, 0);
+    const auto number_in = [&](const char* variable) { return record::number_in_environment(id, variable); };
+    const record::PlaceInJob place = record::place_in_job(number_in);
+    subject->member = {record::host_name(), name, id, place.rank};
+    subject->job_ranks = place.ranks;
+    subject->local_ranks = number_in("OMPI_COMM_WORLD_LOCAL_SIZE").value_or(number_in("MPI_LOCALNRANKS").value_or(0));
     constexpr std::array<std::string_view, 9> wrappers{"sh",   "bash",    "dash", "zsh",    "env",
                                                        "time", "timeout", "ssh",  "culprit"};
     subject->is_wrapper = record::is_job_launcher(name) || std::ranges::count(wrappers, name) > 0;

@@ -2,10 +2,19 @@
 
 // Being one of many launchers, which mpirun or srun has started for a job's ranks.
 
+#include <functional>
 #include <optional>
 #include <string_view>
 
 namespace culprit::record {
+
+struct PlaceInJob {
+  int rank = -1;  ///< Unless a launcher started the process.
+  int ranks = 0;  ///< Unless the launcher says.
+};
+
+/// `number_in` reads a variable of the process's environment.
+PlaceInJob place_in_job(const std::function<std::optional<int>(const char*)>& number_in);
 
 /// This process's rank, if its environment says that it is one of several.
 std::optional<int> own_rank();
