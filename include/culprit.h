@@ -2,7 +2,7 @@
 #define CULPRIT_H
 
 /* Optional marks that tell Culprit what a program is doing. There is nothing to link. Without Culprit, a mark is one
-   load and one branch that is never taken. Names are copied, and cut to 63 bytes. */
+   load and one branch that is never taken. Names are copied, and cut to 63 bytes, or a transaction's to 255. */
 
 #if defined(__linux__) && defined(__x86_64__) && defined(__GNUC__) && !defined(CULPRIT_DISABLE)
 static __inline__ void culprit_mark_(int kind, const char* name) {
