@@ -30,7 +30,7 @@
     (return (str-cat "no fixed split will help. Cut the work of " ?function " into small pieces that any idle " ?unit " can take, largest first"
                      (either (eq ?unit "rank") ", or rebalance as the load moves." "."))))
   (bind ?share (/ (- ?seats (either (and (eq ?unit "rank") (< ?late ?seats)) ?late 1)) ?seats))
-  (str-cat "move about " (either (= ?share 0.5) "half" (percent ?share)) " of that extra work to "
+  (str-cat "move " (either (>= ?share 0.95) "nearly all" (str-cat "about " (either (= ?share 0.5) "half" (percent ?share)))) " of that extra work to "
            (either (eq ?unit "rank") (str-cat (slot-of ?c waiters) ", by changing how the data is divided.")
                    (str-cat "the other " (either (= ?seats 2) "thread" "threads") ", or hand it out in small pieces as threads fall idle."))))
 
