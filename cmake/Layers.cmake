@@ -7,6 +7,20 @@ function(culprit_warnings target)
     $<$<BOOL:${CULPRIT_WERROR}>:-Werror>)
 endfunction()
 
+# Reading headers is most of the compiler's and the linter's work, so with CULPRIT_JOIN_FOLDERS the files of one folder
+# are compiled as one. Their private names must then differ.
+function(culprit_join_folders target)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH folder)
+    string(MAKE_C_IDENTIFIER "${target}/${folder}" group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${CULPRIT_JOIN_FOLDERS} UNITY_BUILD_MODE GROUP)
+  # GCC 12 takes an included source for a header.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+endfunction()
+
 # Makes the target `culprit_<name>` from one folder of src/.
 function(culprit_layer name)
   cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "SOURCES;USES;PRIVATE")
@@ -21,6 +35,7 @@ function(culprit_layer name)
   target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(${target} PUBLIC ${layer_USES} PRIVATE ${layer_PRIVATE})
   culprit_warnings(${target})
+  culprit_join_folders(${target})
   if(CULPRIT_SANITIZE)
     target_compile_options(${target} PUBLIC -fsanitize=${CULPRIT_SANITIZE} -fno-sanitize-recover=all)
     target_link_options(${target} PUBLIC -fsanitize=${CULPRIT_SANITIZE})

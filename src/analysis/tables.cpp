@@ -52,7 +52,7 @@ std::vector<diagnosis::Share> list_blame(const Scene& scene) {
   return blame;
 }
 
-std::vector<diagnosis::Wait> list_waits(const Scene& scene) {
+std::vector<diagnosis::Wait> tabulate_waits(const Scene& scene) {
   const trace::Code& code = scene.trace.code;
   std::map<std::pair<WaitKind, std::pair<FunctionId, int>>, std::map<StackId, Ns>> sites;
   for (const auto& [key, time] : scene.waits) {
@@ -149,7 +149,7 @@ void write_tables(const Scene& scene, Analysis& analysis) {
     for (const Cause& cause : explain(scene.trace.code, group))
       analysis.losses.push_back({cause.stack, kind, scene.for_run(cause.time)});
   }
-  analysis.waits = list_waits(scene);
+  analysis.waits = tabulate_waits(scene);
   analysis.blame = list_blame(scene);
   Shares critical(scene.trace.code);
   for (const Cause& cause : excess_of(scene.trace.code, scene.critical_path)) {

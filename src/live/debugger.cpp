@@ -13,7 +13,7 @@
 namespace culprit::live {
 namespace {
 
-constexpr Ns usual_patience = 10 * second;
+constexpr Ns answer_patience = 10 * second;
 constexpr Ns attaching_patience = 120 * second;
 constexpr Ns for_ever = 1'000'000 * second;
 constexpr int most_frames = 24;
@@ -88,7 +88,7 @@ Debugger::Debugger(const Process& process, const Image& image)
 Debugger::~Debugger() {
   try {
     mend_calls();
-    ask("-target-detach", usual_patience);
+    ask("-target-detach", answer_patience);
   } catch (const std::exception&) {
     gdb_.write("-gdb-exit\n");
   }
@@ -104,7 +104,7 @@ Debugger::Answer Debugger::ask(const std::string& request, Ns patience) {
     if (monotonic_now() > deadline || is_interrupted != 0) {
       if (std::exchange(has_interrupted, true) && is_interrupted == 0) break;
       is_interrupted = 0;
-      deadline = monotonic_now() + usual_patience;
+      deadline = monotonic_now() + answer_patience;
       gdb_.interrupt();
     }
     const std::string line = gdb_.read_line(100 * millisecond).value_or("");
@@ -120,7 +120,7 @@ Debugger::Answer Debugger::ask(const std::string& request, Ns patience) {
 }
 
 Debugger::Answer Debugger::insist(const std::string& request, const std::string& purpose) {
-  Answer answer = ask(request, usual_patience);
+  Answer answer = ask(request, answer_patience);
   if (!answer.is_done)
     throw Error(
         fmt::format("gdb cannot {}: {}. Check it by hand, with the action 'debug'.", purpose, cause_in(answer.fields)));
@@ -130,13 +130,14 @@ Debugger::Answer Debugger::insist(const std::string& request, const std::string&
 std::string Debugger::evaluate(const std::string& expression, const std::string& thread) {
   const std::string where = thread.empty() ? "" : fmt::format("--thread {} --frame 0 ", thread);
   return field(
-      ask(fmt::format("-data-evaluate-expression {}--language c {}", where, quote(expression)), usual_patience).fields,
+      ask(fmt::format("-data-evaluate-expression {}--language c {}", where, quote(expression)), answer_patience)
+          .fields,
       "value");
 }
 
 std::vector<std::string> Debugger::threads() {
   std::vector<std::string> ids;
-  const std::string fields = ask("-thread-list-ids", usual_patience).fields;
+  const std::string fields = ask("-thread-list-ids", answer_patience).fields;
   for (const std::string_view entry : split(std::string_view(fields).substr(0, fields.find('}')), ',')) {
     if (contains(entry, "thread-id=")) ids.push_back(field(entry, "thread-id"));
   }
@@ -170,13 +171,13 @@ void Debugger::choose_thread() {
           fmt::format("no thread of process {} is where it could safely make a call. Try again.", process_.id()));
     mend_calls();
   }
-  ask("-thread-select " + chosen, usual_patience);
+  ask("-thread-select " + chosen, answer_patience);
 }
 
 std::string Debugger::call(const std::string& expression) {
   choose_thread();
   const std::string request = "-data-evaluate-expression ";
-  const Answer first = ask(request + quote(expression), usual_patience);
+  const Answer first = ask(request + quote(expression), answer_patience);
   if (first.is_done) return field(first.fields, "value");
   if (!contains(first.fields, "unknown return type"))
     throw Error(fmt::format("the call {} failed: {}. Check the function and its arguments.", expression,

@@ -12,28 +12,29 @@
 namespace culprit::live {
 namespace {
 
-using Kind = symbols::Type::Kind;
+using TypeKind = symbols::Type::Kind;
 
 std::optional<symbols::Type> type_named(const std::string& name) {
-  using enum Kind;
-  static const std::map<std::string_view, std::pair<Kind, std::uint64_t>> known{{"int8", {integer, 1}},
-                                                                                {"int16", {integer, 2}},
-                                                                                {"int32", {integer, 4}},
-                                                                                {"int64", {integer, 8}},
-                                                                                {"uint8", {unsigned_integer, 1}},
-                                                                                {"uint16", {unsigned_integer, 2}},
-                                                                                {"uint32", {unsigned_integer, 4}},
-                                                                                {"uint64", {unsigned_integer, 8}},
-                                                                                {"char", {integer, 1}},
-                                                                                {"short", {integer, 2}},
-                                                                                {"int", {integer, 4}},
-                                                                                {"long", {integer, 8}},
-                                                                                {"unsigned", {unsigned_integer, 4}},
-                                                                                {"size", {unsigned_integer, 8}},
-                                                                                {"bool", {boolean, 1}},
-                                                                                {"float", {real, 4}},
-                                                                                {"double", {real, 8}},
-                                                                                {"function", {function_pointer, 8}}};
+  using enum TypeKind;
+  static const std::map<std::string_view, std::pair<TypeKind, std::uint64_t>> known{
+      {"int8", {integer, 1}},
+      {"int16", {integer, 2}},
+      {"int32", {integer, 4}},
+      {"int64", {integer, 8}},
+      {"uint8", {unsigned_integer, 1}},
+      {"uint16", {unsigned_integer, 2}},
+      {"uint32", {unsigned_integer, 4}},
+      {"uint64", {unsigned_integer, 8}},
+      {"char", {integer, 1}},
+      {"short", {integer, 2}},
+      {"int", {integer, 4}},
+      {"long", {integer, 8}},
+      {"unsigned", {unsigned_integer, 4}},
+      {"size", {unsigned_integer, 8}},
+      {"bool", {boolean, 1}},
+      {"float", {real, 4}},
+      {"double", {real, 8}},
+      {"function", {function_pointer, 8}}};
   const auto found = known.find(name.ends_with("_t") ? name.substr(0, name.size() - 2) : name);
   if (found == known.end()) return std::nullopt;
   return symbols::Type{found->second.first, found->second.second, name};
@@ -70,7 +71,8 @@ Variable::Variable(const std::string& text, const Image& image, const Process* p
   if (!type)
     throw Error(fmt::format(
         "'{}' is no type. Use int8 to int64, uint8 to uint64, int, long, bool, float, double or function.", given));
-  if (type->size != access_.type.size || (is_typed_ && (type->kind == Kind::real) != (access_.type.kind == Kind::real)))
+  if (type->size != access_.type.size ||
+      (is_typed_ && (type->kind == TypeKind::real) != (access_.type.kind == TypeKind::real)))
     throw Error(fmt::format("{} is no {}: it {}. Give the type that it has.", text_, given,
                             is_typed_ ? "is " + access_.type.name : fmt::format("has {} bytes", access_.type.size)));
   if (!std::exchange(is_typed_, true)) access_.type = *type;
@@ -109,7 +111,7 @@ void Variable::find(const std::string& name, const std::string& path) {
     throw Error(
         fmt::format("cannot use {}: {} has {} bytes and no debug information to find a part by. Rebuild with -g.",
                     text_, name, chosen.extent.size));
-  access_.type = {Kind::integer, chosen.extent.size, "integer"};
+  access_.type = {TypeKind::integer, chosen.extent.size, "integer"};
   is_writable_ = chosen.in.module->binary().is_writable(chosen.extent.address);
   is_typed_ = false;
 }
@@ -134,17 +136,17 @@ std::string Variable::to_text(std::uint64_t bits) const {
   for (const auto& [name, value] : type().enumerators) {
     if (type().to_signed(value) == type().to_signed(bits)) return name;
   }
-  const auto function = type().size == 8 && (type().kind == Kind::function_pointer || !is_typed_)
+  const auto function = type().size == 8 && (type().kind == TypeKind::function_pointer || !is_typed_)
                             ? image_->function_at(bits)
                             : std::nullopt;
   if (function) return symbols::demangle(function->symbol);
   switch (type().kind) {
-    case Kind::real:
+    case TypeKind::real:
       return type().size == 4 ? fmt::format("{}", static_cast<float>(type().to_number(bits)))
                               : fmt::format("{}", type().to_number(bits));
-    case Kind::integer: return std::to_string(type().to_signed(bits));
-    case Kind::pointer:
-    case Kind::function_pointer: return fmt::format("{:#x}", bits);
+    case TypeKind::integer: return std::to_string(type().to_signed(bits));
+    case TypeKind::pointer:
+    case TypeKind::function_pointer: return fmt::format("{:#x}", bits);
     default: return std::to_string(bits);
   }
 }
@@ -183,20 +185,20 @@ std::uint64_t Variable::encode_number(const std::string& value) const {
     misfit(text, type().enumerators.empty()
                      ? "Give a number."
                      : fmt::format("Give one of its values, such as {}.", type().enumerators.front().first));
-  if (is_loose && type().kind != Kind::real) number = std::round(number);
+  if (is_loose && type().kind != TypeKind::real) number = std::round(number);
   if (knob_ && is_loose) number = std::clamp<long double>(number, knob_->low, std::max(knob_->low, knob_->high));
   if (knob_ && (static_cast<double>(number) < knob_->low || static_cast<double>(number) > knob_->high))
     throw Error(fmt::format("{} is outside the range that the program declares for {}. Give {} to {}.", text, text_,
                             knob_->low, knob_->high));
-  if (type().kind == Kind::real) {
+  if (type().kind == TypeKind::real) {
     const long double most = type().size == 4 ? std::numeric_limits<float>::max() : std::numeric_limits<double>::max();
     if (std::abs(number) > most) misfit(text, "Give a smaller number.");
     return type().size == 4 ? std::bit_cast<std::uint32_t>(static_cast<float>(number))
                             : std::bit_cast<std::uint64_t>(static_cast<double>(number));
   }
-  const bool is_signed = type().kind == Kind::integer;
+  const bool is_signed = type().kind == TypeKind::integer;
   const long double past =
-      type().kind == Kind::boolean ? 2 : std::ldexp(1.0L, static_cast<int>(8 * type().size) - (is_signed ? 1 : 0));
+      type().kind == TypeKind::boolean ? 2 : std::ldexp(1.0L, static_cast<int>(8 * type().size) - (is_signed ? 1 : 0));
   if (number != std::floor(number) || number >= past || number < (is_signed ? -past : 0))
     misfit(text, fmt::format("Give a whole number from {:.0f} to {:.0f}.", is_signed ? -past : 0, past - 1));
   const std::uint64_t bits =
@@ -209,14 +211,14 @@ Store Variable::prepare(const std::string& value) const {
     throw Error(
         fmt::format("{} is a constant, which the compiler may have built into the code. Make it a variable.", text_));
   // What points to a function now is a function pointer.
-  const bool is_pointer =
-      type().kind == Kind::function_pointer || (!is_typed_ && type().size == 8 && !image_->functions(value).empty() &&
-                                                (process_ == nullptr || image_->function_at(bits().value_or(0))));
+  const bool is_pointer = type().kind == TypeKind::function_pointer ||
+                          (!is_typed_ && type().size == 8 && !image_->functions(value).empty() &&
+                           (process_ == nullptr || image_->function_at(bits().value_or(0))));
   if (!is_typed_ && !is_pointer)
     throw Error(fmt::format(
         "{0} has {1} bytes, but no debug information gives its type. Write it with one, as in '{0}:{2}'.", text_,
         type().size, type().size == 8 ? "long' or '" + text_ + ":double" : fmt::format("int{}", type().size * 8)));
-  if (type().kind == Kind::pointer) misfit(value, "Set what it points to, or use the action 'gdb set var'.");
+  if (type().kind == TypeKind::pointer) misfit(value, "Set what it points to, or use the action 'gdb set var'.");
   if (process_ != nullptr && !bits())
     throw Error(fmt::format("cannot set {}: a pointer on the way is null. Try again later.", text_));
   return {process_ != nullptr ? address() : 0, type().size, is_pointer ? encode_function(value) : encode_number(value)};

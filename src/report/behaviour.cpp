@@ -17,7 +17,7 @@ constexpr std::size_t most_states = 16;
 constexpr std::size_t most_strips = 6;
 constexpr std::size_t most_predictors = 6;
 constexpr std::size_t strip_length = 72;
-constexpr std::size_t longest_name = 36;
+constexpr std::size_t longest_state_name = 36;
 
 char letter_of(std::int64_t state) {
   return state < 0 ? ' ' : state < std::int64_t{most_states} ? static_cast<char>('A' + state) : '.';
@@ -26,7 +26,7 @@ char letter_of(std::int64_t state) {
 void write_states(Page& page, const Chain& chain) {
   std::size_t width = 5;
   for (const diagnosis::State& state : chain.states | std::views::take(most_states))
-    width = std::clamp(state.name.size(), width, longest_name);
+    width = std::clamp(state.name.size(), width, longest_state_name);
   constexpr std::string_view row = "  {} {:<{}}  {:>5}  {:>9}  {:>8}  {:<11}  {}";
   page.blank();
   page.line(fmt::format(row, ' ', "state", width, "time", "visits", "holding", "spread", "next"), Ink::faint);
@@ -101,7 +101,7 @@ void write_fit(Page& page, const Behaviour& behaviour) {
   for (const diagnosis::Phase& phase : behaviour.phases) {
     std::vector<std::string> shares;
     for (const diagnosis::State& state : phase.chain.states | std::views::take(3))
-      shares.push_back(fmt::format("{} {}", shorten(state.name, longest_name), format_share(state.occupancy)));
+      shares.push_back(fmt::format("{} {}", shorten(state.name, longest_state_name), format_share(state.occupancy)));
     page.paragraph("  ", fmt::format("--clip {:.3f}:{:.3f}  {}", phase.from_s, phase.to_s, fmt::join(shares, ", ")));
   }
   if (const auto& kinship = behaviour.kinship) {

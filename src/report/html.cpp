@@ -15,9 +15,9 @@ namespace {
 using diagnosis::Diagnosis;
 
 constexpr std::string_view data_mark = "@DATA@";
-constexpr std::size_t most_rows = 200;
+constexpr std::size_t most_table_rows = 200;
 constexpr std::size_t most_effects = 20;
-constexpr std::size_t most_laws = 60;
+constexpr std::size_t most_curves = 60;
 constexpr std::size_t most_points = 400;
 
 /// What `write` puts on a page of text, for the scripts to lay out.
@@ -39,10 +39,10 @@ void keep_first(std::vector<Row>& rows, std::size_t most) {
 /// Without the long tails that no view shows.
 Diagnosis abridged(Diagnosis diagnosis) {
   std::ranges::stable_sort(diagnosis.regions, std::greater(), &diagnosis::Region::exclusive_s);
-  keep_first(diagnosis.regions, most_rows);
-  keep_first(diagnosis.waits, most_rows);
-  keep_first(diagnosis.blame, most_rows);
-  keep_first(diagnosis.critical_path, most_rows);
+  keep_first(diagnosis.regions, most_table_rows);
+  keep_first(diagnosis.waits, most_table_rows);
+  keep_first(diagnosis.blame, most_table_rows);
+  keep_first(diagnosis.critical_path, most_table_rows);
   std::erase_if(diagnosis.effects, [](const diagnosis::Effect& effect) { return effect.kind == "wait"; });
   keep_first(diagnosis.effects, most_effects);
   diagnosis.by_location.clear();
@@ -166,7 +166,7 @@ std::string BlankPage::fill(const diagnosis::Behaviour& behaviour) const {
 
 std::string BlankPage::fill(const diagnosis::Scaling& scaling) const {
   diagnosis::Scaling shown = scaling;
-  keep_first(shown.laws, most_laws);
+  keep_first(shown.laws, most_curves);
   for (diagnosis::Law& law : shown.laws) {
     // Curves pass through the largest settings.
     law.measured.erase(law.measured.begin(), law.measured.end() - std::min(law.measured.size(), most_points));

@@ -14,7 +14,7 @@ namespace {
 using diagnosis::Watched;
 
 constexpr std::size_t resources_shown = 6;
-constexpr std::size_t longest_name = 48;
+constexpr std::size_t longest_label = 48;
 
 bool is_share(std::string_view metric) {
   const std::string_view word = metric.substr(0, metric.find('('));
@@ -54,14 +54,14 @@ std::string title_of(const Watched& watched) {
   for (const diagnosis::Member& member : watched.members) threads += member.threads.size();
   const std::string who = watched.members.size() == 1 ? fmt::format("process {}", watched.members.front().process)
                                                       : fmt::format("{} processes", watched.members.size());
-  return shorten(shell_join(watched.command), longest_name) +
+  return shorten(shell_join(watched.command), longest_label) +
          (threads == 0 ? "" : fmt::format(" ({}, {} thread{})", who, threads, threads == 1 ? "" : "s"));
 }
 
 void write_metrics(Page& page, const Watched& watched, Style style, bool is_final) {
   std::size_t width = 6;
   for (const diagnosis::Series& series : watched.metrics)
-    width = std::min(std::max(width, series.name.size()), std::min(longest_name, style.width / 2));
+    width = std::min(std::max(width, series.name.size()), std::min(longest_label, style.width / 2));
   const std::size_t bars = std::clamp<std::size_t>(style.width - std::min(style.width, width + 34), 1, 40);
   page.blank();
   page.line(fmt::format("  {:{}}  {:>13}  {:>13}", "metric", width, is_final ? "last" : "now", "mean"), Ink::faint);

@@ -13,7 +13,7 @@
 namespace culprit::report {
 namespace {
 
-constexpr double least_share_shown = 0.04;
+constexpr double least_part_shown = 0.04;
 
 /// A stripped library's functions mean nothing to a reader, so they are added up under the function that calls them.
 std::vector<diagnosis::Share> join_nameless(const std::vector<diagnosis::Share>& shares) {
@@ -93,7 +93,7 @@ void Page::shares(std::size_t indent, const std::vector<diagnosis::Share>& share
   std::size_t shown = 0;
   for (const diagnosis::Share& share : join_nameless(shares)) {
     const double part = whole_s > 0 ? share.seconds / whole_s : 0;
-    if (shown == most || (shown > 0 && part < least_share_shown)) break;
+    if (shown == most || (shown > 0 && part < least_part_shown)) break;
     std::string text = fmt::format("{:{}}{:>4}  {}", "", indent, format_share(std::min(part, 1.0)), label(share.site));
     if (share.site.stack.size() > 1) {
       const std::string caller = ", called from " + share.site.stack[1];

@@ -12,7 +12,7 @@
 namespace culprit::symbols {
 namespace {
 
-constexpr int deepest = 32;
+constexpr int longest_chain = 32;
 
 /// Data members and base classes.
 std::vector<Dwarf_Die> members_of(Dwarf_Die type) {
@@ -50,7 +50,7 @@ class Walk {
  private:
   /// Looks inside what only wraps one value, as std::atomic and std::array do.
   int unwrap() {
-    for (int depth = 0; depth < deepest; ++depth) {
+    for (int depth = 0; depth < longest_chain; ++depth) {
       const int tag = peeled_tag(type_);
       std::vector<Dwarf_Die> members = members_of(type_);
       if ((tag != DW_TAG_structure_type && tag != DW_TAG_class_type) || members.size() != 1) return tag;
@@ -70,7 +70,7 @@ class Walk {
     const std::pair before(type_, access_.offsets.back());
     for (const Dwarf_Die& member : members_of(before.first)) {
       const std::string own = name_in(member);
-      if (own != name && (!own.empty() || depth > deepest)) continue;
+      if (own != name && (!own.empty() || depth > longest_chain)) continue;
       step_into(member);
       if (own == name || enter(name, depth + 1)) return true;
       std::tie(type_, access_.offsets.back()) = before;
@@ -144,7 +144,7 @@ class Walk {
 }  // namespace
 
 std::string signature_of(Dwarf_Die function) {
-  for (int step = 0; step < deepest && follow(function, DW_AT_abstract_origin);) ++step;
+  for (int step = 0; step < longest_chain && follow(function, DW_AT_abstract_origin);) ++step;
   const auto describe = [](Dwarf_Die die) -> std::string {
     std::optional<Dwarf_Die> type = type_of(die);
     if (!type) return "void";

@@ -27,7 +27,7 @@ bool uses_vectors_or_floats(const Instruction& instruction) {
 }
 
 /// The instructions from `address` on. `is_loop` says whether they lead back to it.
-std::vector<Instruction> follow(const Binary& binary, std::uint64_t address, bool& is_loop) {
+std::vector<Instruction> walk_from(const Binary& binary, std::uint64_t address, bool& is_loop) {
   constexpr std::uint64_t reach = 128;
   const std::uint64_t first = address - (binary.bytes_at(address - reach, 1).empty() ? 0 : reach);
   const std::string code = binary.bytes_at(first, 2 * reach);
@@ -112,7 +112,7 @@ LoopKind judge_loop(const Binary& binary, std::uint64_t address) {
   // The pause instruction is so slow that most samples of a loop that has one fall just after it.
   if (binary.bytes_at(address - 2, 2) == "\xF3\x90") return LoopKind::spins;
   bool is_loop = false;
-  const std::vector<Instruction> path = follow(binary, address, is_loop);
+  const std::vector<Instruction> path = walk_from(binary, address, is_loop);
   if (std::ranges::any_of(path, uses_vectors_or_floats)) return LoopKind::computes;
   // A call or a system instruction may read a clock, and then the loop is a delay and no wait.
   const auto calls_out = [](const Instruction& i) {

@@ -12,7 +12,7 @@ constexpr std::size_t neighbours = 5;
 constexpr std::size_t furthest = 32;
 constexpr std::size_t longest_skid = 2;
 
-int number_of(ZydisRegister name) {
+int register_number(ZydisRegister name) {
   constexpr std::array order{ZYDIS_REGISTER_RAX, ZYDIS_REGISTER_RDX, ZYDIS_REGISTER_RCX, ZYDIS_REGISTER_RBX,
                              ZYDIS_REGISTER_RSI, ZYDIS_REGISTER_RDI, ZYDIS_REGISTER_RBP, ZYDIS_REGISTER_RSP,
                              ZYDIS_REGISTER_R8,  ZYDIS_REGISTER_R9,  ZYDIS_REGISTER_R10, ZYDIS_REGISTER_R11,
@@ -25,7 +25,7 @@ int number_of(ZydisRegister name) {
 unsigned registers_written(const Instruction& one) {
   unsigned written = 0;
   for (const ZydisDecodedOperand& operand : one.operands()) {
-    const int number = operand.type == ZYDIS_OPERAND_TYPE_REGISTER ? number_of(whole(operand.reg.value)) : -1;
+    const int number = operand.type == ZYDIS_OPERAND_TYPE_REGISTER ? register_number(whole(operand.reg.value)) : -1;
     if (number >= 0 && (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0) written |= 1U << number;
   }
   return written;
@@ -46,8 +46,8 @@ std::vector<Operand> operands_of(const Instruction& one, unsigned changed) {
       continue;
     const bool is_relative = memory.base == ZYDIS_REGISTER_RIP;
     const Operand found{
-        number_of(memory.base),
-        number_of(memory.index),
+        register_number(memory.base),
+        register_number(memory.index),
         memory.scale,
         memory.disp.value + (is_relative ? static_cast<std::int64_t>(one.end()) : 0),
         is_relative,

@@ -20,9 +20,9 @@ std::string quote(std::string_view text) {
 
 std::string microseconds(Ns time) { return fmt::format("{}.{:03}", time / microsecond, time % microsecond); }
 
-class Writer {
+class ChromeWriter {
  public:
-  Writer(const Subject& subject, const Path& path)
+  ChromeWriter(const Subject& subject, const Path& path)
       : subject_(subject), trace_(subject.trace), story_(trace_, subject.waits), output_(path) {}
 
   void write() {
@@ -133,7 +133,7 @@ class Writer {
 }  // namespace
 
 Path write_chrome(const Subject& subject, const Path& path) {
-  Writer(subject, path).write();
+  ChromeWriter(subject, path).write();
   return path;
 }
 

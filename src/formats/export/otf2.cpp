@@ -23,9 +23,9 @@ std::pair<OTF2_RegionRole, OTF2_Paradigm> class_of(const Region& region) {
   }
 }
 
-class Writer {
+class ArchiveWriter {
  public:
-  Writer(const Subject& subject, const Path& stem)
+  ArchiveWriter(const Subject& subject, const Path& stem)
       : trace_(subject.trace),
         story_(trace_, subject.waits),
         stem_(stem),
@@ -204,7 +204,7 @@ Path write_otf2(const Subject& subject, const Path& path) {
                       part.string()));
   }
   try {
-    Writer(subject, stem).write();
+    ArchiveWriter(subject, stem).write();
   } catch (...) {
     for (const Path& part : parts) fs::remove_all(part, problem);
     throw;

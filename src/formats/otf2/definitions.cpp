@@ -92,7 +92,7 @@ struct Raw : Callee {
 };
 
 template <auto Method, class... Arguments>
-OTF2_CallbackCode on(void* data, Arguments... arguments) {
+OTF2_CallbackCode on_definition(void* data, Arguments... arguments) {
   Raw& raw = *static_cast<Raw*>(data);
   return raw.attempt([&] { (raw.*Method)(arguments...); });
 }
@@ -101,18 +101,18 @@ void read_raw(OTF2_Reader* reader, Raw& raw) {
   const std::unique_ptr<OTF2_GlobalDefReaderCallbacks, void (*)(OTF2_GlobalDefReaderCallbacks*)> callbacks(
       OTF2_GlobalDefReaderCallbacks_New(), OTF2_GlobalDefReaderCallbacks_Delete);
   OTF2_GlobalDefReaderCallbacks* all = callbacks.get();
-  OTF2_GlobalDefReaderCallbacks_SetClockPropertiesCallback(all, on<&Raw::clock>);
-  OTF2_GlobalDefReaderCallbacks_SetStringCallback(all, on<&Raw::string>);
-  OTF2_GlobalDefReaderCallbacks_SetLocationGroupCallback(all, on<&Raw::process>);
-  OTF2_GlobalDefReaderCallbacks_SetLocationCallback(all, on<&Raw::location>);
-  OTF2_GlobalDefReaderCallbacks_SetRegionCallback(all, on<&Raw::region>);
-  OTF2_GlobalDefReaderCallbacks_SetGroupCallback(all, on<&Raw::group>);
-  OTF2_GlobalDefReaderCallbacks_SetCommCallback(all, on<&Raw::communicator>);
-  OTF2_GlobalDefReaderCallbacks_SetInterCommCallback(all, on<&Raw::intercommunicator>);
-  OTF2_GlobalDefReaderCallbacks_SetRmaWinCallback(all, on<&Raw::window>);
-  OTF2_GlobalDefReaderCallbacks_SetParameterCallback(all, on<&Raw::parameter>);
-  OTF2_GlobalDefReaderCallbacks_SetSourceCodeLocationCallback(all, on<&Raw::line>);
-  OTF2_GlobalDefReaderCallbacks_SetCallingContextCallback(all, on<&Raw::context>);
+  OTF2_GlobalDefReaderCallbacks_SetClockPropertiesCallback(all, on_definition<&Raw::clock>);
+  OTF2_GlobalDefReaderCallbacks_SetStringCallback(all, on_definition<&Raw::string>);
+  OTF2_GlobalDefReaderCallbacks_SetLocationGroupCallback(all, on_definition<&Raw::process>);
+  OTF2_GlobalDefReaderCallbacks_SetLocationCallback(all, on_definition<&Raw::location>);
+  OTF2_GlobalDefReaderCallbacks_SetRegionCallback(all, on_definition<&Raw::region>);
+  OTF2_GlobalDefReaderCallbacks_SetGroupCallback(all, on_definition<&Raw::group>);
+  OTF2_GlobalDefReaderCallbacks_SetCommCallback(all, on_definition<&Raw::communicator>);
+  OTF2_GlobalDefReaderCallbacks_SetInterCommCallback(all, on_definition<&Raw::intercommunicator>);
+  OTF2_GlobalDefReaderCallbacks_SetRmaWinCallback(all, on_definition<&Raw::window>);
+  OTF2_GlobalDefReaderCallbacks_SetParameterCallback(all, on_definition<&Raw::parameter>);
+  OTF2_GlobalDefReaderCallbacks_SetSourceCodeLocationCallback(all, on_definition<&Raw::line>);
+  OTF2_GlobalDefReaderCallbacks_SetCallingContextCallback(all, on_definition<&Raw::context>);
   OTF2_GlobalDefReader* definitions = OTF2_Reader_GetGlobalDefReader(reader);
   std::uint64_t count = 0;
   const bool is_read = definitions != nullptr &&

@@ -21,8 +21,8 @@ constexpr std::size_t most_predictors = 12;
 constexpr std::size_t most_values = 8;
 constexpr std::size_t smallest_leaf = 8;
 /// A tree tries about a hundred splits, so one that passes this is seldom chance.
-constexpr double significant = 1e-5;
-constexpr double least_information = 0.02;
+constexpr double significant_split = 1e-5;
+constexpr double least_gain = 0.02;
 constexpr double least_lift = 0.15;
 
 enum Feature : std::uint8_t { previous, before_that, location, previous_holding, moment, holding, features };
@@ -117,7 +117,7 @@ class Grower {
           test.statistic > most.statistic * 1.02)
         std::tie(best, most) = std::tie(split, test);
     }
-    if (most.chance() > significant || most.information() < least_information) return add_leaf(cases);
+    if (most.chance() > significant_split || most.information() < least_gain) return add_leaf(cases);
     for (const bool holds : {true, false}) {
       std::vector<Case> side;
       std::ranges::copy_if(cases, std::back_inserter(side), [&](const Case& one) { return best.holds(one) == holds; });
