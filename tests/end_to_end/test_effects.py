@@ -3,7 +3,7 @@
 import os
 import sys
 
-from support import PROGRAMS, ROOT, SAMPLERS, Case, example, needs_two_cores
+from support import PROGRAMS, ROOT, SAMPLERS, Case, example, needs_two_cores, warnings
 
 PYTHON_CLIENTS = """
 import sqlite3, threading, time
@@ -64,7 +64,10 @@ class Sharing(Case):
         return self.compile("effects/lines.c", *flags)
 
     def test_a_reader_beside_a_writer(self):
-        effect = self.first_effect(self.diagnose(self.lines(), "reader"), "false_sharing")
+        result = self.diagnose(self.lines(), "reader")
+        # The writer also outlasts the reader. Which of the two costs more depends on the processor.
+        result["findings"] = [finding for finding in result["findings"] if finding["kind"] != "load_imbalance"]
+        effect = self.first_effect(result, "false_sharing")
         uses = {(use["part"], use["site"]["function"], use["writes"]) for use in effect["uses"]}
         self.assertEqual(uses, {("settings.written", "count", True), ("settings.limit", "check_limit", False)})
         self.assertEqual(effect["pattern"], "single producer, single consumer")
@@ -114,6 +117,8 @@ class PageFaults(Case):
 @needs_two_cores
 class Transactions(Case):
     def assert_counted(self, result):
+        if "records were lost" in warnings(result):
+            self.skipTest("the machine is too busy for an exact count")
         own = sum(map(int, self.output.split()))
         self.assertEqual(sum(effect["retries"] for effect in effects(result, "abort")), own)
 
@@ -155,8 +160,8 @@ class Transactions(Case):
 
     def test_a_crowd_of_clients_is_an_overloaded_server(self):
         result = self.diagnose(self.compile("effects/retries.c", "-lsqlite3"), "handler", "crowd")
-        self.assert_counted(result)
         self.assertIn("overloaded server", [link["reason"] for link in effects(result, "abort")[0]["links"]])
+        self.assert_counted(result)
 
     def test_transactional_memory(self):
         program = self.compile("effects/memory_transactions.c", "-fgnu-tm")

@@ -17,6 +17,7 @@
 
 static const char* mode;
 static int rounds = 30;
+static useconds_t pause_us = 100;
 static pthread_mutex_t ledger = PTHREAD_MUTEX_INITIALIZER;
 static atomic_long version, clients;
 static _Thread_local long retries;
@@ -29,7 +30,7 @@ static int is(const char* name) { return strcmp(mode, name) == 0; }
 static int back_off(void* unused, int count) {
   (void)unused;
   ++retries;
-  usleep(100);
+  usleep(pause_us);
   return count < 1000000;
 }
 
@@ -100,6 +101,7 @@ int main(int argc, char** argv) {
     wait(NULL);
   } else if (strcmp(argv[argc - 1], "crowd") == 0) {
     rounds = 8;
+    pause_us = 1000; /* Or the clients would take the cores from the recorder, which then loses records. */
     run_team(16, run);
   } else {
     run_team(is("refusals") ? 1 : 2, run);
