@@ -127,6 +127,7 @@ struct Thread {
   std::int64_t faults_sampled;
   int timer;
   bool has_timer;
+  bool has_ticked_in_fault;
   void* signal_stack;
 };
 

@@ -27,15 +27,23 @@ constinit struct sigaction programs_action{};
 
 std::int64_t period_ns() { return 1'000'000'000 / runtime.arena->plan.slow_hz; }
 
+/// The page faults that a tick stands for. They wait for a tick that falls in the kernel, or the code that runs next
+/// would get them. Until one has fallen in a fault, it is not known that this machine shows them.
+std::int64_t faults_at(Thread& thread, const ucontext_t& context) {
+  thread.has_ticked_in_fault |= follows_fault(context);
+  if (thread.has_ticked_in_fault && !follows_fault(context) && !follows_system_call(context)) return 0;
+  rusage usage{};
+  raw_syscall(SYS_getrusage, RUSAGE_THREAD, &usage);
+  return usage.ru_minflt - std::exchange(thread.faults_sampled, usage.ru_minflt);
+}
+
 /// Only copies: unwinding here would deadlock against the loader. The sample has a chunk of its own, since the signal
 /// may have interrupted an append.
 void take_sample(Thread& thread, int overruns, const ucontext_t& context) {
   wire::Chunk* chunk = open_chunk(thread.id);
   if (chunk == nullptr) return;
-  rusage usage{};
-  raw_syscall(SYS_getrusage, RUSAGE_THREAD, &usage);
-  const std::int64_t faults = usage.ru_minflt - std::exchange(thread.faults_sampled, usage.ru_minflt);
-  const wire::SampleRecord sample{now(), period_ns() * (1 + overruns), faults, registers_of(context)};
+  const wire::SampleRecord sample{now(), period_ns() * (1 + overruns), faults_at(thread, context),
+                                  registers_of(context)};
   const std::uint64_t stack = sample.registers[wire::stack_pointer];
   const std::size_t most = std::min<std::size_t>(runtime.arena->plan.stack_bytes, wire::Chunk::capacity - 512);
   commit(*chunk, 0, wire::SampleRecord::kind, &sample, sizeof sample, reinterpret_cast<const void*>(stack),
