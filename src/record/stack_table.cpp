@@ -114,6 +114,9 @@ void StackTable::describe(wire::SampleRow& sample, const symbols::Snapshot& snap
     innermost = i;
     own_frames += purpose == symbols::Purpose::shim ? 2 : 1;
   }
+  // A linker's stub has no name or line, and is a part of making the call.
+  const Frame* leaf = innermost == 0 && frames_.size() > 1 ? &frames_.front() : nullptr;
+  if (leaf != nullptr && leaf->module != nullptr && leaf->module->binary->is_stub(leaf->address)) innermost = 1;
   sample.stack = intern(innermost);
   if (sample.kind == wire::SampleKind::faults) return;
   if (own_frames >= 2) {

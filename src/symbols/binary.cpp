@@ -63,6 +63,7 @@ std::shared_ptr<Binary> Binary::open(const std::string& path) {
   fstat(binary->file_.get(), &status);
   binary->stamp_ = fmt::format("{}:{}.{}", status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
   binary->build_id_ = build_id_of(elf.get());
+  for (const char* name : {".plt", ".plt.sec", ".plt.got"}) binary->stubs_.push_back(binary->section(name));
   return binary;
 }
 
@@ -108,6 +109,10 @@ bool Binary::is_writable(std::uint64_t address) const {
   return !protected_.holds(address) && std::ranges::any_of(segments_, [&](const Segment& segment) {
     return segment.is_writable && address - segment.address < segment.memory_bytes;
   });
+}
+
+bool Binary::is_stub(std::uint64_t address) const {
+  return std::ranges::any_of(stubs_, [&](const Extent& stubs) { return stubs.holds(address); });
 }
 
 Extent Binary::section(std::string_view name) const {

@@ -56,6 +56,8 @@ class Binary {
   [[nodiscard]] Extent protected_data() const { return protected_; }
   /// Whether the program itself could write there.
   [[nodiscard]] bool is_writable(std::uint64_t address) const;
+  /// Whether it is in one of the linker's jumps to another file's function.
+  [[nodiscard]] bool is_stub(std::uint64_t address) const;
   /// Empty if there is none.
   [[nodiscard]] Extent section(std::string_view name) const;
 
@@ -72,6 +74,7 @@ class Binary {
   std::vector<Segment> segments_;
   Segment unwind_index_{};
   Extent protected_;
+  std::vector<Extent> stubs_;
   bool is_static_ = true;
 };
 
