@@ -39,6 +39,13 @@ class Children(Case):
         self.assert_first(result, "load_imbalance", "refine_mesh")
         self.assertEqual(result["run"]["exit_status"], 5)
 
+    @needs_two_cores
+    def test_a_build_whose_longest_job_starts_last(self):
+        self.compile("one_job.c")
+        jobs = "".join(f"build {name}: job\n" for name in "abcd") + "build e: job\n  size = long\n"
+        self.write("build.ninja", "rule job\n  command = exec ./one_job $size\n" + jobs)
+        self.assert_first(self.diagnose("ninja", "-j2"), "load_imbalance", "long_job")
+
     def test_daemon_outlives_its_parent(self):
         script = "(while [ ! -e go ]; do sleep 0.1; done; echo alive) & sleep 0.1"
         process = self.start("diagnose", "--json", "result.json", "--", "sh", "-c", script)

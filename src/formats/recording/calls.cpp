@@ -19,6 +19,8 @@ using wire::Op;
 
 /// What a pipe call costs when it does not wait.
 constexpr Ns pipe_call_ns = 15 * microsecond;
+/// A poll that returns this soon after a child has ended was waiting for that child.
+constexpr Ns reaping_ns = 20 * millisecond;
 
 class CallBuilder {
  public:
@@ -65,6 +67,7 @@ class CallBuilder {
     for (const wire::CallRow& row : import_.rows.calls) {
       const LocationId id = import_.threads.find(row.thread, row.time_ns);
       if (row.op == Op::accept) accepted_.insert(row.object);
+      if (row.op == Op::accept) servers_.insert(row.process);
       if (row.op == Op::read) channels_[row.object].reader = id;
       if (row.op == Op::write) channels_[destination(row.object)].writer = id;
     }
@@ -170,6 +173,7 @@ class CallBuilder {
       case Op::process_create: return add_creation(row, id, call);
       case Op::thread_join:
       case Op::process_wait:
+      case Op::poll:
       case Op::signal_wait: {
         const LocationId other = call.folded ? LocationId() : awaited(row, call);
         if (other && other != id) return emit(Action::await, lives_[other].end);
@@ -261,12 +265,14 @@ class CallBuilder {
       }
       return found;
     }
-    if (call.failed) return found;
+    const bool polls = row.op == Op::poll;
+    if (polls ? servers_.contains(row.process) : call.failed) return found;
     if (row.op == Op::process_wait && row.value != 0)
       return import_.threads.find(static_cast<std::uint32_t>(row.value), end_ns);
+    const Ns earliest = polls ? std::max(call.begin, call.end - reaping_ns) : call.begin;
     for (const LocationId child : children_[row.process]) {
       const Ns ended = trace_.locations[child].end;
-      if (ended >= call.begin && ended <= call.end && (!found || ended > trace_.locations[found].end)) found = child;
+      if (ended >= earliest && ended <= call.end && (!found || ended > trace_.locations[found].end)) found = child;
     }
     return found;
   }
@@ -339,6 +345,7 @@ class CallBuilder {
   std::unordered_map<std::uint64_t, const wire::ObjectRow*> files_;
   std::unordered_map<std::uint64_t, Channel> channels_;
   std::set<std::uint64_t> accepted_;
+  std::set<std::uint32_t> servers_;  ///< Processes that accept connections, and so poll for their clients.
   std::map<Key, std::vector<LocationId>> by_ticket_;
   std::map<Key, std::vector<LocationId>> by_handle_;
   std::unordered_map<std::uint32_t, std::vector<LocationId>> children_;
