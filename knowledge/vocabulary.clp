@@ -79,6 +79,7 @@
   (slot no-core-share (default 0.0))
   ; lock
   (slot locks) (slot takings) (slot mean-hold) (slot held-share) (slot spins) (slot has-readers) (slot guards-queue)
+  (slot call-cost (default 0.0))  ; the time to take and release it, beside the waits
   ; excess: the waiters' work over the latecomers', and how like the rest of their work the excess is
   ; `alone` if the waiters mostly had no share at all
   (slot alone) (slot seats) (slot late-seats) (slot early-share) (slot likeness) (slot top-location-share)

@@ -37,6 +37,8 @@
     (summary (str-cat (either (eq (slot-of ?c object-type) "window lock") "Ranks" "Threads") " queue for " ?object
                       (either (> ?locks 1) (str-cat " and " (count (- ?locks 1)) " more taken at the same place") "") "."))
     (remedy "Not having to wait for it")
-    (explanation (str-cat (who-waits ?c) "."))
+    (explanation (str-cat (who-waits ?c) "."
+                          (either (> (slot-of ?c call-cost) (slot-of ?c waited))
+                                  (str-cat " Taking it and handing it over cost another " (seconds (slot-of ?c call-cost)) ".") "")))
     (lead-in (str-cat "Meanwhile " (either (= ?holders 1) (str-cat ?who " holds it, in:") "its holder is in:")))
     (advice (lock-advice ?c)))))

@@ -130,8 +130,7 @@ Debugger::Answer Debugger::insist(const std::string& request, const std::string&
 std::string Debugger::evaluate(const std::string& expression, const std::string& thread) {
   const std::string where = thread.empty() ? "" : fmt::format("--thread {} --frame 0 ", thread);
   return field(
-      ask(fmt::format("-data-evaluate-expression {}--language c {}", where, quote(expression)), answer_patience)
-          .fields,
+      ask(fmt::format("-data-evaluate-expression {}--language c {}", where, quote(expression)), answer_patience).fields,
       "value");
 }
 

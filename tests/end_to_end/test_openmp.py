@@ -67,6 +67,13 @@ class OpenMp(Case):
                         clause, self.assert_first(self.diagnose(program, way), "fine_granularity", way)["advice"]
                     )
 
+    def test_a_section_too_brief_to_time(self):
+        for compiler in COMPILERS:
+            with self.subTest(compiler):
+                result = self.diagnose(self.compile("openmp/faults.c", "-fopenmp", compiler=compiler), "brief")
+                self.assertIn("reduction clause", self.assert_first(result, "lock_contention", "brief")["advice"])
+                self.assertNotIn("faults+0x", json.dumps(result["findings"]))
+
     def test_examples_under_libomp_and_with_passive_waits(self):
         for compiler, policy in (("clang-14", ""), ("clang-14", "passive"), ("gcc", "passive")):
             self.set_policy(policy)

@@ -66,11 +66,14 @@ void propose_locks(const Scene& scene, std::vector<Candidate>& candidates) {
       const LockTotals& totals = scene.replay->locks().at(lock);
       sums.held += totals.held;
       sums.overhead += totals.overhead;
+      sums.sampled += totals.is_folded ? totals.sampled : 0;
       sums.takings += totals.takings;
       sums.spins |= totals.spins;
       sums.has_readers |= totals.has_readers;
       candidate.fix.free_locks.insert(lock);
     }
+    // The waits that were timed are then too small a part of the loss to say when it was.
+    if (sums.overhead + sums.sampled > group.cost) candidate.phase.clear();
     std::int64_t notifies = 0;
     for (const auto& [id, time] : group.waiters) notifies += scene.teams.portraits[id].notifies;
     share_pooled_work(scene, group, candidate.fix);
@@ -83,6 +86,7 @@ void propose_locks(const Scene& scene, std::vector<Candidate>& candidates) {
         {"takings", static_cast<double>(sums.takings)},
         {"mean-hold", to_seconds(sums.held) / static_cast<double>(std::max<Ns>(sums.takings, 1))},
         {"held-share", ratio(sums.held, scene.trace.duration)},
+        {"call-cost", to_seconds(scene.for_run(sums.overhead + sums.sampled))},
         {"spins", sums.spins ? 1 : 0},
         {"has-readers", sums.has_readers ? 1 : 0},
         {"guards-queue", scene.trace.objects[candidate.object].guards_queue || notifies * 4 > sums.takings ? 1 : 0}});

@@ -108,6 +108,7 @@ void Replay::survey_locks(const Settings& settings, Steps& steps) {
       totals.waited += step.parts.waited;
       totals.held += call.held;
       totals.overhead += step.parts.overhead;
+      totals.sampled += step.sync;
       totals.takings += call.action == Action::release ? call.count : 0;
       totals.is_folded |= call.folded;
       totals.spins |= call.spins;

@@ -10,6 +10,7 @@ struct LockTotals {
   Ns waited = 0;
   Ns held = 0;  ///< Exclusively, and without being pre-empted.
   Ns overhead = 0;
+  Ns sampled = 0;  ///< Overhead between the timed calls, which only samples show.
   std::int64_t takings = 0;
   bool is_folded = false;
   bool is_contended = false;

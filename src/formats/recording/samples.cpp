@@ -9,7 +9,7 @@
 namespace culprit::formats {
 namespace {
 
-enum class InOpenMp : std::uint8_t { no, scheduling, timed };
+enum class InOpenMp : std::uint8_t { no, scheduling, taking, timed };
 
 /// Whether a sample is in the OpenMP library, and if so whether in a call whose time is known already.
 InOpenMp place_in_openmp(const trace::Code& code, trace::StackId stack) {
@@ -25,12 +25,55 @@ InOpenMp place_in_openmp(const trace::Code& code, trace::StackId stack) {
   const trace::StackId site = code.user_caller(stack);
   if (!site) return InOpenMp::timed;
   while (code.caller(stack) != site) stack = code.caller(stack);
-  return contains_any(code.name_of(stack), {"parallel", "fork", "barrier", "loop_end", "sections_end", "taskwait",
-                                            "taskgroup", "taskloop", "critical", "_lock", "ordered_start",
-                                            "__kmpc_ordered", "reduce", "copy", "doacross_wait", "atomic_"})
+  if (contains_any(code.name_of(stack), {"critical", "_lock", "atomic_"})) return InOpenMp::taking;
+  return contains_any(code.name_of(stack),
+                      {"parallel", "fork", "barrier", "loop_end", "sections_end", "taskwait", "taskgroup", "taskloop",
+                       "ordered_start", "__kmpc_ordered", "reduce", "copy", "doacross_wait"})
              ? InOpenMp::timed
              : InOpenMp::scheduling;
 }
+
+/// Of a section that is entered very often, only the slow takings are timed. Samples show what the others cost.
+class Takings {
+ public:
+  explicit Takings(const Import& import) : threads_(import.trace.locations.size()) {
+    for (const wire::CallRow& row : import.rows.calls) {
+      if (row.op != wire::Op::section_enter && row.op != wire::Op::section_leave) continue;
+      const trace::LocationId location = import.threads.find(row.thread, row.time_ns);
+      if (!location || !import.clock.keeps(row.time_ns)) continue;
+      const bool is_folded = (row.flags & wire::folded) != 0;
+      threads_[location].are_folded |= is_folded;
+      threads_[location].timed += is_folded ? std::min(row.inside_ns, row.duration_ns) : row.duration_ns;
+    }
+  }
+
+  void add(trace::LocationId location, const trace::Sample& sample) {
+    if (threads_[location].are_folded) threads_[location].samples.push_back(sample);
+  }
+
+  /// Keeps of each sample the share that no call accounts for.
+  void keep_untimed(trace::Trace& trace) const {
+    for (const trace::LocationId location : threads_.ids()) {
+      const OfThread& thread = threads_[location];
+      Ns sampled = 0;
+      for (const trace::Sample& sample : thread.samples) sampled += sample.weight;
+      if (sampled <= thread.timed) continue;
+      for (trace::Sample sample : thread.samples) {
+        sample.weight = static_cast<decltype(sample.weight)>(portion(sample.weight, sampled - thread.timed, sampled));
+        trace.timelines[location].samples.push_back(sample);
+      }
+    }
+  }
+
+ private:
+  struct OfThread {
+    bool are_folded = false;
+    Ns timed = 0;
+    std::vector<trace::Sample> samples;
+  };
+
+  Table<trace::LocationId, OfThread> threads_;
+};
 
 }  // namespace
 
@@ -58,6 +101,7 @@ void import_samples(Import& import) {
   for (const wire::CallRow& row : import.rows.calls) {
     if (wire::is_openmp(row.op)) using_openmp.insert(row.process);
   }
+  Takings takings(import);
   std::unordered_map<std::uint32_t, std::pair<trace::SampleKind, InOpenMp>> kinds;
   for (const wire::SampleRow& row : import.rows.samples) {
     const trace::LocationId location = import.threads.find(row.thread, row.time_ns);
@@ -71,8 +115,10 @@ void import_samples(Import& import) {
     }
     auto [kind, in_openmp] = entry->second;
     if (in_openmp != InOpenMp::no && using_openmp.contains(row.process)) {
-      if (in_openmp == InOpenMp::timed) continue;
       kind = trace::SampleKind::synchronising;
+      if (in_openmp == InOpenMp::taking && row.kind != wire::SampleKind::faults)
+        takings.add(location, {import.clock(row.time_ns), row.weight, stack, kind});
+      if (in_openmp != InOpenMp::scheduling) continue;
     } else if (row.kind == wire::SampleKind::in_call) {
       continue;
     }
@@ -80,6 +126,7 @@ void import_samples(Import& import) {
         {import.clock(row.time_ns), row.weight, stack,
          row.kind == wire::SampleKind::faults ? trace::SampleKind::faults : kind});
   }
+  takings.keep_untimed(import.trace);
   for (trace::Timeline& timeline : import.trace.timelines)
     std::ranges::stable_sort(timeline.samples, {}, &trace::Sample::time);
 }

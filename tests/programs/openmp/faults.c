@@ -120,12 +120,21 @@ static void chunks(void) {
 
 #define WAY(name) {#name, name}
 
+static void brief(void) {
+  static long total;
+#pragma omp parallel for
+  for (int i = 0; i < 200000; ++i) {
+#pragma omp critical
+    total += i;
+  }
+}
+
 int main(int count, char** words) {
   const struct {
     const char* name;
     void (*run)(void);
-  } ways[] = {WAY(runtime), WAY(dynamic),  WAY(sections), WAY(single), WAY(ordered), WAY(lock),
-              WAY(chain),   WAY(taskwait), WAY(nested),   WAY(rapid),  WAY(regions), WAY(chunks)};
+  } ways[] = {WAY(runtime),  WAY(dynamic), WAY(sections), WAY(single),  WAY(ordered), WAY(lock), WAY(chain),
+              WAY(taskwait), WAY(nested),  WAY(rapid),    WAY(regions), WAY(chunks),  WAY(brief)};
   for (unsigned i = 0; i < sizeof ways / sizeof *ways; ++i) {
     for (int step = 0; step < 25 && count == 2 && strcmp(words[1], ways[i].name) == 0; ++step) ways[i].run();
   }
