@@ -17,6 +17,15 @@ Call call_on(Op op, std::uint64_t lock, wire::Guard guard) {
   return {.op = op, .target = lock, .value = static_cast<std::uint64_t>(guard), .is_mutex = true};
 }
 
+/// Reading the CPU clock can cost the thread its core, so what is due is done before it has the lock. Returns the time.
+std::int64_t settle_accounts(Thread& thread) {
+  const std::int64_t now_ns = quick_now(thread);
+  const std::int64_t read_ns = thread.usage_read_ns;
+  flush_due_folds(thread, now_ns);
+  refresh_usage(thread, now_ns);
+  return thread.usage_read_ns == read_ns ? now_ns : quick_now(thread);
+}
+
 }  // namespace
 
 void before_entering(Thread& thread, const Origin& origin, std::uint64_t lock, wire::Guard guard, bool may_wait) {
@@ -30,7 +39,7 @@ void before_entering(Thread& thread, const Origin& origin, std::uint64_t lock, w
   thread.muted = wire::system_families;
   const Bookkeeping bookkeeping(thread);
   const std::uint32_t stack_key = known_stack(thread, origin);
-  state.taking_since_ns = quick_now(thread);
+  state.taking_since_ns = settle_accounts(thread);
   if (thread.chunk == nullptr) return;
   thread.chunk->pending = {.op = Op::section_enter,
                            .flags = wire::contended,
