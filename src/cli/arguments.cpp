@@ -105,12 +105,18 @@ class Parser {
     return app;
   }
 
+  /// For each command that keeps or prints a program's command line.
+  void add_keep_command(CLI::App* app) {
+    app->add_flag("--keep-command", arguments_.keeps_command, "Do not mask passwords, tokens and keys in the command");
+  }
+
   void add_recording_options(CLI::App* app) {
     add_text(app, "-o,--output", arguments_.output, "DIR", "Record into this folder (default: one in the store)");
     add_text(app, "--sampler", arguments_.sampler, "NAME", "auto, perf or timer (auto: perf where the system allows)");
     add_text(app, "--delay", arguments_.delay, "TIME", "Start recording after this long, such as 5s");
     add_text(app, "--for", arguments_.duration, "TIME", "Stop recording after this long; the program goes on");
     add_text(app, "--max-size", arguments_.max_size, "SIZE", "Past this, keep totals and evenly spaced windows (10G)");
+    add_keep_command(app);
   }
 
   void add_search_options(CLI::App* app) {
@@ -165,7 +171,7 @@ class Parser {
              "Exit with 1 if it is surely this much slower, such as 5%");
     add_number(app, "--max-runs", arguments_.max_runs, "N", {8, 100'000}, "Of both together (82)");
     add_text(app, "--for", arguments_.duration, "TIME", "Start no pair after this long, once there are five (60s)");
-
+    add_keep_command(app);
     add_page(app);
 
     app = add("scale", scale, "Fit and predict how a program scales",
@@ -179,6 +185,7 @@ class Parser {
     add_page(app);
     add_text(app, "--from", arguments_.from, "FILE", "Read CSV or a format of Extra-P's, and run nothing");
     add_list(app, "--predict", arguments_.predictions, "NAME=V,NAME=V", "Where to predict (twice the largest values)");
+    add_keep_command(app);
 
     app = add("model", model, "Model how a run goes from state to state",
               "culprit model [OPTIONS] INPUT...\n       culprit model [OPTIONS] -- PROGRAM ARGUMENTS...",
@@ -195,6 +202,7 @@ class Parser {
     add_list(app, "--project", transform_values_["--project"], "REGEX=NAME", "Make one state of all that match");
     add_list(app, "--filter", transform_values_["--filter"], "SHARE", "Lump states with less of both time and visits");
     app->add_flag("--auto")->description("Clip transients, and aggregate what is deterministic");
+    add_keep_command(app);
     add_page(app);
     add_memory_limit(app);
   }
@@ -202,6 +210,8 @@ class Parser {
   void add_process(CLI::App* app) {
     add_number(app, "--pid", arguments_.process, "PID", {1, INT32_MAX},
                "Attach to this running process and its descendants");
+    app->add_flag("--probes", arguments_.may_probe,
+                  "Let Culprit patch functions that it chooses (otherwise attaching is read-only)");
   }
 
   CLI::App* add_watching_options(CLI::App* app) {
@@ -212,6 +222,7 @@ class Parser {
     add_text(app, "--max-overhead", arguments_.max_overhead, "SHARE", "Ration or replace probes past this (5%)");
     add_text(app, "--only", arguments_.only, "FOCUS", "Leave all else alone: host=NAME, process=ID or rank=N");
     add_text(app, "--sampler", arguments_.sampler, "NAME", "auto, perf or timer");
+    add_keep_command(app);
     return app;
   }
 

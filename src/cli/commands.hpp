@@ -14,6 +14,7 @@ struct Arguments {
   std::string json, html;
   std::vector<std::string> command;  ///< After "--".
   std::vector<std::string> words;    ///< The positional arguments before it.
+  bool keeps_command = false;        ///< Passwords and tokens in it are not masked.
 
   std::string output;
   std::string sampler = "auto";
@@ -48,6 +49,7 @@ struct Arguments {
   std::string before, after, fail_slower;
 
   int process = 0;
+  bool may_probe = false;
   std::string progress, interval, only, stream_descriptors;
   bool streams = false;
   std::vector<std::string> metrics, actions, bounds, knobs;
@@ -60,6 +62,8 @@ struct Arguments {
 
   std::string format;
   std::string kind, matching, since;
+  std::string older_than;
+  int kept_runs = -1;  ///< Negative unless --keep is given.
   std::string mpi_compiler;
 };
 
