@@ -18,6 +18,9 @@ namespace {
 
 using diagnosis::Diagnosis;
 
+/// The exit status when an attached program dies. It differs from that of a failed gate.
+constexpr int status_after_death = 2;
+
 void check_input(const Arguments& arguments) {
   if (arguments.only_plans && !arguments.html.empty())
     throw Error("--plan runs nothing, so --html would have nothing to show. Leave one of them out.");
@@ -71,6 +74,8 @@ class Progress {
 diagnosis::Gate judge(const Diagnosis& diagnosis, double limit) {
   const diagnosis::Run& run = diagnosis.run;
   const double share = diagnosis.findings.empty() ? 0 : diagnosis.findings.front().gain_s / run.wall_s;
+  if (!run.death.empty()) return {false, "the program died while Culprit was attached."};
+  if (diagnosis.verdict == "hung") return {false, "the program hung."};
   if (run.exit_status.value_or(0) != 0)
     return {false, fmt::format("the program failed with status {}.", run.exit_status.value_or(0))};
   if (share > limit)
@@ -183,6 +188,7 @@ int diagnose_in(const Arguments& arguments, Exchange* job) {
   keep_claims(arguments, diagnosis);
   outputs.present(diagnosis, runs_program);
   if (const int status = diagnosis.run.exit_status.value_or(0); runs_program && status != 0) return status;
+  if (!diagnosis.run.death.empty()) return status_after_death;
   return diagnosis.gate && !diagnosis.gate->passed ? 1 : 0;
 }
 

@@ -27,6 +27,7 @@ struct Run {
   int ranks = 0;
   bool complete = true;
   std::optional<int> exit_status;
+  std::string death;  ///< A sentence on how the program died while Culprit was attached to it. Empty if it did not.
   double cores = 0;
   double busy_cores = 0;
   double coverage = 1;  ///< The share of the run that was recorded in detail.
@@ -266,12 +267,37 @@ struct Gate {
   std::string reason;
 };
 
+/// Locations of a hung run that wait at one place for one thing.
+struct StuckWait {
+  std::string text;  ///< All of the below, as a sentence.
+  std::vector<int> locations;
+  std::string call;  ///< "pthread_mutex_lock"
+  Site site;
+  std::string object;
+  std::vector<int> waits_for;  ///< The lock's holders, or the locations that would have to arrive. Empty if unknown.
+  Site taken_at;               ///< Where the first holder took the lock. Its function is empty if that is unknown.
+  double seconds = 0;          ///< For how long all of them had been waiting when the recording ended.
+  bool in_cycle = false;
+};
+
+/// Waits that nothing was going to end.
+struct Hang {
+  std::string kind;  ///< "deadlock" if the waits form a cycle, and otherwise "stuck".
+  std::string summary;
+  std::string advice;
+  double from_s = 0;             ///< When the last of those waits began.
+  std::vector<StuckWait> waits;  ///< Those of a cycle first.
+};
+
 struct Picture;
 
 struct Diagnosis {
   Run run;
-  std::string verdict;  ///< For a run with no finding: one sentence on why.
-  std::string outlook;  ///< For the same: what would make it faster.
+  /// "losses", "clear", "unexplained", "hung" or "too_short". Only the first two can pass a gate.
+  std::string verdict = "unexplained";
+  std::optional<Hang> hang;  ///< With the verdict "hung".
+  std::string conclusion;    ///< For a run with no finding: one sentence on why.
+  std::string outlook;       ///< For the same: what would make it faster.
   std::vector<std::string> warnings;
   bool conclusive = true;        ///< False if a loss could have gone unseen.
   bool has_dependencies = true;  ///< Without them there is only a profile.

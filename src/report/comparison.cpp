@@ -34,7 +34,7 @@ void write_findings(Page& page, const Comparison& result) {
   page.blank();
   const diagnosis::Diagnosis& after = result.after;
   if (after.conclusive)
-    return page.paragraph("", "No bottleneck is left. " + (after.outlook.empty() ? after.verdict : after.outlook));
+    return page.paragraph("", "No bottleneck is left. " + (after.outlook.empty() ? after.conclusion : after.outlook));
   page.paragraph("", "No bottleneck was found after the change, but not everything could be seen.");
   for (const std::string& warning : after.warnings) page.paragraph("", warning, Ink::warning);
 }

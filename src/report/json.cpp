@@ -80,6 +80,26 @@ Json effect_json(const diagnosis::Effect& effect) {
           {"uses", list(effect.uses, use)}};
 }
 
+Json hang_json(const std::optional<diagnosis::Hang>& hang) {
+  if (!hang) return {};
+  const auto wait = [](const diagnosis::StuckWait& row) -> Json {
+    return {{"text", row.text},
+            {"locations", row.locations},
+            {"call", or_null(row.call)},
+            {"site", site_json(row.site)},
+            {"object", or_null(row.object)},
+            {"waits_for", row.waits_for},
+            {"taken_at", row.taken_at.function.empty() ? Json() : site_json(row.taken_at)},
+            {"seconds", row.seconds},
+            {"in_cycle", row.in_cycle}};
+  };
+  return {{"kind", hang->kind},
+          {"summary", hang->summary},
+          {"advice", hang->advice},
+          {"from_s", hang->from_s},
+          {"waits", list(hang->waits, wait)}};
+}
+
 Json tables_json(const std::vector<diagnosis::Table>& tables) {
   Json all = Json::object();
   for (const diagnosis::Table& table : tables) {
@@ -199,6 +219,7 @@ Json run_json(const diagnosis::Run& run) {
           {"messages", run.messages},
           {"complete", run.complete},
           {"exit_status", or_null(run.exit_status)},
+          {"death", or_null(run.death)},
           {"command", run.command},
           {"location_names", run.location_names},
           {"ranks", run.ranks},
@@ -238,6 +259,8 @@ std::string to_json(const diagnosis::Diagnosis& diagnosis) {
     return {{"kind", row.kind}, {"site", site_json(row.site)}, {"seconds", row.seconds}};
   };
   return document({{"run", run_json(diagnosis.run)},
+                   {"verdict", diagnosis.verdict},
+                   {"hang", hang_json(diagnosis.hang)},
                    {"warnings", diagnosis.warnings},
                    {"findings", list(diagnosis.findings, finding_json)},
                    {"combined_gain_s", or_null(diagnosis.combined_gain_s)},

@@ -27,7 +27,7 @@ void write_verdict(Page& page, const Diagnosis& diagnosis) {
     text += fmt::format(" {} could take about {}.", run.complete ? "It" : "That work",
                         format_seconds(std::max(run.wall_s - *diagnosis.combined_gain_s, 0.0)));
   } else {
-    text += " " + diagnosis.verdict;
+    text += " " + diagnosis.conclusion;
   }
   page.paragraph("", text, Ink::strong);
   const double fixed_s = run.wall_s - diagnosis.combined_gain_s.value_or(0);
@@ -115,6 +115,7 @@ void write_profile(Page& page, const Diagnosis& diagnosis, std::size_t most) {
 }
 
 void write_opening(Page& page, const Diagnosis& diagnosis) {
+  if (!diagnosis.run.death.empty()) page.paragraph("", diagnosis.run.death, Ink::strong);
   write_verdict(page, diagnosis);
   write_pattern_name(page, diagnosis);
   write_claims(page, diagnosis);

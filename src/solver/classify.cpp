@@ -267,10 +267,16 @@ void classify(rules::Engine& engine, const formats::Recording& recording, const 
     if (note.number("blinds") != 0) diagnosis.conclusive = false;
   }
   for (const Fact& verdict : engine.facts("verdict")) {
-    diagnosis.verdict = verdict.text("text");
+    diagnosis.conclusion = verdict.text("text");
     diagnosis.outlook = verdict.text("outlook");
   }
   for (const Fact& overhead : engine.facts("overhead")) diagnosis.run.overhead = overhead.number("share");
+  const bool is_too_short = !trace.is_imported && to_seconds(trace.wall) < engine.global("shortest-run");
+  diagnosis.verdict = std::ranges::any_of(analysis.stuck, &analysis::Stuck::in_cycle) ? "hung"
+                      : is_too_short                                                  ? "too_short"
+                      : !diagnosis.findings.empty()                                   ? "losses"
+                      : diagnosis.conclusive                                          ? "clear"
+                                                                                      : "unexplained";
 }
 
 }  // namespace culprit::solver
