@@ -6,6 +6,7 @@
 
 #include "base/units.hpp"
 #include "record/modules.hpp"
+#include "record/proc.hpp"
 
 namespace culprit::record {
 
@@ -27,6 +28,9 @@ class AddressSpaces {
   void map_module(std::uint32_t process, Module* module, std::uint64_t bias, Ns time_ns, bool is_program = false);
   void map_code(std::uint32_t process, const std::string& path, std::uint64_t address, std::uint64_t offset,
                 Ns time_ns);
+  void map_code(std::uint32_t process, const Area& area, Ns time_ns) {
+    map_code(process, area.path, area.begin, area.offset, time_ns);
+  }
   void unmap(std::uint32_t process, std::uint64_t address, Ns time_ns);
   void forked(std::uint32_t process, std::uint32_t parent, Ns time_ns);
   void replaced(std::uint32_t process, Ns time_ns);
