@@ -41,7 +41,7 @@
   (assert (note (order 11) (text "Not every rank reached MPI_Finalize. This covers the time until the job ended."))))
 
 (defrule window-over
-  (run (ending "window-over"))
+  (run (ending "window-over") (attached 0.0))
   =>
   (assert (note (order 10) (text "Recording stopped when --for was over, and the program was left running."))))
 

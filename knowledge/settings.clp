@@ -17,7 +17,9 @@
   ; In bytes. A smaller message costs mostly its latency, which batching saves.
   ?*small-message* = 4096
   ; Of an imported trace with more calls than this, only a sample of windows is replayed.
-  ?*most-replayed* = 300000)
+  ?*most-replayed* = 300000
+  ; Threads that have all been waiting for less than this may only be between a wake-up and the next time slice.
+  ?*shortest-hang* = 0.2)
 
 ; These decide what is a finding.
 (defglobal

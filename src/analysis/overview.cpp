@@ -6,40 +6,6 @@
 namespace culprit::analysis {
 namespace {
 
-std::vector<Stuck> find_stuck(const Scene& scene) {
-  const Trace& trace = scene.trace;
-  std::map<LocationId, Stuck> stuck;
-  std::map<ObjectId, std::pair<Ns, LocationId>> last_takers;
-  for (const LocationId id : trace.locations.ids()) {
-    const Call* last = nullptr;
-    for (const Step& step : scene.steps()[id]) {
-      const Call& call = step.call;
-      if (call.action == Action::acquire && !call.open_ended && !call.failed && !call.folded) {
-        last_takers[call.object] = std::max(last_takers[call.object], std::pair(call.end, id));
-      }
-      if (call.count > 0 && !call.implied) last = &call;
-    }
-    if (last == nullptr || !last->open_ended || !last->object || last->action > Action::await ||
-        !trace.locations[id].cut)
-      continue;
-    const trace::Object& object = trace.objects[last->object];
-    stuck[id] = {id, last->stack, last->object, object.location ? object.location : last->peer, last->begin};
-  }
-  for (auto& [id, entry] : stuck) {
-    // The holder that the waiter saw on arrival may have handed over since.
-    const auto taker = last_takers.find(entry.object);
-    if (taker != last_takers.end() && (!entry.on || taker->second.first > entry.since)) entry.on = taker->second.second;
-  }
-  std::vector<Stuck> all;
-  for (auto [id, entry] : stuck) {
-    LocationId at = entry.on;
-    for (std::size_t hops = 0; hops < stuck.size() && at != id && stuck.contains(at); ++hops) at = stuck[at].on;
-    entry.in_cycle = at == id;
-    all.push_back(entry);
-  }
-  return all;
-}
-
 bool stays_in_libraries(const trace::Code& code, const Profile& profile) {
   const auto is_in_library = [&](FunctionId id) { return code.function(id).in_library; };
   return std::ranges::all_of(profile, [&](const auto& entry) {
@@ -150,7 +116,6 @@ Measures measure_run(const Scene& scene, Analysis& analysis) {
 void write_overview(const Scene& scene, Analysis& analysis) {
   write_tables(scene, analysis);
   analysis.efficiency = measure_efficiency(scene.trace, scene.teams, scene.useful, *scene.replay);
-  if (!scene.trace.complete) analysis.stuck = find_stuck(scene);
   analysis.pools = find_pools(scene);
   analysis.measures = measure_run(scene, analysis);
   for (const Candidate& candidate : analysis.candidates) {

@@ -33,13 +33,16 @@ struct Candidate {
   Profile late_path, early_path;             ///< What the latecomers and the waiters did before the waits.
 };
 
-/// A location that was waiting when an unfinished run ended.
+/// A location that was waiting when it was killed, or when the recording ended.
 struct Stuck {
   LocationId location;
   StackId stack;
   ObjectId object;
-  LocationId on;  ///< The holder, the thread that it joins, or the rank that it needs.
+  std::vector<LocationId> on;  ///< The holders, the thread that it joins, or those that have yet to arrive or send.
+  StackId taken_at;            ///< Where the first holder took the lock.
   Ns since = 0;
+  Ns until = 0;
+  bool is_hung = false;  ///< Nothing was going to end the wait.
   bool in_cycle = false;
 };
 

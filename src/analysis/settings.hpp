@@ -15,6 +15,7 @@ struct Settings {
   double most_candidates = 0;
   double small_message_bytes = 0;
   double most_replayed = 0;
+  double shortest_hang_s = 0;
 };
 
 }  // namespace culprit::analysis

@@ -103,6 +103,7 @@ solver::Wishes wishes_from(const Arguments& arguments) {
   std::tie(wishes.patterns, wishes.hypotheses, wishes.suspects) =
       std::tie(arguments.patterns, arguments.hypotheses, arguments.suspects);
   wishes.progress = arguments.progress;
+  wishes.may_probe = arguments.may_probe;
   wishes.page_share = arguments.html.empty() ? 0 : 1;
   wishes.verifies = arguments.verifies || !arguments.suspects.empty();
   if (!arguments.max_overhead.empty()) wishes.max_overhead = parse_share(arguments.max_overhead, "--max-overhead");

@@ -51,7 +51,12 @@ void apply(const Notice& notice, Sealer& sealer) {
   const std::uint32_t process = low_half(words[0]);
   switch (notice.header.type) {
     case PERF_RECORD_MMAP:
-      sealer.spaces().map_code(process, reinterpret_cast<const char*>(&words[4]), words[1], words[3], notice.time_ns());
+      sealer.spaces().map_code(process,
+                               {.begin = words[1],
+                                .end = words[1] + words[2],
+                                .offset = words[3],
+                                .path = reinterpret_cast<const char*>(&words[4])},
+                               notice.time_ns());
       break;
     case PERF_RECORD_COMM:
       if ((notice.header.misc & PERF_RECORD_MISC_COMM_EXEC) != 0) sealer.spaces().replaced(process, notice.time_ns());

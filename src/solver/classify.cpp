@@ -13,7 +13,6 @@ using diagnosis::Diagnosis;
 using rules::Fact;
 using trace::Trace;
 
-constexpr std::size_t most_stuck_groups = 8;
 constexpr std::size_t longest_breakdown = 8;
 
 Fact with_measures(Fact fact, const analysis::Measures& measures) {
@@ -81,43 +80,6 @@ Fact run_fact(const formats::Recording& recording, const analysis::Analysis& ana
         {"spin-place", name_place(trace.code.describe(analysis.spin_site))},
         {"top-function", top.stack.empty() ? "" : (top.within.empty() ? top.function : top.within)}}},
       analysis.measures);
-}
-
-/// Locations that wait at one place for one thing are one fact.
-void add_stuck(rules::Engine& engine, const Trace& trace, const std::vector<analysis::Stuck>& stuck) {
-  std::map<std::tuple<bool, trace::StackId, trace::ObjectId, trace::LocationId>, std::vector<const analysis::Stuck*>>
-      groups;
-  for (const analysis::Stuck& one : stuck) {
-    const bool is_one_of_many = trace.objects[one.object].kind == trace::ObjectKind::handoff;
-    const trace::LocationId apart =
-        is_one_of_many && stuck.size() <= most_stuck_groups / 2 ? one.on : trace::LocationId();
-    groups[{!one.in_cycle, one.stack, is_one_of_many ? trace::ObjectId() : one.object, apart}].push_back(&one);
-  }
-  std::size_t added = 0;
-  for (const auto& [key, group] : groups) {
-    if (++added > most_stuck_groups) break;
-    std::vector<trace::LocationId> locations;
-    std::set<trace::LocationId> needed;
-    Ns since = 0;
-    for (const analysis::Stuck* one : group) {
-      locations.push_back(one->location);
-      if (one->on && trace.objects[one->object].kind == trace::ObjectKind::handoff) needed.insert(one->on);
-      since = std::max(since, one->since);
-    }
-    const analysis::Stuck& first = *group.front();
-    const bool has_holder = first.on && trace.objects[first.object].kind == trace::ObjectKind::lock;
-    engine.add("stuck", {{{"who", name_locations(trace, locations)},
-                          {"how-many", static_cast<double>(locations.size())},
-                          {"call", name_call(trace.code, first.stack)},
-                          {"place", name_place(trace.code.describe(first.stack))},
-                          {"object", needed.empty() ? name_object(trace, first.object)
-                                                    : name_locations(trace, {needed.begin(), needed.end()})},
-                          {"unit", needed.empty() ? "thread" : "rank"},
-                          {"holder", has_holder ? trace.locations[first.on].name : ""},
-                          {"seconds", to_seconds(trace.duration - since)},
-                          {"in-cycle", first.in_cycle ? 1.0 : 0.0},
-                          {"order", static_cast<double>(added)}}});
-  }
 }
 
 diagnosis::Finding finding_from(const Trace& trace, const Candidate& candidate, const Fact& fact) {
@@ -254,7 +216,6 @@ void classify(rules::Engine& engine, const formats::Recording& recording, const 
     engine.add("pool", {{{"library", pool.library}, {"threads", 1.0 * pool.threads}, {"callers", 1.0 * pool.callers}}});
   }
   for (const std::string& warning : recording.warnings) engine.add("recorder-warning", {{{"text", warning}}});
-  add_stuck(engine, trace, analysis.stuck);
   engine.run();
   collect_findings(engine, trace, analysis, diagnosis);
   add_shown_sites(engine, diagnosis);

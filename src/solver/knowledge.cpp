@@ -24,7 +24,7 @@ std::vector<Path> knowledge_files(const Path& folder) {
 analysis::Settings settings_from(const rules::Engine& engine) {
   return {engine.global("longest-wake"),  engine.global("working-share"),  engine.global("no-share"),
           engine.global("least-cost"),    engine.global("queue-handoffs"), engine.global("most-candidates"),
-          engine.global("small-message"), engine.global("most-replayed")};
+          engine.global("small-message"), engine.global("most-replayed"),  engine.global("shortest-hang")};
 }
 
 }  // namespace culprit::solver

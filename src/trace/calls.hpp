@@ -70,6 +70,9 @@ struct Call {
   bool open_ended = false;  ///< It lasted until the run ended or told it to stop.
   bool implied = false;     ///< No call of the program, but part of one or of a location's life.
   bool moves_data = false;  ///< An await that is plain I/O unless another location ends it.
+  /// An open-ended wait that needs no other location to act: it has a deadline, its transfer is under way, or
+  /// something outside the trace can end it. It is no part of a hang.
+  bool may_end_unaided = false;
   /// One more dependency of the call that follows, which waits for the latest of them.
   bool joins_next = false;
   Paradigm paradigm = Paradigm::threads;

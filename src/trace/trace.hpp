@@ -181,6 +181,7 @@ struct Process {
   bool sees_calls = true;
   int rank = -1;  ///< In its MPI job, if it has one.
   int job = 0;
+  bool was_cut = false;  ///< It was killed, or was still running when the recording ended.
 };
 
 struct Location {

@@ -75,6 +75,7 @@ enum CallFlag : std::uint16_t {
   folded = 8,
   tentative = 16,   ///< If it is unfinished, it may only have been a test.
   only_reads = 32,  ///< Of a hold.
+  has_deadline = 64,
 };
 
 constexpr std::uint16_t flags_for(System system) { return static_cast<unsigned>(system) << 8U; }
