@@ -22,7 +22,8 @@ function(culprit_injected target name)
 endfunction()
 
 add_library(culprit_runtime SHARED
-  allocations.cpp calls.cpp chunks.cpp clock.cpp delay.cpp files.cpp libraries.cpp marks.cpp modules.cpp next.cpp process.cpp stacks.cpp
+  allocations.cpp calls.cpp chunks.cpp clock.cpp delay.cpp files.cpp libraries.cpp marks.cpp modules.cpp next.cpp process.cpp
+  signals.cpp stacks.cpp
   thread.cpp timer.cpp
   io/descriptors.cpp io/idle.cpp io/streams.cpp
   mpi/binding.cpp mpi/recording.cpp mpi/stubs_x86_64.cpp

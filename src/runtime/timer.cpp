@@ -10,20 +10,15 @@
 
 #include "runtime/chunks.hpp"
 #include "runtime/delay.hpp"
-#include "runtime/next.hpp"
 #include "runtime/process.hpp"
+#include "runtime/signals.hpp"
 #include "runtime/stacks.hpp"
 
 namespace culprit::runtime {
 namespace {
 
-/// Ignored by default, so a tick does no harm after an exec or after the program resets its handlers.
-constexpr int tick_signal = SIGURG;
 constexpr int tick_mark = 0x43554C50;
 constexpr std::size_t signal_stack_bytes = 256U << 10U;
-
-constinit bool installed = false;
-constinit struct sigaction programs_action{};
 
 std::int64_t period_ns() { return 1'000'000'000 / runtime.arena->plan.slow_hz; }
 
@@ -51,34 +46,6 @@ void take_sample(Thread& thread, int overruns, const ucontext_t& context) {
   chunk->state.store(wire::ChunkState::closed, std::memory_order_release);
 }
 
-bool program_handles_signal() { return programs_action.sa_handler != SIG_DFL && programs_action.sa_handler != SIG_IGN; }
-
-void on_signal(int number, siginfo_t* info, void* context) {
-  if (info->si_code != SI_TIMER || info->si_value.sival_int != tick_mark) {
-    if (!program_handles_signal()) return;
-    const struct sigaction action = programs_action;
-    if ((action.sa_flags & SA_RESETHAND) != 0) programs_action.sa_handler = SIG_DFL;
-    if ((action.sa_flags & SA_SIGINFO) != 0) {
-      action.sa_sigaction(number, info, context);
-    } else {
-      action.sa_handler(number);
-    }
-    return;
-  }
-  Thread* thread = this_thread;
-  if (thread == nullptr || !thread->has_timer) return;
-  if (phase() == wire::Phase::recording) take_sample(*thread, info->si_overrun, *static_cast<ucontext_t*>(context));
-  if (runtime.delays && delay_at(registers_of(*static_cast<ucontext_t*>(context))[wire::program_counter], false)) {
-    // The spin must not count towards the next tick, which would then fall on the same instruction.
-    const itimerspec ticks{{0, period_ns()}, {0, period_ns() / 2}};
-    raw_syscall(SYS_timer_settime, thread->timer, 0, &ticks, 0);
-  }
-  if (phase() == wire::Phase::stopped) {
-    const itimerspec never{};
-    raw_syscall(SYS_timer_settime, thread->timer, 0, &never, 0);
-  }
-}
-
 /// A signal's frame takes kilobytes, which a small stack may not have.
 void use_signal_stack(Thread& thread) {
   stack_t stack{};
@@ -91,60 +58,34 @@ void use_signal_stack(Thread& thread) {
   raw_syscall(SYS_sigaltstack, &stack, 0);
 }
 
-/// Pools often block every signal, which would leave them unsampled.
-const sigset_t* sparing_ticks(int how, const sigset_t* set, sigset_t& copy) {
-  if (!installed || set == nullptr || how == SIG_UNBLOCK || program_handles_signal()) return set;
-  if (sigismember(set, tick_signal) != 1 || sigismember(set, SIGXCPU) != 1) return set;
-  copy = *set;
-  sigdelset(&copy, tick_signal);
-  return &copy;
-}
-
 }  // namespace
 
-CULPRIT_WRAP(int, sigaction, int number, const struct sigaction* action, struct sigaction* old) {
-  if (number != tick_signal || !installed || !in_own_process()) return CULPRIT_REAL(sigaction)(number, action, old);
-  const struct sigaction before = programs_action;
-  if (action != nullptr) {
-    programs_action = *action;
-    struct sigaction ours = *action;
-    ours.sa_sigaction = on_signal;
-    ours.sa_flags = SA_SIGINFO | SA_ONSTACK | (program_handles_signal() ? action->sa_flags & SA_RESTART : SA_RESTART);
-    CULPRIT_REAL(sigaction)(number, &ours, nullptr);
+bool is_tick(const siginfo_t& info) { return info.si_code == SI_TIMER && info.si_value.sival_int == tick_mark; }
+
+void on_tick(const siginfo_t& info, const ucontext_t& context) {
+  Thread* thread = this_thread;
+  if (thread == nullptr || !thread->has_timer) return;
+  if (phase() == wire::Phase::recording) take_sample(*thread, info.si_overrun, context);
+  if (runtime.delays && delay_at(registers_of(context)[wire::program_counter], false)) {
+    // The spin must not count towards the next tick, which would then fall on the same instruction.
+    const itimerspec ticks{{0, period_ns()}, {0, period_ns() / 2}};
+    raw_syscall(SYS_timer_settime, thread->timer, 0, &ticks, 0);
   }
-  if (old != nullptr) *old = before;
-  return 0;
+  if (phase() == wire::Phase::stopped) silence_timer();
 }
 
-CULPRIT_WRAP(sighandler_t, signal, int number, sighandler_t handler) {
-  if (number != tick_signal || !installed) return CULPRIT_REAL(signal)(number, handler);
-  struct sigaction action{};
-  action.sa_handler = handler;
-  action.sa_flags = SA_RESTART;
-  struct sigaction old{};
-  return wrap_sigaction(number, &action, &old) == 0 ? old.sa_handler : SIG_ERR;
-}
-
-CULPRIT_WRAP(int, pthread_sigmask, int how, const sigset_t* set, sigset_t* old) {
-  sigset_t copy;
-  return CULPRIT_REAL(pthread_sigmask)(how, sparing_ticks(how, set, copy), old);
-}
-
-CULPRIT_WRAP(int, sigprocmask, int how, const sigset_t* set, sigset_t* old) {
-  sigset_t copy;
-  return CULPRIT_REAL(sigprocmask)(how, sparing_ticks(how, set, copy), old);
+void silence_timer() {
+  const itimerspec never{};
+  if (this_thread != nullptr && this_thread->has_timer)
+    raw_syscall(SYS_timer_settime, this_thread->timer, 0, &never, 0);
 }
 
 void install_timer_handler() {
-  if (runtime.arena->plan.sampler != wire::Sampler::timer) return;
-  struct sigaction inherited{};
-  CULPRIT_REAL(sigaction)(tick_signal, nullptr, &inherited);
-  installed = true;
-  wrap_sigaction(tick_signal, &inherited, nullptr);
+  if (runtime.arena->plan.sampler == wire::Sampler::timer) take_tick_signal();
 }
 
 void start_timer(Thread& thread) {
-  if (!installed) return;
+  if (!has_tick_signal()) return;
   sigevent event{};
   event.sigev_notify = SIGEV_THREAD_ID;
   event.sigev_signo = tick_signal;

@@ -1,0 +1,20 @@
+#pragma once
+
+// The timer sampler borrows a signal. The program must never see a tick, and must still get that signal from anyone
+// else.
+
+#include <csignal>
+
+namespace culprit::runtime {
+
+/// Ignored by default, so a tick does no harm after an exec.
+inline constexpr int tick_signal = SIGURG;
+
+/// Installs our handler. From then on the program's own action for the signal is only kept here.
+void take_tick_signal();
+bool has_tick_signal();
+
+/// Drops a tick that is waiting for the calling thread to unblock the signal. It leaves errno alone.
+void discard_pending_tick();
+
+}  // namespace culprit::runtime
