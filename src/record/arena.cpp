@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <csignal>
@@ -12,6 +13,7 @@
 
 #include "base/units.hpp"
 #include "record/clocks.hpp"
+#include "record/job.hpp"
 
 namespace culprit::record {
 namespace {
@@ -58,6 +60,8 @@ std::unique_ptr<Arena> Arena::create(const Path& file, const wire::Plan& plan) {
   header.time_namespace = time_namespace();
   header.realtime_lead_ns = realtime_lead();
   header.has_steady_ticks = has_steady_ticks();
+  header.launcher = getpid();
+  header.perf_has_every_core = !own_rank();
   header.phase = plan.delay_ns > 0 ? wire::Phase::delayed : wire::Phase::recording;
   header.magic = wire::arena_magic;
   return arena;

@@ -1,9 +1,8 @@
 #pragma once
 
 // The arena is one file that the launcher and every measured process map. Threads take chunks from it and append
-// records; the launcher seals the chunks into the recording and gives them back. The launcher reserves disk space
-// before it offers a chunk, so a full disk costs records and never raises SIGBUS. What is unsealed outlives any
-// SIGKILL.
+// records; the launcher seals the chunks into the recording and gives them back. The launcher reserves space for a
+// chunk before it offers it, so a lack of space costs records and never raises SIGBUS.
 
 #include <array>
 #include <atomic>
@@ -71,7 +70,7 @@ struct alignas(4096) ArenaHeader {
   std::atomic<std::int64_t> realtime_lead_ns;  ///< Over the launcher's monotonic clock.
   bool has_steady_ticks;                       ///< The kernel itself tells the time by the processor's counter.
   std::atomic<Phase> phase;
-  alignas(64) std::atomic<std::uint32_t> reserved;  ///< Chunks that have disk space.
+  alignas(64) std::atomic<std::uint32_t> reserved;  ///< Chunks that have space.
   std::atomic<std::uint32_t> used;                  ///< Chunks that were ever taken.
   std::atomic<std::uint64_t> free_list;             ///< A change count, then the first free chunk's number plus one.
   std::atomic<std::uint64_t> dropped;               ///< Records that found no chunk.
@@ -80,6 +79,11 @@ struct alignas(4096) ArenaHeader {
   Delay delay;
   alignas(64) std::atomic<std::int64_t> delayed_ns;
   std::atomic<std::int64_t> delays;
+  /// The limits on memory that some process has raised by the size of the runtime's mappings, so that its children can
+  /// tell.
+  std::array<std::atomic<std::uint64_t>, 64> raised_limits;
+  std::uint32_t launcher;    ///< Its process id. Its perf events reach only its descendants.
+  bool perf_has_every_core;  ///< Otherwise only those that the launcher itself may use.
 
   static constexpr std::size_t bytes_for(std::uint32_t chunks) { return sizeof(ArenaHeader) + chunks * chunk_bytes; }
 
