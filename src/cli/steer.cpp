@@ -68,7 +68,7 @@ int steer(const Arguments& arguments) {
   outputs.present(steered, !arguments.command.empty());
   const bool has_failed =
       std::ranges::any_of(steered.deeds, [](const diagnosis::Deed& deed) { return !deed.failure.empty(); });
-  if (steered.watched.exit_status.value_or(0) != 0 || !has_failed) return steered.watched.exit_status.value_or(0);
+  if (const int status = status_after(steered.watched, arguments); status != 0 || !has_failed) return status;
   return arguments.command.empty() ? failed : failed_around_program;
 }
 

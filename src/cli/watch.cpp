@@ -125,7 +125,7 @@ solver::Watching watching_from(const Arguments& arguments, const char* name) {
   const wire::Plan plan = plan_from(arguments);
   solver::Watching watching{
       {arguments.process, arguments.command, arguments.words.empty() ? "" : arguments.words.front()},
-      {.sampler = plan.sampler, .only = arguments.only},
+      {.sampler = plan.sampler, .only = arguments.only, .is_read_only = arguments.process != 0 && !arguments.may_probe},
       arguments.metrics,
       to_seconds(plan.duration_ns)};
   if (!arguments.max_overhead.empty() &&
@@ -139,14 +139,20 @@ solver::Watching watching_from(const Arguments& arguments, const char* name) {
   return watching;
 }
 
+int status_after(const Watched& watched, const Arguments& arguments) {
+  if (!arguments.command.empty()) return watched.exit_status.value_or(0);
+  return watched.death.empty() ? 0 : failed;
+}
+
 int watch(const Arguments& arguments) {
   solver::Watching watching = watching_from(arguments, "watch");
   const Outputs outputs(arguments.json);
   Watched watched;
   if (arguments.streams || !arguments.stream_descriptors.empty()) {
     watched = stream(watching, descriptors_for_stream(arguments));
+    if (!watched.death.empty()) announce(watched.death);
     outputs.write(report::to_json(watched));
-    return watched.exit_status.value_or(0);
+    return status_after(watched, arguments);
   }
   {
     View view(arguments.command.empty());
@@ -154,7 +160,7 @@ int watch(const Arguments& arguments) {
     watched = solver::watch(watching, [&](const Watched& so_far) { view.show(so_far); });
   }
   outputs.present(watched, !arguments.command.empty());
-  return watched.exit_status.value_or(0);
+  return status_after(watched, arguments);
 }
 
 }  // namespace culprit::cli

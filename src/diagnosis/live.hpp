@@ -41,7 +41,8 @@ struct Watched {
   std::vector<std::string> command;
   std::vector<Member> members;
   double wall_s = 0;
-  std::optional<int> exit_status;  ///< Of a program that Culprit started, if that has ended.
+  std::optional<int> exit_status;  ///< If the program has ended, and this is known.
+  std::string death;               ///< How the program died, in a sentence or two. Empty if it did not.
   bool has_ended = false;
   std::vector<double> times_s;  ///< At which the series' intervals end.
   std::vector<Series> metrics;

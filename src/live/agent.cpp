@@ -24,16 +24,50 @@ std::atomic<std::uint16_t> agents{0};
 }  // namespace
 
 Agent::Agent(pid_t root, Settings settings) : root_(root), settings_(std::move(settings)), serial_(++agents) {
+  record::raise_file_limit();
   survey();
 }
 
 Agent::~Agent() { close(); }
 
+void Agent::allow_changes() {
+  settings_.is_read_only = false;
+  if (sampler_) sampler_->allow_stops();
+}
+
+void Agent::open() {
+  for (Subject* subject : subjects()) {
+    if (!settings_.is_read_only) {
+      subject->probes.withdraw();
+    } else if (subject->probes.has_leftovers()) {
+      notes_.push_back(
+          fmt::format("Process {0} has the probes of a Culprit that was killed. 'culprit watch --pid {0} --probes "
+                      "--for 0.1s' takes "
+                      "them out.",
+                      subject->process.id()));
+    }
+  }
+}
+
+void Agent::find_crashes() {
+  for (auto descendant = descendants_.begin(); descendant != descendants_.end();) {
+    auto& [name, exit] = descendant->second;
+    const auto entry = entries_.find(descendant->first);
+    if ((entry != entries_.end() && entry->second.subject->process.is_alive()) || !exit.has_ended()) {
+      ++descendant;
+      continue;
+    }
+    if (crash_.empty() && is_crash(exit.status().value_or(0)))
+      crash_ = describe_death(fmt::format("The program's process {} ({})", descendant->first, name), exit.status());
+    descendant = descendants_.erase(descendant);
+  }
+}
+
 void Agent::close() {
   measures_.clear();
-  sampler_.reset();
+  if (sampler_) sampler_->stop();
   // A child that was forked since the last survey has the probes too.
-  for (int round = 0; round < 2; ++round) {
+  for (int round = 0; round < 2 && !settings_.is_read_only; ++round) {
     for (auto& [id, entry] : entries_) {
       try {
         entry.gauges.clear();
@@ -46,11 +80,12 @@ void Agent::close() {
     }
     for (const pid_t id : round == 0 ? record::family_of(root_) : std::vector<pid_t>()) admit(id);
   }
+  find_crashes();
   entries_.clear();
 }
 
 void Agent::admit(pid_t id) {
-  if (entries_.contains(id) || refused_.contains(id)) return;
+  if (entries_.contains(id) || refused_.contains(id) || (id != root_ && borrows_memory(id))) return;
   try {
     auto subject = std::make_unique<Subject>(id, serial_, settings_.max_overhead * probes_share, settings_.rhythm);
     subject->image.refresh(subject->process);
@@ -63,7 +98,9 @@ void Agent::admit(pid_t id) {
     constexpr std::array<std::string_view, 9> wrappers{"sh",   "bash",    "dash", "zsh",    "env",
                                                        "time", "timeout", "ssh",  "culprit"};
     subject->is_wrapper = record::is_job_launcher(name) || std::ranges::count(wrappers, name) > 0;
-    if (!subject->image.modules().empty()) entries_[id].subject = std::move(subject);
+    if (subject->image.modules().empty()) return;
+    entries_[id].subject = std::move(subject);
+    if (id != root_) descendants_.insert_or_assign(id, Descendant{name, ExitWatch(id)});
   } catch (const Gone&) {
     return;
   } catch (const Error& error) {
@@ -81,6 +118,7 @@ void Agent::survey() {
     if (!entry.subject->probes.costs().empty()) last_costs_ = entry.subject->probes.costs();
     return true;
   });
+  find_crashes();
   const Ns begin = monotonic_now();
   for (const pid_t id : record::family_of(root_)) admit(id);
   for (auto& [id, entry] : entries_) {
@@ -118,6 +156,11 @@ Sampler& Agent::sampler() {
   sampler_ = std::make_unique<Sampler>(
       record::family_of(root_), settings_.sampler,
       static_cast<std::uint32_t>(std::clamp(affordable * (settings_.is_thorough ? 2 : 1), 11.0, 997.0)) | 1U, screen);
+  if (may_stop()) sampler_->allow_stops();
+  if (!may_stop() && !sampler_->has_perf())
+    notes_.emplace_back(
+        "The system refuses perf events, and attaching only reads, so where the threads run was not recorded. With "
+        "--sampler timer or --probes, Culprit stops each for a moment to see.");
   for (const auto& [id, entry] : entries_) sampler_->introduce(id, entry.subject->image);
   return *sampler_;
 }
@@ -198,7 +241,12 @@ Ns Agent::poll() {
 }
 
 void Agent::enable(const std::string& measure) {
-  parse_measure(measure);
+  const Measure parsed = parse_measure(measure);
+  if (parsed.asks_for_probes()) allow_changes();
+  if (parsed.needs_probes() && settings_.is_read_only)
+    throw Error(fmt::format(
+        "'{}' needs probes in the program's libraries, and attaching only reads unless you say so. Give --probes.",
+        measure));
   measures_.insert(measure);
   bool is_found = false;
   Failure failure{fmt::format("no process is in the focus of '{}'. Check its host, process or rank.", measure), true};
@@ -252,9 +300,7 @@ Reply Agent::handle(const Request& request) {
   Reply reply;
   try {
     switch (request.verb) {
-      case Verb::open:
-        for (Subject* subject : subjects()) subject->probes.withdraw();
-        break;
+      case Verb::open: open(); break;
       case Verb::enable: enable(request.text); break;
       case Verb::disable:
         measures_.erase(request.text);

@@ -2,6 +2,7 @@
 
 // Measures and changes the processes under one root, on this host. It acts and does not decide.
 
+#include "live/exit_watch.hpp"
 #include "live/gauge.hpp"
 
 namespace culprit::live {
@@ -12,6 +13,8 @@ struct Settings {
   Ns rhythm = 400 * millisecond;  ///< Of probes that are in for only part of the time.
   std::string only;               ///< A focus, outside which processes are left alone.
   bool is_thorough = false;       ///< Looks more often, for a diagnosis.
+  /// No thread is stopped and nothing is written, until a measure names a function to probe or an action is taken.
+  bool is_read_only = false;
 };
 
 struct Change {
@@ -86,6 +89,10 @@ class Agent {
   [[nodiscard]] std::vector<Subject*> subjects() const;
   /// Starts sampling, if nothing has yet.
   Sampler& sampler();
+  /// Whether it has been allowed neither to stop the program nor to write to it.
+  [[nodiscard]] bool has_only_read() const { return settings_.is_read_only && !may_stop(); }
+  /// A sentence on the first descendant of the root that has crashed, or empty.
+  [[nodiscard]] const std::string& crash() const { return crash_; }
   /// Told of each look, with the samples since the one before.
   std::function<void(const std::vector<wire::SampleRow>&)> on_look;
 
@@ -101,6 +108,16 @@ class Agent {
     std::optional<SafePoint> point;
   };
 
+  struct Descendant {
+    std::string name;
+    ExitWatch exit;
+  };
+
+  /// `--sampler timer` asks for stops in so many words.
+  [[nodiscard]] bool may_stop() const { return !settings_.is_read_only || settings_.sampler == wire::Sampler::timer; }
+  void allow_changes();
+  void open();
+  void find_crashes();
   void survey();
   void admit(pid_t id);
   void equip(Entry& entry);
@@ -118,6 +135,8 @@ class Agent {
   std::uint16_t serial_;
   std::vector<std::string> notes_;
   std::map<pid_t, Entry> entries_;
+  std::map<pid_t, Descendant> descendants_;
+  std::string crash_;
   std::set<pid_t> refused_;
   std::set<std::string> measures_;
   std::unique_ptr<Sampler> sampler_;

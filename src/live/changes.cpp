@@ -77,6 +77,7 @@ void Agent::change(const Request& request, Reply& reply) {
     }
     return;
   }
+  if (request.verb != Verb::check) allow_changes();
   std::vector<Prepared> all;
   std::string unknown = "the program has no process that could be changed. Check --only, or whether it still runs.";
   for (Subject* subject : subjects()) {
@@ -106,6 +107,7 @@ void Agent::change(const Request& request, Reply& reply) {
 
 void Agent::debug(const Request& request, Reply& reply) {
   Debugger::require();
+  allow_changes();
   std::vector<Subject*> all = subjects();
   const std::string function(trim(std::string_view(request.text).substr(0, request.text.find('('))));
   if (request.verb == Verb::call)
@@ -116,6 +118,7 @@ void Agent::debug(const Request& request, Reply& reply) {
   for (Subject* subject : all) {
     // gdb should see the program's own code.
     subject->probes.withdraw();
+    await_safe_stop(subject->process);
     Debugger debugger(subject->process, subject->image);
     std::string& result = reply.outcomes.emplace_back(subject->label()).after;
     if (request.verb == Verb::load) debugger.load(request.text);

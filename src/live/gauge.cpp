@@ -11,6 +11,8 @@ namespace {
 
 using Kind = Measure::Kind;
 
+constexpr Ns notable_postponement = 100 * millisecond;
+
 /// The addresses in the process of a line that is given as FILE:LINE.
 std::vector<std::uint64_t> find_line(const std::string& place, const Image& image) {
   const std::size_t colon = place.rfind(':');
@@ -146,6 +148,8 @@ void Gauge::watch_probe() {
                                      : fmt::format("it cannot be patched safely, since {}. So its calls are not "
                                                    "counted, and its time is sampled instead",
                                                    probe_->refusal));
+  } else if (probe_->postponed > notable_postponement) {
+    tell("its probe has to wait, since a thread is blocked in a transfer that a stop would cut short");
   } else if (probe_->was_rationed) {
     tell(
         "it is passed too often for --max-overhead, so the probe is in for only part of the time. The rate is the one "

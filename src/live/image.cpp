@@ -1,7 +1,6 @@
 #include "live/image.hpp"
 
 #include <fmt/format.h>
-#include <sys/stat.h>
 
 #include "base/text.hpp"
 #include "live/pipe.hpp"
@@ -33,32 +32,19 @@ std::vector<std::string> libraries_of(const symbols::Binary& program) {
   return paths;
 }
 
-/// The file that is mapped, even if its path now leads to another or means another in the process's container.
-std::shared_ptr<Module> open_mapped(const Path& folder, const Area& area, const std::string& executable) {
-  const std::string path = area.path.substr(0, area.path.rfind(" (deleted)"));
-  const bool is_deleted = path != area.path;
-  if (area.path == executable && is_deleted) return Module::open(folder / "exe", path);
-  if (is_deleted) return Module::open(folder / fmt::format("map_files/{:x}-{:x}", area.begin, area.end), path);
-  std::error_code problem;
-  const std::string inside = (folder / "root").string() + path;
-  return Module::open(std::filesystem::equivalent(inside, path, problem) ? path : inside, path);
-}
-
 }  // namespace
 
 std::shared_ptr<Module> Module::open(const Path& file, const std::string& path) {
-  thread_local std::map<std::tuple<dev_t, ino_t, long, long>, std::shared_ptr<Module>> known;
-  struct stat status{};
-  if (file != "[vdso]" && stat(file.c_str(), &status) != 0) return nullptr;
-  const auto [entry, is_new] =
-      known.try_emplace({status.st_dev, status.st_ino, status.st_mtim.tv_sec, status.st_mtim.tv_nsec});
-  if (auto binary = is_new ? symbols::Binary::open(file) : nullptr)
-    entry->second = std::make_shared<Module>(std::move(binary), path);
-  return entry->second;
+  return of(record::open_binary(file, path));
 }
 
-Module::Module(std::shared_ptr<symbols::Binary> binary, std::string path)
-    : binary_(std::move(binary)), path_(std::move(path)) {}
+std::shared_ptr<Module> Module::of(const std::shared_ptr<symbols::Binary>& binary) {
+  thread_local std::map<symbols::Binary::FileKey, std::shared_ptr<Module>> known;
+  if (!binary) return nullptr;
+  std::shared_ptr<Module>& module = known[binary->file_key()];
+  if (!module) module = std::make_shared<Module>(binary);
+  return module;
+}
 
 symbols::Symbolizer& Module::symbols() {
   if (!symbols_) symbols_ = std::make_unique<symbols::Symbolizer>(binary_, false);
@@ -92,22 +78,16 @@ std::optional<Image> Image::of_command(const std::vector<std::string>& command) 
 
 bool Image::refresh(const Process& process) {
   const std::vector<Area> areas = process.areas();
-  std::vector<Area> code;
-  std::ranges::copy_if(areas, std::back_inserter(code),
-                       [](const Area& area) { return area.is_code && area.path.starts_with('/'); });
-  const bool has_changed = code != code_;
-  if (has_changed) {
-    const pid_t thread = process.living_thread();
-    const Path folder = fmt::format("/proc/{}", thread);
-    const std::string executable = record::executable_of(thread);
-    modules_.clear();
-    for (const Area& area : code) {
-      const std::shared_ptr<Module> module = area.is_shared ? nullptr : open_mapped(folder, area, executable);
-      const auto own = module ? module->binary().code_address(area.offset) : std::nullopt;
-      if (!own || module_at(area.begin) != nullptr) continue;
-      modules_.insert(area.path == executable ? modules_.begin() : modules_.end(), {module, area.begin - *own});
-    }
-    code_ = std::move(code);
+  bool has_changed = false;
+  if (std::vector<Area> files = record::file_areas(areas); files != files_) {
+    record::Loads loads = record::find_loads(process.living_thread(), areas);
+    std::vector<Loaded> modules;
+    modules.reserve(loads.whole.size());
+    for (const record::Placement& load : loads.whole) modules.push_back({Module::of(load.binary), load.bias});
+    has_changed = modules != modules_;
+    modules_ = std::move(modules);
+    copies_ = std::move(loads.copies);
+    files_ = std::move(files);
   }
   if (is_relocated_ || modules_.empty()) return has_changed;
   // The executable is relocated last, and then this part of it is protected.
@@ -127,6 +107,14 @@ std::string Image::name() const {
 const Loaded* Image::module_at(std::uint64_t address) const {
   const auto found = std::ranges::find_if(modules_, [&](const Loaded& loaded) { return loaded.holds(address); });
   return found != modules_.end() ? &*found : nullptr;
+}
+
+bool Image::is_copied(const Definition& function) const {
+  return std::ranges::any_of(copies_, [&](const record::Placement& copy) {
+    const std::uint64_t begin = copy.bias + function.extent.address;
+    return copy.binary->file_key() == function.in.module->binary().file_key() && begin < copy.end &&
+           begin + function.extent.size > copy.begin;
+  });
 }
 
 std::vector<Definition> Image::find(std::string_view name, bool are_functions) const {

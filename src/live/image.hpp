@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "live/process.hpp"
+#include "record/loads.hpp"
 #include "symbols/purpose.hpp"
 #include "symbols/symbolizer.hpp"
 
@@ -16,18 +17,20 @@ class Module {
  public:
   /// Null if it is no binary. `path` is what to call it.
   static std::shared_ptr<Module> open(const Path& file, const std::string& path);
-  Module(std::shared_ptr<symbols::Binary> binary, std::string path);
+  /// Null for null.
+  static std::shared_ptr<Module> of(const std::shared_ptr<symbols::Binary>& binary);
+  explicit Module(std::shared_ptr<symbols::Binary> binary) : binary_(std::move(binary)) {}
 
+  [[nodiscard]] const std::shared_ptr<symbols::Binary>& shared_binary() const { return binary_; }
   [[nodiscard]] const symbols::Binary& binary() const { return *binary_; }
-  [[nodiscard]] const std::string& path() const { return path_; }
-  [[nodiscard]] symbols::Purpose purpose() const { return symbols::purpose_of(path_); }
+  [[nodiscard]] const std::string& path() const { return binary_->path(); }
+  [[nodiscard]] symbols::Purpose purpose() const { return symbols::purpose_of(path()); }
   symbols::Symbolizer& symbols();
   /// The same, with debug information.
   symbols::Symbolizer& source();
 
  private:
   std::shared_ptr<symbols::Binary> binary_;
-  std::string path_;
   std::unique_ptr<symbols::Symbolizer> symbols_, source_;
 };
 
@@ -35,6 +38,7 @@ struct Loaded {
   std::shared_ptr<Module> module;
   std::uint64_t bias = 0;
 
+  bool operator==(const Loaded&) const = default;
   [[nodiscard]] bool holds(std::uint64_t address) const {
     return address - bias >= module->binary().first_address() && address - bias < module->binary().end_address();
   }
@@ -72,6 +76,9 @@ class Image {
   [[nodiscard]] std::string name() const;
   [[nodiscard]] const Loaded* module_at(std::uint64_t address) const;
 
+  /// Whether the process has also mapped that function's code elsewhere, to run it from there.
+  [[nodiscard]] bool is_copied(const Definition& function) const;
+
   [[nodiscard]] std::vector<Definition> functions(std::string_view name) const { return find(name, true); }
   [[nodiscard]] std::vector<Definition> variables(std::string_view name) const { return find(name, false); }
   [[nodiscard]] std::optional<Definition> function_at(std::uint64_t address) const;
@@ -86,7 +93,8 @@ class Image {
   [[nodiscard]] std::vector<Definition> find(std::string_view name, bool are_functions) const;
 
   std::vector<Loaded> modules_;
-  std::vector<Area> code_;
+  std::vector<record::Placement> copies_;
+  std::vector<Area> files_;
   bool is_relocated_ = false;
 };
 

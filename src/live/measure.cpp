@@ -93,6 +93,13 @@ bool Measure::is_additive() const {
          kind == Kind::threads;
 }
 
+bool Measure::needs_probes() const {
+  return kind == Kind::calls || (kind == Kind::time && focus.loop.empty()) || kind == Kind::messages ||
+         kind == Kind::bytes || focus.tag || focus.peer;
+}
+
+bool Measure::asks_for_probes() const { return needs_probes() && !(focus.function.empty() && focus.loop.empty()); }
+
 bool is_metric(std::string_view name) { return std::ranges::count(metrics, name, &Metric::name) > 0; }
 
 std::string list_metrics() {

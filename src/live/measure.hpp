@@ -23,6 +23,9 @@ struct Measure {
 
   /// Whether the processes' values add up, as opposed to being averaged.
   [[nodiscard]] bool is_additive() const;
+  [[nodiscard]] bool needs_probes() const;
+  /// Whether it needs them and names a function or a loop. By that the user lets Culprit patch an attached program.
+  [[nodiscard]] bool asks_for_probes() const;
 };
 
 bool is_metric(std::string_view name);

@@ -2,9 +2,12 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <linux/kcmp.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/text.hpp"
+#include "record/memory_image.hpp"
 
 namespace culprit::live {
 namespace {
@@ -48,9 +51,16 @@ void refuse_tracing(pid_t process) {
                           launch_command(process)));
 }
 
+bool borrows_memory(pid_t process) {
+  const long parent = record::number_in_status(process, "PPid");
+  // Two zombies, which have no memory, compare as equal too.
+  return syscall(SYS_kcmp, process, parent, KCMP_VM, 0, 0) == 0 && !record::has_ended(process);
+}
+
 Process::Process(pid_t id) : id_(id) {
   if (status_of(id, "State").empty()) throw Error(fmt::format("there is no process {}. Check its id with ps.", id));
-  memory_ = Descriptor(open(fmt::format("/proc/{}/mem", living_thread()).c_str(), O_RDWR | O_CLOEXEC));
+  start_ = read_start();
+  memory_ = open_memory(O_RDONLY);
   if (!memory_ && (errno == EACCES || errno == EPERM) && !record::has_ended(id)) refuse_tracing(id);
   for (const Area& area : areas()) {
     if (mapped_ == 0 || area.path == "[vdso]") mapped_ = area.begin;
@@ -58,7 +68,18 @@ Process::Process(pid_t id) : id_(id) {
   if (!memory_ || !is_alive()) throw Gone(id);
 }
 
-bool Process::is_alive() const { return !read(mapped_, 1).empty(); }
+Descriptor Process::open_memory(int access) const {
+  return Descriptor(open(fmt::format("/proc/{}/mem", living_thread()).c_str(), access | O_CLOEXEC));
+}
+
+std::string Process::read_start() const { return read_file(fmt::format("/proc/{}/auxv", id_)).value_or(""); }
+
+bool Process::is_alive() const {
+  if (read(mapped_, 1).empty()) return false;
+  // The memory that a vfork's child had outlives its exec. Once the main thread has ended there is nothing to compare.
+  const std::string start = read_start();
+  return start.empty() || start == start_;
+}
 
 pid_t Process::living_thread() const {
   if (!record::has_ended(id_)) return id_;
@@ -67,13 +88,17 @@ pid_t Process::living_thread() const {
 }
 
 std::string Process::read(std::uint64_t address, std::size_t count) const {
-  std::string bytes(count, '\0');
-  bytes.resize(std::max<ssize_t>(pread(memory_.get(), bytes.data(), count, static_cast<off_t>(address)), 0));
-  return bytes;
+  return record::read_memory(memory_, address, count);
 }
 
 void Process::write(std::uint64_t address, std::string_view bytes) const {
-  if (pwrite(memory_.get(), bytes.data(), bytes.size(), static_cast<off_t>(address)) == std::ssize(bytes)) return;
+  if (!writable_) {
+    Descriptor opened = open_memory(O_RDWR);
+    // After an exec it would be the new program's.
+    if (!is_alive()) throw Gone(id_);
+    writable_ = std::move(opened);
+  }
+  if (pwrite(writable_.get(), bytes.data(), bytes.size(), static_cast<off_t>(address)) == std::ssize(bytes)) return;
   const std::string cause = system_cause();
   if (!is_alive()) throw Gone(id_);
   throw Error(fmt::format("cannot write at {:#x} in process {}: {}. The system may forbid changing a running program.",

@@ -61,10 +61,18 @@ class Process {
   }
 
  private:
+  [[nodiscard]] Descriptor open_memory(int access) const;
+  [[nodiscard]] std::string read_start() const;
+
   pid_t id_;
+  std::string start_;  ///< What the kernel told the program at its start, which an exec changes.
   Descriptor memory_;
-  std::uint64_t mapped_ = 0;  ///< An address that stays readable.
+  mutable Descriptor writable_;  ///< Opened by the first write.
+  std::uint64_t mapped_ = 0;     ///< An address that stays readable.
 };
+
+/// Whether it has yet to exec after a vfork. Until then its memory is its parent's.
+bool borrows_memory(pid_t process);
 
 /// The Error for a refused ptrace, from errno.
 [[noreturn]] void refuse_tracing(pid_t process);

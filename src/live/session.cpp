@@ -1,12 +1,14 @@
 #include "live/session.hpp"
 
 #include <fmt/format.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <csignal>
 
 #include "record/clocks.hpp"
+#include "record/manifest.hpp"
 
 namespace culprit::live {
 namespace {
@@ -26,8 +28,6 @@ void append(std::vector<Value>& all, const std::vector<Value>& more) {
   all.insert(all.end(), more.begin(), more.end());
 }
 
-bool has_process_ended(pid_t process) { return record::has_ended(process) && threads_of(process).size() <= 1; }
-
 }  // namespace
 
 Session::Session(const Target& target, const Settings& settings) : target_(target), settings_(settings) {
@@ -43,6 +43,7 @@ Session::Session(const Target& target, const Settings& settings) : target_(targe
         !group.empty() && group != std::to_string(target.process))
       throw Error(fmt::format("{} is a thread of process {}. Give --pid {}.", target.process, group, group));
     if (target.process == getpid()) throw Error("--pid is Culprit's own. Give the program's.");
+    exit_.emplace(target.process);
     std::ignore = Process(target.process);
     agent_ = std::make_unique<Agent>(target.process, settings);
   } else {
@@ -60,6 +61,7 @@ Session::Session(const Target& target, const Settings& settings) : target_(targe
       if (other.receive()) remote_.push_back(other);
     }
   }
+  if (members_.empty()) fail_if_dead();
   if (members_.empty() && !has_ended_)
     throw Error(
         settings.only.empty()
@@ -75,19 +77,62 @@ Session::~Session() {
   }
 }
 
-void Session::close() {
+void Session::leave() {
   if (agent_ || !remote_.empty()) ask({Verb::close});
-  agent_.reset();
   remote_.clear();
+  if (exit_ && !has_ended_ && exit_->has_ended_or_is_ending()) note_end(exit_->status());
+}
+
+void Session::close() {
+  leave();
+  agent_.reset();
+}
+
+void Session::note_end(std::optional<int> status) {
+  has_ended_ = true;
+  if (status) exit_status_ = record::exit_status_of(*status);
+  was_signalled_ = status && WIFSIGNALED(*status);
+  // A program that we started has its status passed on, and a failure is no death.
+  if (was_signalled_ || !child_)
+    death_ = describe_death(fmt::format("The program (process {})", child_ ? child_->id() : target_.process), status);
+}
+
+/// A launcher writes how its program ended before it stops answering.
+void Session::note_end_of_rank(const Correspondent& launcher) {
+  constexpr int first_signal_status = 128;
+  try {
+    const record::Manifest part = record::read_manifest(launcher.folder().parent_path());
+    const int status = part.ending == record::Ending::signalled ? W_EXITCODE(0, part.exit_status - first_signal_status)
+                                                                : W_EXITCODE(part.exit_status, 0);
+    if (death_.empty())
+      death_ = describe_death(fmt::format("The program (process {} on {})", part.process, part.host), status);
+  } catch (const Error&) {
+    if (death_.empty()) death_ = describe_death("A process of the job", std::nullopt);
+  }
+}
+
+std::string Session::death() const {
+  const std::string& sentence = death_.empty() ? crash_ : death_;
+  return sentence + (!sentence.empty() && has_only_read_ ? " Culprit had only read it." : "");
+}
+
+void Session::fail_if_dead() {
+  if (exit_ && exit_->has_ended_or_is_ending()) note_end(exit_->status());
+  if (exit_ && !death_.empty()) throw Error(death());
 }
 
 Reply Session::ask(const Request& request) {
   std::vector<Reply> replies;
   if (agent_) replies.push_back(agent_->handle(request));
+  if (agent_ && exit_) {
+    has_only_read_ = agent_->has_only_read();
+    crash_ = agent_->crash();
+  }
   for (Correspondent& other : remote_) other.send(request);
   for (auto other = remote_.begin(); other != remote_.end();) {
     const std::optional<Reply> reply = other->receive();
     if (reply) replies.push_back(*reply);
+    if (!reply) note_end_of_rank(*other);
     other = reply ? std::next(other) : remote_.erase(other);
   }
   has_ended_ |= replies.empty();
@@ -117,6 +162,7 @@ Reply Session::ask(const Request& request) {
 
 Reply Session::insist(const Request& request) {
   Reply reply = ask(request);
+  if (!reply.error.empty()) fail_if_dead();
   if (reply.is_unknown) throw Unknown(reply.error);
   if (!reply.error.empty()) throw Error(reply.error);
   return reply;
@@ -130,6 +176,7 @@ void Session::enable(const std::string& measure) {
     return;
   }
   disable(measure);
+  fail_if_dead();
   throw Error(reply.error);
 }
 
@@ -156,13 +203,14 @@ bool Session::run_until(double time_s) {
     if (now >= until) return true;
     if (agent_ && now >= next_poll_) next_poll_ = agent_->poll() + monotonic_now();
     const Ns pause = std::max<Ns>((agent_ ? std::min(next_poll_, until) : until) - monotonic_now(), 0);
-    if (!child_) {
+    if (exit_) {
+      exit_->pause(pause);
+      if (exit_->has_ended()) note_end(exit_->status());
+    } else if (!child_) {
       const timespec time = record::to_timespec(pause);
       nanosleep(&time, nullptr);
-      has_ended_ = agent_ && has_process_ended(target_.process);
     } else if (const std::optional<int> status = child_->wait(pause)) {
-      exit_status_ = record::exit_status_of(*status);
-      has_ended_ = true;
+      note_end(status);
     }
   }
   return false;

@@ -60,7 +60,11 @@ class Session {
   [[nodiscard]] std::int64_t iteration() const { return state_.iteration; }
   [[nodiscard]] bool is_launched() const { return child_ != nullptr; }
   [[nodiscard]] bool has_ended() const { return has_ended_; }
+  /// Nothing while it runs, or if an attached one's could not be had.
   [[nodiscard]] std::optional<int> exit_status() const { return exit_status_; }
+  /// How the program died, in a sentence or two. Empty if it did not. It is final after `leave`.
+  [[nodiscard]] std::string death() const;
+  [[nodiscard]] bool was_signalled() const { return was_signalled_; }
   [[nodiscard]] const std::vector<diagnosis::Member>& members() const { return members_; }
   [[nodiscard]] const std::vector<diagnosis::ProbeCost>& probes() const { return probes_; }
   /// Those that are new since the last time.
@@ -68,19 +72,26 @@ class Session {
   /// Null for a job's folder.
   Agent* agent() { return agent_.get(); }
 
-  /// Takes the probes out. The program runs on.
+  /// Takes the probes out, and sees whether the program has ended. The agent keeps its samples.
+  void leave();
+  /// The same, and ends the agent.
   void close();
 
  private:
   /// All agents' replies as one. A name is unknown only if all say so.
   Reply ask(const Request& request);
   Reply insist(const Request& request);
+  /// A failure that comes of the program's death is told as that.
+  void fail_if_dead();
+  void note_end(std::optional<int> status);
+  void note_end_of_rank(const Correspondent& launcher);
   void check_reach() const;
   std::vector<Outcome> set_together(const std::vector<Change>& changes);
 
   Target target_;
   Settings settings_;
   std::unique_ptr<record::Child> child_;
+  std::optional<ExitWatch> exit_;  ///< Of a process that was attached to.
   std::unique_ptr<Agent> agent_;
   std::vector<Correspondent> remote_;
   std::unique_ptr<TemporaryFolder> decisions_;
@@ -94,7 +105,11 @@ class Session {
   Ns next_poll_ = 0;
   double read_s_ = 0;
   bool has_ended_ = false;
+  bool was_signalled_ = false;
+  bool has_only_read_ = false;
   std::optional<int> exit_status_;
+  std::string death_;
+  std::string crash_;  ///< Of a descendant.
 };
 
 }  // namespace culprit::live

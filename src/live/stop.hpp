@@ -23,6 +23,12 @@ bool fails_when_stopped(long call);
 /// As a call's result, it makes the kernel repeat the call unless a signal handler runs.
 inline constexpr long repeat_unless_handled = -514;
 
+/// Whether a thread is blocked in a transfer that a stop would cut short, such as a large write to a full pipe. The
+/// call would return a short count, which many programs do not expect.
+bool is_in_long_transfer(const Process& process);
+/// Waits until none is. Throws an Error after some seconds.
+void await_safe_stop(const Process& process);
+
 class Stop {
  public:
   struct Thread {
@@ -43,6 +49,7 @@ class Stop {
   void move(const std::map<std::uint64_t, std::uint64_t>& places);
 
   /// Has a thread make a system call. `spare` is unused code space of `spare_bytes`.
+  /// Throws Unsafe if that might kill the program.
   long call(std::uint64_t spare, long number, const std::array<std::uint64_t, 6>& arguments);
   static constexpr std::uint64_t spare_bytes = 112;
 

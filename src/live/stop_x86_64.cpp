@@ -2,10 +2,14 @@
 
 #include <fmt/format.h>
 #include <sys/ptrace.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <climits>
 #include <future>
 #include <mutex>
 #include <set>
@@ -34,7 +38,7 @@ std::pair<std::uint64_t, std::uint64_t> resumption(const user_regs_struct& regis
 }
 
 /// A repeated call starts its time-out afresh, so frequent stops would put that off for ever.
-bool is_overdue(pid_t thread, int timeout_ms) {
+bool is_overdue(pid_t thread, Ns timeout) {
   struct Wait {
     Ns since = 0;
     long blocks = 0;
@@ -46,12 +50,79 @@ bool is_overdue(pid_t thread, int timeout_ms) {
   Wait& wait = waits[thread];
   // In one call it has blocked only twice since: in that call, and for this stop.
   if (blocks - std::exchange(wait.blocks, blocks) > 2 || wait.since == 0) wait.since = monotonic_now();
-  if (monotonic_now() - wait.since < timeout_ms * millisecond) return false;
+  if (monotonic_now() - wait.since < timeout) return false;
   waits.erase(thread);
   return true;
 }
 
+struct Timeout {
+  Ns length = 0;    ///< Not positive if there is none, or it is not among the call's arguments.
+  long result = 0;  ///< What the call gives when it runs out.
+};
+
+Timeout timeout_of(const user_regs_struct& registers, const Process& process) {
+  const auto length_at = [&](std::uint64_t address) {
+    const auto time = process.get<timespec>(address);
+    return std::min<Ns>(time.tv_sec, INT32_MAX) * second + time.tv_nsec;
+  };
+  switch (registers.orig_rax) {
+    case SYS_epoll_wait:
+    case SYS_epoll_pwait: return {.length = static_cast<int>(registers.r10) * millisecond};
+    case SYS_epoll_pwait2: return {.length = length_at(registers.r10)};
+    case SYS_io_getevents: return {.length = length_at(registers.r8)};
+    case SYS_rt_sigtimedwait: return {.length = length_at(registers.rdx), .result = -EAGAIN};
+    case SYS_semtimedop: return {.length = length_at(registers.r10), .result = -EAGAIN};
+    default: return {};
+  }
+}
+
+bool is_in_long_transfer(pid_t process, pid_t thread) {
+  const std::vector<std::uint64_t> words =
+      record::parse_blocked_call(read_file(fmt::format("/proc/{}/task/{}/syscall", process, thread)).value_or(""));
+  if (words.size() < 7) return false;
+  const std::uint64_t call = words[0];
+  if (call == SYS_recvfrom || call == SYS_recvmsg) return (words[call == SYS_recvfrom ? 4 : 3] & MSG_WAITALL) != 0;
+  if (call != SYS_write && call != SYS_writev && call != SYS_sendto && call != SYS_sendmsg && call != SYS_sendfile)
+    return false;
+  struct stat file{};
+  if (stat(fmt::format("/proc/{}/fd/{}", thread, words[1]).c_str(), &file) != 0) return false;
+  // Only a fatal signal ends a write to a disk, and a small one to a pipe is all or nothing.
+  const bool is_atomic = S_ISFIFO(file.st_mode) && call == SYS_write && words[3] <= PIPE_BUF;
+  return !S_ISREG(file.st_mode) && !S_ISBLK(file.st_mode) && !is_atomic;
+}
+
+/// A filter that we share allows what we do ourselves. Another cannot be read, and may kill for any call.
+bool has_own_seccomp_filter(pid_t thread) {
+  const auto has_more = [&](std::string_view field) {
+    return record::number_in_status(thread, field) > record::number_in_status(getpid(), field);
+  };
+  return has_more("Seccomp") || has_more("Seccomp_filters");
+}
+
+/// Whether the signal that the thread is about to get is a fault in that code, and so none of the program's own.
+bool is_fault_at(pid_t thread, std::uint64_t code, std::uint64_t bytes) {
+  siginfo_t info{};
+  ptrace(PTRACE_GETSIGINFO, thread, 0, &info);
+  const bool is_fault = info.si_signo == SIGSEGV || info.si_signo == SIGBUS || info.si_signo == SIGSYS;
+  return is_fault && info.si_code > 0 && reinterpret_cast<std::uint64_t>(info.si_addr) - code < bytes;
+}
+
 }  // namespace
+
+bool is_in_long_transfer(const Process& process) {
+  return std::ranges::any_of(threads_of(process.id()),
+                             [&](pid_t thread) { return is_in_long_transfer(process.id(), thread); });
+}
+
+void await_safe_stop(const Process& process) {
+  for (const Ns deadline = monotonic_now() + longest_wait; is_in_long_transfer(process);
+       record::pause_for(millisecond)) {
+    if (monotonic_now() > deadline)
+      throw Error(fmt::format(
+          "process {} is blocked in a transfer on a pipe or socket, which a stop would cut short. Try again later.",
+          process.id()));
+  }
+}
 
 bool fails_when_stopped(long call) {
   constexpr std::array calls{SYS_epoll_wait, SYS_epoll_pwait,  SYS_epoll_pwait2,   SYS_rt_sigtimedwait, SYS_semop,
@@ -71,6 +142,7 @@ wire::Registers Stop::Thread::general() const {
 Ns Stop::during(const Process& process, const std::function<void(Stop&)>& work, pid_t one) {
   Ns stood = 0;
   const auto attempt = [&] {
+    if (one == 0) await_safe_stop(process);
     const Ns begin = monotonic_now();
     bool is_done = false;
     try {
@@ -136,12 +208,11 @@ void Stop::mend_call(Thread& thread) {
   user_regs_struct& registers = thread.registers;
   const auto call = static_cast<long>(registers.orig_rax);
   if (static_cast<long>(registers.rax) != -EINTR || !fails_when_stopped(call)) return;
-  const auto timeout_ms = static_cast<int>(registers.r10);
   registers.rax = repeat_unless_handled;
   ptrace(PTRACE_SETREGS, thread.id, 0, &registers);
-  const bool has_timeout = (call == SYS_epoll_wait || call == SYS_epoll_pwait) && timeout_ms > 0;
-  if (!has_timeout || thread.signal != 0 || !is_overdue(thread.id, timeout_ms)) return;
-  registers.rax = 0;
+  const Timeout timeout = timeout_of(registers, process_);
+  if (timeout.length <= 0 || thread.signal != 0 || !is_overdue(thread.id, timeout.length)) return;
+  registers.rax = timeout.result;
   ptrace(PTRACE_SETREGS, thread.id, 0, &registers);
 }
 
@@ -191,6 +262,8 @@ long Stop::call(std::uint64_t spare, long number, const std::array<std::uint64_t
   const auto chosen = std::ranges::find(threads_, 0, &Thread::signal);
   if (chosen == threads_.end()) throw TryAgain();
   Thread& thread = *chosen;
+  if (has_own_seccomp_filter(thread.id))
+    throw Unsafe("the program has a seccomp filter of its own, which might kill it for mapping the probes' memory");
   const user_regs_struct& old = thread.registers;
 
   // What follows the call runs only if we are killed: it puts the thread back as it was.
@@ -234,6 +307,10 @@ long Stop::call(std::uint64_t spare, long number, const std::array<std::uint64_t
   }
   ptrace(PTRACE_SETREGS, thread.id, 0, &old);
   process_.write(spare, before);
+  if (thread.signal != 0 && is_fault_at(thread.id, spare, spare_bytes)) {
+    thread.signal = 0;
+    throw Unsafe("the program may not run the code that maps memory for probes");
+  }
   if (passed < 2) throw TryAgain();
   return static_cast<long>(registers.rax);
 }

@@ -2,9 +2,6 @@
 
 #include <algorithm>
 
-#include "base/text.hpp"
-#include "record/proc.hpp"
-
 namespace culprit::record {
 namespace {
 
@@ -13,30 +10,90 @@ constexpr Ns shortest_pause_ns = 4 * millisecond;
 constexpr Ns longest_pause_ns = second;
 constexpr int longest_ancestry = 32;
 
+std::uint64_t page_start(std::uint64_t address) { return address / page_bytes * page_bytes; }
+std::uint64_t page_end(std::uint64_t address) { return page_start(address + page_bytes - 1); }
+
 }  // namespace
+
+bool AddressSpaces::add(std::uint32_t process, const Mapping& added) {
+  bool is_known = false;
+  for (Mapping& old : spaces_[process].mappings) {
+    if (old.until_ns <= added.from_ns || old.end <= added.begin || old.begin >= added.end) continue;
+    if (old.module == added.module && old.bias == added.bias) {
+      is_known |= !old.is_copy || (added.is_copy && old.begin <= added.begin && old.end >= added.end);
+    } else if (old.from_ns < added.from_ns) {
+      old.until_ns = added.from_ns;
+    }
+  }
+  if (!is_known) spaces_[process].mappings.push_back(added);
+  return !is_known;
+}
 
 void AddressSpaces::map_module(std::uint32_t process, Module* module, std::uint64_t bias, Ns time_ns, bool is_program) {
   if (module == nullptr || !module->binary) return;
-  const Mapping added{bias + module->binary->first_address(), bias + module->binary->end_address(), bias, module,
-                      time_ns};
-  bool known = false;
-  for (Mapping& old : spaces_[process].mappings) {
-    if (old.until_ns <= time_ns || old.end <= added.begin || old.begin >= added.end) continue;
-    if (old.module == module && old.bias == bias) {
-      known = true;
-    } else if (old.from_ns < time_ns) {
-      old.until_ns = time_ns;
-    }
-  }
-  if (!known) spaces_[process].mappings.push_back(added);
-  if (!known || is_program) rows_.mappings.push_back({time_ns, process, module->id, bias, is_program});
+  const bool is_new = add(process, {.begin = bias + module->binary->first_address(),
+                                    .end = bias + module->binary->end_address(),
+                                    .bias = bias,
+                                    .module = module,
+                                    .from_ns = time_ns});
+  if (is_new || is_program) rows_.mappings.push_back({time_ns, process, module->id, bias, is_program});
 }
 
-void AddressSpaces::map_code(std::uint32_t process, const std::string& path, std::uint64_t address,
-                             std::uint64_t offset, Ns time_ns) {
-  Module* module = starts_with_any(path, {"/", "[vdso]"}) ? modules_.open(path, rows_) : nullptr;
+void AddressSpaces::add_copy(std::uint32_t process, const Placement& copy, Ns time_ns) {
+  add(process, {.begin = copy.begin,
+                .end = copy.end,
+                .bias = copy.bias,
+                .module = modules_.adopt(copy.binary, rows_),
+                .from_ns = time_ns,
+                .is_copy = true});
+}
+
+/// The loader maps exactly one segment, or first the span of them all. The process may be gone by now, so its map
+/// cannot be asked. A second load of one file is taken for a copy, until the runtime or the map says otherwise.
+bool AddressSpaces::is_loading(std::uint32_t process, const Area& area, const Placement& code, Ns time_ns) {
+  const symbols::Binary& binary = *code.binary;
+  const auto spans = [&](std::uint64_t begin, std::uint64_t end) {
+    return area.begin == page_start(code.bias + begin) && area.end == page_end(code.bias + end);
+  };
+  const bool is_exact = spans(binary.first_address(), binary.end_address()) ||
+                        std::ranges::any_of(binary.code(), [&](const symbols::Extent& segment) {
+                          return spans(segment.address, segment.address + segment.size);
+                        });
+  return is_exact && std::ranges::none_of(spaces_[process].mappings, [&](const Mapping& old) {
+           return !old.is_copy && old.until_ns > time_ns && old.module->binary->file_key() == binary.file_key();
+         });
+}
+
+void AddressSpaces::map_code(std::uint32_t process, const Area& area, Ns time_ns) {
+  // Anonymous code takes the place of a copy. Over a whole module it is that module's code, moved onto huge pages.
+  for (Mapping& old : spaces_[process].mappings) {
+    if (old.is_copy && old.from_ns < time_ns && old.begin < area.end && old.end > area.begin)
+      old.until_ns = std::min(old.until_ns, time_ns);
+  }
+  if (area.path == "[vdso]") return map_module(process, modules_.open(area.path, rows_), area.begin, time_ns);
+  Module* module = area.path.starts_with('/') ? modules_.open(area.path, rows_) : nullptr;
   if (module == nullptr) return;
-  if (const auto own = module->binary->code_address(offset)) map_module(process, module, address - *own, time_ns);
+  for (const Placement& code : code_in(module->binary, area)) {
+    if (is_loading(process, area, code, time_ns)) {
+      map_module(process, module, code.bias, time_ns);
+    } else {
+      add_copy(process, code, time_ns);
+    }
+  }
+}
+
+void AddressSpaces::map_all(std::uint32_t process, const std::vector<Area>& areas, Ns time_ns) {
+  std::vector<Area> files = file_areas(areas);
+  if (files == spaces_[process].files) return;
+  spaces_[process].files = std::move(files);
+  for (Mapping& old : spaces_[process].mappings) {
+    if (old.is_copy) old.until_ns = std::min(old.until_ns, time_ns);
+  }
+  const Loads loads = find_loads(static_cast<pid_t>(process), areas);
+  for (const Placement& load : loads.whole) map_module(process, modules_.adopt(load.binary, rows_), load.bias, time_ns);
+  for (const Placement& copy : loads.copies) add_copy(process, copy, time_ns);
+  if (const auto vdso = std::ranges::find(areas, "[vdso]", &Area::path); vdso != areas.end())
+    map_code(process, *vdso, time_ns);
 }
 
 void AddressSpaces::unmap(std::uint32_t process, std::uint64_t address, Ns time_ns) {
@@ -56,6 +113,7 @@ void AddressSpaces::forked(std::uint32_t process, std::uint32_t parent, Ns time_
 void AddressSpaces::replaced(std::uint32_t process, Ns time_ns) {
   Space& space = spaces_[process];
   space.regions.clear();
+  space.files.clear();
   space.pause_ns = 0;
   for (Mapping& old : space.mappings) {
     if (old.from_ns < time_ns) old.until_ns = std::min(old.until_ns, time_ns);
@@ -117,8 +175,9 @@ bool AddressSpaces::read_proc(std::uint32_t process) {
   space.read_ns = now;
   space.pause_ns = std::clamp(2 * space.pause_ns, shortest_pause_ns, longest_pause_ns);
   std::vector<Region> regions;
-  for (const Area& area : areas_of(static_cast<pid_t>(process))) {
-    if (area.is_code) map_code(process, area.path, area.begin, area.offset, now);
+  const std::vector<Area> areas = areas_of(static_cast<pid_t>(process));
+  if (!areas.empty()) map_all(process, areas, now);
+  for (const Area& area : areas) {
     // Address space that is only reserved may hold a library later.
     if (!area.is_readable) continue;
     const std::uint64_t file = (area.inode + 1) * 0x9E3779B97F4A7C15 >> 15U << 12U;

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "base/units.hpp"
+#include "record/loads.hpp"
 #include "record/modules.hpp"
-#include "record/proc.hpp"
 
 namespace culprit::record {
 
@@ -17,6 +17,7 @@ struct Mapping {
   Module* module;
   Ns from_ns;  ///< When it was first known. It may be older.
   Ns until_ns = std::numeric_limits<Ns>::max();
+  bool is_copy = false;  ///< It is some of the module's code, and the rest of the module is not around it.
 };
 
 /// What each process had mapped, and when. The runtime, perf events and /proc each tell a part of it.
@@ -26,11 +27,8 @@ class AddressSpaces {
   AddressSpaces(Modules& modules, wire::Rows& rows, bool live) : modules_(modules), rows_(rows), live_(live) {}
 
   void map_module(std::uint32_t process, Module* module, std::uint64_t bias, Ns time_ns, bool is_program = false);
-  void map_code(std::uint32_t process, const std::string& path, std::uint64_t address, std::uint64_t offset,
-                Ns time_ns);
-  void map_code(std::uint32_t process, const Area& area, Ns time_ns) {
-    map_code(process, area.path, area.begin, area.offset, time_ns);
-  }
+  /// Takes in one executable mapping, as it is made.
+  void map_code(std::uint32_t process, const Area& area, Ns time_ns);
   void unmap(std::uint32_t process, std::uint64_t address, Ns time_ns);
   void forked(std::uint32_t process, std::uint32_t parent, Ns time_ns);
   void replaced(std::uint32_t process, Ns time_ns);
@@ -58,12 +56,18 @@ class AddressSpaces {
   struct Space {
     std::vector<Mapping> mappings;
     std::vector<Region> regions;
+    std::vector<Area> files;  ///< As /proc last gave them.
     std::uint32_t parent = 0;
     Ns forked_ns = 0;
     Ns read_ns = 0;
     Ns pause_ns = 0;
   };
 
+  /// False if it was known.
+  bool add(std::uint32_t process, const Mapping& added);
+  void add_copy(std::uint32_t process, const Placement& copy, Ns time_ns);
+  [[nodiscard]] bool is_loading(std::uint32_t process, const Area& area, const Placement& code, Ns time_ns);
+  void map_all(std::uint32_t process, const std::vector<Area>& areas, Ns time_ns);
   const Mapping* find_known(std::uint32_t process, std::uint64_t address, Ns time_ns);
   const Region* find_region(std::uint32_t process, std::uint64_t address);
   bool read_proc(std::uint32_t process);

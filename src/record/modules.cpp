@@ -1,8 +1,6 @@
 #include "record/modules.hpp"
 
-#include <sys/stat.h>
-
-#include "base/units.hpp"
+#include "record/loads.hpp"
 
 namespace culprit::record {
 
@@ -19,20 +17,20 @@ void Modules::restore(const std::vector<wire::ModuleRow>& rows) {
 }
 
 Module* Modules::open(const std::string& path, wire::Rows& rows) {
-  const bool is_vdso = path == "[vdso]" || path == "linux-vdso.so.1";
-  struct stat status{};
-  if (!is_vdso && stat(path.c_str(), &status) != 0) return nullptr;
-  const auto [entry, is_new] =
-      by_file_.try_emplace({status.st_dev, status.st_ino, status.st_mtim.tv_sec * second + status.st_mtim.tv_nsec});
-  if (!is_new) return entry->second;
+  if (path == "[vdso]" || path == "linux-vdso.so.1") return adopt(open_binary("[vdso]", "[vdso]"), rows);
   std::error_code unresolved;
-  std::string real = is_vdso ? "[vdso]" : std::filesystem::canonical(path, unresolved).string();
-  if (unresolved) real = path;  // A deleted file, through /proc.
-  if (auto binary = symbols::Binary::open(real)) {
-    rows.modules.push_back({real, binary->identity()});
-    entry->second = &add(std::move(binary));
-  }
-  return entry->second;
+  const std::string real = std::filesystem::canonical(path, unresolved);
+  // A deleted file, through /proc, has no other path.
+  return adopt(open_binary(path, unresolved ? path : real), rows);
+}
+
+Module* Modules::adopt(const std::shared_ptr<symbols::Binary>& binary, wire::Rows& rows) {
+  if (!binary) return nullptr;
+  Module*& module = by_file_[binary->file_key()];
+  if (module != nullptr) return module;
+  rows.modules.push_back({binary->path(), binary->identity()});
+  module = &add(binary);
+  return module;
 }
 
 }  // namespace culprit::record

@@ -31,13 +31,16 @@ class Modules {
   /// The module for the file now at `path`, or null if it is no binary. A new one is added to `rows`.
   Module* open(const std::string& path, wire::Rows& rows);
 
+  /// The same for a binary that is open already.
+  Module* adopt(const std::shared_ptr<symbols::Binary>& binary, wire::Rows& rows);
+
   Module* find(std::uint32_t id) { return id >= 1 && id <= modules_.size() ? &modules_[id - 1] : nullptr; }
 
  private:
   Module& add(std::shared_ptr<symbols::Binary> binary);
 
   std::deque<Module> modules_;
-  std::map<std::tuple<std::uint64_t, std::uint64_t, std::int64_t>, Module*> by_file_;
+  std::map<symbols::Binary::FileKey, Module*> by_file_;
 };
 
 }  // namespace culprit::record

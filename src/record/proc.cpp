@@ -7,6 +7,7 @@
 #include <cinttypes>
 
 #include "base/files.hpp"
+#include "base/secrets.hpp"
 #include "base/text.hpp"
 
 namespace culprit::record {
@@ -86,11 +87,18 @@ bool has_ended(pid_t thread) {
   return state.empty() || state[0] == 'Z' || state[0] == 'X';
 }
 
+std::vector<std::uint64_t> parse_blocked_call(std::string_view text) {
+  std::vector<std::uint64_t> words;
+  for (const std::string_view word : split(trim(text), ' '))
+    words.push_back(std::strtoull(std::string(word).c_str(), nullptr, 0));
+  return words;
+}
+
 std::vector<std::string> command_of(pid_t process) {
   std::string text = proc_text(process, "cmdline");
   while (text.ends_with('\0')) text.pop_back();
   const std::vector<std::string_view> words = split(text, '\0');
-  return {words.begin(), words.end()};
+  return masked({words.begin(), words.end()});
 }
 
 std::optional<int> number_in_environment(pid_t process, std::string_view variable) {

@@ -46,6 +46,11 @@ long number_in_status(pid_t thread, std::string_view field);
 /// Also if it has yet to be waited for.
 bool has_ended(pid_t thread);
 
+/// The numbers in a thread's file "syscall": the call and its six arguments, or -1 for a fault; and then the stack
+/// pointer and the address. For a thread that is running there is only a 0.
+std::vector<std::uint64_t> parse_blocked_call(std::string_view text);
+
+/// With its secrets masked.
 std::vector<std::string> command_of(pid_t process);
 std::optional<int> number_in_environment(pid_t process, std::string_view variable);
 

@@ -6,7 +6,7 @@
 #include <bit>
 
 #include "base/error.hpp"
-#include "record/proc.hpp"
+#include "record/loads.hpp"
 #include "symbols/symbolizer.hpp"
 
 namespace culprit::record {
@@ -31,13 +31,11 @@ void VariableSampler::survey(pid_t id) {
   Process& process = processes_[id];
   if (process.executable == executable) return;
   process = {};
-  const std::vector<Area> areas = areas_of(id);
-  const auto first = std::ranges::find(areas, executable, &Area::path);
-  const auto binary = symbols::Binary::open(executable);
-  if (!binary || first == areas.end()) return;
+  const Loads loads = find_loads(id, areas_of(id));
+  if (loads.whole.empty() || !executable.starts_with(loads.whole.front().binary->path())) return;
   process.executable = executable;
-  const std::uint64_t bias = first->begin - binary->first_address() / page_bytes * page_bytes;
-  symbols::Symbolizer names(binary, true);
+  const std::uint64_t bias = loads.whole.front().bias;
+  symbols::Symbolizer names(loads.whole.front().binary, true);
   for (const auto& [symbol, type] : types_) {
     const auto found = names.named(symbol, false);
     if (found.size() != 1 || found[0].end - found[0].begin > 8) continue;

@@ -55,7 +55,8 @@ Json watched_json(const Watched& watched) {
            {{"command", watched.command},
             {"wall_s", watched.wall_s},
             {"ended", watched.has_ended},
-            {"exit_status", or_null(watched.exit_status)}}},
+            {"exit_status", or_null(watched.exit_status)},
+            {"death", or_null(watched.death)}}},
           {"warnings", watched.warnings},
           {"metrics", list(watched.metrics, series)},
           {"times_s", watched.times_s},
@@ -126,6 +127,7 @@ std::string stream_event(const std::string& event, const Watched& watched, const
   if (event == "ready" || event == "resources") json["processes"] = members_json(watched);
   if (event == "resources") json["resources"] = resources_json(watched);
   if (event == "end") json["exit_status"] = or_null(watched.exit_status);
+  if (event == "end") json["death"] = or_null(watched.death);
   if (event == "sample") {
     json["values"] = Json::object();
     for (const diagnosis::Series& series : watched.metrics)

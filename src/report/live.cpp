@@ -90,16 +90,20 @@ void write_resources(Page& page, const Watched& watched, Style style) {
   }
 }
 
+void write_death(Page& page, const Watched& watched) {
+  if (!watched.death.empty()) page.paragraph("", watched.death, Ink::strong);
+}
+
 void write_ending(Page& page, const Watched& watched) {
   page.blank();
   for (const std::string& warning : watched.warnings) page.paragraph("", warning, Ink::warning);
   const std::string where =
       watched.members.size() == 1 ? fmt::format(", as process {}", watched.members.front().process) : "";
-  page.paragraph("",
-                 fmt::format("Measuring added about {}. {}", format_share(watched.overhead),
-                             watched.has_ended ? "The program has ended."
-                                               : fmt::format("The program runs on{}, with no probes.", where)),
-                 Ink::faint);
+  page.paragraph(
+      "",
+      fmt::format("Measuring added about {}. {}", format_share(watched.overhead),
+                  watched.has_ended ? "The program has ended." : fmt::format("The program runs on{}.", where)),
+      Ink::faint);
 }
 
 }  // namespace
@@ -168,6 +172,7 @@ std::string tuning_line(const diagnosis::Tuning& tuning, const std::string& obje
 
 std::string text_report(const Watched& watched, Style style) {
   Page page(style);
+  write_death(page, watched);
   page.paragraph("", fmt::format("Watched {} for {}.", title_of(watched), format_seconds(watched.wall_s)), Ink::strong);
   write_metrics(page, watched, style, true);
   write_resources(page, watched, style);
@@ -186,6 +191,7 @@ std::string text_report(const Watched& watched, Style style) {
 
 std::string text_report(const diagnosis::Steered& steered, Style style) {
   Page page(style);
+  write_death(page, steered.watched);
   const auto count = std::ranges::count(steered.deeds, "", &diagnosis::Deed::failure);
   const bool is_dry = std::ranges::any_of(steered.deeds, &diagnosis::Deed::is_dry);
   page.paragraph("",

@@ -12,6 +12,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/units.hpp"
+
 namespace culprit::symbols {
 namespace {
 
@@ -36,15 +38,28 @@ std::string build_id_of(Elf* elf) {
   return text;
 }
 
-std::shared_ptr<Binary> Binary::open(const std::string& path) {
+std::shared_ptr<Binary> Binary::open(const std::string& file, const std::string& path) {
+  return read(file == "[vdso]" ? open_vdso() : open_regular(file), path);
+}
+
+std::shared_ptr<Binary> Binary::of_memory_image(Descriptor file, const std::string& path) {
+  std::shared_ptr<Binary> binary = read(std::move(file), path);
+  if (binary) binary->is_memory_image_ = true;
+  return binary;
+}
+
+std::shared_ptr<Binary> Binary::read(Descriptor file, const std::string& path) {
   [[maybe_unused]] static const unsigned version = elf_version(EV_CURRENT);
   auto binary = std::make_shared<Binary>();
   binary->path_ = path;
-  binary->file_ = path == "[vdso]" ? open_vdso() : open_regular(path);
+  binary->file_ = std::move(file);
   const ElfHandle elf = binary->file_ ? binary->elf() : nullptr;
   std::size_t count = 0;
   if (!elf || gelf_getclass(elf.get()) != ELFCLASS64 || elf_getphdrnum(elf.get(), &count) != 0) return nullptr;
 
+  binary->headers_.push_back({.file_bytes = sizeof(Elf64_Ehdr)});
+  if (const Elf64_Ehdr* header = elf64_getehdr(elf.get()))
+    binary->headers_.push_back({.offset = header->e_phoff, .file_bytes = count * sizeof(Elf64_Phdr)});
   for (std::size_t i = 0; i < count; ++i) {
     GElf_Phdr header;
     if (gelf_getphdr(elf.get(), static_cast<int>(i), &header) == nullptr) continue;
@@ -55,6 +70,7 @@ std::shared_ptr<Binary> Binary::open(const std::string& path) {
                           (header.p_flags & PF_X) != 0,
                           (header.p_flags & PF_W) != 0};
     if (header.p_type == PT_LOAD) binary->segments_.push_back(segment);
+    if (header.p_type == PT_NOTE) binary->headers_.push_back(segment);
     if (header.p_type == PT_GNU_EH_FRAME) binary->unwind_index_ = segment;
     if (header.p_type == PT_GNU_RELRO) binary->protected_ = {header.p_vaddr, header.p_memsz};
     if (header.p_type == PT_INTERP) binary->is_static_ = false;
@@ -62,6 +78,8 @@ std::shared_ptr<Binary> Binary::open(const std::string& path) {
   struct stat status{};
   fstat(binary->file_.get(), &status);
   binary->stamp_ = fmt::format("{}:{}.{}", status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+  if (path != "[vdso]")
+    binary->file_key_ = {status.st_dev, status.st_ino, status.st_mtim.tv_sec * second + status.st_mtim.tv_nsec};
   binary->build_id_ = build_id_of(elf.get());
   for (const char* name : {".plt", ".plt.sec", ".plt.got"}) binary->stubs_.push_back(binary->section(name));
   return binary;
@@ -76,23 +94,17 @@ std::uint64_t Binary::end_address() const {
   return segments_.empty() ? 0 : segments_.back().address + segments_.back().memory_bytes;
 }
 
-std::optional<std::uint64_t> Binary::code_address(std::uint64_t offset) const {
-  for (const Segment& segment : segments_) {
-    if (segment.is_code && offset >= segment.offset / 4096 * 4096 && offset < segment.offset + segment.file_bytes) {
-      return segment.address - segment.offset + offset;
-    }
-  }
-  return std::nullopt;
+std::string Binary::bytes_in_file(std::uint64_t offset, std::size_t count) const {
+  std::string bytes(count, '\0');
+  bytes.resize(std::max<ssize_t>(pread(file_.get(), bytes.data(), count, static_cast<off_t>(offset)), 0));
+  return bytes;
 }
 
 std::string Binary::bytes_at(std::uint64_t address, std::size_t count) const {
   for (const Segment& segment : segments_) {
     const std::uint64_t into = address - segment.address;
-    if (into >= segment.file_bytes) continue;
-    std::string bytes(std::min<std::size_t>(count, segment.file_bytes - into), '\0');
-    const ssize_t got = pread(file_.get(), bytes.data(), bytes.size(), static_cast<off_t>(segment.offset + into));
-    bytes.resize(std::max<ssize_t>(got, 0));
-    return bytes;
+    if (into < segment.file_bytes)
+      return bytes_in_file(segment.offset + into, std::min<std::size_t>(count, segment.file_bytes - into));
   }
   return {};
 }

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "base/files.hpp"
@@ -28,8 +29,19 @@ struct Extent {
 /// Addresses are as in the file, before relocation. Any thread may use it.
 class Binary {
  public:
+  struct Segment {
+    std::uint64_t address, offset, file_bytes, memory_bytes;
+    bool is_code, is_writable;
+  };
+  /// A file's device, inode and time of change in nanoseconds.
+  using FileKey = std::tuple<std::uint64_t, std::uint64_t, std::int64_t>;
+
   /// Null unless `path` is a 64-bit ELF file. "[vdso]" is the kernel's own library.
-  static std::shared_ptr<Binary> open(const std::string& path);
+  static std::shared_ptr<Binary> open(const std::string& path) { return open(path, path); }
+  /// The same for a file that is reached in another way, such as through /proc. `path` is what to call it.
+  static std::shared_ptr<Binary> open(const std::string& file, const std::string& path);
+  /// The same for a stand-in that was made from a process's memory.
+  static std::shared_ptr<Binary> of_memory_image(Descriptor file, const std::string& path);
 
   /// A handle of its own for the caller, since libelf's are not thread-safe.
   [[nodiscard]] ElfHandle elf() const;
@@ -38,13 +50,21 @@ class Binary {
   [[nodiscard]] const std::string& build_id() const { return build_id_; }
   /// Differs after a rebuild.
   [[nodiscard]] const std::string& identity() const { return build_id_.empty() ? stamp_ : build_id_; }
+  [[nodiscard]] const FileKey& file_key() const { return file_key_; }
+  /// When the open file was last written, in nanoseconds since 1970. 0 for the vdso.
+  [[nodiscard]] std::int64_t modified_ns() const { return std::get<2>(file_key_); }
+  [[nodiscard]] bool is_memory_image() const { return is_memory_image_; }
   [[nodiscard]] bool is_static() const { return is_static_; }
   [[nodiscard]] std::uint64_t first_address() const;
   [[nodiscard]] std::uint64_t end_address() const;
 
-  /// The address at which a page of code from `offset` in the file belongs.
-  [[nodiscard]] std::optional<std::uint64_t> code_address(std::uint64_t offset) const;
+  /// Those that are loaded.
+  [[nodiscard]] const std::vector<Segment>& segments() const { return segments_; }
+  /// The ELF header, the table of segments and the notes: what tells builds apart, and no loader changes.
+  [[nodiscard]] const std::vector<Segment>& headers() const { return headers_; }
 
+  /// Up to `count` bytes at `offset` in the file.
+  [[nodiscard]] std::string bytes_in_file(std::uint64_t offset, std::size_t count) const;
   /// Up to `count` bytes at `address`.
   [[nodiscard]] std::string bytes_at(std::uint64_t address, std::size_t count) const;
 
@@ -62,20 +82,20 @@ class Binary {
   [[nodiscard]] Extent section(std::string_view name) const;
 
  private:
-  struct Segment {
-    std::uint64_t address, offset, file_bytes, memory_bytes;
-    bool is_code, is_writable;
-  };
+  static std::shared_ptr<Binary> read(Descriptor file, const std::string& path);
 
   std::string path_;
   std::string build_id_;
   std::string stamp_;
   Descriptor file_;
+  FileKey file_key_;
   std::vector<Segment> segments_;
+  std::vector<Segment> headers_;
   Segment unwind_index_{};
   Extent protected_;
   std::vector<Extent> stubs_;
   bool is_static_ = true;
+  bool is_memory_image_ = false;
 };
 
 /// In hexadecimal, or empty.

@@ -112,6 +112,7 @@ class Reader {
     find_tables();
     find_far_entries();
     find_near_entries();
+    pin_restartable_sequences();
     return std::move(body_);
   }
 
@@ -236,6 +237,20 @@ class Reader {
     for (const Instruction& one : body_.instructions) {
       const auto* symbol = function_.in.module->symbols().function_around(one.address - bias_);
       if (symbol != nullptr && symbol->begin == one.address - bias_) enter(one.address);
+    }
+  }
+
+  /// The kernel restarts such a sequence, as in tcmalloc, only if the thread is preempted at its own addresses.
+  void pin_restartable_sequences() {
+    struct Sequence {
+      std::uint64_t version_and_flags, start, size, abort;
+    };
+    const symbols::Extent table = binary_.section("__rseq_cs");
+    const std::size_t count = std::min(table.size, largest_function) / sizeof(Sequence);
+    for (const Sequence& sequence : process_.get<Sequence>(bias_ + table.address, count)) {
+      enter(sequence.abort);
+      if (!is_own(sequence.start)) continue;
+      for (Instruction& one : body_.instructions) one.is_movable &= one.address - sequence.start >= sequence.size;
     }
   }
 

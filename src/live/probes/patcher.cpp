@@ -48,14 +48,48 @@ std::optional<std::uint64_t> find_gap(const std::vector<Area>& areas, const Load
   return best;
 }
 
-/// The rest of a last page of code.
-std::uint64_t find_spare_code(const Image& image) {
+constexpr const char* differs_from_file = "its code differs from its file, so something else has patched it";
+
+/// A write to shared memory would also reach other processes, which are not stopped.
+bool is_private_code(const std::vector<Area>& areas, std::uint64_t begin, std::uint64_t size) {
+  for (std::uint64_t at = begin; at < begin + size;) {
+    const Area* area = record::area_at(areas, at);
+    if (area == nullptr || !area->is_code || area->is_shared) return false;
+    at = area->end;
+  }
+  return true;
+}
+
+/// The rest of a last page of code. If it differs from the file, something else has had the same idea.
+std::uint64_t find_spare_code(const Process& process, const Image& image, const std::vector<Area>& areas) {
   for (const Loaded& loaded : image.modules()) {
-    const symbols::Extent last = loaded.module->binary().code().back();
-    const std::uint64_t end = loaded.bias + last.address + last.size;
-    if (end % page_bytes != 0 && end % page_bytes + Stop::spare_bytes <= page_bytes) return end;
+    const symbols::Binary& binary = loaded.module->binary();
+    for (const symbols::Binary::Segment& segment : binary.segments()) {
+      const std::uint64_t end = segment.address + segment.memory_bytes;
+      const auto is_in_the_way = [&](const auto& other) { return other.address - end < Stop::spare_bytes; };
+      if (!segment.is_code || binary.is_memory_image() || end % page_bytes == 0 ||
+          end % page_bytes + Stop::spare_bytes > page_bytes || std::ranges::any_of(binary.segments(), is_in_the_way))
+        continue;
+      const std::uint64_t spare = loaded.bias + end;
+      if (is_private_code(areas, spare, Stop::spare_bytes) &&
+          process.read(spare, Stop::spare_bytes) ==
+              binary.bytes_in_file(segment.offset + segment.memory_bytes, Stop::spare_bytes))
+        return spare;
+    }
   }
   throw Unsafe("the program has no spare bytes from which to map memory");
+}
+
+/// Throws Unsafe if the function is not one to patch, whatever its instructions are.
+void check_origin(const Definition& function, const Image& image) {
+  const symbols::Binary& binary = function.in.module->binary();
+  if (binary.is_memory_image())
+    throw Unsafe("its file has been deleted or replaced, so its code cannot be checked against that");
+  // A goroutine's stack has no room for a hook, and the runtime must know every address at which it can be stopped.
+  for (const char* section : {".go.buildinfo", ".gopclntab", ".note.go.buildid"}) {
+    if (binary.section(section).size > 0) throw Unsafe("Go's runtime allows no code that it does not know");
+  }
+  if (image.is_copied(function)) throw Unsafe("the program has mapped a second copy of it, which a probe would miss");
 }
 
 template <class Value>
@@ -94,18 +128,41 @@ const Body& Patcher::body_at(std::uint64_t address) {
 
 void Patcher::check(Spot spot, unsigned wants) {
   const Body& body = body_at(spot.address);
-  if (image_.module_at(spot.address)->module->binary().section(".go.buildinfo").size > 0)
-    throw Unsafe("Go's runtime allows no code that it does not know");
+  if (const std::optional<Definition> function = image_.function_at(spot.address)) check_origin(*function, image_);
   if (contains(status_of(process_.id(), "x86_Thread_features"), "shstk") || status_of(process_.id(), "Seccomp") == "1")
     throw Unsafe("the program has a shadow stack or strict seccomp");
   Wishes wishes;
   add_hooks(body, spot, wants, sizeof(Cell), {}, wishes);
   plan_detour(body, wishes, body.begin, body.begin + code_offset);
+  compare_with_file(body, process_.areas());
 }
 
-std::vector<Patcher::Region> Patcher::read_regions() const {
+std::vector<Patch> Patcher::patches_of(const Plan& plan) const {
+  constexpr std::size_t most_patches = 1U << 16U;
+  return process_.get<Patch>(plan.code + plan.code_bytes, std::min<std::size_t>(plan.patch_count, most_patches));
+}
+
+void Patcher::compare_with_file(const Body& body, const std::vector<Area>& areas) const {
+  if (!is_private_code(areas, body.begin, body.bytes.size()))
+    throw Unsafe("its code is in memory that is shared with other processes, or is no longer mapped");
+  std::string code = process_.read(body.begin, body.bytes.size());
+  if (code == body.bytes) return;
+  for (const Region& region : read_regions(areas)) {
+    for (const Plan& plan : region.plans) {
+      for (const Patch& patch : plan.function == body.begin ? patches_of(plan) : std::vector<Patch>()) {
+        const std::uint64_t at = patch.address - body.begin;
+        const std::size_t size = std::min<std::size_t>(patch.size, patch.after.size());
+        if (at < code.size() && code.compare(at, size, patch.after.data(), size) == 0)
+          code.replace(at, size, patch.before.data(), size);
+      }
+    }
+  }
+  if (code != body.bytes) throw Unsafe(differs_from_file);
+}
+
+std::vector<Patcher::Region> Patcher::read_regions(const std::vector<Area>& areas) const {
   std::vector<Region> regions;
-  for (const Area& area : process_.areas()) {
+  for (const Area& area : areas) {
     if (!area.is_code || !area.path.empty() || area.end - area.begin < keys_offset) continue;
     const std::uint64_t base = area.end - keys_offset;
     const auto header = process_.get<Header>(base);
@@ -127,7 +184,7 @@ void Patcher::save(const Region& region) const {
 bool Patcher::is_ours(const User& user) const { return user.process == getpid() && user.serial == serial_; }
 
 bool Patcher::needs_cleaning() const {
-  for (const Region& region : read_regions()) {
+  for (const Region& region : read_regions(process_.areas())) {
     for (const Plan& plan : region.plans) {
       bool is_used = false;
       for (const Point& point : region.points) {
@@ -155,9 +212,10 @@ void Patcher::inspect_threads(const Stop& stop) {
 }
 
 Patcher::Region Patcher::make_region(Stop& stop, const Loaded& near) {
-  const std::optional<std::uint64_t> base = find_gap(process_.areas(), near);
+  const std::vector<Area> areas = process_.areas();
+  const std::optional<std::uint64_t> base = find_gap(areas, near);
   if (!base) throw Unsafe("there is no free memory near enough to it");
-  const std::uint64_t spare = find_spare_code(image_);
+  const std::uint64_t spare = find_spare_code(process_, image_, areas);
   const auto map = [&](std::uint64_t address, std::uint64_t bytes, std::uint64_t access) {
     const long result =
         stop.call(spare, SYS_mmap,
@@ -211,8 +269,7 @@ Wishes Patcher::wishes_for(const Region& region, std::uint64_t function) {
 }
 
 void Patcher::remove(Stop& stop, const Region& region, Plan& plan) const {
-  const auto patches =
-      process_.get<Patch>(plan.code + plan.code_bytes, std::min<std::size_t>(plan.patch_count, 1U << 16U));
+  const std::vector<Patch> patches = patches_of(plan);
   for (const Patch& patch : std::views::reverse(patches)) {
     // A library that was unloaded has taken its patches along.
     if (process_.read(patch.address, patch.size) != std::string_view(patch.after.data(), patch.size)) continue;
@@ -225,8 +282,7 @@ void Patcher::remove(Stop& stop, const Region& region, Plan& plan) const {
 
 void Patcher::install(Stop& stop, const Region& region, Plan& plan, const Detour& detour) {
   const Body& body = body_at(plan.function);
-  if (process_.read(body.begin, body.bytes.size()) != body.bytes)
-    throw Unsafe("its code differs from its file, so something else has patched it");
+  if (process_.read(body.begin, body.bytes.size()) != body.bytes) throw Unsafe(differs_from_file);
   // A thread in an earlier copy may be about to go back to where a new patch would be.
   for (const Plan& other : region.plans) {
     const auto is_inside = [&](const Stop::Thread& thread) {
@@ -281,7 +337,10 @@ Ns Patcher::apply(const Wants& wanted) {
   for (const auto& [spot, wants] : wanted) body_at(spot.address);
   return Stop::during(process_, [&](Stop& stop) {
     if (!wanted.empty()) inspect_threads(stop);
-    std::vector<Region> regions = read_regions();
+    // The code may have changed since it was checked, and now it cannot.
+    const std::vector<Area> areas = process_.areas();
+    for (const auto& [spot, wants] : wanted) compare_with_file(body_at(spot.address), areas);
+    std::vector<Region> regions = read_regions(areas);
     for (Region& region : regions) {
       for (Point& point : region.points) {
         for (User& user : point.users) {

@@ -67,7 +67,10 @@ class Patcher {
     std::vector<Plan> plans;
   };
 
-  [[nodiscard]] std::vector<Region> read_regions() const;
+  [[nodiscard]] std::vector<Region> read_regions(const std::vector<Area>& areas) const;
+  [[nodiscard]] std::vector<Patch> patches_of(const Plan& plan) const;
+  /// Throws Unsafe unless the process has the function as its file does, but for the patches in the ledgers.
+  void compare_with_file(const Body& body, const std::vector<Area>& areas) const;
   [[nodiscard]] bool is_ours(const User& user) const;
   void inspect_threads(const Stop& stop);
   Region make_region(Stop& stop, const Loaded& near);

@@ -296,7 +296,10 @@ void Probes::update() {
   for (const auto& probe : probes_) gather(*probe, interval);
   govern(interval);
   const bool was_empty = installed_.empty();
-  install();
+  const bool must_wait = wanted() != installed_ && is_in_long_transfer(process_);
+  for (const auto& probe : probes_)
+    probe->postponed = must_wait && probe->covered == 0 ? probe->postponed + interval : 0;
+  if (!must_wait) install();
   if (was_empty) updated_ = monotonic_now();
 }
 

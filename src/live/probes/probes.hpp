@@ -29,6 +29,7 @@ struct Probe {
   State state = State::in;
   std::string refusal;  ///< A bare cause.
   bool was_rationed = false;
+  Ns postponed = 0;  ///< How long it has waited for a moment at which the program can be stopped.
 
   Ns covered = 0;  ///< How much of the last update's interval it was in for.
   std::map<pid_t, Passage> passages;
@@ -48,6 +49,8 @@ class Probes {
   void update();
   /// Takes all of ours out, and those of a Culprit that has died. The next update puts ours back.
   void withdraw();
+  /// Whether the process has probes that nobody uses. It only reads.
+  [[nodiscard]] bool has_leftovers() const { return patcher_.needs_cleaning(); }
 
   /// Moves a sample from a copy to the original. False if it is in a probe, which is then charged.
   bool screen(wire::Registers& registers, Ns weight);

@@ -2,7 +2,6 @@
 
 #include "base/text.hpp"
 #include "live/stop.hpp"
-#include "record/machine.hpp"
 #include "symbols/demangle.hpp"
 
 namespace culprit::live {
@@ -27,12 +26,12 @@ bool Route::has(std::string_view function) const {
 
 Sampler::Sampler(const std::vector<pid_t>& processes, wire::Sampler kind, std::uint32_t per_second, Screen screen)
     : screen_(std::move(screen)) {
-  record::raise_file_limit();
   std::vector<pid_t> threads;
   for (const pid_t process : processes) std::ranges::copy(threads_of(process), std::back_inserter(threads));
   if (kind != wire::Sampler::timer) perf_ = record::PerfSampler::attach(threads, {.fast_hz = per_second});
   if (!perf_ && kind == wire::Sampler::perf) record::refuse_perf_sampler();
   if (!perf_) return;
+  has_perf_ = true;
   perf_->screen = [this](const wire::SampleRow& row, symbols::Snapshot& snapshot) {
     return screen_(static_cast<pid_t>(row.process), snapshot.registers,
                    row.kind == wire::SampleKind::faults ? 0 : row.weight);
@@ -41,7 +40,7 @@ Sampler::Sampler(const std::vector<pid_t>& processes, wire::Sampler kind, std::u
 
 void Sampler::introduce(pid_t process, const Image& image) {
   for (const Loaded& loaded : image.modules()) {
-    sealer_.spaces().map_module(process, sealer_.modules().open(loaded.module->binary().path(), sealer_.rows()),
+    sealer_.spaces().map_module(process, sealer_.modules().adopt(loaded.module->shared_binary(), sealer_.rows()),
                                 loaded.bias, monotonic_now(), &loaded == image.modules().data());
   }
 }
@@ -90,6 +89,7 @@ wire::SampleRow Sampler::sample(const Process& process, pid_t thread, std::uint6
 }
 
 std::optional<wire::SampleRow> Sampler::peek(const Process& process, pid_t thread, const std::function<bool()>& holds) {
+  if (!may_stop_) return std::nullopt;
   wire::Registers registers{};
   std::string stack;
   const auto copy = [&](Stop& stop) {
@@ -126,8 +126,8 @@ const Route& Sampler::route(std::uint32_t stack) {
   bool has_site = false;
   for (std::uint32_t at = stack; at != 0; at = rows.stacks[at - 1].parent) {
     const wire::StackRow& row = rows.stacks[at - 1];
-    const std::string path = row.module != 0 ? rows.modules[row.module - 1].path : "";
-    const std::shared_ptr<Module> module = Module::open(path, path);
+    const record::Module* recorded = sealer_.modules().find(row.module);
+    const std::shared_ptr<Module> module = Module::of(recorded != nullptr ? recorded->binary : nullptr);
     if (!module) continue;
     route.frames.push_back({module.get(), row.address});
     const bool is_programs = module->purpose() == symbols::Purpose::program;

@@ -38,7 +38,11 @@ class Sampler {
   /// Throws an Error only if perf events are both demanded and refused.
   Sampler(const std::vector<pid_t>& processes, wire::Sampler kind, std::uint32_t per_second, Screen screen);
 
-  [[nodiscard]] bool has_perf() const { return perf_ != nullptr; }
+  [[nodiscard]] bool has_perf() const { return has_perf_; }
+  /// Until this is called, `peek` gives nothing.
+  void allow_stops() { may_stop_ = true; }
+  /// Takes no more samples, and keeps the names and stacks.
+  void stop() { perf_.reset(); }
   void introduce(pid_t process, const Image& image);
 
   /// The samples since the last time.
@@ -66,6 +70,8 @@ class Sampler {
   wire::SampleRow add(const Process& process, pid_t thread, const wire::Registers& registers, const std::string& stack);
 
   Screen screen_;
+  bool has_perf_ = false;
+  bool may_stop_ = false;
   record::Sealer sealer_;
   std::unique_ptr<record::PerfSampler> perf_;
   std::vector<wire::SampleRow> fresh_;

@@ -141,11 +141,7 @@ void Threads::name_file(Sighting& sighting, std::uint64_t descriptor) const {
 void Threads::read_call(Known& known, Sampler& sampler) {
   Sighting& sighting = known.last;
   sighting = {sighting.thread, sighting.number, std::move(sighting.name)};
-  const std::string text = read_again(known.call);
-  std::vector<std::uint64_t> words;
-  for (const std::string_view word : split(trim(text), ' '))
-    words.push_back(std::strtoull(std::string(word).c_str(), nullptr, 0));
-  // It says "running", or gives a call with its arguments, or -1 for a fault; and then the stack and the address.
+  std::vector<std::uint64_t> words = record::parse_blocked_call(read_again(known.call));
   if (words.size() < 3 || words[words.size() - 2] == 0) {
     const wire::SampleRow* latest = sampler.latest(sighting.thread);
     if (latest != nullptr) sighting.sample = *latest;
@@ -163,6 +159,8 @@ void Threads::read_call(Known& known, Sampler& sampler) {
   sighting.activity = activity_of(sighting.call);
   if (sighting.call == SYS_futex)
     name_futex(sighting, route, {words[1], words[2], words[3], words[4], words[5], words[6]});
+  if (words.front() == SYS_futex && words[4] == 0)
+    sighting.needs_a_thread = (words[2] & FUTEX_PRIVATE_FLAG) != 0 || sighting.activity == Activity::join;
   if (sighting.activity == Activity::lock && sighting.object != 0) locks_[route.site_name()] = sighting.object;
   if (takes_descriptor(sighting.call)) name_file(sighting, words[1]);
   sighting.activity = activity_in(route).value_or(sighting.activity);

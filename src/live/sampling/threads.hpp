@@ -16,8 +16,9 @@ struct Sighting {
   int number = 0;  ///< In order of creation; the main thread is 0.
   std::string name;
   Activity activity = Activity::running;
-  bool is_blocked = false;  ///< Otherwise any wait is a spin.
-  bool is_parked = false;   ///< It is not one of the threads that do the work.
+  bool is_blocked = false;      ///< Otherwise any wait is a spin.
+  bool is_parked = false;       ///< It is not one of the threads that do the work.
+  bool needs_a_thread = false;  ///< It is blocked with no deadline, and only a thread of its process can wake it.
   wire::SampleRow sample{};
   long call = -1;
   std::uint64_t object = 0;  ///< What it waits for: an address, or a hash of a file's name.

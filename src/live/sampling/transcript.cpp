@@ -4,6 +4,7 @@
 
 #include "base/statistics.hpp"
 #include "base/text.hpp"
+#include "live/sampling/standstill.hpp"
 #include "record/event_writer.hpp"
 #include "record/machine.hpp"
 #include "record/namer.hpp"
@@ -41,7 +42,7 @@ void Transcript::add(const std::vector<Subject*>& subjects, const std::vector<wi
     for (const Sighting& seen : subject->sightings) {
       look.entries.push_back({process, seen.thread, seen.awaited, seen.sample.stack, seen.object, seen.cpu,
                               static_cast<std::int32_t>(seen.runs), static_cast<std::int16_t>(seen.call), seen.activity,
-                              seen.is_blocked, seen.is_parked});
+                              seen.is_blocked, seen.is_parked, seen.needs_a_thread});
       if (!cores_.contains(seen.thread)) cores_[seen.thread] = record::allowed_cores(seen.thread);
       name_object(process, seen.object, seen.object_name);
     }
@@ -85,6 +86,7 @@ void Transcript::write(const Path& folder, record::Manifest& manifest, const std
   wire::Rows rows = sampler_.sealer().rows();
   rows.objects = objects_;
   const std::map<Activity, double> unexplained = add_rows(rows, manifest.cores);
+  const bool stands_still = add_standstills(looks_, sampler_, rows);
   for (const auto& [name, rate] : progress)
     rows.marks.push_back(
         {manifest.begin_ns, manifest.process, manifest.process, wire::Mark::progress,
@@ -94,12 +96,18 @@ void Transcript::write(const Path& folder, record::Manifest& manifest, const std
       "An attached program has no runtime in it, so its waits are sampled, here every {}: their totals hold, but not "
       "their number. Chains that began earlier are missing, and so are page faults.",
       format_seconds(to_seconds((manifest.end_ns - manifest.begin_ns) / std::ssize(looks_)))));
+  if (!has_probes)
+    manifest.warnings.emplace_back(
+        "With --probes, Culprit would patch the functions that wait. That shows who ends each hand-off, and whether "
+        "the "
+        "waits at barriers and for messages are a few long ones or many brief ones.");
   for (const auto& [activity, share] : unexplained) {
-    if (share < 0.05 || activity == Activity::join) continue;
+    if (share < 0.05 || activity == Activity::join || stands_still) continue;
     manifest.warnings.push_back(fmt::format(
-        "{} of the threads' time is {} waits whose other end was not recorded. Start the program under Culprit "
+        "{} of the threads' time is {} waits whose other end was not recorded. {} the program under Culprit "
         "to follow those chains.",
-        format_share(share), activity_names[static_cast<std::size_t>(activity)]));
+        format_share(share), activity_names[static_cast<std::size_t>(activity)],
+        activity == Activity::handoff && !has_probes ? "Give --probes, or start" : "Start"));
   }
   record::Namer namer(sampler_.sealer().modules());
   namer.ask(rows);

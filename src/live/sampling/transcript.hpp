@@ -26,6 +26,7 @@ class Transcript {
     Activity activity = Activity::running;
     bool is_blocked = false;
     bool is_parked = false;
+    bool needs_a_thread = false;
   };
   struct Look {
     Ns from = 0;
@@ -46,6 +47,8 @@ class Transcript {
   [[nodiscard]] const std::vector<Look>& looks() const { return looks_; }
   [[nodiscard]] bool is_full() const;
   [[nodiscard]] std::string name_of(const Entry& entry) const;
+
+  bool has_probes = false;  ///< Whether Culprit could put them where it chose.
 
   // What probes have added.
   std::map<Activity, double> calls_per_s;                ///< That may wait in this way.

@@ -142,8 +142,9 @@ class Transcript::Writer {
     }
     const double length_s = to_seconds(all_.looks_.back().to - all_.looks_.front().from);
     for (const Activity activity : {Activity::barrier, Activity::message, Activity::handoff}) {
-      const double count = std::max(activity == Activity::handoff && !all_.traced_[activity] ? counts[activity] : 0,
-                                    all_.calls_per_s[activity] * length_s);
+      const bool is_unprobed =
+          activity == Activity::handoff ? !all_.traced_[activity] : activity == Activity::barrier && !all_.has_probes;
+      const double count = std::max(is_unprobed ? counts[activity] : 0, all_.calls_per_s[activity] * length_s);
       const double each = static_cast<double>(times[activity]) / std::max(count, 1.0);
       if (times[activity] * 50 > all_.looks_.back().to - all_.looks_.front().from &&
           each * 5 < static_cast<double>(all_.longest_wake_))

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "base/secrets.hpp"
 #include "base/statistics.hpp"
 
 namespace culprit::solver {
@@ -27,13 +28,22 @@ live::Target checked(const live::Target& target, const std::vector<Expression>& 
   return target;
 }
 
+/// One expression that names a function to probe lets all the others have their probes, in whatever order they come.
+live::Settings settings_for(live::Settings settings, const std::vector<Expression>& needed) {
+  for (const Expression& expression : needed) {
+    for (const std::string& measure : expression.measures())
+      settings.is_read_only &= !live::parse_measure(measure).asks_for_probes();
+  }
+  return settings;
+}
+
 }  // namespace
 
 Monitor::Monitor(const Watching& watching, const std::vector<Expression>& needed,
                  const std::function<void(const live::Image&)>& check)
-    : watching_(watching), session_(checked(watching.target, needed, check), watching.settings) {
+    : watching_(watching), session_(checked(watching.target, needed, check), settings_for(watching.settings, needed)) {
   const live::Target& target = watching.target;
-  watched_.command = !target.command.empty() ? target.command
+  watched_.command = !target.command.empty() ? masked(target.command)
                      : target.process != 0   ? live::command_of(target.process)
                                              : std::vector{target.folder.string()};
   session_.enable("overhead");
@@ -156,6 +166,7 @@ diagnosis::Watched Monitor::finish() {
   if (unknown) throw Error(*unknown);
   std::ranges::copy(session_.take_notes(), std::back_inserter(watched_.warnings));
   std::tie(watched_.exit_status, watched_.has_ended) = std::pair(session_.exit_status(), session_.has_ended());
+  watched_.death = session_.death();
   return watched_;
 }
 

@@ -1,5 +1,5 @@
 // W3 on a running program. Each hypothesis is tested on the intervals that pass after it is posed, and the first one in
-// which it holds both refines it and adds the probes that say who is behind it.
+// which it holds both refines it and, if the user allows probes, adds those that say who is behind it.
 
 #include <fmt/format.h>
 #include <linux/futex.h>
@@ -9,7 +9,7 @@
 
 #include "base/statistics.hpp"
 #include "base/text.hpp"
-#include "live/sampling/transcript.hpp"
+#include "live/sampling/holders.hpp"
 #include "live/session.hpp"
 #include "record/recorder.hpp"
 #include "solver/workspace.hpp"
@@ -22,6 +22,10 @@ using live::Transcript;
 
 constexpr Ns usual_length = 10 * second;
 constexpr std::size_t most_hypotheses = 200;
+/// A lock's holder is sampled at every this many looks.
+constexpr std::size_t holder_stride = 4;
+/// Without stops that takes long, so it is done more rarely once there are this many samples.
+constexpr std::size_t enough_holder_samples = 32;
 
 struct Node {
   rules::Fact why;
@@ -81,6 +85,7 @@ class OnlineSearch {
         session_(session),
         agent_(*session.agent()),
         transcript_(agent_.sampler(), scaled(second, work.engine.global("longest-wake"))) {
+    transcript_.has_probes = may_probe_;
     agent_.on_look = [this](const std::vector<wire::SampleRow>& samples) { look(samples); };
   }
   ~OnlineSearch() {
@@ -102,6 +107,7 @@ class OnlineSearch {
       for (std::size_t i = 0, posed = nodes_.size(); i < posed && !looks_.empty(); ++i) test(i, from_s);
     }
     probes_.clear();
+    agent_.on_look = nullptr;
   }
 
   Transcript& transcript() { return transcript_; }
@@ -179,7 +185,7 @@ class OnlineSearch {
     const Node node = nodes_[number];
     const std::string why = node.why.text("name");
     if (node.axes_done == 0 && pose_kinds(why, static_cast<int>(number))) return;
-    if (why == "cpu" && node.resources.contains("code")) count_calls(node.resources.at("code"));
+    if (may_probe_ && why == "cpu" && node.resources.contains("code")) count_calls(node.resources.at("code"));
     const std::vector<std::string> axes = node.why.list("axes");
     for (std::size_t i = node.axes_done, before = nodes_.size();
          i < axes.size() && axes[i] != "when" && nodes_.size() == before; ++i) {
@@ -228,6 +234,7 @@ class OnlineSearch {
       seen_[entry.activity] += entry.is_parked ? 0 : 1;
     for (const auto& [activity, count] : seen_) {
       if (count < 2 || ratio(count, total(seen_)) < least_share_ || !followed_.insert(activity).second) continue;
+      if (!may_probe_) continue;
       for (live::Subject* subject : subjects) {
         for (const Telltale& telltale : telltales) {
           const unsigned wants = telltale.op != wire::Op::none ? live::notes | live::times : live::counts;
@@ -267,6 +274,7 @@ class OnlineSearch {
   void look(const std::vector<wire::SampleRow>& samples) {
     const std::vector<live::Subject*> subjects = agent_.subjects();
     transcript_.add(subjects, samples);
+    holders_.match(samples, transcript_);
     if (transcript_.looks().empty()) return;
     transcript_.calls_per_s.clear();
     ++turn_;
@@ -274,7 +282,7 @@ class OnlineSearch {
       for (Follower& follower : probes_) {
         if (follower.process == subject->process.id()) read_calls(*subject, follower);
       }
-      if (followed_.contains(Activity::lock) && turn_ % 4 == 0) sample_holder(*subject);
+      if (followed_.contains(Activity::lock) && turn_ % holder_stride == 0) sample_holder(*subject);
     }
     follow_waits(subjects);
   }
@@ -288,7 +296,12 @@ class OnlineSearch {
         waiters.push_back(&seen);
     }
     if (waiters.empty()) return;
-    const live::Sighting& waiter = *waiters[turn_ / 4 % waiters.size()];
+    const live::Sighting& waiter = *waiters[turn_ / holder_stride % waiters.size()];
+    if (!may_probe_ && agent_.sampler().has_perf()) {
+      const std::size_t known = transcript_.holders[{subject.process.id(), waiter.object}].size();
+      if (turn_ / holder_stride % (1 + known / enough_holder_samples) == 0) holders_.follow(subject, waiter.object);
+      return;
+    }
     try {
       const auto sample = agent_.sampler().peek(
           subject.process, waiter.awaited, [&] { return subject.threads.holder_of(waiter.object) == waiter.awaited; });
@@ -301,7 +314,9 @@ class OnlineSearch {
   Workspace& work_;
   live::Session& session_;
   live::Agent& agent_;
+  bool may_probe_ = work_.request.wishes.may_probe;
   Transcript transcript_;
+  live::HolderSampler holders_;
   rules::Engine judge_{work_.request.knowledge, work_.request.wishes.knowledge};
   std::vector<Node> nodes_;
   std::span<const Transcript::Look> looks_;
@@ -312,31 +327,61 @@ class OnlineSearch {
   std::size_t turn_ = 0;
 };
 
+live::Settings settings_for(const Workspace& work) {
+  const Request& request = work.request;
+  const bool names_function = std::ranges::any_of(work.counter.measures(), [](const std::string& measure) {
+    return live::parse_measure(measure).asks_for_probes();
+  });
+  return {.max_overhead = request.wishes.max_overhead.value_or(live::Settings().max_overhead),
+          .sampler = request.plan.sampler,
+          .is_thorough = true,
+          .is_read_only = !request.wishes.may_probe && !names_function};
+}
+
+/// Only the end of the program's life was seen, so even one that has exited leaves a recording of a stretch.
+void note_ending(const live::Session& session, record::Manifest& manifest, diagnosis::Run& run) {
+  run.death = session.death();
+  run.exit_status = session.exit_status();
+  manifest.ending = session.was_signalled() ? record::Ending::signalled : record::Ending::window_over;
+  manifest.exit_status = run.exit_status.value_or(0);
+  if (session.was_signalled()) return;
+  if (!session.has_ended()) {
+    manifest.warnings.emplace_back(run.death.empty() ? "Recording has stopped, and the program was left running."
+                                                     : "One of the program's processes crashed during the recording.");
+  } else if (run.exit_status) {
+    manifest.warnings.push_back(
+        fmt::format("The program exited with status {}. This covers the time until then.", manifest.exit_status));
+  } else {
+    manifest.warnings.emplace_back(
+        "The program ended, with a status that is not known. This covers the time until then.");
+  }
+}
+
 }  // namespace
 
 bool search_online(Workspace& work, const std::string& subject) {
   const Request& request = work.request;
   Experiment& experiment = work.experiment(subject);
   record::Manifest manifest{.command = live::command_of(request.process), .plan = request.plan, .is_attached = true};
-  live::Session session({request.process},
-                        {.max_overhead = request.wishes.max_overhead.value_or(live::Settings().max_overhead),
-                         .sampler = request.plan.sampler,
-                         .is_thorough = true});
+  live::Session session({request.process}, settings_for(work));
+  record::describe_machine(manifest, request.process);
   session.run_until(to_seconds(request.plan.delay_ns));
   work.counter.add("overhead");
   for (const std::string& measure : work.counter.measures()) session.enable(measure);
   OnlineSearch search(work, session);
   session.start();
   search.run(to_seconds(request.plan.duration_ns > 0 ? request.plan.duration_ns : usual_length));
+  session.leave();
   if (search.transcript().looks().size() < 2)
-    throw Error(
-        fmt::format("process {} ended before anything was seen. Start it under Culprit, after '--'.", request.process));
+    throw Error(!session.death().empty()
+                    ? session.death() + " That was before anything was seen."
+                    : fmt::format("process {} ended before anything was seen. Start it under Culprit, after '--'.",
+                                  request.process));
   search.conclude();
 
-  record::describe_machine(manifest, request.process);
   manifest.plan.delay_ns = 0;
   manifest.plan.sampler = session.agent()->sampler().has_perf() ? wire::Sampler::perf : wire::Sampler::timer;
-  manifest.ending = record::Ending::window_over;
+  note_ending(session, manifest, work.diagnosis.run);
   for (const std::string& note : session.take_notes()) {
     if (!note.starts_with("calls_per_s(") ||
         std::ranges::any_of(request.wishes.hypotheses, [](const auto& one) { return contains(one, "calls_per_s"); }) ||
@@ -351,7 +396,9 @@ bool search_online(Workspace& work, const std::string& subject) {
   if (const auto rate = work.counter.mean(progress_measure(request.wishes))) progress[request.wishes.progress] = *rate;
   search.transcript().write(experiment.folder, manifest, progress);
   work.diagnosis.search.experiments.push_back({subject, experiment.run, shell_join(manifest.command),
-                                               "samples of every thread's state, and probes as hypotheses hold"});
+                                               request.wishes.may_probe
+                                                   ? "samples of every thread's state, and probes as hypotheses hold"
+                                                   : "samples of every thread's state"});
   work.diagnosis.search.runs = 1;
   return true;
 }

@@ -138,21 +138,22 @@ class Tuning {
     find_pace();
     diagnosis::Tuning outcome{.before = sign_ * *(last_score_ = measure(trial_s_, std::nullopt))};
     Tuner tuner(axes_, [&](const Setting& setting, std::optional<double> to_beat) { return trial(setting, to_beat); });
+    const Setting start = setting_;
     try {
-      tuner.search(setting_);
+      tuner.search(start);
       outcome.is_finished = true;
     } catch (const Over&) {
       log_effect(std::nullopt);
     }
     const auto best = tuner.best();
-    if (!best) throw Over();
     // Also when time is up, the program is not left with whatever was being tried.
     for (int i = 0; i < 500 && monitor_.session().is_pending() &&
                     monitor_.session().run_until(monitor_.session().now_s() + slice_s);
          ++i)
       monitor_.session().read();
-    if (!monitor_.session().has_ended()) change_to(best->first, "tune: best");
-    log_effect(best->second);
+    if (!monitor_.session().has_ended()) change_to(best ? best->first : start, "tune: best");
+    log_effect(best ? std::optional(best->second) : std::nullopt);
+    if (!best) throw Over();
     for (std::size_t i = 0; i < axes_.size(); ++i)
       outcome.setting.emplace_back(steering_.policy.knobs[i].variable, best->first[i]);
     std::tie(outcome.time_s, outcome.best, outcome.trials) =
