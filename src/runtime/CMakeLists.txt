@@ -22,19 +22,20 @@ function(culprit_injected target name)
 endfunction()
 
 add_library(culprit_runtime SHARED
-  allocations.cpp calls.cpp chunks.cpp clock.cpp delay.cpp files.cpp libraries.cpp marks.cpp modules.cpp next.cpp process.cpp
-  signals.cpp stacks.cpp
-  thread.cpp timer.cpp
+  allocations.cpp calls.cpp chunks.cpp clock.cpp coverage.cpp delay.cpp files.cpp marks.cpp modules.cpp process.cpp
+  signals.cpp stacks.cpp thread.cpp timer.cpp
+  binding/binder.cpp binding/libraries.cpp binding/module.cpp binding/stubs_x86_64.cpp
   io/descriptors.cpp io/idle.cpp io/streams.cpp
-  mpi/binding.cpp mpi/recording.cpp mpi/stubs_x86_64.cpp
+  mpi/binding.cpp mpi/first_call_x86_64.cpp mpi/recording.cpp
   openmp/events.cpp openmp/gomp_regions.cpp openmp/gomp_sections.cpp openmp/gomp_tasks.cpp openmp/library.cpp
   openmp/sections.cpp
-  processes/children.cpp processes/environment.cpp
+  processes/children.cpp processes/environment.cpp processes/limits.cpp
   threads/barriers.cpp threads/conditions.cpp threads/futexes.cpp threads/holds.cpp threads/lifetime.cpp
   threads/locks.cpp threads/semaphores.cpp threads/sleeps.cpp
   transactions/attempts.cpp transactions/file_locks.cpp transactions/memory_x86_64.cpp transactions/sqlite.cpp)
 culprit_injected(culprit_runtime culprit-runtime)
-target_link_options(culprit_runtime PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/versions_x86_64.map)
+target_link_options(culprit_runtime PRIVATE
+  LINKER:-z,initfirst LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_source_files_properties(mpi/binding.cpp PROPERTIES COMPILE_DEFINITIONS CULPRIT_SHIM_HASH="${CULPRIT_SHIM_HASH}")
 
 # The header's folder is Clang's own, whose other headers must not hide this compiler's.

@@ -5,7 +5,6 @@
 
 #include <bit>
 #include <cstddef>
-#include <utility>
 
 #include "runtime/calls.hpp"
 #include "runtime/chunks.hpp"
@@ -82,19 +81,6 @@ void note_block(const Origin& origin, const void* block, std::size_t size) {
     note_freeing(block);
 }
 
-/// False within the dlsym that looks the function up. That frees an earlier error's text, which the call that is
-/// waiting for the answer is freeing too. Before glibc 2.34 it also calls calloc, and makes do if that fails.
-[[gnu::always_inline]] inline bool resolves(Next& next) {
-  static constinit thread_local const Next* resolving = nullptr;
-  if (next.address.load(std::memory_order_relaxed) != nullptr) [[likely]]
-    return true;
-  if (resolving == &next) return false;
-  const Next* outer = std::exchange(resolving, &next);
-  next.resolve();
-  resolving = outer;
-  return true;
-}
-
 /// A wrapper tail-calls it.
 template <class... Arguments>
 [[gnu::noinline]] void* allocate(std::uint64_t wrapper, std::size_t size, void* (*real)(Arguments...),
@@ -110,46 +96,46 @@ template <class... Arguments>
   if (!is_wanted(bytes, __builtin_return_address(0), __builtin_dwarf_cfa())) return CULPRIT_REAL(name)(__VA_ARGS__); \
   return allocate(here(), bytes, CULPRIT_REAL(name), __VA_ARGS__)
 
-CULPRIT_WRAP(void*, malloc, std::size_t size) { WRAP_ALLOCATION(malloc, size, size); }
-CULPRIT_WRAP(void*, aligned_alloc, std::size_t alignment, std::size_t size) {
+CULPRIT_WRAP_IN(allocator, void*, malloc, std::size_t size) { WRAP_ALLOCATION(malloc, size, size); }
+CULPRIT_WRAP_IN(allocator, void*, aligned_alloc, std::size_t alignment, std::size_t size) {
   WRAP_ALLOCATION(aligned_alloc, size, alignment, size);
 }
-CULPRIT_WRAP(void*, memalign, std::size_t alignment, std::size_t size) {
+CULPRIT_WRAP_IN(allocator, void*, memalign, std::size_t alignment, std::size_t size) {
   WRAP_ALLOCATION(memalign, size, alignment, size);
 }
 
-CULPRIT_WRAP(void*, calloc, std::size_t count, std::size_t size) {
-  if (!resolves(next_calloc)) return nullptr;
+CULPRIT_WRAP_IN(allocator, void*, calloc, std::size_t count, std::size_t size) {
   WRAP_ALLOCATION(calloc, count * size, count, size);
 }
 
-CULPRIT_WRAP(void*, realloc, void* block, std::size_t size) {
+CULPRIT_WRAP_IN(allocator, void*, realloc, void* block, std::size_t size) {
   forget(block);
   WRAP_ALLOCATION(realloc, size, block, size);
 }
 
-CULPRIT_WRAP(int, posix_memalign, void** block, std::size_t alignment, std::size_t size) {
+CULPRIT_WRAP_IN(allocator, int, posix_memalign, void** block, std::size_t alignment, std::size_t size) {
   const int result = CULPRIT_REAL(posix_memalign)(block, alignment, size);
   if (result == 0 && is_wanted(size, __builtin_return_address(0), __builtin_dwarf_cfa()))
     note_block(CULPRIT_HERE, *block, size);
   return result;
 }
 
-CULPRIT_WRAP(void, free, void* block) {
+CULPRIT_WRAP_IN(allocator, void, free, void* block) {
   forget(block);
-  if (resolves(next_free)) CULPRIT_REAL(free)(block);
+  CULPRIT_REAL(free)(block);
 }
 
-#define WRAP_MAPPING(name)                                                                                  \
-  CULPRIT_WRAP(void*, name, void* place, std::size_t size, int access, int flags, int file, off_t offset) { \
-    void* block = CULPRIT_REAL(name)(place, size, access, flags, file, offset);                             \
-    if (this_thread != nullptr && (access & PROT_WRITE) != 0) note_block(CULPRIT_HERE, block, size);        \
-    return block;                                                                                           \
+#define WRAP_MAPPING(name)                                                                                    \
+  CULPRIT_WRAP_IN(glibc_by_call, void*, name, void* place, std::size_t size, int access, int flags, int file, \
+                  off_t offset) {                                                                             \
+    void* block = CULPRIT_REAL(name)(place, size, access, flags, file, offset);                               \
+    if (this_thread != nullptr && (access & PROT_WRITE) != 0) note_block(CULPRIT_HERE, block, size);          \
+    return block;                                                                                             \
   }
 WRAP_MAPPING(mmap)
 WRAP_MAPPING(mmap64)
 
-CULPRIT_WRAP(int, munmap, void* block, std::size_t size) {
+CULPRIT_WRAP_IN(glibc_by_call, int, munmap, void* block, std::size_t size) {
   forget(block);
   return CULPRIT_REAL(munmap)(block, size);
 }

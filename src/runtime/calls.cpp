@@ -53,6 +53,14 @@ bool registers_as_waiter(const Call& call) {
          (!wire::takes_lock(call.op) || (call.flags & wire::contended) != 0);
 }
 
+/// A call that begins inside a wait is a signal handler's, and takes that wait's place as the pending call. If the
+/// handler then ends the program, the wait must have been recorded by now, or a hang would leave no trace.
+bool is_in_wait(const Thread& thread) {
+  if (thread.chunk == nullptr) return false;
+  const Op op = thread.chunk->pending.op;
+  return op != Op::none && op != Op::section_enter && (wire::waits_for_others(op) || op == Op::thread_join);
+}
+
 wire::CallRecord record_of(const Origin& origin, const Call& call) {
   return {.op = call.op,
           .flags = call.flags,
@@ -126,6 +134,8 @@ Detail charge_budget(Thread& thread, std::uint64_t caller, std::uint64_t target,
 void begin_call(Thread& thread, const Origin& origin, Call& call) {
   const Bookkeeping guard(thread);
   call.thread_id = thread.id;
+  if (is_in_wait(thread)) [[unlikely]]
+    abandon_pending_call(thread);
   delay_call(origin.caller);
   if (call.begin_ns == 0) call.begin_ns = now();  // First, so that our own time is inside the call and is not work.
   flush_due_folds(thread, call.begin_ns);

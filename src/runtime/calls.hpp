@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "runtime/next.hpp"
+#include "runtime/binding/wrapper.hpp"
 #include "runtime/process.hpp"
 #include "runtime/x86_64.hpp"
 
@@ -104,8 +104,8 @@ inline int failed_unless_zero(Call& call, int result) {
 /// For a call that is cheap unless someone waits: while its site folds, only one in `sampling_stride` is timed.
 template <class Real>
 [[gnu::always_inline]] inline auto observe_cheap(const Origin& origin, Op op, std::uint64_t object, bool may_be_slow,
-                                                 Real real) {
-  Call call{op, object};
+                                                 Real real, std::uint16_t flags = 0) {
+  Call call{op, object, 0, flags};
   Thread* thread = recorder_for(wire::handoffs);
   if (thread == nullptr) return real(call);
   Budget& budget = budget_of(*thread, origin.caller, object);

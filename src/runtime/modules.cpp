@@ -8,11 +8,9 @@
 #include <algorithm>
 #include <cstring>
 
+#include "runtime/binding/wrapper.hpp"
 #include "runtime/chunks.hpp"
 #include "runtime/delay.hpp"
-#include "runtime/libraries.hpp"
-#include "runtime/next.hpp"
-#include "runtime/openmp/library.hpp"
 #include "runtime/process.hpp"
 #include "runtime/stacks.hpp"
 
@@ -75,8 +73,6 @@ void report_modules(Thread& thread) {
 
 // dlopen is not wrapped, since it searches by its caller's address. A library is reported before it goes instead.
 CULPRIT_WRAP(int, dlclose, void* handle) {
-  openmp::forget_callers();
-  ++unloadings;
   Thread* thread = recorder_for(wire::all_families);
   if (thread == nullptr || handle == nullptr) return CULPRIT_REAL(dlclose)(handle);
   const auto* library = static_cast<const link_map*>(handle);

@@ -5,12 +5,9 @@
   void name(void) {}
 
 #ifdef STANDS_FOR_dl
-DEFINE(dladdr)
-DEFINE(dladdr1)
 DEFINE(dlerror)
 DEFINE(dlopen)
 DEFINE(dlsym)
-DEFINE(dlvsym)
 #else
 DEFINE(pthread_attr_getstacksize)
 DEFINE(pthread_key_create)

@@ -1,19 +1,21 @@
 #include "runtime/process.hpp"
 
-#include <dlfcn.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 #include <bit>
 #include <cerrno>
 #include <cstdlib>
 
+#include "runtime/binding/binder.hpp"
+#include "runtime/binding/wrapper.hpp"
 #include "runtime/chunks.hpp"
 #include "runtime/clock.hpp"
 #include "runtime/modules.hpp"
-#include "runtime/next.hpp"
 #include "runtime/processes/environment.hpp"
+#include "runtime/processes/limits.hpp"
 #include "runtime/timer.hpp"
 #include "runtime/x86_64.hpp"
 
@@ -40,24 +42,37 @@ bool is_launchers_host(std::uint64_t boot) {
 }
 
 /// The descriptor is closed again at once: a program may close, or count, descriptors that it does not own.
-wire::ArenaHeader* map_arena(const char* path) {
+wire::ArenaHeader* map_arena_header(const char* path) {
   const long file = raw_syscall(SYS_openat, AT_FDCWD, path, O_RDWR | O_CLOEXEC);
   if (file < 0) return nullptr;
   std::uint64_t magic = 0;
   std::uint64_t boot = 0;
-  std::uint32_t capacity = 0;
   raw_syscall(SYS_pread64, file, &boot, sizeof boot, offsetof(wire::ArenaHeader, boot));
   raw_syscall(SYS_pread64, file, &magic, sizeof magic, 0);
-  raw_syscall(SYS_pread64, file, &capacity, sizeof capacity, offsetof(wire::ArenaHeader, capacity));
-  const std::size_t bytes = wire::ArenaHeader::bytes_for(capacity);
-  const long mapped = magic == wire::arena_magic && is_launchers_host(boot)
-                          ? raw_syscall(SYS_mmap, 0, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0)
-                          : -1;
+  const long mapped =
+      magic == wire::arena_magic && is_launchers_host(boot)
+          ? raw_syscall(SYS_mmap, 0, sizeof(wire::ArenaHeader), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0)
+          : -1;
   raw_syscall(SYS_close, file);
   if (mapped < 0) return nullptr;
-  raw_syscall(SYS_madvise, mapped, bytes, MADV_RANDOM);  // Reading ahead would stall the first thread to touch a page.
-  raw_syscall(SYS_madvise, mapped, bytes, MADV_DONTDUMP);
+  // Reading ahead would stall the first thread to touch a page.
+  raw_syscall(SYS_madvise, mapped, sizeof(wire::ArenaHeader), MADV_RANDOM);
+  raw_syscall(SYS_madvise, mapped, sizeof(wire::ArenaHeader), MADV_DONTDUMP);
   return reinterpret_cast<wire::ArenaHeader*>(mapped);
+}
+
+/// Extends the mapping over the chunks, if the process's limits allow it.
+wire::ArenaHeader* map_arena(const char* path) {
+  wire::ArenaHeader* header = map_arena_header(path);
+  if (header == nullptr) return nullptr;
+  runtime.seat_count = make_room_within_limits(*header);
+  const std::size_t bytes = wire::ArenaHeader::bytes_for(header->capacity);
+  const long mapped =
+      runtime.seat_count > 0 ? raw_syscall(SYS_mremap, header, sizeof *header, bytes, MREMAP_MAYMOVE) : -1;
+  if (mapped >= 0) return reinterpret_cast<wire::ArenaHeader*>(mapped);
+  header->dropped.fetch_add(1, std::memory_order_relaxed);
+  raw_syscall(SYS_munmap, header, sizeof *header);
+  return nullptr;
 }
 
 Process* map_process(std::uint32_t seats) {
@@ -77,17 +92,16 @@ std::uint64_t allowed_cores() {
 }
 
 void start_recording(const char* arena_path) {
-  // By version, to get the real clock past a library that fakes time.
-  runtime.clock = reinterpret_cast<decltype(runtime.clock)>(dlvsym(RTLD_NEXT, "clock_gettime", CULPRIT_CLOCK_VERSION));
+  // Past any library that fakes time.
+  runtime.clock = reinterpret_cast<decltype(runtime.clock)>(find_in_glibc("clock_gettime"));
   wire::ArenaHeader* arena = runtime.clock != nullptr ? map_arena(arena_path) : nullptr;
-  if (arena == nullptr || (runtime.process = map_process(arena->capacity)) == nullptr) return;
+  if (arena == nullptr || (runtime.process = map_process(runtime.seat_count)) == nullptr) return;
   remember_environment(arena_path);
   first_process_id = runtime.last_process_id = runtime.process->id = raw_syscall(SYS_getpid);
   runtime.arena = arena;
   align_clock();
 
-  // These two intercept our own calls, and crash on one from a thread that they have not yet set up.
-  const bool stand_down = thread_sanitizer != nullptr || memory_sanitizer != nullptr;
+  const bool stand_down = !is_bound();
   if (!stand_down) install_timer_handler();
   prepare_threads();
   Thread* thread = adopt_thread();
@@ -102,6 +116,8 @@ void start_recording(const char* arena_path) {
   if (!stand_down) runtime.families = arena->plan.families;
 }
 
+/// The linker's -z initfirst puts this before a sanitizer's start-up, which looks up the functions that it passes calls
+/// to.
 [[gnu::constructor]] void at_load() { set_up(); }
 
 [[gnu::destructor]] void at_unload() {
@@ -116,10 +132,21 @@ void start_recording(const char* arena_path) {
 
 }  // namespace
 
+// For a program in which no module's start-up code tells the binder.
+CULPRIT_WRAP(int, __libc_start_main, void* main, int count, char** words, void* init, void* fini, void* at_exit,
+             void* stack) {
+  set_up();
+  return CULPRIT_REAL(__libc_start_main)(main, count, words, init, fini, at_exit, stack);
+}
+
+bool must_stand_down() { return thread_sanitizer != nullptr || memory_sanitizer != nullptr; }
+
 void set_up() {
-  if (set_up_started.load(std::memory_order_relaxed) || set_up_started.exchange(true)) return;
+  if (set_up_started.load(std::memory_order_relaxed)) return;
+  bind_first_modules();
+  // libc's own constructor sets this, and may not have run yet.
+  if (environ == nullptr || set_up_started.exchange(true)) return;
   const int saved = errno;
-  resolve_all();
   if (const char* path = secure_getenv(wire::arena_variable)) start_recording(path);
   errno = saved;
 }

@@ -34,6 +34,7 @@ struct alignas(64) Process {
 struct Runtime {
   wire::ArenaHeader* arena;  ///< Null before set-up, and where there is nothing to record into.
   Process* process;
+  std::uint32_t seat_count;  ///< How many threads can have a state at once.
   std::uint32_t families;
   std::uint32_t last_process_id;  ///< In a new child, its parent's.
   std::uint64_t executable_bias;
@@ -43,6 +44,10 @@ struct Runtime {
 };
 
 extern constinit Runtime runtime;
+
+/// ThreadSanitizer and MemorySanitizer intercept our own calls, and crash on one from a thread that they have not yet
+/// set up.
+bool must_stand_down();
 
 /// Idempotent. Wrappers pass calls through until it has run.
 void set_up();

@@ -2,7 +2,7 @@
 
 #include <sys/syscall.h>
 
-#include "runtime/next.hpp"
+#include "runtime/binding/wrapper.hpp"
 #include "runtime/process.hpp"
 #include "runtime/timer.hpp"
 #include "runtime/x86_64.hpp"

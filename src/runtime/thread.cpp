@@ -73,7 +73,7 @@ void prepare_threads() {
 
 Thread* take_seat() {
   Process& process = *runtime.process;
-  for (std::uint32_t seat = 0; seat < runtime.arena->capacity; ++seat) {
+  for (std::uint32_t seat = 0; seat < runtime.seat_count; ++seat) {
     if (process.seat_taken[seat].load(std::memory_order_relaxed) || process.seat_taken[seat].exchange(true)) continue;
     return new (&process.seats()[seat]) Thread{};
   }

@@ -7,10 +7,6 @@
 
 #include "wire/x86_64.hpp"
 
-#define CULPRIT_OLD_CONDITIONS "GLIBC_2.2.5"
-#define CULPRIT_NEW_CONDITIONS "GLIBC_2.3.2"
-#define CULPRIT_CLOCK_VERSION "GLIBC_2.17"
-
 /// The Origin of the wrapper in which it stands.
 #define CULPRIT_HERE ::culprit::runtime::origin_of(::culprit::runtime::here(), __builtin_frame_address(0))
 

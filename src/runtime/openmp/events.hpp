@@ -9,6 +9,8 @@ namespace culprit::runtime::openmp {
 
 using wire::Construct;
 
+extern constinit std::atomic<bool> ompt_is_active;
+
 inline Thread* recorder() { return recorder_for(wire::openmp); }
 
 /// Null if it is nested too deeply. Either way the master calls `join` at its end.

@@ -14,7 +14,6 @@ void run_share(void* context) {
   auto* region = static_cast<Region*>(context);
   const Body body = region->body;
   void* const data = region->data;
-  current_library = region->library;
   if (Thread* thread = recorder()) {
     if (region->number >> 32U == thread->id) {
       begin_master_share(*thread);
@@ -32,7 +31,6 @@ void begin_region(Thread& thread, const Entry& entry, Construct construct, Body&
   if (region == nullptr) return;
   region->body = std::exchange(body, run_share);
   region->data = std::exchange(data, region);
-  if (region->library != &entry.library) region->library = &entry.library;
 }
 
 template <class... Rest>

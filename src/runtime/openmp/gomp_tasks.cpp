@@ -23,7 +23,6 @@ struct Header {
   std::array<Word, 3> words;
   Body body;
   Number task;
-  Library* library;
   std::uint32_t offset;   ///< Of the real data.
   std::uint32_t written;  ///< How many of `words` libgomp sets.
 };
@@ -41,7 +40,6 @@ void run_task(void* block) {
   const auto& header = *static_cast<const Header*>(block);
   void* data = static_cast<char*>(block) + header.offset;
   for (std::uint32_t i = 0; i < header.written; ++i) static_cast<Word*>(data)[i] = header.words[i];
-  current_library = header.library;
   Thread* thread = recorder();
   if (thread == nullptr) return header.body(data);
   const Number interrupted = thread->openmp.task;
@@ -109,7 +107,7 @@ template <class Create>
   const bool has_event = (flags & is_detached) != 0 && data != nullptr;
   const bool waits = (condition & 0xFFU) == 0;
   if (waits) begin_task_wait(*thread, entry.origin, entry.origin.caller);
-  const Header header{{}, body, task, &entry.library, 0, has_event && copier == nullptr ? 1U : 0U};
+  const Header header{{}, body, task, 0, has_event && copier == nullptr ? 1U : 0U};
   create_with({header, copier, data, bytes, has_event}, alignment, has_event ? 1 : 0, create);
   if (waits && (thread = recorder()) != nullptr) end_task_wait(*thread, entry.origin);
   return 0;
@@ -126,7 +124,7 @@ template <class Create>
     create(body, data, copier, bytes, alignment);
     return 0;
   }
-  const Header header{{}, body, create_task(*thread, entry.at(body), entry.origin.caller), &entry.library, 0, 2};
+  const Header header{{}, body, create_task(*thread, entry.at(body), entry.origin.caller), 0, 2};
   const bool waits = (flags & has_no_group) == 0;
   if (waits) begin_task_wait(*thread, entry.origin, entry.origin.caller);
   create_with({header, copier, data, bytes, false}, alignment, waits && (flags & has_reductions) != 0 ? 3 : 0, create);

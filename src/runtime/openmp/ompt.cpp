@@ -6,9 +6,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "runtime/libraries.hpp"
 #include "runtime/openmp/events.hpp"
-#include "runtime/openmp/library.hpp"
 
 namespace culprit::runtime::openmp {
 namespace {
@@ -157,9 +155,9 @@ void finalize(ompt_data_t* /*data*/) {}
 CULPRIT_EXPORT ompt_start_tool_result_t* ompt_start_tool(unsigned version, const char* library) {
   static constinit ompt_start_tool_result_t tool{initialize, finalize, {}};
   set_up();
-  if (auto* next = reinterpret_cast<decltype(&ompt_start_tool)>(find_in(RTLD_NEXT, "ompt_start_tool"))) {
-    if (ompt_start_tool_result_t* other = next(version, library)) return other;
-  }
+  auto* next = reinterpret_cast<decltype(&ompt_start_tool)>(dlsym(RTLD_NEXT, "ompt_start_tool"));
+  if (next == nullptr) dlerror();
+  if (ompt_start_tool_result_t* other = next != nullptr ? next(version, library) : nullptr) return other;
   const char* wanted = std::getenv("OMP_TOOL_LIBRARIES");
   return recorder() != nullptr && (wanted == nullptr || wanted[0] == '\0') ? &tool : nullptr;
 }

@@ -10,8 +10,6 @@
 
 namespace culprit::runtime::openmp {
 
-struct Library;
-
 /// Names a region or a task: the thread that made it, a count, and in the lowest bit whether it folds.
 using Number = std::uint64_t;
 /// A time and a thread in one word.
@@ -33,8 +31,6 @@ struct alignas(64) Region {
   // As for a pthread barrier, the fate of the next block of barriers is posted so that all members agree.
   std::array<std::atomic<std::uint32_t>, 2> folded_block;
   std::int64_t debt_until_ns;
-
-  alignas(64) Library* library;
 };
 
 /// Time inside the OpenMP library. Tasks interrupt it, so it is recorded in pieces.

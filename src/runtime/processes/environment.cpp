@@ -1,11 +1,10 @@
 #include "runtime/processes/environment.hpp"
 
-#include <dlfcn.h>
-
 #include <array>
 #include <climits>
 #include <cstring>
 
+#include "runtime/binding/binder.hpp"
 #include "runtime/process.hpp"
 
 namespace culprit::runtime {
@@ -44,10 +43,9 @@ Survey survey(char* const* environment) {
 }  // namespace
 
 void remember_environment(const char* arena_path) {
-  Dl_info self{};
-  if (std::strlen(arena_path) >= PATH_MAX || dladdr(arena_entry.data(), &self) == 0) return;
+  if (std::strlen(arena_path) >= PATH_MAX) return;
   stpcpy(stpcpy(stpcpy(arena_entry.data(), wire::arena_variable), "="), arena_path);
-  library_path = self.dli_fname;
+  library_path = runtime_path();
 }
 
 std::size_t restoration_bytes(char* const* environment) {

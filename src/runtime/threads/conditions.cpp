@@ -7,14 +7,15 @@ namespace culprit::runtime {
 namespace {
 
 template <class Wait>
-[[gnu::always_inline]] inline int wait_on(const Origin& origin, const void* condition, const void* mutex, Wait wait) {
+[[gnu::always_inline]] inline int wait_on(const Origin& origin, const void* condition, const void* mutex,
+                                          std::uint16_t flags, Wait wait) {
   if (Thread* thread = recorder_for(wire::handoffs)) {
     // The wait releases the mutex unseen, so a timed hold would include it. Backdating the hold discards it.
     for (Hold& hold : thread->holds) {
       if (hold.lock == address_of(mutex) && hold.timed_from_ns != 0) hold.timed_from_ns = 1;
     }
   }
-  return observe(wire::handoffs, origin, {Op::condition_wait, address_of(condition), address_of(mutex)},
+  return observe(wire::handoffs, origin, {Op::condition_wait, address_of(condition), address_of(mutex), flags},
                  [&](Call& call) { return failed_unless_zero(call, wait()); });
 }
 
@@ -26,36 +27,39 @@ template <class Wake>
 
 }  // namespace
 
-#define WRAP_CONDITIONS(set, at, version)                                                                          \
-  CULPRIT_WRAP_VERSION(int, set##_wait, pthread_cond_wait, at, version, void* condition, void* mutex) {            \
-    return wait_on(CULPRIT_HERE, condition, mutex, [=] { return CULPRIT_REAL(set##_wait)(condition, mutex); });    \
+/// glibc has two incompatible sets of these. A stack shows a symbol without its ".part." and what follows.
+#define WRAP_CONDITION(set, verb, ...) \
+  CULPRIT_WRAP_FROM(set, int, set##_##verb, "pthread_cond_" #verb, "pthread_cond_" #verb ".part." #set, __VA_ARGS__)
+#define WRAP_CONDITIONS(set)                                                                                       \
+  WRAP_CONDITION(set, wait, void* condition, void* mutex) {                                                        \
+    return wait_on(CULPRIT_HERE, condition, mutex, 0, [=] { return CULPRIT_REAL(set##_wait)(condition, mutex); }); \
   }                                                                                                                \
-  CULPRIT_WRAP_VERSION(int, set##_timedwait, pthread_cond_timedwait, at, version, void* condition, void* mutex,    \
-                       const timespec* until) {                                                                    \
-    return wait_on(CULPRIT_HERE, condition, mutex,                                                                 \
+  WRAP_CONDITION(set, timedwait, void* condition, void* mutex, const timespec* until) {                            \
+    return wait_on(CULPRIT_HERE, condition, mutex, wire::has_deadline,                                             \
                    [=] { return CULPRIT_REAL(set##_timedwait)(condition, mutex, until); });                        \
   }                                                                                                                \
-  CULPRIT_WRAP_VERSION(int, set##_signal, pthread_cond_signal, at, version, void* condition) {                     \
+  WRAP_CONDITION(set, signal, void* condition) {                                                                   \
     return wake(CULPRIT_HERE, Op::signal, condition, [=] { return CULPRIT_REAL(set##_signal)(condition); });       \
   }                                                                                                                \
-  CULPRIT_WRAP_VERSION(int, set##_broadcast, pthread_cond_broadcast, at, version, void* condition) {               \
+  WRAP_CONDITION(set, broadcast, void* condition) {                                                                \
     return wake(CULPRIT_HERE, Op::broadcast, condition, [=] { return CULPRIT_REAL(set##_broadcast)(condition); }); \
   }
 
-WRAP_CONDITIONS(old, "@", CULPRIT_OLD_CONDITIONS)
-WRAP_CONDITIONS(current, "@@", CULPRIT_NEW_CONDITIONS)
+WRAP_CONDITIONS(glibc)
+WRAP_CONDITIONS(glibc_old)
 
 CULPRIT_WRAP(int, pthread_cond_clockwait, void* condition, void* mutex, clockid_t clock, const timespec* until) {
-  return wait_on(CULPRIT_HERE, condition, mutex,
+  return wait_on(CULPRIT_HERE, condition, mutex, wire::has_deadline,
                  [=] { return CULPRIT_REAL(pthread_cond_clockwait)(condition, mutex, clock, until); });
 }
 
 CULPRIT_WRAP(int, cnd_wait, cnd_t* condition, mtx_t* mutex) {
-  return wait_on(CULPRIT_HERE, condition, mutex, [=] { return CULPRIT_REAL(cnd_wait)(condition, mutex); });
+  return wait_on(CULPRIT_HERE, condition, mutex, 0, [=] { return CULPRIT_REAL(cnd_wait)(condition, mutex); });
 }
 
 CULPRIT_WRAP(int, cnd_timedwait, cnd_t* condition, mtx_t* mutex, const timespec* until) {
-  return wait_on(CULPRIT_HERE, condition, mutex, [=] { return CULPRIT_REAL(cnd_timedwait)(condition, mutex, until); });
+  return wait_on(CULPRIT_HERE, condition, mutex, wire::has_deadline,
+                 [=] { return CULPRIT_REAL(cnd_timedwait)(condition, mutex, until); });
 }
 
 CULPRIT_WRAP(int, cnd_signal, cnd_t* condition) {

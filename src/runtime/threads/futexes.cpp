@@ -29,8 +29,9 @@ Op op_of(long command) {
 CULPRIT_WRAP(long, syscall, long number, long a, long b, long c, long d, long e, long f) {
   const Op op = number == SYS_futex ? op_of(b) : Op::none;
   if (op == Op::none) return CULPRIT_REAL(syscall)(number, a, b, c, d, e, f);
-  return observe(wire::handoffs, CULPRIT_HERE, {op, static_cast<std::uint64_t>(a), static_cast<std::uint32_t>(c)},
-                 [&](Call& call) {
+  const std::uint16_t flags = op == Op::futex_wait && d != 0 ? wire::has_deadline : 0;
+  return observe(wire::handoffs, CULPRIT_HERE,
+                 {op, static_cast<std::uint64_t>(a), static_cast<std::uint32_t>(c), flags}, [&](Call& call) {
                    const long result = CULPRIT_REAL(syscall)(number, a, b, c, d, e, f);
                    if (result < 0 && errno != EAGAIN) call.flags |= wire::failed;
                    return result;

@@ -25,7 +25,7 @@ std::uint64_t stack_bytes(const pthread_attr_t* attributes) {
 template <class Create>
 [[gnu::always_inline]] inline int create(const Origin& origin, const pthread_attr_t* attributes,
                                          void* (*routine)(void*), void* argument, Create real) {
-  set_up();  // Another library's constructor may start threads before ours has run.
+  set_up();  // Go's start-up code passes neither of the other places that call it.
   Thread* creator = recorder_for(wire::all_families);
   Thread* seat = creator != nullptr ? take_seat() : nullptr;
   if (seat == nullptr) return real(routine, argument);

@@ -57,8 +57,8 @@ template <class Wait>
 [[gnu::always_inline]] inline int take_by(const Origin& origin, Op op, std::uint64_t lock, Codes codes, Wait wait) {
   Thread* thread = recorder_for(wire::locks);
   if (thread == nullptr) return wait();
-  return take_slowly(*thread, origin, {op, lock, 0, wire::contended}, codes, is_sampled(*thread, origin.caller, lock),
-                     wait);
+  return take_slowly(*thread, origin, {op, lock, 0, wire::contended | wire::has_deadline}, codes,
+                     is_sampled(*thread, origin.caller, lock), wait);
 }
 
 [[gnu::noinline]] void note_refusal(Thread& thread, const Origin& origin, std::uint64_t lock, std::uint32_t holder) {
@@ -107,17 +107,17 @@ bool is_awaited(const void* mutex) {
 }
 
 template <class Lock>
-int try_first(Lock* lock, int (*attempt)(Lock*), Next& /*take*/) {
+int try_first(Lock* lock, int (*attempt)(Lock*), int (* /*take*/)(Lock*)) {
   return attempt(lock);
 }
 
 /// glibc's try leaves a robust mutex locked for ever when it reports that it cannot be recovered.
-int try_first(pthread_mutex_t* mutex, int (*attempt)(pthread_mutex_t*), Next& take) {
+int try_first(pthread_mutex_t* mutex, int (*attempt)(pthread_mutex_t*), int (*take)(pthread_mutex_t*)) {
   constexpr int robust = 16;
   if ((mutex->__data.__kind & robust) == 0) [[likely]]
     return attempt(mutex);
   if (__atomic_load_n(&mutex->__data.__lock, __ATOMIC_RELAXED) != 0) return EBUSY;
-  return reinterpret_cast<decltype(attempt)>(take.get())(mutex);
+  return take(mutex);
 }
 
 std::uint32_t writer_of(const pthread_rwlock_t* lock) {
@@ -137,7 +137,7 @@ bool has_registered_waiters(const volatile void* lock) { return has_waiters(addr
                  [=] { return holder(lock); });                                                                \
   }                                                                                                            \
   CULPRIT_WRAP(int, name, Type lock) {                                                                         \
-    const auto attempt = [=] { return try_first(lock, CULPRIT_REAL(try_name), next_##name); };                 \
+    const auto attempt = [=] { return try_first(lock, CULPRIT_REAL(try_name), CULPRIT_REAL(name)); };          \
     const bool is_fast = this_thread != nullptr &&                                                             \
                          !is_sampled(*this_thread, address_of(__builtin_return_address(0)), address_of(lock)); \
     if (is_fast) {                                                                                             \

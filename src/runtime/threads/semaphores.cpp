@@ -6,25 +6,28 @@ namespace culprit::runtime {
 namespace {
 
 template <class Wait>
-[[gnu::always_inline]] inline int take(const Origin& origin, sem_t* semaphore, Wait wait) {
+[[gnu::always_inline]] inline int take(const Origin& origin, sem_t* semaphore, std::uint16_t flags, Wait wait) {
   int tokens = 0;
   sem_getvalue(semaphore, &tokens);
-  return observe_cheap(origin, Op::semaphore_wait, address_of(semaphore), tokens <= 0,
-                       [&](Call& call) { return failed_unless_zero(call, wait()); });
+  return observe_cheap(
+      origin, Op::semaphore_wait, address_of(semaphore), tokens <= 0,
+      [&](Call& call) { return failed_unless_zero(call, wait()); }, flags);
 }
 
 }  // namespace
 
 CULPRIT_WRAP(int, sem_wait, sem_t* semaphore) {
-  return take(CULPRIT_HERE, semaphore, [=] { return CULPRIT_REAL(sem_wait)(semaphore); });
+  return take(CULPRIT_HERE, semaphore, 0, [=] { return CULPRIT_REAL(sem_wait)(semaphore); });
 }
 
 CULPRIT_WRAP(int, sem_timedwait, sem_t* semaphore, const timespec* until) {
-  return take(CULPRIT_HERE, semaphore, [=] { return CULPRIT_REAL(sem_timedwait)(semaphore, until); });
+  return take(CULPRIT_HERE, semaphore, wire::has_deadline,
+              [=] { return CULPRIT_REAL(sem_timedwait)(semaphore, until); });
 }
 
 CULPRIT_WRAP(int, sem_clockwait, sem_t* semaphore, clockid_t clock, const timespec* until) {
-  return take(CULPRIT_HERE, semaphore, [=] { return CULPRIT_REAL(sem_clockwait)(semaphore, clock, until); });
+  return take(CULPRIT_HERE, semaphore, wire::has_deadline,
+              [=] { return CULPRIT_REAL(sem_clockwait)(semaphore, clock, until); });
 }
 
 CULPRIT_WRAP(int, sem_trywait, sem_t* semaphore) {

@@ -3,12 +3,13 @@
 
 #include <utility>
 
+#include "runtime/binding/libraries.hpp"
 #include "runtime/transactions/attempts.hpp"
-#include "runtime/transactions/bindings.hpp"
 
 asm(R"(
   .text
   .globl _ITM_beginTransaction
+  .hidden _ITM_beginTransaction
   .type _ITM_beginTransaction, @function
 _ITM_beginTransaction:
   .cfi_startproc
@@ -50,10 +51,6 @@ extern "C" void begin_transaction() asm("_ITM_beginTransaction");
 namespace culprit::runtime::transactions {
 namespace {
 
-enum Function : std::uint8_t { begin, commit_plainly, commit_throwing, cancel };
-constinit Bindings<4> itm({"_ITM_beginTransaction", "_ITM_commitTransaction", "_ITM_commitTransactionEH",
-                           "_ITM_abortTransaction"});
-
 constexpr unsigned was_cancelled = 0x10;
 constexpr unsigned cancels_all = 0x10;
 /// Beginning or committing takes longer only while it waits for another transaction.
@@ -71,8 +68,8 @@ bool has_shadow_stack() {
 }
 
 template <class... Arguments>
-[[gnu::always_inline]] inline void finish(const Origin& origin, Function function, Arguments... arguments) {
-  const auto real = reinterpret_cast<void (*)(Arguments...)>(itm.of(origin.caller)[function]);
+[[gnu::always_inline]] inline void finish(const Origin& origin, Arguments... arguments) {
+  const auto real = reinterpret_cast<void (*)(Arguments...)>(entered->real);
   Thread* thread = this_thread;
   Open* open = thread != nullptr && thread->transactions.depth == 1 ? find_open(*thread, all_memory) : nullptr;
   const std::int64_t end_ns = open != nullptr && open->begin_ns != 0 ? quick_now(*thread) : 0;
@@ -89,7 +86,7 @@ template <class... Arguments>
 }  // namespace
 
 extern "C" [[gnu::used]] void* culprit_before_begin(std::uint64_t* slot) {
-  void* real = itm.of(*slot)[begin];
+  void* real = entered->real;
   Thread* thread = recorder_for(wire::transactions);
   if (thread == nullptr || has_shadow_stack() || thread->transactions.depth++ > 0) return real;
   thread->transactions.returns = 0;
@@ -119,13 +116,22 @@ extern "C" [[gnu::used]] std::uint64_t culprit_after_begin(unsigned actions, std
   return return_address;
 }
 
-CULPRIT_EXPORT void _ITM_commitTransaction() { finish(CULPRIT_HERE, commit_plainly); }
-CULPRIT_EXPORT void _ITM_commitTransactionEH(void* exception) { finish(CULPRIT_HERE, commit_throwing, exception); }
+CULPRIT_WRAP_LIBRARY(libitm, void, _ITM_commitTransaction, ()) { finish(CULPRIT_HERE); }
+CULPRIT_WRAP_LIBRARY(libitm, void, _ITM_commitTransactionEH, (void* exception)) { finish(CULPRIT_HERE, exception); }
 
-CULPRIT_EXPORT void _ITM_abortTransaction(unsigned reason) {
+CULPRIT_WRAP_LIBRARY(libitm, void, _ITM_abortTransaction, (unsigned reason)) {
   if (this_thread != nullptr && this_thread->transactions.depth > 1 && (reason & cancels_all) == 0)
     --this_thread->transactions.depth;
-  reinterpret_cast<void (*)(unsigned)>(itm.of(address_of(__builtin_return_address(0)))[cancel])(reason);
+  reinterpret_cast<void (*)(unsigned)>(entered->real)(reason);
+}
+
+CULPRIT_WRAPPERS_OF(libitm)
+
+void wrap_libitm(const Module& module) {
+  if (!module.defines("_ITM_beginTransaction")) return;
+  Redirector redirector(module);
+  redirector.redirect("_ITM_beginTransaction", reinterpret_cast<void*>(&begin_transaction));
+  redirector.redirect(wrappers());
 }
 
 }  // namespace culprit::runtime::transactions

@@ -1,61 +1,50 @@
 // SQLite as a shared library. A connection holds its database from when it leaves SQLITE_TXN_NONE until it is back.
 
-#include <dlfcn.h>
-#include <link.h>
 #include <strings.h>
 
+#include <algorithm>
+#include <cerrno>
 #include <cstring>
 
+#include "runtime/binding/libraries.hpp"
 #include "runtime/transactions/attempts.hpp"
-#include "runtime/transactions/bindings.hpp"
 
 namespace culprit::runtime::transactions {
 namespace {
 
-enum Function : std::uint8_t {
-  step,
-  exec,
-  reset,
-  finalize,
-  prepare,
-  prepare_v3,
-  busy_handler,
-  db_handle,
-  db_filename,
-  txn_state,
-  autocommit,
-  is_readonly,
-  sql_of,
-  total_changes
-};
-constinit Bindings<14> sqlite({"sqlite3_step", "sqlite3_exec", "sqlite3_reset", "sqlite3_finalize",
-                               "sqlite3_prepare_v2", "sqlite3_prepare_v3", "sqlite3_busy_handler", "sqlite3_db_handle",
-                               "sqlite3_db_filename", "sqlite3_txn_state", "sqlite3_get_autocommit",
-                               "sqlite3_stmt_readonly", "sqlite3_sql", "sqlite3_total_changes"});
-using Table = Bindings<14>::Table;
+enum Helper : std::uint8_t { db_handle, db_filename, autocommit, is_readonly, sql_of, total_changes, txn_state };
+/// Only the last may be missing: it came with SQLite 3.34.
+constexpr std::array helper_names{"sqlite3_db_handle",     "sqlite3_db_filename", "sqlite3_get_autocommit",
+                                  "sqlite3_stmt_readonly", "sqlite3_sql",         "sqlite3_total_changes",
+                                  "sqlite3_txn_state"};
 
 constexpr int busy = 5;
 constexpr int locked = 6;
 constexpr int row = 100;
 constexpr int writing = 2;
 
-template <class Result = int, class... Arguments>
-Result call(const Table& table, Function function, Arguments... arguments) {
-  return reinterpret_cast<Result (*)(Arguments...)>(table[function])(arguments...);
+/// Calls the function that the program called.
+template <class... Arguments>
+int call(const Redirection& function, Arguments... arguments) {
+  return reinterpret_cast<int (*)(Arguments...)>(function.real)(arguments...);
 }
 
-/// The code of the library that was called last. A sleep from anywhere else is the program's, in a callback.
+/// Calls another function of the same copy of SQLite.
+template <class Result = int, class... Arguments>
+Result ask(const Redirection& function, Helper helper, Arguments... arguments) {
+  return reinterpret_cast<Result (*)(Arguments...)>(function.library->helpers[helper])(arguments...);
+}
+
+/// The code of the copy that was called last. A sleep from anywhere else is the program's, in a callback.
 constinit std::atomic<std::uint64_t> code_begin{0};
 constinit std::atomic<std::uint64_t> code_end{0};
 
-void find_code(void* function) {
-  Dl_info found{};
-  link_map* library = nullptr;
-  if (address_of(function) - code_begin < code_end - code_begin ||
-      dladdr1(function, &found, reinterpret_cast<void**>(&library), RTLD_DL_LINKMAP) == 0)
-    return;
-  code_begin = library->l_addr;
-  code_end = address_of(library->l_ld);
+void find_code(const Redirection& function) {
+  if (address_of(function.real) - code_begin < code_end - code_begin) return;
+  const Module& module = function.library->module;
+  const Segment& code = *module.segment_of(function.real);
+  code_begin = module.bias() + code.p_vaddr;
+  code_end = module.bias() + code.p_vaddr + code.p_memsz;
 }
 
 bool is_rollback(const char* sql) {
@@ -65,19 +54,19 @@ bool is_rollback(const char* sql) {
 /// One outermost call on a connection.
 class Visit {
  public:
-  Visit(Thread& thread, const Origin& origin, const Table& table, void* connection)
+  Visit(Thread& thread, const Origin& origin, const Redirection& function, void* connection)
       : thread_(thread),
         state_(thread.transactions),
         origin_(origin),
-        table_(table),
+        function_(function),
         connection_(connection),
         open_(find_open(thread, address_of(connection))) {
-    const char* name = call<const char*>(table, db_filename, connection, "main");
+    const char* name = ask<const char*>(function, db_filename, connection, "main");
     if (name != state_.file_name || address_of(connection) != state_.connection || open_ == nullptr) {
       state_.file_name = name;
       state_.connection = address_of(connection);
       state_.file_object = name != nullptr && name[0] != '\0' ? object_named(thread, name) : 0;
-      find_code(table[step]);
+      find_code(function);
     }
     state_.database = state_.file_object;
     state_.call_site = address_of(&origin);
@@ -129,14 +118,15 @@ class Visit {
  private:
   [[nodiscard]] int level_of() const {
     const Bookkeeping guard(thread_);  // It takes the connection's mutex, which is none of the program's doing.
-    if (table_[txn_state] != nullptr) return call(table_, txn_state, connection_, static_cast<const char*>(nullptr));
-    return call(table_, autocommit, connection_) != 0 ? 0 : writing;
+    if (function_.library->helpers[txn_state] != nullptr)
+      return ask(function_, txn_state, connection_, static_cast<const char*>(nullptr));
+    return ask(function_, autocommit, connection_) != 0 ? 0 : writing;
   }
 
   Thread& thread_;
   State& state_;
   const Origin& origin_;
-  const Table& table_;
+  const Redirection& function_;
   void* connection_;
   Open* open_;
   std::int64_t begin_ns_ = 0;
@@ -149,27 +139,26 @@ Thread* outermost(const Origin& origin, void* handle) {
 }
 
 /// Resetting a statement ends the transaction that it began by itself.
-[[gnu::always_inline]] inline int end_statement(const Origin& origin, Function function, void* statement) {
-  const Table& table = sqlite.of(origin.caller);
+[[gnu::always_inline]] inline int end_statement(const Origin& origin, void* statement) {
+  const Redirection& function = *entered;
   Thread* thread = outermost(origin, statement);
-  void* connection = thread != nullptr ? call<void*>(table, db_handle, statement) : nullptr;
+  void* connection = thread != nullptr ? ask<void*>(function, db_handle, statement) : nullptr;
   // Finalizing may free a connection that was closed already, so it is not looked at afterwards.
   Open* open = connection != nullptr ? find_open(*thread, address_of(connection)) : nullptr;
-  const bool is_own = open != nullptr && call(table, autocommit, connection) != 0;
-  const int result = call(table, function, statement);
+  const bool is_own = open != nullptr && ask(function, autocommit, connection) != 0;
+  const int result = call(function, statement);
   if (is_own && open->handle == address_of(connection) && result % 256 != busy)
     commit(*thread, origin, System::sqlite, *open, quick_now(*thread));
   return result;
 }
 
 template <class... Arguments>
-[[gnu::always_inline]] inline int compile(const Origin& origin, Function function, void* connection,
-                                          Arguments... arguments) {
-  const Table& table = sqlite.of(origin.caller);
+[[gnu::always_inline]] inline int compile(const Origin& origin, void* connection, Arguments... arguments) {
+  const Redirection& function = *entered;
   Thread* thread = outermost(origin, connection);
-  if (thread == nullptr) return call(table, function, connection, arguments...);
-  Visit visit(*thread, origin, table, connection);
-  const int result = call(table, function, connection, arguments...);
+  if (thread == nullptr) return call(function, connection, arguments...);
+  Visit visit(*thread, origin, function, connection);
+  const int result = call(function, connection, arguments...);
   return result % 256 == busy ? visit.finish(result, nullptr, [] { return false; }) : result;
 }
 
@@ -207,53 +196,70 @@ void note_busy(Thread& thread, std::int64_t from_ns) {
          {System::sqlite, state.database, from_ns, quick_now(thread), {0, 1}});
 }
 
-CULPRIT_EXPORT int sqlite3_step(void* statement) {
+CULPRIT_WRAP_LIBRARY(sqlite, int, sqlite3_step, (void* statement)) {
   const Origin origin = CULPRIT_HERE;
-  const Table& table = sqlite.of(origin.caller);
+  const Redirection& function = *entered;
   Thread* thread = outermost(origin, statement);
-  if (thread == nullptr) return call(table, step, statement);
-  Visit visit(*thread, origin, table, call<void*>(table, db_handle, statement));
-  const int result = call(table, step, statement);
-  return visit.finish(result, call<const char*>(table, sql_of, statement),
-                      [&] { return call(table, is_readonly, statement) == 0; });
+  if (thread == nullptr) return call(function, statement);
+  Visit visit(*thread, origin, function, ask<void*>(function, db_handle, statement));
+  const int result = call(function, statement);
+  return visit.finish(result, ask<const char*>(function, sql_of, statement),
+                      [&] { return ask(function, is_readonly, statement) == 0; });
 }
 
-CULPRIT_EXPORT int sqlite3_exec(void* connection, const char* sql, void* callback, void* argument, char** message) {
+CULPRIT_WRAP_LIBRARY(sqlite, int, sqlite3_exec,
+                     (void* connection, const char* sql, void* callback, void* argument, char** message)) {
   const Origin origin = CULPRIT_HERE;
-  const Table& table = sqlite.of(origin.caller);
+  const Redirection& function = *entered;
   Thread* thread = outermost(origin, connection);
-  if (thread == nullptr) return call(table, exec, connection, sql, callback, argument, message);
-  Visit visit(*thread, origin, table, connection);
-  const int changes = call(table, total_changes, connection);
-  return visit.finish(call(table, exec, connection, sql, callback, argument, message), sql,
-                      [&] { return call(table, total_changes, connection) != changes; });
+  if (thread == nullptr) return call(function, connection, sql, callback, argument, message);
+  Visit visit(*thread, origin, function, connection);
+  const int changes = ask(function, total_changes, connection);
+  return visit.finish(call(function, connection, sql, callback, argument, message), sql,
+                      [&] { return ask(function, total_changes, connection) != changes; });
 }
 
-CULPRIT_EXPORT int sqlite3_reset(void* statement) { return end_statement(CULPRIT_HERE, reset, statement); }
-CULPRIT_EXPORT int sqlite3_finalize(void* statement) { return end_statement(CULPRIT_HERE, finalize, statement); }
-
-CULPRIT_EXPORT int sqlite3_prepare_v2(void* connection, const char* sql, int bytes, void** statement,
-                                      const char** rest) {
-  return compile(CULPRIT_HERE, prepare, connection, sql, bytes, statement, rest);
+CULPRIT_WRAP_LIBRARY(sqlite, int, sqlite3_reset, (void* statement)) { return end_statement(CULPRIT_HERE, statement); }
+CULPRIT_WRAP_LIBRARY(sqlite, int, sqlite3_finalize, (void* statement)) {
+  return end_statement(CULPRIT_HERE, statement);
 }
 
-CULPRIT_EXPORT int sqlite3_prepare_v3(void* connection, const char* sql, int bytes, unsigned flags, void** statement,
-                                      const char** rest) {
-  return compile(CULPRIT_HERE, prepare_v3, connection, sql, bytes, flags, statement, rest);
+CULPRIT_WRAP_LIBRARY(sqlite, int, sqlite3_prepare_v2,
+                     (void* connection, const char* sql, int bytes, void** statement, const char** rest)) {
+  return compile(CULPRIT_HERE, connection, sql, bytes, statement, rest);
 }
 
-CULPRIT_EXPORT int sqlite3_busy_handler(void* connection, int (*function)(void*, int), void* argument) {
-  const Table& table = sqlite.of(address_of(__builtin_return_address(0)));
+CULPRIT_WRAP_LIBRARY(sqlite, int, sqlite3_prepare_v3,
+                     (void* connection, const char* sql, int bytes, unsigned flags, void** statement,
+                      const char** rest)) {
+  return compile(CULPRIT_HERE, connection, sql, bytes, flags, statement, rest);
+}
+
+CULPRIT_WRAP_LIBRARY(sqlite, int, sqlite3_busy_handler,
+                     (void* connection, int (*on_busy)(void*, int), void* argument)) {
+  const Redirection& function = *entered;
   for (Handler& handler : handlers) {
     void* owner = nullptr;
-    if (function == nullptr || connection == nullptr || !following()) break;
+    if (on_busy == nullptr || connection == nullptr || !following()) break;
     if (!handler.connection.compare_exchange_strong(owner, connection) && owner != connection) continue;
-    call(table, busy_handler, connection, nullptr, nullptr);  // It waits for any call that has the old one.
-    handler.function = function;
+    call(function, connection, nullptr, nullptr);  // It waits for any call that has the old one.
+    handler.function = on_busy;
     handler.argument = argument;
-    return call(table, busy_handler, connection, run_handler, &handler);
+    return call(function, connection, run_handler, &handler);
   }
-  return call(table, busy_handler, connection, function, argument);
+  return call(function, connection, on_busy, argument);
+}
+
+CULPRIT_WRAPPERS_OF(sqlite)
+
+void wrap_sqlite(const Module& module) {
+  const auto is_defined = [&](const char* name) { return module.defines(name); };
+  if (!std::all_of(helper_names.begin(), helper_names.begin() + txn_state, is_defined)) return;
+  Redirector redirector(module);
+  if (redirector.library() == nullptr) return;
+  for (std::size_t i = 0; i < helper_names.size(); ++i)
+    redirector.library()->helpers[i] = real_definition(module, helper_names[i]);
+  redirector.redirect(wrappers());
 }
 
 }  // namespace culprit::runtime::transactions
