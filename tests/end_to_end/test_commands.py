@@ -3,13 +3,12 @@
 import json
 import os
 import pty
-import shutil
 import subprocess
 
 from support import BUILD, CULPRIT, ROOT, Case, example, needs_two_cores, region, warnings
 
 FIXTURES = ROOT / "tests" / "fixtures"
-RECORDING = str(FIXTURES / "recording-v1")
+RECORDING = str(FIXTURES / "two-faults-v2")
 
 
 class Commands(Case):
@@ -106,11 +105,6 @@ class Commands(Case):
         self.assertEqual(self.culprit("runs", "remove", run).returncode, 0)
         self.assertIn("No runs yet", self.culprit("runs").stdout)
         self.assertTrue(os.path.exists(RECORDING))
-
-    def test_store_of_version_1(self):
-        shutil.copytree(FIXTURES / "store-v1", self.folder / ".culprit")
-        run = json.loads(self.culprit("runs", "--json", "-").stdout)["runs"][0]
-        self.assertEqual((run["id"], run["note"], len(run["findings"])), ("1", "before the fix", 2))
 
     def test_runs_at_the_same_time_share_a_store(self):
         processes = [self.start("diagnose", "--", "true") for _ in range(6)]

@@ -45,7 +45,7 @@ class Export(Case):
         )
         self.assertEqual(self.culprit("export", "--format", "folded", "-o", "-", trace).stdout, 'a 7\na;b:"c 3\n')
         self.assertEqual(self.read(self.export(trace, "chrome", "u.json"))["regions"], self.read(trace)["regions"])
-        recording = ROOT / "tests" / "fixtures" / "recording-v1"
+        recording = ROOT / "tests" / "fixtures" / "two-faults-v2"
         lines = self.export(recording, "folded", "out.txt").read_text().splitlines()
         main = next(row for row in self.read(recording)["regions"] if row["name"] == "main")
         inside = sum(int(line.rsplit(" ", 1)[1]) for line in lines if "main" in line.rsplit(" ", 1)[0].split(";"))

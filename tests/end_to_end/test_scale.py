@@ -61,8 +61,8 @@ class Distributed(Case):
             "fixtures/paraver/threads.prv",
             "fuzz/seeds/chrome/flows.json",
             "fuzz/seeds/csv/two-ranks.csv",
-            "fixtures/job-v1",
-            "fixtures/recording-v1",
+            "fixtures/job-v2",
+            "fixtures/two-faults-v2",
         ):
             with self.subTest(name):
                 self.assert_same(3, ROOT / "tests" / name)

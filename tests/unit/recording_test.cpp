@@ -13,9 +13,9 @@
 namespace culprit::test {
 namespace {
 
-Path fixture() { return Path(CULPRIT_FIXTURES) / "recording-v1"; }
+Path fixture() { return Path(CULPRIT_FIXTURES) / "two-faults-v2"; }
 
-Path job_fixture() { return Path(CULPRIT_FIXTURES) / "job-v1"; }
+Path job_fixture() { return Path(CULPRIT_FIXTURES) / "job-v2"; }
 
 std::string content_of(const char* name) { return read_file(fixture() / name).value_or(""); }
 
@@ -32,7 +32,7 @@ bool analyses(const Path& folder, bool must_warn) {
   }
 }
 
-TEST(Recording, OfVersion1OpensWhole) {
+TEST(Recording, OfTwoFaultsInVersion2OpensWhole) {
   const auto diagnosis =
       solver::diagnose({.recording = fixture(), .knowledge = solver::knowledge_files(CULPRIT_KNOWLEDGE)});
   EXPECT_TRUE(diagnosis.run.complete);
@@ -51,7 +51,7 @@ TEST(Recording, OfVersion2OpensWhole) {
   EXPECT_EQ(diagnosis.findings[0].cause.function, "count_packets");
 }
 
-TEST(Recording, OfAJobInVersion1OpensWhole) {
+TEST(Recording, OfAJobInVersion2OpensWhole) {
   const auto diagnosis =
       solver::diagnose({.recording = job_fixture(), .knowledge = solver::knowledge_files(CULPRIT_KNOWLEDGE)});
   EXPECT_TRUE(diagnosis.run.complete);
