@@ -1,6 +1,6 @@
 culprit_layer(cli
-  SOURCES arguments.cpp build_mpi.cpp claims.cpp common.cpp compare.cpp diagnose.cpp doctor.cpp explain.cpp export.cpp model.cpp record.cpp runs.cpp scale.cpp
-          steer.cpp watch.cpp
+  SOURCES arguments.cpp build_mpi.cpp claims.cpp common.cpp compare.cpp diagnose.cpp doctor.cpp explain.cpp export.cpp model.cpp
+          overwrites.cpp prune.cpp record.cpp runs.cpp scale.cpp steer.cpp watch.cpp
   USES culprit_cluster culprit_report culprit_solver culprit_store
   PRIVATE CLI11::CLI11)
 target_compile_definitions(culprit_cli PRIVATE CULPRIT_VERSION="${PROJECT_VERSION}")

@@ -7,9 +7,13 @@
 #include <map>
 
 #include "base/error.hpp"
+#include "base/secrets.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
+#include "cli/common.hpp"
+#include "cli/overwrites.hpp"
 #include "cli/reference/reference.hpp"
+#include "solver/keeping/pending_run.hpp"
 
 namespace culprit::cli {
 namespace {
@@ -74,6 +78,10 @@ class Parser {
                               error.what(), commands_.contains(first) ? first + " " : ""));
     }
     if (first == "model") list_transforms(*app_.get_subcommand(first));
+    if (arguments_.keeps_command) keep_secrets();
+    // First, so that a recording which is about to arrive is as safe from this command's outputs as any other.
+    for (const std::string& news : solver::adopt_leftovers()) announce(news);
+    check_outputs(first, arguments_);
     return commands_.at(first)(arguments_);
   }
 
@@ -306,9 +314,11 @@ class Parser {
                               "The recording holds its own function names and source lines.\n\n"
                               "Examples:\n  culprit record -o run1 -- ./app && culprit diagnose run1\n"
                               "  mpirun -n 512 culprit record -o /shared/run2 -- ./app"));
-    add_memory_limit(add("explain", explain, "Show the evidence for a run or for one of its findings",
-                         "culprit explain [OPTIONS] [RUN] [FINDING]",
-                         "RUN is an id, a trace, or 'last' (the default). FINDING is its number in the report."));
+    app = add("explain", explain, "Show the evidence for a run or for one of its findings",
+              "culprit explain [OPTIONS] [RUN] [FINDING]",
+              "RUN is an id, a trace, or 'last' (the default). FINDING is its number in the report.");
+    add_list(app, "--knowledge", arguments_.knowledge, "FILE", "Add the CLIPS rules in this file, as diagnose did");
+    add_memory_limit(app);
     app = add("export", export_trace, "Write a trace for Perfetto, Vampir or a flame graph",
               "culprit export --format chrome|otf2|folded -o PATH TRACE",
               "Examples:\n  culprit export --format chrome -o run.json.gz last\n  culprit export --format otf2 -o "
@@ -318,12 +328,20 @@ class Parser {
     add_text(app, "-o,--output", arguments_.output, "PATH", "A file, or for OTF2 a folder; - is standard output");
     add_memory_limit(app);
     app = add("runs", runs, "List, show, annotate or remove stored runs",
-              "culprit runs [OPTIONS] [list | show RUN | note [RUN] TEXT | remove RUN... | hypotheses | retry NUMBER]",
-              "Runs are kept in .culprit in the current folder, or in $CULPRIT_STORE.");
+              "culprit runs [OPTIONS] [list | show RUN | note [RUN] TEXT | remove RUN... | prune | hypotheses | retry "
+              "NUMBER]",
+              "Runs are kept in .culprit in the current folder, or in $CULPRIT_STORE.\n"
+              "prune spares runs with a note. With no option, it is 'prune --older-than 30d --keep 10'.");
     add_text(app, "--kind", arguments_.kind, "KIND", "List only runs with a finding of this kind");
     add_text(app, "--matching", arguments_.matching, "TEXT",
              "List only runs with this in their command, note or causes");
     add_text(app, "--since", arguments_.since, "YYYY-MM-DD", "List only runs from this day on");
+    add_number(app, "--keep", arguments_.kept_runs, "N", {0, INT32_MAX}, "Prune none of the latest N runs");
+    add_text(app, "--older-than", arguments_.older_than, "AGE", "Prune runs older than this, such as 12h, 30d or 8w");
+    add_text(app, "--max-size", arguments_.max_size, "SIZE", "Prune the oldest runs until the rest take at most this");
+    app->add_flag("--dry-run", arguments_.is_dry, "Say what prune or remove would remove, and remove nothing");
+    add_list(app, "--knowledge", arguments_.knowledge, "FILE", "Retry with the CLIPS rules in this file");
+    add_keep_command(app);
     app = add("doctor", doctor, "Check what Culprit can measure on this machine", "culprit doctor [OPTIONS]",
               "Exits with 1 if Culprit cannot work here.\n\n"
               "Examples:\n  culprit doctor\n  module load openmpi && culprit doctor --build-mpi mpicc");
@@ -366,7 +384,7 @@ int run(std::vector<std::string> words, const std::string& retried) {
   } catch (const std::exception& error) {
     message = error.what();
   }
-  std::fputs(fmt::format("culprit: {}\n", printable(message)).c_str(), stderr);
+  std::fputs(fmt::format("culprit: {}\n", printable(without_secrets_of(arguments.line, message))).c_str(), stderr);
   if (status != 0) return status;
   return is_around_program || !(arguments.before + arguments.after).empty() ? failed_around_program : failed;
 }

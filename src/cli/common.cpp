@@ -9,8 +9,12 @@
 
 #include "base/error.hpp"
 #include "base/memory.hpp"
+#include "base/private_files.hpp"
+#include "base/secrets.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "cli/overwrites.hpp"
+#include "record/destination.hpp"
 #include "record/job.hpp"
 #include "wire/sealed.hpp"
 
@@ -45,8 +49,11 @@ void check_writable(const char* option, const std::string& path) {
 
 void write_to(const char* option, const std::string& path, const std::string& text) {
   if (path.empty()) return;
-  const Descriptor file(path == "-" ? dup(STDOUT_FILENO)
-                                    : open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+  // Opened anew, a file that our own output is redirected to would lose what the program has written to it.
+  const int stream = path == "-" ? STDOUT_FILENO : own_stream_at(path);
+  // The program may have made the file meanwhile.
+  if (stream < 0) check_replaceable(option, path);
+  const Descriptor file(stream >= 0 ? dup(stream) : open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
   if (!file || !write_all(file.get(), text)) cannot_write(option, path);
 }
 
@@ -68,20 +75,15 @@ wire::Plan plan_from(const Arguments& arguments) {
 
 Target prepare_recording(const Arguments& arguments) {
   const std::optional<int> rank = record::own_rank();
-  if (rank && arguments.output.empty()) refuse_inside_job(arguments);
-  if (arguments.output.empty()) {
-    const store::StoredRun run = store::Store(store::Store::default_folder()).add(shell_join(arguments.command));
-    return {run.recording, run.id};
-  }
   const Path folder =
       rank ? Path(arguments.output) / fmt::format("{}{}", wire::part_prefix, *rank) : Path(arguments.output);
+  if (!could_write_in(folder))
+    throw Error(fmt::format("-o: cannot record into {}: {}. Choose another folder.", arguments.output, system_cause()));
+  if (record::current_place_of(folder) != folder)
+    throw Error(fmt::format("-o: another Culprit has a recording for {}. Choose another folder.", arguments.output));
   std::error_code problem;
-  std::filesystem::create_directories(folder, problem);
-  if (!problem && access(folder.c_str(), W_OK) != 0) problem = {errno, std::generic_category()};
-  if (problem)
-    throw Error(
-        fmt::format("-o: cannot record into {}: {}. Choose another folder.", arguments.output, problem.message()));
-  if (!std::filesystem::is_empty(folder) || std::filesystem::exists(Path(arguments.output) / wire::manifest_file)) {
+  if ((std::filesystem::exists(folder, problem) && !std::filesystem::is_empty(folder, problem)) ||
+      std::filesystem::exists(Path(arguments.output) / wire::manifest_file, problem)) {
     throw Error(fmt::format("-o: {} is not empty, and Culprit does not overwrite. Remove it, or choose another folder.",
                             arguments.output));
   }
@@ -92,12 +94,7 @@ void refuse_inside_job(const Arguments& arguments) {
   throw Error(fmt::format(
       "this is one of many ranks. Start each as 'culprit record -o DIR -- {}', with a folder that all hosts share, and "
       "afterwards run 'culprit diagnose DIR'.",
-      shell_join(arguments.command)));
-}
-
-void discard_recording(const Target& target) {
-  if (!target.id.empty()) return store::Store(store::Store::default_folder()).remove(target.id);
-  for (const char* name : {wire::manifest_file, wire::arena_file}) unlink((target.recording / name).c_str());
+      shell_join(masked(arguments.command))));
 }
 
 store::Store open_existing_store(const std::string& wanted) {
@@ -125,10 +122,10 @@ Target find_recording(const std::vector<std::string>& names) {
     if (std::ranges::none_of(names, is_missing)) return {names.front(), "", {names.begin() + 1, names.end()}};
     throw Error(fmt::format(
         "'{}' is not one recording. Give a recording, or '--' and then a program, as in 'culprit diagnose -- ./app'.",
-        shell_join(names)));
+        shell_join(masked(names))));
   }
   const std::string& name = names.front();
-  const Path path = name;
+  const Path path = record::current_place_of(name);
   std::error_code problem;
   const bool looks_like_id =
       name == "last" ||
@@ -171,7 +168,7 @@ Outputs::Outputs(std::string path, std::string page_path) : path_(std::move(path
   check_writable("--json", path_);
   check_writable("--html", page_path_);
   if (page_path_.empty()) return;
-  if (Path(page_path_).lexically_normal() == Path(path_).lexically_normal())
+  if (page_path_ == path_)
     throw Error(fmt::format("--json and --html would both go to '{}'. Give each a file of its own.", path_));
   page_ = report::BlankPage::installed();
 }

@@ -33,10 +33,9 @@ void apply_memory_limit(const Arguments& arguments, std::size_t sharers = 1);
 /// For a command that would have every rank of a job use the store, or report on itself alone.
 [[noreturn]] void refuse_inside_job(const Arguments& arguments);
 
-/// An empty folder to record into: the one given with -o, this rank's part of it, or that of a new run in the store.
+/// The folder given with -o, or this rank's part of it. Throws an Error unless it could be recorded into. It is not
+/// made here, since the program would see it.
 Target prepare_recording(const Arguments& arguments);
-/// Undoes that, for a program that never started.
-void discard_recording(const Target& target);
 
 /// A recording's folder, a file in it, a stored run, or another tool's files.
 Target find_recording(const std::vector<std::string>& names);
@@ -58,6 +57,9 @@ void keep_claim(const Arguments& arguments, store::StoredClaim claim);
 /// For `runs hypotheses` and `runs retry`.
 int list_claims(const Arguments& arguments);
 int retry_claim(const Arguments& arguments);
+
+/// Those of the runs, which are oldest first, that `runs prune` removes with these options.
+std::vector<store::StoredRun> runs_to_prune(std::vector<store::StoredRun> runs, const Arguments& arguments);
 
 /// Where --json and --html go. They are checked before the program runs, so that a long run is not wasted.
 class Outputs {

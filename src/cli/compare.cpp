@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "base/error.hpp"
+#include "base/secrets.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "cli/common.hpp"
@@ -29,16 +30,18 @@ int compare(const Arguments& arguments) {
     return request;
   };
   const diagnosis::Comparison result = solver::compare(request_of(sides[0]), request_of(sides[1]), budget, announce);
-  keep_claim(arguments, {.kind = "strong",
-                         .statement = fmt::format("'{}' is faster than '{}'", sides[1], sides[0]),
-                         .verdict = result.verdict == "faster"         ? "confirmed"
-                                    : result.verdict == "inconclusive" ? result.verdict
-                                                                       : "refuted",
-                         .estimate = result.gain_s ? fmt::format("a gain of {:.3g} s", *result.gain_s) : "",
-                         .instrumentation = reads ? "that of the traces"
-                                                  : fmt::format("{} pairs of bare runs, and for one of each {}",
-                                                                result.pairs, solver::describe({})),
-                         .run = result.after.run.id});
+  keep_claim(arguments,
+             {.kind = "strong",
+              .statement = fmt::format("'{}' is faster than '{}'", masked_text(sides[1]), masked_text(sides[0])),
+              .verdict = result.verdict == "faster"         ? "confirmed"
+                         : result.verdict == "inconclusive" ? result.verdict
+                                                            : "refuted",
+              .estimate = result.gain_s ? fmt::format("a gain of {:.3g} s", *result.gain_s) : "",
+              .instrumentation = reads ? "that of the traces"
+                                       : fmt::format("{} pairs of bare runs, and for one of each {}", result.pairs,
+                                                     solver::describe({})),
+              .run = result.after.run.id,
+              .compared_run = result.before.run.id});
   outputs.present(result, runs_programs);
   if (result.exit_status != 0) return result.exit_status;
   return result.gate && !result.gate->passed ? 1 : 0;

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/private_files.hpp"
 #include "cli/build_mpi.hpp"
 #include "cli/common.hpp"
 #include "cluster/site.hpp"
@@ -13,6 +14,7 @@
 #include "report/json.hpp"
 #include "report/page.hpp"
 #include "solver/knowledge.hpp"
+#include "store/folder.hpp"
 
 namespace culprit::cli {
 namespace {
@@ -27,7 +29,7 @@ Check check_runtime() {
     if (formats::read_recording(folder.path()).trace.processes.begin()->sees_calls)
       return {"runtime", "ok", fmt::format("{} loads into programs and records.", record::runtime_library().string())};
     return {"runtime", "failed",
-            "The runtime did not start in /bin/sh. Build Culprit on this system, and check that TMPDIR has space."};
+            "The runtime did not start in /bin/sh. Build Culprit on this system, and check the limits in 'ulimit -a'."};
   } catch (const Error& error) {
     return {"runtime", "failed", error.what()};
   }
@@ -102,13 +104,14 @@ Check check_cores() {
 Check check_store() {
   const Path folder = std::filesystem::absolute(store::Store::default_folder());
   try {
-    std::error_code problem;
-    Path existing = folder;
-    while (!std::filesystem::exists(existing, problem)) existing = existing.parent_path();
-    if (!std::filesystem::is_directory(existing) || access(existing.c_str(), W_OK) != 0) {
+    const Path existing = nearest_existing(folder);
+    if (!could_write_in(folder)) {
       return {"store", "limited",
-              fmt::format("Cannot write to {}. Set CULPRIT_STORE, or record with -o.", existing.string())};
+              fmt::format("Cannot write to {}, so no run is kept. Set CULPRIT_STORE, or record with -o.",
+                          existing.string())};
     }
+    if (const std::string obstacle = store::Store::obstacle(folder); !obstacle.empty())
+      return {"store", "limited", "No run is kept: " + obstacle};
     const std::size_t runs = store::Store::exists(folder) ? store::Store(folder).list().size() : 0;
     return {"store", "ok",
             fmt::format("{} holds {} runs, with {} free.", folder.string(), runs,
@@ -118,16 +121,29 @@ Check check_store() {
   }
 }
 
+Check check_locks() {
+  const Path folder = nearest_existing(store::Store::default_folder());
+  if (!could_write_in(folder))
+    return {"locks", "limited", fmt::format("They were not tried, since {} is read-only.", folder.string())};
+  if (store::has_locks(folder))
+    return {"locks", "ok", fmt::format("Files in {} can be locked, as the store needs.", folder.string())};
+  return {"locks", "limited",
+          fmt::format("The file system of {} has no locks, so no run is kept in a store there. Set CULPRIT_STORE to a "
+                      "folder on another, or record with -o. Lustre has them if it is mounted with 'flock'.",
+                      folder.string())};
+}
+
 }  // namespace
 
 int doctor(const Arguments& arguments) {
   if (!arguments.words.empty() || !arguments.command.empty())
     throw Error("doctor takes no arguments. Run 'culprit doctor'.");
   const Outputs outputs(arguments.json);
-  const std::vector checks = !arguments.mpi_compiler.empty()
-                                 ? build_mpi(arguments.mpi_compiler)
-                                 : std::vector{check_runtime(), check_rules(),     check_sampler(), check_mpi(),
-                                               check_openmp(),  check_scheduler(), check_cores(),   check_store()};
+  const std::vector checks =
+      !arguments.mpi_compiler.empty()
+          ? build_mpi(arguments.mpi_compiler)
+          : std::vector{check_runtime(),   check_rules(), check_sampler(), check_mpi(),  check_openmp(),
+                        check_scheduler(), check_cores(), check_store(),   check_locks()};
   report::Page page(report::style_for(STDOUT_FILENO));
   for (const Check& check : checks) {
     page.paragraph(fmt::format("{:<8} {:<10} ", check.status, check.name), check.detail,

@@ -4,6 +4,7 @@
 #include <charconv>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "cli/common.hpp"
 #include "report/json.hpp"
 #include "report/text.hpp"
@@ -25,36 +26,85 @@ std::vector<std::string> given_patterns(const diagnosis::Search& search) {
   return names;
 }
 
-/// The evidence is worked out again from the recording, and the search that led to it comes from the store.
-diagnosis::Diagnosis recall(Target& target) {
-  std::optional<store::StoredSearch> stored;
+/// What the store says of a run.
+struct Memory {
+  std::optional<store::StoredSearch> search;
+  std::vector<store::StoredFinding> findings;
   std::vector<std::string> notes;
-  if (!target.id.empty()) {
-    store::Store store = open_existing_store(target.id);
-    stored = store.search_of(target.id);
-    if (stored && !stored->run.empty()) target = {store.get(stored->run).recording, stored->run};
-    for (const store::Note& note : store.notes()) notes.push_back(note.text);
-    if (const std::string note = store.get(target.id).note; !note.empty()) notes.push_back(note);
-  }
-  solver::Request request{.recording = target.recording, .more_traces = target.more, .wishes = {.runs_scripts = false}};
-  const auto is_there = [](const std::string& file) { return access(file.c_str(), R_OK) == 0; };
-  const bool has_rules = !stored || std::ranges::all_of(stored->knowledge, is_there);
-  if (stored && has_rules) {
-    const std::string& methodology = stored->search.methodology;
+};
+
+/// An experiment of a search stands for that search's main run.
+Memory remember(Target& target) {
+  Memory memory;
+  if (target.id.empty()) return memory;
+  store::Store store = open_existing_store(target.id);
+  memory.search = store.search_of(target.id);
+  const store::StoredRun run = store.get(memory.search && !memory.search->run.empty() ? memory.search->run : target.id);
+  target = {run.recording, run.id};
+  memory.findings = run.findings;
+  for (const store::Note& note : store.notes()) memory.notes.push_back(note.text);
+  if (!run.note.empty()) memory.notes.push_back(run.note);
+  return memory;
+}
+
+/// The evidence is worked out again from the recording, and the search that led to it comes from the store.
+diagnosis::Diagnosis recall(const Target& target, const Memory& memory, const Arguments& arguments) {
+  // A store can come with a folder from anyone, so the rules that it names are never loaded.
+  const solver::Request plain{
+      .recording = target.recording,
+      .more_traces = target.more,
+      .wishes = {.knowledge = {arguments.knowledge.begin(), arguments.knowledge.end()}, .runs_scripts = false}};
+  solver::Request request = plain;
+  if (memory.search) {
+    const diagnosis::Search& search = memory.search->search;
     // The others need more than one recording.
-    if (methodology != "ptopp" && methodology != "chaosmon") request.wishes.methodology = methodology;
-    request.wishes.patterns = given_patterns(stored->search);
-    request.wishes.requirements = stored->search.requirements;
-    request.wishes.knowledge.assign(stored->knowledge.begin(), stored->knowledge.end());
+    if (search.methodology != "ptopp" && search.methodology != "chaosmon")
+      request.wishes.methodology = search.methodology;
+    request.wishes.patterns = given_patterns(search);
+    request.wishes.requirements = search.requirements;
   }
-  diagnosis::Diagnosis diagnosis = solver::diagnose(request);
+  diagnosis::Diagnosis diagnosis;
+  try {
+    diagnosis = solver::diagnose(request);
+  } catch (const Error&) {
+    // The methodology, a pattern or a requirement may be one that the missing rules define.
+    if (!memory.search || memory.search->knowledge.empty()) throw;
+    diagnosis = solver::diagnose(plain);
+  }
   diagnosis.run.id = target.id;
-  if (stored) diagnosis.search = stored->search;
-  diagnosis.search.notes = notes;
-  if (!has_rules)
-    diagnosis.warnings.emplace_back(
-        "A file that was given with --knowledge is gone, so its findings are missing here.");
+  if (memory.search) diagnosis.search = memory.search->search;
+  diagnosis.search.notes = memory.notes;
   return diagnosis;
+}
+
+/// The command that has the rules with which the run was diagnosed. Empty if there were none, or some were given.
+std::string command_with_rules(const Target& target, const Memory& memory, const Arguments& arguments) {
+  if (!memory.search || memory.search->knowledge.empty() || !arguments.knowledge.empty()) return "";
+  std::vector<std::string> words{"culprit", "explain"};
+  for (const std::string& file : memory.search->knowledge) words.insert(words.end(), {"--knowledge", file});
+  words.push_back(target.id);
+  return printable(shell_join(words));
+}
+
+/// Counted from 1, or 0 if the diagnosis has no such finding.
+std::size_t number_in(const diagnosis::Diagnosis& diagnosis, const store::StoredFinding& stored) {
+  const auto found = std::ranges::find_if(diagnosis.findings, [&](const diagnosis::Finding& finding) {
+    return finding.kind == stored.kind && finding.cause.function == stored.function &&
+           finding.cause.line == stored.line;
+  });
+  return found == diagnosis.findings.end() ? 0 : found - diagnosis.findings.begin() + 1;
+}
+
+void warn_of_rules(const Memory& memory, const std::string& command, diagnosis::Diagnosis& diagnosis) {
+  std::string missing;
+  for (std::size_t i = 0; i < memory.findings.size(); ++i) {
+    const store::StoredFinding& finding = memory.findings[i];
+    if (number_in(diagnosis, finding) == 0)
+      missing += fmt::format(" Its finding {} ({}) is missing here: {}", i + 1, finding.kind, finding.summary);
+  }
+  diagnosis.warnings.push_back(fmt::format(
+      "This run was diagnosed with added rules, and those run only when you name them.{} If you trust them, run: {}",
+      printable(missing), command));
 }
 
 }  // namespace
@@ -71,18 +121,23 @@ int explain(const Arguments& arguments) {
   const Outputs outputs(arguments.json);
   Target target = find_recording(words.empty() ? std::vector<std::string>{"last"} : names);
   apply_memory_limit(arguments);
-  diagnosis::Diagnosis diagnosis = recall(target);
+  const Memory memory = remember(target);
+  diagnosis::Diagnosis diagnosis = recall(target, memory, arguments);
+  const std::string with_rules = command_with_rules(target, memory, arguments);
+  if (!with_rules.empty()) warn_of_rules(memory, with_rules, diagnosis);
 
   std::optional<std::size_t> finding;
   if (has_number) {
     std::size_t number = 0;
     const char* end = words.back().data() + words.back().size();
-    if (std::from_chars(words.back().data(), end, number).ptr != end || number < 1 ||
-        number > diagnosis.findings.size()) {
+    // The number is that of the first report, which had the findings of the added rules too.
+    const std::size_t count = with_rules.empty() ? diagnosis.findings.size() : memory.findings.size();
+    if (std::from_chars(words.back().data(), end, number).ptr != end || number < 1 || number > count) {
       throw Error(fmt::format("run {} has no finding '{}': it has {}. Leave the number out to see the whole run.",
-                              words[0], words.back(), diagnosis.findings.size()));
+                              words[0], words.back(), count));
     }
-    finding = number;
+    const std::size_t here = with_rules.empty() ? number : number_in(diagnosis, memory.findings[number - 1]);
+    if (here > 0) finding = here;
   }
   const std::string text = report::evidence_report(diagnosis, finding, report::style_for(STDOUT_FILENO));
   if (finding) diagnosis.findings = {diagnosis.findings[*finding - 1]};

@@ -35,11 +35,6 @@ int export_trace(const Arguments& arguments) {
     throw Error("-o and --json cannot both be standard output. Give one of them a file.");
   apply_memory_limit(arguments);
   const Target target = find_recording(arguments.words);
-  for (const std::string& word : arguments.words) {
-    if (std::error_code problem;
-        !std::filesystem::is_directory(word, problem) && std::filesystem::equivalent(word, arguments.output, problem))
-      throw Error(fmt::format("-o: {} is the trace itself. Choose another file.", arguments.output));
-  }
 
   report::Exported exported{arguments.format};
   solver::Request request{.recording = target.recording, .more_traces = target.more};

@@ -1,4 +1,5 @@
 #include "base/error.hpp"
+#include "base/secrets.hpp"
 #include "cli/common.hpp"
 #include "solver/studies/studies.hpp"
 
@@ -23,8 +24,10 @@ void state_command(const Arguments& arguments, diagnosis::Behaviour& behaviour) 
   if (arguments.command.empty()) behaviour.operands = arguments.words;
   if (!behaviour.operands.empty() && arguments.variable.empty()) return;
   add("--repeat", arguments.repeats > 0 ? std::to_string(arguments.repeats) : "");
-  behaviour.operands = {"--"};
-  behaviour.operands.insert(behaviour.operands.end(), arguments.command.begin(), arguments.command.end());
+  const std::vector<std::string> command = masked(arguments.command);
+  // A masked command is not one to paste.
+  behaviour.operands = command == arguments.command ? command : std::vector<std::string>{"PROGRAM"};
+  behaviour.operands.insert(behaviour.operands.begin(), "--");
 }
 
 }  // namespace

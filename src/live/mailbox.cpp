@@ -8,7 +8,9 @@
 #include <nlohmann/json.hpp>
 
 #include "record/clocks.hpp"
+#include "record/destination.hpp"
 #include "record/machine.hpp"
+#include "wire/sealed.hpp"
 
 template <class Value>
 struct nlohmann::adl_serializer<std::optional<Value>> {
@@ -38,8 +40,6 @@ namespace {
 
 using Json = nlohmann::json;
 
-/// The number changes with what the letters hold.
-constexpr const char* folder_name = "live-1";
 constexpr Ns idle_pause = 200 * millisecond;
 constexpr Ns busy_pause = 5 * millisecond;
 constexpr Ns longest_silence = 30 * second;
@@ -92,7 +92,7 @@ Reply answer(Client& client, const Request& request, pid_t program) {
 }  // namespace
 
 void Mailbox::open(const Path& recording, pid_t program) {
-  folder_ = std::filesystem::absolute(recording) / folder_name;
+  folder_ = std::filesystem::absolute(recording) / wire::mailbox_folder;
   if (mkdir(folder_.c_str(), 0700) != 0) return;
   // Through the descriptor it stays this folder, whatever is done to the ones around it.
   Descriptor folder(::open(folder_.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
@@ -139,7 +139,7 @@ void Mailbox::serve(pid_t program, const Descriptor& folder) {
 }
 
 std::vector<Correspondent> Correspondent::of_job(const Path& recording) {
-  std::vector<Path> parts{recording};
+  std::vector<Path> parts{record::current_place_of(recording)};
   std::error_code problem;
   for (std::filesystem::directory_iterator part(recording, problem); !problem && part != end(part);
        part.increment(problem))
@@ -148,12 +148,13 @@ std::vector<Correspondent> Correspondent::of_job(const Path& recording) {
   std::vector<Correspondent> all;
   for (const Path& part : parts) {
     struct stat status{};
-    if (lstat((part / folder_name).c_str(), &status) != 0 || !S_ISDIR(status.st_mode)) continue;
-    if (!is_private(status))
+    const bool is_seen = lstat((part / wire::mailbox_folder).c_str(), &status) == 0;
+    if (is_seen ? !S_ISDIR(status.st_mode) : errno != EACCES) continue;
+    if (!is_seen || !is_private(status))
       throw Error(fmt::format(
           "the job in {} is not yours alone, and only its owner may watch or steer it. Run this as that user.",
           recording.string()));
-    all.emplace_back().folder_ = std::filesystem::absolute(part / folder_name);
+    all.emplace_back().folder_ = std::filesystem::absolute(part / wire::mailbox_folder);
     all.back().name_ = fmt::format("{:x}-{}", std::hash<std::string>()(record::host_name()), getpid());
   }
   if (all.empty())

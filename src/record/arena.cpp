@@ -11,15 +11,25 @@
 #include <csignal>
 #include <map>
 
+#include "base/memory.hpp"
 #include "base/units.hpp"
 #include "record/clocks.hpp"
 #include "record/job.hpp"
+#include "record/machine.hpp"
 
 namespace culprit::record {
 namespace {
 
 constexpr std::uint32_t first_chunks = 1024;
 constexpr std::uint32_t fewest_chunks = 8;
+constexpr std::uint32_t first_chunks_of_rank = 256;
+constexpr std::uint32_t first_chunks_per_core = 4;
+
+/// Reserved chunks take memory, and a host may have a launcher for each of its cores.
+std::uint32_t chunks_at_start() {
+  if (!own_rank()) return first_chunks;
+  return std::clamp<std::uint32_t>(first_chunks_per_core * allowed_cores(0).size(), first_chunks_of_rank, first_chunks);
+}
 
 /// Every process maps the whole arena, which counts against a limit on its address space.
 std::uint32_t capacity_for_limits() {
@@ -30,7 +40,7 @@ std::uint32_t capacity_for_limits() {
 
 }  // namespace
 
-Arena::Arena(Descriptor file, void* mapping, std::size_t bytes, std::uint32_t chunks)
+Arena::Arena(ArenaFile file, void* mapping, std::size_t bytes, std::uint32_t chunks)
     : file_(std::move(file)),
       header_(static_cast<wire::ArenaHeader*>(mapping)),
       bytes_(bytes),
@@ -41,16 +51,15 @@ Arena::Arena(Descriptor file, void* mapping, std::size_t bytes, std::uint32_t ch
 
 Arena::~Arena() { munmap(header_, bytes_); }
 
-std::unique_ptr<Arena> Arena::create(const Path& file, const wire::Plan& plan) {
-  // Stacks are copied into it, so it is for its owner alone.
-  Descriptor descriptor(open(file.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+std::unique_ptr<Arena> Arena::create(ArenaFile file, const wire::Plan& plan) {
+  const Descriptor& descriptor = file.descriptor;
   const std::uint32_t capacity = capacity_for_limits();
   const std::size_t bytes = wire::ArenaHeader::bytes_for(capacity);
   void* mapping =
       descriptor ? mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor.get(), 0) : MAP_FAILED;
   if (mapping == MAP_FAILED) return nullptr;
-  auto arena = std::make_unique<Arena>(std::move(descriptor), mapping, bytes, 0);
-  for (std::uint32_t chunks = std::min(first_chunks, capacity); !arena->reserve(chunks); chunks /= 2) {
+  auto arena = std::make_unique<Arena>(std::move(file), mapping, bytes, 0);
+  for (std::uint32_t chunks = std::min(chunks_at_start(), capacity); !arena->reserve(chunks); chunks /= 2) {
     if (chunks <= fewest_chunks) return nullptr;
   }
   wire::ArenaHeader& header = arena->header();
@@ -76,21 +85,26 @@ std::unique_ptr<Arena> Arena::open_leftover(const Path& file) {
   void* mapping = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE, descriptor.get(), 0);
   if (mapping == MAP_FAILED) return nullptr;
   const auto chunks = std::min<std::size_t>((bytes - sizeof(wire::ArenaHeader)) / wire::chunk_bytes, wire::most_chunks);
-  auto arena = std::make_unique<Arena>(std::move(descriptor), mapping, bytes, chunks);
+  auto arena = std::make_unique<Arena>(ArenaFile{std::move(descriptor), file}, mapping, bytes, chunks);
   return arena->header().magic == wire::arena_magic ? std::move(arena) : nullptr;
 }
 
 bool Arena::reserve(std::uint32_t chunks) {
-  // The program may need this disk too, so most of what is free is left to it.
+  // The program may need this file system too, and it needs the memory, so most of what is free is left to it.
+  constexpr std::uint64_t parts_of_room = 8;
+  const int file = file_.descriptor.get();
+  std::uint64_t room = default_memory_limit();
   struct statvfs disk{};
-  if (fstatvfs(file_.get(), &disk) == 0 && disk.f_blocks > 0 &&
-      (chunks - chunks_) * wire::chunk_bytes > disk.f_bavail * disk.f_frsize / 3) {
+  if (fstatvfs(file, &disk) == 0 && disk.f_blocks > 0) room = std::min(room, disk.f_bavail * disk.f_frsize);
+  if ((chunks - chunks_) * wire::chunk_bytes > room / parts_of_room) {
     errno = ENOSPC;
     return false;
   }
-  // Only the new part, since glibc's fallback for some file systems rewrites bytes.
+  // Only the new part, since glibc's fallback for a kernel without fallocate rewrites bytes.
   const auto from = static_cast<off_t>(chunks_ == 0 ? 0 : wire::ArenaHeader::bytes_for(chunks_));
-  errno = posix_fallocate(file_.get(), from, static_cast<off_t>(wire::ArenaHeader::bytes_for(chunks)) - from);
+  do {
+    errno = posix_fallocate(file, from, static_cast<off_t>(wire::ArenaHeader::bytes_for(chunks)) - from);
+  } while (errno == EINTR);
   if (errno != 0) return false;
   header_->reserved = chunks_ = chunks;
   return true;
@@ -123,6 +137,24 @@ std::vector<ChunkView> Arena::read(bool and_pending) {
     }
   }
   std::ranges::stable_sort(views, {}, &ChunkView::opened_ns);
+  return views;
+}
+
+std::vector<ChunkView> Arena::pending_since(std::int64_t time_ns) {
+  std::vector<ChunkView> views;
+  for (std::uint32_t number = 0, end = used(); number < end; ++number) {
+    const wire::Chunk& chunk = header_->chunk(number);
+    if (chunk.state.load(std::memory_order_acquire) != wire::ChunkState::open) continue;
+    ChunkView view{.number = number,
+                   .process = chunk.process,
+                   .thread = chunk.thread,
+                   .opened_ns = chunk.opened_ns,
+                   .pending = chunk.pending,
+                   .pending_message = chunk.pending_message};
+    if (view.pending.begin_ns >= time_ns) view.pending = {};
+    if (view.pending_message.begin_ns >= time_ns) view.pending_message = {};
+    if (view.pending.op != wire::Op::none || view.pending_message.role != wire::Role::none) views.push_back(view);
+  }
   return views;
 }
 

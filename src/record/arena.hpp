@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "base/files.hpp"
+#include "record/arena_file.hpp"
 #include "wire/arena.hpp"
 
 namespace culprit::record {
@@ -26,19 +26,25 @@ struct ChunkView {
 class Arena {
  public:
   /// Null, with errno set, if there is no room for it.
-  static std::unique_ptr<Arena> create(const Path& file, const wire::Plan& plan);
+  static std::unique_ptr<Arena> create(ArenaFile file, const wire::Plan& plan);
   /// A private view of what a killed launcher left, or null.
   static std::unique_ptr<Arena> open_leftover(const Path& file);
 
-  Arena(Descriptor file, void* mapping, std::size_t bytes, std::uint32_t chunks);
+  Arena(ArenaFile file, void* mapping, std::size_t bytes, std::uint32_t chunks);
   ~Arena();
   Arena(const Arena&) = delete;
   Arena& operator=(const Arena&) = delete;
 
   wire::ArenaHeader& header() { return *header_; }
+  [[nodiscard]] const Path& path() const { return file_.path; }
+  /// Whether what it holds can still be read after this process is killed.
+  [[nodiscard]] bool outlives_launcher() const { return file_.scratch.has_value(); }
 
   /// The chunks with new records, oldest first. With `and_pending`, also those whose thread is inside a call.
   std::vector<ChunkView> read(bool and_pending);
+
+  /// The calls that began before `time_ns` and have not returned, each as a chunk with no records.
+  std::vector<ChunkView> pending_since(std::int64_t time_ns);
 
   /// Call once all that was read is on disk. Finished chunks are given back.
   void mark_sealed();
@@ -54,7 +60,7 @@ class Arena {
   ChunkView view(std::uint32_t number, std::uint32_t committed);
   bool reserve(std::uint32_t chunks);
 
-  Descriptor file_;
+  ArenaFile file_;
   wire::ArenaHeader* header_;
   std::size_t bytes_;
   std::uint32_t chunks_;  ///< That the file holds.

@@ -95,8 +95,6 @@ class Decoder {
 
   template <class Row>
   void get_table(std::vector<Row>& rows) {
-    is_version_1_ |= std::is_same_v<Row, wire::AccessRow> && bytes_.empty();
-    if (is_version_1_) return;
     rows.resize(count(field_count<Row>));
     [&]<std::size_t... field>(std::index_sequence<field...>) {
       (get_column<field>(rows), ...);
@@ -140,7 +138,6 @@ class Decoder {
 
   std::string_view bytes_;
   bool sound_ = true;
-  bool is_version_1_ = false;
 };
 
 }  // namespace
@@ -206,6 +203,15 @@ bool decode_block(std::string_view block, wire::Rows& rows) {
   Decoder decoder(plain);
   std::apply([&](auto&... table) { (decoder.get_table(table), ...); }, rows.fields());
   return decoder.succeeded();
+}
+
+std::uint64_t read_blocks(const Path& file, wire::Rows& rows) {
+  return for_each_block(file, [&](Windows /*windows*/, std::string_view block) {
+    wire::Rows more;
+    if (!decode_block(block, more)) return false;
+    append_rows(rows, more);
+    return true;
+  });
 }
 
 }  // namespace culprit::record

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "base/private_files.hpp"
 #include "wire/plan.hpp"
 
 namespace culprit::record {
@@ -15,7 +16,7 @@ namespace {
 std::uint64_t most_messages(std::uint64_t max_bytes) { return std::max(max_bytes, wire::Plan().max_bytes) / 1280; }
 
 Descriptor create(const Path& path) {
-  return Descriptor(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+  return Descriptor(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, private_file_mode));
 }
 
 }  // namespace
@@ -132,7 +133,7 @@ void EventWriter::write_totals() {
   if (stride_ == 1 && detail_until_ns_ == 0) return;
   wire::Rows rows;
   for (const auto& [key, sum] : totals_) rows.totals.push_back(sum);
-  replace_file(folder_ / wire::totals_file, encode_block(rows));
+  replace_private_file(folder_ / wire::totals_file, encode_block(rows));
 }
 
 }  // namespace culprit::record

@@ -5,6 +5,8 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.hpp"
+#include "base/private_files.hpp"
+#include "base/secrets.hpp"
 #include "wire/sealed.hpp"
 
 namespace culprit::wire {
@@ -35,6 +37,7 @@ namespace {
 
 constexpr const char* format_name = "culprit-recording";
 constexpr std::size_t largest_manifest = 8U << 20U;
+constexpr int oldest_recording_version = 2;
 constexpr int deepest_manifest = 8;
 
 bool is_plausible(const Manifest& manifest) {
@@ -53,10 +56,12 @@ bool write_manifest(const Path& folder, const Manifest& manifest) {
   nlohmann::json json = manifest;
   if (manifest.plan.only_thread != 0) json["plan"]["only_thread"] = manifest.plan.only_thread;
   if (manifest.is_attached) json["attached"] = true;
+  if (!manifest.arena.empty()) json["arena"] = manifest.arena;
+  if (keeps_secrets()) json["command_kept"] = true;
   json["format"] = format_name;
   json["version"] = wire::format_version;
-  return replace_file(folder / wire::manifest_file,
-                      json.dump(1, ' ', false, nlohmann::json::error_handler_t::replace) + "\n");
+  return replace_private_file(folder / wire::manifest_file,
+                              json.dump(1, ' ', false, nlohmann::json::error_handler_t::replace) + "\n");
 }
 
 Manifest read_manifest(const Path& folder) {
@@ -77,13 +82,21 @@ Manifest read_manifest(const Path& folder) {
       return true;
     });
     if (json.at("format") != format_name) throw damaged("it does not describe a Culprit recording");
-    if (const int version = json.at("version"); version > wire::format_version) {
+    const int version = json.at("version");
+    if (version < oldest_recording_version) {
+      throw Error(fmt::format("{} has format version {}, which no release of Culprit wrote. Record the program again.",
+                              folder.string(), version));
+    }
+    if (version > wire::format_version) {
       throw Error(fmt::format("{} has format version {}, and this Culprit reads up to {}. Use a newer Culprit.",
                               folder.string(), version, wire::format_version));
     }
     auto manifest = json.get<Manifest>();
     manifest.plan.only_thread = json.at("plan").value("only_thread", 0U);
     manifest.is_attached = json.value("attached", false);
+    manifest.arena = json.value("arena", "");
+    // An earlier Culprit masked nothing.
+    if (!json.value("command_kept", false)) manifest.command = masked(manifest.command);
     // An unknown name would otherwise be read as the first.
     if (json.at("ending") != nlohmann::json(manifest.ending) ||
         json.at("plan").at("sampler") != nlohmann::json(manifest.plan.sampler)) {

@@ -19,7 +19,7 @@ enum class Ending : std::uint8_t {
 
 /// What a recording says about its run. It is written at the start and again at the end.
 struct Manifest {
-  std::vector<std::string> command;
+  std::vector<std::string> command;  ///< With its secrets masked, so not one to run.
   std::string host;
   std::int64_t started_unix_s = 0;
   std::uint64_t boot = 0;    ///< Equal for recordings that were made under one running kernel.
@@ -47,6 +47,7 @@ struct Manifest {
   Ns fault_cost_ns = 0;  ///< Of one page fault on that machine. Measured only if the run had many.
   Ns launcher_cpu_ns = 0;
   std::vector<std::string> warnings;
+  std::string arena;  ///< Its path on the launcher's host, until the recording is closed.
 
   // Known only to the launcher.
   bool was_interrupted = false;

@@ -5,6 +5,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <fcntl.h>
+#include "base/private_files.hpp"
+#include "base/secrets.hpp"
 #include "record/child.hpp"
 #include "record/clocks.hpp"
 #include "record/event_writer.hpp"
@@ -20,6 +23,11 @@ namespace {
 
 constexpr Ns longest_tick_ns = 50 * millisecond;
 constexpr Ns seal_interval_ns = 200 * millisecond;
+/// For an arena that a SIGKILL would take with it.
+constexpr Ns short_seal_interval_ns = 20 * millisecond;
+/// Calls that have lasted this long are written to the tail.
+constexpr Ns long_call_ns = 200 * millisecond;
+constexpr Ns tail_interval_ns = 400 * millisecond;
 constexpr Ns housekeeping_interval_ns = second;
 constexpr std::size_t threads_polled_per_seal = 64;
 constexpr std::size_t threads_polled_at_end = 4096;
@@ -54,21 +62,22 @@ class Session {
   Session(const std::vector<std::string>& command, const wire::Plan& plan, const Path& folder, const Extras& extras)
       : extras_(extras),
         folder_(std::filesystem::absolute(folder)),
-        child_(command, folder_ / wire::arena_file, extras.variables) {
-    manifest_.command = command;
+        arena_(Arena::create(ArenaFile::create(Sight(command), folder_), plan)),
+        arena_failure_(arena_ ? "" : system_cause()),
+        child_(command, arena_ ? arena_->path() : Path(), extras.variables) {
+    manifest_.command = masked(command);
     manifest_.plan = plan;
     describe_machine(manifest_, child_.id());
     read_quota();
     choose_sampler();
     if (std::string obstacle = preload_obstacle(command.front()); !obstacle.empty()) warn(std::move(obstacle));
-    arena_ = Arena::create(folder_ / wire::arena_file, manifest_.plan);
     if (arena_) {
+      arena_->header().plan = manifest_.plan;
       arena_->header().delay = extras.delay;
+      if (arena_->outlives_launcher()) manifest_.arena = arena_->path();
     } else {
-      warn(fmt::format(
-          "Waits were not recorded: cannot reserve space in {} ({}). Free some, or record elsewhere with -o.",
-          folder.string(), system_cause()));
-      unlink((folder_ / wire::arena_file).c_str());
+      warn(fmt::format("Waits were not recorded: cannot reserve space in memory ({}). Check the limits in 'ulimit -a'.",
+                       arena_failure_));
     }
   }
 
@@ -149,14 +158,18 @@ class Session {
     if (started_ && extras_.watch) extras_.watch(child_.id(), now - manifest_.begin_ns);
     drain(now, false);
     hurried_ = arena_ && arena_->keep_up();
-    if (!hurried_ && now - sealed_ns_ < seal_interval_ns) return;
+    const bool is_fleeting = arena_ && !arena_->outlives_launcher();
+    if (!hurried_ && now - sealed_ns_ < (is_fleeting ? short_seal_interval_ns : seal_interval_ns)) return;
     if (now - polled_ns_ >= seal_interval_ns) {
       polled_ns_ = now;
       read_quota();
       poll(started_ ? threads_polled_per_seal : 0);
     }
     if (now - housekept_ns_ >= housekeeping_interval_ns) keep_house(now);
+    const bool writes_tail = arena_ && now - tailed_ns_ >= tail_interval_ns;
+    const wire::Rows tail = writes_tail ? long_calls(now) : wire::Rows();
     seal(false);
+    if (writes_tail) write_tail(tail, now);
     sealed_ns_ = now;
   }
 
@@ -178,6 +191,35 @@ class Session {
     housekept_ns_ = now;
     if (arena_) absorb(arena_->close_orphans(), now);
     writer_->write_totals();
+    // Another host tells by this time that the launcher lives.
+    utimensat(AT_FDCWD, folder_.c_str(), nullptr, 0);
+  }
+
+  /// Their stacks stay with the rows that are sealed next.
+  wire::Rows long_calls(Ns now) {
+    wire::Rows& rows = sealer_.rows();
+    wire::Rows calls;
+    const auto exchange_calls = [&] {
+      std::swap(rows.calls, calls.calls);
+      std::swap(rows.bursts, calls.bursts);
+      std::swap(rows.totals, calls.totals);
+    };
+    exchange_calls();
+    sealer_.seal(arena_->pending_since(now - long_call_ns), now);
+    exchange_calls();
+    calls.totals.clear();
+    return calls;
+  }
+
+  /// After a scheduler has killed a job, the arena is gone or on another host. The tail still says who was stuck where.
+  void write_tail(const wire::Rows& calls, Ns now) {
+    tailed_ns_ = now;
+    const bool had_tail = std::exchange(has_tail_, row_count(calls) > 0);
+    if (has_tail_) {
+      replace_private_file(folder_ / wire::tail_file, encode_block(calls));
+    } else if (had_tail) {
+      unlink((folder_ / wire::tail_file).c_str());
+    }
   }
 
   void seal(bool is_last) {
@@ -221,7 +263,8 @@ class Session {
     seal(true);
     writer_->write_totals();
     arena_.reset();
-    unlink((folder_ / wire::arena_file).c_str());
+    manifest_.arena.clear();
+    write_tail({}, manifest_.end_ns);
 
     note_ending(child_, status, manifest_);
     if (const std::size_t left = poll_.process_count(); left > 0 && manifest_.ending == Ending::exited) {
@@ -244,10 +287,11 @@ class Session {
 
   const Extras& extras_;
   Path folder_;
+  std::unique_ptr<Arena> arena_;
+  std::string arena_failure_;
   Child child_;
   Manifest manifest_;
   std::unique_ptr<PerfSampler> perf_;
-  std::unique_ptr<Arena> arena_;
   Sealer sealer_;
   Namer namer_{sealer_.modules()};
   SchedulerPoll poll_;
@@ -256,6 +300,8 @@ class Session {
   bool slowed_ = false;
   bool hurried_ = false;
   Ns sealed_ns_ = 0;
+  bool has_tail_ = false;
+  Ns tailed_ns_ = 0;
   Ns polled_ns_ = 0;
   Ns housekept_ns_ = 0;
   Ns throttled_before_ns_ = 0;
@@ -283,7 +329,7 @@ Manifest record(const std::vector<std::string>& command, const wire::Plan& plan,
 
 Manifest time_alone(const std::vector<std::string>& command, const Variables& variables) {
   Child child(command, {}, variables);
-  Manifest manifest{.command = command, .begin_ns = monotonic_now()};
+  Manifest manifest{.command = masked(command), .begin_ns = monotonic_now()};
   child.release();
   std::optional<int> status;
   while (!status) status = child.wait(second);

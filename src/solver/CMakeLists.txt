@@ -4,6 +4,7 @@ culprit_layer(solver
           experiments/analyses.cpp experiments/inputs.cpp experiments/runs.cpp experiments/scripts.cpp
           experiments/standard_input.cpp
           hypotheses/claims.cpp hypotheses/perturbation.cpp hypotheses/phases.cpp hypotheses/suspects.cpp hypotheses/verify.cpp
+          keeping/keep.cpp keeping/pending_run.cpp
           studies/compare.cpp studies/model.cpp studies/sweep.cpp
           methodologies/profiles.cpp methodologies/ptopp.cpp methodologies/w3.cpp
           online/counter.cpp online/expression.cpp online/monitor.cpp online/policy.cpp online/search.cpp online/steering.cpp

@@ -106,24 +106,9 @@ void state_wishes(Workspace& work) {
   }
   if (runs > 1 && wishes.may_reuse && !wishes.verifies && request.recording.empty()) work.have("leave-to-reuse");
   work.set_runs_left(runs);
-  if (request.store.empty() || !store::Store::exists(request.store)) return;
-  work.keep([&](store::Store& store) {
+  work.consult_store([&](store::Store& store) {
     for (const store::Note& note : store.notes()) work.engine.add("outside-work", {{{"text", note.text}}});
   });
-}
-
-void store_result(Workspace& work, store::Store& store) {
-  Experiment& main = work.main();
-  diagnosis::Run& run = work.diagnosis.run;
-  if (main.run.empty()) {
-    const std::string command = shell_join(run.title());
-    const auto known = store.find(main.folder);
-    main.run = known && known->command == command ? known->id : store.add(command, main.folder).id;
-  }
-  run.id = main.run;
-  store.set_outcome(run.id, run.wall_s, run.exit_status);
-  store.set_findings(run.id, work.diagnosis.findings);
-  store.set_metrics(run.id, main.analysis.measures);
 }
 
 }  // namespace
@@ -147,22 +132,14 @@ void Workspace::set_runs_left(int runs) {
   engine.add("budget", {{{"runs-left", 1.0 * (runs_left = runs)}}});
 }
 
-void Workspace::keep(const std::function<void(store::Store&)>& write) {
+void Workspace::consult_store(const std::function<void(store::Store&)>& read) const {
+  if (request.store.empty() || !store::Store::exists(request.store)) return;
   try {
-    if (request.store.empty()) return;
     store::Store store(request.store);
-    write(store);
-  } catch (const Error& error) {
-    const std::string warning = fmt::format("The result was not stored: {}", printable(error.what()));
-    if (std::ranges::count(diagnosis.warnings, warning) == 0) diagnosis.warnings.push_back(warning);
+    read(store);
+  } catch (const Error&) {
+    return;
   }
-}
-
-void Workspace::save_search() {
-  store::StoredSearch stored{search_id, main().run, {}, diagnosis.search};
-  for (const Path& file : request.wishes.knowledge) stored.knowledge.push_back(std::filesystem::absolute(file));
-  keep([&](store::Store& store) { store.save(stored); });
-  search_id = stored.id;
 }
 
 Solved solve(const Request& request) {
@@ -179,17 +156,20 @@ Solved solve(const Request& request) {
         fmt::format("the search ended with no diagnosis: {}. Mend or leave out the rules that were added.", failure));
   if (request.wishes.only_plans) return {std::move(work.diagnosis)};
   add_probed(work);
-  work.keep([&](store::Store& store) { store_result(work, store); });
-  work.save_search();
   const Experiment& main = work.main();
   if (main.analysis.sketch)
     work.diagnosis.picture = std::make_shared<const diagnosis::Picture>(
         analysis::compose_picture(main.recording.trace, main.analysis, work.diagnosis.findings));
   if (request.export_to)
     request.export_to({main.recording.trace, main.analysis.wait_lists, main.analysis.totals, work.diagnosis});
-  return {std::move(work.diagnosis), std::move(work.experiments[main_experiment]), std::move(work.variables)};
+  return {std::move(work.diagnosis), std::move(work.experiments[main_experiment]), std::move(work.variables),
+          std::move(work.unkept)};
 }
 
-diagnosis::Diagnosis diagnose(const Request& request) { return solve(request).diagnosis; }
+diagnosis::Diagnosis diagnose(const Request& request) {
+  Solved solved = solve(request);
+  keep(request, solved);
+  return std::move(solved.diagnosis);
+}
 
 }  // namespace culprit::solver

@@ -12,6 +12,7 @@
 #include "record/variable_sampler.hpp"
 #include "rules/engine.hpp"
 #include "solver/experiments/standard_input.hpp"
+#include "solver/keeping/pending_run.hpp"
 #include "solver/online/counter.hpp"
 #include "solver/patterns/instance.hpp"
 #include "solver/solver.hpp"
@@ -30,7 +31,7 @@ struct Experiment {
   std::string setting;  ///< The parameter's value, or "serial".
   wire::Plan plan;
   Path folder;
-  std::string run;  ///< Its id in the store.
+  std::string run;  ///< Its id in the store, if it is there yet.
   std::optional<record::Manifest> manifest;
   formats::Recording recording;
   analysis::Analysis analysis;
@@ -38,6 +39,13 @@ struct Experiment {
   std::optional<analysis::CostTable> costs;
 
   const analysis::CostTable& cost_table() { return costs ? *costs : costs.emplace(recording.trace, analysis); }
+};
+
+/// A run that stays out of the user's folders until the command's last program has ended.
+struct UnkeptRun {
+  std::size_t number = 0;  ///< Among the search's experiments.
+  std::unique_ptr<PendingRun> pending;
+  std::map<std::string, double> measures;
 };
 
 /// A place in W3's search space. It is by name, since it outlives the run in which it was found.
@@ -63,7 +71,7 @@ struct Workspace {
   std::map<std::string, std::unique_ptr<Experiment>> experiments;
   int runs_left = 0;
   bool lists_waits = false;
-  std::int64_t search_id = 0;
+  std::vector<UnkeptRun> unkept;
   StandardInput input;
   std::vector<Lead> leads;  ///< One for each hypothesis.
   std::vector<std::pair<double, double>> chosen_intervals;
@@ -83,9 +91,10 @@ struct Workspace {
   void show_progress(bool is_busy) const {
     if (request.progress) request.progress(is_busy);
   }
-  /// Does nothing if there is no store. The diagnosis is worth having even if the store fails, so that only warns.
-  void keep(const std::function<void(store::Store&)>& write);
-  void save_search();
+  /// Does nothing if there is no store, or if it fails: the search can do without, and keeping its result will say why.
+  void consult_store(const std::function<void(store::Store&)>& read) const;
+  /// Gives the experiment a folder to record this command into. Its row in the search's experiments must be the next.
+  PendingRun& begin_run(const std::string& name, const std::vector<std::string>& command);
 };
 
 /// Ends the search on a job's other ranks, once their part is done.
@@ -119,8 +128,13 @@ struct Solved {
   diagnosis::Diagnosis diagnosis;
   std::unique_ptr<Experiment> main;
   record::VariableSampler variables;
+  std::vector<UnkeptRun> unkept;
 };
 Solved solve(const Request& request);
+
+/// Puts the runs where the request says, and the diagnosis into its store. The diagnosis is worth having even if that
+/// fails, so it only gets a warning, which is also returned.
+std::optional<std::string> keep(const Request& request, Solved& solved);
 
 /// For one that the user's rules declare, with a script or a question.
 bool run_users_transformation(Workspace& work, const rules::Fact& declaration, const std::string& subject);

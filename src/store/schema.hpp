@@ -1,29 +1,23 @@
 #pragma once
 
-#include <array>
-
 namespace culprit::store {
 
-/// Each takes a store from the version that is its index to the next. Add at the end, and change none.
-inline constexpr std::array migrations{
-    R"(
-CREATE TABLE runs (
-  id INTEGER PRIMARY KEY AUTOINCREMENT, started TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP, command TEXT NOT NULL,
-  recording TEXT, wall_s REAL, exit_status INTEGER, note TEXT NOT NULL DEFAULT '', diagnosed INTEGER NOT NULL DEFAULT 0);
-CREATE TABLE findings (
-  run INTEGER NOT NULL REFERENCES runs, rank INTEGER NOT NULL, kind TEXT NOT NULL, summary TEXT NOT NULL,
-  function TEXT NOT NULL, file TEXT NOT NULL, line INTEGER NOT NULL, gain_s REAL NOT NULL, PRIMARY KEY (run, rank));
-)",
-    R"(
+/// In `user_version`. A store of this version must open whole in every later Culprit.
+inline constexpr int store_version = 3;
+
+inline constexpr const char* tables = R"(
 CREATE TABLE programs (id INTEGER PRIMARY KEY, name TEXT, folder TEXT, UNIQUE (name, folder));
 CREATE TABLE builds (
   id INTEGER PRIMARY KEY, program INTEGER REFERENCES programs, path TEXT, identity TEXT, UNIQUE (program, path, identity));
 CREATE TABLE machines (id INTEGER PRIMARY KEY, host TEXT, cores INTEGER, measures TEXT, UNIQUE (host, cores, measures));
-ALTER TABLE runs ADD build INTEGER REFERENCES builds;
-ALTER TABLE runs ADD machine INTEGER REFERENCES machines;
-ALTER TABLE runs ADD experiment TEXT;
-ALTER TABLE runs ADD fingerprint TEXT;
-ALTER TABLE runs ADD used INTEGER NOT NULL DEFAULT 0;
+CREATE TABLE runs (
+  id INTEGER PRIMARY KEY AUTOINCREMENT, started TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP, command TEXT NOT NULL,
+  recording TEXT, wall_s REAL, exit_status INTEGER, note TEXT NOT NULL DEFAULT '', diagnosed INTEGER NOT NULL DEFAULT 0,
+  build INTEGER REFERENCES builds, machine INTEGER REFERENCES machines, experiment TEXT, fingerprint TEXT,
+  used INTEGER NOT NULL DEFAULT 0);
+CREATE TABLE findings (
+  run INTEGER NOT NULL REFERENCES runs, rank INTEGER NOT NULL, kind TEXT NOT NULL, summary TEXT NOT NULL,
+  function TEXT NOT NULL, file TEXT NOT NULL, line INTEGER NOT NULL, gain_s REAL NOT NULL, PRIMARY KEY (run, rank));
 CREATE TABLE inputs (run INTEGER REFERENCES runs, path TEXT, stamp TEXT, PRIMARY KEY (run, path));
 CREATE TABLE metrics (run INTEGER REFERENCES runs, name TEXT, value REAL, PRIMARY KEY (run, name));
 CREATE TABLE searches (
@@ -39,12 +33,16 @@ CREATE TABLE hypotheses (
   search INTEGER REFERENCES searches, number INTEGER, why TEXT, place TEXT, from_s REAL, to_s REAL, verdict TEXT,
   value REAL, threshold REAL, parent INTEGER, PRIMARY KEY (search, number));
 CREATE TABLE notes (id INTEGER PRIMARY KEY, written TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP, text TEXT NOT NULL);
-)",
-    R"(
 CREATE TABLE claims (
   id INTEGER PRIMARY KEY AUTOINCREMENT, written TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP, parent INTEGER, kind TEXT NOT NULL,
   statement TEXT NOT NULL, verdict TEXT NOT NULL, estimate TEXT NOT NULL, instrumentation TEXT NOT NULL, run TEXT NOT NULL,
   folder TEXT NOT NULL, arguments TEXT NOT NULL);
-)"};
+)";
+
+/// A store of this version may lack these. They are made when they are first written to.
+inline constexpr const char* optional_tables = R"(
+CREATE TABLE IF NOT EXISTS verdicts (run INTEGER PRIMARY KEY REFERENCES runs, verdict TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS compared_runs (claim INTEGER PRIMARY KEY REFERENCES claims, run INTEGER REFERENCES runs);
+)";
 
 }  // namespace culprit::store

@@ -66,28 +66,27 @@ std::optional<StoredRun> Store::reuse(const std::string& fingerprint,
   return std::nullopt;
 }
 
-void Store::save(StoredSearch& stored) {
+void Store::save(const StoredSearch& stored) {
   const diagnosis::Search& search = stored.search;
   const auto or_null = [](const auto& value) { return value ? Value(*value) : Value(); };
   const auto run_of = [](const std::string& id) { return id.empty() ? Value() : Value(id); };
   execute("BEGIN IMMEDIATE");
-  execute("INSERT OR REPLACE INTO searches VALUES (?, ?, ?, ?, ?, ?, ?)",
-          {stored.id == 0 ? Value() : Value(stored.id), run_of(stored.run), search.methodology,
-           join_lines(search.requirements), join_lines(stored.knowledge), std::int64_t{search.runs},
-           static_cast<std::int64_t>(search.data_bytes)});
-  const std::int64_t id = stored.id = sqlite3_last_insert_rowid(database_.get());
+  execute("INSERT INTO searches VALUES (NULL, ?, ?, ?, ?, ?, ?)",
+          {run_of(stored.run), search.methodology, join_lines(search.requirements), join_lines(stored.knowledge),
+           std::int64_t{search.runs}, static_cast<std::int64_t>(search.data_bytes)});
+  const std::int64_t id = sqlite3_last_insert_rowid(database_.get());
   for (std::int64_t number = 0; const diagnosis::Experiment& one : search.experiments) {
-    execute("INSERT OR REPLACE INTO experiments VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+    execute("INSERT INTO experiments VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             {id, number++, one.name, run_of(one.run), one.command, one.measures, std::int64_t{one.is_reused},
              static_cast<std::int64_t>(one.bytes)});
   }
   for (std::int64_t number = 0; const diagnosis::Step& one : search.steps) {
-    execute("INSERT OR REPLACE INTO steps VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+    execute("INSERT INTO steps VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             {id, number++, one.goal, one.method, one.rule, one.subject, one.outcome, one.order, one.rejected,
              std::int64_t{one.parent}});
   }
   for (std::int64_t number = 0; const diagnosis::Hypothesis& one : search.hypotheses) {
-    execute("INSERT OR REPLACE INTO hypotheses VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+    execute("INSERT INTO hypotheses VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             {id, number++, one.why, one.where, one.from_s, one.to_s, one.verdict, or_null(one.value),
              or_null(one.threshold), std::int64_t{one.parent}});
   }
@@ -129,11 +128,15 @@ std::optional<StoredSearch> Store::search_of(const std::string& id) {
 }
 
 void Store::add_claim(const StoredClaim& claim) {
+  begin_writing();
   execute(
       "INSERT INTO claims (parent, kind, statement, verdict, estimate, instrumentation, run, folder, arguments) "
       "VALUES (coalesce(?, (SELECT max(id) FROM claims)), ?, ?, ?, ?, ?, ?, ?, ?)",
       {claim.parent.empty() ? Value() : Value(claim.parent), claim.kind, claim.statement, claim.verdict, claim.estimate,
        claim.instrumentation, claim.run, claim.folder.string(), fmt::format("{}", fmt::join(claim.arguments, "\x1F"))});
+  if (!claim.compared_run.empty())
+    execute("INSERT INTO compared_runs VALUES (last_insert_rowid(), ?)", {claim.compared_run});
+  execute("COMMIT");
 }
 
 std::vector<StoredClaim> Store::claims() {

@@ -5,26 +5,25 @@
 
 #include <cstdlib>
 
+#include <fcntl.h>
+#include <unistd.h>
+#include <ctime>
 #include "base/error.hpp"
+#include "base/private_files.hpp"
+#include "store/folder.hpp"
 #include "store/schema.hpp"
 
 namespace culprit::store {
 namespace {
 
-constexpr const char* database_file = "store.sqlite";
+constexpr const char* no_locks = "its file system has no locks";
 constexpr int longest_wait_ms = 60'000;
 
 bool is_set(sqlite3_stmt* row, int column) { return sqlite3_column_type(row, column) != SQLITE_NULL; }
 
-[[noreturn]] void fail(const Path& folder, std::string_view cause) {
-  throw Error(fmt::format("cannot use the store in {}: {}. Set CULPRIT_STORE to another folder that you can write to.",
-                          folder.string(), cause));
-}
-
-void create_folder(const Path& store, const Path& folder) {
-  std::error_code problem;
-  std::filesystem::create_directories(folder, problem);
-  if (problem) fail(store, problem.message());
+std::string store_failure(const Path& folder, std::string_view cause) {
+  return fmt::format("cannot use the store in {}: {}. Set CULPRIT_STORE to another folder that you can write to.",
+                     folder.string(), cause);
 }
 
 }  // namespace
@@ -48,33 +47,65 @@ bool Store::exists(const Path& folder) {
   return std::filesystem::exists(folder / database_file, problem);
 }
 
-Store::Store(Path folder) : folder_(std::move(folder)), database_(nullptr, sqlite3_close) {
-  create_folder(folder_, folder_);
-  sqlite3* opened = nullptr;
-  const int status = sqlite3_open(std::filesystem::absolute(folder_ / database_file).c_str(), &opened);
-  database_.reset(opened);
-  if (status != SQLITE_OK) fail(folder_, sqlite3_errstr(status));
-  sqlite3_busy_timeout(opened, longest_wait_ms);
-  int version = 0;
-  execute("PRAGMA user_version", {}, [&](sqlite3_stmt* row) { version = sqlite3_column_int(row, 0); });
-  if (version > std::ssize(migrations)) {
-    throw Error(fmt::format("the store in {} has version {}, and this Culprit reads up to {}. Use a newer Culprit.",
-                            folder_.string(), version, std::ssize(migrations)));
-  }
-  if (version < std::ssize(migrations)) migrate();
+std::string Store::obstacle(const Path& folder) {
+  const bool is_writable =
+      could_write_in(folder) && (!exists(folder) || access((folder / database_file).c_str(), R_OK | W_OK) == 0);
+  if (!is_writable) return store_failure(folder, system_cause());
+  return has_locks(folder) ? "" : store_failure(folder, no_locks);
 }
 
-void Store::migrate() {
+Store::Store(Path folder)
+    : folder_(std::move(folder)), has_locks_(has_locks(folder_)), database_(nullptr, sqlite3_close) {
+  const Path file = std::filesystem::absolute(folder_ / database_file);
+  if (!exists(folder_)) {
+    if (!has_locks_) fail(no_locks);
+    if (!make_private_folder(folder_)) fail(system_cause());
+    // SQLite gives its journal the mode of this file.
+    if (!Descriptor(open(file.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, private_file_mode))) fail(system_cause());
+  }
+  protect_folder(folder_);
+  sqlite3* opened = nullptr;
+  const int status = has_locks_ ? sqlite3_open_v2(file.c_str(), &opened, SQLITE_OPEN_READWRITE, nullptr)
+                                : sqlite3_open_v2(file.c_str(), &opened, SQLITE_OPEN_READONLY, "unix-none");
+  database_.reset(opened);
+  if (status != SQLITE_OK) fail(sqlite3_errstr(status));
+  sqlite3_busy_timeout(opened, longest_wait_ms);
+  if (version() == 0) create_tables();
+  const int found = version();
+  if (found > store_version) {
+    throw Error(fmt::format("the store in {} has version {}, and this Culprit reads up to {}. Use a newer Culprit.",
+                            folder_.string(), found, store_version));
+  }
+  if (found < store_version) {
+    throw Error(fmt::format(
+        "the store in {} has version {}, which no release of Culprit wrote. Remove it, or set CULPRIT_STORE.",
+        folder_.string(), found));
+  }
+}
+
+void Store::fail(std::string_view cause) const { throw Error(store_failure(folder_, has_locks_ ? cause : no_locks)); }
+
+int Store::version() {
+  int found = 0;
+  execute("PRAGMA user_version", {}, [&](sqlite3_stmt* row) { found = sqlite3_column_int(row, 0); });
+  return found;
+}
+
+void Store::create_tables() {
   execute("BEGIN IMMEDIATE");
   // Another process may have done it meanwhile.
-  std::size_t version = 0;
-  execute("PRAGMA user_version", {}, [&](sqlite3_stmt* row) { version = sqlite3_column_int(row, 0); });
-  for (; version < migrations.size(); ++version) {
-    if (sqlite3_exec(database_.get(), migrations[version], nullptr, nullptr, nullptr) != SQLITE_OK)
-      fail(folder_, sqlite3_errmsg(database_.get()));
+  if (version() == 0) {
+    if (sqlite3_exec(database_.get(), tables, nullptr, nullptr, nullptr) != SQLITE_OK)
+      fail(sqlite3_errmsg(database_.get()));
+    execute(fmt::format("PRAGMA user_version = {}", store_version));
   }
-  execute(fmt::format("PRAGMA user_version = {}", version));
   execute("COMMIT");
+}
+
+void Store::begin_writing() {
+  execute("BEGIN IMMEDIATE");
+  if (sqlite3_exec(database_.get(), optional_tables, nullptr, nullptr, nullptr) != SQLITE_OK)
+    fail(sqlite3_errmsg(database_.get()));
 }
 
 void Store::execute(const std::string& sql, const std::vector<Value>& values,
@@ -92,16 +123,26 @@ void Store::execute(const std::string& sql, const std::vector<Value>& values,
     status = sqlite3_step(prepared);
     if (status == SQLITE_ROW && on_row) on_row(prepared);
   }
-  if (status != SQLITE_DONE) fail(folder_, sqlite3_errmsg(database_.get()));
+  if (status != SQLITE_DONE) fail(sqlite3_errmsg(database_.get()));
 }
 
-StoredRun Store::add(const std::string& command, const Path& recording) {
+StoredRun Store::add(const std::string& command, const Path& recording, std::int64_t started_unix_s) {
   const Value place = recording.empty() ? Value() : Value(std::filesystem::weakly_canonical(recording).string());
-  execute("INSERT INTO runs (command, recording, used) VALUES (?, ?, (SELECT coalesce(max(used), 0) + 1 FROM runs))",
-          {command, place});
-  StoredRun run = get(std::to_string(sqlite3_last_insert_rowid(database_.get())));
-  if (recording.empty()) create_folder(folder_, run.recording);
-  return run;
+  execute("BEGIN IMMEDIATE");
+  std::string id;
+  // A folder that the database does not know is not ours to fill, nor to remove later.
+  do {
+    if (!id.empty()) execute("DELETE FROM runs WHERE id = ?", {id});
+    execute(
+        "INSERT INTO runs (started, command, recording, used) "
+        "VALUES (datetime(?, 'unixepoch'), ?, ?, (SELECT coalesce(max(used), 0) + 1 FROM runs))",
+        {started_unix_s != 0 ? started_unix_s : std::int64_t{std::time(nullptr)}, command, place});
+    id = std::to_string(sqlite3_last_insert_rowid(database_.get()));
+  } while (access(own_folder(id).c_str(), F_OK) == 0);
+  execute("COMMIT");
+  if (recording.empty() && !(make_private_folder(folder_ / runs_folder) && make_private_folder(own_folder(id))))
+    fail(system_cause());
+  return get(id);
 }
 
 void Store::set_outcome(const std::string& id, double wall_s, std::optional<int> exit_status) {
@@ -109,12 +150,14 @@ void Store::set_outcome(const std::string& id, double wall_s, std::optional<int>
           {wall_s, exit_status ? Value(std::int64_t{*exit_status}) : Value(), id});
 }
 
-void Store::set_findings(const std::string& id, const std::vector<diagnosis::Finding>& findings) {
-  execute("BEGIN IMMEDIATE");
+void Store::set_diagnosis(const std::string& id, const diagnosis::Diagnosis& diagnosis) {
+  begin_writing();
+  set_outcome(id, diagnosis.run.wall_s, diagnosis.run.exit_status);
   execute("UPDATE runs SET diagnosed = 1, used = (SELECT max(used) + 1 FROM runs) WHERE id = ?", {id});
+  execute("INSERT OR REPLACE INTO verdicts VALUES (?, ?)", {id, diagnosis.verdict});
   execute("DELETE FROM findings WHERE run = ?", {id});
   std::int64_t rank = 0;
-  for (const diagnosis::Finding& finding : findings) {
+  for (const diagnosis::Finding& finding : diagnosis.findings) {
     execute("INSERT INTO findings VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             {id, ++rank, finding.kind, finding.summary, finding.cause.function, finding.cause.file,
              std::int64_t{finding.cause.line}, finding.gain_s});
@@ -124,21 +167,6 @@ void Store::set_findings(const std::string& id, const std::vector<diagnosis::Fin
 
 void Store::set_note(const std::string& id, const std::string& note) {
   execute("UPDATE runs SET note = ? WHERE id = ?", {note, get(id).id});
-}
-
-void Store::remove(const std::string& id) {
-  const StoredRun run = get(id);
-  std::error_code problem;
-  std::filesystem::remove_all(own_folder(run.id), problem);
-  if (problem) fail(folder_, problem.message());
-  execute("BEGIN IMMEDIATE");
-  for (const char* table : {"steps", "hypotheses", "experiments"})
-    execute(fmt::format("DELETE FROM {} WHERE search IN (SELECT id FROM searches WHERE run = ?)", table), {run.id});
-  for (const char* table : {"searches", "findings", "inputs", "metrics"})
-    execute(fmt::format("DELETE FROM {} WHERE run = ?", table), {run.id});
-  execute("UPDATE experiments SET run = NULL WHERE run = ?", {run.id});
-  execute("DELETE FROM runs WHERE id = ?", {run.id});
-  execute("COMMIT");
 }
 
 std::vector<StoredRun> Store::select(const std::string& condition, const std::vector<Value>& values) {
@@ -151,8 +179,16 @@ std::vector<StoredRun> Store::select(const std::string& condition, const std::ve
         runs.push_back({id, text_at(row, 1), text_at(row, 2), is_set(row, 3) ? Path(text_at(row, 3)) : own_folder(id),
                         number_at(row, 4), is_set(row, 5) ? std::optional(sqlite3_column_int(row, 5)) : std::nullopt,
                         text_at(row, 6), sqlite3_column_int(row, 7) != 0, text_at(row, 8)});
+        if (!is_set(row, 3)) runs.back().bytes = bytes_in(own_folder(id));
       });
+  bool has_verdicts = false;
+  execute("SELECT 1 FROM sqlite_master WHERE name = 'verdicts'", {},
+          [&](sqlite3_stmt* /*row*/) { has_verdicts = true; });
   for (StoredRun& run : runs) {
+    if (has_verdicts) {
+      execute("SELECT verdict FROM verdicts WHERE run = ?", {run.id},
+              [&](sqlite3_stmt* row) { run.verdict = text_at(row, 0); });
+    }
     execute("SELECT kind, summary, function, file, line, gain_s FROM findings WHERE run = ? ORDER BY rank", {run.id},
             [&](sqlite3_stmt* row) {
               run.findings.push_back({text_at(row, 0), text_at(row, 1), text_at(row, 2), text_at(row, 3),
@@ -175,8 +211,9 @@ StoredRun Store::get(const std::string& id) {
 }
 
 std::optional<StoredRun> Store::find(const Path& recording) {
+  if (recording.empty()) return std::nullopt;
   const Path place = std::filesystem::weakly_canonical(recording);
-  const bool is_own = place.parent_path() == std::filesystem::weakly_canonical(folder_ / "runs");
+  const bool is_own = place.parent_path() == std::filesystem::weakly_canonical(folder_ / runs_folder);
   const auto runs = is_own ? select("id = ?", {place.filename().string()}) : select("recording = ?", {place.string()});
   return runs.empty() ? std::nullopt : std::optional(runs.back());
 }

@@ -34,6 +34,8 @@ struct StoredRun {
   bool is_diagnosed = false;
   std::string experiment;  ///< Its part in a search.
   std::vector<StoredFinding> findings;
+  std::string verdict;                 ///< Of its diagnosis. Empty if there is none, or it was made without one.
+  std::optional<std::uint64_t> bytes;  ///< Of its recording, if that is inside the store.
 };
 
 /// What a run depended on.
@@ -67,6 +69,7 @@ struct StoredClaim {
   std::string statement, verdict, estimate, instrumentation, run;
   Path folder;
   std::vector<std::string> arguments;  ///< Of the command that tested it.
+  std::string compared_run;            ///< The one that `run` was compared with. It is not read back.
 };
 
 /// The runs of one folder, in SQLite. Several processes may use it at once. Every failure is an Error.
@@ -75,17 +78,21 @@ class Store {
   /// $CULPRIT_STORE, or .culprit in the current folder.
   static Path default_folder();
   static bool exists(const Path& folder);
+  /// Why no run could be kept there, with the remedy, or empty. Nothing is made.
+  static std::string obstacle(const Path& folder);
 
-  /// Creates the store if need be.
+  /// Creates the store if need be. One on a file system with no locks can only be read.
   explicit Store(Path folder);
 
-  /// With no `recording`, the run gets a new folder inside the store.
-  StoredRun add(const std::string& command, const Path& recording = {});
+  /// With no `recording`, the run gets a new folder inside the store. By default it starts now.
+  StoredRun add(const std::string& command, const Path& recording = {}, std::int64_t started_unix_s = 0);
   void set_outcome(const std::string& id, double wall_s, std::optional<int> exit_status);
-  void set_findings(const std::string& id, const std::vector<diagnosis::Finding>& findings);
+  void set_diagnosis(const std::string& id, const diagnosis::Diagnosis& diagnosis);
   void set_note(const std::string& id, const std::string& note);
-  /// A recording outside the store is left where it is.
+  /// With its searches and claims. A recording outside the store is left where it is.
   void remove(const std::string& id);
+  /// Rewrites the database without its free pages.
+  void compact();
 
   /// Oldest first.
   std::vector<StoredRun> list();
@@ -100,8 +107,7 @@ class Store {
   std::optional<StoredRun> reuse(const std::string& fingerprint,
                                  const std::function<std::string(const std::string&)>& stamp_of);
 
-  /// Replaces what was saved of it before, and sets its id the first time.
-  void save(StoredSearch& search);
+  void save(const StoredSearch& search);
   /// The latest that the run was part of.
   std::optional<StoredSearch> search_of(const std::string& id);
 
@@ -118,13 +124,18 @@ class Store {
 
   void execute(const std::string& sql, const std::vector<Value>& values = {},
                const std::function<void(sqlite3_stmt*)>& on_row = {});
-  void migrate();
+  [[noreturn]] void fail(std::string_view cause) const;
+  int version();
+  void create_tables();
+  /// Starts a transaction in which the optional tables exist.
+  void begin_writing();
   /// The id of the row with these values, which is added if need be.
   std::int64_t intern(const char* table, const std::vector<std::string>& columns, const std::vector<Value>& values);
   std::vector<StoredRun> select(const std::string& condition, const std::vector<Value>& values);
   [[nodiscard]] Path own_folder(const std::string& id) const { return folder_ / "runs" / id; }
 
   Path folder_;
+  bool has_locks_;
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> database_;
 };
 

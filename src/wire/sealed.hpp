@@ -21,7 +21,11 @@ inline constexpr int format_version = 2;
 inline constexpr const char* manifest_file = "recording.json";
 inline constexpr const char* events_file = "events";
 inline constexpr const char* totals_file = "totals";
+/// Only in a recording that was not closed: rows that come after its events.
+inline constexpr const char* tail_file = "tail";
 inline constexpr const char* arena_file = "arena";
+/// For `watch` and `steer`, while it records. The number changes with what the letters in it hold.
+inline constexpr const char* mailbox_folder = "live-1";
 /// Where each rank has a launcher of its own, the recording is a folder of recordings with this and the rank as names.
 inline constexpr const char* part_prefix = "rank-";
 
@@ -276,7 +280,7 @@ struct Rows {
   std::vector<DefinitionRow> definitions;
   std::vector<BurstRow> bursts;
   std::vector<MarkRow> marks;
-  std::vector<AccessRow> accesses;  ///< Version 1 ends before this.
+  std::vector<AccessRow> accesses;
   std::vector<CalibrationRow> calibrations;
   CULPRIT_FIELDS(modules, mappings, stacks, symbols, objects, variables, lives, calls, samples, usages, scheduler,
                  totals, definitions, bursts, marks, accesses, calibrations)

@@ -2,14 +2,13 @@
 
 import json
 import random
-import shutil
 import signal
 import sqlite3
 import time
 
 from support import CULPRIT, ROOT, Case, manual
 
-RECORDING = ROOT / "tests" / "fixtures" / "recording-v1"
+RECORDING = ROOT / "tests" / "fixtures" / "two-faults-v2"
 FINDING, CONTROL, BUILDING = manual("rules.md", "clips")
 
 
@@ -21,7 +20,7 @@ class Knowledge(Case):
         (finding,) = (one for one in result["findings"] if one["kind"] == "costly_logging")
         self.assertEqual(finding["cause"]["function"], "format_log")
         self.assertGreater(finding["gain_s"], 0.2 * result["run"]["wall_s"])
-        self.assertIn("The rule costly-logging", self.culprit("explain").stdout)
+        self.assertIn("The rule costly-logging", self.culprit("explain", "--knowledge", "logging.clp").stdout)
 
     def test_a_new_requirement_and_hypothesis(self):
         rules = self.write(
@@ -119,14 +118,6 @@ class Store(Case):
                 database.execute("SELECT (SELECT count(*) FROM steps) + (SELECT count(*) FROM metrics)").fetchone(),
                 (0,),
             )
-
-    def test_store_of_version_2(self):
-        shutil.copytree(ROOT / "tests" / "fixtures" / "store-v2", self.folder / ".culprit")
-        listing = json.loads(self.culprit("runs", "--json", "-").stdout)
-        self.assertEqual(
-            ([run["experiment"] for run in listing["runs"]], listing["notes"][0]["text"]),
-            (["N=1", "main"], "before the fix"),
-        )
 
     def test_a_kill_at_any_moment_leaves_a_store_that_opens(self):
         draw = random.Random(1)

@@ -139,8 +139,9 @@ class FullDisk(Case):
     def test_disk_fills_during_the_run(self):
         if self.run_program("unshare", "-rm", "true").returncode != 0:
             self.skipTest("no private mounts here")
-        program = f"cat /dev/zero > disk/ballast; {example('tiny_requests')} && echo finished"
-        script = f'mkdir disk; mount -t tmpfs -o size=8m none disk; "$0" record -o disk/run -- sh -c "{program}"'
+        program = f"cat /dev/zero > ../disk/ballast; {example('tiny_requests')} && echo finished"
+        script = "mkdir disk; mount -t tmpfs -o size=8m none disk; mkdir work; cd work; "
+        script += f'"$0" record -o ../disk/run -- sh -c "{program}"'
         done = self.run_program("unshare", "-rm", "sh", "-c", script, CULPRIT)
         self.assertEqual((done.returncode, done.stdout), (0, "finished\n"), done.stderr)
         self.assertIn("stopped early: No space left", " ".join(done.stderr.split()))

@@ -18,15 +18,6 @@ constexpr Ns longest_run = 366 * 24 * 3600 * second;
 bool is_time(Ns time) { return time >= 0 && time < Ns{1} << 60; }
 bool is_span(Ns time) { return time >= 0 && time < longest_run; }
 
-std::uint64_t read_blocks(const Path& file, wire::Rows& rows) {
-  return record::for_each_block(file, [&](record::Windows /*windows*/, std::string_view block) {
-    wire::Rows more;
-    if (!record::decode_block(block, more)) return false;
-    record::append_rows(rows, more);
-    return true;
-  });
-}
-
 /// The time of the last event, which is where a recording with no proper end stops.
 Ns last_time(const wire::Rows& rows, Ns begin) {
   Ns last = begin;
@@ -123,14 +114,14 @@ Run read_part(const Path& folder, record::Manifest known) {
   const record::Manifest& manifest = run.manifest;
   std::vector<std::string>& warnings = run.warnings = manifest.warnings;
   wire::Rows& rows = run.rows;
-  run.bytes = read_blocks(folder / wire::events_file, rows);
-  read_blocks(folder / wire::totals_file, rows);
+  run.bytes = record::read_blocks(folder / wire::events_file, rows);
+  record::read_blocks(folder / wire::totals_file, rows);
   std::size_t impossible = drop_impossible(rows);
 
   const bool is_unsealed = manifest.ending == record::Ending::running;
   const bool is_cut = run.bytes < manifest.event_bytes;
   if (is_unsealed || is_cut) {
-    record::append_rows(rows, record::recover(folder, rows, last_time(rows, manifest.begin_ns)));
+    record::append_rows(rows, record::recover(folder, manifest, rows, last_time(rows, manifest.begin_ns)));
     impossible += drop_impossible(rows);
   }
   if (rows.lives.empty() && (is_unsealed || is_cut)) {

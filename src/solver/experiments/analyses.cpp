@@ -60,8 +60,10 @@ bool analyse_waits(Workspace& work, const std::string& subject) {
   experiment.is_analysed = true;
   if (request.job != nullptr && request.job->rank() != 0) throw Dismissed();
   if (work.lists_waits) describe_metrics(work, subject, experiment);
-  if (subject != main_experiment && !experiment.run.empty())
-    work.keep([&](store::Store& store) { store.set_metrics(experiment.run, experiment.analysis.measures); });
+  for (UnkeptRun& run : work.unkept) {
+    if (subject != main_experiment && run.pending->folder() == experiment.folder)
+      run.measures = experiment.analysis.measures;
+  }
   return true;
 }
 

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/secrets.hpp"
 #include "base/text.hpp"
 #include "record/machine.hpp"
 
@@ -25,6 +26,10 @@ bool fill_parameter(std::vector<std::string>& command, const std::string& name, 
 }
 
 std::string fingerprint_of(const Experiment& experiment) {
+  std::vector<std::string> words = experiment.command;
+  for (const auto& [name, value] : experiment.variables) words.push_back(fmt::format("{}={}", name, value));
+  // Guesses could be tested against a hash of the secret, and without it two different runs would look alike.
+  if (masked(words) != words) return "";
   std::vector<std::string_view> variables;
   for (char** entry = environ; *entry != nullptr; ++entry) {
     // These differ from one shell to the next.
@@ -76,7 +81,7 @@ store::Provenance provenance_of(const Experiment& experiment, std::map<std::stri
   }
   const record::Manifest& manifest = experiment.recording.manifest;
   const Path executable = record::find_program(experiment.command.front());
-  return {.program = experiment.command.front(),
+  return {.program = masked(experiment.command).front(),
           .folder = std::filesystem::current_path(),
           .executable = executable,
           .identity = stamp_of(executable),

@@ -9,7 +9,8 @@ namespace culprit::solver {
 /// Puts the value in place of each {NAME}. False if there is none.
 bool fill_parameter(std::vector<std::string>& command, const std::string& name, const std::string& value);
 
-/// Of the command, the folder, the environment, standard input, the machine and the plan.
+/// Of the command, the folder, the environment, standard input, the machine and the plan. Empty if the command has a
+/// secret, since such a run is not reused.
 std::string fingerprint_of(const Experiment& experiment);
 
 /// It changes when the file does. Empty unless that is a regular file.

@@ -1,14 +1,13 @@
 // Configuring an experiment, and getting its recording.
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include "base/error.hpp"
+#include "base/secrets.hpp"
 #include "base/text.hpp"
 #include "formats/recording/reader.hpp"
 #include "solver/experiments/inputs.hpp"
 #include "symbols/symbolizer.hpp"
-#include "wire/sealed.hpp"
 
 namespace culprit::solver {
 namespace {
@@ -22,33 +21,32 @@ void note_experiment(Workspace& work, const std::string& name, bool is_reused) {
   for (const auto& [variable, value] : experiment.variables)
     words.insert(words.begin(), fmt::format("{}={}", variable, value));
   diagnosis::Search& search = work.diagnosis.search;
-  search.experiments.push_back({name, experiment.run, shell_join(words), describe(experiment.plan), is_reused});
+  search.experiments.push_back({name, experiment.run, shell_join(masked(words)), describe(experiment.plan), is_reused});
   search.runs += work.request.wishes.only_plans ? 0 : 1;
   work.set_runs_left(work.runs_left - 1);
-}
-
-void find_folder(Workspace& work, const std::string& name, Experiment& experiment) {
-  const Request& request = work.request;
-  if (request.recording.empty()) {
-    const store::StoredRun run = store::Store(request.store).add(shell_join(experiment.command));
-    std::tie(experiment.run, experiment.folder) = std::tie(run.id, run.recording);
-    return;
-  }
-  experiment.folder = name == main_experiment
-                          ? request.recording
-                          : request.recording / fmt::format("run-{}", work.diagnosis.search.runs + 1);
-  std::filesystem::create_directories(experiment.folder);
 }
 
 /// Whether something is measured that no recording holds.
 bool is_watched(const Workspace& work) { return !work.variables.empty() || !work.counter.measures().empty(); }
 
-void discard(const Workspace& work, const Experiment& experiment) {
-  if (!experiment.run.empty()) return store::Store(work.request.store).remove(experiment.run);
-  for (const char* name : {wire::manifest_file, wire::arena_file}) unlink((experiment.folder / name).c_str());
-}
-
 }  // namespace
+
+PendingRun& Workspace::begin_run(const std::string& name, const std::vector<std::string>& command) {
+  Path output = request.recording;
+  if (!output.empty() && name != main_experiment) output /= fmt::format("run-{}", diagnosis.search.runs + 1);
+  // The folder has room for one main run, and that is the latest.
+  std::erase_if(unkept, [&](const UnkeptRun& run) {
+    const bool is_replaced =
+        !output.empty() && name == main_experiment && diagnosis.search.experiments.at(run.number).name == name;
+    if (is_replaced) run.pending->discard();
+    return is_replaced;
+  });
+  unkept.push_back({.number = diagnosis.search.experiments.size(),
+                    .pending = std::make_unique<PendingRun>(command, output, request.store)});
+  experiment(name).folder = unkept.back().pending->folder();
+  experiment(name).run.clear();
+  return *unkept.back().pending;
+}
 
 std::string describe(const wire::Plan& plan) {
   std::vector<std::string_view> left_out;
@@ -71,10 +69,10 @@ Ns time_of_interest(const trace::Trace& trace) {
 std::optional<formats::Recording> run_trial(Workspace& work, const wire::Plan& plan, const wire::Delay& delay) {
   if (work.runs_left <= 0) return std::nullopt;
   const Experiment& main = work.main();
-  const TemporaryFolder folder;
+  const PendingRun run(main.command, {}, {});
   work.input.rewind();
   work.show_progress(false);
-  const record::Manifest manifest = record::record(main.command, plan, folder.path(), {main.variables, {}, delay});
+  const record::Manifest manifest = record::record(main.command, plan, run.folder(), {main.variables, {}, delay});
   work.show_progress(true);
   ++work.diagnosis.search.runs;
   work.set_runs_left(manifest.is_sound() ? work.runs_left - 1 : 0);
@@ -83,7 +81,7 @@ std::optional<formats::Recording> run_trial(Workspace& work, const wire::Plan& p
         fmt::format("A further run ended with status {}, so no more were made.", manifest.exit_status));
     return std::nullopt;
   }
-  formats::Recording recording = formats::read_recording(folder.path(), manifest);
+  formats::Recording recording = formats::read_recording(run.folder(), manifest);
   std::tie(recording.manifest.delayed_ns, recording.manifest.delays) = std::tie(manifest.delayed_ns, manifest.delays);
   return recording;
 }
@@ -125,8 +123,9 @@ bool add_site(Workspace& work, const std::string& function) {
 bool reuse_run(Workspace& work, const std::string& subject) {
   Experiment& experiment = work.experiment(subject);
   std::optional<store::StoredRun> run;
-  if (work.runs_left > 0 && !is_watched(work) && store::Store::exists(work.request.store))
-    work.keep([&](store::Store& store) { run = store.reuse(fingerprint_of(experiment), stamp_of); });
+  const std::string fingerprint = fingerprint_of(experiment);
+  if (work.runs_left > 0 && !is_watched(work) && !fingerprint.empty())
+    work.consult_store([&](store::Store& store) { run = store.reuse(fingerprint, stamp_of); });
   if (!run) return false;
   std::tie(experiment.run, experiment.folder) = std::tie(run->id, run->recording);
   note_experiment(work, subject, true);
@@ -140,7 +139,7 @@ bool run_program(Workspace& work, const std::string& subject) {
     note_experiment(work, subject, false);
     return true;
   }
-  find_folder(work, subject, experiment);
+  PendingRun& pending = work.begin_run(subject, experiment.command);
   work.input.rewind();
   std::map<std::string, std::string> stamps;
   stamp_arguments(experiment, stamps);
@@ -157,7 +156,7 @@ bool run_program(Workspace& work, const std::string& subject) {
   try {
     experiment.manifest = record::record(experiment.command, experiment.plan, experiment.folder, extras);
   } catch (const Error&) {
-    discard(work, experiment);
+    pending.discard();
     throw;
   }
   work.counter.stop();
@@ -167,18 +166,11 @@ bool run_program(Workspace& work, const std::string& subject) {
   note_experiment(work, subject, false);
   const bool is_sound = manifest.is_sound();
   if (!is_sound) work.set_runs_left(0);
-  if (experiment.run.empty()) return true;
-  work.keep([&](store::Store& store) {
-    store::Provenance provenance = provenance_of(experiment, stamps, started);
-    provenance.experiment = subject;
-    if (is_sound && experiment.recording.trace.complete) provenance.fingerprint = fingerprint_of(experiment);
-    store.set_provenance(experiment.run, provenance);
-    if (subject == main_experiment) return;
-    store.set_outcome(
-        experiment.run, to_seconds(experiment.recording.trace.wall),
-        manifest.ending == record::Ending::window_over ? std::nullopt : std::optional(manifest.exit_status));
-  });
-  if (subject != main_experiment) work.save_search();
+  if (!work.request.recording.empty() || work.request.store.empty()) return true;
+  store::Provenance provenance = provenance_of(experiment, stamps, started);
+  provenance.experiment = subject;
+  if (is_sound && experiment.recording.trace.complete) provenance.fingerprint = fingerprint_of(experiment);
+  pending.set_provenance(provenance);
   return true;
 }
 

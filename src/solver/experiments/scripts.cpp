@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/error.hpp"
+#include "base/secrets.hpp"
 #include "base/text.hpp"
 #include "record/child.hpp"
 #include "solver/engine/partner.hpp"
@@ -45,7 +46,7 @@ std::string run_script(const std::string& name, const std::vector<std::string>& 
   waitpid(child, &status, 0);
   if (status != 0) {
     throw Error(fmt::format("the transformation '{}' failed: '{}' ended with status {}. Run that by hand to see why.",
-                            name, shell_join(words), record::exit_status_of(status)));
+                            name, shell_join(masked(words)), record::exit_status_of(status)));
   }
   const std::string_view lines = trim(tail);
   return printable(lines.substr(lines.rfind('\n') + 1));
@@ -64,11 +65,12 @@ bool run_users_transformation(Workspace& work, const rules::Fact& declaration, c
   const bool records = declaration.text("makes") == "recording";
   if (records) {
     if (work.runs_left <= 0) return false;
-    const store::StoredRun run = store::Store(work.request.store).add(shell_join(experiment.command));
+    // The script may record on other hosts, so its folder is in the store from the start.
+    const std::string command = shell_join(masked(experiment.command));
+    const store::StoredRun run = store::Store(work.request.store).add(command);
     std::tie(experiment.run, experiment.folder) = std::tie(run.id, run.recording);
     variables.emplace_back("CULPRIT_OUTPUT", std::filesystem::absolute(run.recording));
-    work.diagnosis.search.experiments.push_back(
-        {subject, run.id, shell_join(experiment.command), "by the transformation " + name});
+    work.diagnosis.search.experiments.push_back({subject, run.id, command, "by the transformation " + name});
     ++work.diagnosis.search.runs;
     work.set_runs_left(work.runs_left - 1);
   }

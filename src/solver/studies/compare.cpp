@@ -140,11 +140,14 @@ void compare_traces(const rules::Engine& engine, const trace::Trace& before, con
     result.reason = "One run of each cannot decide it. Compare the commands, with --before and --after.";
 }
 
+bool has_hung(const Comparison& result) { return result.before.verdict == "hung" || result.after.verdict == "hung"; }
+
 diagnosis::Gate gate_of(const Comparison& result, double limit) {
   const diagnosis::Run& before = result.before.run;
   const diagnosis::Run& after = result.after.run;
   if (result.exit_status != 0 || before.exit_status.value_or(0) != 0 || after.exit_status.value_or(0) != 0)
     return {false, "a run failed."};
+  if (has_hung(result)) return {false, "a run hung."};
   if (!before.complete || !after.complete) return {false, "a run is incomplete."};
   const double bound = -limit * result.before_s.value_or(0);
   if (result.gain_s && result.gain_high_s < bound)
@@ -174,9 +177,25 @@ Comparison compare(const Request& before, const Request& after, const Budget& bu
   }
   if (result.exit_status == 0) {
     match_findings(result);
-    if (!runs) compare_traces(engine, solved[0].main->recording.trace, solved[1].main->recording.trace, result);
-    solved = {};
-    if (runs) Timing(engine, budget, result).run({&before, &after}, input, announce);
+    if (!runs && !has_hung(result))
+      compare_traces(engine, solved[0].main->recording.trace, solved[1].main->recording.trace, result);
+    // Their memory would slow each fork.
+    for (const Solved& one : solved) {
+      one.main->recording = {};
+      one.main->analysis = {.measures = std::move(one.main->analysis.measures)};
+    }
+    if (has_hung(result)) {
+      result.verdict = "inconclusive";
+      result.reason = "A run hung, so its time is that of whatever ended it. Diagnose that command alone.";
+    } else if (runs) {
+      Timing(engine, budget, result).run({&before, &after}, input, announce);
+    }
+  }
+  for (std::size_t side = 0; side < 2; ++side) {
+    const auto warning = keep(side == 0 ? before : after, solved[side]);
+    if (warning && std::ranges::count(result.warnings, *warning) == 0) result.warnings.push_back(*warning);
+    diagnosis::Diagnosis& shown = side == 0 ? result.before : result.after;
+    std::tie(shown.run, shown.search) = std::tie(solved[side].diagnosis.run, solved[side].diagnosis.search);
   }
   if (result.exit_status != 0)
     result.reason = fmt::format("A run ended with status {}, so no more were made.", result.exit_status);

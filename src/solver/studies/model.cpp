@@ -90,32 +90,32 @@ void add_values(Solved& solved, const std::string& variable, const std::string& 
   ensemble.runs.push_back(run);
 }
 
-void add_run(Request request, const Modelling& modelling, Ensemble& ensemble, diagnosis::Behaviour& notes,
-             int& exit_status) {
+/// `solved` is that of the request, if it was for a program that has been run.
+void add_run(const Request& request, Solved solved, const Modelling& modelling, Ensemble& ensemble,
+             diagnosis::Behaviour& notes) {
   std::error_code problem;
   if (request.command.empty() && std::filesystem::is_regular_file(request.recording, problem) &&
       models::read_state_table(request.recording, ensemble, notes.warnings)) {
     notes.kind = "states";
     return;
   }
-  request.wishes.lists_waits = true;
-  request.wishes.patterns = {"none"};
-  if (!modelling.variable.empty()) request.wishes.variables = {modelling.variable};
-  Solved solved;
   try {
-    solved = solve(request);
+    if (!solved.main) solved = solve(request);
   } catch (const Error& error) {
     const std::string extension = request.recording.extension();
-    if (!request.command.empty() || (extension != ".csv" && extension != ".tsv" && extension != ".txt")) throw;
+    if (extension != ".csv" && extension != ".tsv" && extension != ".txt") throw;
     throw Error(
         fmt::format("{} has no columns 'time' and 'state', and is no trace either. Begin it with the header "
                     "'time,state' or 'time,state,location'.",
                     request.recording.string()));
   }
+  const auto warning = keep(request, solved);
+  if (warning && std::ranges::count(notes.warnings, *warning) == 0) notes.warnings.push_back(*warning);
   const trace::Trace& trace = solved.main->recording.trace;
   const std::string id = solved.diagnosis.run.id.empty() ? request.run_id : solved.diagnosis.run.id;
-  const std::string run = id.empty() ? request.recording.string() : "run " + id;
-  if (!request.command.empty()) exit_status = solved.diagnosis.run.exit_status.value_or(0);
+  const std::string run = !id.empty()               ? "run " + id
+                          : request.command.empty() ? request.recording.string()
+                                                    : shell_join(solved.diagnosis.run.command);
   if (!request.command.empty() && !id.empty()) notes.operands.push_back(id);
   if (!modelling.variable.empty()) {
     notes.kind = "values of " + modelling.variable;
@@ -159,9 +159,18 @@ diagnosis::Behaviour model_behaviour(const std::vector<Request>& inputs, const M
                             fmt::join(models::state_kind_names, ", ")));
   Ensemble ensemble;
   diagnosis::Behaviour notes{.kind = modelling.states};
-  for (const Request& input : inputs) {
-    if (exit_status == 0) add_run(input, modelling, ensemble, notes, exit_status);
+  // All runs come first, since a program must not find the earlier ones in its folder.
+  std::vector<std::pair<Request, Solved>> runs;
+  for (std::size_t i = 0; i < inputs.size() && exit_status == 0; ++i) {
+    auto& [request, solved] = runs.emplace_back(inputs[i], Solved());
+    request.wishes.lists_waits = true;
+    request.wishes.patterns = {"none"};
+    if (!modelling.variable.empty()) request.wishes.variables = {modelling.variable};
+    if (request.command.empty()) continue;
+    solved = solve(request);
+    exit_status = solved.diagnosis.run.exit_status.value_or(0);
   }
+  for (auto& [request, solved] : runs) add_run(request, std::move(solved), modelling, ensemble, notes);
   if (ensemble.sequences.empty())
     throw Error(fmt::format("{} has no {} to model. Choose others with --states.", ensemble.runs.front(), notes.kind));
   choose_locations(modelling.locations, ensemble);

@@ -5,6 +5,7 @@
 #include <random>
 
 #include "base/error.hpp"
+#include "base/secrets.hpp"
 #include "base/statistics.hpp"
 #include "base/text.hpp"
 #include "formats/text/csv.hpp"
@@ -137,7 +138,7 @@ Outcome run_once(Request request, const Setting& setting, bool is_recorded) {
   const auto check = [&](const record::Manifest& run) {
     if (run.is_sound()) return;
     throw Error(fmt::format("{} ended with status {}, so the sweep stopped. Leave out the values at which it fails.",
-                            shell_join(request.command), run.exit_status),
+                            shell_join(masked(request.command)), run.exit_status),
                 run.exit_status != 0 ? run.exit_status : 130);
   };
   if (!is_recorded) {
@@ -145,8 +146,6 @@ Outcome run_once(Request request, const Setting& setting, bool is_recorded) {
     check(run);
     return {point_of(setting), to_seconds(run.end_ns - run.begin_ns)};
   }
-  const TemporaryFolder folder;
-  request.recording = folder.path();
   request.wishes.lists_waits = true;
   const Solved solved = solve(request);
   check(solved.main->manifest.value_or(solved.main->recording.manifest));
@@ -225,7 +224,7 @@ diagnosis::Scaling run_sweep(const Request& request, const Sweep& sweep, const A
   const std::span<const Outcome> recorded(outcomes.data(), settings.size() * recorded_repeats(sweep));
   diagnosis::Scaling scaling =
       models::study_scaling(collect(sweep, outcomes, recorded), points, true, sweep.draws_curves);
-  std::tie(scaling.subject, scaling.runs) = std::pair(shell_join(request.command), outcomes.size());
+  std::tie(scaling.subject, scaling.runs) = std::pair(shell_join(masked(request.command)), outcomes.size());
   std::erase_if(scaling.takeovers, [](const diagnosis::Takeover& one) { return one.group == "occupancy"; });
   for (diagnosis::Law& law : scaling.laws) {
     const auto bound = [&](diagnosis::Prediction& one) {
