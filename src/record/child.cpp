@@ -16,12 +16,15 @@
 #include "base/text.hpp"
 #include "record/clocks.hpp"
 #include "record/machine.hpp"
+#include "record/signal_witness.hpp"
 #include "wire/arena.hpp"
 
 namespace culprit::record {
 namespace {
 
-constexpr std::array passed_on{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
+/// Every signal that would end us and that comes from outside. The real-time ones are passed on too.
+constexpr std::array passed_on{SIGHUP,  SIGINT,    SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM,
+                               SIGABRT, SIGVTALRM, SIGPROF, SIGXCPU, SIGIO,   SIGPWR,  SIGSTKFLT};
 
 void append_to_variable(const char* name, const std::string& value) {
   const char* old = std::getenv(name);
@@ -45,6 +48,15 @@ std::string preload_path() {
                             library.string()));
   }
   return link;
+}
+
+void pass_on(pid_t program, int number, bool was_for_group) {
+  if (!was_for_group) {
+    kill(program, number);
+  } else if (getpgid(program) == program && getpgrp() == getpid()) {
+    // It has made a group of its own, as `timeout` does. Alone it would have been leading ours, and stayed in it.
+    kill(-program, number);
+  }
 }
 
 [[noreturn]] void become(const std::vector<std::string>& command, const Path& arena, const std::string& runtime,
@@ -90,6 +102,7 @@ Child::Child(const std::vector<std::string>& command, const Path& arena, const V
   sigemptyset(&watched);
   sigaddset(&watched, SIGCHLD);
   for (const int number : passed_on) sigaddset(&watched, number);
+  for (int number = SIGRTMIN; number <= SIGRTMAX; ++number) sigaddset(&watched, number);
   pthread_sigmask(SIG_BLOCK, &watched, &old_mask_);
   signals_ = Descriptor(signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK));
   sigaction(SIGCHLD, nullptr, &old_actions_.front());
@@ -98,9 +111,11 @@ Child::Child(const std::vector<std::string>& command, const Path& arena, const V
   std::signal(SIGPIPE, SIG_IGN);
   getrlimit(RLIMIT_NOFILE, &old_files_);
   raise_file_limit();
+  witness_ = std::make_unique<SignalWitness>();
 }
 
 Child::~Child() {
+  witness_.reset();
   // A Ctrl-C that ended the program must not end its diagnosis.
   signalfd_siginfo info{};
   while (read(signals_.get(), &info, sizeof info) > 0) continue;
@@ -133,10 +148,12 @@ std::optional<int> Child::wait(Ns timeout_ns) {
   signalfd_siginfo info{};
   while (read(signals_.get(), &info, sizeof info) > 0) {
     was_interrupted_ |= info.ssi_signo == SIGINT || info.ssi_signo == SIGTERM || info.ssi_signo == SIGQUIT;
-    // What the terminal sends, or the program sends to its own group, has reached the program already.
-    const bool has_it = info.ssi_code == SI_KERNEL || static_cast<pid_t>(info.ssi_pid) == id_;
-    const bool only_we_have_it = info.ssi_signo == SIGALRM || (info.ssi_signo == SIGHUP && getsid(0) == getpid());
-    if (info.ssi_signo != SIGCHLD && (!has_it || only_we_have_it)) kill(id_, static_cast<int>(info.ssi_signo));
+    if (info.ssi_signo == SIGCHLD) continue;
+    const auto number = static_cast<int>(info.ssi_signo);
+    const bool is_from_program = static_cast<pid_t>(info.ssi_pid) == id_;
+    const bool is_our_cpu_limit = number == SIGXCPU && info.ssi_code == SI_KERNEL;
+    const bool was_for_group = witness_->has_seen(number);
+    if (!is_from_program && !is_our_cpu_limit) pass_on(id_, number, was_for_group);
   }
   // A plain wait would also take the stops of a thread of ours that traces it.
   siginfo_t ending{};

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <csignal>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -14,11 +15,13 @@
 
 namespace culprit::record {
 
+class SignalWitness;
+
 /// To add to the environment.
 using Variables = std::vector<std::pair<std::string, std::string>>;
 
 /// The user's program. It keeps our descriptors, signal settings and process group, and is sent the signals that other
-/// processes send to us.
+/// processes send to us alone.
 class Child {
  public:
   /// Forks, and holds the child before its exec. It is given the runtime only if `arena` exists by its release.
@@ -47,6 +50,7 @@ class Child {
   bool was_interrupted_ = false;
   Descriptor gate_;
   Descriptor signals_;
+  std::unique_ptr<SignalWitness> witness_;
   sigset_t old_mask_{};
   // A later child must not inherit what this one's parent needs.
   std::array<struct sigaction, 2> old_actions_{};
