@@ -13,6 +13,9 @@
     (return "schedule(guided) hands out its largest chunks first. Use schedule(dynamic), or put the costly iterations last."))
   (if (eq ?construct "schedule(dynamic)") then
     (return "one chunk outlasts the rest. Lower the chunk size in schedule(dynamic), split the longest iterations, or start with them."))
+  (if (eq ?construct "teams") then
+    (return (str-cat "omp distribute gives each team a fixed block. Give it dist_schedule(static,1) if the iterations' cost changes "
+                     "steadily, or use omp parallel for with schedule(dynamic).")))
   (if (eq ?construct "sections") then
     (return (str-cat "one section outlasts the rest. Split " ?function " into more sections, or use omp task.")))
   (if (has ?construct "task") then

@@ -61,7 +61,7 @@ struct Retries {
 };
 
 /// How the work before an OpenMP barrier was shared out.
-enum class Construct : std::uint8_t { fixed, dynamic, guided, runtime, sections, single, tasks };
+enum class Construct : std::uint8_t { fixed, dynamic, guided, runtime, sections, single, tasks, teams };
 enum class Guard : std::uint8_t { critical, lock, ordered, atomic };
 
 constexpr bool is_openmp(Op op) { return op >= Op::region_fork && op <= Op::section_leave; }

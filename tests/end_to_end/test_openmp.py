@@ -2,7 +2,7 @@
 
 import json
 
-from support import PROGRAMS, ROOT, Case, catalogue, needs_two_cores, warnings
+from support import PROGRAMS, ROOT, Case, catalogue, needs_two_cores, waits_by_kind, warnings
 
 COMPILERS = {"gcc": "g++", "clang-14": "clang++-14"}
 
@@ -44,6 +44,13 @@ class OpenMp(Case):
                     for result in self.unchanged(program):
                         self.assert_no_outlined_names(result)
                         self.assertLessEqual({"barrier", "idle"}, {wait["kind"] for wait in result["waits"]})
+
+    def test_teams_on_the_host(self):
+        self.set_policy("passive")
+        result = self.diagnose(self.compile("openmp/teams.c", "-fopenmp", compiler="clang-14"))
+        self.assertGreater(waits_by_kind(result)["barrier"], 0.1)
+        self.assertNotIn("fine_granularity", [finding["kind"] for finding in result["findings"]])
+        self.assertIn("fill_block", [row["function"] for row in result["blame"]])
 
     def test_faults_in_each_construct(self):
         for compiler in COMPILERS:

@@ -117,7 +117,7 @@ class Translator {
 
  private:
   static Construct construct_of(const wire::CallRow& row) {
-    return std::min(static_cast<Construct>(row.value % 256), Construct::tasks);
+    return std::min(static_cast<Construct>(row.value % 256), Construct::teams);
   }
 
   const Region* region_of(const wire::CallRow& row) {
@@ -195,7 +195,8 @@ class Translator {
                                "schedule(runtime)",
                                "sections",
                                "single",
-                               "tasks"};
+                               "tasks",
+                               "teams"};
     const Region* region = region_of(row);
     const Barrier barrier =
         call.folded ? Barrier{0, construct_of(row)} : barriers_[{{row.process, row.object}, row.value >> 8U}];

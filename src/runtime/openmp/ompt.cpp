@@ -26,25 +26,45 @@ Number number_in(std::uint64_t data) { return data % stretch_folds; }
 
 Stretch stretch_in(std::uint64_t data) { return {static_cast<Op>(data >> op_shift), (data & stretch_folds) != 0}; }
 
-void on_parallel_begin(ompt_data_t* /*task*/, const ompt_frame_t* /*frame*/, ompt_data_t* parallel,
-                       unsigned /*threads*/, int /*flags*/, const void* site) {
-  Thread* thread = recorder();
-  parallel->ptr = thread != nullptr ? fork(*thread, CULPRIT_HERE, address_of(site), Construct::fixed) : nullptr;
+/// In a region's data in place of a Region: it is not recorded.
+constexpr std::uint64_t left_out = 1;
+
+/// libomp runs each team of a league in a region of its own making, which has no site and never has a second thread.
+bool is_teams_frame(const Thread& thread, const void* site) {
+  return site == nullptr && thread.openmp.depth > 0 && thread.openmp.depth == thread.openmp.league_depth;
 }
 
-void on_parallel_end(ompt_data_t* /*parallel*/, ompt_data_t* /*task*/, int /*flags*/, const void* /*site*/) {
-  if (Thread* thread = recorder()) join(*thread, CULPRIT_HERE);
+void on_parallel_begin(ompt_data_t* /*task*/, const ompt_frame_t* /*frame*/, ompt_data_t* parallel,
+                       unsigned /*threads*/, int flags, const void* site) {
+  Thread* thread = recorder();
+  const Construct construct = (flags & ompt_parallel_league) != 0 ? Construct::teams : Construct::fixed;
+  if (thread != nullptr && construct != Construct::teams && is_teams_frame(*thread, site)) {
+    parallel->value = left_out;
+    return;
+  }
+  parallel->ptr = thread != nullptr ? fork(*thread, CULPRIT_HERE, address_of(site), construct) : nullptr;
+}
+
+void on_parallel_end(ompt_data_t* parallel, ompt_data_t* /*task*/, int flags, const void* /*site*/) {
+  Thread* thread = parallel == nullptr || parallel->value != left_out ? recorder() : nullptr;
+  if (thread == nullptr) return;
+  join(*thread, CULPRIT_HERE);
+  if ((flags & ompt_parallel_league) != 0) thread->openmp.league_depth = 0;
 }
 
 void on_implicit_task(ompt_scope_endpoint_t endpoint, ompt_data_t* parallel, ompt_data_t* task, unsigned /*threads*/,
                       unsigned index, int flags) {
   Thread* thread = recorder();
-  if (thread == nullptr || endpoint != ompt_scope_begin || parallel == nullptr) return;
-  if (index == 0 || (flags & ompt_task_initial) != 0) {
+  if (thread == nullptr || endpoint != ompt_scope_begin || parallel == nullptr || parallel->value == left_out) return;
+  // A program's first task is initial and in no region. Each team of a league begins with one too.
+  const bool is_initial = (flags & ompt_task_initial) != 0;
+  if (index == 0 || (is_initial && parallel->ptr == nullptr)) {
     begin_master_share(*thread);
   } else {
     begin_worker_share(*thread, static_cast<Region*>(parallel->ptr));
+    thread->openmp.league_depth = 0;
   }
+  if (is_initial && parallel->ptr != nullptr) thread->openmp.league_depth = thread->openmp.depth;
   if (task != nullptr && task->value == 0) data_of(*thread, *task) = thread->openmp.task;
 }
 

@@ -56,7 +56,8 @@ struct State {
   std::array<Region, deepest_nesting> regions;
   std::array<Member, deepest_nesting> members;
   std::array<std::uint64_t, deepest_nesting + 1> implicit_tasks;  ///< For OMPT, in place of their own data.
-  std::uint32_t depth;  ///< May pass the deepest nesting, and then nothing is recorded.
+  std::uint32_t depth;         ///< May pass the deepest nesting, and then nothing is recorded.
+  std::uint32_t league_depth;  ///< That of the `teams` construct which the thread is in, or 0.
   std::uint32_t made;
   Number task;
   Stretch stretch;
