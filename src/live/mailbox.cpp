@@ -28,7 +28,22 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ProbeCost, name, state, calls, predicted_ns, 
 
 namespace culprit::live {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Settings, max_overhead, sampler, rhythm, only)
+// The sampler goes as a plain number. The library's conversion of the enum would clash at link time with the
+// manifest's, which writes its name.
+void to_json(nlohmann::json& out, const Settings& in) {
+  out = {{"max_overhead", in.max_overhead},
+         {"sampler", static_cast<int>(in.sampler)},
+         {"rhythm", in.rhythm},
+         {"only", in.only}};
+}
+
+void from_json(const nlohmann::json& in, Settings& out) {
+  in.at("max_overhead").get_to(out.max_overhead);
+  out.sampler = static_cast<wire::Sampler>(in.at("sampler").get<int>());
+  in.at("rhythm").get_to(out.rhythm);
+  in.at("only").get_to(out.only);
+}
+
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Change, variable, value)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, verb, text, changes, iteration, settings)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reading, measure, sum, weight, is_held)
