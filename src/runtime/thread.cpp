@@ -18,7 +18,8 @@
 #include "runtime/transactions/attempts.hpp"
 #include "runtime/x86_64.hpp"
 
-[[gnu::visibility("default")]] extern void* first_stack_top asm("__libc_stack_end");
+// Weak, or a program that uses musl would fail to start with the runtime preloaded.
+[[gnu::weak, gnu::visibility("default")]] extern void* first_stack_top asm("__libc_stack_end");
 
 namespace culprit::runtime {
 

@@ -109,6 +109,10 @@ class Binding(Case):
                 result = self.diagnose(self.compile("binding/versions.c", way))
                 self.assertEqual(region(result, "pthread_cond_signal")["calls"], 1)
 
+    def test_program_that_uses_musl(self):
+        self.unchanged(self.compile("binding/versions.c", compiler="musl-gcc"))
+        self.assertEqual(self.output.splitlines()[1:], ["42"])
+
     def test_address_sanitizer_inside_the_executable(self):
         program = self.compile("binding/versions.c", "-fsanitize=address", "-static-libasan")
         for result in self.unchanged("setarch", "-R", program):

@@ -191,9 +191,13 @@ CULPRIT_WRAP(int, dladdr, const void* address, Dl_info* found) {
 
 void bind_first_modules() {
   if (std::exchange(has_started, true)) return;
-  for_each_module(0, [](const Module& module, unsigned place) {
+  for_each_module(0, [](const Module& module, unsigned /*place*/) {
     if (is_same_text(module.soname(), "libc.so.6")) libc = module;
-    if (!must_stand_down()) wrap_system_functions(module, place == 0);
+  });
+  // Under another C library, such as musl, the wrappers would misread every lock and stream.
+  has_failed = libc.segments().empty() || must_stand_down();
+  for_each_module(0, [](const Module& module, unsigned place) {
+    if (!has_failed) wrap_system_functions(module, place == 0);
     if (module.holds(&libc)) own_path = module.path();
   });
   const Census census = take_census(nullptr);
@@ -202,7 +206,7 @@ void bind_first_modules() {
   if (is_bound()) bind_modules(0);
 }
 
-bool is_bound() { return has_started && !has_failed && !must_stand_down(); }
+bool is_bound() { return has_started && !has_failed; }
 
 void* real_address(void* address) {
   const Binding* binding = binding_at(address);

@@ -16,7 +16,7 @@ namespace culprit::runtime {
 /// Binds the modules that the program started with. Idempotent, and safe before libc's own constructor.
 void bind_first_modules();
 
-/// False if the system refused to let glibc's functions be wrapped.
+/// False if glibc's functions are not wrapped: a sanitizer owns them, there is no glibc, or the system refused.
 bool is_bound();
 
 /// The function that an address of ours stands for. Any other address is returned as it is.
