@@ -160,7 +160,7 @@ class OrdinaryPrograms(Case):
             measured = self.outcome(self.program, "diagnose", "--sampler", sampler, "--", *command)
             self.assertEqual(measured[:2], (status, output), measured[2])
             self.assertTrue(measured[2].startswith(messages), measured[2])
-            self.assertIn(" took ", measured[2])
+            self.assertRegex(measured[2], " took | was recorded for ")
             self.assertTrue(measured[3] == files, sorted(set(measured[3]) ^ set(files)) or "a file's content differs")
 
     def test_each_program(self):
