@@ -100,15 +100,21 @@ void Session::note_end(std::optional<int> status) {
 /// A launcher writes how its program ended before it stops answering.
 void Session::note_end_of_rank(const Correspondent& launcher) {
   constexpr int first_signal_status = 128;
-  try {
-    const record::Manifest part = record::read_manifest(launcher.folder().parent_path());
-    const int status = part.ending == record::Ending::signalled ? W_EXITCODE(0, part.exit_status - first_signal_status)
-                                                                : W_EXITCODE(part.exit_status, 0);
-    if (death_.empty())
+  if (!death_.empty()) return;
+  // A recording that was made out of the program's sight may have been moved into place by now.
+  for (const Path& folder : {launcher.folder().parent_path(), target_.folder}) {
+    try {
+      const record::Manifest part = record::read_manifest(folder);
+      const int status = part.ending == record::Ending::signalled
+                             ? W_EXITCODE(0, part.exit_status - first_signal_status)
+                             : W_EXITCODE(part.exit_status, 0);
       death_ = describe_death(fmt::format("The program (process {} on {})", part.process, part.host), status);
-  } catch (const Error&) {
-    if (death_.empty()) death_ = describe_death("A process of the job", std::nullopt);
+      return;
+    } catch (const Error&) {
+      continue;
+    }
   }
+  death_ = describe_death("A process of the job", std::nullopt);
 }
 
 std::string Session::death() const {

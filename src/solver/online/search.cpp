@@ -22,6 +22,9 @@ using live::Transcript;
 
 constexpr Ns usual_length = 10 * second;
 constexpr std::size_t most_hypotheses = 200;
+/// Reading a large program's symbols can take all of a short --for. The search then goes on until it has this many.
+constexpr std::size_t least_looks = 8;
+constexpr double longest_overrun_s = 10;
 /// A lock's holder is sampled at every this many looks.
 constexpr std::size_t holder_stride = 4;
 /// Without stops that takes long, so it is done more rarely once there are this many samples.
@@ -97,10 +100,11 @@ class OnlineSearch {
   void run(double length_s) {
     pose_kinds("", -1);
     const double interval_s = length_s * work_.engine.global("shortest-phase");
-    for (bool goes_on = true; goes_on && session_.now_s() < length_s && !transcript_.is_full();) {
+    const auto end_s = [&] { return length_s + (transcript_.looks().size() < least_looks ? longest_overrun_s : 0); };
+    for (bool goes_on = true; goes_on && session_.now_s() < end_s() && !transcript_.is_full();) {
       const double from_s = session_.now_s();
       const std::size_t first = transcript_.looks().size();
-      goes_on = session_.run_until(std::min(from_s + interval_s, length_s));
+      goes_on = session_.run_until(std::min(from_s + interval_s, end_s()));
       const live::Tick tick = session_.read();
       for (const auto& [measure, value] : tick.values) work_.counter.note(measure, value.number, tick.length_s);
       looks_ = std::span(transcript_.looks()).subspan(first);
@@ -357,6 +361,13 @@ void note_ending(const live::Session& session, record::Manifest& manifest, diagn
   }
 }
 
+[[noreturn]] void fail_unseen(const live::Session& session, pid_t process) {
+  if (!session.death().empty()) throw Error(session.death() + " That was before anything was seen.");
+  if (session.has_ended())
+    throw Error(fmt::format("process {} ended before anything was seen. Start it under Culprit, after '--'.", process));
+  throw Error(fmt::format("nothing was seen of process {} before Culprit had to stop. Attach for longer.", process));
+}
+
 }  // namespace
 
 bool search_online(Workspace& work, const std::string& subject) {
@@ -372,11 +383,7 @@ bool search_online(Workspace& work, const std::string& subject) {
   session.start();
   search.run(to_seconds(request.plan.duration_ns > 0 ? request.plan.duration_ns : usual_length));
   session.leave();
-  if (search.transcript().looks().size() < 2)
-    throw Error(!session.death().empty()
-                    ? session.death() + " That was before anything was seen."
-                    : fmt::format("process {} ended before anything was seen. Start it under Culprit, after '--'.",
-                                  request.process));
+  if (search.transcript().looks().size() < 2) fail_unseen(session, request.process);
   search.conclude();
 
   manifest.plan.delay_ns = 0;
@@ -388,10 +395,7 @@ bool search_online(Workspace& work, const std::string& subject) {
         note.starts_with(progress_measure(request.wishes)))
       manifest.warnings.push_back(note);
   }
-  if (request.recording.empty()) {
-    const store::StoredRun run = store::Store(request.store).add(shell_join(manifest.command));
-    std::tie(experiment.run, experiment.folder) = std::tie(run.id, run.recording);
-  }
+  work.begin_run(subject, manifest.command);
   std::map<std::string, double> progress;
   if (const auto rate = work.counter.mean(progress_measure(request.wishes))) progress[request.wishes.progress] = *rate;
   search.transcript().write(experiment.folder, manifest, progress);
