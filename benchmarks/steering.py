@@ -4,6 +4,7 @@
 Usage: benchmarks/steering.py [probes|tuning|examples|rounds|attached]...
 """
 
+import itertools
 import json
 import statistics
 import subprocess
@@ -121,11 +122,11 @@ def rounds(folder: str) -> None:
 
 def attached(folder: str) -> None:
     """The catalogue's programs are short, so this attaches just after each has started."""
-    for name, faults in catalogue.faulty().items():
+    for (name, faults), options in itertools.product(catalogue.faulty().items(), ([], ["--probes"])):
         with subprocess.Popen(example(name), stdout=subprocess.DEVNULL) as process:
             time.sleep(0.3 if catalogue.launcher(name) else 0.01)
             done = subprocess.run(
-                [CULPRIT, "diagnose", "--pid", str(process.pid), "--for", "1s", "--json", "-"],
+                [CULPRIT, "diagnose", "--pid", str(process.pid), "--for", "1s", "--json", "-", *options],
                 cwd=folder,
                 capture_output=True,
                 check=False,
@@ -134,9 +135,8 @@ def attached(folder: str) -> None:
             (one["kind"], one["cause"]["function"]) for one in json.loads(done.stdout or '{"findings": []}')["findings"]
         ]
         planted = [(fault.kind, fault.function) for fault in faults]
-        print(
-            f"{name}: {'silent' if not found else 'right' if found[0] in planted else f'{found[0]} for {planted[0]}'}"
-        )
+        outcome = "silent" if not found else "right" if found[0] in planted else f"{found[0]} for {planted[0]}"
+        print(f"{' '.join([name, *options])}: {outcome}")
 
 
 def main() -> None:

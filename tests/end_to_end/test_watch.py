@@ -123,7 +123,7 @@ class Metrics(LiveCase):
             ("cpu(tag=1)", "no focus here"),
             ("cpu +", "no expression"),
             ("value(limits)", "not one number"),
-            ("messages_per_s", "no MPI"),
+            ("messages_per_s(step)", "no MPI"),
             ("cpu(rank=3)", "no process is in the focus"),
             ("time_in(loop=subject.c:9999)", "no code for"),
         ):
@@ -204,7 +204,7 @@ class Safety(LiveCase):
             time.sleep(dice.uniform(0.005, 0.15))
             watcher.kill()
             watcher.wait()
-        self.attach("watch", "--for", "20ms")
+        self.attach("watch", "--for", "20ms", "--probes")
         self.assertTrue(self.ask().startswith("0 wrong"))
         self.assertEqual(
             self.attach("watch", "--for", "0.3s", "--metric", "calls_per_s(choose)")["warnings"].count("patched"), 0

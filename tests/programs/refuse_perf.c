@@ -10,12 +10,15 @@
 #ifndef REFUSED
 #define REFUSED SYS_perf_event_open
 #endif
+#ifndef ANSWER
+#define ANSWER (SECCOMP_RET_ERRNO | EPERM)
+#endif
 
 int main(int count, char** words) {
   struct sock_filter steps[] = {
       BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
       BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, REFUSED, 0, 1),
-      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+      BPF_STMT(BPF_RET | BPF_K, ANSWER),
       BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
   };
   const struct sock_fprog filter = {sizeof steps / sizeof steps[0], steps};
