@@ -1,9 +1,11 @@
 """The program gets its own signals, once each, and all the memory that its limits allow."""
 
 import os
+import resource
 import signal
 import subprocess
 import threading
+import unittest
 
 from support import Case, region
 
@@ -78,3 +80,8 @@ class MemoryLimits(Case):
         )
         self.unchanged("bash", "-c", script)
         self.assertEqual(self.output, "200000\n300000\n100000\n")
+
+    @unittest.skipIf(resource.getrlimit(resource.RLIMIT_MEMLOCK)[1] in range(8 << 20), "ulimit -l is under 8 MB")
+    def test_locking_all_memory(self):
+        self.unchanged(self.compile("lock_memory.c"))
+        self.assertEqual(self.output, "0 -1\n")
