@@ -1,6 +1,6 @@
 culprit_layer(formats
   SOURCES clock_fit.cpp open.cpp
-          text/csv.cpp text/input.cpp text/numbers.cpp
+          text/csv.cpp text/decimals.cpp text/input.cpp text/numbers.cpp
           events/assemble.cpp events/catalogue.cpp events/damage.cpp events/meetings.cpp events/messages.cpp
           events/mpi_records.cpp events/offsets.cpp events/roles.cpp events/thread_records.cpp events/track.cpp
           events/unify.cpp

@@ -9,6 +9,7 @@
 #include <type_traits>
 
 #include "base/error.hpp"
+#include "base/expansion.hpp"
 #include "record/numbers.hpp"
 
 namespace culprit::record {
@@ -140,6 +141,12 @@ class Decoder {
   bool sound_ = true;
 };
 
+/// What a block says that it expands to. It is enormous for one that does not say.
+std::uint64_t stated_size(std::string_view block) {
+  const std::string_view frame = block.substr(sizeof(wire::BlockHeader));
+  return ZSTD_getFrameContentSize(frame.data(), frame.size());
+}
+
 }  // namespace
 
 std::size_t row_count(const wire::Rows& rows) {
@@ -196,7 +203,7 @@ std::uint64_t for_each_block(const Path& file, const std::function<bool(Windows,
 
 bool decode_block(std::string_view block, wire::Rows& rows) {
   const std::string_view frame = block.substr(sizeof(wire::BlockHeader));
-  const std::uint64_t size = ZSTD_getFrameContentSize(frame.data(), frame.size());
+  const std::uint64_t size = stated_size(block);
   if (size > largest_block) return false;
   std::string plain(size, '\0');
   if (ZSTD_decompress(plain.data(), plain.size(), frame.data(), frame.size()) != size) return false;
@@ -206,7 +213,15 @@ bool decode_block(std::string_view block, wire::Rows& rows) {
 }
 
 std::uint64_t read_blocks(const Path& file, wire::Rows& rows) {
+  std::uint64_t compressed_bytes = 0;
+  std::uint64_t plain_bytes = 0;
   return for_each_block(file, [&](Windows /*windows*/, std::string_view block) {
+    const std::uint64_t size = stated_size(block);
+    if (size > largest_block) return false;
+    if (const auto excess = excess_expansion(compressed_bytes += block.size(), plain_bytes += size)) {
+      throw Error(fmt::format("cannot read {}: {}. Culprit does not write that, so record the program again.",
+                              file.string(), *excess));
+    }
     wire::Rows more;
     if (!decode_block(block, more)) return false;
     append_rows(rows, more);

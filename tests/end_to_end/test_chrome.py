@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import random
 
 from support import Case, answers, region, warnings
 
@@ -129,7 +130,9 @@ class Chrome(Case):
             self.assertTrue(1000 < region(result, "a")["calls"] < 20000)
 
     def test_a_file_of_several_gigabytes(self):
-        filler = gzip.compress(b" " * (64 << 20), 1)
+        # Its spaces and line breaks vary, or it would be past the limit on how far a file may expand.
+        draw = random.Random(1)
+        filler = gzip.compress(b"".join(b" " * draw.randrange(300) + b"\n" for _ in range(450000)), 1)
         ends = [
             gzip.compress(text.encode()) for text in (json.dumps(HANDOVER[:2])[:-1] + ",", json.dumps(HANDOVER[2:])[1:])
         ]

@@ -39,6 +39,8 @@ class FileReader {
         [&](std::string_view key, std::string_view value) { add_field(key, value); });
     if (!found.has_events) throw Error("it is JSON, but has no 'traceEvents'. Give a trace in Chrome's format.");
     damages_[Damage::bad_record] += found.strays;
+    if (!has_phases_ && events_ + damages_[Damage::bad_record] > 0)
+      throw Error("it is JSON, but nothing in it is an event with a 'ph'. Give a trace in Chrome's format.");
     damages_[Damage::cut_file] += found.is_cut || input.is_cut() ? 1 : 0;
     if (share_.index == 0) {
       shard_.damages += damages_;
@@ -83,6 +85,7 @@ class FileReader {
   bool add_event(std::string_view text) {
     if (!parser_.parse(text, file_.states_waits, fields_)) return false;
     ++events_;
+    has_phases_ |= !fields_.phase.empty();
     const char phase = fields_.phase.size() == 1 ? fields_.phase[0] : '?';
     if (phase == 'M') add_metadata();
     const bool is_own = file_.states_waits && fields_.category == exports::own_category;
@@ -195,6 +198,7 @@ class FileReader {
   Fields fields_;
   events::Damages damages_;
   std::int64_t events_ = 0;
+  bool has_phases_ = false;
   Ns reach_ = 0;
   std::string key_;
   std::unordered_map<std::string, std::size_t> numbers_;

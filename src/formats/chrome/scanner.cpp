@@ -1,12 +1,18 @@
 #include "formats/chrome/scanner.hpp"
 
+#include <fmt/format.h>
+
 #include <array>
 #include <utility>
+
+#include "base/error.hpp"
 
 namespace culprit::formats::chrome {
 namespace {
 
 constexpr std::size_t longest_field = 1U << 20U;
+/// Far more than any tracer's arguments need. What is deeper is no trace, and must not pass for an empty one.
+constexpr std::size_t deepest = 10'000;
 
 constexpr auto is_structural = [] {
   std::array<bool, 256> table{};
@@ -14,7 +20,7 @@ constexpr auto is_structural = [] {
   return table;
 }();
 
-/// Finds where a value ends. It only counts brackets, so no depth of nesting costs it anything.
+/// Finds where a value ends. It only counts brackets.
 class Extent {
  public:
   /// Goes on from `at`, and returns whether the value now ends there.
@@ -29,7 +35,7 @@ class Extent {
       if (c == '"') {
         in_string_ = !in_string_;
       } else if (c == '{' || c == '[') {
-        ++depth_;
+        if (++depth_ > deepest) refuse_depth();
       } else if (c != '\\' && depth_ == 0) {
         return true;
       } else if (c == '}' || c == ']') {
@@ -43,6 +49,10 @@ class Extent {
   }
 
  private:
+  [[noreturn]] static void refuse_depth() {
+    throw Error(fmt::format("it is nested more than {} deep, which is the limit. Check that it is a trace.", deepest));
+  }
+
   std::size_t depth_ = 0;
   bool in_string_ = false;
   bool is_escaped_ = false;

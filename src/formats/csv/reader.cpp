@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "formats/events/track.hpp"
 #include "formats/text/csv.hpp"
+#include "formats/text/decimals.hpp"
 
 namespace culprit::formats::csv {
 namespace {
@@ -73,11 +74,11 @@ struct ByNumber {
 
 class Reader {
  public:
-  Reader(const Path& path, const Exchange& exchange) : input_(path), exchange_(exchange) {}
+  Reader(const Path& path, const Exchange& exchange) : path_(path), input_(path), exchange_(exchange) {}
 
   events::Shard read() {
-    std::optional<std::string_view> line = input_.line();
-    while (line && !is_header(*line)) line = input_.line();
+    std::optional<std::string_view> line = next_line();
+    while (line && !is_header(*line)) line = next_line();
     header_ = header_of(line.value_or(""));
     for (const auto& [column, title] :
          {std::pair(header_.time, "Timestamp (s)"), {header_.type, "Event Type"}, {header_.name, "Name"}}) {
@@ -87,12 +88,21 @@ class Reader {
     }
     if (!header_.power)
       throw Error("its Timestamp column has an unknown unit. Use s, ms, us or ns, as in 'Timestamp (s)'.");
-    while ((line = input_.line())) {
+    times_ = {path_, {.separator = header_.separator, .lines_before = line_, .columns = {header_.time}}};
+    std::int64_t first_bad_line = 0;
+    while ((line = next_line())) {
       if (is_remark(*line)) continue;
       bool is_whole = row_.split(*line, header_.separator);
-      for (int i = 0; !is_whole && i < most_lines_in_field && (line = input_.line()); ++i)
+      for (int i = 0; !is_whole && i < most_lines_in_field && (line = next_line()); ++i)
         is_whole = row_.split(*line, header_.separator, true);
-      if (!is_whole || !add_row()) ++damages_[input_.is_unterminated() ? Damage::cut_file : Damage::bad_record];
+      if (is_whole && add_row()) continue;
+      ++damages_[input_.is_unterminated() ? Damage::cut_file : Damage::bad_record];
+      if (first_bad_line == 0) first_bad_line = line_;
+    }
+    if (rows_ == 0 && first_bad_line != 0) {
+      throw Error(fmt::format(
+          "none of its rows can be read, from line {} on. Each needs a time with no unit, Enter or Leave, and a name.",
+          first_bad_line));
     }
     if (input_.is_cut()) damages_[Damage::cut_file] = 1;
     if (exchange_.rank() == 0)
@@ -102,14 +112,29 @@ class Reader {
   }
 
  private:
+  std::optional<std::string_view> next_line() {
+    ++line_;
+    return input_.line();
+  }
+
+  std::optional<Ns> read_time() {
+    const int power = header_.power.value_or(0);
+    if (const auto plain = times_.read(row_[header_.time], header_.time, power == 0))
+      return text::parse_time(*plain, power);
+    const auto [cause, remedy] = text::describe_ambiguity(row_[header_.time]);
+    throw Error(fmt::format("in line {}, {}. {}.", line_, cause, remedy));
+  }
+
   bool add_row() {
     if (row_.size() > header_.size && !row_[row_.size() - 1].empty())
       row_.shorten_to(header_.size, header_.name, header_.separator);
     if ((row_[header_.time].empty() && row_[header_.type].empty()) || row_[header_.time].starts_with("Timestamp"))
       return true;
-    number_ = row_[header_.time];
-    std::ranges::replace(number_, ',', '.');
-    const std::optional<Ns> time = text::parse_time(number_, header_.power.value_or(0));
+    const std::optional<Ns> time = read_time();
+    if (const auto unit = !time && rows_ == 0 ? text::time_unit(row_[header_.time]) : std::nullopt) {
+      header_.power = unit;
+      return true;
+    }
     const std::string type = lower(row_[header_.type]);
     if (!time || row_[header_.name].empty() || (header_.process != missing && row_[header_.process].empty()))
       return false;
@@ -168,13 +193,15 @@ class Reader {
     track.finish();
   }
 
+  Path path_;
   text::Input input_;
   const Exchange& exchange_;
   events::Shard shard_;
   events::Damages damages_;
   Header header_;
   Row row_;
-  std::string number_;
+  text::NumberColumns times_;
+  std::int64_t line_ = 0;
   std::map<std::string, std::map<std::string, Thread, ByNumber>, ByNumber> processes_;
   std::size_t threads_ = 0;
   std::int64_t rows_ = 0;

@@ -190,7 +190,7 @@ class Reader {
   bool add_events(Place place, Ns time, std::string_view text) {
     if (!owns(place.task)) return true;
     pairs_.clear();
-    while (pairs_.size() < most_pairs) {
+    while (pairs_.size() <= most_pairs) {
       const std::optional<std::uint64_t> type = take_number(text);
       if (text.starts_with('-')) text.remove_prefix(1);
       const std::optional<std::uint64_t> value = take_number(text);
@@ -198,6 +198,7 @@ class Reader {
       // Most pairs are hardware counters.
       if (*type / 1'000'000 != 42) pairs_.emplace_back(*type, *value);
     }
+    if (pairs_.size() > most_pairs) return false;
     tasks_[place.task].add(glossary_, place.thread, time, pairs_);
     return true;
   }

@@ -1,5 +1,6 @@
 #include "formats/text/csv.hpp"
 
+#include <array>
 #include <cctype>
 
 namespace culprit::formats::text {
@@ -11,11 +12,14 @@ std::string lower(std::string_view text) {
 }
 
 bool is_remark(std::string_view line) {
+  // A spreadsheet's error begins a row that lacks a value.
+  if (starts_with_any(line, {"#DIV/", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"})) return false;
   return trim(line).empty() || line.starts_with('#') || starts_with_any(line, {"sep=", "\"sep="});
 }
 
 std::optional<int> power_of(std::string unit, int bare) {
   const bool has_mu = contains_any(unit, {"µ", "μ", "\xB5"});
+  if (unit.find_first_of("0123456789") != std::string::npos) return std::nullopt;  // As in "(1/100 s)".
   std::erase_if(unit, [](char c) { return c < 'a' || c > 'z'; });
   if (unit.empty() && !has_mu) return bare;
   if (unit == "ns" || unit.starts_with("nano")) return 0;
@@ -24,27 +28,22 @@ std::optional<int> power_of(std::string unit, int bare) {
   return unit == "s" || unit.starts_with("sec") ? std::optional(9) : std::nullopt;
 }
 
+std::optional<int> time_unit(std::string_view field) {
+  std::string unit = lower(field);
+  std::erase_if(unit, [](char c) { return contains("()[] .", {&c, 1}); });
+  for (const std::string_view ending : {"seconds", "second", "secs", "sec"}) {
+    if (unit.ends_with(ending)) unit.replace(unit.size() - ending.size(), ending.size(), "s");
+  }
+  constexpr std::array units{"s", "ms", "millis", "us", "µs", "μs", "\xB5s", "micros", "ns", "nanos"};
+  return std::ranges::count(units, unit) > 0 ? power_of(unit, 0) : std::nullopt;
+}
+
 char separator_of(std::string_view line) {
   char commonest = ',';
   for (const char separator : {';', '\t', '|'}) {
     if (std::ranges::count(line, separator) > std::ranges::count(line, commonest)) commonest = separator;
   }
   return commonest;
-}
-
-std::string plain_number(std::string_view text) {
-  std::string number(trim(text));
-  for (const std::string_view space : {"\xC2\xA0", "\xE2\x80\xAF", " ", "'"}) {
-    for (std::size_t at = 0; (at = number.find(space, at)) != std::string::npos;) number.erase(at, space.size());
-  }
-  // Of a point and a comma the later one is the decimal mark, unless it is one of several commas.
-  const std::size_t last = number.find_last_of(".,");
-  if (last == std::string::npos) return number;
-  const char mark = number[last];
-  std::erase(number, mark == ',' ? '.' : ',');
-  if (std::ranges::count(number, ',') > 1) std::erase(number, ',');
-  std::ranges::replace(number, ',', '.');
-  return number;
 }
 
 }  // namespace culprit::formats::text

@@ -77,7 +77,7 @@ char separator_of(std::string_view line);
 /// The power of ten from a unit such as " (ms)" to nanoseconds, which is `bare` for no unit.
 std::optional<int> power_of(std::string unit, int bare);
 
-/// With a decimal point in place of a comma, and without any marks between thousands.
-std::string plain_number(std::string_view text);
+/// The same for a field that is nothing but a unit of time, as in a row of units under the header.
+std::optional<int> time_unit(std::string_view field);
 
 }  // namespace culprit::formats::text

@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "base/error.hpp"
+#include "base/expansion.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 
@@ -80,6 +81,10 @@ bool Input::fill() {
     is_cut_ |= problem != Z_OK;
     return false;
   }
+  plain_bytes_ += count;
+  if (const auto excess =
+          gzdirect(file_.get()) == 0 ? excess_expansion(gzoffset(file_.get()), plain_bytes_) : std::nullopt)
+    throw Error(*excess + ". Check that it is not damaged, and decompress it yourself if it is sound.");
   const std::string_view fresh(buffer_.data() + end_, count);
   if (encoding_ == Encoding::unknown) recognise(fresh);
   if (encoding_ == Encoding::bytes) {

@@ -25,7 +25,8 @@ class Input {
 
   [[nodiscard]] std::string_view data() const { return {buffer_.data() + begin_, end_ - begin_}; }
   void consume(std::size_t count) { begin_ += count; }
-  /// Adds to `data()`, which may move. False at the end. Throws an Error if `data()` is already too long.
+  /// Adds to `data()`, which may move. False at the end. Throws an Error if `data()` is already too long, or if
+  /// the file expands too far.
   bool fill();
 
   /// Without its ending, which may be that of any system. It lasts until the next call.
@@ -49,6 +50,7 @@ class Input {
   std::size_t begin_ = 0;
   std::size_t end_ = 0;
   std::uint64_t file_bytes_ = 0;
+  std::uint64_t plain_bytes_ = 0;
   Encoding encoding_ = Encoding::unknown;
   char newline_ = 0;
   bool is_cut_ = false;

@@ -19,9 +19,7 @@ std::vector<double> numbers_in(std::string_view line) {
   std::vector<double> numbers;
   std::istringstream words{std::string(line)};
   for (std::string word; words >> word;) {
-    const std::optional<double> number = parse_number(word);
-    if (!number) throw Error(fmt::format("'{}' is no number", shorten(word, 40)));
-    numbers.push_back(*number);
+    numbers.push_back(expect_number(word));
   }
   return numbers;
 }
@@ -86,114 +84,20 @@ Measurements read_text(const Path& path, const std::string& content) {
   return std::move(reader.all);
 }
 
-enum class Part : std::uint8_t { parameter, measure, value, callpath, metric, none };
-
-/// A long table has a column 'value'. In a wide one the parameters come first, and each column after them is a measure.
-std::vector<Part> parts_of(const std::vector<std::string>& titles, const std::vector<std::string>& parameters) {
-  const std::map<std::string_view, Part> known{
-      {"value", Part::value},       {"metric", Part::metric}, {"callpath", Part::callpath}, {"region", Part::callpath},
-      {"function", Part::callpath}, {"name", Part::callpath}, {"repeat", Part::none},       {"repetition", Part::none},
-      {"rep", Part::none},          {"run", Part::none},      {"trial", Part::none},        {"", Part::none}};
-  const auto names_time = [](const std::string& name) {
-    return !contains(name, "step") &&
-           (contains_any(name, {"time", "wall", "second", "duration", "elapsed", "(s)", "(ms)"}) ||
-            name.ends_with(" s"));
-  };
-  std::vector<Part> parts;
-  bool is_past = false;
-  for (const std::string& title : titles) {
-    const std::string name = text::lower(title);
-    const bool is_given = std::ranges::count(parameters, name, text::lower) > 0;
-    const bool is_measure = !is_given && names_time(name);
-    // Where the measures lead the table, the parameters follow them.
-    is_past |= is_measure && std::ranges::count(parts, Part::parameter) > 0;
-    parts.push_back(is_given                                               ? Part::parameter
-                    : known.contains(name)                                 ? known.at(name)
-                    : starts_with_any(name, {"remark", "note", "comment"}) ? Part::none
-                    : is_past || is_measure                                ? Part::measure
-                                                                           : Part::parameter);
-  }
-  const auto last = std::find(parts.rbegin(), parts.rend(), Part::parameter);
-  if (std::ranges::count(parts, Part::value) + std::ranges::count(parts, Part::measure) == 0 && last != parts.rend())
-    *last = Part::measure;
-  return parts;
-}
-
-Measurements read_table(const Path& path, const std::vector<std::string>& parameters) {
-  TextTable table(path, [&](const std::vector<std::string>& titles) {
-    const auto is_number = [](const std::string& title) { return parse_number(title).has_value(); };
-    return std::ranges::none_of(titles, is_number) &&
-           std::ranges::count(parts_of(titles, parameters), Part::parameter) > 0 &&
-           std::ranges::count(titles, "") + 2 <= std::ssize(titles);
-  });
-  if (table.titles.empty())
-    throw Error(
-        fmt::format("{} has no header. Begin a table with its parameters and what was measured, as in 'threads,time'.",
-                    path.string()));
-  Measurements all;
-  std::vector<Part> parts;
-  for (bool is_first = true; is_first || table.next_row(); is_first = false) {
-    std::vector<std::string> fields;
-    fields.reserve(table.width());
-    for (std::size_t i = 0; i < table.width(); ++i) fields.push_back(text::as_utf8(table.row[i]));
-    const std::size_t measure = std::ranges::find(parts, Part::measure) - parts.begin();
-    // A row of units has a dash for a plain number.
-    const bool has_dashes =
-        std::ranges::all_of(fields, [](const std::string& field) { return field.empty() || field == "-"; });
-    if (all.series.empty() && measure < parts.size() && (table.unit_at(measure) || has_dashes)) continue;
-    // What was taken for the header may have been a title with a comma in it.
-    if (all.series.empty() &&
-        std::ranges::none_of(fields, [](const std::string& field) { return parse_number(field).has_value(); })) {
-      table.take_as_header();
-      parts = parts_of(table.titles, parameters);
-      all.parameters.clear();
-      for (std::size_t i = 0; i < parts.size(); ++i) {
-        if (parts[i] == Part::parameter) all.parameters.push_back(table.titles[i]);
-      }
-      continue;
-    }
-    if (fields.size() > parts.size())
-      table.fail("it has more fields than the header",
-                 "Write numbers with a decimal point, or separate the columns with semicolons");
-    fields.resize(parts.size());
-    const auto number_at = [&](std::size_t i) {
-      const std::optional<double> number = parse_number(fields[i]);
-      if (!number)
-        table.fail(fmt::format("'{}' under '{}' is no number", shorten(fields[i], 40), shorten(table.titles[i], 40)),
-                   "Mend it, or remove that column");
-      return *number;
-    };
-    const auto name_of = [&](Part part) {
-      const auto found = std::ranges::find(parts, part);
-      return found == parts.end() ? "" : fields[found - parts.begin()];
-    };
-    Point at;
-    for (std::size_t i = 0; i < parts.size(); ++i) {
-      if (parts[i] == Part::parameter) at.push_back(number_at(i));
-    }
-    for (std::size_t i = 0; i < parts.size(); ++i) {
-      if ((parts[i] != Part::measure && parts[i] != Part::value) || fields[i].empty()) continue;
-      const std::string metric =
-          parts[i] == Part::value && !name_of(Part::metric).empty() ? name_of(Part::metric) : table.titles[i];
-      const double value = number_at(i);
-      try {
-        all.add_metric(name_of(Part::callpath), metric, at, value);
-      } catch (const Error& error) {
-        table.fail(error.what(), "Model a part of the table");
-      }
-    }
-  }
-  return all;
-}
-
 }  // namespace
 
 std::optional<double> parse_number(std::string_view text) {
-  const std::string plain = formats::text::plain_number(text);
+  const std::string plain = contains(text, ",") ? "" : formats::text::plain_number(text, '.').value_or("");
   double number = 0;
   const char* const end = plain.data() + plain.size();
   const auto [stop, problem] = std::from_chars(plain.data() + (plain.starts_with('+') ? 1 : 0), end, number);
   return problem == std::errc() && stop == end && std::isfinite(number) ? std::optional(number) : std::nullopt;
+}
+
+double expect_number(std::string_view text) {
+  if (const std::optional<double> number = parse_number(text)) return *number;
+  throw Error(fmt::format("'{}' is no number{}", shorten(formats::text::as_utf8(text), 40),
+                          contains(text, ",") ? ": numbers have a decimal point here, and no commas" : ""));
 }
 
 void Measurements::add(const std::string& name, const std::string& group, const Point& at, double value) {
@@ -222,7 +126,7 @@ Measurements read_measurements(const Path& path, const std::vector<std::string>&
   std::string content;
   std::string start;
   text::Input input = open_text(path);
-  while (const std::optional<std::string_view> line = input.line()) {
+  while (const std::optional<std::string_view> line = naming_file(path, [&] { return input.line(); })) {
     if (start.empty() && !text::is_remark(trim(*line))) start = text::lower(*line);
     (content += *line) += '\n';
     if (content.size() > largest_file)
@@ -241,7 +145,7 @@ Measurements read_measurements(const Path& path, const std::vector<std::string>&
   } else {
     const bool is_text =
         starts_with_any(start, {"parameter ", "parameter\t"}) && contains(text::lower(content), "points");
-    all = is_text ? read_text(path, content) : read_table(path, parameters);
+    all = is_text ? read_text(path, content) : read_table_measurements(path, parameters);
   }
   if (all.series.empty())
     throw Error(

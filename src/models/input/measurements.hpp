@@ -40,6 +40,11 @@ Measurements read_measurements(const Path& path, const std::vector<std::string>&
 /// Those of the formats that begin with a brace.
 Measurements read_json_measurements(const std::string& text);
 
+Measurements read_table_measurements(const Path& path, const std::vector<std::string>& parameters);
+
+/// With a decimal point, and no comma.
 std::optional<double> parse_number(std::string_view text);
+/// The same, but it throws an Error with the cause.
+double expect_number(std::string_view text);
 
 }  // namespace culprit::models

@@ -24,10 +24,7 @@ Json parse(std::string_view text) {
 }
 
 double number_of(const Json& value) {
-  if (!value.is_string()) return value.get<double>();
-  const std::optional<double> number = parse_number(value.get<std::string>());
-  if (!number) throw Error(fmt::format("'{}' is no number", shorten(value.get<std::string>(), 40)));
-  return *number;
+  return value.is_string() ? expect_number(value.get<std::string>()) : value.get<double>();
 }
 
 /// One number, or a list of them.
@@ -90,8 +87,9 @@ void read_line(std::string line, Measurements& all) {
   }
   Point at;
   for (const std::string& name : all.parameters) at.push_back(number_of(values.at(name)));
-  for (const double value : numbers_of(one.at("value")))
-    all.add_metric(one.value("callpath", "<root>"), one.value("metric", ""), at, value);
+  const std::string callpath(trim(one.value("callpath", "<root>")));
+  const std::string metric(trim(one.value("metric", "")));
+  for (const double value : numbers_of(one.at("value"))) all.add_metric(callpath, metric, at, value);
 }
 
 }  // namespace

@@ -31,26 +31,27 @@ Columns columns_of(const std::vector<std::string>& titles) {
 class Reader {
  public:
   Reader(TextTable& table, Ensemble& ensemble)
-      : table_(table), ensemble_(ensemble), columns_(columns_of(table.titles)) {}
+      : table_(table), ensemble_(ensemble), columns_(columns_of(table.titles)) {
+    table.expect_numbers({columns_.time});
+  }
 
   /// False for a last row that was cut short.
   bool add_row() {
     text::Row& row = table_.row;
-    if (const std::optional<int> power = table_.unit_at(columns_.time); power && open_.empty()) {
+    if (const std::optional<int> power = text::time_unit(row[columns_.time]); power && open_.empty()) {
       columns_.power = *power;
       return true;
     }
+    if (open_.empty() && row[columns_.time] == "-") return true;  // A row of units that states none.
     if (table_.width() > table_.titles.size()) {
       // A decimal comma between commas, or else a name with separators and no quotes.
       const std::string_view after = row[columns_.time + 1];
       const bool is_split = table_.separator == ',' && !contains(row[columns_.time], ".") && !after.empty() &&
                             after.find_first_not_of("0123456789") == std::string_view::npos;
-      if (is_split)
-        table_.fail("it has more fields than the header",
-                    "Write times with a decimal point, or separate the columns with semicolons");
+      if (is_split) table_.fail_for_width();
       row.shorten_to(table_.titles.size(), columns_.state, table_.separator);
     }
-    const std::optional<Ns> time = text::parse_time(text::plain_number(row[columns_.time]), columns_.power);
+    const std::optional<Ns> time = text::parse_time(table_.number_at(columns_.time), columns_.power);
     const bool lacks_location = columns_.location != missing && columns_.location >= row.size();
     if (table_.is_unterminated() && (!time || lacks_location)) return false;
     if (!time) table_.fail(fmt::format("'{}' is no time", shorten(row[columns_.time], 40)), "Give seconds, as in 1.25");

@@ -25,6 +25,12 @@ constexpr std::size_t most_in_group = 8;
 /// A series that never has this share of the wall time is noise.
 constexpr double least_share = 0.02;
 
+/// Commas part the values, so 1,000 would be 1 and 0.
+void refuse_thousands(const std::string& option, std::string_view value) {
+  if (value.size() == 3 && value[0] == '0' && value.find_first_not_of("0123456789") == std::string_view::npos)
+    throw Error(fmt::format("{}: a comma begins a new value, so '{}' is one. Write 1000 for 1,000.", option, value));
+}
+
 /// "N=8,16" is two points, and "N=8,P=2" one. A parameter that is left out has its largest value.
 std::vector<Point> points_of(const std::vector<std::string>& predictions, const std::vector<std::string>& names,
                              const Point& largest) {
@@ -41,6 +47,7 @@ std::vector<Point> points_of(const std::vector<std::string>& predictions, const 
         if (parameter == names.size())
           parameter = std::ranges::find(names, formats::text::lower(name), formats::text::lower) - names.begin();
       }
+      refuse_thousands(fmt::format("--predict '{}'", text), part);
       const std::optional<double> value = models::parse_number(part.substr(equals + 1));
       if (parameter == names.size() || !value)
         throw Error(fmt::format("--predict '{}' needs a number for {}, as in {}=64.", text, fmt::join(names, " or "),
@@ -66,6 +73,7 @@ std::vector<Setting> settings_of(const Sweep& sweep) {
           fmt::format("that sweep has more than {} runs. Give fewer values or repeats.", format_count(most_runs)));
     for (const Setting& others : std::exchange(settings, {})) {
       for (const std::string& value : values) {
+        refuse_thousands("--param " + name, value);
         if (!models::parse_number(value))
           throw Error(
               fmt::format("--param {}: '{}' is no number, so no law can be fitted to it. Give numbers.", name, value));
