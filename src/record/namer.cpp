@@ -1,6 +1,9 @@
 #include "record/namer.hpp"
 
+#include <sys/stat.h>
+
 #include "base/text.hpp"
+#include "base/units.hpp"
 #include "record/blocks.hpp"
 
 namespace culprit::record {
@@ -9,14 +12,17 @@ namespace {
 constexpr std::size_t largest_source = 16U << 20U;
 constexpr std::size_t longest_line = 160;
 
-std::vector<std::string> read_lines(const std::string& file) {
-  const std::string content = read_file(file, largest_source).value_or("");
-  std::vector<std::string> lines;
-  for (const std::string_view line : lines_of(content)) lines.push_back(shorten(trim(line), longest_line));
-  return lines;
-}
-
 }  // namespace
+
+Namer::SourceFile Namer::read_source(const std::string& file) {
+  const std::string content = read_file(file, largest_source).value_or("");
+  SourceFile source;
+  for (const std::string_view line : lines_of(content)) source.lines.push_back(shorten(trim(line), longest_line));
+  // After reading, so that an edit in between is not missed.
+  if (struct stat status{}; !content.empty() && stat(file.c_str(), &status) == 0)
+    source.modified_ns = status.st_mtim.tv_sec * second + status.st_mtim.tv_nsec;
+  return source;
+}
 
 void Namer::ask(std::uint32_t module, std::uint64_t address, bool is_data) {
   const Module* found = modules_.find(module);
@@ -43,11 +49,17 @@ void Namer::collect(wire::Rows& rows, bool wait) {
   working_ = std::async(std::launch::async | std::launch::deferred, std::move(work));
 }
 
-std::string Namer::source_line(const std::string& file, int line) {
-  if (line <= 0 || starts_with_any(file, {"/usr/include/", "/usr/lib/", "/rustc/"})) return {};
-  const auto [entry, is_new] = sources_.try_emplace(file);
-  if (is_new) entry->second = read_lines(file);
-  return line <= std::ssize(entry->second) ? entry->second[line - 1] : "";
+/// In a file that was edited after the build, that line number may now stand for any other line.
+void Namer::quote(wire::SymbolRow& row, const symbols::Binary& binary) {
+  if (row.line == 0 || starts_with_any(row.file, {"/usr/include/", "/usr/lib/", "/rustc/"})) return;
+  const auto [entry, is_new] = sources_.try_emplace(row.file);
+  if (is_new) entry->second = read_source(row.file);
+  const SourceFile& source = entry->second;
+  if (source.modified_ns > binary.modified_ns()) {
+    row.line |= source_is_newer;
+  } else if (row.line <= source.lines.size()) {
+    row.source = source.lines[row.line - 1];
+  }
 }
 
 wire::Rows Namer::answer(const std::vector<Question>& questions) {
@@ -61,8 +73,9 @@ wire::Rows Namer::answer(const std::vector<Question>& questions) {
     }
     for (const symbols::SourceFrame& frame : names.frames_at(question.address)) {
       rows.symbols.push_back({question.module, question.address, frame.function, frame.file,
-                              static_cast<std::uint32_t>(frame.line), static_cast<std::uint32_t>(frame.column),
-                              source_line(frame.file, frame.line)});
+                              static_cast<std::uint32_t>(std::max(frame.line, 0)),
+                              static_cast<std::uint32_t>(frame.column)});
+      quote(rows.symbols.back(), *question.binary);
     }
   }
   return rows;

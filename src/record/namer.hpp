@@ -9,6 +9,9 @@
 
 namespace culprit::record {
 
+/// Set in a SymbolRow's `line` if the source file was newer than the binary. The row then has no `source`.
+inline constexpr std::uint32_t source_is_newer = 1U << 31U;
+
 /// Finds names and source lines for a recording's addresses. It works on another thread, since reading a large
 /// program's debug information takes longer than the sample rings last.
 class Namer {
@@ -29,16 +32,23 @@ class Namer {
     bool is_data;
   };
 
+  struct SourceFile {
+    std::vector<std::string> lines;
+    std::int64_t modified_ns = 0;
+  };
+
+  static SourceFile read_source(const std::string& file);
+
   void ask(std::uint32_t module, std::uint64_t address, bool is_data);
   wire::Rows answer(const std::vector<Question>& questions);
-  std::string source_line(const std::string& file, int line);
+  void quote(wire::SymbolRow& row, const symbols::Binary& binary);
 
   Modules& modules_;
   std::set<std::pair<std::uint32_t, std::uint64_t>> asked_;
   std::vector<Question> questions_;
   // Only the working thread uses these two.
   std::map<std::uint32_t, symbols::Symbolizer> symbolizers_;
-  std::map<std::string, std::vector<std::string>> sources_;
+  std::map<std::string, SourceFile> sources_;
   std::future<wire::Rows> working_;
 };
 

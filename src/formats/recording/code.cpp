@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "formats/recording/import.hpp"
+#include "record/namer.hpp"
 #include "symbols/purpose.hpp"
 #include "symbols/symbolizer.hpp"
 
@@ -93,7 +94,7 @@ void import_code(Import& import) {
                                 symbols::is_runtime_file(symbol->file);
         const trace::FunctionId function = code.intern(
             trace::Function{name, module, is_runtime, !name.starts_with(module + "+0x"), contains(module, ".so")});
-        const int line = static_cast<int>(symbol->line & 0x7FFFFFFFU);
+        const int line = static_cast<int>(symbol->line & ~record::source_is_newer);
         entry->second.insert(entry->second.begin(), code.intern(trace::Frame{function, printable(symbol->file), line,
                                                                              printable(symbol->source),
                                                                              line > 0 ? symbol->column : row.address}));

@@ -2,12 +2,16 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "formats/recording/parts.hpp"
 #include "record/blocks.hpp"
 #include "record/bursts.hpp"
+#include "record/namer.hpp"
 #include "record/recover.hpp"
+#include "symbols/purpose.hpp"
 #include "wire/mpi_functions.hpp"
 
 namespace culprit::formats {
@@ -90,6 +94,25 @@ std::size_t unpack_messages(Run& run) {
          });
 }
 
+void warn_of_newer_sources(const wire::Rows& rows, std::vector<std::string>& warnings) {
+  constexpr std::size_t most_named = 3;
+  std::set<std::string_view> files;
+  std::string_view binary;
+  for (const wire::SymbolRow& row : rows.symbols) {
+    if ((row.line & record::source_is_newer) == 0 || symbols::is_runtime_file(row.file)) continue;
+    if (row.module - 1 < rows.modules.size()) binary = base_name(rows.modules[row.module - 1].path);
+    files.insert(base_name(row.file));
+  }
+  if (files.empty()) return;
+  const std::size_t named = std::min(files.size(), most_named);
+  const std::string others = files.size() > named ? fmt::format(" and {} more", files.size() - named) : "";
+  warnings.push_back(fmt::format(
+      "Source that is newer than its binary is not quoted: {}{} changed after {} was built. Line numbers are those of "
+      "the build. Rebuild and run again to see the lines.",
+      fmt::join(files.begin(), std::next(files.begin(), static_cast<std::ptrdiff_t>(named)), ", "), others,
+      files.size() == 1 ? binary : "the program"));
+}
+
 void warn_of_sanitizers(const wire::Rows& rows, std::vector<std::string>& warnings) {
   const bool stood_down =
       std::ranges::any_of(rows.lives, [](auto& life) { return life.event == wire::Life::stood_down; });
@@ -169,6 +192,7 @@ Run read_part(const Path& folder, record::Manifest known) {
                     manifest.lost_samples));
   }
   warn_of_sanitizers(rows, warnings);
+  warn_of_newer_sources(rows, warnings);
   return run;
 }
 

@@ -102,7 +102,7 @@ function addExcerpt(main, run, site) {
   if (!link || !listing) return;
   const near = listing.lines.filter((line) => Math.abs(line.number - (site.line ?? 0)) <= linesAround);
   const more = html("p", {}, html("a", { href: link }, `Open ${baseName(listing.file)} at line ${site.line}`));
-  section(main, "The source", listingTable(run, listing, near, site.line ?? 0), more);
+  section(main, "The source", listingTable(run, listing, near, site.line ?? 0), note(origins[listing.origin]), more);
 }
 
 /** @param {HTMLElement} main @param {Run} run @param {number} index */

@@ -1,6 +1,13 @@
 // Source lines with what each costs.
 "use strict";
-/* exported drawSource, listingTable */
+/* exported drawSource, listingTable, origins */
+
+/** Where a listing's text is from. @type {Record<Listing["origin"], string>} */
+const origins = {
+  checked: "The lines that ran are as they were recorded. The others are from the file as it was when the report was made.",
+  unchecked: "The trace holds no source, so this is the file as it was when the report was made.",
+  recorded: "The file has changed since the run, or is not here, so these are only the lines that were recorded.",
+};
 
 /** @type {[string, string, (line: Listing["lines"][0]) => number][]} */
 const lineMeasures = [
@@ -64,16 +71,11 @@ function drawSource(main, run, query) {
       { href: runHref(run, "source", { file }), title: file, "aria-current": file === listing.file && "true" },
       baseName(file),
     );
-  const origins = {
-    checked: "",
-    unchecked: " The trace holds no source, so this is the file as it was when the report was made.",
-    recorded: " It has changed since the run, or is not here, so these are only the lines that were recorded.",
-  };
   add(
     main,
     html("h1", {}, "Source"),
     listings.length > 1 && html("div", { class: "tools" }, html("span", { class: "choices" }, listings.map(tab))),
-    note(html("code", {}, listing.file), ".", origins[listing.origin]),
+    note(html("code", {}, listing.file), ". ", origins[listing.origin]),
     listingTable(run, listing, listing.lines, Number(query.get("line"))),
     note(
       "Times are summed over locations. Blame is the waiting that a function causes, directly or down a chain, and ",
