@@ -1,4 +1,4 @@
-; What the reader of another tool's trace must know.
+; What the reader of another tool's trace must know, and of calls whose other side is unknown.
 
 (defrule only-a-profile
   (run (has-dependencies 0.0) (locations ?locations&:(> ?locations 0)) (remedy ?remedy))
@@ -15,11 +15,19 @@
     (text "The trace has no calls, so it has no profile and no dependencies. Have the tracer record when regions begin and end."))))
 
 (defrule waits-without-cause
-  (run (has-dependencies 1.0) (exported 0.0) (unknown-share ?share&:(> ?share ?*least-gain-share*)) (unknown-call ?call))
+  (run (imported 1.0) (has-dependencies 1.0) (exported 0.0) (unknown-share ?share&:(> ?share ?*least-gain-share*)) (unknown-call ?call))
   =>
   (assert (note (order 33) (blinds 1)
     (text (str-cat (percent ?share) " of the time is in calls that may be waits, above all " ?call ", but the trace does not say for whom. "
                    "A loss there is not reported; 'culprit diagnose -- PROGRAM' would see it.")))))
+
+(defrule mpi-without-cause
+  (run (imported 0.0) (unknown-share ?share&:(> ?share ?*least-gain-share*)) (unknown-call ?call))
+  =>
+  (assert (note (order 33) (blinds 1)
+    (text (str-cat "Up to " (percent ?share) " of a thread's time is in MPI calls that Culprit does not follow, above all in " ?call
+                   ". That is not counted as work. It may be waiting, so a loss there is not reported; "
+                   "time those calls with MPI_Wtime on each rank to see whether it is.")))))
 
 (defrule only-flows-are-waits
   (declare (salience -10))

@@ -14,6 +14,6 @@ culprit_layer(formats
           recording/locations.cpp recording/marks.cpp recording/openmp.cpp recording/part.cpp recording/parts.cpp
           recording/reader.cpp recording/samples.cpp recording/transactions.cpp recording/usage.cpp
           recording/mpi/calls.cpp recording/mpi/causality.cpp recording/mpi/dependencies.cpp recording/mpi/job.cpp
-          recording/mpi/polling.cpp recording/mpi/ranks.cpp recording/mpi/traffic.cpp
+          recording/mpi/polling.cpp recording/mpi/ranks.cpp recording/mpi/traffic.cpp recording/mpi/unrecorded.cpp
   USES culprit_trace culprit_record
   PRIVATE simdjson::simdjson system::otf2 system::zlib)

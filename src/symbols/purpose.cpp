@@ -1,8 +1,19 @@
 #include "symbols/purpose.hpp"
 
 #include "base/text.hpp"
+#include "wire/mpi_functions.hpp"
 
 namespace culprit::symbols {
+namespace {
+
+/// A profiling library, or an MPI that is linked statically, defines these. Programs use the prefix for their own too.
+bool is_mpi_function(std::string_view name) {
+  if (starts_with_any(name, {"PMPI_", "PMPIX_"})) return true;
+  if (name.ends_with("_c")) name.remove_suffix(2);
+  return name.starts_with("MPI") && std::ranges::count(wire::mpi_names, name) > 0;
+}
+
+}  // namespace
 
 Purpose purpose_of(std::string_view path) {
   const std::string_view name = base_name(path);
@@ -26,7 +37,7 @@ bool is_runtime_name(std::string_view name, bool is_rust) {
   if (is_rust && starts_with_any(name, {"core::", "alloc::", "rayon::", "rayon_core::", "crossbeam_", "parking_lot",
                                         "hashbrown::", "__rust"}))
     return true;
-  return name == "_start" || name == "_init" || name == "_fini" ||
+  return name == "_start" || name == "_init" || name == "_fini" || is_mpi_function(name) ||
          starts_with_any(name,
                          {"std::", "__gnu_cxx::", "__gthread_", "__libc_", "__cxxabiv1::", "tbb::", "__asan", "__tsan",
                           "__sanitizer", "__interceptor_", "runtime.", "culprit_mark_", "__culprit_MOD_"});

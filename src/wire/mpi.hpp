@@ -37,9 +37,12 @@ enum class Role : std::uint8_t {
   remote,  ///< An operation on the window of `peer`, or of any rank.
   io,
   collective_io,
+  prepare,  ///< Makes a persistent collective. A library may or may not wait for the other members there.
+  ready,    ///< Some partitions of the send `request` may leave.
+  arrived,  ///< A partition of the receive `request` is there.
 };
 
-inline constexpr Role last_role = Role::collective_io;
+inline constexpr Role last_role = Role::arrived;
 
 namespace message_flags {
 enum : std::uint8_t {
@@ -49,6 +52,7 @@ enum : std::uint8_t {
   buffered = 8,
   shared = 16,
   never_returned = 32,
+  partitioned = 64,
 };
 }  // namespace message_flags
 
@@ -69,6 +73,8 @@ enum class Definition : std::uint8_t {
   undefined,
   finalized,
   unknown_library,
+  collective,  ///< A persistent one, as `sending`. `rank` is its root and `tag` its Role.
+  source,      ///< `rank` is one neighbour that the persistent collective `handle` receives from.
 };
 
 }  // namespace culprit::wire

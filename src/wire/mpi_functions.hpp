@@ -2,8 +2,9 @@
 
 // Every MPI function that is wrapped. A function's place in the list is part of the recording format: add at the end.
 //
-// A row gives the name; whether MPI 4 has a form for large counts that takes no arrays of them; and the handler in
-// runtime/mpi, with the positions of the arguments that it needs.
+// A row gives the name, its forms, and the handler in runtime/mpi with the positions of the arguments that it needs.
+// The forms are 0 for MPI_name alone, 1 if MPI 4 also has MPI_name_c for large counts, and 2 for an extension, whose
+// row X_name stands for MPIX_name.
 
 #include <array>
 #include <cstdint>
@@ -57,28 +58,28 @@
   X(Ibcast, 1, Collective<Role::one_to_all, 4, Size<1, 2>, 3>) \
   X(Scatter, 1, Collective<Role::one_to_all, 7, Size<4, 5, 3>, 6>) \
   X(Iscatter, 1, Collective<Role::one_to_all, 7, Size<4, 5, 3>, 6>) \
-  X(Scatterv, 0, Collective<Role::one_to_all, 8, Size<5, 6, 4>, 7>) \
-  X(Iscatterv, 0, Collective<Role::one_to_all, 8, Size<5, 6, 4>, 7>) \
+  X(Scatterv, 1, Collective<Role::one_to_all, 8, Size<5, 6, 4>, 7>) \
+  X(Iscatterv, 1, Collective<Role::one_to_all, 8, Size<5, 6, 4>, 7>) \
   X(Reduce, 1, Collective<Role::all_to_one, 6, Size<2, 3>, 5>) \
   X(Ireduce, 1, Collective<Role::all_to_one, 6, Size<2, 3>, 5>) \
   X(Gather, 1, Collective<Role::all_to_one, 7, Size<1, 2, 0>, 6>) \
   X(Igather, 1, Collective<Role::all_to_one, 7, Size<1, 2, 0>, 6>) \
-  X(Gatherv, 0, Collective<Role::all_to_one, 8, Size<1, 2, 0>, 7>) \
-  X(Igatherv, 0, Collective<Role::all_to_one, 8, Size<1, 2, 0>, 7>) \
+  X(Gatherv, 1, Collective<Role::all_to_one, 8, Size<1, 2, 0>, 7>) \
+  X(Igatherv, 1, Collective<Role::all_to_one, 8, Size<1, 2, 0>, 7>) \
   X(Allreduce, 1, Collective<Role::all_to_all, 5, Size<2, 3>>) \
   X(Iallreduce, 1, Collective<Role::all_to_all, 5, Size<2, 3>>) \
   X(Allgather, 1, Collective<Role::all_to_all, 6, FromEach<4, 5>>) \
   X(Iallgather, 1, Collective<Role::all_to_all, 6, FromEach<4, 5>>) \
-  X(Allgatherv, 0, Collective<Role::all_to_all, 7, FromEach<4, 6>>) \
-  X(Iallgatherv, 0, Collective<Role::all_to_all, 7, FromEach<4, 6>>) \
+  X(Allgatherv, 1, Collective<Role::all_to_all, 7, FromEach<4, 6>>) \
+  X(Iallgatherv, 1, Collective<Role::all_to_all, 7, FromEach<4, 6>>) \
   X(Alltoall, 1, Collective<Role::all_to_all, 6, FromEach<4, 5>>) \
   X(Ialltoall, 1, Collective<Role::all_to_all, 6, FromEach<4, 5>>) \
-  X(Alltoallv, 0, Collective<Role::all_to_all, 8, FromEach<5, 7>>) \
-  X(Ialltoallv, 0, Collective<Role::all_to_all, 8, FromEach<5, 7>>) \
-  X(Alltoallw, 0, Collective<Role::all_to_all, 8, FromEach<5, 7>>) \
-  X(Ialltoallw, 0, Collective<Role::all_to_all, 8, FromEach<5, 7>>) \
-  X(Reduce_scatter, 0, Collective<Role::all_to_all, 5, FromOwnGroup<2, 3>>) \
-  X(Ireduce_scatter, 0, Collective<Role::all_to_all, 5, FromOwnGroup<2, 3>>) \
+  X(Alltoallv, 1, Collective<Role::all_to_all, 8, FromEach<5, 7>>) \
+  X(Ialltoallv, 1, Collective<Role::all_to_all, 8, FromEach<5, 7>>) \
+  X(Alltoallw, 1, Collective<Role::all_to_all, 8, FromEach<5, 7>>) \
+  X(Ialltoallw, 1, Collective<Role::all_to_all, 8, FromEach<5, 7>>) \
+  X(Reduce_scatter, 1, Collective<Role::all_to_all, 5, FromOwnGroup<2, 3>>) \
+  X(Ireduce_scatter, 1, Collective<Role::all_to_all, 5, FromOwnGroup<2, 3>>) \
   X(Reduce_scatter_block, 1, Collective<Role::all_to_all, 5, FromOwnGroup<2, 3>>) \
   X(Ireduce_scatter_block, 1, Collective<Role::all_to_all, 5, FromOwnGroup<2, 3>>) \
   X(Scan, 1, Collective<Role::scan, 5, Size<2, 3>>) \
@@ -87,14 +88,14 @@
   X(Iexscan, 1, Collective<Role::scan, 5, Size<2, 3>>) \
   X(Neighbor_allgather, 1, Neighbours<6, 4, 5>) \
   X(Ineighbor_allgather, 1, Neighbours<6, 4, 5>) \
-  X(Neighbor_allgatherv, 0, Neighbours<7, 4, 6>) \
-  X(Ineighbor_allgatherv, 0, Neighbours<7, 4, 6>) \
+  X(Neighbor_allgatherv, 1, Neighbours<7, 4, 6>) \
+  X(Ineighbor_allgatherv, 1, Neighbours<7, 4, 6>) \
   X(Neighbor_alltoall, 1, Neighbours<6, 4, 5>) \
   X(Ineighbor_alltoall, 1, Neighbours<6, 4, 5>) \
-  X(Neighbor_alltoallv, 0, Neighbours<8, 5, 7>) \
-  X(Ineighbor_alltoallv, 0, Neighbours<8, 5, 7>) \
-  X(Neighbor_alltoallw, 0, Neighbours<8, 5, 7>) \
-  X(Ineighbor_alltoallw, 0, Neighbours<8, 5, 7>) \
+  X(Neighbor_alltoallv, 1, Neighbours<8, 5, 7>) \
+  X(Ineighbor_alltoallv, 1, Neighbours<8, 5, 7>) \
+  X(Neighbor_alltoallw, 1, Neighbours<8, 5, 7>) \
+  X(Ineighbor_alltoallw, 1, Neighbours<8, 5, 7>) \
   \
   X(Comm_dup, 0, Derive<0, 1>) \
   X(Comm_dup_with_info, 0, Derive<0, 2>) \
@@ -151,7 +152,48 @@
   X(File_preallocate, 0, OnFile<Role::collective_io>) \
   X(File_seek_shared, 0, OnFile<Role::collective_io>) \
   CULPRIT_MPI_FILE_FUNCTIONS(X, read) \
-  CULPRIT_MPI_FILE_FUNCTIONS(X, write)
+  CULPRIT_MPI_FILE_FUNCTIONS(X, write) \
+  \
+  X(Isendrecv, 1, SendReceive<8, 9, 10>) \
+  X(Isendrecv_replace, 1, SendReceive<5, 6, 7>) \
+  X(Psend_init, 0, Partition<Definition::sending>) \
+  X(Precv_init, 0, Partition<Definition::receiving>) \
+  X(Pready, 0, Ready) \
+  X(Pready_range, 0, Ready) \
+  X(Pready_list, 0, Ready) \
+  X(Parrived, 0, TestPartition) \
+  X(Request_get_status_any, 0, Peek) \
+  X(Request_get_status_all, 0, Peek) \
+  X(Request_get_status_some, 0, Peek) \
+  X(Comm_idup_with_info, 0, Derive<0, 2>) \
+  X(Comm_create_from_group, 0, Assemble<-1, 4>) \
+  X(Intercomm_create_from_groups, 0, Assemble<-1, 7>) \
+  CULPRIT_MPI_PERSISTENT_COLLECTIVES(X, , 0, 1) \
+  CULPRIT_MPI_PERSISTENT_COLLECTIVES(X, X_, 2, 2)
+
+#define CULPRIT_MPI_PERSISTENT_COLLECTIVES(X, prefix, plain, large) \
+  X(prefix##Barrier_init, plain, Prepare<Collective<Role::barrier, 0>>) \
+  X(prefix##Bcast_init, large, Prepare<Collective<Role::one_to_all, 4, Size<1, 2>, 3>>) \
+  X(prefix##Scatter_init, large, Prepare<Collective<Role::one_to_all, 7, Size<4, 5, 3>, 6>>) \
+  X(prefix##Scatterv_init, large, Prepare<Collective<Role::one_to_all, 8, Size<5, 6, 4>, 7>>) \
+  X(prefix##Reduce_init, large, Prepare<Collective<Role::all_to_one, 6, Size<2, 3>, 5>>) \
+  X(prefix##Gather_init, large, Prepare<Collective<Role::all_to_one, 7, Size<1, 2, 0>, 6>>) \
+  X(prefix##Gatherv_init, large, Prepare<Collective<Role::all_to_one, 8, Size<1, 2, 0>, 7>>) \
+  X(prefix##Allreduce_init, large, Prepare<Collective<Role::all_to_all, 5, Size<2, 3>>>) \
+  X(prefix##Allgather_init, large, Prepare<Collective<Role::all_to_all, 6, FromEach<4, 5>>>) \
+  X(prefix##Allgatherv_init, large, Prepare<Collective<Role::all_to_all, 7, FromEach<4, 6>>>) \
+  X(prefix##Alltoall_init, large, Prepare<Collective<Role::all_to_all, 6, FromEach<4, 5>>>) \
+  X(prefix##Alltoallv_init, large, Prepare<Collective<Role::all_to_all, 8, FromEach<5, 7>>>) \
+  X(prefix##Alltoallw_init, large, Prepare<Collective<Role::all_to_all, 8, FromEach<5, 7>>>) \
+  X(prefix##Reduce_scatter_init, large, Prepare<Collective<Role::all_to_all, 5, FromOwnGroup<2, 3>>>) \
+  X(prefix##Reduce_scatter_block_init, large, Prepare<Collective<Role::all_to_all, 5, FromOwnGroup<2, 3>>>) \
+  X(prefix##Scan_init, large, Prepare<Collective<Role::scan, 5, Size<2, 3>>>) \
+  X(prefix##Exscan_init, large, Prepare<Collective<Role::scan, 5, Size<2, 3>>>) \
+  X(prefix##Neighbor_allgather_init, large, Prepare<Neighbours<6, 4, 5>>) \
+  X(prefix##Neighbor_allgatherv_init, large, Prepare<Neighbours<7, 4, 6>>) \
+  X(prefix##Neighbor_alltoall_init, large, Prepare<Neighbours<6, 4, 5>>) \
+  X(prefix##Neighbor_alltoallv_init, large, Prepare<Neighbours<8, 5, 7>>) \
+  X(prefix##Neighbor_alltoallw_init, large, Prepare<Neighbours<8, 5, 7>>)
 
 #define CULPRIT_MPI_FILE_FUNCTIONS(X, verb) \
   X(File_##verb, 1, OnFile<Role::io>) \
@@ -179,7 +221,7 @@ namespace culprit::wire {
 enum class MpiFunction : std::uint16_t { CULPRIT_MPI_FUNCTIONS(CULPRIT_AS_ENUMERATOR) };
 #undef CULPRIT_AS_ENUMERATOR
 
-#define CULPRIT_AS_NAME(name, ...) "MPI_" #name,
+#define CULPRIT_AS_NAME(name, forms, ...) ((forms) == 2 ? "MPI" #name : "MPI_" #name),
 inline constexpr std::array mpi_names{CULPRIT_MPI_FUNCTIONS(CULPRIT_AS_NAME)};
 #undef CULPRIT_AS_NAME
 

@@ -27,6 +27,8 @@ class Mpi(Case):
 
     def test_every_other_call(self):
         table = (ROOT / "src" / "wire" / "mpi_functions.hpp").read_text()
+        # The rows for MPI 4, which test_mpi_4 covers, stand between those for files and their macro.
+        table = table[: table.index("  X(Isendrecv,")] + table[table.index("#define CULPRIT_MPI_FILE_FUNCTIONS") :]
         names = re.findall(r"^  X\(([\w#]+),", table, re.MULTILINE)
         wrapped = {
             "MPI_" + name.replace("##verb", verb).replace("##", "") for name in names for verb in ("read", "write")

@@ -12,8 +12,16 @@ bool is_one_of(std::string_view name, std::initializer_list<std::string_view> na
   return std::ranges::find(names, name) != names.end();
 }
 
+/// Calls that wait for other ranks, although tracers seldom say for which.
+bool has_partners(std::string_view name) {
+  return starts_with_any(name, {"parrived", "request_get_status", "buffer_detach", "buffer_flush", "comm_spawn",
+                                "comm_accept", "comm_connect", "comm_join", "comm_disconnect", "comm_agree",
+                                "comm_shrink", "intercomm_", "graph_create", "dist_graph_create", "win_test"});
+}
+
 /// `name` is in lower case, without the prefix.
 Role mpi_role(std::string_view name) {
+  if (name.ends_with("_c")) name.remove_suffix(2);
   if (is_one_of(name, {"init", "init_thread"})) return Role::mpi_init;
   if (name == "finalize") return Role::mpi_finalize;
   if (name.starts_with("file_")) return Role::mpi_io;
@@ -22,12 +30,13 @@ Role mpi_role(std::string_view name) {
   if (name == "waitall") return Role::mpi_wait_all;
   if (name.starts_with("wait")) return Role::mpi_wait;
   const bool may_wait =
-      !name.ends_with("_init") &&
-      starts_with_any(name,
-                      {"send",      "rsend",     "recv",       "mrecv",     "test",        "iprobe",       "improbe",
-                       "barrier",   "bcast",     "reduce",     "all",       "gather",      "scatter",      "scan",
-                       "exscan",    "neighbor_", "comm_split", "comm_dup",  "comm_create", "cart_create",  "cart_sub",
-                       "win_fence", "win_lock",  "win_unlock", "win_flush", "win_start",   "win_complete", "win_wait"});
+      !name.ends_with("_init") && !name.ends_with("_keyval") && !name.ends_with("_errhandler") &&
+      (has_partners(name) ||
+       starts_with_any(
+           name, {"send",      "rsend",     "recv",       "mrecv",     "test",        "iprobe",       "improbe",
+                  "barrier",   "bcast",     "reduce",     "all",       "gather",      "scatter",      "scan",
+                  "exscan",    "neighbor_", "comm_split", "comm_dup",  "comm_create", "cart_create",  "cart_sub",
+                  "win_fence", "win_lock",  "win_unlock", "win_flush", "win_start",   "win_complete", "win_wait"}));
   return may_wait ? Role::mpi_blocking : Role::mpi_local;
 }
 
@@ -47,9 +56,9 @@ Role construct_role(std::string_view name) {
 Role role_of(std::string_view name) {
   if (name.starts_with("!$omp ")) return construct_role(name.substr(6));
   if (name.ends_with("()")) name.remove_suffix(2);
-  if (name.starts_with("PMPI_")) name.remove_prefix(1);
-  if (starts_with_any(name, {"MPI_", "mpi_"})) {
-    std::string lower(name.substr(4));
+  if (starts_with_any(name, {"PMPI_", "PMPIX_"})) name.remove_prefix(1);
+  if (starts_with_any(name, {"MPI_", "MPIX_", "mpi_"})) {
+    std::string lower(name.substr(name.find('_') + 1));
     for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
     if (lower.ends_with('_')) lower.pop_back();
     const Role role = mpi_role(lower);

@@ -10,6 +10,7 @@
 #include "formats/recording/import.hpp"
 #include "formats/recording/mpi/dependencies.hpp"
 #include "formats/recording/mpi/polling.hpp"
+#include "formats/recording/mpi/unrecorded.hpp"
 #include "wire/mpi_functions.hpp"
 
 namespace culprit::formats::mpi {
@@ -24,7 +25,8 @@ using trace::WaitKind;
 using wire::MessageRow;
 using wire::Role;
 
-/// A loop that only polls for longer than this is waiting, even if it ends with no success.
+/// A loop that only polls for longer than this is waiting, even if it ends with no success. So may be a call whose
+/// other side is unknown.
 constexpr Ns longest_look = 100 * microsecond;
 
 class CallMaker {
@@ -43,6 +45,7 @@ class CallMaker {
       if (rows_[i].role != Role::polls && rows_[i].role != Role::partner) bytes_[call_of(rows_, i)] += rows_[i].bytes;
       if (rows_[i].role == Role::unlock) unlocks_[lock_of(rows_[i])].insert(rows_[i].time_ns);
     }
+    find_messages_under_way();
     count_bytes();
     const std::vector<Dependency> dependencies = find_dependencies(job_, traffic_, rows_, polling_.begins);
     auto next = dependencies.begin();
@@ -56,6 +59,16 @@ class CallMaker {
  private:
   [[nodiscard]] LocationId location_of(const MessageRow& row) const {
     return import_.threads.find(row.thread, row.time_ns);
+  }
+
+  void find_messages_under_way() {
+    for (const Message& message : traffic_.messages) {
+      // A partitioned message is matched before its partitions are ready.
+      if (message.receive.begun == no_row || (message.flags & wire::message_flags::partitioned) != 0) continue;
+      for (const Part& part : {message.send, message.receive}) {
+        if (part.ended == no_row) under_way_.insert(part.begun);
+      }
+    }
   }
 
   void count_bytes() {
@@ -77,7 +90,7 @@ class CallMaker {
       std::uint64_t most = 0;
       Ns last = 0;
       for (const Attendee& one : collective.attendees) {
-        most = std::max(most, bytes_[one.begun]);
+        most = std::max({most, one.bytes, bytes_[one.begun]});
         last = std::max(last, rows_[one.begun].time_ns);
       }
       for (const Attendee& one : collective.attendees) {
@@ -142,6 +155,12 @@ class CallMaker {
     if (row.role == Role::polls) return polling_.counts[i] > 0 ? add_polls(i, call, calls) : void();
     if (never_returned(row) && row.role != Role::local && row.role != Role::io) return add_stuck(i, call, calls);
     const bool awaits = calls.size() > before && calls.back().joins_next;
+    if (!awaits && traffic_.unexplained.contains(i) && call.duration() > longest_look) {
+      call.action = Action::idle;
+      call.rest = trace::Rest::unknown;
+      calls.push_back(call);
+      return;
+    }
     if (row.role == Role::unlock)
       calls.insert(calls.begin() + static_cast<std::ptrdiff_t>(before),
                    instant(call, call.begin, Action::release, lock_of(row)));
@@ -209,6 +228,18 @@ class CallMaker {
     calls.push_back(call);
   }
 
+  /// Whether a call that never returned may have been about to: its message was under way, all members had entered its
+  /// collective, or it may have waited for a rank that was not recorded.
+  [[nodiscard]] bool may_end_unaided(const MessageRow& row, const Need& need) const {
+    if (need.process != 0) return under_way_.contains(need.begun);
+    const auto lacks_ranks = [&](GroupId world) {
+      return std::ssize(job_.groups[world].members[0]) < job_.groups[world].sizes[0];
+    };
+    const bool needs_message =
+        row.role == Role::receive || row.role == Role::probe || row.role == Role::complete || row.role == Role::polls;
+    return !needs_message || std::ranges::any_of(job_.worlds, lacks_ranks);
+  }
+
   void add_stuck(Row i, Call call, std::vector<Call>& calls) {
     const MessageRow& row = rows_[i];
     const bool by_request =
@@ -219,6 +250,7 @@ class CallMaker {
     call.open_ended = true;
     call.object =
         object(need.group, ObjectKind::handoff, need.is_send ? WaitKind::late_receiver : WaitKind::late_sender, 0);
+    call.may_end_unaided = may_end_unaided(row, need);
     if (need.process != 0) call.peer = import_.threads.find(need.process, row.time_ns);
     calls.push_back(call);
   }
@@ -231,12 +263,16 @@ class CallMaker {
   Polling polling_;
   std::vector<std::uint64_t> bytes_;
   std::unordered_map<Row, Ns> last_arrivals_;
+  std::unordered_set<Row> under_way_;  ///< The calls that began an end of a matched message, which never completed.
   std::map<ObjectId, std::set<Ns>> unlocks_;
   std::map<std::tuple<GroupId, ObjectKind, WaitKind, std::uint32_t>, ObjectId> objects_;
 };
 
 }  // namespace
 
-void import_calls(Import& import, CallLists& calls) { CallMaker(import, calls).make(); }
+void import_calls(Import& import, CallLists& calls) {
+  CallMaker(import, calls).make();
+  import_unrecorded(import, calls);
+}
 
 }  // namespace culprit::formats::mpi

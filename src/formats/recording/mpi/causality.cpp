@@ -14,10 +14,10 @@ constexpr int most_rounds = 100;
 
 /// With no data to move, a library may let a member leave early.
 bool is_evidence(const Collective& collective, const std::vector<MessageRow>& rows) {
-  const bool moves_data =
-      std::ranges::all_of(collective.attendees, [&](const Attendee& one) { return rows[one.begun].bytes > 0; });
+  const bool moves_data = std::ranges::all_of(collective.attendees, [&](const Attendee& one) { return one.bytes > 0; });
   const std::string_view name = wire::mpi_names[rows[collective.attendees.front().begun].function];
-  const bool is_irregular = name.ends_with('v') || name.ends_with('w') || name.ends_with("_scatter");
+  const bool is_irregular = name.ends_with('v') || name.ends_with('w') || name.ends_with("_scatter") ||
+                            collective.attendees.front().persistent != nullptr;  // Its name is MPI_Start.
   const bool is_inter =
       std::ranges::any_of(collective.attendees, [](const Attendee& one) { return one.membership.side != 0; });
   return !is_inter && (collective.role == wire::Role::barrier || collective.role == wire::Role::init ||

@@ -32,8 +32,9 @@ class Finder {
     const auto& [group, send, receive, bytes, flags] = message;
     if (receive.ended != no_row) {
       link(send.begun, receive.ended, WaitKind::late_sender, group);
-      const Row resumed =
-          bytes > most_eager_bytes ? entry_during(receive.ended, rows_[send.begun].process, false) : no_row;
+      // A partitioned send may hold back even a small message until its next call.
+      const bool needs_sender = bytes > most_eager_bytes || (flags & wire::message_flags::partitioned) != 0;
+      const Row resumed = needs_sender ? entry_during(receive.ended, rows_[send.begun].process, false) : no_row;
       if (resumed != no_row && begins_[resumed] > begins_[send.begun] && send.ended != no_row &&
           begins_[resumed] <= rows_[send.ended].end_ns())
         link(resumed, receive.ended, WaitKind::late_sender, group);
@@ -54,6 +55,8 @@ class Finder {
       case Role::all_to_one: return add_rooted(collective, number);
       case Role::scan: return add_scan(collective);
       case Role::neighbours: return add_neighbours(collective);
+      case Role::prepare:
+        return add_late_arrivals(collective, [](const Attendee&, const Attendee&) { return WaitKind::all_to_all; });
       case Role::init:
       case Role::finalize: return add_meeting(collective, number, WaitKind::start_stop);
       case Role::barrier: return add_meeting(collective, number, WaitKind::barrier);
@@ -149,7 +152,7 @@ class Finder {
   void add_late_arrivals(const Collective& collective, KindOf kind_of) {
     std::vector<const Attendee*> arrivals;
     for (const Attendee& one : collective.attendees) {
-      if (rows_[one.begun].peer != wire::no_rank) arrivals.push_back(&one);
+      if (one.root != wire::no_rank) arrivals.push_back(&one);
     }
     const auto time_of = [&](const Attendee* one) { return begins_[one->begun]; };
     std::ranges::stable_sort(arrivals, {}, time_of);
@@ -165,11 +168,10 @@ class Finder {
     const bool spreads = collective.role == Role::one_to_all;
     const WaitKind kind = spreads ? WaitKind::late_broadcast : WaitKind::early_reduce;
     const auto is_root = [&](const Attendee& one) {
-      return rows_[one.begun].peer ==
-             (job_.groups[one.membership.group].is_inter ? wire::own_rank : one.membership.rank);
+      return one.root == (job_.groups[one.membership.group].is_inter ? wire::own_rank : one.membership.rank);
     };
     for (const Attendee& one : collective.attendees) {
-      if (rows_[one.begun].peer == wire::no_rank) continue;
+      if (one.root == wire::no_rank) continue;
       const bool gives = is_root(one) == spreads;
       share(gives ? one.begun : one.ended, gives ? Action::notify : Action::await, kind, one, number);
     }
@@ -200,9 +202,11 @@ class Finder {
     std::map<int, Row> arrivals;
     for (const Attendee& one : collective.attendees) arrivals[one.membership.rank] = one.begun;
     for (const Attendee& one : collective.attendees) {
-      for_each_partner(one.begun, [&](int rank) {
+      const auto await = [&](int rank) {
         if (arrivals.contains(rank)) link(arrivals[rank], one.ended, WaitKind::all_to_all, one.membership.group);
-      });
+      };
+      for_each_partner(one.begun, await);
+      if (one.persistent != nullptr) std::ranges::for_each(one.persistent->sources, await);
     }
   }
 

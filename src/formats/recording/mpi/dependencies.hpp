@@ -16,8 +16,10 @@ struct Dependency {
   std::uint32_t source;  ///< The process that notifies, or 0 if a whole group does.
   std::uint32_t generation;
 
+  /// Of a call's waits that end together the last one counts, and an exchange with a late rank is a late sender.
   [[nodiscard]] auto order() const {
-    return std::tuple(call, action != trace::Action::notify, action, kind, group, source, generation);
+    const bool is_late_sender = kind == trace::WaitKind::late_sender;
+    return std::tuple(call, action != trace::Action::notify, action, is_late_sender, kind, group, source, generation);
   }
   bool operator==(const Dependency&) const = default;
 };

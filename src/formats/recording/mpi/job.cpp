@@ -41,9 +41,14 @@ Job::Job(const std::vector<wire::DefinitionRow>& definitions) {
       case Definition::file: handles_[key].emplace_back(row, join_group(*row)); break;
       case Definition::undefined: handles_[key].emplace_back(row, Membership()); break;
       case Definition::sending:
-      case Definition::receiving: requests_[key].emplace_back(row, row); break;
+      case Definition::receiving:
+      case Definition::collective: requests_[key].emplace_back(row, make_persistent(*row)); break;
+      case Definition::source:
+        if (Operation* made = meaning_at(requests_, row->process, row->handle, row->time_ns))
+          made->sources.push_back(row->rank);
+        break;
       case Definition::renamed:
-        requests_[key].emplace_back(row, persistent(row->process, row->parent, row->time_ns));
+        requests_[key].emplace_back(row, meaning_at(requests_, row->process, row->parent, row->time_ns));
         break;
       case Definition::finalized: ranks[row->process].has_finalized = true; break;
       default: break;
@@ -86,11 +91,28 @@ Membership Job::join_group(const wire::DefinitionRow& row) {
   return {made[nth], side, row.rank};
 }
 
+Operation* Job::make_persistent(const wire::DefinitionRow& row) {
+  Operation& made = persistents_.emplace_back(Operation{.membership = membership(row.process, row.parent, row.time_ns),
+                                                        .peer = row.rank,
+                                                        .bytes = row.members,
+                                                        .flags = row.flags});
+  if (row.what == Definition::collective) {
+    made.role = static_cast<wire::Role>(row.tag);
+    made.series = ++series_made_[{row.process, made.membership.group, row.what, 0, 0}];
+    return &made;
+  }
+  made.role = row.what == Definition::sending ? wire::Role::send : wire::Role::receive;
+  made.tag = row.tag;
+  if ((row.flags & wire::message_flags::partitioned) != 0)
+    made.series = ++series_made_[{row.process, made.membership.group, row.what, row.rank, row.tag}];
+  return &made;
+}
+
 Membership Job::membership(std::uint32_t process, std::uint32_t handle, Ns time) const {
   return meaning_at(handles_, process, handle, time);
 }
 
-const wire::DefinitionRow* Job::persistent(std::uint32_t process, std::uint32_t request, Ns time) const {
+const Operation* Job::persistent(std::uint32_t process, std::uint32_t request, Ns time) const {
   return meaning_at(requests_, process, request, time);
 }
 

@@ -3,6 +3,7 @@
 // Which process is which rank, and what each MPI handle stood for. Processes are the recording's own numbers.
 
 #include <array>
+#include <deque>
 #include <map>
 #include <unordered_map>
 
@@ -37,12 +38,28 @@ struct Rank {
   bool has_finalized = false;
 };
 
+/// What a send or a receive does, or each start of a persistent request.
+struct Operation {
+  wire::Role role = wire::Role::none;  ///< A send, a receive, or the kind of collective.
+  Membership membership;
+  int peer = 0;  ///< Or the root.
+  int tag = 0;
+  std::uint64_t bytes = 0;
+  std::uint8_t flags = 0;
+  /// Collectives and partitioned requests are matched once, in the order in which they were made, and may then be
+  /// started in any order. This is the request's place in that order from 1, or 0 for any other request.
+  std::uint32_t series = 0;
+  std::vector<int> sources;  ///< Of a collective among neighbours.
+};
+
 class Job {
  public:
   explicit Job(const std::vector<wire::DefinitionRow>& definitions);
+  Job(const Job&) = delete;
+  Job& operator=(const Job&) = delete;
 
   [[nodiscard]] Membership membership(std::uint32_t process, std::uint32_t handle, Ns time) const;
-  [[nodiscard]] const wire::DefinitionRow* persistent(std::uint32_t process, std::uint32_t request, Ns time) const;
+  [[nodiscard]] const Operation* persistent(std::uint32_t process, std::uint32_t request, Ns time) const;
 
   /// The process that a call's `rank` means, or 0 if it was not recorded.
   [[nodiscard]] std::uint32_t partner(const Membership& own, int rank) const;
@@ -58,9 +75,13 @@ class Job {
 
   Membership join_world(const wire::DefinitionRow& row);
   Membership join_group(const wire::DefinitionRow& row);
+  Operation* make_persistent(const wire::DefinitionRow& row);
 
   History<Membership> handles_;
-  History<const wire::DefinitionRow*> requests_;
+  History<Operation*> requests_;
+  std::deque<Operation> persistents_;
+  /// By the process, the group and what it is, and for a partitioned request the peer and the tag.
+  std::map<std::tuple<std::uint32_t, GroupId, wire::Definition, int, int>, std::uint32_t> series_made_;
   std::vector<std::uint64_t> world_identities_;
   /// The job, the parent, what it is, the tag, and the members.
   using Recipe = std::tuple<int, GroupId, wire::Definition, int, std::uint64_t, std::uint64_t>;

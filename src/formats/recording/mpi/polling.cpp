@@ -66,8 +66,8 @@ class Joiner {
     std::map<Ns, Ns> waits;
     for (Row end = last; end-- > first;) {
       const Role role = rows_[end].role;
-      const bool succeeds =
-          role == Role::complete || role == Role::probe || role == Role::receive || role == Role::end_exposure;
+      const bool succeeds = role == Role::complete || role == Role::probe || role == Role::receive ||
+                            role == Role::end_exposure || role == Role::arrived;
       if (continues(rows_[end]) || !(succeeds || (role == Role::polls && end + 1 == last && was_cut))) continue;
       const Row from = find_start(first, end, lull);
       // If its partner had acted before they began, the polls were for something else.

@@ -16,6 +16,9 @@ using wire::Role;
 
 bool is_nonblocking(const MessageRow& row) { return (row.flags & wire::message_flags::nonblocking) != 0; }
 
+/// Whether a later call completes what this one begins.
+bool defers(const MessageRow& row) { return is_nonblocking(row) || row.role == Role::start; }
+
 /// Whether nobody can leave before all have arrived.
 bool holds_everyone(Role role) { return role == Role::barrier || role == Role::all_to_all; }
 
@@ -32,13 +35,16 @@ struct End {
   bool is_probe = false;
   bool is_void = false;
   std::int64_t stretch = 0;
+  std::uint32_t series = 0;     ///< As its persistent request's.
+  std::vector<Row> partitions;  ///< The calls that made a partitioned send's parts ready, or saw a receive's arrive.
 
-  [[nodiscard]] auto key() const { return std::tie(membership.group, sender, receiver, tag, stretch); }
+  [[nodiscard]] auto key() const { return std::tie(membership.group, sender, receiver, tag, series, stretch); }
 };
 
 struct Request {
-  enum class Kind : std::uint8_t { send, receive, collective, other } kind;
+  enum class Kind : std::uint8_t { send, receive, collective, other, empty } kind;
   std::size_t index;
+  Row call = no_row;  ///< That began it. MPI_Isendrecv begins two under one handle.
 };
 
 class Matcher {
@@ -68,8 +74,16 @@ class Matcher {
     switch (row.role) {
       case Role::send:
       case Role::receive:
-      case Role::probe: return add_end(i, row.role, membership(), row.peer, row.tag, row.bytes, row.flags);
+      case Role::probe:
+        return add_end(i, {.role = row.role,
+                           .membership = membership(),
+                           .peer = row.peer,
+                           .tag = row.tag,
+                           .bytes = row.bytes,
+                           .flags = row.flags});
       case Role::start: return start_persistent(i);
+      case Role::ready:
+      case Role::arrived: return note_partition(i);
       case Role::complete:
       case Role::cancelled:
       case Role::freed: return complete(i);
@@ -81,96 +95,140 @@ class Matcher {
       case Role::all_to_one:
       case Role::scan:
       case Role::neighbours:
+      case Role::prepare:
       case Role::fence: return attend(i, membership());
       case Role::collective_io:
         if (!is_nonblocking(row)) return attend(i, membership());
         [[fallthrough]];
       case Role::io:
       case Role::remote:
-        if (is_nonblocking(row)) open(row, {Request::Kind::other, i});
+      case Role::local:
+        if (is_nonblocking(row)) open(i, Request::Kind::other, i);
         return;
       default: return;
     }
   }
 
   /// A library may give one handle to all the sends that it completes at once.
-  void open(const MessageRow& row, Request request) {
-    std::deque<Request>& queue = requests_[word_of(row.process, row.request)];
-    if (stretches_ && request.kind != Request::Kind::send) queue.clear();
-    queue.push_back(request);
+  void open(Row i, Request::Kind kind, std::size_t index) {
+    std::deque<Request>& queue = requests_[word_of(rows_[i].process, rows_[i].request)];
+    // The completion of a request's last use may be in a gap.
+    if (stretches_ && (kind != Request::Kind::send || rows_[i].role == Role::start)) queue.clear();
+    queue.push_back({kind, index, rows_[i].role == Role::start ? i : call_of(rows_, i)});
   }
 
-  void add_end(Row i, Role role, Membership membership, int peer, int tag, std::uint64_t bytes, std::uint8_t flags) {
+  void add_end(Row i, const Operation& operation) {
     const MessageRow& row = rows_[i];
-    if (peer == wire::no_rank) return;
-    const bool is_send = role == Role::send;
-    const bool is_deferred = is_nonblocking(row) || row.role == Role::start;
-    const std::uint32_t other = job_.partner(membership, peer);
+    if (operation.peer == wire::no_rank) {
+      if (defers(row) && !stretches_) open(i, Request::Kind::empty, i);
+      return;
+    }
+    const Membership& membership = operation.membership;
+    const bool is_send = operation.role == Role::send;
+    const bool is_deferred = defers(row);
+    const std::uint32_t other = job_.partner(membership, operation.peer);
+    if (!membership.group && !is_deferred) traffic_.unexplained.insert(call_of(rows_, i));
     std::vector<End>& ends = is_send ? sends_ : receives_;
-    ends.push_back({membership,
-                    is_send ? row.process : other,
-                    is_send ? other : row.process,
-                    tag,
-                    {i, is_deferred || never_returned(row) ? no_row : i},
-                    bytes,
-                    flags,
-                    peer == wire::any,
-                    role == Role::probe});
-    if (is_deferred) open(row, {is_send ? Request::Kind::send : Request::Kind::receive, ends.size() - 1});
-    if (never_returned(row)) traffic_.needs[i] = {membership.group, other, is_send};
+    ends.push_back({.membership = membership,
+                    .sender = is_send ? row.process : other,
+                    .receiver = is_send ? other : row.process,
+                    .tag = operation.tag,
+                    .part = {i, is_deferred || never_returned(row) ? no_row : i},
+                    .bytes = operation.bytes,
+                    .flags = operation.flags,
+                    .has_any_source = operation.peer == wire::any,
+                    .is_probe = operation.role == Role::probe,
+                    .series = operation.series});
+    if (is_deferred) open(i, is_send ? Request::Kind::send : Request::Kind::receive, ends.size() - 1);
+    if (never_returned(row)) traffic_.needs[i] = {membership.group, other, is_send, i};
   }
 
   void start_persistent(Row i) {
-    const wire::DefinitionRow* made = job_.persistent(rows_[i].process, rows_[i].request, rows_[i].time_ns);
+    const Operation* made = job_.persistent(rows_[i].process, rows_[i].request, rows_[i].time_ns);
     if (made == nullptr) return;
-    add_end(i, made->what == wire::Definition::sending ? Role::send : Role::receive,
-            job_.membership(made->process, made->parent, made->time_ns), made->rank, made->tag, made->members,
-            made->flags);
+    if (made->role == Role::send || made->role == Role::receive) return add_end(i, *made);
+    attend(i, {.membership = made->membership,
+               .role = made->role,
+               .root = made->peer,
+               .bytes = made->bytes,
+               .persistent = made});
+  }
+
+  void note_partition(Row i) {
+    const auto found = requests_.find(word_of(rows_[i].process, rows_[i].request));
+    if (found == requests_.end() || found->second.empty()) return;
+    const Request& request = found->second.back();
+    const bool is_send = rows_[i].role == Role::ready;
+    if (request.kind == (is_send ? Request::Kind::send : Request::Kind::receive))
+      (is_send ? sends_ : receives_)[request.index].partitions.push_back(i);
   }
 
   void complete(Row i) {
     const MessageRow& row = rows_[i];
     const auto found = requests_.find(word_of(row.process, row.request));
-    if (found == requests_.end() || found->second.empty()) return;
-    const Request request = found->second.front();
-    if (never_returned(row)) {
-      traffic_.needs[i] = need_of(request);
+    if (found == requests_.end() || found->second.empty()) {
+      const bool is_inactive = job_.persistent(row.process, row.request, row.time_ns) != nullptr;
+      if (row.role == Role::complete && !stretches_ && !is_inactive) traffic_.unexplained.insert(call_of(rows_, i));
       return;
     }
-    found->second.pop_front();
+    std::deque<Request>& queue = found->second;
+    if (never_returned(row)) {
+      traffic_.needs[i] = need_of(queue.front());
+      return;
+    }
+    for (const Row call = queue.front().call; !queue.empty() && queue.front().call == call; queue.pop_front())
+      complete(i, queue.front());
+  }
+
+  void complete(Row i, const Request& request) {
+    const MessageRow& row = rows_[i];
     const Row ended = row.role == Role::complete ? i : no_row;
     if (request.kind == Request::Kind::other) {
       if (ended != no_row) traffic_.other_requests[i] = static_cast<Row>(request.index);
     } else if (request.kind == Request::Kind::collective) {
       attendees_[request.index].ended = ended;
-    } else {
+    } else if (request.kind != Request::Kind::empty) {
       End& end = (request.kind == Request::Kind::send ? sends_ : receives_)[request.index];
       end.part.ended = ended;
       end.is_void = row.role == Role::cancelled;
+      if (!end.membership.group) traffic_.unexplained.insert(call_of(rows_, i));
       if (end.has_any_source && ended != no_row) end.sender = job_.partner(end.membership, row.peer);
       if (end.tag == wire::any && ended != no_row) end.tag = row.tag;
     }
   }
 
   [[nodiscard]] Need need_of(Request request) const {
-    if (request.kind == Request::Kind::send)
-      return {sends_[request.index].membership.group, sends_[request.index].receiver, true};
-    if (request.kind == Request::Kind::receive)
-      return {receives_[request.index].membership.group, receives_[request.index].sender};
+    if (request.kind == Request::Kind::send) {
+      const End& send = sends_[request.index];
+      return {send.membership.group, send.receiver, true, send.part.begun};
+    }
+    if (request.kind == Request::Kind::receive) {
+      const End& receive = receives_[request.index];
+      return {receive.membership.group, receive.sender, false, receive.part.begun};
+    }
     return {request.kind == Request::Kind::collective ? attendees_[request.index].membership.group : GroupId()};
   }
 
   void note_open_requests() {
     for (const End& send : sends_) {
       if (send.part.ended == no_row && !send.is_void)
-        traffic_.open_requests[send.sender] = {send.membership.group, send.receiver, true};
+        traffic_.open_requests[send.sender] = {send.membership.group, send.receiver, true, send.part.begun};
     }
   }
 
   void attend(Row i, Membership membership) {
-    if (!membership.group) return;
-    attendees_.push_back({{i, is_nonblocking(rows_[i]) || never_returned(rows_[i]) ? no_row : i}, membership});
-    if (is_nonblocking(rows_[i])) open(rows_[i], {Request::Kind::collective, attendees_.size() - 1});
+    attend(i, {.membership = membership, .role = rows_[i].role, .root = rows_[i].peer, .bytes = rows_[i].bytes});
+  }
+
+  void attend(Row i, Attendee attendee) {
+    if (!attendee.membership.group) {
+      traffic_.unexplained.insert(call_of(rows_, i));
+      return;
+    }
+    attendee.begun = i;
+    attendee.ended = defers(rows_[i]) || never_returned(rows_[i]) ? no_row : i;
+    attendees_.push_back(attendee);
+    if (defers(rows_[i])) open(i, Request::Kind::collective, attendees_.size() - 1);
   }
 
   [[nodiscard]] Ns end_of(const Part& part) const {
@@ -223,42 +281,72 @@ class Matcher {
         traffic_.unmatched_receives += receive.part.ended != no_row && !receive.is_probe ? 1 : 0;
         if (receive.part.ended == no_row)
           traffic_.open_requests[receive.receiver] = {receive.membership.group, receive.sender};
+        else if (!stretches_)
+          traffic_.unexplained.insert(call_of(rows_, receive.part.ended));
         continue;
       }
       const End& send = sends[next];
-      traffic_.messages.push_back({send.membership.group,
-                                   send.part,
-                                   {receive.is_probe ? no_row : receive.part.begun, receive.part.ended},
-                                   send.bytes,
-                                   send.flags});
+      match_partitions(send, receive);
+      traffic_.messages.push_back(
+          {send.membership.group,
+           {send.partitions.empty() ? send.part.begun : send.partitions.back(), send.part.ended},
+           {receive.is_probe ? no_row : receive.part.begun, receive.part.ended},
+           send.bytes,
+           send.flags});
       next += receive.is_probe ? 0 : 1;
     }
     traffic_.unmatched_sends -= static_cast<std::int64_t>(next);
   }
 
-  /// All members call a group's collectives in the same order.
-  void match_collectives() {
-    std::map<std::pair<GroupId, std::int64_t>, std::map<std::uint32_t, std::deque<Attendee>>> series;
-    for (const Attendee& attendee : attendees_) {
-      const MessageRow& row = rows_[attendee.begun];
-      series[{attendee.membership.group, stretches_ ? stretches_(row.end_ns()) : 0}][row.process].push_back(attendee);
+  /// Neither end completes before each of the sender's threads has made its partitions ready. A partition that has
+  /// arrived is taken to be the latest one that was ready by then.
+  void match_partitions(const End& send, const End& receive) {
+    const auto follow = [&](Row ready, Row waiter) {
+      if (waiter != no_row)
+        traffic_.messages.push_back({.group = send.membership.group, .send = {ready}, .receive = {no_row, waiter}});
+    };
+    std::map<std::uint32_t, Row> last_of_thread;
+    for (const Row ready : send.partitions) last_of_thread[rows_[ready].thread] = ready;
+    for (const auto& [thread, ready] : last_of_thread) {
+      follow(ready, send.part.ended);
+      follow(ready, receive.part.ended);
     }
-    for (auto& [key, members] : series) {
-      while (!members.empty()) take_collective(key.first, members);
+    for (const Row arrival : receive.partitions) {
+      const auto after = std::ranges::upper_bound(send.partitions, rows_[arrival].end_ns(), {},
+                                                  [&](Row ready) { return rows_[ready].time_ns; });
+      if (after != send.partitions.begin()) follow(*std::prev(after), arrival);
     }
   }
 
+  /// All members call a group's collectives in the same order, and start each persistent one equally often.
+  void match_collectives() {
+    std::map<std::tuple<GroupId, std::uint32_t, std::int64_t>, std::map<std::uint32_t, std::deque<Attendee>>> series;
+    for (const Attendee& attendee : attendees_) {
+      const MessageRow& row = rows_[attendee.begun];
+      const std::uint32_t number = attendee.persistent != nullptr ? attendee.persistent->series : 0;
+      const std::int64_t stretch = stretches_ ? stretches_(row.end_ns()) : 0;
+      series[{attendee.membership.group, number, stretch}][row.process].push_back(attendee);
+    }
+    for (auto& [key, members] : series) {
+      while (!members.empty()) take_collective(std::get<GroupId>(key), members);
+    }
+  }
+
+  /// MPI_Start and MPI_Startall can begin the same collective.
+  [[nodiscard]] bool differ(const Attendee& one, const Attendee& other) const {
+    return one.persistent == nullptr && rows_[one.begun].function != rows_[other.begun].function;
+  }
+
   void take_collective(GroupId group, std::map<std::uint32_t, std::deque<Attendee>>& members) {
-    const auto front_of = [&](const auto& member) -> const MessageRow& { return rows_[member.second.front().begun]; };
-    const MessageRow& earliest =
-        front_of(*std::ranges::min_element(members, {}, [&](const auto& member) { return front_of(member).end_ns(); }));
+    const auto first_end = [&](const auto& member) { return end_of(member.second.front()); };
+    const Attendee earliest = std::ranges::min_element(members, {}, first_end)->second.front();
     Collective collective{earliest.role};
     for (auto member = members.begin(); member != members.end();) {
-      const MessageRow& row = front_of(*member);
+      const Attendee& one = member->second.front();
       // At the edge of a stretch, a member may be a call ahead.
       const bool is_ahead =
-          stretches_ && (row.function != earliest.function ||
-                         (holds_everyone(row.role) && !is_nonblocking(row) && row.time_ns > earliest.end_ns()));
+          stretches_ && one.begun != earliest.begun &&
+          (differ(one, earliest) || (holds_everyone(one.role) && rows_[one.begun].time_ns > end_of(earliest)));
       if (!is_ahead) {
         collective.attendees.push_back(member->second.front());
         member->second.pop_front();
@@ -278,9 +366,8 @@ class Matcher {
     // A member that is in another collective is as good as absent.
     for (const Attendee& attendee : collective.attendees) {
       if (attendee.ended != no_row) continue;
-      const MessageRow& row = rows_[attendee.begun];
-      const auto other = std::ranges::find_if(
-          collective.attendees, [&](const Attendee& one) { return rows_[one.begun].function != row.function; });
+      const auto other =
+          std::ranges::find_if(collective.attendees, [&](const Attendee& one) { return differ(one, attendee); });
       if (other != collective.attendees.end()) traffic_.needs[attendee.begun] = {group, rows_[other->begun].process};
     }
     for (const Attendee& attendee : collective.attendees) absent.erase(rows_[attendee.begun].process);

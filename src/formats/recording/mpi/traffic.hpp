@@ -3,6 +3,7 @@
 // The recording's MPI rows, with each message and each collective put together from the calls that took part.
 
 #include <functional>
+#include <unordered_set>
 
 #include "formats/eager.hpp"
 #include "formats/recording/mpi/job.hpp"
@@ -29,6 +30,10 @@ struct Message {
 
 struct Attendee : Part {
   Membership membership;
+  wire::Role role = wire::Role::none;
+  int root = 0;
+  std::uint64_t bytes = 0;
+  const Operation* persistent = nullptr;  ///< If it was begun by starting a request.
 };
 
 struct Collective {
@@ -41,6 +46,7 @@ struct Need {
   GroupId group;
   std::uint32_t process = 0;
   bool is_send = false;
+  Row begun = no_row;  ///< The call that began the send or the receive.
 };
 
 struct Traffic {
@@ -50,6 +56,9 @@ struct Traffic {
   std::unordered_map<Row, Row> other_requests;
   std::unordered_map<Row, Need> needs;
   std::unordered_map<std::uint32_t, Need> open_requests;  ///< One for each process.
+  /// The calls whose other side is unknown: on a communicator or request that no wrapper made, or with no recorded
+  /// send.
+  std::unordered_set<Row> unexplained;
   std::int64_t sends = 0;
   std::int64_t unmatched_sends = 0;
   std::int64_t unmatched_receives = 0;

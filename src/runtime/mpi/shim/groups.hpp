@@ -32,10 +32,22 @@ struct Collective {
     call.record.handle = number_of(call.template at<communicator>());
     if constexpr (root >= 0) call.record.peer = rank_of(call.template at<root>());
     return call.run([&] {
-      // In the root's group of an inter-communicator, the other arguments need not be valid.
-      if (call.record.peer >= 0) call.record.bytes = Sized::of(call, call.template at<communicator>());
+      call.record.bytes = size_of(call, call.record.peer);
       call.note_request();
     });
+  }
+
+  static void define(auto& call, wire::DefinitionRecord definition) {
+    definition.tag = static_cast<std::int32_t>(role);
+    if constexpr (root >= 0) definition.rank = rank_of(call.template at<root>());
+    definition.members = size_of(call, definition.rank);
+    library.host.define(*call.thread, definition, nullptr);
+  }
+
+ private:
+  /// In the root's group of an inter-communicator, the other arguments need not be valid.
+  static std::uint64_t size_of(auto& call, std::int32_t root_rank) {
+    return root_rank >= 0 ? Sized::of(call, call.template at<communicator>()) : 0;
   }
 };
 
@@ -64,6 +76,36 @@ struct Neighbours {
     list_sources(call.template at<communicator>(), count, room, sources.data());
     add_partners(call, count, sources.data());
     return result;
+  }
+
+  static void define(auto& call, wire::DefinitionRecord definition) {
+    int room = 0;
+    const int count = count_sources(call.template at<communicator>(), room);
+    definition.tag = static_cast<std::int32_t>(Role::neighbours);
+    definition.members = bytes_from(count, call.template at<counts>(), call.template at<types>());
+    library.host.define(*call.thread, definition, nullptr);
+    Scratch<int> sources(room);
+    if (count == 0 || sources.data() == nullptr) return;
+    list_sources(call.template at<communicator>(), count, room, sources.data());
+    for (int i = 0; i < count; ++i) {
+      if (sources[i] < 0) continue;
+      library.host.define(*call.thread, {.what = Definition::source, .handle = definition.handle, .rank = sources[i]},
+                          nullptr);
+    }
+  }
+};
+
+/// Makes a persistent collective. Its arguments are those of the blocking one, and then an info and the request.
+template <class Blocking>
+struct Prepare {
+  template <class Call>
+  static int handle(Call& call) {
+    call.record.role = Role::prepare;
+    call.record.handle = number_of(call.template at<Call::arity - 3>());
+    return call.run([&] {
+      Blocking::define(
+          call, {.what = Definition::collective, .handle = number_of(*call.last()), .parent = call.record.handle});
+    });
   }
 };
 

@@ -23,7 +23,10 @@ template <class Sized>
 struct Local {
   static int handle(auto& call) {
     call.record.role = Role::local;
-    return call.run([&] { call.record.bytes = Sized::of(call); });
+    return call.run([&] {
+      call.record.bytes = Sized::of(call);
+      if constexpr (!std::is_same_v<Sized, NoSize>) call.note_request();
+    });
   }
 };
 
@@ -63,14 +66,7 @@ struct Receive {
 template <int source, int tag, int communicator>
 struct SendReceive {
   static int handle(auto& call) {
-    MPI_Status spare;
-    keep_status(call.last(), spare);
-    address(call.record, Role::receive, call.template at<source>(), call.template at<tag>());
-    call.record.handle = number_of(call.template at<communicator>());
-    const int result = call.run([&] {
-      if (call.record.peer != wire::no_rank)
-        address(call.record, Role::receive, call.last()->MPI_SOURCE, call.last()->MPI_TAG);
-    });
+    const int result = Receive<source, tag, communicator>::handle(call);
     if (call.thread == nullptr || result != MPI_SUCCESS) return result;
     address(call.record, Role::send, call.template at<3>(), call.template at<4>());
     call.record.bytes = Size<1, 2>::of(call);
@@ -109,6 +105,44 @@ struct Persist {
                            .members = Size<1, 2>::of(call)},
                           nullptr);
     });
+  }
+};
+
+/// Makes a partitioned request.
+template <Definition what>
+struct Partition {
+  static int handle(auto& call) {
+    call.record.role = Role::local;
+    return call.run([&] {
+      library.host.define(*call.thread,
+                          {.what = what,
+                           .flags = partitioned,
+                           .handle = number_of(*call.last()),
+                           .parent = number_of(call.template at<6>()),
+                           .rank = rank_of(call.template at<4>()),
+                           .tag = tag_of(call.template at<5>()),
+                           .members = call.template at<1>() * Size<2, 3>::of(call)},
+                          nullptr);
+    });
+  }
+};
+
+struct Ready {
+  static int handle(auto& call) {
+    call.record.role = Role::ready;
+    call.record.request = number_of(call.last());
+    return call.run([] {});
+  }
+};
+
+struct TestPartition {
+  static int handle(auto& call) {
+    if (!call.enter_poll()) return call.pass();
+    const int result = call.pass();
+    if (result != MPI_SUCCESS || *call.last() == 0) return call.fail_poll(result);
+    call.record.role = Role::arrived;
+    call.record.request = number_of(call.template at<0>());
+    return call.leave(result);
   }
 };
 

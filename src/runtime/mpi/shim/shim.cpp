@@ -1,7 +1,9 @@
-// Makes a wrapper for each row of wire/mpi_functions.hpp, with the signature that this MPI's header gives it.
+// Makes a wrapper for each row of wire/mpi_functions.hpp, with the signature that this MPI's header gives it or,
+// where the header is too old, that of the standard.
 
 #include "runtime/mpi/shim/groups.hpp"
 #include "runtime/mpi/shim/messages.hpp"
+#include "runtime/mpi/shim/signatures.hpp"
 #include "wire/mpi_functions.hpp"
 
 namespace culprit::runtime::mpi {
@@ -29,23 +31,26 @@ struct Wrapper<Handler, int(Arguments...)> {
   static void install(void** slots) {
     constexpr unsigned plain = slot_of(static_cast<unsigned>(function), false, large);
     constexpr unsigned profiled = slot_of(static_cast<unsigned>(function), true, large);
-    slots[plain] = reinterpret_cast<void*>(&entry<plain>);
-    slots[profiled] = reinterpret_cast<void*>(&entry<profiled>);
+    if (library.host.real[plain] != nullptr) slots[plain] = reinterpret_cast<void*>(&entry<plain>);
+    if (library.host.real[profiled] != nullptr) slots[profiled] = reinterpret_cast<void*>(&entry<profiled>);
   }
 };
 
 }  // namespace
 
-#define INSTALL_FORM(name, symbol, large, ...) \
-  Wrapper<__VA_ARGS__, decltype(symbol)>::install<wire::MpiFunction::name, large>(slots);
-#define INSTALL_LARGE_0(...)
+#define INSTALL_FORM(name, signature, large, ...) \
+  Wrapper<__VA_ARGS__, signature>::install<wire::MpiFunction::name, large>(slots);
 #if MPI_VERSION >= 4
-#define INSTALL_LARGE_1(name, ...) INSTALL_FORM(name, MPI_##name##_c, true, __VA_ARGS__)
+#define INSTALL_LARGE(name, ...) INSTALL_FORM(name, decltype(MPI_##name##_c), true, __VA_ARGS__)
+#elif defined(OPEN_MPI)
+#define INSTALL_LARGE(name, ...) INSTALL_FORM(name, Variants<decltype(MPI_##name)>::Large, true, __VA_ARGS__)
 #else
-#define INSTALL_LARGE_1(...)
+#define INSTALL_LARGE(...)
 #endif
-#define INSTALL(name, large, ...) \
-  INSTALL_FORM(name, MPI_##name, false, __VA_ARGS__) INSTALL_LARGE_##large(name, __VA_ARGS__)
+#define INSTALL_0(name, ...) INSTALL_FORM(name, decltype(MPI_##name), false, __VA_ARGS__)
+#define INSTALL_1(name, ...) INSTALL_0(name, __VA_ARGS__) INSTALL_LARGE(name, __VA_ARGS__)
+#define INSTALL_2(name, ...) INSTALL_FORM(name, decltype(MPI##name), false, __VA_ARGS__)
+#define INSTALL(name, forms, ...) INSTALL_##forms(name, __VA_ARGS__)
 
 extern "C" [[gnu::visibility("default")]] bool culprit_mpi_shim_v1(const Host& host, void** slots) {
   if (!open_library(host)) return false;
