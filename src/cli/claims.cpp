@@ -77,6 +77,8 @@ int list_claims(const Arguments& arguments) {
                    report::Ink::strong);
     if (!claim.estimate.empty()) page.paragraph("     ", claim.estimate);
     page.paragraph("     ", "Measured with " + claim.instrumentation, report::Ink::faint);
+    // A store can come with a folder from anyone, so say what `retry` would run.
+    page.line("     culprit " + shell_join(claim.arguments), report::Ink::faint);
   }
   page.line(claims.empty() ? "No hypotheses yet. Test one with 'culprit diagnose --hypothesis' or 'culprit compare'."
                            : "Try one again:  culprit runs retry NUMBER [-- PROGRAM]");
@@ -97,7 +99,7 @@ int retry_claim(const Arguments& arguments) {
   if (arguments.keeps_command && std::ranges::count(words, "--keep-command") == 0)
     words.insert(words.begin() + 1, "--keep-command");
   const auto stored_end = arguments.command.empty() ? words.end() : std::ranges::find(words, "--");
-  if (is_masked({words.begin(), stored_end}))
+  if (std::ranges::count(claim->arguments, "--keep-command") == 0 && is_masked({words.begin(), stored_end}))
     throw Error(fmt::format(
         "the secrets in the command of hypothesis {} were not kept. Run it with them in place of {}: culprit {}",
         claim->id, secret_mask, shell_join(claim->arguments)));

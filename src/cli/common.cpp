@@ -82,7 +82,8 @@ Target prepare_recording(const Arguments& arguments) {
   if (record::current_place_of(folder) != folder)
     throw Error(fmt::format("-o: another Culprit has a recording for {}. Choose another folder.", arguments.output));
   std::error_code problem;
-  if ((std::filesystem::exists(folder, problem) && !std::filesystem::is_empty(folder, problem)) ||
+  const bool is_taken = exists(std::filesystem::symlink_status(folder, problem));
+  if ((is_taken && !std::filesystem::is_empty(folder, problem)) ||
       std::filesystem::exists(Path(arguments.output) / wire::manifest_file, problem)) {
     throw Error(fmt::format("-o: {} is not empty, and Culprit does not overwrite. Remove it, or choose another folder.",
                             arguments.output));

@@ -121,7 +121,7 @@ std::string_view describe_content(std::string_view start) {
   if (contains(start, {"\0", 1})) return "binary data, which may be a trace";
   if (text.starts_with('{') || text.starts_with('[')) return describe_json(start);
   if (text.starts_with('<')) return "";
-  return is_table(text) ? "a table of measurements" : "";
+  return is_table(text) ? "text that looks like a table of measurements" : "";
 }
 
 /// These are known by their place, since they may be empty, or not be there yet.

@@ -27,7 +27,10 @@ constexpr Ns seal_interval_ns = 200 * millisecond;
 constexpr Ns short_seal_interval_ns = 20 * millisecond;
 /// Calls that have lasted this long are written to the tail.
 constexpr Ns long_call_ns = 200 * millisecond;
-constexpr Ns tail_interval_ns = 400 * millisecond;
+/// The interval grows with the run, since thousands of ranks may write to one file system.
+constexpr Ns shortest_tail_interval_ns = 400 * millisecond;
+constexpr Ns longest_tail_interval_ns = 5 * second;
+constexpr Ns tails_in_run_so_far = 16;
 constexpr Ns housekeeping_interval_ns = second;
 constexpr std::size_t threads_polled_per_seal = 64;
 constexpr std::size_t threads_polled_at_end = 4096;
@@ -166,6 +169,8 @@ class Session {
       poll(started_ ? threads_polled_per_seal : 0);
     }
     if (now - housekept_ns_ >= housekeeping_interval_ns) keep_house(now);
+    const Ns tail_interval_ns = std::clamp((now - manifest_.begin_ns) / tails_in_run_so_far, shortest_tail_interval_ns,
+                                           longest_tail_interval_ns);
     const bool writes_tail = arena_ && now - tailed_ns_ >= tail_interval_ns;
     const wire::Rows tail = writes_tail ? long_calls(now) : wire::Rows();
     seal(false);
@@ -191,8 +196,8 @@ class Session {
     housekept_ns_ = now;
     if (arena_) absorb(arena_->close_orphans(), now);
     writer_->write_totals();
-    // Another host tells by this time that the launcher lives.
-    utimensat(AT_FDCWD, folder_.c_str(), nullptr, 0);
+    // Another host tells by this time that the launcher lives, and leaves its scratch folder alone. A rank has none.
+    if (!own_rank()) utimensat(AT_FDCWD, folder_.c_str(), nullptr, 0);
   }
 
   /// Their stacks stay with the rows that are sealed next.

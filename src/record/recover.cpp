@@ -18,19 +18,29 @@ std::unique_ptr<Arena> leftover_arena(const Path& folder, const Manifest& manife
   return manifest.boot == boot_identity() ? Arena::open_leftover(manifest.arena) : nullptr;
 }
 
-/// A launcher writes the tail less often than the events, so a call in it may have returned since.
-wire::Rows read_tail(const Path& folder, const wire::Rows& sealed) {
+/// A launcher writes the tail less often than the events, so a call in it may have returned since. One that has not
+/// lasted until `last_ns`.
+wire::Rows read_tail(const Path& folder, const wire::Rows& sealed, Ns last_ns) {
   wire::Rows tail;
   read_blocks(folder / wire::tail_file, tail);
   if (row_count(tail) == 0) return tail;
-  std::set<std::pair<std::uint32_t, Ns>> unfinished;
+  const auto is_unfinished = [](const wire::CallRow& call) { return (call.flags & wire::unfinished) != 0; };
+  std::map<std::uint32_t, const wire::CallRow*> last_calls;
   for (const wire::CallRow& call : tail.calls) {
-    if ((call.flags & wire::unfinished) != 0) unfinished.emplace(call.thread, call.time_ns);
+    if (is_unfinished(call)) last_calls[call.thread] = &call;
   }
-  for (const wire::CallRow& call : sealed.calls) unfinished.erase({call.thread, call.time_ns});
-  std::erase_if(tail.calls, [&](const wire::CallRow& call) {
-    return (call.flags & wire::unfinished) != 0 && !unfinished.contains({call.thread, call.time_ns});
-  });
+  std::set<std::uint32_t> went_on;
+  for (const wire::CallRow& call : sealed.calls) {
+    const auto last = last_calls.find(call.thread);
+    if (last == last_calls.end()) continue;
+    const Ns since_ns = call.time_ns - last->second->time_ns;
+    if (since_ns == 0 || since_ns > last->second->duration_ns) went_on.insert(call.thread);
+  }
+  std::erase_if(tail.calls,
+                [&](const wire::CallRow& call) { return is_unfinished(call) && went_on.contains(call.thread); });
+  for (wire::CallRow& call : tail.calls) {
+    if (is_unfinished(call)) call.duration_ns = std::max(call.duration_ns, last_ns - call.time_ns);
+  }
   std::map<std::uint32_t, Ns> sealed_until;
   for (const wire::BurstRow& burst : sealed.bursts)
     sealed_until[burst.thread] = std::max(sealed_until[burst.thread], burst.time_ns + burst.duration_ns);
@@ -50,7 +60,7 @@ wire::Rows recover(const Path& folder, const Manifest& manifest, const wire::Row
     sealer.survey(chunks);
     sealer.seal(chunks, std::max(last_ns, arena->header().heartbeat_ns.load()));
   }
-  wire::Rows rows = arena ? std::move(sealer.rows()) : read_tail(folder, sealed);
+  wire::Rows rows = arena ? std::move(sealer.rows()) : read_tail(folder, sealed, last_ns);
   rows.totals.clear();
   Namer namer(sealer.modules());
   namer.ask({.symbols = rows.symbols, .variables = rows.variables});

@@ -78,7 +78,7 @@ bool has_been_still(const Path& folder) {
 bool is_owner_gone(const Path& folder, const Descriptor& lock, Scratch::Label label) {
   const bool is_free = flock(lock.get(), LOCK_EX | LOCK_NB) == 0;
   if (!is_free && errno == EWOULDBLOCK) return false;
-  if (is_free && label["boot"] == std::to_string(boot_identity())) return true;
+  if (is_free && label["locked-in-boot"] == std::to_string(boot_identity())) return true;
   if (label["process-space"] == process_space())
     return has_ended(static_cast<pid_t>(std::strtol(label["process"].c_str(), nullptr, 10)));
   return has_been_still(folder);
@@ -155,9 +155,9 @@ std::optional<Scratch> Scratch::make(const Path& place, Label label) {
     std::string name = parent / "XXXXXX";
     if (!is_own_folder(parent) || mkdtemp(name.data()) == nullptr) continue;
     Descriptor lock(open((Path(name) / scratch_lock_file).c_str(), O_RDWR | O_CREAT | O_CLOEXEC, private_file_mode));
-    flock(lock.get(), LOCK_EX);
+    const bool is_locked = flock(lock.get(), LOCK_EX) == 0;
     Scratch scratch(name, std::move(lock), std::move(label));
-    scratch.add_to_label({{"boot", std::to_string(boot_identity())},
+    scratch.add_to_label({{"locked-in-boot", is_locked ? std::to_string(boot_identity()) : ""},
                           {"process-space", process_space()},
                           {"process", std::to_string(getpid())}});
     return scratch;

@@ -22,7 +22,8 @@ bool holds_only_store(const Path& folder) {
   std::error_code problem;
   for (const auto& entry : std::filesystem::directory_iterator(folder, problem)) {
     const std::string name = entry.path().filename();
-    if (name != runs_folder && !starts_with_any(name, {database_file, ".gitignore", "culprit-live-"})) return false;
+    if (name != runs_folder && !starts_with_any(name, {database_file, ".gitignore", "culprit-live-", ".culprit-"}))
+      return false;
   }
   return !is_within(resolved("."), resolved(folder));
 }

@@ -80,6 +80,13 @@ class Sight(Case):
         self.assertIn("out-2", done.stderr)
         self.assertTrue(self.read("out-2")["run"]["complete"])
 
+    def test_a_program_that_cleans_its_folder_loses_us_nothing(self):
+        self.diagnose("true")
+        (self.folder / "out").mkdir()
+        self.culprit("record", "-o", "out/run", "--", "rm", "-r", "out")
+        self.culprit("record", "--", "rm", "-r", ".culprit")
+        self.assertEqual([self.read(name)["run"]["command"][-1] for name in ("last", "out/run")], [".culprit", "out"])
+
     def test_a_recording_on_its_way_is_found_by_its_name(self):
         process = self.start("record", "-o", "run", "--", "sh", "-c", "sleep 0.5; echo ready; sleep 60")
         process.stdout.readline()

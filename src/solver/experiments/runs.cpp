@@ -29,6 +29,21 @@ void note_experiment(Workspace& work, const std::string& name, bool is_reused) {
 /// Whether something is measured that no recording holds.
 bool is_watched(const Workspace& work) { return !work.variables.empty() || !work.counter.measures().empty(); }
 
+/// After the last run, the folder given with -o need not wait for the analysis, which the user may interrupt.
+void deliver_early(Workspace& work) {
+  for (const UnkeptRun& run : work.unkept) {
+    const Path before = run.pending->folder();
+    try {
+      run.pending->deliver();
+    } catch (const Error& error) {
+      work.diagnosis.warnings.push_back(fmt::format("The recording is not in its place: {}", error.what()));
+    }
+    for (const auto& [name, experiment] : work.experiments) {
+      if (experiment && experiment->folder == before) experiment->folder = run.pending->folder();
+    }
+  }
+}
+
 }  // namespace
 
 PendingRun& Workspace::begin_run(const std::string& name, const std::vector<std::string>& command) {
@@ -162,6 +177,7 @@ bool run_program(Workspace& work, const std::string& subject) {
   work.counter.stop();
   work.show_progress(true);
   const record::Manifest& manifest = *experiment.manifest;
+  if (!work.request.recording.empty() && (work.runs_left == 1 || !manifest.is_sound())) deliver_early(work);
   experiment.recording = formats::read_recording(experiment.folder, manifest);
   note_experiment(work, subject, false);
   const bool is_sound = manifest.is_sound();

@@ -10,6 +10,21 @@
 namespace culprit::solver {
 namespace {
 
+/// Empty if it succeeds.
+std::string failure_of(const std::function<void()>& attempt) {
+  try {
+    attempt();
+    return "";
+  } catch (const std::runtime_error& error) {
+    return error.what();
+  }
+}
+
+void open_for_writing(const Path& folder) {
+  if (const std::string obstacle = store::Store::obstacle(folder); !obstacle.empty()) throw Error(obstacle);
+  std::ignore = store::Store(folder);
+}
+
 void deliver_runs(const Request& request, Solved& solved) {
   diagnosis::Diagnosis& diagnosis = solved.diagnosis;
   for (const UnkeptRun& run : solved.unkept) {
@@ -24,6 +39,9 @@ void deliver_runs(const Request& request, Solved& solved) {
     solved.main->folder = is_as_asked ? request.recording : run.pending->folder();
     solved.main->run = run.pending->id();
     diagnosis.run.paths = {solved.main->folder};
+    if (!request.recording.empty() && !is_as_asked)
+      diagnosis.warnings.push_back(fmt::format("The recording is in {}, and not in {}.", solved.main->folder.string(),
+                                               request.recording.string()));
   }
 }
 
@@ -48,22 +66,21 @@ void store_diagnosis(const Request& request, Solved& solved) {
 
 std::optional<std::string> keep(const Request& request, Solved& solved) {
   if (!solved.main) return std::nullopt;
-  std::optional<std::string> warning;
-  bool has_recording = false;
-  try {
-    deliver_runs(request, solved);
-    has_recording = !solved.unkept.empty() && !request.recording.empty();
-    if (!request.store.empty()) store_diagnosis(request, solved);
-  } catch (const Error& error) {
-    const bool is_partly_kept = has_recording || !solved.main->run.empty();
-    warning = fmt::format("{}: {}", is_partly_kept ? "The result was not stored" : "Nothing was kept",
-                          printable(error.what()));
-    solved.diagnosis.warnings.push_back(*warning);
-    // No later command can be given a scratch folder, which is about to be removed or moved.
-    if (!is_partly_kept && !solved.unkept.empty()) solved.diagnosis.run.paths = {request.recording};
+  const bool has_own_folder = !solved.unkept.empty() && !request.recording.empty();
+  const std::string obstacle = request.store.empty() ? "" : failure_of([&] { open_for_writing(request.store); });
+  std::string failure = obstacle;
+  if (!obstacle.empty() && !has_own_folder) {
+    for (const UnkeptRun& run : solved.unkept) run.pending->discard();
+  } else if (const std::string undelivered = failure_of([&] { deliver_runs(request, solved); }); !undelivered.empty()) {
+    failure = undelivered;
+  } else if (obstacle.empty() && !request.store.empty()) {
+    failure = failure_of([&] { store_diagnosis(request, solved); });
   }
   solved.unkept.clear();
-  return warning;
+  if (failure.empty()) return std::nullopt;
+  const bool is_all_lost = !obstacle.empty() && !has_own_folder;
+  return solved.diagnosis.warnings.emplace_back(
+      fmt::format("{}: {}", is_all_lost ? "Nothing was kept" : "The result was not stored", printable(failure)));
 }
 
 }  // namespace culprit::solver

@@ -21,12 +21,14 @@ using record::Scratch;
 // The entries of the label, besides the destination.
 constexpr const char* store_entry = "store";
 constexpr const char* command_entry = "command";
-/// The nearest folder above the destination that existed at the start. Once the user has removed it, nobody wants the
-/// recording.
+/// The nearest folder above the destination that existed at the start. If that is gone when a killed Culprit's
+/// recording is found, nobody wants the recording.
 constexpr const char* anchor_entry = "anchor";
 /// Set before the first file is moved, so that an attempt after a kill goes to the same place.
 constexpr const char* moving_entry = "moving-to";
 constexpr const char* id_entry = "id";
+/// Set before a leftover arena is read. If that ends the command, the next one does without it.
+constexpr const char* closing_entry = "closing";
 constexpr std::string_view input_prefix = "input:";
 
 constexpr std::array<std::pair<const char*, std::string store::Provenance::*>, 8> provenance_entries{
@@ -65,6 +67,26 @@ std::optional<Scratch> scratch_in_store(const Path& store, const Scratch::Label&
   if (store.empty() || !store::Store::obstacle(store).empty()) return std::nullopt;
   std::ignore = store::Store(store);
   return Scratch::make(store, label);
+}
+
+void adopt(Scratch scratch, std::vector<std::string>& news) {
+  const bool is_first_try = scratch.entry(closing_entry).empty();
+  if (is_first_try) scratch.add_to_label({{closing_entry, "yes"}});
+  if (const Path owner = scratch.entry(record::arena_owner_entry); !owner.empty()) {
+    if (is_first_try) record::close_leftover(owner, scratch.path() / wire::arena_file);
+    return;
+  }
+  const Path staged = record::staged_in(scratch.path());
+  if (!is_there(scratch.entry(anchor_entry)) || !is_there(staged / wire::events_file) ||
+      !is_there(staged / wire::manifest_file))
+    return;
+  const Path wanted = scratch.entry(record::destination_entry);
+  PendingRun run(std::move(scratch));
+  if (is_first_try) record::close_leftover(staged);
+  run.deliver();
+  if (!wanted.empty() && run.folder() != wanted)
+    news.push_back(fmt::format("{} was taken, so the recording that an earlier Culprit left for it is in {}.",
+                               wanted.string(), run.folder().string()));
 }
 
 }  // namespace
@@ -117,14 +139,14 @@ void PendingRun::deliver() {
   if (!scratch_) return;
   const bool is_for_folder = !scratch_->entry(record::destination_entry).empty();
   const Path store = scratch_->entry(store_entry);
-  if ((!is_for_folder && store.empty()) || !is_there(scratch_->entry(anchor_entry))) return scratch_.reset();
+  if (!is_for_folder && store.empty()) return scratch_.reset();
   if (const std::string obstacle = is_for_folder ? "" : store::Store::obstacle(store); !obstacle.empty()) {
     scratch_.reset();
     throw Error(obstacle);
   }
   try {
     is_for_folder ? deliver_to_folder() : deliver_to_store();
-  } catch (const Error& error) {
+  } catch (const std::runtime_error& error) {
     scratch_->abandon();
     scratch_.reset();
     throw Error(fmt::format("{} The recording waits in {}, and the next command will try again.", error.what(),
@@ -158,7 +180,12 @@ void PendingRun::deliver_to_store() {
     store.set_outcome(run->id, to_seconds(std::max<Ns>(manifest.end_ns - manifest.begin_ns, 0)),
                       has_ended ? std::optional(manifest.exit_status) : std::nullopt);
   }
-  move_to(run->recording);
+  try {
+    move_to(run->recording);
+  } catch (const Error&) {
+    store.remove(run->id);
+    throw;
+  }
   id_ = run->id;
 }
 
@@ -180,21 +207,11 @@ std::vector<std::string> adopt_leftovers() {
   std::vector<std::string> news;
   for (const Path& place : places) {
     Scratch::take_leftovers(place, [&](Scratch scratch) {
-      const Path owner = scratch.entry(record::arena_owner_entry);
-      if (!owner.empty()) return record::close_leftover(owner, scratch.path() / wire::arena_file);
-      const Path wanted = scratch.entry(record::destination_entry);
-      PendingRun run(std::move(scratch));
-      if (!is_there(run.folder() / wire::events_file) || !is_there(run.folder() / wire::manifest_file))
-        return run.discard();
-      record::close_leftover(run.folder());
       try {
-        run.deliver();
-      } catch (const Error&) {
+        adopt(std::move(scratch), news);
+      } catch (const std::exception&) {
         return;  // It is no part of this command. Its own said what is wrong, unless it was killed.
       }
-      if (!wanted.empty() && run.folder() != wanted && is_there(run.folder()))
-        news.push_back(fmt::format("{} was taken, so the recording that an earlier Culprit left for it is in {}.",
-                                   wanted.string(), run.folder().string()));
     });
   }
   return news;
