@@ -1,9 +1,13 @@
 #include "record/job.hpp"
 
+#include <fmt/format.h>
+#include <unistd.h>
+
 #include <array>
 #include <charconv>
 #include <cstdlib>
 #include <cstring>
+#include <filesystem>
 
 #include "base/text.hpp"
 
@@ -18,6 +22,18 @@ std::optional<int> own_number(const char* variable) {
   return number;
 }
 
+/// Whether the step is the shell of `srun --pty`. The steps that are started from that shell inherit SLURM_PTY_PORT,
+/// but their tasks read a pipe, while the shell reads the terminal.
+bool is_slurm_shell(const std::function<std::optional<int>(const char*)>& number_in) {
+  const std::optional<int> task = number_in("SLURM_TASK_PID");
+  if (!number_in("SLURM_PTY_PORT") || number_in("SLURM_PROCID") != 0 || task == getpid()) return false;
+  std::error_code problem;
+  std::string input = std::filesystem::read_symlink(fmt::format("/proc/{}/fd/0", task.value_or(0)), problem);
+  // A container may hide the task.
+  if (problem) input = std::filesystem::read_symlink("/proc/self/fd/0", problem);
+  return input.starts_with("/dev/pts/");
+}
+
 }  // namespace
 
 PlaceInJob place_in_job(const std::function<std::optional<int>(const char*)>& number_in) {
@@ -27,7 +43,7 @@ PlaceInJob place_in_job(const std::function<std::optional<int>(const char*)>& nu
        {"PMI_RANK", "PMI_SIZE"},
        {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"}}};
   for (const auto& [rank, size] : launchers) {
-    if (std::string_view(rank).starts_with("SLURM") && number_in("SLURM_PTY_PORT")) return {};  // A shell.
+    if (std::string_view(rank).starts_with("SLURM") && is_slurm_shell(number_in)) return {};
     const PlaceInJob place{number_in(rank).value_or(-1), number_in(size).value_or(0)};
     if (place.rank >= 0 && place.ranks > 0) return place;
   }

@@ -11,9 +11,11 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <thread>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "record/job.hpp"
 #include "record/machine.hpp"
 #include "record/perf_x86_64.hpp"
 #include "record/proc.hpp"
@@ -37,6 +39,22 @@ std::vector<int> every_core() {
   }
   return cores;
 }
+
+/// The cores that a child could move to: those of our control group, whatever our own affinity is.
+std::vector<int> reachable_cores() {
+  std::vector<int> cores;
+  std::thread([&] {
+    std::array<cpu_set_t, 8> all{};
+    std::memset(all.data(), 0xFF, sizeof all);
+    sched_setaffinity(0, sizeof all, all.data());
+    cores = allowed_cores(0);
+  }).join();
+  return cores;
+}
+
+/// Rings for every core on each of a job's ranks would pin too much memory. The runtime samples a rank that starts on
+/// other cores than its launcher's.
+std::vector<int> cores_to_sample() { return own_rank() ? allowed_cores(0) : reachable_cores(); }
 
 /// A record that is no sample. Its last three words are the thread, the time and the event.
 struct Notice {
@@ -138,7 +156,7 @@ Descriptor PerfSampler::open_event(pid_t child, int core, Source source, bool en
 }
 
 bool PerfSampler::open_all(pid_t child, bool only_rings) {
-  for (const int number : only_rings ? every_core() : allowed_cores(0)) {
+  for (const int number : only_rings ? every_core() : cores_to_sample()) {
     Core& core = cores_.emplace_back();
     core.faults = open_event(child, number, {wire::SampleKind::faults, plan_.faults_per_sample}, !only_rings);
     if (!core.faults) return false;
@@ -222,7 +240,7 @@ void PerfSampler::add_sample(Sealer& sealer, Words words, Ns from_ns, std::uint3
   if (words.size() < stack_at + 1 || words[3] != PERF_SAMPLE_REGS_ABI_64) return;
   const Ns time_ns = static_cast<Ns>(words[2]) + clock_lead_ns_;
   const auto source = sources_.find(words[0]);
-  if (source == sources_.end() || time_ns < from_ns) return;
+  if (source == sources_.end() || time_ns < from_ns || sealer.samples_itself(low_half(words[1]), time_ns)) return;
   symbols::Snapshot snapshot;
   for (unsigned number = 0; number < perf_register.size(); ++number) {
     const std::uint64_t bit = std::uint64_t{1} << perf_register[number];

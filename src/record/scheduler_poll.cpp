@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include "record/machine.hpp"
+#include "record/proc.hpp"
 
 namespace culprit::record {
 
@@ -43,7 +44,9 @@ void SchedulerPoll::read(std::size_t most, std::vector<wire::SchedulerRow>& rows
 
 std::size_t SchedulerPoll::process_count() const {
   std::set<std::uint32_t> processes;
-  for (const auto& [thread, followed] : threads_) processes.insert(followed.process);
+  for (const auto& [thread, followed] : threads_) {
+    if (!has_ended(static_cast<pid_t>(thread))) processes.insert(followed.process);
+  }
   return processes.size();
 }
 

@@ -98,6 +98,7 @@ void Sealer::add_record(const ChunkView& chunk, wire::RecordKind kind, Bytes byt
     rows_.marks.push_back({mark.time_ns, chunk.process, chunk.thread, mark.mark, mark.count, text_of(name)});
   });
   on<wire::SampleRecord>(kind, bytes, [&](const auto& sample, Bytes stack) {
+    last_ticks_[chunk.process] = sample.time_ns;
     const StackTable::Frame leaf =
         add_sample({sample.time_ns, chunk.process, chunk.thread, wire::SampleKind::running, 0, sample.weight_ns},
                    {sample.registers, sample.registers[wire::stack_pointer], stack});
@@ -156,6 +157,13 @@ StackTable::Frame Sealer::add_sample(wire::SampleRow sample, const symbols::Snap
   const StackTable::Frame leaf = stacks_.frames().front();
   accesses_.add(sample, leaf, snapshot.registers, core);
   return leaf;
+}
+
+bool Sealer::samples_itself(std::uint32_t process, Ns time_ns) const {
+  // A thread's next tick may be still to come. A program that has replaced itself by a static one sends no more.
+  constexpr Ns longest_between_ticks = 100 * millisecond;
+  const auto last = last_ticks_.find(process);
+  return last != last_ticks_.end() && time_ns - longest_between_ticks < last->second;
 }
 
 void Sealer::add_stack(const ChunkView& chunk, const wire::StackRecord& record, Bytes bytes) {

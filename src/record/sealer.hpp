@@ -25,6 +25,9 @@ class Sealer {
   StackTable::Frame add_sample(wire::SampleRow sample, const symbols::Snapshot& snapshot, std::uint32_t core = 0);
   void add_life(const wire::LifeRow& life);
 
+  /// Whether the runtime's timer was sampling the process at that time. Perf events must then not count it again.
+  [[nodiscard]] bool samples_itself(std::uint32_t process, Ns time_ns) const;
+
   wire::Rows& rows() { return rows_; }
   Owners& owners() { return owners_; }
   [[nodiscard]] const AccessFilter& accesses() const { return accesses_; }
@@ -55,6 +58,7 @@ class Sealer {
   std::unordered_map<std::uint32_t, ThreadStacks> thread_stacks_;
   std::unordered_map<std::uint64_t, std::uint64_t> objects_;
   std::unordered_set<std::uint64_t> files_;
+  std::unordered_map<std::uint32_t, Ns> last_ticks_;  ///< Each process's latest timer sample.
   std::set<std::uint32_t> awaiting_program_;
 };
 

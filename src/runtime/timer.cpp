@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "runtime/chunks.hpp"
+#include "runtime/coverage.hpp"
 #include "runtime/delay.hpp"
 #include "runtime/process.hpp"
 #include "runtime/signals.hpp"
@@ -81,7 +82,8 @@ void silence_timer() {
 }
 
 void install_timer_handler() {
-  if (runtime.arena->plan.sampler == wire::Sampler::timer) take_tick_signal();
+  const wire::Sampler sampler = runtime.arena->plan.sampler;
+  if (sampler == wire::Sampler::timer || (sampler == wire::Sampler::perf && !is_covered_by_perf())) take_tick_signal();
 }
 
 void start_timer(Thread& thread) {

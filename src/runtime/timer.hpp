@@ -1,7 +1,7 @@
 #pragma once
 
-// The sampler for machines that refuse perf events: a CPU-time timer for each thread. Each function does nothing
-// unless the plan asks for that sampler.
+// The sampler for machines that refuse perf events, and for processes that those do not reach: a CPU-time timer for
+// each thread. In any other process, each function does nothing.
 
 #include <ucontext.h>
 
