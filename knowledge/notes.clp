@@ -1,29 +1,17 @@
 ; What the reader must know besides the findings: what could not be seen, what that means, and what to do.
 ; These rules fire after the findings are settled.
 
+; Whether a warning of the recorder or of a reader means that a loss could have gone unseen.
+(deffunction is-blinding (?text)
+  (progn$ (?words (create$ "were lost" "not recorded" "left out" "stopped early" "distort every time"
+                           "has no cause" "may be too short" "was switched off"))
+    (if (has ?text ?words) then (return TRUE)))
+  (and (has ?text "with no recorded send") (not (has ?text " 0 received"))))
+
 (defrule pass-on-recorder-warning
   (recorder-warning (text ?text))
   =>
-  (assert (note (order 20) (text ?text) (blinds (either (or (has ?text "were lost") (has ?text "not recorded") (has ?text "left out")) 1 0)))))
-
-(defrule deadlock
-  (stuck (in-cycle 1.0) (unit ?unit))
-  =>
-  (assert (note (order 0)
-    (text (either (eq ?unit "rank")
-            (str-cat "Deadlock: these ranks wait for one another. Post receives before sending (MPI_Irecv, MPI_Sendrecv), "
-                     "and call collectives in the same order everywhere.")
-            "Deadlock: these threads wait for one another. Take locks in the same order everywhere.")))))
-
-(defrule who-waits-for-whom
-  (run (wall ?wall) (ending ?ending))
-  (stuck (who ?who) (how-many ?count) (call ?call) (place ?place) (object ?object) (holder ?holder) (seconds ?time)
-         (in-cycle ?in-cycle) (order ?order))
-  (test (or (= ?in-cycle 1) (and (neq ?ending "window-over") (> ?time (* ?*notable-share* ?wall)))))
-  =>
-  (assert (note (order ?order)
-    (text (str-cat (capital ?who) " had been waiting " (seconds ?time) " in " ?call " at " ?place " for " ?object
-                   (either (eq ?holder "") "" (str-cat ", which " ?holder " holds")) ".")))))
+  (assert (note (order 20) (text ?text) (blinds (either (is-blinding ?text) 1 0)))))
 
 (defrule ended-by-signal
   (run (ending "signalled") (exit-status ?status))
@@ -31,7 +19,9 @@
   (assert (note (order 10) (text (str-cat "The program was ended by signal " (count (- ?status 128)) ". This covers the time until then.")))))
 
 (defrule failed
+  (declare (salience -10))
   (run (ending "exited") (exit-status ?status&:(> ?status 0)))
+  (not (hang))
   =>
   (assert (note (order 10) (text (str-cat "The program failed with status " (count ?status) ", so this may not be a typical run.")))))
 
@@ -39,6 +29,16 @@
   (run (ending "exited") (ranks ?ranks&:(> ?ranks 0)) (complete 0.0))
   =>
   (assert (note (order 11) (text "Not every rank reached MPI_Finalize. This covers the time until the job ended."))))
+
+; Gains are for the time at which the command ended, and that did not depend on these processes.
+(defrule work-was-cut-off
+  (declare (salience -10))
+  (run (wall ?wall) (complete 1.0) (cut-off ?time&:(> ?time (* ?*notable-share* ?wall))))
+  (not (hang))
+  =>
+  (assert (note (order 12) (blinds 1)
+    (text (str-cat (seconds ?time) " of the work was in processes that were killed, or still ran when the command ended, so a loss "
+                   "in them is not reported. Wait for them, or run them alone with --for.")))))
 
 (defrule window-over
   (run (ending "window-over") (attached 0.0))
@@ -91,6 +91,24 @@
   (run (samples 0.0) (records 0.0) (blind-program ~""))
   =>
   (assert (note (order 32) (blinds 1) (text ""))))
+
+(defrule cpu-time-unsampled
+  (run (wall ?wall&:(>= ?wall ?*shortest-run*)) (unsampled ?time&:(> ?time (* ?*least-gain-share* ?wall))))
+  =>
+  (assert (note (order 32) (blinds 1)
+    (text (str-cat (seconds ?time) " of CPU time has no samples, so a loss in it cannot be named. It was in the kernel, in very short "
+                   "threads, or out of the sampler's reach; try the other --sampler.")))))
+
+; Such a run has no loss of its own, but says nothing of the work that it waited for.
+(defrule only-waits-for-outside
+  (declare (salience -10))
+  (run (wall ?wall&:(>= ?wall ?*shortest-run*)) (imported 0.0) (outside-share ?share&:(> ?share ?*mostly-outside*)))
+  (not (finding))
+  (not (hang))
+  =>
+  (assert (note (order 33) (blinds 1)
+    (text (str-cat "For " (percent ?share) " of the run the program only waited for something outside the recording. If it hands its work "
+                   "to a daemon, a container or another host, run Culprit there. If it is a server, put it under load.")))))
 
 (defrule unseen-spin-wait
   (declare (salience -10))
@@ -150,6 +168,7 @@
        (no-core-share ?share&:(> ?share (* 2 ?*notable-share*))) (throttled 0.0))
   ; The program's own threads are not the reason: they fit the cores or left half of them unused, and none share a binding.
   (test (or (<= ?threads ?cores) (< ?busy (/ ?cores 2))))
+  (not (hang))
   (not (candidate (shape "binding") (how-many ?bound) (seats ?seats&:(> ?bound ?seats))))
   =>
   (assert (note (order 37) (blinds (either (any-factp ((?f finding)) TRUE) 0 1))
@@ -182,7 +201,7 @@
   =>
   (bind ?usage (str-cat (format nil "%.1f" (min ?busy ?cores)) " of " (cores ?cores)))
   (assert (verdict
-    (text (if (any-factp ((?s stuck)) (= ?s:in-cycle 1)) then "It is deadlocked."
+    (text (if (any-factp ((?h hang)) TRUE) then "It hung."
            else (if (and (< ?wall ?*shortest-run*) (= ?imported 0)) then "That is too short to diagnose."
            else (if (any-factp ((?n note)) (= ?n:blinds 1)) then "No loss was found, but not everything could be seen."
            else (if (< ?busy ?*notable-share*) then "It was mostly idle, and loses nothing to waiting."

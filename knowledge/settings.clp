@@ -45,7 +45,9 @@
   ; A run that is shorter is mostly start-up.
   ?*shortest-run* = 0.05
   ; A share of the time that is worth a note if it could not be seen or explained.
-  ?*notable-share* = 0.15)
+  ?*notable-share* = 0.15
+  ; A run in which nothing works or sleeps for more than this share is about something that was not recorded.
+  ?*mostly-outside* = 0.5)
 
 ; These relate a pattern's explanations to findings.
 (defglobal

@@ -22,6 +22,9 @@
   (slot spin-place)
   (slot no-core-share)    ; time spent runnable with no core, over CPU time
   (slot unseen)           ; time that workers were blocked outside any wrapped call
+  (slot cut-off)          ; CPU time of the work in processes that did not exit by themselves
+  (slot unsampled)        ; CPU time outside wrapped calls that no sample stands for
+  (slot outside-share)    ; of the run: all threads waited for the world outside, and none of them to accept a client
   (slot blind-share)      ; of the work, in processes whose calls could not be seen
   (slot blind-program)
   (slot replay-error)     ; how far the replay with no fix is from the run
@@ -101,10 +104,15 @@
   ; binding: `seats` is the number of cores
   (slot first-core))
 
-; Locations that were waiting when an unfinished run ended.
+; Locations that were waiting at one place for one thing when a hung or unfinished run ended.
 (deftemplate stuck
   (slot who) (slot how-many) (slot call) (slot place) (slot object) (slot holder) (slot seconds) (slot in-cycle)
-  (slot unit) (slot order))
+  (slot unit) (slot order)
+  (slot is-hung)       ; nothing was going to end the wait
+  (slot waits-on)      ; "lock", "barrier", "wake-up", "pipe", "rank", or "end" for a join
+  (slot for-itself)    ; the waiter holds the lock
+  (slot others-ended)  ; the holder, or whoever used to end such waits, has ended
+  (slot sentence))     ; all of that in words
 
 ; Threads that a library keeps for itself, and how many other threads work in that library.
 (deftemplate pool (slot library) (slot threads) (slot callers))
@@ -139,6 +147,9 @@
 
 ; For a run with no finding.
 (deftemplate verdict (slot text) (slot outlook (default "")))
+
+; For a run whose `stuck` facts are hung.
+(deftemplate hang (slot summary) (slot advice))
 
 (deftemplate overhead (slot share))
 

@@ -6,6 +6,7 @@ culprit_layer(analysis
           teams/portraits.cpp teams/ranks.cpp teams/teams.cpp
           causes/chains.cpp causes/charges.cpp causes/explain.cpp causes/groups.cpp causes/holds.cpp
           critical_path/critical_path.cpp efficiency/efficiency.cpp focus/costs.cpp
+          hangs/hangs.cpp hangs/holders.cpp
           effects/aborts.cpp effects/effect.cpp effects/faults.cpp effects/sharing.cpp effects/waits.cpp
           replay/replay.cpp replay/simulation.cpp replay/steps.cpp replay/windows.cpp
           candidates/calls.cpp candidates/cores.cpp candidates/excess.cpp candidates/locks.cpp

@@ -1,10 +1,16 @@
 #include "analysis/overview.hpp"
 
 #include "analysis/efficiency/efficiency.hpp"
+#include "analysis/hangs/hangs.hpp"
 #include "base/statistics.hpp"
 
 namespace culprit::analysis {
 namespace {
+
+/// A thread that runs for less than this may well fall between two samples.
+constexpr Ns shortest_sampled = 20 * millisecond;
+/// Samples come by chance, so time counts as unsampled only where fewer than one in this many have come.
+constexpr Ns sampling_slack = 2;
 
 bool stays_in_libraries(const trace::Code& code, const Profile& profile) {
   const auto is_in_library = [&](FunctionId id) { return code.function(id).in_library; };
@@ -58,6 +64,46 @@ Ns gain_from_top_function(const Scene& scene, const Analysis& analysis) {
   return fix.time_factors.empty() ? 0 : scene.replay->gain_of(fix);
 }
 
+/// The CPU time outside calls that no sample stands for. Short threads are judged together. Samples are of user code,
+/// so a thread's system time is held against it only if it has none at all.
+Ns unsampled_time(const Scene& scene) {
+  const Trace& trace = scene.trace;
+  Ns unsampled = 0;
+  Ns in_short_threads = 0;
+  for (const LocationId id : trace.locations.ids()) {
+    const trace::Timeline& timeline = trace.timelines[id];
+    if (trace.is_imported || timeline.usage.empty()) continue;
+    Ns cpu = 0;
+    for (const Step& step : scene.steps()[id]) cpu += step.work + step.spin + step.sync;
+    Ns sampled = 0;
+    for (const trace::Sample& sample : timeline.samples)
+      sampled += sample.kind == trace::SampleKind::faults ? 0 : sample.weight;
+    const Ns missing = std::max<Ns>(cpu - timeline.usage.back().system, 0) - sampling_slack * sampled;
+    if (cpu < shortest_sampled) {
+      in_short_threads += missing;
+    } else {
+      unsampled += sampled == 0 ? cpu : std::max<Ns>(missing - shortest_sampled, 0);
+    }
+  }
+  return unsampled + std::max<Ns>(in_short_threads - shortest_sampled, 0);
+}
+
+/// At least this share of the run passed with every thread waiting for the world outside. It is 0 for a server that
+/// is known to have waited for clients, and for an MPI job, whose start-up counts as such a wait.
+double outside_share(const Scene& scene) {
+  const Trace& trace = scene.trace;
+  Ns active = 0;
+  for (const LocationId id : trace.locations.ids()) {
+    for (const Step& step : scene.steps()[id]) {
+      const bool is_idle = step.call.action == Action::idle;
+      if (trace.is_rank(id) || (is_idle && trace.code.name_of(step.call.stack).starts_with("accept"))) return 0;
+    }
+    active += time_in(scene.profiles[id], {Nature::work, Nature::faults, Nature::sync, Nature::spin, Nature::io,
+                                           Nature::sleep, Nature::unseen, Nature::no_core});
+  }
+  return std::max(1 - ratio(active, trace.duration), 0.0);
+}
+
 Measures measure_run(const Scene& scene, Analysis& analysis) {
   const Trace& trace = scene.trace;
   trace::Host host{.cores = 0, .machine_cores = 0};
@@ -70,18 +116,25 @@ Measures measure_run(const Scene& scene, Analysis& analysis) {
   const Ns cpu = time_in(scene.profile, {Nature::work, Nature::faults, Nature::sync, Nature::transfer, Nature::spin});
   Ns call_cpu = 0;
   Ns blind_cpu = 0;
+  Ns cut_off = 0;
   Ns unseen = 0;
   Ns lifetimes = 0;
+  Ns most_unknown = 0;
   std::map<StackId, Ns> unknown;
   std::int64_t samples = 0;
   for (const LocationId id : trace.locations.ids()) {
     if (!trace.processes[trace.locations[id].process].sees_calls) blind_cpu += scene.teams.portraits[id].busy;
+    if (trace.process_of(id).was_cut) cut_off += time_in(scene.profiles[id], {Nature::work});
     if (scene.teams.of(id).is_working) unseen += time_in(scene.profiles[id], {Nature::unseen});
     samples += trace.is_imported ? 0 : std::ssize(trace.timelines[id].samples);
+    Ns own_unknown = 0;
     for (const Step& step : scene.steps()[id]) {
       call_cpu += step.parts.blocking > 0 ? step.call_cpu : 0;
-      if (step.call.rest == Rest::unknown) unknown[step.call.stack] += step.call_blocked;
+      if (step.call.rest != Rest::unknown) continue;
+      unknown[step.call.stack] += step.call_blocked;
+      own_unknown += step.call_blocked;
     }
+    most_unknown = std::max(most_unknown, own_unknown);
     lifetimes += trace.locations[id].end - trace.locations[id].begin;
   }
   const double cores = scene.replay->cores();
@@ -105,7 +158,11 @@ Measures measure_run(const Scene& scene, Analysis& analysis) {
           {"unseen", to_seconds(scene.for_run(unseen))},
           {"blind-share", ratio(blind_cpu, busy_time(scene.profile))},
           {"no-core-share", ratio(time_in(scene.profile, {Nature::no_core}), cpu)},
-          {"unknown-share", ratio(total(unknown), lifetimes)},
+          {"cut-off", to_seconds(scene.for_run(cut_off))},
+          {"unsampled", to_seconds(scene.for_run(unsampled_time(scene)))},
+          {"outside-share", trace.is_imported ? 0 : outside_share(scene)},
+          // One rank of many that is in such a call can hold up all the others.
+          {"unknown-share", trace.is_imported ? ratio(total(unknown), lifetimes) : ratio(most_unknown, trace.duration)},
           {"replayed", scene.replay->share()},
           {"replay-error", scene.replay->error()},
           {"top-gain", to_seconds(gain_from_top_function(scene, analysis))}};
@@ -116,6 +173,7 @@ Measures measure_run(const Scene& scene, Analysis& analysis) {
 void write_overview(const Scene& scene, Analysis& analysis) {
   write_tables(scene, analysis);
   analysis.efficiency = measure_efficiency(scene.trace, scene.teams, scene.useful, *scene.replay);
+  analysis.stuck = find_stuck(scene);
   analysis.pools = find_pools(scene);
   analysis.measures = measure_run(scene, analysis);
   for (const Candidate& candidate : analysis.candidates) {

@@ -82,7 +82,8 @@ diagnosis::Gate judge(const Diagnosis& diagnosis, double limit) {
     return {false,
             fmt::format("finding 1 would save {}, which is above {}.", format_share(share), format_share(limit))};
   if (!run.complete) return {false, "the run is incomplete."};
-  if (!diagnosis.conclusive || (diagnosis.perturbation && diagnosis.perturbation->is_disturbed))
+  const bool can_pass = diagnosis.verdict == "clear" || diagnosis.verdict == "losses";
+  if (!can_pass || !diagnosis.conclusive || (diagnosis.perturbation && diagnosis.perturbation->is_disturbed))
     return {false, "the run is inconclusive; see the warnings."};
   return {true, fmt::format("no finding would save more than {}.", format_share(limit))};
 }

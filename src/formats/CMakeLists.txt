@@ -11,7 +11,8 @@ culprit_layer(formats
           export/chrome.cpp export/folded.cpp export/otf2.cpp export/output.cpp export/story.cpp
           export/vocabulary.cpp
           recording/accesses.cpp recording/calls.cpp recording/code.cpp recording/idioms.cpp recording/layout.cpp
-          recording/locations.cpp recording/marks.cpp recording/openmp.cpp recording/part.cpp recording/parts.cpp
+          recording/launchers.cpp recording/locations.cpp recording/marks.cpp recording/openmp.cpp recording/part.cpp
+          recording/parts.cpp
           recording/reader.cpp recording/samples.cpp recording/transactions.cpp recording/usage.cpp
           recording/mpi/calls.cpp recording/mpi/causality.cpp recording/mpi/dependencies.cpp recording/mpi/job.cpp
           recording/mpi/polling.cpp recording/mpi/ranks.cpp recording/mpi/traffic.cpp recording/mpi/unrecorded.cpp

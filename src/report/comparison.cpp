@@ -27,6 +27,10 @@ void write_findings(Page& page, const Comparison& result) {
                       format_seconds(result.after.findings[after].gain_s)));
   for (const std::size_t i : result.added)
     write("New:  ", result.after.findings[i], format_seconds(result.after.findings[i].gain_s));
+  if (result.after.hang) {
+    page.blank();
+    return write_hang(page, result.after);
+  }
   if (!result.after.findings.empty()) {
     page.heading("The next bottleneck:");
     return write_finding(page, result.after, 0, true);

@@ -88,8 +88,18 @@ void write_efficiency(Page& page, std::string_view part, const std::optional<dia
   page.line(text);
 }
 
+void write_stuck_stacks(Page& page, const Diagnosis& diagnosis) {
+  if (!diagnosis.hang) return;
+  for (const diagnosis::StuckWait& wait : diagnosis.hang->waits | std::views::take(most_rows)) {
+    write_stack(page, fmt::format("The wait of {}:", name_all(diagnosis, wait.locations)), wait.site);
+    write_stack(page, fmt::format("The taking of {} that it waits for:", wait.object), wait.taken_at);
+  }
+  page.blank();
+}
+
 void write_overview(Page& page, const Diagnosis& diagnosis) {
   const diagnosis::Run& run = diagnosis.run;
+  write_stuck_stacks(page, diagnosis);
   page.paragraph("",
                  fmt::format("{}: {}, {} threads, {:.1f} of {:g} cores busy, {} events.", shell_join(run.title()),
                              format_seconds(run.wall_s), run.location_names.size(), run.busy_cores, run.cores,
@@ -119,13 +129,14 @@ void write_overview(Page& page, const Diagnosis& diagnosis) {
   write_search(page, diagnosis.search);
   for (std::size_t index = 0; index < diagnosis.findings.size(); ++index) write_evidence(page, diagnosis, index);
   page.blank();
-  for (const std::string& warning : diagnosis.warnings) page.paragraph("", warning, Ink::warning);
+  write_warnings(page, diagnosis);
 }
 
 }  // namespace
 
 std::string evidence_report(const Diagnosis& diagnosis, std::optional<std::size_t> finding, Style style) {
   Page page(style);
+  write_hang(page, diagnosis);
   if (finding) {
     write_evidence(page, diagnosis, *finding - 1);
     if (!diagnosis.findings[*finding - 1].explained_by.empty()) write_patterns(page, diagnosis);

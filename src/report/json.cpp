@@ -319,6 +319,8 @@ std::string to_json(const std::vector<store::StoredRun>& runs, const std::vector
             {"exit_status", or_null(row.exit_status)},
             {"note", or_null(row.note)},
             {"experiment", or_null(row.experiment)},
+            {"bytes", or_null(row.bytes)},
+            {"verdict", or_null(row.verdict)},
             {"findings", row.is_diagnosed ? list(row.findings, finding) : Json()}};
   };
   return document({{"runs", list(runs, run)}, {"notes", list(notes, note)}});

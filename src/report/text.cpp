@@ -2,6 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <filesystem>
+#include <ranges>
+
+#include "base/secrets.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "report/pattern.hpp"
@@ -14,15 +18,25 @@ using diagnosis::Diagnosis;
 
 constexpr std::size_t findings_in_full = 2;
 constexpr std::size_t findings_listed = 5;
+constexpr std::size_t stuck_waits_listed = 8;
 constexpr std::size_t regions_listed = 10;
 constexpr std::size_t longest_command = 60;
 constexpr std::string_view indent = "   ";
 
+std::string name_run(const diagnosis::Run& run) {
+  return (run.command.empty() ? "The run in " : "") + shorten(shell_join(run.title()), longest_command);
+}
+
+/// The warnings also hold a hang's sentences, for those who read only them.
+bool is_in_hang(const Diagnosis& diagnosis, const std::string& warning) {
+  return diagnosis.hang && (warning.starts_with(diagnosis.hang->summary) ||
+                            std::ranges::count(diagnosis.hang->waits, warning, &diagnosis::StuckWait::text) > 0);
+}
+
 void write_verdict(Page& page, const Diagnosis& diagnosis) {
   const diagnosis::Run& run = diagnosis.run;
-  std::string text = fmt::format("{}{} {} {}.", run.command.empty() ? "The run in " : "",
-                                 shorten(shell_join(run.title()), longest_command),
-                                 run.complete ? "took" : "was recorded for", format_seconds(run.wall_s));
+  std::string text =
+      fmt::format("{} {} {}.", name_run(run), run.complete ? "took" : "was recorded for", format_seconds(run.wall_s));
   if (diagnosis.combined_gain_s) {
     text += fmt::format(" {} could take about {}.", run.complete ? "It" : "That work",
                         format_seconds(std::max(run.wall_s - *diagnosis.combined_gain_s, 0.0)));
@@ -97,6 +111,20 @@ void write_critical_path(Page& page, const Diagnosis& diagnosis) {
   page.paragraph("", diagnosis.outlook);
 }
 
+void write_next_steps(Page& page, const Diagnosis& diagnosis) {
+  const diagnosis::Run& run = diagnosis.run;
+  const bool has_losses = !diagnosis.findings.empty() && !diagnosis.hang;
+  // Where nothing could be kept, the recording is gone by now.
+  std::error_code problem;
+  if (!run.id.empty() || (!run.paths.empty() && std::filesystem::exists(run.paths.front(), problem)))
+    page.line(fmt::format("See the evidence:  culprit explain {}{}", run.id.empty() ? shell_join(run.paths) : run.id,
+                          has_losses ? " 1" : ""));
+  const std::string command = is_masked(run.command) ? "<command>" : shell_join(run.command);
+  if (has_losses && !run.command.empty() && command.size() <= longest_command)
+    page.line(
+        fmt::format("After your fix:    culprit compare --before {} --after '<fixed command>'", shell_join({command})));
+}
+
 }  // namespace
 
 void write_profile(Page& page, const Diagnosis& diagnosis, std::size_t most) {
@@ -114,10 +142,36 @@ void write_profile(Page& page, const Diagnosis& diagnosis, std::size_t most) {
   }
 }
 
+void write_hang(Page& page, const Diagnosis& diagnosis) {
+  if (!diagnosis.hang) return;
+  const diagnosis::Hang& hang = *diagnosis.hang;
+  page.paragraph("", fmt::format("{} hung. {}", name_run(diagnosis.run), hang.summary), Ink::strong);
+  page.blank();
+  for (const diagnosis::StuckWait& wait : hang.waits | std::views::take(stuck_waits_listed)) {
+    page.paragraph(indent, wait.text);
+    page.quote(5, wait.site);
+  }
+  if (hang.waits.size() > stuck_waits_listed)
+    page.paragraph(indent, fmt::format("And {} more such waits.", hang.waits.size() - stuck_waits_listed));
+  page.paragraph("   Fix: ", hang.advice);
+  page.blank();
+}
+
+void write_warnings(Page& page, const Diagnosis& diagnosis) {
+  for (const std::string& warning : diagnosis.warnings) {
+    if (!is_in_hang(diagnosis, warning)) page.paragraph("", warning, Ink::warning);
+  }
+}
+
 void write_opening(Page& page, const Diagnosis& diagnosis) {
   if (!diagnosis.run.death.empty()) page.paragraph("", diagnosis.run.death, Ink::strong);
-  write_verdict(page, diagnosis);
-  write_pattern_name(page, diagnosis);
+  if (diagnosis.hang) {
+    write_hang(page, diagnosis);
+    if (!diagnosis.findings.empty()) page.line("Until then, it also lost time:");
+  } else {
+    write_verdict(page, diagnosis);
+    write_pattern_name(page, diagnosis);
+  }
   write_claims(page, diagnosis);
 }
 
@@ -126,7 +180,7 @@ void write_caveats(Page& page, const Diagnosis& diagnosis) {
       reused > 0)
     page.line(
         fmt::format("Reused {} of {} runs from the store; --fresh runs them again.", reused, diagnosis.search.runs));
-  for (const std::string& warning : diagnosis.warnings) page.paragraph("", warning, Ink::warning);
+  write_warnings(page, diagnosis);
   write_overhead(page, diagnosis);
   if (diagnosis.gate) {
     page.paragraph(
@@ -194,24 +248,20 @@ std::string text_report(const Diagnosis& diagnosis, Style style) {
   Page page(style);
   write_opening(page, diagnosis);
   const std::size_t listed = std::min(diagnosis.findings.size(), findings_listed);
-  for (std::size_t index = 0; index < listed; ++index) write_finding(page, diagnosis, index, index < findings_in_full);
+  for (std::size_t index = 0; index < listed; ++index)
+    write_finding(page, diagnosis, index, index < findings_in_full && !diagnosis.hang);
   if (diagnosis.findings.size() > listed) {
     page.blank();
     page.line(fmt::format("And {} smaller findings.", diagnosis.findings.size() - listed));
   }
-  if (diagnosis.findings.empty()) write_critical_path(page, diagnosis);
+  if (diagnosis.findings.empty() && !diagnosis.hang) write_critical_path(page, diagnosis);
   if (!diagnosis.has_dependencies || (diagnosis.run.format == "chrome" && diagnosis.findings.empty()))
     write_profile(page, diagnosis, regions_listed);
   for (const diagnosis::Table& table : diagnosis.tables) write_table(page, table);
 
   page.blank();
   write_caveats(page, diagnosis);
-  const std::string run = diagnosis.run.id.empty() ? shell_join(diagnosis.run.paths) : diagnosis.run.id;
-  page.line(fmt::format("See the evidence:  culprit explain {}{}", run, diagnosis.findings.empty() ? "" : " 1"));
-  if (!diagnosis.findings.empty() && !diagnosis.run.command.empty() &&
-      shell_join(diagnosis.run.command).size() <= longest_command)
-    page.line(fmt::format("After your fix:    culprit compare --before {} --after '<fixed command>'",
-                          shell_join({shell_join(diagnosis.run.command)})));
+  write_next_steps(page, diagnosis);
   return page.text();
 }
 

@@ -14,6 +14,11 @@ std::string evidence_report(const diagnosis::Diagnosis& diagnosis, std::optional
 
 // The parts that other reports share.
 
+/// The headline of a hung run, with who waits for whom. It writes nothing for any other run.
+void write_hang(Page& page, const diagnosis::Diagnosis& diagnosis);
+/// Without those that `write_hang` gives.
+void write_warnings(Page& page, const diagnosis::Diagnosis& diagnosis);
+
 /// The verdict, the pattern and the user's hypotheses.
 void write_opening(Page& page, const diagnosis::Diagnosis& diagnosis);
 /// What could not be seen, what measuring cost, and the gate.

@@ -1,5 +1,5 @@
 culprit_layer(solver
-  SOURCES classify.cpp conclude.cpp formula.cpp knowledge.cpp solver.cpp wording.cpp
+  SOURCES classify.cpp conclude.cpp formula.cpp hang.cpp knowledge.cpp solver.cpp wording.cpp
           engine/partner.cpp engine/search.cpp
           experiments/analyses.cpp experiments/inputs.cpp experiments/runs.cpp experiments/scripts.cpp
           experiments/standard_input.cpp

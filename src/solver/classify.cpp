@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/error.hpp"
+#include "solver/hang.hpp"
 #include "solver/wording.hpp"
 
 namespace culprit::solver {
@@ -195,6 +196,13 @@ void add_shown_sites(rules::Engine& engine, const Diagnosis& diagnosis) {
   }
 }
 
+const char* verdict_of(const Diagnosis& diagnosis, bool is_too_short) {
+  if (diagnosis.hang) return "hung";
+  if (is_too_short) return "too_short";
+  if (!diagnosis.findings.empty()) return "losses";
+  return diagnosis.conclusive ? "clear" : "unexplained";
+}
+
 }  // namespace
 
 void classify(rules::Engine& engine, const formats::Recording& recording, const analysis::Analysis& analysis,
@@ -216,6 +224,7 @@ void classify(rules::Engine& engine, const formats::Recording& recording, const 
     engine.add("pool", {{{"library", pool.library}, {"threads", 1.0 * pool.threads}, {"callers", 1.0 * pool.callers}}});
   }
   for (const std::string& warning : recording.warnings) engine.add("recorder-warning", {{{"text", warning}}});
+  diagnosis.hang = add_stuck(engine, trace, analysis.stuck);
   engine.run();
   collect_findings(engine, trace, analysis, diagnosis);
   add_shown_sites(engine, diagnosis);
@@ -232,12 +241,9 @@ void classify(rules::Engine& engine, const formats::Recording& recording, const 
     diagnosis.outlook = verdict.text("outlook");
   }
   for (const Fact& overhead : engine.facts("overhead")) diagnosis.run.overhead = overhead.number("share");
-  const bool is_too_short = !trace.is_imported && to_seconds(trace.wall) < engine.global("shortest-run");
-  diagnosis.verdict = std::ranges::any_of(analysis.stuck, &analysis::Stuck::in_cycle) ? "hung"
-                      : is_too_short                                                  ? "too_short"
-                      : !diagnosis.findings.empty()                                   ? "losses"
-                      : diagnosis.conclusive                                          ? "clear"
-                                                                                      : "unexplained";
+  if (diagnosis.hang) word_hang(engine, *diagnosis.hang);
+  diagnosis.verdict =
+      verdict_of(diagnosis, !trace.is_imported && to_seconds(trace.wall) < engine.global("shortest-run"));
 }
 
 }  // namespace culprit::solver

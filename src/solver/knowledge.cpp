@@ -7,7 +7,7 @@ namespace culprit::solver {
 std::vector<Path> knowledge_files(const Path& folder) {
   std::vector<Path> files;
   for (const char* name : {"modules.clp", "settings.clp", "vocabulary.clp", "search.clp", "ranking.clp", "notes.clp",
-                           "traces.clp", "patterns.clp"})
+                           "hangs.clp", "traces.clp", "patterns.clp"})
     files.push_back(folder / name);
   for (const char* part : {"findings", "patterns", "tasks", "control"}) {
     const auto fixed = std::ssize(files);

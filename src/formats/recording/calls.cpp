@@ -21,6 +21,8 @@ using wire::Op;
 constexpr Ns pipe_call_ns = 15 * microsecond;
 /// A poll that returns this soon after a child has ended was waiting for that child.
 constexpr Ns reaping_ns = 20 * millisecond;
+/// The launcher has looked at the object of any call that lasts longer than this.
+constexpr Ns longest_unexamined_ns = second;
 
 class CallBuilder {
  public:
@@ -30,10 +32,12 @@ class CallBuilder {
   void build() {
     index_objects();
     index_lives();
+    index_last_waits();
     for (const wire::CallRow& row : import_.rows.calls) add(row);
     import_openmp(import_, std::move(openmp_), calls_);
     import_transactions(import_, std::move(transactions_), calls_);
     mpi::import_calls(import_, calls_);
+    await_tasks(import_, [this](LocationId task) { return lives_[task].end; }, calls_);
     for (const LocationId id : trace_.locations.ids()) add_life(id);
     for (const LocationId id : trace_.locations.ids()) {
       import_.calls.add(lay_out(std::move(calls_[id]), trace_.locations[id]));
@@ -107,7 +111,62 @@ class CallBuilder {
     return entry->second = trace_.objects.add({kind, name, is_named, type});
   }
 
+  /// Earlier recordings have no flag for it, but most have the name of the function.
+  [[nodiscard]] bool has_deadline(const wire::CallRow& row, const Call& call) const {
+    if ((row.flags & wire::has_deadline) != 0) return true;
+    const std::string function = trace_.code.name_of(call.stack);
+    return starts_with_any(function, {"pthread_", "sem_", "cnd_", "mtx_"}) &&
+           contains_any(function, {"timed", "clock"});
+  }
+
+  /// The launcher learns that memory is shared from a living process. A forked worker that is killed early in its first
+  /// wait leaves that unknown.
+  [[nodiscard]] bool may_be_shared(const wire::CallRow& row) const {
+    const LocationId main = import_.threads.find(row.process, row.time_ns);
+    return main && trace_.locations[main].creator && !import_.threads.lives[main].has_own_program &&
+           wire::waits_for_others(row.op) && !wire::takes_lock(row.op) && row.duration_ns < longest_unexamined_ns;
+  }
+
+  /// Any process may use shared memory or a file, and if no other in the recording does, then one outside it may.
+  [[nodiscard]] bool may_end_unaided(const wire::CallRow& row, const Call& call) const {
+    const bool retries = wire::is_transactional(row.op) && wire::system_of(row.flags) != wire::System::file_lock;
+    const auto users = shared_users_.find(row.object);
+    const bool is_open_to_outside = users != shared_users_.end() && users->second.size() < 2 && !call.peer;
+    return retries || is_open_to_outside || may_be_shared(row) || has_deadline(row, call);
+  }
+
+  /// Whether a signal ended the wait with nothing gained, in a run that then failed. That is how Ctrl-C ends a hung
+  /// Python program.
+  [[nodiscard]] bool was_broken_off(const wire::CallRow& row, const Call& call) const {
+    if (row.op != Op::semaphore_wait || import_.manifest.exit_status == 0 || has_deadline(row, call)) return false;
+    // A handler that posts the semaphore has given the thread what it waited for.
+    const auto post = posts_.lower_bound({key_of(row.process, row.object), row.time_ns});
+    return post == posts_.end() || *post > std::pair(key_of(row.process, row.object), row.time_ns + row.duration_ns);
+  }
+
+  /// The runtime records a wait as unfinished when a signal handler makes a call, and again if it does finish.
+  [[nodiscard]] bool is_superseded(const wire::CallRow& row) const {
+    const auto longest = interrupted_.find({row.thread, row.time_ns});
+    return (row.flags & wire::unfinished) != 0 && longest != interrupted_.end() && longest->second > row.duration_ns;
+  }
+
+  void index_last_waits() {
+    for (const wire::CallRow& row : import_.rows.calls) {
+      if ((row.flags & wire::unfinished) != 0 && !wire::is_openmp(row.op)) interrupted_[{row.thread, row.time_ns}] = 0;
+      if ((row.object & wire::global_object) != 0 &&
+          (wire::waits_for_others(row.op) || wire::wakes_others(row.op) || wire::is_transactional(row.op)))
+        shared_users_[row.object].insert(row.process);
+      if (row.op == Op::semaphore_post && import_.manifest.exit_status != 0)
+        posts_.emplace(key_of(row.process, row.object), row.time_ns);
+    }
+    for (const wire::CallRow& row : import_.rows.calls) {
+      const auto longest = interrupted_.find({row.thread, row.time_ns});
+      if (longest != interrupted_.end()) longest->second = std::max(longest->second, row.duration_ns);
+    }
+  }
+
   void add(const wire::CallRow& row) {
+    if (is_superseded(row)) return;
     const LocationId id = import_.threads.find(row.thread, row.time_ns);
     const Clock& clock = import_.clock;
     Call call{clock(row.time_ns), clock(row.time_ns + row.duration_ns)};
@@ -115,11 +174,14 @@ class CallBuilder {
     call.stack = import_.stack(row.stack);
     call.count = std::max(row.count, 1U);
     call.peer = import_.threads.find(row.peer, row.time_ns + row.lag_ns);
-    if (call.peer == id) call.peer = {};
+    const bool is_unfinished = (row.flags & wire::unfinished) != 0;
+    if (call.peer == id && !(is_unfinished && wire::takes_lock(row.op))) call.peer = {};
     call.lag = clock(row.time_ns + std::min(row.lag_ns, row.duration_ns)) - call.begin;
     call.contended = (row.flags & wire::contended) != 0;
     call.failed = (row.flags & wire::failed) != 0;
-    call.open_ended = (row.flags & wire::unfinished) != 0 || row.time_ns + row.duration_ns > clock.end;
+    call.open_ended = is_unfinished || row.time_ns + row.duration_ns > clock.end;
+    if (call.failed && was_broken_off(row, call)) std::tie(call.open_ended, call.failed) = std::pair(true, false);
+    call.may_end_unaided = call.open_ended && may_end_unaided(row, call);
     if ((row.flags & wire::folded) != 0) {
       const auto kept = [&](Ns time) {
         return row.duration_ns > 0 ? portion(time, call.to - call.from, row.duration_ns) : time;
@@ -137,7 +199,7 @@ class CallBuilder {
       call.object = transaction(row, call.stack);
       return transactions_.push_back({&row, id, call});
     }
-    if ((row.flags & wire::tentative) == 0 || !trace_.complete) translate(row, id, call);
+    if ((row.flags & wire::tentative) == 0 || trace_.process_of(id).was_cut) translate(row, id, call);
   }
 
   void translate(const wire::CallRow& row, LocationId id, Call call) {
@@ -346,6 +408,10 @@ class CallBuilder {
   std::unordered_map<std::uint64_t, Channel> channels_;
   std::set<std::uint64_t> accepted_;
   std::set<std::uint32_t> servers_;  ///< Processes that accept connections, and so poll for their clients.
+  std::map<std::uint64_t, std::set<std::uint32_t>> shared_users_;  ///< The processes that synchronise on an object.
+  std::set<std::pair<Key, Ns>> posts_;                             ///< Of semaphores, in a run that failed.
+  std::map<std::pair<std::uint32_t, Ns>, Ns>
+      interrupted_;  ///< By thread and start, an unfinished call's longest record.
   std::map<Key, std::vector<LocationId>> by_ticket_;
   std::map<Key, std::vector<LocationId>> by_handle_;
   std::unordered_map<std::uint32_t, std::vector<LocationId>> children_;

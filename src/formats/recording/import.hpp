@@ -2,6 +2,7 @@
 
 // The steps from a recording's rows to a trace. Rows may be damaged, so no number in them is trusted.
 
+#include <functional>
 #include <map>
 #include <unordered_map>
 
@@ -38,7 +39,8 @@ class Threads {
     Ns begin = 0;    ///< On the recording's clock.
     Ns started = 0;  ///< When a created thread reached its routine.
     std::uint32_t parent_process = 0;
-    bool is_helper = false;
+    bool is_helper = false;        ///< Of the MPI library, or of a client that only waits.
+    bool has_own_program = false;  ///< It is more than a forked copy of its parent.
   };
 
   void add(std::uint32_t thread, const Life& life) { uses_[thread].push_back(lives.add(life)); }
@@ -74,6 +76,8 @@ struct Import {
   CallLists calls;
   std::vector<trace::StackId> stacks;  ///< By the recording's number.
   std::map<std::pair<trace::StackId, const char*>, trace::StackId> named_stacks;
+  /// The processes that a daemon started, by the process that waited for them.
+  std::map<trace::LocationId, std::vector<trace::LocationId>> tasks_of_clients;
 
   [[nodiscard]] trace::StackId stack(std::uint32_t number) const {
     return number < stacks.size() ? stacks[number] : trace::StackId();
@@ -100,6 +104,16 @@ void import_calls(Import& import);
 void import_openmp(Import& import, std::vector<CallEvent> events, CallLists& calls);
 void import_marks(Import& import);
 void import_accesses(Import& import);
+
+/// Gives each process that a daemon started the client that waited for it as its creator. It needs the usage.
+void adopt_tasks(Import& import);
+/// Makes those clients wait for their tasks. `end_of` gives the object that stands for a location's end.
+void await_tasks(const Import& import, const std::function<trace::ObjectId(trace::LocationId)>& end_of,
+                 CallLists& lists);
+/// Whether the location used no more CPU time than it takes to start, pass a request on, and wait.
+bool only_waits(const trace::Trace& trace, trace::LocationId id);
+/// Whether mpirun, srun or their like waited for tasks that are not in the trace.
+bool has_launcher_without_tasks(const trace::Trace& trace);
 
 /// Transactions are locks. Lost attempts are a wait for one, and a hold is a taking and a release. The calls
 /// come with their objects.

@@ -26,11 +26,13 @@ class LocationBuilder {
       if (!import_.threads.find(call.thread, call.time_ns)) start(call.process, call.thread, call.time_ns);
     }
     if (trace_.locations.size() == 0) start(import_.manifest.process, import_.manifest.process, 0);
+    end_reaped_processes();
     trace::Location& root = trace_.locations[LocationId(0)];
     if (import_.run.parts == 1 && (ended_processes_.contains(root.process) || root.cut)) {
       root.end = trace_.duration;
       root.cut = !trace_.complete;
     }
+    mark_cut_processes();
     name_processes();
     name_locations();
   }
@@ -75,6 +77,35 @@ class LocationBuilder {
     return gone.thread != gone.process || import_.manifest.ending == record::Ending::signalled;
   }
 
+  /// Without perf events, a kill shows only in the wait of the process's parent.
+  void end_reaped_processes() {
+    std::map<std::uint32_t, Ns> reaped;
+    for (const wire::CallRow& call : import_.rows.calls) {
+      const auto child = static_cast<std::uint32_t>(call.value);
+      if (call.op == wire::Op::process_wait && alive_.contains(child))
+        reaped[child] = std::max(reaped[child], call.time_ns + call.duration_ns);
+    }
+    // A wait also returns for a child that has only stopped.
+    for (const wire::UsageRow& usage : import_.rows.usages) {
+      if (reaped.contains(usage.process) && usage.time_ns > reaped[usage.process]) reaped.erase(usage.process);
+    }
+    for (const auto& [process, time] : reaped) {
+      const wire::LifeRow gone{.time_ns = time, .process = process, .thread = process, .event = wire::Life::gone};
+      end_others(gone);
+      apply(gone);
+    }
+  }
+
+  /// A command that fails after one of its processes was killed, as `timeout` does, was cut short itself.
+  void mark_cut_processes() {
+    for (const trace::Location& location : trace_.locations) {
+      trace::Process& process = trace_.processes[location.process];
+      if (!location.is_main || !process.sees_calls || ended_processes_.contains(location.process)) continue;
+      process.was_cut = true;
+      if (import_.manifest.exit_status != 0 && location.end < trace_.duration) trace_.complete = false;
+    }
+  }
+
   void apply(const wire::LifeRow& life) {
     using enum wire::Life;
     if (life.event == thread_end || life.event == gone)
@@ -92,6 +123,7 @@ class LocationBuilder {
     }
     known.is_helper |= life.event == helper;
     if (life.event == stood_down) process.sees_calls = false;
+    known.has_own_program |= life.event == image;
     if (life.event == image) process.cores = static_cast<int>(std::min<std::uint64_t>(life.ticket, 1U << 20U));
     if (life.event == image || life.event == process_end) end_others(life);
     if (life.event == process_end) {

@@ -75,9 +75,6 @@ void warn_of_ranks(const Import& import, std::vector<std::string>& warnings) {
   const std::int64_t missing = all - std::ssize(job.ranks);
   const std::string remedy = fmt::format(
       "Record every host into a shared folder with '{}', then run 'culprit diagnose DIR'.", command_for_hosts(import));
-  const bool only_launchers = std::ranges::all_of(import.trace.processes, [](const trace::Process& process) {
-    return record::is_job_launcher(process.name) || process.name == "ssh";
-  });
   const auto& definitions = import.rows.definitions;
   if (std::ranges::count(definitions, wire::Definition::unknown_library, &wire::DefinitionRow::what) > 0) {
     warnings.emplace_back(
@@ -93,7 +90,7 @@ void warn_of_ranks(const Import& import, std::vector<std::string>& warnings) {
         fmt::format("{} of {} ranks were not recorded, as happens when they run on other hosts, so waits for them have "
                     "no cause. {}",
                     missing, all, remedy));
-  } else if (only_launchers && import.manifest.exit_status == 0) {
+  } else if (has_launcher_without_tasks(import.trace) && import.manifest.exit_status == 0) {
     warnings.push_back("The job's ranks were not recorded, as happens when they run on other hosts. " + remedy);
   }
   const mpi::Traffic& traffic = import.traffic;
@@ -144,6 +141,7 @@ Recording build(Run run, bool lists_messages) {
   mpi::mark_ranks(import);
   import_samples(import);
   import_usage(import);
+  adopt_tasks(import);
   import_calls(import);
   import_marks(import);
   import_accesses(import);

@@ -1,6 +1,7 @@
 // Each thread's CPU time, from its own readings and from the launcher's.
 
 #include <algorithm>
+#include <set>
 
 #include "formats/recording/import.hpp"
 
@@ -11,6 +12,8 @@ using trace::Usage;
 
 /// The launcher's readings are up to a scheduler tick old, so one is used only this far from the thread's own.
 constexpr Ns least_distance = 50 * millisecond;
+/// Where a thread may run says nothing of the program's cores if it uses less of one than this.
+constexpr double least_working_load = 0.02;
 
 Ns delay_at(const std::vector<Usage>& polled, Ns time) {
   const auto after = std::ranges::upper_bound(polled, time, {}, &Usage::time);
@@ -68,6 +71,46 @@ void splice(const std::vector<Usage>& series, const Clock& clock, Column<Usage>&
   }
 }
 
+/// The bindings of some threads, each known by its size and its lowest core.
+class Bindings {
+ public:
+  void add(const trace::Location& location) { firsts_[location.cores].insert(location.first_core); }
+
+  /// Bindings of one size that start at different cores are taken to share none, and a smaller one to lie within a
+  /// larger one.
+  [[nodiscard]] std::int64_t cores() const {
+    std::int64_t most = 0;
+    for (const auto& [size, firsts] : firsts_) most = std::max(most, size * std::ssize(firsts));
+    return most;
+  }
+
+ private:
+  std::map<int, std::set<int>> firsts_;
+};
+
+/// A program can move to cores that Culprit itself, or the program at its start, was not allowed.
+void count_cores(trace::Trace& trace) {
+  std::map<trace::ProcessId, Bindings> by_process;
+  std::map<trace::HostId, Bindings> by_host;
+  for (const trace::LocationId id : trace.locations.ids()) {
+    const trace::Location& location = trace.locations[id];
+    const Column<Usage>& usage = trace.timelines[id].usage;
+    if (location.cores == 0 || usage.empty() || ratio(usage.back().cpu, trace.duration) < least_working_load) continue;
+    by_process[location.process].add(location);
+    by_host[trace.process_of(id).host].add(location);
+  }
+  const auto widen = [&](int& cores, std::int64_t used, trace::HostId host) {
+    cores = std::max(cores, static_cast<int>(std::min<std::int64_t>(used, trace.hosts[host].machine_cores)));
+  };
+  for (const auto& [host, bindings] : by_host) widen(trace.hosts[host].cores, bindings.cores(), host);
+  for (const auto& [id, bindings] : by_process) {
+    trace::Process& process = trace.processes[id];
+    if (process.cores > 0) widen(process.cores, bindings.cores(), process.host);
+  }
+  for (const trace::Process& process : trace.processes)
+    widen(trace.hosts[process.host].cores, process.cores, process.host);
+}
+
 }  // namespace
 
 void import_usage(Import& import) {
@@ -94,6 +137,7 @@ void import_usage(Import& import) {
     splice(merge(std::move(own[id]), std::move(polled[id]), born, import.clock.begin), import.clock,
            trace.timelines[id].usage);
   }
+  count_cores(trace);
 }
 
 }  // namespace culprit::formats

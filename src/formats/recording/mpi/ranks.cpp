@@ -1,4 +1,5 @@
-// A job's trace is about its ranks: mpirun and the library's own threads are left out, and rank N becomes location N.
+// A job's trace is about its tasks: mpirun, srun and the MPI library's own threads are left out, and rank N becomes
+// location N.
 
 #include <fmt/format.h>
 
@@ -19,14 +20,13 @@ using trace::ObjectId;
 using trace::ObjectKind;
 using trace::Trace;
 
+bool is_launcher(const trace::Process& process) { return process.rank < 0 && record::is_job_launcher(process.name); }
+
 class Selector {
  public:
   explicit Selector(Import& import) : import_(import), trace_(import.trace), is_dropped_(trace_.locations.size()) {
-    for (const LocationId id : trace_.locations.ids()) {
-      const trace::Process& process = trace_.process_of(id);
-      is_dropped_[id] =
-          import.threads.lives[id].is_helper || (process.rank < 0 && record::is_job_launcher(process.name)) ? 1 : 0;
-    }
+    for (const LocationId id : trace_.locations.ids())
+      is_dropped_[id] = import.threads.lives[id].is_helper || is_launcher(trace_.process_of(id)) ? 1 : 0;
     for (const ObjectId id : trace_.objects.ids()) {
       const trace::Object& object = trace_.objects[id];
       if (object.location) lives_[{object.location, object.kind}] = id;
@@ -132,8 +132,12 @@ class Selector {
 
   void rename() {
     std::map<trace::ProcessId, int> numbers;
+    const bool is_alone = std::ranges::all_of(trace_.locations, [&](const trace::Location& location) {
+      return location.process == trace_.locations.begin()->process;
+    });
     for (trace::Location& location : trace_.locations) {
       const trace::Process& process = trace_.processes[location.process];
+      if (is_alone) location.name = location.is_main ? "the main thread" : fmt::format("thread {}", location.number);
       if (process.rank < 0) continue;
       location.name = fmt::format("rank {}{}", process.rank,
                                   import_.job.worlds.size() > 1 ? fmt::format(" of job {}", process.job + 1) : "");
@@ -198,11 +202,20 @@ void import_messages(Import& import, bool lists_messages) {
 }
 
 void select_ranks(Import& import) {
-  const auto& locations = import.trace.locations;
-  if (std::ranges::any_of(locations.ids(), [&](LocationId id) {
-        return import.trace.is_rank(id) && !import.threads.lives[id].is_helper;
-      }))
-    Selector(import).select();
+  const Trace& trace = import.trace;
+  bool has_ranks = false;
+  bool has_program = false;
+  bool has_launcher = false;
+  bool launcher_works = false;  // Then it is a program that only has a launcher's name.
+  for (const LocationId id : trace.locations.ids()) {
+    const bool is_helper = import.threads.lives[id].is_helper;
+    const bool launches = is_launcher(trace.process_of(id));
+    has_ranks |= trace.is_rank(id) && !is_helper;
+    has_program |= !launches && !is_helper;
+    has_launcher |= launches || is_helper;
+    launcher_works |= launches && !only_waits(trace, id);
+  }
+  if (has_ranks || (has_program && has_launcher && !launcher_works)) Selector(import).select();
 }
 
 }  // namespace culprit::formats::mpi
