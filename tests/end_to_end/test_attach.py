@@ -272,8 +272,7 @@ class Death(LiveCase):
     def test_a_death_in_a_jobs_folder_is_told(self):
         self.compile("live/subject.c")
         self.launch(CULPRIT, "record", "-o", "job", "--", "./subject", stderr=subprocess.DEVNULL)
-        while not list(self.folder.glob("job/live-*")):
-            time.sleep(0.02)
+        self.assertTrue(any(self.culprit("watch", "job", "--for", "20ms").returncode == 0 for _ in range(100)))
         watcher = self.start("watch", "job", "--stream", "--metric", "cpu", stdin=subprocess.PIPE)
         os.kill(json.loads(watcher.stdout.readline())["processes"][0]["process"], signal.SIGKILL)
         end = next(event for event in map(json.loads, watcher.stdout) if event["event"] == "end")
