@@ -42,7 +42,7 @@ template <class Real>
   std::uint64_t object = 0;
   {
     const Bookkeeping guard(*thread);
-    object = identify_file(*thread, descriptor);
+    object = identify_locked_file(*thread, descriptor);
   }
   if (is_refused || (may_wait && to_ns - from_ns > longest_unhindered_ns))
     lose(*thread, origin, {System::file_lock, object, from_ns, to_ns, {is_refused ? 1U : 0U, 0}});
