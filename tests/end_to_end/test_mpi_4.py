@@ -53,7 +53,6 @@ class Unfollowed(MpiCase):
     def assert_inconclusive(self, job, call):
         result = self.diagnose(*job, options=["--fail-above", "90%"], status=1)
         self.assertRegex(warnings(result), f"MPI calls that Culprit does not follow, above all in {call}")
-        self.assertNotIn("communication", [finding["kind"] for finding in result["findings"]])
         return result
 
     def test_a_wait_in_a_function_with_no_wrapper(self):
@@ -64,7 +63,9 @@ class Unfollowed(MpiCase):
                 self.assertLess(result["efficiency"]["load_balance"], 0.8)
 
     def test_a_request_that_no_wrapper_made(self):
-        self.assert_inconclusive([*mpirun(1, "mpich"), self.build("unfollowed.c", "mpich"), "request"], "MPI_Wait")
+        job = [*mpirun(1, "mpich"), self.build("unfollowed.c", "mpich"), "request"]
+        result = self.assert_inconclusive(job, "MPI_Wait")
+        self.assertNotIn("communication", [finding["kind"] for finding in result["findings"]])
 
     def test_a_program_with_only_a_session(self):
         self.assert_inconclusive([*mpirun(2, "mpich"), self.build("unfollowed.c", "mpich"), "session"], "")

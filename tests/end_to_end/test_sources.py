@@ -24,12 +24,13 @@ class NewerSource(Case):
     def test_it_is_quoted_nowhere_and_the_report_says_why(self):
         program = self.build("inlined.c")
         fresh = self.diagnose(program)
-        self.assertTrue(any(wait["site"]["source"] for wait in fresh["waits"]))
+        self.assertTrue(fresh["findings"][0]["cause"]["source"])
         self.assertNotIn("newer than", warnings(fresh))
         self.edit()
         result = self.diagnose(program, options=["--html", "page.html"])
         said = "newer than its binary is not quoted: inlined.c changed after inlined was built"
-        self.assertTrue(all(wait["site"]["line"] and not wait["site"]["source"] for wait in result["waits"]))
+        cause = result["findings"][0]["cause"]
+        self.assertEqual((cause["line"], cause["source"]), (fresh["findings"][0]["cause"]["line"], None))
         stored = self.culprit("diagnose", result["run"]["id"]).stdout
         for text in (self.report, stored, self.culprit("explain").stdout, (self.folder / "page.html").read_text()):
             self.assertNotIn(EDIT, text)

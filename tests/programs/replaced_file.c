@@ -1,9 +1,13 @@
-/* Writes a little to one file and deletes it, then spends its time writing another. Says if the inode was reused. */
+/* Writes a little to one file and deletes it, then holds another thread up by writing a second file.
+   Says whether that was given the same inode. */
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
+
+#include "team.h"
+#include "work.h"
 
 static ino_t fill(const char* name, long milliseconds) {
   static char block[4 << 20];
@@ -18,7 +22,19 @@ static ino_t fill(const char* name, long milliseconds) {
   return status.st_ino;
 }
 
+static pthread_barrier_t barrier;
+
+static void* write_or_wait(void* argument) {
+  if (number_of(argument) == 0) {
+    const ino_t first = fill("first.dat", 0);
+    puts(fill("second.dat", 600) == first ? "reused" : "fresh");
+  }
+  pthread_barrier_wait(&barrier);
+  COMPUTE(100000);
+  return NULL;
+}
+
 int main(void) {
-  const ino_t first = fill("first.dat", 0);
-  puts(fill("second.dat", 600) == first ? "reused" : "fresh");
+  pthread_barrier_init(&barrier, NULL, 2);
+  run_team(2, write_or_wait);
 }
