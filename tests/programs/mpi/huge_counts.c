@@ -1,6 +1,7 @@
 /* Passes counts that would be negative in 32 bits, which ends the job. The type is empty, so it needs no memory. */
 #include "mpi/job.h"
 
+#if MPI_VERSION >= 4
 int main(void) {
   const MPI_Count huge = 3000000000;
   char out = 0;
@@ -19,3 +20,4 @@ int main(void) {
   MPI_Type_free(&empty);
   MPI_Finalize();
 }
+#endif

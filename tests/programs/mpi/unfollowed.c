@@ -8,11 +8,13 @@ static double values[1 << 16], sums[1 << 16];
 
 SEPARATE static void assemble(int rank) { COMPUTE(rank == 0 ? 40000 : 4000); }
 
+// NOLINTBEGIN(misc-unused-parameters): MPI sets the callbacks' signatures.
 SEPARATE static void combine(void* in, void* out, int* count, MPI_Datatype* type) { COMPUTE(40000); }
 
 static int query(void* state, MPI_Status* status) { return MPI_SUCCESS; }
 static int release(void* state) { return MPI_SUCCESS; }
 static int cancel(void* state, int is_complete) { return MPI_SUCCESS; }
+// NOLINTEND(misc-unused-parameters)
 
 static void* complete_later(void* request) {
   OCCUPY(40000);
@@ -25,7 +27,7 @@ static void wait_for_own_request(void) {
   pthread_t thread;
   MPI_Grequest_start(query, release, cancel, NULL, &request);
   MPI_Request copy = request;
-  pthread_create(&thread, NULL, complete_later, &copy);
+  pthread_create(&thread, NULL, complete_later, (void*)&copy);
   MPI_Wait(&request, MPI_STATUS_IGNORE);
   pthread_join(thread, NULL);
 }
@@ -41,7 +43,7 @@ static void send_and_detach(int rank) {
   }
   MPI_Buffer_attach(room, sizeof room);
   MPI_Bsend(values, 1 << 16, MPI_DOUBLE, 0, 0, MPI_COMM_WORLD);
-  MPI_Buffer_detach(&address, &size);
+  MPI_Buffer_detach((void*)&address, &size);
 }
 
 #if MPI_VERSION >= 4 || OMPI_MAJOR_VERSION >= 5

@@ -4,7 +4,7 @@
 
 /** Where a listing's text is from. @type {Record<Listing["origin"], string>} */
 const origins = {
-  checked: "The lines that ran are as they were recorded. The others are from the file as it was when the report was made.",
+  checked: "The lines that ran are as recorded. The others are from the file as it was when the report was made.",
   unchecked: "The trace holds no source, so this is the file as it was when the report was made.",
   recorded: "The file has changed since the run, or is not here, so these are only the lines that were recorded.",
 };
