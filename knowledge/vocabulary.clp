@@ -22,7 +22,7 @@
   (slot spin-place)
   (slot no-core-share)    ; time spent runnable with no core, over CPU time
   (slot unseen)           ; time that workers were blocked outside any wrapped call
-  (slot cut-off)          ; CPU time of the work in processes that did not exit by themselves
+  (slot cut-off)          ; work in processes that did not exit by themselves, and that nobody waited for
   (slot unsampled)        ; CPU time outside wrapped calls that no sample stands for
   (slot outside-share)    ; of the run: all threads waited for the world outside, and none of them to accept a client
   (slot blind-share)      ; of the work, in processes whose calls could not be seen

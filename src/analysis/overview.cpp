@@ -104,6 +104,33 @@ double outside_share(const Scene& scene) {
   return std::max(1 - ratio(active, trace.duration), 0.0);
 }
 
+/// The work of processes that did not exit by themselves, and whose results nobody was seen to wait for. A pool's
+/// workers are often killed once they have delivered.
+Ns cut_off_time(const Scene& scene) {
+  const Trace& trace = scene.trace;
+  if (std::ranges::none_of(trace.processes, &trace::Process::was_cut)) return 0;
+  std::set<ObjectId> awaited;
+  for (const LocationId id : trace.locations.ids()) {
+    for (const Step& step : scene.steps()[id]) {
+      if (trace.process_of(id).was_cut) break;
+      if (step.call.action == Action::await && step.call.object && !trace.objects[step.call.object].location)
+        awaited.insert(step.call.object);
+    }
+  }
+  const auto delivers = [&](const Step& step) {
+    return step.call.action == Action::notify && awaited.contains(step.call.object);
+  };
+  std::map<trace::ProcessId, Ns> work;
+  std::set<trace::ProcessId> delivering;
+  for (const LocationId id : trace.locations.ids()) {
+    if (!trace.process_of(id).was_cut) continue;
+    work[trace.locations[id].process] += time_in(scene.profiles[id], {Nature::work});
+    if (std::ranges::any_of(scene.steps()[id], delivers)) delivering.insert(trace.locations[id].process);
+  }
+  std::erase_if(work, [&](const auto& one) { return delivering.contains(one.first); });
+  return total(work);
+}
+
 Measures measure_run(const Scene& scene, Analysis& analysis) {
   const Trace& trace = scene.trace;
   trace::Host host{.cores = 0, .machine_cores = 0};
@@ -116,7 +143,6 @@ Measures measure_run(const Scene& scene, Analysis& analysis) {
   const Ns cpu = time_in(scene.profile, {Nature::work, Nature::faults, Nature::sync, Nature::transfer, Nature::spin});
   Ns call_cpu = 0;
   Ns blind_cpu = 0;
-  Ns cut_off = 0;
   Ns unseen = 0;
   Ns lifetimes = 0;
   Ns most_unknown = 0;
@@ -124,7 +150,6 @@ Measures measure_run(const Scene& scene, Analysis& analysis) {
   std::int64_t samples = 0;
   for (const LocationId id : trace.locations.ids()) {
     if (!trace.processes[trace.locations[id].process].sees_calls) blind_cpu += scene.teams.portraits[id].busy;
-    if (trace.process_of(id).was_cut) cut_off += time_in(scene.profiles[id], {Nature::work});
     if (scene.teams.of(id).is_working) unseen += time_in(scene.profiles[id], {Nature::unseen});
     samples += trace.is_imported ? 0 : std::ssize(trace.timelines[id].samples);
     Ns own_unknown = 0;
@@ -158,7 +183,7 @@ Measures measure_run(const Scene& scene, Analysis& analysis) {
           {"unseen", to_seconds(scene.for_run(unseen))},
           {"blind-share", ratio(blind_cpu, busy_time(scene.profile))},
           {"no-core-share", ratio(time_in(scene.profile, {Nature::no_core}), cpu)},
-          {"cut-off", to_seconds(scene.for_run(cut_off))},
+          {"cut-off", to_seconds(scene.for_run(cut_off_time(scene)))},
           {"unsampled", to_seconds(scene.for_run(unsampled_time(scene)))},
           {"outside-share", trace.is_imported ? 0 : outside_share(scene)},
           // One rank of many that is in such a call can hold up all the others.

@@ -60,6 +60,17 @@ class Launchers(Case):
         self.assert_imbalance(result)
         self.assertEqual(result["run"]["location_names"], ["the main thread", "thread 1", "thread 2"])
 
+    def test_rank_that_is_run_with_no_launcher(self):
+        result = self.diagnose(self.compile("mpi/troubles.c", compiler="mpicc.openmpi"))
+        self.assertEqual(result["run"]["ranks"], 1)
+        self.assertNotIn("ranks were not recorded", warnings(result))
+
+    def test_pool_that_is_killed_after_its_work(self):
+        script = "import multiprocessing as m\nwith m.Pool(2) as pool: pool.map(sum, [range(10**7)] * 4)"
+        result = self.diagnose(sys.executable, "-c", script)
+        self.assertIsNone(result["hang"])
+        self.assertNotIn("processes that were killed", warnings(result))
+
     def test_work_that_is_out_of_sight_passes_no_gate(self):
         """A static task loads no runtime, and so is as invisible as one on another host."""
         hidden = self.compile("uneven_pair.c", "-static")

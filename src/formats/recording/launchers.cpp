@@ -139,7 +139,10 @@ bool has_launcher_without_tasks(const Trace& trace) {
     const trace::Location& location = trace.locations[id];
     if (!launches(id) && trace.process_of(id).name != "ssh") has_tasks[id] = 1;
     if (location.creator) has_tasks[location.creator] |= has_tasks[id];
-    const bool is_outermost = location.is_main && (!location.creator || !launches(location.creator));
+    // A program that is run with no launcher starts one of Open MPI's daemons for itself.
+    const bool is_outermost =
+        location.is_main &&
+        (!location.creator || (!launches(location.creator) && trace.process_of(location.creator).rank < 0));
     if (is_outermost && launches(id) && has_tasks[id] == 0 && only_waits(trace, id) &&
         ratio(location.end - location.begin, trace.duration) > least_launcher_share)
       return true;
