@@ -100,6 +100,7 @@ std::string name_others(const Trace& trace, const StuckGroup& group) {
 
 std::vector<int> indices_of(const auto& locations) {
   std::vector<int> indices;
+  indices.reserve(locations.size());
   for (const LocationId id : locations) indices.push_back(static_cast<int>(id.index));
   return indices;
 }
