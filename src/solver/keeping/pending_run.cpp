@@ -156,25 +156,29 @@ void PendingRun::deliver() {
 }
 
 void PendingRun::deliver_to_folder() {
-  if (scratch_->entry(moving_entry).empty())
-    scratch_->add_to_label({{moving_entry, free_folder_like(scratch_->entry(record::destination_entry))}});
+  if (!scratch_) return;
+  Scratch& scratch = *scratch_;
+  if (scratch.entry(moving_entry).empty())
+    scratch.add_to_label({{moving_entry, free_folder_like(scratch.entry(record::destination_entry))}});
   try {
-    move_to(scratch_->entry(moving_entry));
+    move_to(scratch.entry(moving_entry));
   } catch (const Error&) {
-    scratch_->add_to_label({{moving_entry, ""}});
+    scratch.add_to_label({{moving_entry, ""}});
     throw;
   }
 }
 
 void PendingRun::deliver_to_store() {
+  if (!scratch_) return;
+  Scratch& scratch = *scratch_;
   const record::Manifest manifest = record::read_manifest(folder_);
-  store::Store store(scratch_->entry(store_entry));
-  std::optional<store::StoredRun> run = store.find(scratch_->entry(moving_entry));
-  if (!run || run->id != scratch_->entry(id_entry)) {
-    run = store.add(scratch_->entry(command_entry), {}, manifest.started_unix_s);
-    scratch_->add_to_label({{id_entry, run->id}, {moving_entry, run->recording}});
+  store::Store store(scratch.entry(store_entry));
+  std::optional<store::StoredRun> run = store.find(scratch.entry(moving_entry));
+  if (!run || run->id != scratch.entry(id_entry)) {
+    run = store.add(scratch.entry(command_entry), {}, manifest.started_unix_s);
+    scratch.add_to_label({{id_entry, run->id}, {moving_entry, run->recording}});
   }
-  if (!scratch_->entry("program").empty()) store.set_provenance(run->id, provenance_in(*scratch_, manifest));
+  if (!scratch.entry("program").empty()) store.set_provenance(run->id, provenance_in(scratch, manifest));
   if (manifest.ending != record::Ending::running) {
     const bool has_ended = manifest.ending != record::Ending::window_over;
     store.set_outcome(run->id, to_seconds(std::max<Ns>(manifest.end_ns - manifest.begin_ns, 0)),
