@@ -6,6 +6,7 @@
 
 #include "analysis/picture/picture.hpp"
 #include "base/error.hpp"
+#include "base/secrets.hpp"
 #include "base/text.hpp"
 #include "solver/engine/search.hpp"
 #include "solver/experiments/inputs.hpp"
@@ -31,8 +32,11 @@ int add_settings(Workspace& work) {
   };
   if (!wishes.serial_command.empty()) add("serial", "serial").command = wishes.serial_command;
   for (const std::string& value : wishes.values) {
+    std::string name = masked({wishes.parameter + "=" + value}).front();
+    // Two values may differ only in their secrets.
+    if (is_masked({name})) name += fmt::format(" ({})", count + 1);
     Experiment& experiment =
-        add(&value == &wishes.values.back() ? main_experiment : wishes.parameter + "=" + value, value);
+        add(&value == &wishes.values.back() ? main_experiment : name, name.substr(wishes.parameter.size() + 1));
     if (!fill_parameter(experiment.command, wishes.parameter, value))
       experiment.variables = {{wishes.parameter, value}};
   }

@@ -81,6 +81,7 @@ class Secrets(StoreCase):
                 ["diagnose", "--html", "a.html", "--hypothesis", "wall > 9", "--param", "N=1,2", *program],
                 ["diagnose", "--serial", f"PGPASSWORD={SECRET} true", "--", "sh", "-c", f"cd . && {line}"],
                 ["diagnose", "--plan", *program],
+                ["diagnose", "--param", f"DB=pg://me:{SECRET}@db,pg://me:{SECRET}2@db", "--", "true"],
                 ["diagnose", "--pid", str(sleeper.pid), "--for", "0.3s"],
                 ["record", "-o", "run", *program],
                 ["compare", "--html", "b.html", "--max-runs", "8", "--before", line, f"--after={line}"],
@@ -99,7 +100,7 @@ class Secrets(StoreCase):
             done = self.culprit(arguments[0], "--json", f"{number}.json", *arguments[1:])
             self.assertNotIn(SECRET, done.stdout + done.stderr, arguments)
         self.assertEqual(self.files_with(SECRET), [])
-        self.assertEqual(len(list(self.folder.glob("*.json"))), 15)
+        self.assertEqual(len(list(self.folder.glob("*.json"))), 16)
         self.assertEqual(
             self.read("run")["run"]["command"],
             ["true", "--password=***", "--token", "***", "postgres://me:***@db/shop", "--size=42"],

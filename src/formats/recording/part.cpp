@@ -121,8 +121,9 @@ void warn_of_sanitizers(const wire::Rows& rows, std::vector<std::string>& warnin
       std::ranges::any_of(rows.symbols, [](auto& symbol) { return symbol.function.starts_with("__asan"); });
   if (stood_down) {
     warnings.emplace_back(
-        "The program is built with a sanitizer that owns its threads, so its locks and waits could not "
-        "be recorded. Measure a build without -fsanitize.");
+        "The program's locks and waits could not be recorded: it is built with a sanitizer that owns its threads, or "
+        "the "
+        "system keeps its libraries read-only. Measure a build without -fsanitize.");
   } else if (has_address_checks) {
     warnings.emplace_back(
         "The program is built with a sanitizer, whose checks distort every time here. Measure a build "
