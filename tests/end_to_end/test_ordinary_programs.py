@@ -18,9 +18,10 @@ INPUTS = {
     "data.json": '{"a": [3, 1, 2], "b": {"c": "d"}}',
     "tree/deep/leaf.txt": "leaf\n",
     "hello.c": '#include <stdio.h>\nint main(void) { return puts("hello") < 0; }\n',
-    "hello.cpp": "template <int n> constexpr int f = n * f<n - 1>;\ntemplate <> constexpr int f<0> = 1;\nint x = f<5>;\n",
-    "hello.f90": "program p\n  integer :: i, s = 0\n  !$omp parallel do reduction(+:s)\n  do i = 1, 100\n    s = s + i\n"
-    "  end do\n  print *, s\nend program\n",
+    "hello.cpp": "template <int n> constexpr int f = n * f<n - 1>;\n"
+    "template <> constexpr int f<0> = 1;\nint x = f<5>;\n",
+    "hello.f90": "program p\n  integer :: i, s = 0\n  !$omp parallel do reduction(+:s)\n"
+    "  do i = 1, 100\n    s = s + i\n  end do\n  print *, s\nend program\n",
     "Makefile": "all: a b\n\t@cat a b\na b:\n\t@echo $@ >$@\n",
     "build.ninja": "rule copy\n  command = cp $in $out\nbuild copied: copy other.txt\n",
     "script.cmake": 'string(SHA256 sum "text")\nmessage(STATUS ${sum})\n',
@@ -29,7 +30,8 @@ INPUTS = {
     "workers.js": "const threads = require('worker_threads');\nif (threads.isMainThread)"
     " new threads.Worker(__filename).on('message', console.log);\nelse threads.parentPort.postMessage(6 * 7);\n",
     "matrix.py": "import numpy\na = numpy.arange(90000.0).reshape(300, 300) % 7\nprint((a @ a).sum())\n",
-    "pools.py": "import concurrent.futures as f, sqlite3\nwith f.ProcessPoolExecutor(2) as p, f.ThreadPoolExecutor(2) as t:\n"
+    "pools.py": "import concurrent.futures as f, sqlite3\n"
+    "with f.ProcessPoolExecutor(2) as p, f.ThreadPoolExecutor(2) as t:\n"
     "    print(sum(p.map(abs, range(99))), sum(t.map(abs, range(99))))\n"
     "print(sqlite3.connect('db').execute('select 6 * 7').fetchall())\n",
     "foreign.py": "import asyncio, ctypes\nlibc = ctypes.CDLL(None)\nprint(hasattr(libc, 'MPI_Init'), libc.usleep(1))\n"
