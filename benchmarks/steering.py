@@ -122,7 +122,8 @@ def rounds(folder: str) -> None:
 
 def attached(folder: str) -> None:
     """The catalogue's programs are short, so this attaches just after each has started."""
-    for (name, faults), options in itertools.product(catalogue.faulty().items(), ([], ["--probes"])):
+    ways: list[list[str]] = [[], ["--probes"]]
+    for (name, faults), options in itertools.product(catalogue.faulty().items(), ways):
         with subprocess.Popen(example(name), stdout=subprocess.DEVNULL) as process:
             time.sleep(0.3 if catalogue.launcher(name) else 0.01)
             done = subprocess.run(

@@ -2,6 +2,7 @@
 
 // The executable and libraries of a program, in which users' names are looked up.
 
+#include <algorithm>
 #include <map>
 #include <memory>
 
@@ -39,8 +40,11 @@ struct Loaded {
   std::uint64_t bias = 0;
 
   bool operator==(const Loaded&) const = default;
+  /// Not in a gap between its segments, where another library may lie.
   [[nodiscard]] bool holds(std::uint64_t address) const {
-    return address - bias >= module->binary().first_address() && address - bias < module->binary().end_address();
+    return std::ranges::any_of(module->binary().segments(), [&](const symbols::Binary::Segment& segment) {
+      return address - bias - segment.address < segment.memory_bytes;
+    });
   }
 };
 

@@ -13,12 +13,31 @@ constexpr int longest_ancestry = 32;
 std::uint64_t page_start(std::uint64_t address) { return address / page_bytes * page_bytes; }
 std::uint64_t page_end(std::uint64_t address) { return page_start(address + page_bytes - 1); }
 
+/// Calls `matches(begin, end)` for each stretch that the mapping really takes up. The kernel leaves a gap between the
+/// segments of an executable or a loader, of 2 MB if an older linker made it, and puts small libraries there.
+template <class Matches>
+bool any_stretch(const Mapping& mapping, Matches matches) {
+  if (mapping.is_copy) return matches(mapping.begin, mapping.end);
+  return std::ranges::any_of(mapping.module->binary->segments(), [&](const symbols::Binary::Segment& segment) {
+    return matches(mapping.bias + segment.address, mapping.bias + segment.address + segment.memory_bytes);
+  });
+}
+
+bool meets(const Mapping& mapping, std::uint64_t begin, std::uint64_t end) {
+  return mapping.begin < end && mapping.end > begin &&
+         any_stretch(mapping, [&](std::uint64_t from, std::uint64_t to) { return from < end && to > begin; });
+}
+
+bool overlap(const Mapping& one, const Mapping& other) {
+  return any_stretch(one, [&](std::uint64_t begin, std::uint64_t end) { return meets(other, begin, end); });
+}
+
 }  // namespace
 
 bool AddressSpaces::add(std::uint32_t process, const Mapping& added) {
   bool is_known = false;
   for (Mapping& old : spaces_[process].mappings) {
-    if (old.until_ns <= added.from_ns || old.end <= added.begin || old.begin >= added.end) continue;
+    if (old.until_ns <= added.from_ns || !meets(old, added.begin, added.end) || !overlap(old, added)) continue;
     if (old.module == added.module && old.bias == added.bias) {
       is_known |= !old.is_copy || (added.is_copy && old.begin <= added.begin && old.end >= added.end);
     } else if (old.from_ns < added.from_ns) {
@@ -99,8 +118,7 @@ void AddressSpaces::map_all(std::uint32_t process, const std::vector<Area>& area
 void AddressSpaces::unmap(std::uint32_t process, std::uint64_t address, Ns time_ns) {
   spaces_[process].pause_ns = 0;
   for (Mapping& old : spaces_[process].mappings) {
-    if (address >= old.begin && address < old.end && old.from_ns < time_ns)
-      old.until_ns = std::min(old.until_ns, time_ns);
+    if (meets(old, address, address + 1) && old.from_ns < time_ns) old.until_ns = std::min(old.until_ns, time_ns);
   }
 }
 
@@ -125,7 +143,7 @@ const Mapping* AddressSpaces::find_known(std::uint32_t process, std::uint64_t ad
     const Space& space = spaces_[process];
     const Mapping* best = nullptr;
     for (const Mapping& mapping : space.mappings) {
-      if (address < mapping.begin || address >= mapping.end || mapping.until_ns <= time_ns) continue;
+      if (!meets(mapping, address, address + 1) || mapping.until_ns <= time_ns) continue;
       if (best == nullptr || mapping.until_ns < best->until_ns) best = &mapping;
     }
     if (best != nullptr) return best;
