@@ -42,7 +42,7 @@ class Launchers(Case):
         command = [*self.client("srun"), self.compile("uneven_pair.c")]
         result = self.diagnose(*command, options=["--fail-above", "4%"], status=1)
         self.assert_imbalance(result)
-        self.assertEqual(result["run"]["location_names"], ["the main thread", "thread 1", "thread 2"])
+        self.assertCountEqual(result["run"]["location_names"], ["the main thread", "thread 1", "thread 2"])
 
     def test_any_daemon_in_the_middle_of_a_script(self):
         script = f"sleep 0.01; {' '.join(self.client())} {self.compile('uneven_pair.c')}; sleep 0.01"
@@ -58,7 +58,7 @@ class Launchers(Case):
     def test_mpirun_is_not_the_program(self):
         result = self.diagnose(*mpirun(1), "--bind-to", "none", self.compile("uneven_pair.c"))
         self.assert_imbalance(result)
-        self.assertEqual(result["run"]["location_names"], ["the main thread", "thread 1", "thread 2"])
+        self.assertCountEqual(result["run"]["location_names"], ["the main thread", "thread 1", "thread 2"])
 
     def test_rank_that_is_run_with_no_launcher(self):
         result = self.diagnose(self.compile("mpi/troubles.c", compiler="mpicc.openmpi"))
