@@ -7,10 +7,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from measure import MPIRUN, catalogue, diagnose, example, lammps_script, timed, verdict
+from measure import MPIRUN, TOLERANCE, catalogue, diagnose, example, lammps_script, timed, tolerance, verdict
 
-TOLERANCE = 0.05
-WIDER_TOLERANCES = {"false_sharing": 0.15, "true_sharing": 0.15, "transaction_conflict": 0.10}
 LAMMPS_FAULT = ("load_imbalance", "LAMMPS_NS::PairLJCut::compute", [0])
 
 
@@ -39,7 +37,7 @@ def check_faults(faults: list[catalogue.Fault], rounds: int, options: list[str])
         gain = statistics.median(measured[fault.twin])
         prediction = statistics.median(predicted or [0.0])
         others = sum(len(result["findings"]) > len(faults) for result in results)
-        good = len(predicted) == rounds and abs(prediction - gain) <= WIDER_TOLERANCES.get(fault.kind, TOLERANCE)
+        good = len(predicted) == rounds and abs(prediction - gain) <= tolerance(fault.kind)
         passed &= good
         wall = statistics.median(result["run"]["wall_s"] for result in results)
         print(

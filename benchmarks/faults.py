@@ -1,4 +1,4 @@
-"""Draws a program of a pattern, with one injected fault or none, from a seed."""
+"""Draws a program of a pattern, with one injected fault or none, from a seed. The work of these families is sleep."""
 
 import random
 from dataclasses import dataclass
@@ -101,7 +101,7 @@ def tree(dice: Dice, fault: str, way: str) -> Options:
         options["leaves"] = leaves / 2
     if fault == "cutoff_too_low":
         depth = dice.whole((17, 17), (18, 19)) if way == "openmp" else dice.whole((10, 10), (11, 11))
-        options = {"depth": depth, "members": 2, "spin": 1, "leaves": dice.real((20, 30), (10, 20))}
+        options = {"depth": depth, "members": 2, "compute": 1, "leaves": dice.real((20, 30), (10, 20))}
     return options
 
 
@@ -189,7 +189,15 @@ FAMILIES = (
         {"": LINKED, "master_serial": LINKED, "uneven_load": LINKED},
     ),
 )
-KINDS = [(family, fault, way) for family in FAMILIES for fault, ways in family.faults.items() for way in ways]
+Kind = tuple[Family, str, str]
+
+
+def kinds_of(families: tuple[Family, ...]) -> list[Kind]:
+    """Each family with each of its faults, in each way."""
+    return [(family, fault, way) for family in families for fault, ways in family.faults.items() for way in ways]
+
+
+KINDS = kinds_of(FAMILIES)
 
 
 @dataclass(frozen=True)
@@ -201,18 +209,18 @@ class Trial:
     options: Options
 
 
+def arguments(options: Options) -> list[str]:
+    return [f"{name}={value:.9g}" for name, value in options.items()]
+
+
 def command(program: str, way: str, options: Options) -> list[str]:
     launcher = [*MPIRUN, "-n", str(int(options["members"]))] if way == "mpi" else []
-    return [
-        *launcher,
-        str(BUILD / "benchmarks" / f"{program}-{way}"),
-        *(f"{name}={value:.9g}" for name, value in options.items()),
-    ]
+    return [*launcher, str(BUILD / "benchmarks" / f"{program}-{way}"), *arguments(options)]
 
 
-def draw(seed: int, held_out: bool) -> Trial:
+def draw(seed: int, held_out: bool, kinds: list[Kind] = KINDS) -> Trial:
     """Consecutive seeds go through every pattern, fault and way in turn."""
-    family, fault, way = KINDS[seed % len(KINDS)]
+    family, fault, way = kinds[seed % len(kinds)]
     dice = Dice(seed, held_out)
     options: Options = {"seed": seed, "jitter": dice.real((0.01, 0.02), (0.02, 0.03)), "one_function": dice.index(2)}
     return Trial(family.patterns, fault, way, family.program, options | family.draw(dice, fault, way))

@@ -3,13 +3,14 @@
 import json
 import os
 import random
+import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
-from typing import Any, Callable, Sequence
+from typing import Any, Callable, Iterator, Sequence
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("CULPRIT_BUILD", ROOT / "build" / "release"))
@@ -19,11 +20,34 @@ sys.path.insert(0, str(ROOT / "examples"))
 import catalogue as catalogue  # noqa: E402
 
 MPIRUN = catalogue.MPIRUN
+# As a share of the run time: how far a prediction may be off, and the largest gain that counts as none.
+TOLERANCE = 0.05
+
+
+def tolerance(kind: str) -> float:
+    """The cost of moving a cache line, or of a retry, varies more from run to run than a wait does."""
+    return {"false_sharing": 0.15, "true_sharing": 0.15, "transaction_conflict": 0.10}.get(kind, TOLERANCE)
+
+
+def patterns_in(result: Any) -> Iterator[Any]:
+    """A diagnosis's pattern, and then those nested in it."""
+    pattern = result["pattern"]
+    while pattern:
+        yield pattern
+        pattern = pattern["inner"]
 
 
 def example(name: str) -> list[str]:
     """The command that runs it."""
     return [*catalogue.launcher(name), str(BUILD / "examples" / name)]
+
+
+def install(prefix: Path) -> None:
+    """Copies the built Culprit, so that other users can run it and its recordings name no folder of this clone."""
+    (prefix / "bin").mkdir()
+    shutil.copy(CULPRIT, prefix / "bin")
+    for part in ("lib", "share"):
+        shutil.copytree(BUILD / part / "culprit", prefix / part / "culprit")
 
 
 def timed(command: Sequence[str], folder: str | None = None) -> tuple[float, str]:

@@ -4,17 +4,13 @@
 import argparse
 import statistics
 from collections import Counter
-from typing import Any, Iterator
+from typing import Any
 
+import computing
 import faults
-from measure import diagnose, interleave, timed, verdict
+from measure import diagnose, interleave, patterns_in, timed, verdict
 
-
-def patterns_in(result: Any) -> Iterator[Any]:
-    pattern = result["pattern"]
-    while pattern:
-        yield pattern
-        pattern = pattern["inner"]
+WORK = {"sleep": faults.KINDS, "computing": computing.KINDS}
 
 
 def first_cause(result: Any) -> str:
@@ -25,12 +21,12 @@ def first_cause(result: Any) -> str:
     return str(max(joined, key=lambda one: float(one["lost_s"]))["kind"]) if joined else "unexplained"
 
 
-def validate(seeds: range, held_out: bool, only: str) -> None:
+def validate(kinds: list[faults.Kind], seeds: range, held_out: bool, only: str) -> None:
     outcomes: dict[tuple[str, str], Counter[str]] = {}
     names: dict[str, Counter[str]] = {}
     worst_sum = 0.0
     for seed in seeds:
-        trial = faults.draw(seed, held_out)
+        trial = faults.draw(seed, held_out, kinds)
         expected = " of ".join(trial.patterns)
         if only not in f"{expected} {trial.fault or 'none'} {trial.way}":
             continue
@@ -98,15 +94,19 @@ def sweep_workers(seeds: range) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--first-seed", type=int, default=10_000)
-    parser.add_argument("--runs", type=int, default=4 * len(faults.KINDS))
+    parser.add_argument("--rounds", type=int, default=4, help="how many programs to draw of each kind")
+    parser.add_argument("--work", choices=WORK, help="only the programs whose work is this (default: both in turn)")
     parser.add_argument("--known", action="store_true", help="use the ranges that the rules were written with")
     parser.add_argument("--only", default="", help="a part of 'PATTERN FAULT WAY'")
     parser.add_argument("--workers", action="store_true", help="check the recommended count of workers instead")
     options = parser.parse_args()
     if options.workers:
         sweep_workers(range(options.first_seed, options.first_seed + 6))
-    else:
-        validate(range(options.first_seed, options.first_seed + options.runs), not options.known, options.only)
+        return
+    for work in [options.work] if options.work else WORK:
+        print(f"\nWork is {work}:")
+        seeds = range(options.first_seed, options.first_seed + options.rounds * len(WORK[work]))
+        validate(WORK[work], seeds, not options.known, options.only)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 #pragma once
 
-/* What the pattern programs share: options given as NAME=VALUE, and work that needs no core. Times are milliseconds. */
+/* What the pattern programs share: options given as NAME=VALUE, and work. Times are milliseconds.
+   Work is sleep, so that many members fit on few cores, or with compute=1 it computes. */
 
 #include <stdlib.h>
 #include <string.h>
@@ -9,7 +10,7 @@
 #include "work.h"
 
 static char** all_options;
-static int one_function;
+static int one_function, computes;
 
 static inline double option(const char* name, double otherwise) {
   const size_t length = strlen(name);
@@ -24,6 +25,7 @@ static inline int whole_option(const char* name, int otherwise) { return (int)op
 static inline void read_options(char** words) {
   all_options = words;
   one_function = whole_option("one_function", 0);
+  computes = whole_option("compute", 0);
 }
 
 /* The time, give or take the share `jitter`. The same piece of work always gets the same. */
@@ -38,14 +40,21 @@ static inline struct timespec* as_timespec(double time, struct timespec* result)
   return result;
 }
 
-__attribute__((unused)) SEPARATE static void pause_for(double time) {
-  nanosleep(as_timespec(time, &(struct timespec){0}), NULL);
-}
+#define WORK(time)                                             \
+  if (computes) {                                              \
+    COMPUTE((time) * 1000);                                    \
+  } else {                                                     \
+    nanosleep(as_timespec(time, &(struct timespec){0}), NULL); \
+  }
 
-/* With one_function=1 all sleep in one place, so that no name tells the roles apart. */
-#define SPEND(amount)                                                                           \
-  do {                                                                                          \
-    const double time_ = (amount);                                                              \
-    if (time_ > 0 && one_function) pause_for(time_);                                            \
-    if (time_ > 0 && !one_function) nanosleep(as_timespec(time_, &(struct timespec){0}), NULL); \
+__attribute__((unused)) SEPARATE static void work_for(double time) { WORK(time); }
+
+/* With one_function=1 all work in one place, so that no name tells the roles apart. */
+#define SPEND(amount)                               \
+  do {                                              \
+    const double time_ = (amount);                  \
+    if (time_ > 0 && one_function) work_for(time_); \
+    if (time_ > 0 && !one_function) {               \
+      WORK(time_)                                   \
+    }                                               \
   } while (0)

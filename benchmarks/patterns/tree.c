@@ -1,17 +1,12 @@
-/* Divide and conquer. Each cost is that of the whole problem, and a part costs its share. With spin=1 leaves compute.
- */
+/* Divide and conquer. Each cost is that of the whole problem, and a part costs its share. */
 
 #include "members.h"
 
 static double split_time, merge_time, leaf_time, left_share;
-static int spins;
 
 SEPARATE static void split_part(double size) { SPEND(split_time * size); }
 SEPARATE static void merge_parts(double size) { SPEND(merge_time * size); }
-SEPARATE static void solve_leaf(double size) {
-  if (spins) COMPUTE(leaf_time * size * 1000);
-  if (!spins) SPEND(leaf_time * size);
-}
+SEPARATE static void solve_leaf(double size) { SPEND(leaf_time * size); }
 
 #ifdef _OPENMP
 static void solve(double size, int depth) {
@@ -87,6 +82,5 @@ int main(int count, char** words) {
   merge_time = option("merge", 0);
   leaf_time = option("leaves", 1000);
   left_share = option("left", 0.5);
-  spins = whole_option("spin", 0);
   run(whole_option("depth", 2));
 }
