@@ -12,7 +12,7 @@ AREAS = ("mpi", "openmp", "threads", "pipeline", "server", "python")
 
 @dataclass(frozen=True)
 class Case:
-    """The fields after `name` are the keys of its TOML file, which docs/measurements.md describes."""
+    """The fields after `name` are the keys of its TOML file, which docs/testing.md describes."""
 
     name: str
     about: str
@@ -45,7 +45,7 @@ def read(path: Path) -> Case:
             raise ValueError(f"its area is none of {', '.join(AREAS)}")
         return case
     except (TypeError, ValueError, re.error) as error:
-        raise SystemExit(f"{path} is not a case: {error}. docs/measurements.md lists the keys.") from error
+        raise SystemExit(f"{path} is not a case: {error}. docs/testing.md lists the keys.") from error
 
 
 def read_all(folder: Path = FOLDER) -> list[Case]:

@@ -29,7 +29,7 @@ def sequence(length: int) -> str:
 
 def mutated(dice: random.Random, bases: str, rate: float) -> str:
     changed = list(bases)
-    for place in dice.sample(range(len(bases)), int(rate * len(bases))):
+    for place in dice.sample(range(len(bases)), int(rate * len(bases) + dice.random())):
         changed[place] = dice.choice(BASES)
     return "".join(changed)
 
@@ -38,11 +38,11 @@ def genome(_dice: random.Random, length: int) -> Iterator[str]:
     yield f">chromosome\n{sequence(length)}"
 
 
-def reads(dice: random.Random, genome_length: int, count: int, length: int) -> Iterator[str]:
+def reads(dice: random.Random, genome_length: int, count: int, length: int, errors_in_1000: int) -> Iterator[str]:
     source = sequence(genome_length)
     for number in range(count):
         start = dice.randrange(genome_length - length)
-        yield f">read{number}\n{mutated(dice, source[start : start + length], 0.03)}"
+        yield f">read{number}\n{mutated(dice, source[start : start + length], errors_in_1000 / 1000)}"
 
 
 def alignment(dice: random.Random, species: int, length: int) -> Iterator[str]:
@@ -59,7 +59,7 @@ def argon(_dice: random.Random, side: int) -> Iterator[str]:
         "[defaults]\n1 2\n[atomtypes]\nAR 39.948 0 A 0.34 0.996\n[moleculetype]\nAR 1\n[atoms]\n1 AR 1 AR AR 1 0\n"
     )
     Path("topol.top").write_text(f"{topology}[system]\nargon\n[molecules]\nAR {side**3}\n")
-    Path("grompp.mdp").write_text("nsteps = 500\ndt = 0.002\ngen-vel = yes\ngen-temp = 90\ngen-seed = 1\n")
+    Path("grompp.mdp").write_text("nsteps = 700\ndt = 0.002\ngen-vel = yes\ngen-temp = 90\ngen-seed = 1\n")
     spacing = 0.37
     yield f"argon\n{side**3}"
     for number, place in enumerate(itertools.product(range(side), repeat=3), start=1):
