@@ -20,15 +20,16 @@
 namespace culprit::record {
 namespace {
 
-constexpr std::uint32_t first_chunks = 1024;
+constexpr std::uint32_t most_usual_chunks = 1024;
 constexpr std::uint32_t fewest_chunks = 8;
-constexpr std::uint32_t first_chunks_of_rank = 256;
-constexpr std::uint32_t first_chunks_per_core = 4;
+constexpr std::uint32_t first_chunks = 256;
+constexpr std::uint32_t chunks_per_core = 4;
+constexpr std::uint32_t chunks_per_slice = 32;
 
 /// Reserved chunks take memory, and a host may have a launcher for each of its cores.
-std::uint32_t chunks_at_start() {
-  if (!own_rank()) return first_chunks;
-  return std::clamp<std::uint32_t>(first_chunks_per_core * allowed_cores(0).size(), first_chunks_of_rank, first_chunks);
+std::uint32_t usual_chunks() {
+  if (!own_rank()) return most_usual_chunks;
+  return std::clamp<std::uint32_t>(chunks_per_core * allowed_cores(0).size(), first_chunks, most_usual_chunks);
 }
 
 /// Every process maps the whole arena, which counts against a limit on its address space.
@@ -49,7 +50,11 @@ Arena::Arena(ArenaFile file, void* mapping, std::size_t bytes, std::uint32_t chu
   madvise(mapping, bytes, MADV_RANDOM);
 }
 
-Arena::~Arena() { munmap(header_, bytes_); }
+Arena::~Arena() {
+  is_closing_ = true;
+  if (growing_.valid()) growing_.wait();
+  munmap(header_, bytes_);
+}
 
 std::unique_ptr<Arena> Arena::create(ArenaFile file, const wire::Plan& plan) {
   const Descriptor& descriptor = file.descriptor;
@@ -59,7 +64,7 @@ std::unique_ptr<Arena> Arena::create(ArenaFile file, const wire::Plan& plan) {
       descriptor ? mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor.get(), 0) : MAP_FAILED;
   if (mapping == MAP_FAILED) return nullptr;
   auto arena = std::make_unique<Arena>(std::move(file), mapping, bytes, 0);
-  for (std::uint32_t chunks = std::min(chunks_at_start(), capacity); !arena->reserve(chunks); chunks /= 2) {
+  for (std::uint32_t chunks = std::min(first_chunks, capacity); !arena->reserve(chunks); chunks /= 2) {
     if (chunks <= fewest_chunks) return nullptr;
   }
   wire::ArenaHeader& header = arena->header();
@@ -89,7 +94,19 @@ std::unique_ptr<Arena> Arena::open_leftover(const Path& file) {
   return arena->header().magic == wire::arena_magic ? std::move(arena) : nullptr;
 }
 
+void Arena::grow_in_background() {
+  const std::uint32_t wanted = std::min(usual_chunks(), header_->capacity);
+  if (chunks_ >= wanted) return;
+  growing_ = std::async(std::launch::async | std::launch::deferred, [this, wanted] {
+    while (!is_closing_ && chunks_ < wanted) {
+      if (!reserve(std::min(chunks_ + chunks_per_slice, wanted))) return;
+    }
+  });
+}
+
 bool Arena::reserve(std::uint32_t chunks) {
+  const std::scoped_lock alone(reserving_);
+  if (chunks <= chunks_) return true;
   // The program may need this file system too, and it needs the memory, so most of what is free is left to it.
   constexpr std::uint64_t parts_of_room = 8;
   const int file = file_.descriptor.get();
@@ -110,7 +127,7 @@ bool Arena::reserve(std::uint32_t chunks) {
   return true;
 }
 
-std::uint32_t Arena::used() const { return std::min(header_->used.load(), chunks_); }
+std::uint32_t Arena::used() const { return std::min(header_->used.load(), chunks_.load()); }
 
 ChunkView Arena::view(std::uint32_t number, std::uint32_t committed) {
   const wire::Chunk& chunk = header_->chunk(number);

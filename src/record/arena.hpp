@@ -1,7 +1,10 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
+#include <future>
 #include <memory>
+#include <mutex>
 #include <span>
 #include <vector>
 
@@ -35,6 +38,10 @@ class Arena {
   Arena(const Arena&) = delete;
   Arena& operator=(const Arena&) = delete;
 
+  /// Reserves the rest of its usual size on another thread, so that a short program need not wait for that. Call it
+  /// after the last fork.
+  void grow_in_background();
+
   wire::ArenaHeader& header() { return *header_; }
   [[nodiscard]] const Path& path() const { return file_.path; }
   /// Whether what it holds can still be read after this process is killed.
@@ -63,10 +70,13 @@ class Arena {
   ArenaFile file_;
   wire::ArenaHeader* header_;
   std::size_t bytes_;
-  std::uint32_t chunks_;  ///< That the file holds.
+  std::atomic<std::uint32_t> chunks_;  ///< That the file holds.
   std::uint32_t busy_ = 0;
   std::uint32_t finished_ = 0;
   std::vector<std::uint32_t> read_;
+  std::mutex reserving_;
+  std::atomic<bool> is_closing_ = false;
+  std::future<void> growing_;
 };
 
 }  // namespace culprit::record

@@ -68,6 +68,7 @@ class Session {
         arena_(Arena::create(ArenaFile::create(Sight(command), folder_), plan)),
         arena_failure_(arena_ ? "" : system_cause()),
         child_(command, arena_ ? arena_->path() : Path(), extras.variables) {
+    if (arena_) arena_->grow_in_background();
     manifest_.command = masked(command);
     manifest_.plan = plan;
     describe_machine(manifest_, child_.id());
