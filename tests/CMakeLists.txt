@@ -25,7 +25,7 @@ add_dependencies(unit_tests culprit_runtime benchmark_barriers)
 culprit_warnings(unit_tests)
 set_target_properties(unit_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 include(GoogleTest)
-gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST PROPERTIES ENVIRONMENT RC_PARAMS=seed=1)
+gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST PROPERTIES ENVIRONMENT RC_PARAMS=seed=1 LABELS exact)
 
 add_subdirectory(fuzz)
 
@@ -33,7 +33,9 @@ file(GLOB suites CONFIGURE_DEPENDS end_to_end/test_*.py)
 foreach(suite IN LISTS suites)
   get_filename_component(module ${suite} NAME_WE)
   string(REPLACE "test_" "end_to_end." name ${module})
-  add_test(NAME ${name} COMMAND Python3::Interpreter -B -m unittest -v ${module}
+  add_test(NAME ${name} COMMAND Python3::Interpreter -B run.py ${module}
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/end_to_end)
   set_tests_properties(${name} PROPERTIES ENVIRONMENT CULPRIT_BUILD=${PROJECT_BINARY_DIR} RUN_SERIAL ON TIMEOUT 900)
 endforeach()
+# The tests that scripts/sanitize runs.
+set_tests_properties(end_to_end.golden PROPERTIES LABELS exact)

@@ -10,11 +10,13 @@ import tempfile
 import unittest
 from pathlib import Path
 
+import load
 import pages
 import schemas
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAMS = ROOT / "tests" / "programs"
+GOLDEN = ROOT / "tests" / "golden"
 BUILD = Path(os.environ.get("CULPRIT_BUILD", ROOT / "build" / "release"))
 CULPRIT = str(BUILD / "bin" / "culprit")
 SAMPLERS = ("auto", "timer")
@@ -35,6 +37,11 @@ def mpirun(ranks, kind="openmpi"):
 
 def example(name):
     return str(BUILD / "examples" / name)
+
+
+def frozen(name):
+    """The path of a frozen recording, by its name in tests/golden/subjects.py."""
+    return str(GOLDEN / name / "perf")
 
 
 def warnings(result):
@@ -68,6 +75,7 @@ class Case(unittest.TestCase):
         self.addCleanup(folder.cleanup)
         self.folder = Path(folder.name)
         self.environment = {name: value for name, value in os.environ.items() if name != "CULPRIT_STORE"}
+        self.witness = load.Witness()
 
     def compile(self, source, *flags, name=None, debug="-g", compiler=None):
         source = PROGRAMS / source
@@ -88,7 +96,10 @@ class Case(unittest.TestCase):
     def run_program(self, *command, **options):
         options = {"cwd": self.folder, "env": self.environment, "timeout": 120, **options}
         output = schemas.Output(command, options["cwd"])
+        if {"--", "--pid", "--before"} & set(command):
+            self.witness.begin()
         done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False, **options)
+        self.witness.end()
         output.check(done.stdout)
         return done
 
@@ -154,6 +165,7 @@ class Case(unittest.TestCase):
     def start(self, *arguments, **options):
         """Starts Culprit in a process group of its own, which is ended with the test."""
         output = schemas.Output([CULPRIT, *arguments], self.folder)
+        self.witness.begin()
         process = subprocess.Popen(
             [CULPRIT, *arguments],
             cwd=self.folder,
@@ -176,22 +188,25 @@ class Case(unittest.TestCase):
         return process
 
     @contextlib.contextmanager
-    def ranking(self, result):
-        """What comes first depends on having the cores. Culprit says when it did not, and then a miss is no failure."""
+    def given_the_cores(self):
+        """For what a live run shows only if it had the cores. If the kernel says that it had not, a miss is a skip.
+
+        A test that has only read traces or frozen recordings has shown the witness nothing, and never skips.
+        """
         try:
             yield
         except AssertionError:
-            if "machine was busy" in warnings(result):
-                self.skipTest("the machine is too busy for this ranking")
+            if self.witness.saw_rivals():
+                self.skipTest(f"other programs left it only {self.witness.fewest_cores:.1f} cores")
             raise
 
     def assert_first(self, result, kind, function):
         found = [(finding["kind"], finding["cause"]["function"]) for finding in result["findings"]]
-        with self.ranking(result):
+        with self.given_the_cores():
             self.assertEqual(found[:1], [(kind, function)], found)
         return result["findings"][0]
 
     def assert_healthy(self, result):
         large = [f["summary"] for f in result["findings"] if f["gain_s"] > 0.05 * result["run"]["wall_s"]]
-        with self.ranking(result):
+        with self.given_the_cores():
             self.assertEqual(large, [])

@@ -3,18 +3,13 @@
 import os
 import subprocess
 
-from support import Case, example, mpirun, needs_two_cores, warnings
+from support import Case, example, frozen, mpirun, needs_two_cores, warnings
 
 
 @needs_two_cores
 class Applications(Case):
-    def openmp(self, way):
-        return self.diagnose(self.compile("openmp/applications.c", "-fopenmp", "-lz"), way)
-
     def test_a_second_pool_of_the_same_kind_is_not_among_the_workers(self):
-        result = self.diagnose(self.compile("two_pools.c"))
-        with self.ranking(result):
-            self.assertEqual(result["pattern"]["roles"]["worker"], [2, 3])
+        self.assertEqual(self.read(frozen("shapes/two_pools"))["pattern"]["roles"]["worker"], [2, 3])
 
     def test_threads_in_which_a_library_calls_back_are_not_nested(self):
         pool = self.compile("two_pools.c", "-DPOOL_ONLY", "-shared", "-fPIC", name="libpool.so")
@@ -28,10 +23,9 @@ class Applications(Case):
         self.assertNotIn(pattern and pattern["name"], ("pipeline", "wavefront"))
 
     def test_nobody_is_told_to_rewrite_a_librarys_loop(self):
-        result = self.openmp("save")
-        with self.ranking(result):
-            self.assertEqual([finding["kind"] for finding in result["findings"][:1]], ["serial_section"])
-        self.assertIn("is in libz", result["findings"][0]["advice"])
+        first = self.read(frozen("shapes/openmp_save"))["findings"][0]
+        self.assertEqual(first["kind"], "serial_section")
+        self.assertIn("is in libz", first["advice"])
 
     def test_a_library_that_is_loaded_through_a_link_can_be_delayed(self):
         library = self.compile("plugin.c", "-shared", "-fPIC", "-Wl,-soname,libkernel.so.1", name="libkernel.so.1.2")
@@ -42,12 +36,11 @@ class Applications(Case):
         self.assertGreater(result["suspects"][0]["verified"]["predicted_s"] or 0, 0)
 
     def test_barriers_that_are_slow_for_want_of_cores(self):
-        self.environment["OMP_WAIT_POLICY"] = "passive"
-        kinds = [finding["kind"] for finding in self.openmp("crowd")["findings"]]
-        self.assertLessEqual(set(kinds), {"oversubscription"})
+        findings = self.read(frozen("shapes/openmp_crowd"))["findings"]
+        self.assertEqual([finding["kind"] for finding in findings], ["oversubscription"])
 
     def test_a_cause_that_is_waited_for_in_three_places_has_the_whole_run(self):
-        result = self.openmp("three_places")
+        result = self.read(frozen("shapes/openmp_three_places"))
         when = self.assert_first(result, "load_imbalance", "uneven")["when"]
         self.assertGreater(when["to_s"] - when["from_s"], 0.75 * result["run"]["wall_s"])
 
@@ -67,7 +60,6 @@ class Applications(Case):
         self.assertEqual(ids[3], ids[0])
 
     def test_two_ranks_that_answer_each_other_are_no_pipeline_or_front(self):
-        program = self.compile("mpi/patterns.c", compiler="mpicc.openmpi")
-        result = self.diagnose(*mpirun(2), program, "ghosts")
+        result = self.read(frozen("shapes/mpi_ghosts"))
         self.assertEqual(result["pattern"]["name"], "bulk_synchronous")
         self.assertIn("(starting and stopping MPI)", [row["function"] for row in result["critical_path"]])

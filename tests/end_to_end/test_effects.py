@@ -33,7 +33,7 @@ def effects(result, kind):
 @needs_two_cores
 class Sharing(Case):
     def first_effect(self, result, kind):
-        with self.ranking(result):
+        with self.given_the_cores():
             self.assertEqual([finding["kind"] for finding in result["findings"][:1]], [kind], self.report)
         return effects(result, kind)[0]
 
@@ -74,14 +74,14 @@ class Sharing(Case):
 
     def test_several_readers(self):
         result = self.diagnose(self.lines(), "three", "reader")
-        with self.ranking(result):
+        with self.given_the_cores():
             patterns = [effect["pattern"] for effect in effects(result, "false_sharing")]
             self.assertEqual(patterns, ["single producer, multiple consumers"])
 
     def test_a_line_that_is_handed_over_is_a_cold_start(self):
         result = self.diagnose(self.lines(), "handed-over")
         self.assert_no_sharing(result)
-        with self.ranking(result):
+        with self.given_the_cores():
             self.assertEqual([effect["pattern"] for effect in effects(result, "false_sharing")], ["cold start"])
 
     def test_without_optimisation(self):
@@ -117,8 +117,8 @@ class PageFaults(Case):
 @needs_two_cores
 class Transactions(Case):
     def assert_counted(self, result):
-        if "records were lost" in warnings(result):
-            self.skipTest("the machine is too busy for an exact count")
+        with self.given_the_cores():
+            self.assertNotIn("records were lost", warnings(result))
         own = sum(map(int, self.output.split()))
         self.assertEqual(sum(effect["retries"] for effect in effects(result, "abort")), own)
 

@@ -3,7 +3,7 @@
 import json
 import shutil
 
-from support import BUILD, ROOT, Case, example, mpirun, needs_two_cores, warnings
+from support import BUILD, ROOT, Case, example, frozen, mpirun, needs_two_cores, warnings
 
 HEAVY = '(deffacts heavy (plan (experiment "main") (samples-per-s 10000) (burst 1e9) (calls-per-s 1e9)))'
 
@@ -19,10 +19,10 @@ class HypothesisCase(Case):
         return json.loads(self.culprit("runs", "--json", "-", "hypotheses").stdout)["hypotheses"]
 
     def assert_verdict(self, verdict, expected):
-        """On a loaded machine the honest answer may be that nothing could be decided."""
-        if verdict == "inconclusive":
-            self.skipTest("the machine is too noisy to decide")
-        self.assertEqual(verdict, expected)
+        """A wrong verdict fails on any machine. Only a loaded one may leave the question open."""
+        self.assertIn(verdict, (expected, "inconclusive"))
+        with self.given_the_cores():
+            self.assertEqual(verdict, expected)
 
 
 class Weak(HypothesisCase):
@@ -88,21 +88,13 @@ class Weak(HypothesisCase):
         shutil.copytree(ROOT / "tests" / "fixtures" / "store-v3", self.folder / ".culprit")
         self.assertEqual([(one["statement"], one["verdict"]) for one in self.chain()], [("wall > 100", "refuted")])
 
-    @needs_two_cores
     def test_phases_give_a_finding_its_time(self):
-        result = self.diagnose(self.compile("steps.c"), "100", "5", "70")
-        when = self.assert_first(result, "load_imbalance", "extra_work")["when"]
-        with self.ranking(result):
-            self.assertTrue(0.25 < when["from_s"] < when["to_s"] - 0.1, when)
+        when = self.assert_first(self.read(frozen("shapes/late_excess")), "load_imbalance", "extra_work")["when"]
+        self.assertTrue(0.25 < when["from_s"] < when["to_s"] - 0.1, when)
 
-    @needs_two_cores
     def test_a_serial_section_is_placed_apart_from_the_barrier_on_its_line(self):
-        self.environment["OMP_NUM_THREADS"] = "2"
-        result = self.diagnose(self.compile(ROOT / "examples" / "tutorial" / "pairs.c", "-fopenmp", "-lm"), "6000")
-        when = {finding["kind"]: finding["when"] for finding in result["findings"]}
-        with self.ranking(result):
-            self.assertLessEqual({"serial_section", "load_imbalance"}, when.keys())
-            self.assertGreater(when["serial_section"]["to_s"], when["load_imbalance"]["to_s"] + 0.03)
+        when = {finding["kind"]: finding["when"] for finding in self.read(frozen("examples/pairs"))["findings"]}
+        self.assertGreater(when["serial_section"]["to_s"], when["load_imbalance"]["to_s"] + 0.03)
 
 
 class Strong(HypothesisCase):
@@ -142,20 +134,18 @@ class Strong(HypothesisCase):
         )
 
     def test_recordings_of_different_lengths_are_compared_per_iteration(self):
-        program = self.compile("steps.c")
-        for name, count, milliseconds in (("short", 20, 20), ("long", 150, 5)):
-            self.culprit("record", "-o", name, "--", program, str(count), str(milliseconds))
-        result = self.compare("short", "long")
+        short, long = frozen("shapes/few_long_steps"), frozen("shapes/many_short_steps")
+        result = self.compare(short, long)
         self.assertEqual((result["iterations"]["before"], result["iterations"]["after"]), (20, 150))
-        self.assert_verdict(result["verdict"], "faster")
-        self.assertEqual(self.compare("long", "long")["gain_s"], 0)
+        self.assertEqual(result["verdict"], "faster")
+        self.assertEqual(self.compare(long, long)["gain_s"], 0)
 
 
 @needs_two_cores
 class Verifying(HypothesisCase):
     def assert_confirms(self, *command):
         result = self.diagnose(*command, options=["--verify", "--max-runs", "10"])
-        with self.ranking(result):
+        with self.given_the_cores():
             self.assertTrue(result["findings"])
         self.assert_verdict(result["findings"][0]["verified"]["verdict"], "confirmed")
         self.assertIn("not the size of the gain", " ".join(self.report.split()))
@@ -175,7 +165,7 @@ class Verifying(HypothesisCase):
 
     def test_a_function_off_the_critical_path_is_refuted(self):
         result = self.diagnose(self.compile("side_job.c"), options=["--suspect", "short_job", "--max-runs", "10"])
-        with self.ranking(result):
+        with self.given_the_cores():
             self.assert_verdict(result["suspects"][0]["verified"]["verdict"], "refuted")
 
     def test_a_trace_cannot_be_verified(self):

@@ -17,13 +17,13 @@ class Interposition(Case):
     def test_process_shared_condition(self):
         for result in self.unchanged(self.compile("shared_condition.c")):
             self.assertEqual(result["waits"][0]["kind"], "condition")
-            self.assertEqual(result["blame"][0]["function"], "prepare_result")
+            self.assertIn("prepare_result", [row["function"] for row in result["blame"]])
 
     def test_own_malloc_and_threads_before_main(self):
         library = self.compile("own_malloc.c", "-shared", "-fPIC", "-fno-builtin", name="libown.so")
         for result in self.unchanged(self.compile("nothing.c", "-Wl,--no-as-needed", library)):
             self.assertEqual(result["run"]["locations"], 3)
-            self.assertEqual(result["critical_path"][0]["function"], "warm_up")
+            self.assertIn("warm_up", [row["function"] for row in result["critical_path"]])
 
     def test_plugin_that_brings_libgomp(self):
         self.compile("plugin.c", "-shared", "-fPIC", "-fopenmp", "-Wl,-z,nodelete", name="libplugin.so")

@@ -40,6 +40,7 @@ class Reader(Case):
         path = os.pathsep.join([str(self.folder / "bin"), os.path.dirname(CULPRIT), self.environment["PATH"]])
         script = script_of(pages.blocks(page))
         with open(self.folder / "printed", "w+", errors="replace") as log:
+            self.witness.begin()
             shell = subprocess.Popen(
                 ["bash", "-c", script],
                 cwd=self.folder,
@@ -70,7 +71,7 @@ class Reader(Case):
     def assert_shown(self, result, sample, *kinds):
         """The run's first findings are of these kinds, and the sample names each one's cause with its file."""
         first = result["findings"][: len(kinds)]
-        with self.ranking(result):
+        with self.given_the_cores():
             self.assertCountEqual([finding["kind"] for finding in first], kinds, warnings(result))
             for cause in (finding["cause"] for finding in first):
                 self.assertIn(f"{cause['function']}  {os.path.basename(cause['file'])}:", sample)
@@ -101,7 +102,7 @@ class Tutorial(Reader):
             self.assertIn(words, printed)
         for sample, verdict, name in zip((one_fix, two_fixes), verdicts, ("./pairs2", "./pairs3")):
             self.assertIn("It is faster.", sample)
-            with self.ranking(runs[name]):
+            with self.given_the_cores():
                 self.assertNotEqual(verdict, "refuted")
 
 

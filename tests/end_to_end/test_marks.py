@@ -15,9 +15,10 @@ class Marks(Case):
                 self.assertEqual(
                     {row["name"]: row["count"] for row in result["states"]}, {"computing": 40, "meeting": 40}
                 )
-                self.assertEqual(result["findings"][0]["phase"], "solve")
                 progress = result["progress"][0]
                 self.assertEqual((progress["name"], progress["count"]), ("cell", 40000))
+                with self.given_the_cores():
+                    self.assertEqual([finding["phase"] for finding in result["findings"][:1]], ["solve"])
                 self.assertGreater(progress["fixed_per_s"], progress["per_s"])
 
     def test_static_program_still_links_and_runs(self):

@@ -5,7 +5,7 @@ import signal
 import subprocess
 import time
 
-from support import MPIS, PROGRAMS, ROOT, Case, example, mpirun, needs_two_cores, region, warnings
+from support import MPIS, PROGRAMS, ROOT, Case, example, frozen, mpirun, needs_two_cores, region, warnings
 
 
 @needs_two_cores
@@ -118,8 +118,8 @@ class Mpi(Case):
     def test_a_stretch_from_the_middle_of_a_job(self):
         program = next(self.each("shapes.c"))[1]
         result = self.diagnose(*mpirun(2), program, "chatter", options=["--delay", "1500ms", "--for", "1s"])
-        self.assertEqual(result["findings"][0]["cause"]["function"], "solve")
         self.assertLess(result["run"]["unmatched_messages"], 5)
+        self.assert_first(result, "load_imbalance", "solve")
 
     def test_abort(self):
         for kind, program in self.each("troubles.c"):
@@ -143,25 +143,23 @@ class Mpi(Case):
                     self.assertRegex(said, rf"Rank 1 had been waiting [^:]* in {call} \S+ for rank 0")
 
     def test_ranks_that_behave_alike_are_one_group(self):
-        program = next(self.each("shapes.c"))[1]
-        finding = self.assert_first(self.diagnose(*mpirun(12), program, "halves"), "load_imbalance", "solve")
+        finding = self.assert_first(self.read(frozen("shapes/mpi_halves")), "load_imbalance", "solve")
         self.assertEqual(finding["summary"], "Ranks 0 to 5 have more work than ranks 6 to 11.")
 
     def test_pipeline_and_task_farm(self):
-        program = next(self.each("shapes.c"))[1]
-        self.assert_first(self.diagnose(*mpirun(3), program, "pipeline"), "slow_stage", "filter")
-        self.assert_healthy(self.diagnose(*mpirun(4), program, "farm"))
+        self.assert_first(self.read(frozen("shapes/mpi_pipeline")), "slow_stage", "filter")
+        self.assert_healthy(self.read(frozen("shapes/mpi_farm")))
 
     def test_root_that_works_alone(self):
-        result = self.diagnose(*mpirun(3), next(self.each("shapes.c"))[1], "root")
+        result = self.read(frozen("shapes/mpi_root"))
         self.assert_first(result, "serial_section", "merge")
 
     def test_delay_is_traced_through_three_ranks(self):
-        result = self.diagnose(*mpirun(4), example("delayed_chain"))
+        result = self.read(frozen("examples/delayed_chain"))
         self.assertEqual(self.assert_first(result, "load_imbalance", "refine")["cause"]["locations"], [0])
 
     def test_hybrid_efficiencies_multiply(self):
-        result = self.diagnose(*mpirun(2), example("hybrid_lock"))
+        result = self.read(frozen("examples/hybrid_lock"))
         whole = result["efficiency"]
         self.assertAlmostEqual(whole["parallel"], whole["mpi"]["parallel"] * whole["threads"]["parallel"])
         self.assertAlmostEqual(whole["mpi"]["communication"], whole["mpi"]["serialisation"] * whole["mpi"]["transfer"])

@@ -2,7 +2,7 @@
 
 import json
 
-from support import PROGRAMS, ROOT, Case, catalogue, needs_two_cores, waits_by_kind, warnings
+from support import PROGRAMS, ROOT, Case, catalogue, frozen, needs_two_cores, waits_by_kind, warnings
 
 COMPILERS = {"gcc": "g++", "clang-14": "clang++-14"}
 
@@ -54,30 +54,33 @@ class OpenMp(Case):
 
     def test_faults_in_each_construct(self):
         for compiler in COMPILERS:
-            program = self.compile("openmp/faults.c", "-fopenmp", compiler=compiler)
             for way, (kinds, clause) in FAULTS.items():
                 with self.subTest(compiler, way=way):
-                    result = self.diagnose(program, way)
-                    with self.ranking(result):
-                        first = [
-                            (f["cause"]["function"], f["kind"] in kinds, clause in f["advice"])
-                            for f in result["findings"]
-                        ]
-                        self.assertEqual(first[:1], [("guilty", True, True)], self.report)
+                    first = self.read(frozen(f"openmp/{way}-{compiler}"))["findings"][0]
+                    self.assertEqual(first["cause"]["function"], "guilty")
+                    self.assertIn(first["kind"], kinds)
+                    self.assertIn(clause, first["advice"])
+
+    def test_the_waits_of_each_construct_are_recorded(self):
+        for compiler in COMPILERS:
+            program = self.compile("openmp/faults.c", "-fopenmp", compiler=compiler)
+            for way in FAULTS:
+                with self.subTest(compiler, way=way):
+                    blamed = [row["function"] for row in self.diagnose(program, way)["blame"]]
+                    with self.given_the_cores():
+                        self.assertEqual(blamed[:1], ["guilty"])
 
     def test_pieces_that_are_too_small(self):
         for compiler in COMPILERS:
-            program = self.compile("openmp/faults.c", "-fopenmp", compiler=compiler)
             for way, clause in (("regions", "if clause"), ("chunks", "chunk size")):
                 with self.subTest(compiler, way=way):
-                    self.assertIn(
-                        clause, self.assert_first(self.diagnose(program, way), "fine_granularity", way)["advice"]
-                    )
+                    result = self.read(frozen(f"openmp/{way}-{compiler}"))
+                    self.assertIn(clause, self.assert_first(result, "fine_granularity", way)["advice"])
 
     def test_a_section_too_brief_to_time(self):
         for compiler in COMPILERS:
             with self.subTest(compiler):
-                result = self.diagnose(self.compile("openmp/faults.c", "-fopenmp", compiler=compiler), "brief")
+                result = self.read(frozen(f"openmp/brief-{compiler}"))
                 self.assertIn("reduction clause", self.assert_first(result, "lock_contention", "brief")["advice"])
                 self.assertNotIn("faults+0x", json.dumps(result["findings"]))
 

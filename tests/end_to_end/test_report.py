@@ -7,7 +7,7 @@ import shutil
 from browser import BrowserCase
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.actions.wheel_input import ScrollOrigin
-from support import CULPRIT, ROOT, Case, example, mpirun, needs_two_cores
+from support import CULPRIT, ROOT, Case, example, frozen, mpirun, needs_two_cores
 from test_chrome import flow, whole
 
 HOSTILE = "</script><img src=x onerror=alert(1)>\"'&amp;<!--@DATA@"
@@ -41,7 +41,7 @@ class Run(BrowserCase):
         self.assertEqual(self.view(), "overview")
         self.assertIn("It could take about", self.text("h1"))
         self.assertIn("refine_mesh", self.text(".columns"))
-        with self.ranking(result):
+        with self.given_the_cores():
             self.assertGreater(min(self.colours()[name] for name in ("work", "wait")), 0.02)
 
         self.click(finding["summary"])
@@ -141,14 +141,13 @@ class Run(BrowserCase):
         self.assertIn("make", self.text(".legend"))
 
     def test_a_chain_is_followed_from_its_start(self):
-        self.report("diagnose", "--", *mpirun(4), example("delayed_chain"))
+        self.report("diagnose", frozen("examples/delayed_chain"))
         self.press("1")
         links = [re.match(r"(Rank \d) waits .*for (rank \d)", text) for text in self.texts(".chain .symptom")]
-        with self.ranking(self.result()):
-            self.assertEqual(self.view(), "finding")
-            self.assertGreater(len(links), 1)
-            for earlier, later in zip(links, links[1:]):
-                self.assertEqual(later[2], earlier[1].lower())
+        self.assertEqual(self.view(), "finding")
+        self.assertGreater(len(links), 1)
+        for earlier, later in zip(links, links[1:]):
+            self.assertEqual(later[2], earlier[1].lower())
         self.assertIn("Bytes", self.open_each_view()["Communication"])
 
     @needs_two_cores
@@ -156,7 +155,7 @@ class Run(BrowserCase):
         for name, view in (("sums_by_thread", "Sharing"), ("conflicting_updates", "Aborts")):
             result = self.report("diagnose", "--", example(name))
             effects = [effect for effect in result["effects"] if effect["kind"].endswith(("sharing", "abort"))]
-            with self.ranking(result):
+            with self.given_the_cores():
                 self.assertTrue(effects, name)
             self.assertIn(effects[0]["object"], self.open_each_view()[view])
             self.open(view)

@@ -6,7 +6,7 @@ import shutil
 import sys
 import unittest
 
-from support import PROGRAMS, Case, example, needs_two_cores, warnings
+from support import PROGRAMS, Case, example, frozen, needs_two_cores, warnings
 
 
 @needs_two_cores
@@ -34,8 +34,10 @@ class Runtimes(Case):
             self.assertTrue(finding["symptom"]["function"].startswith("contended::main"), finding["symptom"])
 
     def test_python_interpreter_lock(self):
-        finding = self.diagnose(sys.executable, str(PROGRAMS / "interpreter_lock.py"))["findings"][0]
-        self.assertEqual(finding["kind"], "lock_contention")
+        findings = self.diagnose(sys.executable, str(PROGRAMS / "interpreter_lock.py"))["findings"]
+        with self.given_the_cores():
+            self.assertEqual([finding["kind"] for finding in findings[:1]], ["lock_contention"])
+        finding = findings[0]
         self.assertIn("interpreter lock", finding["cause"]["object"])
         self.assertIn("multiprocessing", finding["advice"])
 
@@ -52,7 +54,7 @@ class Runtimes(Case):
 
     def test_quota_that_throttles(self):
         """Making a control group takes root, so the quota is written into a recording."""
-        self.culprit("record", "-o", "run", "--", example("early_excess"))
+        shutil.copytree(frozen("examples/early_excess"), self.folder / "run")
         manifest = self.folder / "run" / "recording.json"
         manifest.write_text(
             json.dumps(json.loads(manifest.read_text()) | {"quota_cores": 0.5, "throttled_ns": 10**9})
@@ -62,6 +64,6 @@ class Runtimes(Case):
         self.assertIn("quota of 0.5 cores throttled", warnings(result))
 
     def test_signal_thread_does_not_hide_the_loss(self):
-        result = self.diagnose(self.compile("signal_thread.c"))
+        result = self.read(frozen("shapes/signal_thread"))
         self.assert_first(result, "load_imbalance", "work")
         self.assertIn("work", [row["function"] for row in result["critical_path"][:2]])

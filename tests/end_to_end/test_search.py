@@ -2,7 +2,7 @@
 
 import json
 
-from support import Case, example, manual, needs_two_cores
+from support import Case, example, frozen, manual, needs_two_cores
 
 
 def confirmed(result):
@@ -16,19 +16,18 @@ def methods(result, goal):
 @needs_two_cores
 class Methodologies(Case):
     def test_w3_ends_at_the_lock_the_function_and_the_phase(self):
-        result = self.diagnose(example("neural_net"), options=["--methodology", "w3", "--require", "timed"])
+        result = self.read(frozen("examples/neural_net"), "--methodology", "w3", "--require", "timed")
         finding = self.assert_first(result, "lock_contention", "update_activations")
-        with self.ranking(result):
-            end = result["tables"]["conclusions"][0]
-            self.assertEqual((end["why"], end["where"]), ("lock", "the mutex activation_lock, update_activations"))
-            wall = result["run"]["wall_s"]
-            self.assertTrue(0.1 * wall < end["from_s"] < end["to_s"] < 0.9 * wall, end)
-            self.assertEqual(finding["when"], {"from_s": end["from_s"], "to_s": end["to_s"]})
-            self.assertIn("in-order-of-time", [step["ordered_by"] for step in result["search"]["steps"]])
-            self.assertRegex(
-                self.culprit("explain").stdout,
-                r"w3 \[named-methodology\][\s\S]*refuted +io[\s\S]*The rule lock-contention",
-            )
+        end = result["tables"]["conclusions"][0]
+        self.assertEqual((end["why"], end["where"]), ("lock", "the mutex activation_lock, update_activations"))
+        wall = result["run"]["wall_s"]
+        self.assertTrue(0.1 * wall < end["from_s"] < end["to_s"] < 0.9 * wall, end)
+        self.assertEqual(finding["when"], {"from_s": end["from_s"], "to_s": end["to_s"]})
+        self.assertIn("in-order-of-time", [step["ordered_by"] for step in result["search"]["steps"]])
+        self.assertRegex(
+            self.culprit("explain").stdout,
+            r"w3 \[named-methodology\][\s\S]*refuted +io[\s\S]*The rule lock-contention",
+        )
 
     def test_requirements_change_the_plan_and_not_the_answer(self):
         program = self.compile("lock_heavy.c")
@@ -41,7 +40,7 @@ class Methodologies(Case):
             self.assertEqual(self.output.count("started"), result["search"]["runs"])
         few, small = (results[name]["search"] for name in ("minimize-runs", "minimize-data"))
         self.assertEqual((few["runs"], small["runs"]), (1, 2))
-        with self.ranking(results["minimize-data"]):
+        with self.given_the_cores():
             self.assertLess(small["data_bytes"], few["data_bytes"] / 5)
         self.assertIn("depth-first", [step["ordered_by"] for step in small["steps"]])
         self.assertIn("breadth-first", [step["ordered_by"] for step in few["steps"]])
@@ -49,45 +48,39 @@ class Methodologies(Case):
         self.assertEqual(self.output.count("started"), 1)
 
     def test_faults_that_hide_each_other_are_a_pair(self):
-        result = self.diagnose(self.compile("hidden_pair.c"), options=["--require", "interacting-faults"])
-        with self.ranking(result):
-            self.assertGreaterEqual(len(result["findings"]), 2)
-            first, second = result["findings"][:2]
-            self.assertEqual({first["cause"]["function"], second["cause"]["function"]}, {"back_off", "poll_device"})
-            self.assertEqual((first["together_with"], second["together_with"]), ([1], [0]))
-            self.assertGreater(first["joint_gain_s"], 2 * first["gain_alone_s"])
-            self.assertIn("together with fixing 2", self.report)
-            self.assertEqual(methods(self.read("last"), "conclude"), [("model-based", "large-losses-gain-little")])
-            self.assertEqual(
-                [
-                    one
-                    for one in self.read("last", "--require", "independent-faults")["findings"]
-                    if one["together_with"]
-                ],
-                [],
-            )
+        result = self.read(frozen("shapes/hidden_pair"), "--require", "interacting-faults")
+        self.assertGreaterEqual(len(result["findings"]), 2)
+        first, second = result["findings"][:2]
+        self.assertEqual({first["cause"]["function"], second["cause"]["function"]}, {"back_off", "poll_device"})
+        self.assertEqual((first["together_with"], second["together_with"]), ([1], [0]))
+        self.assertGreater(first["joint_gain_s"], 2 * first["gain_alone_s"])
+        self.assertIn("together with fixing 2", self.culprit("explain").stdout)
+        self.assertEqual(methods(self.read("last"), "conclude"), [("model-based", "large-losses-gain-little")])
+        self.assertEqual(
+            [one for one in self.read("last", "--require", "independent-faults")["findings"] if one["together_with"]],
+            [],
+        )
 
     def test_ptopp_says_where_speed_up_is_lost(self):
         program = example("serial_stretch")
         result = self.diagnose("env", "OMP_THREAD_LIMIT={N}", program, options=["--param", "N=2,1"])
         self.assertEqual([row["setting"] for row in result["tables"]["speedup"]], ["1", "2"])
-        with self.ranking(result):
+        with self.given_the_cores():
             loss = result["tables"]["speedup_losses"][0]
             self.assertEqual(
                 (loss["cause"], loss["function"]), ("serial_section", result["findings"][0]["cause"]["function"])
             )
 
     def test_quartz_weighs_what_runs_alone(self):
-        result = self.diagnose(example("serial_setup"), options=["--methodology", "quartz"])
-        with self.ranking(result):
-            first = result["tables"]["weighted_time"][0]
-            self.assertEqual(first["function"], result["findings"][0]["cause"]["function"])
-            self.assertAlmostEqual(first["busy"], 1, 1)
+        result = self.read(frozen("examples/serial_setup"), "--methodology", "quartz")
+        first = result["tables"]["weighted_time"][0]
+        self.assertEqual(first["function"], result["findings"][0]["cause"]["function"])
+        self.assertAlmostEqual(first["busy"], 1, 1)
 
     def test_mtool_traces_where_its_survey_points(self):
         result = self.diagnose(self.compile("lock_heavy.c"), options=["--methodology", "mtool", "--max-runs", "2"])
         self.assertEqual([row["name"] for row in result["search"]["experiments"]], ["survey", "main"])
-        with self.ranking(result):
+        with self.given_the_cores():
             self.assertEqual(
                 [row["function"] for row in result["tables"]["sites"] if row["measured"] == "traced"], ["work"]
             )
@@ -102,7 +95,7 @@ class Methodologies(Case):
             {"queueing": "sampled", "longest_wait": "traced", "progress": "sampled"},
         )
         self.assertTrue(600 < rows["progress", None]["value"] <= 1200)
-        with self.ranking(result):
+        with self.given_the_cores():
             self.assertGreater(rows["longest_wait", None]["value"], 0.0002)
             self.assertEqual({row["why"] for row in confirmed(result)}, {"queueing"})
 
