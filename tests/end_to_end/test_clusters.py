@@ -117,6 +117,6 @@ class Clusters(Case):
         self.assertEqual(self.run_program(*mpirun(2), *rank).returncode, 0)
         result = self.read("run")
         run = result["run"]
-        self.assertEqual(result["findings"][0]["cause"]["function"], "solve")
         self.assertLess(run["coverage"], 0.9)
         self.assertLess(run["unmatched_messages"], 100)
+        self.assert_first(result, "load_imbalance", "solve")

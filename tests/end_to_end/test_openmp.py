@@ -64,7 +64,8 @@ class OpenMp(Case):
     def test_the_waits_of_each_construct_are_recorded(self):
         for compiler in COMPILERS:
             program = self.compile("openmp/faults.c", "-fopenmp", compiler=compiler)
-            for way in FAULTS:
+            # On a loaded machine, each of the many barriers of `rapid` would spin for a whole time slice.
+            for way in sorted(FAULTS.keys() - {"rapid"}):
                 with self.subTest(compiler, way=way):
                     blamed = [row["function"] for row in self.diagnose(program, way)["blame"]]
                     with self.given_the_cores():

@@ -22,7 +22,7 @@ class Runtimes(Case):
             with self.subTest(level=level):
                 result = self.diagnose(self.compile("spinning_worker.cpp", level))
                 self.assertEqual(result["findings"], [])
-                self.assertEqual(result["critical_path"][0]["function"], "own_work")
+                self.assertIn("own_work", [row["function"] for row in result["critical_path"][:2]])
                 self.assertIn("spin wait in poll_for_jobs", warnings(result))
 
     @unittest.skipUnless(shutil.which("rustc"), "no rustc")

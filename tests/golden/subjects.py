@@ -107,11 +107,12 @@ def shapes() -> Iterator[Subject]:
             "octants": 6,
             "ghosts": 2,
         },
-        "shapes.c": {"halves": 12, "pipeline": 3, "farm": 4, "root": 3},
+        "shapes.c": {"halves": 6, "pipeline": 3, "farm": 4, "root": 3},
     }
     for source, ways in jobs.items():
         for way, ranks in ways.items():
             yield program(f"shapes/mpi_{way}", PROGRAMS / "mpi" / source, way, ranks=ranks)
+    yield program("shapes/mpi_crowded_halves", PROGRAMS / "mpi" / "shapes.c", "halves", ranks=12)
     for way in ("save", "three_places", "crowd"):
         passive = {"OMP_WAIT_POLICY": "passive"} if way == "crowd" else {}
         yield program(f"shapes/openmp_{way}", PROGRAMS / "openmp" / "applications.c", way, environment=passive)
