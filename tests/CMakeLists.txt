@@ -37,5 +37,5 @@ foreach(suite IN LISTS suites)
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/end_to_end)
   set_tests_properties(${name} PROPERTIES ENVIRONMENT CULPRIT_BUILD=${PROJECT_BINARY_DIR} RUN_SERIAL ON TIMEOUT 900)
 endforeach()
-# The tests that scripts/sanitize runs.
-set_tests_properties(end_to_end.golden PROPERTIES LABELS exact)
+# scripts/sanitize runs the tests with this label, many times slower.
+set_tests_properties(end_to_end.golden PROPERTIES LABELS exact TIMEOUT 3600)

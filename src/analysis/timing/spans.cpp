@@ -46,8 +46,11 @@ void share_out(Lane& lane, const Usage& before, const Usage& after) {
   const Ns cpu_within = std::min(cpu - cpu_outside, within);
   const Ns blocked = unseen_blocking(before, after, outside - cpu_outside, blocks_in_calls);
   const bool calls_blocked = !after.has_switches || !before.has_switches || after.blocks > before.blocks;
+  // Only a damaged recording has more, and its count would overflow.
+  constexpr std::int64_t most_faults = std::int64_t{1} << 32U;
   // Counted in thousandths until the location's cost of a fault is known.
-  const std::int64_t faults = portion((after.faults - before.faults) * 1000, cpu_outside, cpu);
+  const std::int64_t faults =
+      portion(std::clamp<std::int64_t>(after.faults - before.faults, 0, most_faults) * 1000, cpu_outside, cpu);
   for_each_slice(lane, before.time, after.time, [&](Span& span, Ns time, const Call* call) {
     if (runs_throughout(call)) {
       span.cpu += portion(cpu_outside, time, outside);

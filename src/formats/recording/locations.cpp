@@ -57,7 +57,7 @@ class LocationBuilder {
     const auto found = alive_.find(thread);
     if (found == alive_.end()) return;
     trace::Location& location = trace_.locations[found->second];
-    location.end = import_.clock(time);
+    location.end = std::max(location.begin, import_.clock(time));
     location.cut = cut || time > import_.clock.end;
     alive_.erase(found);
   }
