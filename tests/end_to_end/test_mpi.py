@@ -4,6 +4,7 @@ import re
 import signal
 import subprocess
 import time
+import unittest
 
 from support import MPIS, PROGRAMS, ROOT, Case, example, frozen, mpirun, needs_two_cores, region, warnings
 
