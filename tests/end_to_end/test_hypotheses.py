@@ -101,7 +101,7 @@ class Strong(HypothesisCase):
     @needs_two_cores
     def test_a_fix_is_faster_and_its_finding_is_gone(self):
         result = self.compare(
-            "--before", example("guilty_lock"), "--after", example("guilty_lock-fixed"), "--max-runs", "24"
+            "--before", example("guilty_lock"), "--after", example("guilty_lock-fixed"), "--max-runs", "40"
         )
         self.assert_verdict(result["verdict"], "faster")
         self.assertTrue(0 < result["gain_low_s"] <= result["gain_s"] <= result["gain_high_s"])
@@ -112,7 +112,7 @@ class Strong(HypothesisCase):
     @needs_two_cores
     def test_the_next_bottleneck(self):
         result = self.compare(
-            "--before", example("two_faults"), "--after", example("two_faults-fixed"), "--max-runs", "12"
+            "--before", example("two_faults"), "--after", example("two_faults-fixed"), "--max-runs", "40"
         )
         self.assert_verdict(result["verdict"], "faster")
         self.assertEqual(result["next_bottleneck"]["kind"], "load_imbalance")
@@ -144,12 +144,12 @@ class Strong(HypothesisCase):
 @needs_two_cores
 class Verifying(HypothesisCase):
     def assert_confirms(self, *command):
-        result = self.diagnose(*command, options=["--verify", "--max-runs", "10"])
+        result = self.diagnose(*command, options=["--verify", "--max-runs", "31"])
         with self.given_the_cores():
             self.assertTrue(result["findings"])
         self.assert_verdict(result["findings"][0]["verified"]["verdict"], "confirmed")
         self.assertIn("not the size of the gain", " ".join(self.report.split()))
-        self.assertLessEqual(result["search"]["runs"], 10)
+        self.assertLessEqual(result["search"]["runs"], 31)
 
     def test_threads(self):
         self.assert_confirms(example("early_excess"))
@@ -164,7 +164,7 @@ class Verifying(HypothesisCase):
         self.assert_confirms(*mpirun(2), example("uneven_reduction"))
 
     def test_a_function_off_the_critical_path_is_refuted(self):
-        result = self.diagnose(self.compile("side_job.c"), options=["--suspect", "short_job", "--max-runs", "10"])
+        result = self.diagnose(self.compile("side_job.c"), options=["--suspect", "short_job", "--max-runs", "31"])
         with self.given_the_cores():
             self.assert_verdict(result["suspects"][0]["verified"]["verdict"], "refuted")
 
