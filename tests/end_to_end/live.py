@@ -1,10 +1,20 @@
 """Starts programs to watch and steer, and asks them how they are."""
 
+import contextlib
 import json
+import os
 import subprocess
 import time
+from pathlib import Path
 
 from support import Case
+
+
+def open_files(process):
+    """A descriptor may be closed between being listed and being read."""
+    for link in Path(f"/proc/{process}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            yield os.readlink(link)
 
 
 class LiveCase(Case):

@@ -9,7 +9,7 @@ import threading
 import time
 from pathlib import Path
 
-from live import LiveCase
+from live import LiveCase, open_files
 from support import CULPRIT, region, warnings
 
 # Root could open a deleted library through /proc, which no other user can.
@@ -203,9 +203,8 @@ class Death(LiveCase):
         self.attaches += 1
         output = self.folder / f"result-{self.attaches}.json"
         culprit = self.watcher = self.start(*arguments, "--for", "60s", "--json", str(output))
-        descriptors = Path(f"/proc/{culprit.pid}/fd")
         wanted = f"/proc/{watched or self.program.pid}/task/"
-        while not any(wanted in os.path.realpath(link) for link in descriptors.iterdir()):
+        while not any(wanted in path for path in open_files(culprit.pid)):
             self.assertIsNone(culprit.poll())
             time.sleep(0.02)
         time.sleep(0.5)

@@ -45,7 +45,7 @@ class Launchers(Case):
         self.assertCountEqual(result["run"]["location_names"], ["the main thread", "thread 1", "thread 2"])
 
     def test_any_daemon_in_the_middle_of_a_script(self):
-        script = f"sleep 0.01; {' '.join(self.client())} {self.compile('uneven_pair.c')}; sleep 0.01"
+        script = f"/bin/true; {' '.join(self.client())} {self.compile('uneven_pair.c')}; /bin/true"
         result = self.diagnose("sh", "-c", script)
         self.assert_imbalance(result)
 

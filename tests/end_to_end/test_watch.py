@@ -9,7 +9,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from live import LiveCase
+from live import LiveCase, open_files
 from support import CULPRIT, PROGRAMS, example, mpirun, warnings
 
 LOOP = next(
@@ -240,9 +240,7 @@ class Safety(LiveCase):
     def test_no_socket_is_opened(self):
         watcher = self.start("watch", "--pid", self.subject(), "--stream", stdin=subprocess.PIPE)
         watcher.stdout.readline()
-        self.assertEqual(
-            [link for link in Path(f"/proc/{watcher.pid}/fd").iterdir() if "socket" in os.readlink(link)], []
-        )
+        self.assertEqual([path for path in open_files(watcher.pid) if "socket" in path], [])
 
 
 class Diagnosis(LiveCase):
