@@ -42,26 +42,26 @@ std::vector<Profile> measure_lanes(Partition& partition) {
 }
 
 void gather_profiles(Partition& partition, const std::vector<Profile>& profiles, const std::vector<Tally>& critical,
-                     Scene& scene) {
-  scene.profiles = Table<LocationId, Profile>(partition.trace.locations.size());
+                     RunSummary& run) {
+  run.profiles = Table<LocationId, Profile>(partition.trace.locations.size());
   auto feed = feed_to<ProfileRow>(partition.exchange, [&](const ProfileRow& row) {
-    (row.is_critical ? scene.critical_path : scene.profiles[row.location])[row.item] += row.time;
-    if (!row.is_critical) scene.profile[row.item] += row.time;
-    const bool is_time = row.item.nature < Nature::work_samples || row.item.nature == Nature::cpu;
-    if (row.is_critical && is_time) scene.on_critical_path[row.location] += row.time;
+    (row.is_critical ? run.critical_path : run.profiles[row.location])[row.item] += row.time;
+    if (!row.is_critical) run.profile[row.item] += row.time;
+    const bool is_time = row.item.activity < Activity::work_samples || row.item.activity == Activity::cpu;
+    if (row.is_critical && is_time) run.on_critical_path[row.location] += row.time;
   });
   for (std::size_t i = 0; i < profiles.size(); ++i) {
     for (const auto& [item, time] : profiles[i]) feed.send(0, {partition.lanes[i].id, false, item, time});
     for (const auto& [item, time] : critical[i]) feed.send(0, {partition.lanes[i].id, true, item, time});
   }
   feed.finish();
-  scene.critical_path = resolve(scene.critical_path);
+  run.critical_path = resolve(run.critical_path);
 }
 
-void gather_waits(Partition& partition, Scene& scene) {
+void gather_waits(Partition& partition, RunSummary& run) {
   auto feed = feed_to<WaitRow>(partition.exchange, [&](const WaitRow& row) {
-    scene.waits[{row.kind, row.stack}] += row.time;
-    scene.waiting[row.location] += row.time;
+    run.waits[{row.kind, row.stack}] += row.time;
+    run.waiting[row.location] += row.time;
   });
   FlatMap<std::uint64_t, Ns> sums;
   for (const Lane& lane : partition.lanes) {
@@ -93,24 +93,24 @@ void analyse_partition(const Trace& trace, const Settings& settings, Exchange& e
   }
   const std::vector<Use> uses = match_calls(partition);
   const std::vector<Profile> profiles = measure_lanes(partition);
-  Scene scene{trace, settings};
-  scene.teams = form_teams(trace, settings, draw_portraits(partition, profiles), uses);
-  judge_waits(partition, scene.teams);
-  cut_pieces(partition, scene.teams);
+  RunSummary run{trace, settings};
+  run.teams = form_teams(trace, settings, summarise_locations(partition, profiles), uses);
+  judge_waits(partition, run.teams);
+  divide_waits(partition, run.teams);
 
   const std::vector<Ns> slabs = partition.slabs_of_waits();
   const std::vector<Window> windows = choose_windows(partition);
-  scene.charges = charge_waits(partition, scene.teams, slabs, windows);
+  run.delay_costs = assign_delay_costs(partition, run.teams, slabs, windows);
   std::vector<diagnosis::Leg> legs;
   gather_profiles(partition, profiles,
-                  trace_critical_path(partition, scene.teams, slabs, page_share > 0 ? &legs : nullptr), scene);
-  gather_waits(partition, scene);
+                  trace_critical_path(partition, run.teams, slabs, page_share > 0 ? &legs : nullptr), run);
+  gather_waits(partition, run);
   if (page_share > 0) {
-    auto sketch = std::make_shared<const Sketch>(sketch_run(partition, scene, std::exchange(legs, {}), page_share));
+    auto sketch = std::make_shared<const Sketch>(sketch_run(partition, run, std::exchange(legs, {}), page_share));
     if (exchange.rank() == 0) analysis.sketch = std::move(sketch);
   }
-  scene.useful = gather_useful_times(partition);
-  if (!is_whole(trace, windows)) scene.sums = gather_sums(partition);
+  run.useful = gather_useful_times(partition);
+  if (!is_whole(trace, windows)) run.sums = gather_sums(partition);
   for (Lane& lane : partition.lanes) {
     for (std::size_t i = 0; analysis.wait_lists.size() > 0 && trace.has_dependencies && i < lane.waits.size(); ++i)
       analysis.wait_lists[lane.id].push_back(
@@ -123,18 +123,18 @@ void analyse_partition(const Trace& trace, const Settings& settings, Exchange& e
   if (exchange.rank() != 0) return;
 
   partition.lanes.clear();
-  scene.replay = analysis.replay = std::make_shared<Replay>(trace, settings, scene.teams, windows, std::move(steps));
-  scene.working_sleeps = find_working_sleeps(scene);
+  run.replay = analysis.replay = std::make_shared<Replay>(trace, settings, run.teams, windows, std::move(steps));
+  run.working_sleeps = find_working_sleeps(run);
   for (const auto propose : proposers) {
-    if (trace.has_dependencies) propose(scene, analysis.candidates);
+    if (trace.has_dependencies) propose(run, analysis.candidates);
   }
-  analysis.effects = explain_effects(scene, analysis.candidates);
+  analysis.effects = explain_effects(run, analysis.candidates);
   const auto spares = std::ranges::stable_partition(
       analysis.candidates, [](const Candidate& one) { return !one.measures.contains("spare"); });
   analysis.spares.assign(spares.begin(), spares.end());
   analysis.candidates.erase(spares.begin(), spares.end());
-  write_overview(scene, analysis);
-  analysis.profiles = std::move(scene.profiles);
+  write_overview(run, analysis);
+  analysis.profiles = std::move(run.profiles);
 }
 
 }  // namespace

@@ -19,62 +19,62 @@ bool stays_in_libraries(const trace::Code& code, const Profile& profile) {
   });
 }
 
-std::vector<LibraryPool> find_pools(const Scene& scene) {
-  const trace::Code& code = scene.trace.code;
+std::vector<LibraryPool> find_pools(const RunSummary& run) {
+  const trace::Code& code = run.trace.code;
   std::map<std::string, std::set<LocationId>> own_threads;
   std::map<std::string, std::set<LocationId>> users;
-  for (const Portrait& portrait : scene.teams.portraits) {
+  for (const LocationSummary& summary : run.teams.summaries) {
     // A library may also start threads that it hardly uses, or in which it calls the program back.
-    const bool is_used = ratio(portrait.busy + portrait.spin, scene.trace.duration) >= scene.settings.working_share;
-    if (portrait.root && code.function(portrait.root).in_library && is_used &&
-        stays_in_libraries(code, scene.profiles[portrait.id]))
-      own_threads[code.function(portrait.root).module].insert(portrait.id);
-    else if (portrait.dominant && scene.teams.of(portrait.id).is_working)
-      users[code.function(portrait.dominant).module].insert(portrait.id);
+    const bool is_used = ratio(summary.busy + summary.spin, run.trace.duration) >= run.settings.working_share;
+    if (summary.root && code.function(summary.root).in_library && is_used &&
+        stays_in_libraries(code, run.profiles[summary.id]))
+      own_threads[code.function(summary.root).module].insert(summary.id);
+    else if (summary.dominant && run.teams.of(summary.id).is_working)
+      users[code.function(summary.dominant).module].insert(summary.id);
   }
   std::vector<LibraryPool> pools;
   for (const auto& [library, threads] : own_threads) {
     std::vector<LocationId> callers;
     std::ranges::set_difference(users[library], threads, std::back_inserter(callers));
-    pools.push_back({library, static_cast<int>(assign_seats(scene.trace, {threads.begin(), threads.end()}).size()),
-                     static_cast<int>(assign_seats(scene.trace, callers).size())});
+    pools.push_back({library, static_cast<int>(assign_slots(run.trace, {threads.begin(), threads.end()}).size()),
+                     static_cast<int>(assign_slots(run.trace, callers).size())});
   }
   return pools;
 }
 
 /// The gain if the critical path's largest function were twice as fast everywhere.
-Ns gain_from_top_function(const Scene& scene, const Analysis& analysis) {
+Ns gain_from_top_function(const RunSummary& run, const Analysis& analysis) {
   if (analysis.critical_path.empty()) return 0;
   const diagnosis::Site& top = analysis.critical_path.front().site;
-  const trace::Code& code = scene.trace.code;
+  const trace::Code& code = run.trace.code;
   Fix fix;
-  for (const Portrait& portrait : scene.teams.portraits) {
+  for (const LocationSummary& summary : run.teams.summaries) {
     Ns inside = 0;
-    for (const auto& [item, time] : scene.profiles[portrait.id]) {
-      if (!is_busy(item.nature) || !item.stack) continue;
+    for (const auto& [item, time] : run.profiles[summary.id]) {
+      if (!is_busy(item.activity) || !item.stack) continue;
       const auto is_top = [&](FunctionId id) { return code.function(id).name == top.within; };
       if (top.within.empty() ? code.name_of(code.site(item.stack)) == top.function
                              : std::ranges::any_of(code.user_path(item.stack), is_top)) {
         inside += time;
       }
     }
-    if (inside > 0) fix.time_factors[portrait.id] = 1 - ratio(inside, portrait.busy) / 2;
-    fix.without_lag.insert(portrait.id);
+    if (inside > 0) fix.time_factors[summary.id] = 1 - ratio(inside, summary.busy) / 2;
+    fix.without_lag.insert(summary.id);
   }
-  return fix.time_factors.empty() ? 0 : scene.replay->gain_of(fix);
+  return fix.time_factors.empty() ? 0 : run.replay->gain_of(fix);
 }
 
 /// The CPU time outside calls that no sample stands for. Short threads are judged together. Samples are of user code,
 /// so a thread's system time is held against it only if it has none at all.
-Ns unsampled_time(const Scene& scene) {
-  const Trace& trace = scene.trace;
+Ns unsampled_time(const RunSummary& run) {
+  const Trace& trace = run.trace;
   Ns unsampled = 0;
   Ns in_short_threads = 0;
   for (const LocationId id : trace.locations.ids()) {
     const trace::Timeline& timeline = trace.timelines[id];
     if (trace.is_imported || timeline.usage.empty()) continue;
     Ns cpu = 0;
-    for (const Step& step : scene.steps()[id]) cpu += step.work + step.spin + step.sync;
+    for (const Step& step : run.steps()[id]) cpu += step.work + step.spin + step.sync;
     Ns sampled = 0;
     for (const trace::Sample& sample : timeline.samples)
       sampled += sample.kind == trace::SampleKind::faults ? 0 : sample.weight;
@@ -90,28 +90,28 @@ Ns unsampled_time(const Scene& scene) {
 
 /// At least this share of the run passed with every thread waiting for the world outside. It is 0 for a server that
 /// is known to have waited for clients, and for an MPI job, whose start-up counts as such a wait.
-double outside_share(const Scene& scene) {
-  const Trace& trace = scene.trace;
+double outside_share(const RunSummary& run) {
+  const Trace& trace = run.trace;
   Ns active = 0;
   for (const LocationId id : trace.locations.ids()) {
-    for (const Step& step : scene.steps()[id]) {
+    for (const Step& step : run.steps()[id]) {
       const bool is_idle = step.call.action == Action::idle;
       if (trace.is_rank(id) || (is_idle && trace.code.name_of(step.call.stack).starts_with("accept"))) return 0;
     }
-    active += time_in(scene.profiles[id], {Nature::work, Nature::faults, Nature::sync, Nature::spin, Nature::io,
-                                           Nature::sleep, Nature::unseen, Nature::no_core});
+    active += time_in(run.profiles[id], {Activity::work, Activity::faults, Activity::sync, Activity::spin, Activity::io,
+                                         Activity::sleep, Activity::unseen, Activity::no_core});
   }
   return std::max(1 - ratio(active, trace.duration), 0.0);
 }
 
 /// The work of processes that did not exit by themselves, and whose results nobody was seen to wait for. A pool's
 /// workers are often killed once they have delivered.
-Ns cut_off_time(const Scene& scene) {
-  const Trace& trace = scene.trace;
+Ns cut_off_time(const RunSummary& run) {
+  const Trace& trace = run.trace;
   if (std::ranges::none_of(trace.processes, &trace::Process::was_cut)) return 0;
   std::set<ObjectId> awaited;
   for (const LocationId id : trace.locations.ids()) {
-    for (const Step& step : scene.steps()[id]) {
+    for (const Step& step : run.steps()[id]) {
       if (trace.process_of(id).was_cut) break;
       if (step.call.action == Action::await && step.call.object && !trace.objects[step.call.object].location)
         awaited.insert(step.call.object);
@@ -124,15 +124,15 @@ Ns cut_off_time(const Scene& scene) {
   std::set<trace::ProcessId> delivering;
   for (const LocationId id : trace.locations.ids()) {
     if (!trace.process_of(id).was_cut) continue;
-    work[trace.locations[id].process] += time_in(scene.profiles[id], {Nature::work});
-    if (std::ranges::any_of(scene.steps()[id], delivers)) delivering.insert(trace.locations[id].process);
+    work[trace.locations[id].process] += time_in(run.profiles[id], {Activity::work});
+    if (std::ranges::any_of(run.steps()[id], delivers)) delivering.insert(trace.locations[id].process);
   }
   std::erase_if(work, [&](const auto& one) { return delivering.contains(one.first); });
   return total(work);
 }
 
-Measures measure_run(const Scene& scene, Analysis& analysis) {
-  const Trace& trace = scene.trace;
+Measures measure_run(const RunSummary& run, Analysis& analysis) {
+  const Trace& trace = run.trace;
   trace::Host host{.cores = 0, .machine_cores = 0};
   for (const trace::Host& one : trace.hosts) {
     host.cores += one.cores;
@@ -140,7 +140,8 @@ Measures measure_run(const Scene& scene, Analysis& analysis) {
     host.quota_cores += one.quota_cores;
     host.throttled += one.throttled;
   }
-  const Ns cpu = time_in(scene.profile, {Nature::work, Nature::faults, Nature::sync, Nature::transfer, Nature::spin});
+  const Ns cpu =
+      time_in(run.profile, {Activity::work, Activity::faults, Activity::sync, Activity::transfer, Activity::spin});
   Ns call_cpu = 0;
   Ns blind_cpu = 0;
   Ns unseen = 0;
@@ -149,11 +150,11 @@ Measures measure_run(const Scene& scene, Analysis& analysis) {
   std::map<StackId, Ns> unknown;
   std::int64_t samples = 0;
   for (const LocationId id : trace.locations.ids()) {
-    if (!trace.processes[trace.locations[id].process].sees_calls) blind_cpu += scene.teams.portraits[id].busy;
-    if (scene.teams.of(id).is_working) unseen += time_in(scene.profiles[id], {Nature::unseen});
+    if (!trace.processes[trace.locations[id].process].sees_calls) blind_cpu += run.teams.summaries[id].busy;
+    if (run.teams.of(id).is_working) unseen += time_in(run.profiles[id], {Activity::unseen});
     samples += trace.is_imported ? 0 : std::ssize(trace.timelines[id].samples);
     Ns own_unknown = 0;
-    for (const Step& step : scene.steps()[id]) {
+    for (const Step& step : run.steps()[id]) {
       call_cpu += step.parts.blocking > 0 ? step.call_cpu : 0;
       if (step.call.rest != Rest::unknown) continue;
       unknown[step.call.stack] += step.call_blocked;
@@ -162,7 +163,7 @@ Measures measure_run(const Scene& scene, Analysis& analysis) {
     most_unknown = std::max(most_unknown, own_unknown);
     lifetimes += trace.locations[id].end - trace.locations[id].begin;
   }
-  const double cores = scene.replay->cores();
+  const double cores = run.replay->cores();
   analysis.unknown_site = heaviest(unknown);
   const bool is_confined = cores < host.cores;
   return {{"wall", to_seconds(trace.wall)},
@@ -172,35 +173,35 @@ Measures measure_run(const Scene& scene, Analysis& analysis) {
           {"quota-cores", host.quota_cores},
           {"throttled", to_seconds(host.throttled)},
           {"unconfined-gain",
-           is_confined ? to_seconds(scene.replay->gain_of({.unbound = true, .cores = 1.0 * host.cores})) : 0},
+           is_confined ? to_seconds(run.replay->gain_of({.unbound = true, .cores = 1.0 * host.cores})) : 0},
           {"locations", static_cast<double>(trace.locations.size())},
           {"ranks", static_cast<double>(
                         std::ranges::count_if(trace.processes, [](auto& process) { return process.rank >= 0; }))},
-          {"threads", scene.active_threads()},
+          {"threads", run.active_threads()},
           {"samples", static_cast<double>(samples)},
           {"busy-cores", ratio(cpu + call_cpu, trace.duration)},
-          {"spin-share", ratio(time_in(scene.profile, {Nature::spin}), cpu)},
-          {"unseen", to_seconds(scene.for_run(unseen))},
-          {"blind-share", ratio(blind_cpu, busy_time(scene.profile))},
-          {"no-core-share", ratio(time_in(scene.profile, {Nature::no_core}), cpu)},
-          {"cut-off", to_seconds(scene.for_run(cut_off_time(scene)))},
-          {"unsampled", to_seconds(scene.for_run(unsampled_time(scene)))},
-          {"outside-share", trace.is_imported ? 0 : outside_share(scene)},
+          {"spin-share", ratio(time_in(run.profile, {Activity::spin}), cpu)},
+          {"unseen", to_seconds(run.for_run(unseen))},
+          {"blind-share", ratio(blind_cpu, busy_time(run.profile))},
+          {"no-core-share", ratio(time_in(run.profile, {Activity::no_core}), cpu)},
+          {"cut-off", to_seconds(run.for_run(cut_off_time(run)))},
+          {"unsampled", to_seconds(run.for_run(unsampled_time(run)))},
+          {"outside-share", trace.is_imported ? 0 : outside_share(run)},
           // One rank of many that is in such a call can hold up all the others.
           {"unknown-share", trace.is_imported ? ratio(total(unknown), lifetimes) : ratio(most_unknown, trace.duration)},
-          {"replayed", scene.replay->share()},
-          {"replay-error", scene.replay->error()},
-          {"top-gain", to_seconds(gain_from_top_function(scene, analysis))}};
+          {"replayed", run.replay->share()},
+          {"replay-error", run.replay->error()},
+          {"top-gain", to_seconds(gain_from_top_function(run, analysis))}};
 }
 
 }  // namespace
 
-void write_overview(const Scene& scene, Analysis& analysis) {
-  write_tables(scene, analysis);
-  analysis.efficiency = measure_efficiency(scene.trace, scene.teams, scene.useful, *scene.replay);
-  analysis.stuck = find_stuck(scene);
-  analysis.pools = find_pools(scene);
-  analysis.measures = measure_run(scene, analysis);
+void write_overview(const RunSummary& run, Analysis& analysis) {
+  write_tables(run, analysis);
+  analysis.efficiency = measure_efficiency(run.trace, run.teams, run.useful, *run.replay);
+  analysis.stuck = find_stuck(run);
+  analysis.pools = find_pools(run);
+  analysis.measures = measure_run(run, analysis);
   for (const Candidate& candidate : analysis.candidates) {
     if (candidate.shape == "spin") analysis.spin_site = candidate.cause;
   }

@@ -79,7 +79,7 @@ struct Wait {
 };
 
 /// A share of one wait, laid on what one location did in one interval.
-struct Piece {
+struct WaitShare {
   LocationId waiter;
   std::uint32_t wait = 0;
   LocationId latecomer;
@@ -89,7 +89,7 @@ struct Piece {
   Ns cost = 0;
 };
 
-struct Contact {
+struct SyncPoint {
   LocationId location;
   LocationId peer;
   Ns time = 0;
@@ -111,10 +111,10 @@ struct Lane {
 
   Column<Link> links;
   Column<Parts> parts;
-  Column<Contact> contacts;
-  std::vector<Piece> lock_pieces;  ///< With `wait` as a call's index.
-  Column<Wait> waits;              ///< In order of their ends.
-  Column<Piece> pieces;            ///< Of the waits that are cut, in the same order.
+  Column<SyncPoint> sync_points;
+  std::vector<WaitShare> lock_shares;  ///< With `wait` as a call's index.
+  Column<Wait> waits;                  ///< In order of their ends.
+  Column<WaitShare> shares;            ///< Of the waits that are cut, in the same order.
 
   // Passes look at nearby times in turn, so each search starts where the last one ended.
   mutable std::size_t call_hint = 0, wait_hint = 0, slice_hint = 0;

@@ -16,6 +16,9 @@ struct Settings {
   double small_message_bytes = 0;
   double most_replayed = 0;
   double shortest_hang_s = 0;
+
+  /// The calls between two teams that make a queue of their hand-overs: each item is both put and taken.
+  [[nodiscard]] double least_stream() const { return 2 * queue_handoffs; }
 };
 
 }  // namespace culprit::analysis

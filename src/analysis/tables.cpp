@@ -6,7 +6,7 @@ namespace {
 
 constexpr const char* unexplained = "unexplained";
 
-/// Adds up causes by function, whatever their nature.
+/// Adds up causes by function, whatever their activity.
 class Shares {
  public:
   explicit Shares(const trace::Code& code) : code_(code) {}
@@ -15,7 +15,7 @@ class Shares {
     if (cause.stack) {
       stacks_[code_.name_of(code_.site(cause.stack))][cause.stack] += cause.time;
     } else {
-      add(cause.nature == Nature::no_core ? "(waiting for a core)" : unexplained, cause.time);
+      add(cause.activity == Activity::no_core ? "(waiting for a core)" : unexplained, cause.time);
     }
   }
   void add(const std::string& name, Ns time) { stacks_[name][{}] += time; }
@@ -36,44 +36,44 @@ class Shares {
   std::map<std::string, std::map<StackId, Ns>> stacks_;
 };
 
-std::vector<diagnosis::Share> list_blame(const Scene& scene) {
-  Shares shares(scene.trace.code);
-  for (const auto& [key, group] : scene.charges.groups) {
+std::vector<diagnosis::Share> list_blame(const RunSummary& run) {
+  Shares shares(run.trace.code);
+  for (const auto& [key, group] : run.delay_costs.groups) {
     Ns left = group.cost;
-    for (const Cause& cause : explain(scene.trace.code, group)) {
-      shares.add({cause.nature, cause.stack, scene.for_run(cause.time)});
+    for (const Cause& cause : explain(run.trace.code, group)) {
+      shares.add({cause.activity, cause.stack, run.for_run(cause.time)});
       left -= cause.time;
     }
     // A section too short to be sampled is still known by where its lock is taken.
-    shares.add({Nature::work, key.lock ? heaviest(group.symptoms) : StackId(), scene.for_run(left)});
+    shares.add({Activity::work, key.lock ? heaviest(group.symptoms) : StackId(), run.for_run(left)});
   }
   std::vector<diagnosis::Share> blame = shares.list();
-  if (scene.charges.idle > 0) blame.push_back({{"(idle)"}, to_seconds(scene.for_run(scene.charges.idle))});
+  if (run.delay_costs.idle > 0) blame.push_back({{"(idle)"}, to_seconds(run.for_run(run.delay_costs.idle))});
   return blame;
 }
 
-std::vector<diagnosis::Wait> tabulate_waits(const Scene& scene) {
-  const trace::Code& code = scene.trace.code;
+std::vector<diagnosis::Wait> tabulate_waits(const RunSummary& run) {
+  const trace::Code& code = run.trace.code;
   std::map<std::pair<WaitKind, std::pair<FunctionId, int>>, std::map<StackId, Ns>> sites;
-  for (const auto& [key, time] : scene.waits) {
+  for (const auto& [key, time] : run.waits) {
     sites[{key.first, code.line_of(key.second)}][key.second] += time;
   }
   std::vector<diagnosis::Wait> waits;
   waits.reserve(sites.size());
   for (const auto& [key, stacks] : sites) {
     waits.push_back(
-        {trace::name_of(key.first), code.describe(heaviest(stacks)), to_seconds(scene.for_run(total(stacks)))});
+        {trace::name_of(key.first), code.describe(heaviest(stacks)), to_seconds(run.for_run(total(stacks)))});
   }
   std::ranges::stable_sort(waits, std::greater(), &diagnosis::Wait::seconds);
   return waits;
 }
 
 /// Time and calls by stack. A trace that holds only windows brings its own totals.
-std::vector<trace::Total> totals_of(const Scene& scene) {
-  if (!scene.trace.totals.empty()) return scene.trace.totals;
+std::vector<trace::Total> totals_of(const RunSummary& run) {
+  if (!run.trace.totals.empty()) return run.trace.totals;
   std::map<StackId, trace::Total> sums;
-  for (const auto& [item, time] : scene.profile) sums[item.stack].time += time;
-  for (const Column<Step>& steps : scene.steps()) {
+  for (const auto& [item, time] : run.profile) sums[item.stack].time += time;
+  for (const Column<Step>& steps : run.steps()) {
     for (const Step& step : steps) {
       sums[step.call.stack].time += step.parts.waited + step.parts.idle;
       if (!step.call.implied || step.call.folded) sums[step.call.stack].calls += step.call.count;
@@ -85,11 +85,11 @@ std::vector<trace::Total> totals_of(const Scene& scene) {
   return totals;
 }
 
-std::vector<diagnosis::Region> list_regions(const Scene& scene) {
-  const trace::Code& code = scene.trace.code;
+std::vector<diagnosis::Region> list_regions(const RunSummary& run) {
+  const trace::Code& code = run.trace.code;
   std::map<std::string, Ns> inclusive;
   std::map<std::string, trace::Total> own;
-  for (const trace::Total& sum : totals_of(scene)) {
+  for (const trace::Total& sum : totals_of(run)) {
     // What a function inlines from a runtime's headers is its own time; a call into a library is not.
     StackId leaf = sum.stack;
     if (leaf && code.frame(leaf).line > 0) leaf = code.site(leaf);
@@ -108,61 +108,61 @@ std::vector<diagnosis::Region> list_regions(const Scene& scene) {
   return regions;
 }
 
-std::vector<diagnosis::LocationTimes> list_locations(const Scene& scene) {
+std::vector<diagnosis::LocationTimes> list_locations(const RunSummary& run) {
   std::map<LocationId, Ns> blame;
-  for (const auto& [key, group] : scene.charges.groups) add_all(blame, group.latecomers);
+  for (const auto& [key, group] : run.delay_costs.groups) add_all(blame, group.latecomers);
   std::vector<diagnosis::LocationTimes> all;
-  for (const LocationId id : scene.trace.locations.ids()) {
-    all.push_back({to_seconds(scene.for_run(scene.waiting[id])), to_seconds(scene.for_run(blame[id])),
-                   to_seconds(scene.for_run(scene.on_critical_path[id]))});
+  for (const LocationId id : run.trace.locations.ids()) {
+    all.push_back({to_seconds(run.for_run(run.waiting[id])), to_seconds(run.for_run(blame[id])),
+                   to_seconds(run.for_run(run.on_critical_path[id]))});
   }
   return all;
 }
 
-std::vector<diagnosis::Episode> list_episodes(const Scene& scene, bool states) {
+std::vector<diagnosis::Episode> list_episodes(const RunSummary& run, bool states) {
   std::map<std::string, Ns> times;
   std::map<std::string, std::int64_t> counts;
-  for (const trace::Episode& episode : scene.trace.episodes) {
+  for (const trace::Episode& episode : run.trace.episodes) {
     if (episode.is_state != states) continue;
     times[episode.name] += episode.end - episode.begin;
     ++counts[episode.name];
   }
   std::vector<diagnosis::Episode> episodes;
   for (const auto& [name, time] : ranked(times))
-    episodes.push_back({name, scene.for_run(counts[name]), to_seconds(scene.for_run(time))});
+    episodes.push_back({name, run.for_run(counts[name]), to_seconds(run.for_run(time))});
   return episodes;
 }
 
 }  // namespace
 
-void write_tables(const Scene& scene, Analysis& analysis) {
-  if (analysis.wait_lists.size() > 0) analysis.totals = totals_of(scene);
-  analysis.phases = list_episodes(scene, false);
-  analysis.states = list_episodes(scene, true);
-  analysis.regions = scene.trace.is_imported ? scene.trace.regions : list_regions(scene);
-  if (!scene.trace.has_dependencies) return;
-  analysis.locations = list_locations(scene);
-  for (const auto& [key, group] : scene.charges.groups) {
+void write_tables(const RunSummary& run, Analysis& analysis) {
+  if (analysis.wait_lists.size() > 0) analysis.totals = totals_of(run);
+  analysis.phases = list_episodes(run, false);
+  analysis.states = list_episodes(run, true);
+  analysis.regions = run.trace.is_imported ? run.trace.regions : list_regions(run);
+  if (!run.trace.has_dependencies) return;
+  analysis.locations = list_locations(run);
+  for (const auto& [key, group] : run.delay_costs.groups) {
     const char* kind = key.lock                         ? "lock_contention"
                        : group.alone * 2 > group.direct ? "serial_section"
                                                         : "load_imbalance";
-    for (const Cause& cause : explain(scene.trace.code, group))
-      analysis.losses.push_back({cause.stack, kind, scene.for_run(cause.time)});
+    for (const Cause& cause : explain(run.trace.code, group))
+      analysis.losses.push_back({cause.stack, kind, run.for_run(cause.time)});
   }
-  analysis.waits = tabulate_waits(scene);
-  analysis.blame = list_blame(scene);
-  Shares critical(scene.trace.code);
-  for (const Cause& cause : excess_of(scene.trace.code, scene.critical_path)) {
-    critical.add({cause.nature, cause.stack, scene.for_run(cause.time)});
+  analysis.waits = tabulate_waits(run);
+  analysis.blame = list_blame(run);
+  Shares critical(run.trace.code);
+  for (const Cause& cause : excess_of(run.trace.code, run.critical_path)) {
+    critical.add({cause.activity, cause.stack, run.for_run(cause.time)});
   }
-  const Trace& trace = scene.trace;
-  Ns idle = trace.duration - total(scene.critical_path);
+  const Trace& trace = run.trace;
+  Ns idle = trace.duration - total(run.critical_path);
   const Ns around_job = std::min(trace.focus_begin + std::max<Ns>(trace.duration - trace.focus_end, 0), idle);
-  if (!trace.is_imported && !scene.is_negligible(around_job)) {
-    critical.add("(starting and stopping MPI)", scene.for_run(around_job));
+  if (!trace.is_imported && !run.is_negligible(around_job)) {
+    critical.add("(starting and stopping MPI)", run.for_run(around_job));
     idle -= around_job;
   }
-  if (!scene.is_negligible(idle)) critical.add("(idle)", scene.for_run(idle));
+  if (!run.is_negligible(idle)) critical.add("(idle)", run.for_run(idle));
   analysis.critical_path = critical.list();
 }
 

@@ -28,6 +28,9 @@ constexpr double ratio(Ns part, Ns whole) {
   return whole > 0 ? static_cast<double>(part) / static_cast<double>(whole) : 0;
 }
 
+/// Whether `part` is the majority of `whole`.
+constexpr bool is_most_of(Ns part, Ns whole) { return part * 2 > whole; }
+
 /// The clock that every time in a recording is read from.
 Ns monotonic_now();
 

@@ -1,7 +1,7 @@
 culprit_layer(cli
   SOURCES arguments.cpp build_mpi.cpp claims.cpp common.cpp compare.cpp diagnose.cpp doctor.cpp explain.cpp export.cpp model.cpp
           overwrites.cpp prune.cpp record.cpp runs.cpp scale.cpp steer.cpp watch.cpp
-  USES culprit_cluster culprit_report culprit_solver culprit_store
+  USES culprit_cluster culprit_report culprit_store culprit_studies
   PRIVATE CLI11::CLI11)
 target_compile_definitions(culprit_cli PRIVATE CULPRIT_VERSION="${PROJECT_VERSION}")
 

@@ -5,7 +5,7 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "cli/common.hpp"
-#include "solver/studies/studies.hpp"
+#include "studies/studies.hpp"
 
 namespace culprit::cli {
 
@@ -16,8 +16,8 @@ int compare(const Arguments& arguments) {
   if (runs_programs == reads || !arguments.command.empty())
     throw Error(
         "compare takes two commands, as in \"culprit compare --before './old' --after './new'\", or two traces.");
-  solver::Budget budget{arguments.max_runs,
-                        arguments.duration.empty() ? 0 : parse_duration(arguments.duration, "--for")};
+  studies::Budget budget{arguments.max_runs,
+                         arguments.duration.empty() ? 0 : parse_duration(arguments.duration, "--for")};
   if (!arguments.fail_slower.empty()) budget.slower = parse_share(arguments.fail_slower, "--fail-slower");
   const Outputs outputs(arguments.json, arguments.html);
   apply_memory_limit(arguments);
@@ -26,10 +26,10 @@ int compare(const Arguments& arguments) {
     solver::Request request =
         reads ? request_for(find_recording({side}))
               : solver::Request{.command = shell_split(side), .store = store::Store::default_folder()};
-    request.wishes.page_share = arguments.html.empty() ? 0 : 0.4;
+    request.search.page_share = arguments.html.empty() ? 0 : 0.4;
     return request;
   };
-  const diagnosis::Comparison result = solver::compare(request_of(sides[0]), request_of(sides[1]), budget, announce);
+  const diagnosis::Comparison result = studies::compare(request_of(sides[0]), request_of(sides[1]), budget, announce);
   keep_claim(arguments,
              {.kind = "strong",
               .statement = fmt::format("'{}' is faster than '{}'", masked_text(sides[1]), masked_text(sides[0])),

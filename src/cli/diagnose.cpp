@@ -88,27 +88,27 @@ diagnosis::Gate judge(const Diagnosis& diagnosis, double limit) {
   return {true, fmt::format("no finding would save more than {}.", format_share(limit))};
 }
 
-solver::Wishes wishes_from(const Arguments& arguments) {
-  solver::Wishes wishes{arguments.methodology,
-                        arguments.requirements,
-                        {arguments.knowledge.begin(), arguments.knowledge.end()},
-                        arguments.max_runs};
+solver::SearchOptions search_options_from(const Arguments& arguments) {
+  solver::SearchOptions search{arguments.methodology,
+                               arguments.requirements,
+                               {arguments.knowledge.begin(), arguments.knowledge.end()},
+                               arguments.max_runs};
   if (arguments.command.empty() && !(arguments.parameter + arguments.serial).empty())
     throw Error("--param and --serial need a program to run. Put it after '--'.");
   if (arguments.is_distributed && (arguments.is_interactive || arguments.only_plans))
     throw Error("--distributed has no experiments to plan or to ask about. Leave out --plan and --interactive.");
-  if (!arguments.parameter.empty()) std::tie(wishes.parameter, wishes.values) = read_parameter(arguments.parameter);
-  wishes.serial_command = shell_split(arguments.serial);
-  std::tie(wishes.views, wishes.only_plans, wishes.is_interactive, wishes.may_reuse) =
+  if (!arguments.parameter.empty()) std::tie(search.parameter, search.values) = read_parameter(arguments.parameter);
+  search.serial_command = shell_split(arguments.serial);
+  std::tie(search.views, search.only_plans, search.is_interactive, search.may_reuse) =
       std::tuple(arguments.views, arguments.only_plans, arguments.is_interactive, !arguments.is_fresh);
-  std::tie(wishes.patterns, wishes.hypotheses, wishes.suspects) =
+  std::tie(search.patterns, search.hypotheses, search.suspects) =
       std::tie(arguments.patterns, arguments.hypotheses, arguments.suspects);
-  wishes.progress = arguments.progress;
-  wishes.may_probe = arguments.may_probe;
-  wishes.page_share = arguments.html.empty() ? 0 : 1;
-  wishes.verifies = arguments.verifies || !arguments.suspects.empty();
-  if (!arguments.max_overhead.empty()) wishes.max_overhead = parse_share(arguments.max_overhead, "--max-overhead");
-  return wishes;
+  search.progress = arguments.progress;
+  search.may_probe = arguments.may_probe;
+  search.page_share = arguments.html.empty() ? 0 : 1;
+  search.verifies = arguments.verifies || !arguments.suspects.empty();
+  if (!arguments.max_overhead.empty()) search.max_overhead = parse_share(arguments.max_overhead, "--max-overhead");
+  return search;
 }
 
 Diagnosis solve(const Arguments& arguments, Exchange* job) {
@@ -116,7 +116,7 @@ Diagnosis solve(const Arguments& arguments, Exchange* job) {
                           .plan = plan_from(arguments),
                           .partitions = arguments.partitions,
                           .job = job,
-                          .wishes = wishes_from(arguments),
+                          .search = search_options_from(arguments),
                           .process = arguments.process};
   Target target;
   if (!arguments.words.empty()) target = find_recording(arguments.words);

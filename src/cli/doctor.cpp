@@ -8,12 +8,12 @@
 #include "cli/build_mpi.hpp"
 #include "cli/common.hpp"
 #include "cluster/site.hpp"
+#include "findings/knowledge.hpp"
 #include "formats/recording/reader.hpp"
 #include "record/machine.hpp"
 #include "record/recorder.hpp"
 #include "report/json.hpp"
 #include "report/page.hpp"
-#include "solver/knowledge.hpp"
 #include "store/folder.hpp"
 
 namespace culprit::cli {
@@ -37,8 +37,8 @@ Check check_runtime() {
 
 Check check_rules() {
   try {
-    const std::vector<Path> files = solver::knowledge_files();
-    solver::settings_from(rules::Engine(files));
+    const std::vector<Path> files = findings::knowledge_files();
+    findings::settings_from(rules::Engine(files));
     return {"rules", "ok", fmt::format("{} files load from {}.", files.size(), files.front().parent_path().string())};
   } catch (const Error& error) {
     return {"rules", "failed", error.what()};

@@ -53,15 +53,15 @@ diagnosis::Diagnosis recall(const Target& target, const Memory& memory, const Ar
   const solver::Request plain{
       .recording = target.recording,
       .more_traces = target.more,
-      .wishes = {.knowledge = {arguments.knowledge.begin(), arguments.knowledge.end()}, .runs_scripts = false}};
+      .search = {.knowledge = {arguments.knowledge.begin(), arguments.knowledge.end()}, .runs_scripts = false}};
   solver::Request request = plain;
   if (memory.search) {
     const diagnosis::Search& search = memory.search->search;
     // The others need more than one recording.
     if (search.methodology != "ptopp" && search.methodology != "chaosmon")
-      request.wishes.methodology = search.methodology;
-    request.wishes.patterns = given_patterns(search);
-    request.wishes.requirements = search.requirements;
+      request.search.methodology = search.methodology;
+    request.search.patterns = given_patterns(search);
+    request.search.requirements = search.requirements;
   }
   diagnosis::Diagnosis diagnosis;
   try {

@@ -1,7 +1,7 @@
 #include "base/error.hpp"
 #include "base/secrets.hpp"
 #include "cli/common.hpp"
-#include "solver/studies/studies.hpp"
+#include "studies/studies.hpp"
 
 namespace culprit::cli {
 
@@ -46,10 +46,10 @@ int model(const Arguments& arguments) {
   for (const std::string& word : arguments.words) inputs.push_back(request_for(find_recording({word})));
   int status = 0;
   diagnosis::Behaviour behaviour =
-      solver::model_behaviour(inputs,
-                              {arguments.states, arguments.variable, arguments.locations, arguments.is_joint,
-                               arguments.transforms, !arguments.html.empty()},
-                              status);
+      studies::model_behaviour(inputs,
+                               {arguments.states, arguments.variable, arguments.locations, arguments.is_joint,
+                                arguments.transforms, !arguments.html.empty()},
+                               status);
   state_command(arguments, behaviour);
   outputs.present(behaviour, runs_program);
   return status;

@@ -1,6 +1,6 @@
 #include "base/error.hpp"
 #include "cli/common.hpp"
-#include "solver/studies/studies.hpp"
+#include "studies/studies.hpp"
 
 namespace culprit::cli {
 
@@ -14,11 +14,11 @@ int scale(const Arguments& arguments) {
         "scale --from times.csv'.");
   const Outputs outputs(arguments.json, arguments.html);
   apply_memory_limit(arguments);
-  solver::Sweep sweep{.predictions = arguments.predictions, .draws_curves = !arguments.html.empty()};
+  studies::Sweep sweep{.predictions = arguments.predictions, .draws_curves = !arguments.html.empty()};
   if (arguments.repeats > 0) sweep.repeats = arguments.repeats;
   for (const std::string& text : arguments.parameters) sweep.parameters.push_back(read_parameter(text));
-  outputs.present(sweeps ? solver::run_sweep({.command = arguments.command}, sweep, announce)
-                         : solver::study_file(arguments.from, sweep),
+  outputs.present(sweeps ? studies::run_sweep({.command = arguments.command}, sweep, announce)
+                         : studies::study_file(arguments.from, sweep),
                   sweeps);
   return 0;
 }

@@ -3,32 +3,32 @@
 
 #include "base/text.hpp"
 #include "cli/live.hpp"
-#include "solver/online/steering.hpp"
+#include "steering/steering.hpp"
 
 namespace culprit::cli {
 namespace {
 
-solver::Rule rule_from(const Arguments& arguments) {
-  solver::Rule rule{.times = arguments.times};
+steering::Rule rule_from(const Arguments& arguments) {
+  steering::Rule rule{.times = arguments.times};
   if (!arguments.when.empty()) rule.when.emplace(arguments.when, "--when");
-  for (const std::string& action : arguments.actions) rule.actions.push_back(solver::parse_action(action, "--do"));
-  if (rule.actions.empty()) rule.actions.push_back(solver::parse_action("alert", ""));
+  for (const std::string& action : arguments.actions) rule.actions.push_back(steering::parse_action(action, "--do"));
+  if (rule.actions.empty()) rule.actions.push_back(steering::parse_action("alert", ""));
   if (!arguments.hold.empty()) rule.hold_s = to_seconds(parse_duration(arguments.hold, "--hold"));
   if (!arguments.cooldown.empty()) rule.cooldown_s = to_seconds(parse_duration(arguments.cooldown, "--cooldown"));
-  for (const std::string& bound : arguments.bounds) rule.bounds.push_back(solver::parse_range(bound, "--bound"));
+  for (const std::string& bound : arguments.bounds) rule.bounds.push_back(steering::parse_range(bound, "--bound"));
   return rule;
 }
 
-solver::Policy policy_from(const Arguments& arguments) {
-  solver::Policy policy{.minimises = !arguments.minimize.empty(), .is_dry = arguments.is_dry};
+steering::Policy policy_from(const Arguments& arguments) {
+  steering::Policy policy{.minimises = !arguments.minimize.empty(), .is_dry = arguments.is_dry};
   if (!arguments.when.empty() || !arguments.actions.empty()) policy.rules.push_back(rule_from(arguments));
-  for (const std::string& knob : arguments.knobs) policy.knobs.push_back(solver::parse_range(knob, "--tune"));
+  for (const std::string& knob : arguments.knobs) policy.knobs.push_back(steering::parse_range(knob, "--tune"));
   if (policy.knobs.empty() != (arguments.maximize + arguments.minimize).empty() ||
       (policy.minimises && !arguments.maximize.empty()))
     throw Error("--tune and one objective go together, as in --tune batch=1:1024 --maximize 'calls_per_s(serve)'.");
   if (!policy.knobs.empty())
     policy.objective.emplace(arguments.maximize + arguments.minimize, policy.minimises ? "--minimize" : "--maximize");
-  if (!arguments.policy.empty()) solver::read_policy(arguments.policy, policy);
+  if (!arguments.policy.empty()) steering::read_policy(arguments.policy, policy);
   if (!arguments.window.empty()) policy.window_s = to_seconds(parse_duration(arguments.window, "--window"));
   if (policy.window_s.value_or(1) < 0.02 || policy.window_s > 120)
     throw Error("the window must be from 20ms to 2m. Give one such as 500ms.");
@@ -37,8 +37,9 @@ solver::Policy policy_from(const Arguments& arguments) {
         "there is nothing to do. Give --do 'set NAME = VALUE', --policy FILE or --tune; see 'culprit steer --help'.");
   if (policy.is_dry && !policy.knobs.empty())
     throw Error("--tune learns only by changing the knobs, so it has no dry run. Leave one of them out.");
-  for (const solver::Rule& rule : policy.rules) {
-    const bool hands_over = std::ranges::count(rule.actions, solver::Action::Kind::debug, &solver::Action::kind) > 0;
+  for (const steering::Rule& rule : policy.rules) {
+    const bool hands_over =
+        std::ranges::count(rule.actions, steering::Action::Kind::debug, &steering::Action::kind) > 0;
     if (hands_over && !policy.is_dry && !arguments.command.empty() &&
         !Descriptor(open("/dev/tty", O_RDONLY | O_CLOEXEC)))
       throw Error(
@@ -54,17 +55,17 @@ void announce_lines(const std::string& text) {
 }  // namespace
 
 int steer(const Arguments& arguments) {
-  solver::Watching watching = watching_from(arguments, "steer");
-  const solver::Policy policy = policy_from(arguments);
+  steering::Watching watching = watching_from(arguments, "steer");
+  const steering::Policy policy = policy_from(arguments);
   if (policy.objective) watching.settings.rhythm /= 4;
   const Outputs outputs(arguments.json);
-  const solver::Log log{[](const diagnosis::Deed& deed) { announce_lines(report::deed_line(deed)); },
-                        [](const diagnosis::Deed& deed) { announce(report::effect_line(deed)); },
-                        [&](const diagnosis::Tuning& tuning) {
-                          if (tuning.is_finished && policy.objective)
-                            announce(report::tuning_line(tuning, policy.objective->text()));
-                        }};
-  const diagnosis::Steered steered = solver::steer(watching, policy, log);
+  const steering::Log log{[](const diagnosis::Deed& deed) { announce_lines(report::deed_line(deed)); },
+                          [](const diagnosis::Deed& deed) { announce(report::effect_line(deed)); },
+                          [&](const diagnosis::Tuning& tuning) {
+                            if (tuning.is_finished && policy.objective)
+                              announce(report::tuning_line(tuning, policy.objective->text()));
+                          }};
+  const diagnosis::Steered steered = steering::steer(watching, policy, log);
   outputs.present(steered, !arguments.command.empty());
   const bool has_failed =
       std::ranges::any_of(steered.deeds, [](const diagnosis::Deed& deed) { return !deed.failure.empty(); });

@@ -66,10 +66,10 @@ std::pair<int, int> descriptors_for_stream(const Arguments& arguments) {
 }
 
 /// Returns the event that answers it.
-std::string serve(solver::Monitor& monitor, report::StreamRequest& request) {
+std::string serve(steering::Monitor& monitor, report::StreamRequest& request) {
   try {
     if (!request.error.empty()) return "error";
-    if (request.command == "enable") monitor.show(solver::Expression(request.metric, "enable"));
+    if (request.command == "enable") monitor.show(steering::Expression(request.metric, "enable"));
     if (request.command == "disable" && !monitor.hide(request.metric))
       throw Error(fmt::format("'{}' is not enabled. Write it as it was enabled.", request.metric));
     if (request.command != "read" && request.command != "resources") return request.command + "d";
@@ -83,17 +83,17 @@ std::string serve(solver::Monitor& monitor, report::StreamRequest& request) {
   }
 }
 
-Watched stream(solver::Watching watching, std::pair<int, int> descriptors) {
+Watched stream(steering::Watching watching, std::pair<int, int> descriptors) {
   const Watched* known = nullptr;
   bool is_heard = true;
   const auto send = [&](const std::string& event, const report::StreamRequest& request) {
     is_heard &= write_all(descriptors.second, report::stream_event(event, *known, request));
   };
   watching.tell = [&](const std::string& text) { send("warning", {.error = text}); };
-  solver::Monitor monitor(watching,
-                          watching.metrics.empty() ? std::vector<solver::Expression>() : solver::metrics_of(watching));
+  steering::Monitor monitor(
+      watching, watching.metrics.empty() ? std::vector<steering::Expression>() : steering::metrics_of(watching));
   known = &monitor.so_far();
-  for (const std::string& metric : watching.metrics) monitor.show(solver::Expression(metric, "--metric"));
+  for (const std::string& metric : watching.metrics) monitor.show(steering::Expression(metric, "--metric"));
   send("ready", {});
   live::LineReader requests(descriptors.first);
   // With no more requests and nothing to report, there is no reason to stay.
@@ -116,14 +116,14 @@ Watched stream(solver::Watching watching, std::pair<int, int> descriptors) {
 
 }  // namespace
 
-solver::Watching watching_from(const Arguments& arguments, const char* name) {
+steering::Watching watching_from(const Arguments& arguments, const char* name) {
   if ((arguments.process != 0 ? 1 : 0) + (arguments.command.empty() ? 0 : 1) + arguments.words.size() != 1)
     throw Error(
         fmt::format("{0} needs one program: --pid PID, a job's recording folder, or '--' and a command, as in 'culprit "
                     "{0} -- ./app'.",
                     name));
   const wire::Plan plan = plan_from(arguments);
-  solver::Watching watching{
+  steering::Watching watching{
       {arguments.process, arguments.command, arguments.words.empty() ? "" : arguments.words.front()},
       {.sampler = plan.sampler, .only = arguments.only, .is_read_only = arguments.process != 0 && !arguments.may_probe},
       arguments.metrics,
@@ -145,7 +145,7 @@ int status_after(const Watched& watched, const Arguments& arguments) {
 }
 
 int watch(const Arguments& arguments) {
-  solver::Watching watching = watching_from(arguments, "watch");
+  steering::Watching watching = watching_from(arguments, "watch");
   const Outputs outputs(arguments.json);
   Watched watched;
   if (arguments.streams || !arguments.stream_descriptors.empty()) {
@@ -157,7 +157,7 @@ int watch(const Arguments& arguments) {
   {
     View view(arguments.command.empty());
     watching.tell = [&](const std::string& text) { view.tell(text); };
-    watched = solver::watch(watching, [&](const Watched& so_far) { view.show(so_far); });
+    watched = steering::watch(watching, [&](const Watched& so_far) { view.show(so_far); });
   }
   outputs.present(watched, !arguments.command.empty());
   return status_after(watched, arguments);

@@ -8,7 +8,7 @@ culprit_layer(formats
           csv/reader.cpp
           otf2/definitions.cpp otf2/events.cpp otf2/library.cpp otf2/reader.cpp
           paraver/extrae.cpp paraver/labels.cpp paraver/reader.cpp paraver/threads.cpp
-          export/chrome.cpp export/folded.cpp export/otf2.cpp export/output.cpp export/story.cpp
+          export/chrome.cpp export/folded.cpp export/otf2.cpp export/output.cpp export/timeline.cpp
           export/vocabulary.cpp
           recording/accesses.cpp recording/calls.cpp recording/code.cpp recording/idioms.cpp recording/layout.cpp
           recording/launchers.cpp recording/locations.cpp recording/marks.cpp recording/openmp.cpp recording/part.cpp

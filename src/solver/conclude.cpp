@@ -1,7 +1,7 @@
 // From the main experiment's analysis to findings, singly or in sets.
 
 #include "base/statistics.hpp"
-#include "solver/classify.hpp"
+#include "findings/classify.hpp"
 #include "solver/patterns/joining.hpp"
 
 namespace culprit::solver {
@@ -200,7 +200,7 @@ bool find_fix_sets(Workspace& work, const std::string& /*subject*/) {
 
 bool classify_candidates(Workspace& work, const std::string& /*subject*/) {
   offer_explanations(work);
-  classify(work.engine, work.main().recording, work.main().analysis, work.diagnosis);
+  findings::classify(work.engine, work.main().recording, work.main().analysis, work.diagnosis);
   join_explanations(work);
   return true;
 }

@@ -23,28 +23,28 @@ void check_name(const rules::Engine& engine, const char* type, const char* optio
 
 /// The serial build comes first, and the parameter's last value is the main experiment.
 int add_settings(Workspace& work) {
-  const Wishes& wishes = work.request.wishes;
+  const SearchOptions& search = work.request.search;
   int count = 0;
   const auto add = [&](const std::string& name, const std::string& setting) -> Experiment& {
     work.engine.add("setting", {{{"experiment", name}, {"order", 1.0 * ++count}}});
     work.experiment(name).setting = setting;
     return work.experiment(name);
   };
-  if (!wishes.serial_command.empty()) add("serial", "serial").command = wishes.serial_command;
-  for (const std::string& value : wishes.values) {
-    std::string name = masked({wishes.parameter + "=" + value}).front();
+  if (!search.serial_command.empty()) add("serial", "serial").command = search.serial_command;
+  for (const std::string& value : search.values) {
+    std::string name = masked({search.parameter + "=" + value}).front();
     // Two values may differ only in their secrets.
     if (is_masked({name})) name += fmt::format(" ({})", count + 1);
     Experiment& experiment =
-        add(&value == &wishes.values.back() ? main_experiment : name, name.substr(wishes.parameter.size() + 1));
-    if (!fill_parameter(experiment.command, wishes.parameter, value))
-      experiment.variables = {{wishes.parameter, value}};
+        add(&value == &search.values.back() ? main_experiment : name, name.substr(search.parameter.size() + 1));
+    if (!fill_parameter(experiment.command, search.parameter, value))
+      experiment.variables = {{search.parameter, value}};
   }
-  return count + (wishes.values.empty() ? 1 : 0);
+  return count + (search.values.empty() ? 1 : 0);
 }
 
 void expect_progress(Workspace& work) {
-  const std::string measure = progress_measure(work.request.wishes);
+  const std::string measure = progress_measure(work.request.search);
   const live::Measure parsed = live::parse_measure(measure);
   const std::optional<live::Image> image =
       work.request.command.empty() ? std::nullopt : live::Image::of_command(work.request.command);
@@ -55,60 +55,60 @@ void expect_progress(Workspace& work) {
 /// What probes have added to the recording.
 void add_probed(Workspace& work) {
   diagnosis::Diagnosis& diagnosis = work.diagnosis;
-  const Wishes& wishes = work.request.wishes;
+  const SearchOptions& search = work.request.search;
   std::ranges::copy(work.counter.warnings, std::back_inserter(diagnosis.warnings));
-  const std::optional<double> rate = work.counter.mean(progress_measure(wishes));
-  if (!wishes.progress.empty() && !rate)
+  const std::optional<double> rate = work.counter.mean(progress_measure(search));
+  if (!search.progress.empty() && !rate)
     diagnosis.warnings.push_back(
         fmt::format("--progress: the calls of {} could not be counted, so there is no throughput. Name a function that "
                     "is not inlined.",
-                    wishes.progress));
+                    search.progress));
   if (rate && work.request.process == 0)
     diagnosis.progress.insert(diagnosis.progress.begin(),
-                              {wishes.progress, std::llround(*rate * diagnosis.run.wall_s)});
+                              {search.progress, std::llround(*rate * diagnosis.run.wall_s)});
   if (work.request.process == 0) return;
   diagnosis.run.overhead = work.counter.mean("overhead");
-  if (wishes.methodology == "auto") diagnosis.search.methodology = "w3";
+  if (search.methodology == "auto") diagnosis.search.methodology = "w3";
   const auto before = static_cast<int>(diagnosis.search.hypotheses.size());
   for (const diagnosis::Hypothesis& one : work.online_hypotheses)
     diagnosis.search.hypotheses.emplace_back(one).parent += one.parent >= 0 ? before : 0;
 }
 
-void state_wishes(Workspace& work) {
+void state_options(Workspace& work) {
   const Request& request = work.request;
-  const Wishes& wishes = request.wishes;
-  check_name(work.engine, "methodology", "--methodology", wishes.methodology);
-  work.engine.add("asked", {{{"methodology", wishes.methodology}}});
-  for (const std::string& name : wishes.requirements) {
+  const SearchOptions& search = request.search;
+  check_name(work.engine, "methodology", "--methodology", search.methodology);
+  work.engine.add("asked", {{{"methodology", search.methodology}}});
+  for (const std::string& name : search.requirements) {
     check_name(work.engine, "known-requirement", "--require", name);
     work.engine.add("requirement", {{{"name", name}}});
   }
-  for (const std::string& name : wishes.patterns) {
+  for (const std::string& name : search.patterns) {
     if (name != "none") check_name(work.engine, "model", "--pattern", name);
   }
-  if (!wishes.patterns.empty()) work.have("given-pattern");
-  work.diagnosis.search = {wishes.methodology, wishes.requirements};
+  if (!search.patterns.empty()) work.have("given-pattern");
+  work.diagnosis.search = {search.methodology, search.requirements};
   work.have(request.process != 0 ? "process" : request.command.empty() ? "trace" : "command");
-  if (!wishes.progress.empty()) expect_progress(work);
+  if (!search.progress.empty()) expect_progress(work);
   if (request.job != nullptr) work.have("job");
-  if (!wishes.views.empty()) {
-    work.views = read_views(wishes.views);
+  if (!search.views.empty()) {
+    work.views = read_views(search.views);
     work.have("model");
   }
-  if (wishes.verifies) work.have("wish-to-verify");
-  if (wishes.max_overhead) work.have("overhead-limit");
-  if (!wishes.hypotheses.empty() && pose_claims(work, "")) work.have("claims");
-  work.lists_waits |= wishes.lists_waits;
-  for (const std::string& name : wishes.variables) work.variables.add(name, record::VariableSampler::Type::declared);
+  if (search.verifies) work.have("wish-to-verify");
+  if (search.max_overhead) work.have("overhead-limit");
+  if (!search.hypotheses.empty() && pose_claims(work, "")) work.have("claims");
+  work.lists_waits |= search.lists_waits;
+  for (const std::string& name : search.variables) work.variables.add(name, record::VariableSampler::Type::declared);
   const int needed =
-      add_settings(work) + (wishes.verifies ? static_cast<int>(work.engine.global("verifying-runs")) : 0);
-  int runs = request.command.empty() ? 0 : wishes.max_runs > 0 ? wishes.max_runs : needed;
+      add_settings(work) + (search.verifies ? static_cast<int>(work.engine.global("verifying-runs")) : 0);
+  int runs = request.command.empty() ? 0 : search.max_runs > 0 ? search.max_runs : needed;
   if (runs > 1 && !work.input.mark()) {
     work.diagnosis.warnings.emplace_back(
         "The program ran only once, since its input is a pipe. Give it a file to allow more runs.");
     runs = 1;
   }
-  if (runs > 1 && wishes.may_reuse && !wishes.verifies && request.recording.empty()) work.have("leave-to-reuse");
+  if (runs > 1 && search.may_reuse && !search.verifies && request.recording.empty()) work.have("leave-to-reuse");
   work.set_runs_left(runs);
   work.consult_store([&](store::Store& store) {
     for (const store::Note& note : store.notes()) work.engine.add("outside-work", {{{"text", note.text}}});
@@ -148,7 +148,7 @@ void Workspace::consult_store(const std::function<void(store::Store&)>& read) co
 
 Solved solve(const Request& request) {
   Workspace work{request};
-  state_wishes(work);
+  state_options(work);
   std::string failure;
   try {
     failure = pursue(work, "diagnose");
@@ -158,7 +158,7 @@ Solved solve(const Request& request) {
   if (!failure.empty())
     throw Error(
         fmt::format("the search ended with no diagnosis: {}. Mend or leave out the rules that were added.", failure));
-  if (request.wishes.only_plans) return {std::move(work.diagnosis)};
+  if (request.search.only_plans) return {std::move(work.diagnosis)};
   add_probed(work);
   const Experiment& main = work.main();
   if (main.analysis.sketch)

@@ -7,14 +7,14 @@
 #include "base/exchange.hpp"
 #include "base/files.hpp"
 #include "diagnosis/diagnosis.hpp"
+#include "findings/knowledge.hpp"
 #include "formats/export/writers.hpp"
-#include "solver/knowledge.hpp"
 #include "wire/plan.hpp"
 
 namespace culprit::solver {
 
 /// How to go about it. Any names must be known to the rules.
-struct Wishes {
+struct SearchOptions {
   std::string methodology = "auto";
   std::vector<std::string> requirements;
   std::vector<Path> knowledge;  ///< The user's own.
@@ -46,14 +46,14 @@ struct Request {
   wire::Plan plan;
   Path recording;
   std::size_t partitions = 0;  ///< 0 chooses by the size of the trace.
-  std::vector<Path> knowledge = knowledge_files();
+  std::vector<Path> knowledge = findings::knowledge_files();
   /// Told whether the solver is busy, as opposed to the program, a script or the user.
   std::function<void(bool)> progress;
   std::vector<Path> more_traces;  ///< After `recording`, where each rank has a file.
   Exchange* job = nullptr;        ///< If the work is spread over processes. Only the first gets a diagnosis.
   /// Given the trace and its waits at the end.
   std::function<void(const formats::exports::Subject&)> export_to;
-  Wishes wishes;
+  SearchOptions search;
   Path store;                                                    ///< Where the search is kept, if anywhere.
   std::string run_id;                                            ///< Of `recording` in it, if known.
   std::vector<std::pair<std::string, std::string>> environment;  ///< To add for the program.

@@ -13,10 +13,10 @@
 #include "rules/engine.hpp"
 #include "solver/experiments/standard_input.hpp"
 #include "solver/keeping/pending_run.hpp"
-#include "solver/online/counter.hpp"
 #include "solver/patterns/instance.hpp"
 #include "solver/solver.hpp"
 #include "solver/views/model.hpp"
+#include "steering/counter.hpp"
 #include "store/store.hpp"
 
 namespace culprit::solver {
@@ -49,7 +49,7 @@ struct UnkeptRun {
 };
 
 /// A place in W3's search space. It is by name, since it outlives the run in which it was found.
-struct Lead {
+struct SearchNode {
   std::string why;
   std::map<std::string, std::string> resources;  ///< By axis.
   std::vector<std::pair<double, double>> spans;  ///< As shares of the run. Empty for all of it.
@@ -66,19 +66,19 @@ struct Footprint {
 
 struct Workspace {
   const Request& request;
-  rules::Engine engine{request.knowledge, request.wishes.knowledge};
+  rules::Engine engine{request.knowledge, request.search.knowledge};
   diagnosis::Diagnosis diagnosis;
   std::map<std::string, std::unique_ptr<Experiment>> experiments;
   int runs_left = 0;
   bool lists_waits = false;
   std::vector<UnkeptRun> unkept;
   StandardInput input;
-  std::vector<Lead> leads;  ///< One for each hypothesis.
+  std::vector<SearchNode> nodes;  ///< One for each hypothesis.
   std::vector<std::pair<double, double>> chosen_intervals;
   std::vector<wire::CodeRange> sites;
   std::vector<View> views;
   record::VariableSampler variables;
-  Counter counter;
+  steering::Counter counter;
   std::vector<diagnosis::Hypothesis> online_hypotheses;
   Patterns patterns;
   std::vector<Footprint> base_footprints;
@@ -112,7 +112,7 @@ Transformation recognise_pattern, take_pattern, infer_level, show_inference;
 Transformation pose_claims, test_claims, check_perturbation, place_in_phases, model_states, verify_causes;
 Transformation pose_views, trace_view, sample_view, evaluate_views;
 
-inline std::string progress_measure(const Wishes& wishes) { return "calls_per_s(" + wishes.progress + ")"; }
+inline std::string progress_measure(const SearchOptions& search) { return "calls_per_s(" + search.progress + ")"; }
 
 /// A run of the main experiment's command that is not kept. Nothing if no run is left, or if it fails.
 std::optional<formats::Recording> run_trial(Workspace& work, const wire::Plan& plan, const wire::Delay& delay = {});

@@ -1,6 +1,7 @@
 #include "symbols/purpose.hpp"
 
 #include "base/text.hpp"
+#include "symbols/known.hpp"
 #include "wire/mpi_functions.hpp"
 
 namespace culprit::symbols {
@@ -8,7 +9,7 @@ namespace {
 
 /// A profiling library, or an MPI that is linked statically, defines these. Programs use the prefix for their own too.
 bool is_mpi_function(std::string_view name) {
-  if (starts_with_any(name, {"PMPI_", "PMPIX_"})) return true;
+  if (has_role(name, Role::mpi_profiling)) return true;
   if (name.ends_with("_c")) name.remove_suffix(2);
   return name.starts_with("MPI") && std::ranges::count(wire::mpi_names, name) > 0;
 }
@@ -34,13 +35,7 @@ Purpose purpose_of(std::string_view path) {
 bool is_runtime_name(std::string_view name, bool is_rust) {
   // Rust writes a trait's method as "<Type as Trait>::method", which is the user's if the type is.
   while (starts_with_any(name, {"<", "&"})) name.remove_prefix(1);
-  if (is_rust && starts_with_any(name, {"core::", "alloc::", "rayon::", "rayon_core::", "crossbeam_", "parking_lot",
-                                        "hashbrown::", "__rust"}))
-    return true;
-  return name == "_start" || name == "_init" || name == "_fini" || is_mpi_function(name) ||
-         starts_with_any(name,
-                         {"std::", "__gnu_cxx::", "__gthread_", "__libc_", "__cxxabiv1::", "tbb::", "__asan", "__tsan",
-                          "__sanitizer", "__interceptor_", "runtime.", "culprit_mark_", "__culprit_MOD_"});
+  return (is_rust && has_role(name, Role::rust_library)) || has_role(name, Role::language) || is_mpi_function(name);
 }
 
 bool is_runtime_file(std::string_view file) {

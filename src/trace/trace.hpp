@@ -3,63 +3,15 @@
 // The one model that every source of data is turned into: a timeline for each location, whose calls name the objects
 // through which locations depend on one another. Times are from the start of the trace.
 
-#include <array>
 #include <cstdint>
 #include <limits>
 #include <string>
 #include <vector>
 
 #include "diagnosis/diagnosis.hpp"
-#include "trace/calls.hpp"
+#include "trace/objects.hpp"
 
 namespace culprit::trace {
-
-/// The kind decides which earlier call a call on the object depends on.
-enum class ObjectKind : std::uint8_t {
-  lock,       ///< The releases by its holders.
-  barrier,    ///< Every arrival of the same generation.
-  condition,  ///< The notify that woke it, if it had to wait.
-  semaphore,  ///< The notify whose token it took, whether or not it waited.
-  start,      ///< The one notify, which created the location.
-  end,        ///< The one notify, which is the location's last act.
-  file,       ///< Nothing in the trace.
-  handoff,    ///< Every notify and meet of the same generation, unless that is 0: a message, a collective or a task.
-  memory,     ///< No call is on it. It is a variable, or the blocks from one allocation site.
-};
-
-enum class WaitKind : std::uint8_t {
-  barrier,
-  lock,
-  condition,
-  join,
-  idle,
-  start_stop,
-  task_wait,
-  late_sender,
-  late_receiver,
-  all_to_all,
-  late_broadcast,
-  early_reduce,
-  early_scan,
-  one_sided,
-};
-
-inline constexpr std::array wait_names{"barrier",        "lock",         "condition",   "join",          "idle",
-                                       "start_stop",     "task_wait",    "late_sender", "late_receiver", "all_to_all",
-                                       "late_broadcast", "early_reduce", "early_scan",  "one_sided"};
-
-inline const char* name_of(WaitKind kind) { return wait_names[static_cast<std::size_t>(kind)]; }
-
-struct Object {
-  ObjectKind kind = ObjectKind::file;
-  std::string name;  ///< A variable or a path, if `is_named`; otherwise a description.
-  bool is_named = false;
-  std::string type;     ///< As users say it: "mutex", "spin lock", "pipe".
-  LocationId location;  ///< For `start` and `end`.
-  bool guards_queue = false;
-  WaitKind wait = WaitKind::lock;  ///< For a lock or a hand-off.
-  StackId allocated_at;
-};
 
 enum class SampleKind : std::uint8_t {
   work,
@@ -142,7 +94,7 @@ struct Access {
 };
 
 /// Attempts at a transaction that came to nothing, one after another. They are a wait in the timeline too.
-struct Setback {
+struct FailedAttempts {
   LocationId location;
   ObjectId object;
   StackId stack;
@@ -291,7 +243,7 @@ struct Trace {
   std::int64_t unmatched = 0;  ///< Sends and receives whose other end is missing.
   std::vector<Episode> episodes;
   std::vector<Access> accesses;  ///< In order of time.
-  std::vector<Setback> setbacks;
+  std::vector<FailedAttempts> failed_attempts;
   Table<Task::Number, Task> tasks;
   std::map<std::string, std::int64_t> progress;
 
@@ -299,9 +251,14 @@ struct Trace {
   /// In no order, and a pair may come again. If the timelines are spread over processes, each message is in one's.
   std::vector<Traffic> traffic;
 
-  /// From another tool: its dependencies come ready made, but for locks, and it knows nothing of CPU time.
+  /// From another tool. That matters to the wording, and to whether source files are trusted. The passes of the
+  /// analysis ask the flags below, which say what the data has.
   bool is_imported = false;
-  bool is_instrumented = false;  ///< It has slices.
+  bool has_cpu_times = true;         ///< Running can be told from blocking, and from waiting for a core.
+  bool knows_contention = true;      ///< A taking that had to wait says so, and waited until it returned.
+  bool knows_endings = true;         ///< A timeline that stops in a wait was cut with its program, and not as a file.
+  bool prefers_late_sender = false;  ///< A send may have been complete before the receive that it seems to wait for.
+  bool is_instrumented = false;      ///< It has slices.
   bool has_dependencies = true;
   bool states_waits = false;                 ///< An export: each wait is given, and there are no others.
   std::vector<diagnosis::Region> regions;    ///< As the importer counted them.

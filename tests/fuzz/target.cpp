@@ -7,8 +7,8 @@
 
 #include "analysis/analyse.hpp"
 #include "base/error.hpp"
+#include "findings/knowledge.hpp"
 #include "formats/open.hpp"
-#include "solver/knowledge.hpp"
 
 namespace {
 
@@ -26,7 +26,7 @@ struct Folder {
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   static const Folder folder;
   static const analysis::Settings settings =
-      solver::settings_from(rules::Engine(solver::knowledge_files(CULPRIT_KNOWLEDGE)));
+      findings::settings_from(rules::Engine(findings::knowledge_files(CULPRIT_KNOWLEDGE)));
   const formats::Source source{formats::Source::Format::CULPRIT_FORMAT, {folder.path / "input.prv"}};
   std::string_view input(reinterpret_cast<const char*>(data), size);
   if (source.format == formats::Source::Format::paraver) {

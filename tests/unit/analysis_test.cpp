@@ -2,7 +2,7 @@
 
 #include "analysis/patterns/layout.hpp"
 #include "builder.hpp"
-#include "solver/formula.hpp"
+#include "findings/formula.hpp"
 
 namespace culprit::test {
 namespace {
@@ -94,7 +94,7 @@ TEST(Causes, InAStrippedLibraryAddUpUnderTheirCaller) {
   };
   const trace::StackId copy = call({}, "copy");
   const trace::StackId finish = call(call({}, "finish"), "+1");
-  const auto work = analysis::Nature::work;
+  const auto work = analysis::Activity::work;
   const auto joined =
       analysis::join_nameless(code, {{work, finish, 5}, {work, call(copy, "+2"), 4}, {work, call(copy, "+3"), 3}});
   ASSERT_EQ(joined.size(), 2);
@@ -116,12 +116,12 @@ TEST(Patterns, OfALongRunAreReadFromAnExcerpt) {
   ASSERT_TRUE(scope);
   const analysis::Flow flow = analysis::flow_of(run.trace(), *analysis.replay, scope.value_or(analysis::Scope()));
   EXPECT_NEAR(flow.handoffs.size(), 150'000, 10);
-  EXPECT_NEAR(flow.actors[0].strands.size(), 150'000, 10);
+  EXPECT_NEAR(flow.actors[0].bursts.size(), 150'000, 10);
 }
 
 TEST(Patterns, LeaveOutAdviceThatDoesNotApply) {
   const auto advise = [](double best) {
-    return solver::fill_in(
+    return findings::fill_in(
         "Sort{best < 1:if}, or cut to {best}{end}.", [&](const std::string&) { return best; }, {}, "");
   };
   EXPECT_EQ(advise(0.5), "Sort, or cut to 0.5.");

@@ -72,7 +72,7 @@ class Builder {
 
     trace::Call& call(trace::Action action, trace::ObjectKind kind, const std::string& name, int until) {
       const auto [object, is_new] = builder_.objects_.try_emplace(name);
-      if (is_new) object->second = builder_.trace_.objects.add({kind, name, true, "object"});
+      if (is_new) object->second = builder_.trace_.objects.add({.kind = kind, .name = name, .is_named = true});
       const Ns begin = std::exchange(now(), std::max(now(), until * millisecond));
       return calls().emplace_back(
           trace::Call{begin, now(), action, object->second, builder_.stack({body_, "at_" + name})});

@@ -1,9 +1,9 @@
 #include <gtest/gtest.h>
 
 #include "builder.hpp"
+#include "findings/classify.hpp"
+#include "findings/knowledge.hpp"
 #include "report/text.hpp"
-#include "solver/classify.hpp"
-#include "solver/knowledge.hpp"
 
 namespace culprit::test {
 namespace {
@@ -54,9 +54,10 @@ TEST(Ranks, TheReportForAThousandIsOneScreen) {
   }
   builder.analyse();
   const formats::Recording recording{{.ending = record::Ending::exited}, builder.take_trace()};
-  rules::Engine engine(solver::knowledge_files(CULPRIT_KNOWLEDGE));
+  rules::Engine engine(findings::knowledge_files(CULPRIT_KNOWLEDGE));
   diagnosis::Diagnosis diagnosis{.run = {.wall_s = 0.12}};
-  solver::classify(engine, recording, analysis::analyse(recording.trace, solver::settings_from(engine), 1), diagnosis);
+  findings::classify(engine, recording, analysis::analyse(recording.trace, findings::settings_from(engine), 1),
+                     diagnosis);
   ASSERT_EQ(diagnosis.findings.size(), 1U);
   EXPECT_EQ(diagnosis.findings[0].summary,
             "Ranks 0, 4, ..., 996 have more work than 750 ranks (1 to 3, 5 to 7, 9 to 11, ...).");

@@ -34,7 +34,7 @@ bool analyses(const Path& folder, bool must_warn) {
 
 TEST(Recording, OfTwoFaultsInVersion2OpensWhole) {
   const auto diagnosis =
-      solver::diagnose({.recording = fixture(), .knowledge = solver::knowledge_files(CULPRIT_KNOWLEDGE)});
+      solver::diagnose({.recording = fixture(), .knowledge = findings::knowledge_files(CULPRIT_KNOWLEDGE)});
   EXPECT_TRUE(diagnosis.run.complete);
   ASSERT_EQ(diagnosis.findings.size(), 2U);
   EXPECT_EQ(diagnosis.findings[0].cause.function, "format_log");
@@ -43,8 +43,8 @@ TEST(Recording, OfTwoFaultsInVersion2OpensWhole) {
 }
 
 TEST(Recording, OfVersion2OpensWhole) {
-  const auto diagnosis = solver::diagnose(
-      {.recording = Path(CULPRIT_FIXTURES) / "recording-v2", .knowledge = solver::knowledge_files(CULPRIT_KNOWLEDGE)});
+  const auto diagnosis = solver::diagnose({.recording = Path(CULPRIT_FIXTURES) / "recording-v2",
+                                           .knowledge = findings::knowledge_files(CULPRIT_KNOWLEDGE)});
   EXPECT_TRUE(diagnosis.run.complete);
   ASSERT_EQ(diagnosis.findings.size(), 1U);
   EXPECT_EQ(diagnosis.findings[0].kind, "false_sharing");
@@ -53,7 +53,7 @@ TEST(Recording, OfVersion2OpensWhole) {
 
 TEST(Recording, OfAJobInVersion2OpensWhole) {
   const auto diagnosis =
-      solver::diagnose({.recording = job_fixture(), .knowledge = solver::knowledge_files(CULPRIT_KNOWLEDGE)});
+      solver::diagnose({.recording = job_fixture(), .knowledge = findings::knowledge_files(CULPRIT_KNOWLEDGE)});
   EXPECT_TRUE(diagnosis.run.complete);
   EXPECT_EQ(diagnosis.run.ranks, 2);
   ASSERT_EQ(diagnosis.findings.size(), 1U);

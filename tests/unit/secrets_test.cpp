@@ -115,11 +115,11 @@ TEST(Secrets, LeaveAMessageThatQuotesThem) {
 }
 
 TEST(Secrets, AnyTextCanBeSearched) {
-  const std::array pieces{"password", "--token", "=", ":", " ", "'", "\"", "\\", "@", "://", "sk-", "curl", "-u", "a"};
+  const std::array shares{"password", "--token", "=", ":", " ", "'", "\"", "\\", "@", "://", "sk-", "curl", "-u", "a"};
   std::mt19937 random(1);
   for (int round = 0; round < 5000; ++round) {
     std::string text;
-    for (auto count = random() % 12; count > 0; --count) text += pieces[random() % pieces.size()];
+    for (auto count = random() % 12; count > 0; --count) text += shares[random() % shares.size()];
     const std::string safe = masked_text(text);
     EXPECT_TRUE(safe == text || is_masked({safe})) << text;
   }

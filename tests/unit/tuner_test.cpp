@@ -1,11 +1,11 @@
-#include "solver/online/tuner.hpp"
+#include "steering/tuner.hpp"
 
 #include <gtest/gtest.h>
 
 #include <cmath>
 #include <random>
 
-namespace culprit::solver {
+namespace culprit::steering {
 namespace {
 
 /// How good the setting is that a search with noisy trials ends at.
@@ -44,4 +44,4 @@ TEST(Tuner, TakesFractionsAndARangeOfOneValue) {
 }
 
 }  // namespace
-}  // namespace culprit::solver
+}  // namespace culprit::steering

@@ -36,19 +36,20 @@ void add_concurrent(std::vector<Sleep> sleeps, std::set<FunctionId>& functions) 
   }
 }
 
-bool lives_by_sleeping(const Scene& scene, const Team& team) {
+bool lives_by_sleeping(const RunSummary& run, const Team& team) {
   const auto sleeps = [](const Team& other) { return other.sleep * 2 > other.busy; };
-  return sleeps(team) && std::ranges::any_of(team.neighbours, [&](TeamId id) { return sleeps(scene.teams.all[id]); });
+  return sleeps(team) && std::ranges::any_of(team.neighbours, [&](TeamId id) { return sleeps(run.teams.all[id]); });
 }
 
 /// The waits that the site's calls cause, in all groups.
-Group waits_caused(const Scene& scene, FunctionId function) {
+Group waits_caused(const RunSummary& run, FunctionId function) {
   Group caused;
-  for (const auto& [key, group] : scene.charges.groups) {
-    if (scene.is_negligible(group.cost)) continue;
+  for (const auto& [key, group] : run.delay_costs.groups) {
+    if (run.is_negligible(group.cost)) continue;
     Ns cost = 0;
-    for (const Cause& cause : explain(scene.trace.code, group)) {
-      if ((cause.nature == Nature::io || cause.nature == Nature::sleep) && scene.site_function(cause.stack) == function)
+    for (const Cause& cause : explain(run.trace.code, group)) {
+      if ((cause.activity == Activity::io || cause.activity == Activity::sleep) &&
+          run.site_function(cause.stack) == function)
         cost += cause.time;
     }
     caused.cost += cost;
@@ -60,23 +61,23 @@ Group waits_caused(const Scene& scene, FunctionId function) {
 
 }  // namespace
 
-std::set<FunctionId> find_working_sleeps(const Scene& scene) {
+std::set<FunctionId> find_working_sleeps(const RunSummary& run) {
   std::set<FunctionId> working;
   std::map<FunctionId, std::vector<Sleep>> by_body;
-  for (const Team& team : scene.teams.all) {
+  for (const Team& team : run.teams.all) {
     std::map<FunctionId, std::vector<Sleep>> sleeps;
-    const FunctionId body = scene.teams.portraits[team.members.back()].body;
+    const FunctionId body = run.teams.summaries[team.members.back()].body;
     for (const LocationId member : team.members) {
-      for (const Step& step : scene.steps()[member]) {
+      for (const Step& step : run.steps()[member]) {
         const Call& call = step.call;
         if (call.action != Action::sleep) continue;
-        const Sleep sleep{call.begin, call.end, scene.site_function(call.stack)};
+        const Sleep sleep{call.begin, call.end, run.site_function(call.stack)};
         sleeps[sleep.function].push_back(sleep);
         if (team.sleep * 4 > team.busy * 3) by_body[body].push_back(sleep);
       }
     }
     for (auto& [function, own] : sleeps) {
-      if (lives_by_sleeping(scene, team)) working.insert(function);
+      if (lives_by_sleeping(run, team)) working.insert(function);
       add_concurrent(std::move(own), working);
     }
   }
@@ -85,14 +86,14 @@ std::set<FunctionId> find_working_sleeps(const Scene& scene) {
   return working;
 }
 
-void propose_calls(const Scene& scene, std::vector<Candidate>& candidates) {
+void propose_calls(const RunSummary& run, std::vector<Candidate>& candidates) {
   std::map<FunctionId, Site> sites;
-  for (const Column<Step>& steps : scene.steps()) {
+  for (const Column<Step>& steps : run.steps()) {
     for (const Step& step : steps) {
       const Call& call = step.call;
       const Ns time = step.call_cpu + step.call_blocked;
-      const FunctionId function = step.parts.blocking > 0 ? scene.site_function(call.stack) : FunctionId();
-      if (!function || (call.action == Action::sleep && scene.working_sleeps.contains(function))) continue;
+      const FunctionId function = step.parts.blocking > 0 ? run.site_function(call.stack) : FunctionId();
+      if (!function || (call.action == Action::sleep && run.working_sleeps.contains(function))) continue;
       Site& site = sites[function];
       site.group.cost += time;
       site.group.count += call.count;
@@ -108,27 +109,27 @@ void propose_calls(const Scene& scene, std::vector<Candidate>& candidates) {
   for (const auto& [function, site] : sites) costs[function] = site.group.cost;
   double proposed = 0;
   for (const auto& [function, cost] : ranked(costs)) {
-    if (scene.is_negligible(cost) || ++proposed > scene.settings.most_candidates) break;
+    if (run.is_negligible(cost) || ++proposed > run.settings.most_candidates) break;
     Site& site = sites[function];
-    const Group caused = waits_caused(scene, function);
-    if (!scene.is_negligible(caused.cost)) {
+    const Group caused = waits_caused(run, function);
+    if (!run.is_negligible(caused.cost)) {
       site.group.waiters = caused.waiters;
       site.group.symptoms = caused.symptoms;
     }
-    Candidate candidate = candidate_from(scene, "call", site.group);
+    Candidate candidate = candidate_from(run, "call", site.group);
     candidate.cause = heaviest(site.stacks);
     if (!candidate.symptom) candidate.symptom = candidate.cause;
     const ObjectId object = heaviest(site.group.objects);
     candidate.object = site.group.objects[object] * 2 > cost ? object : ObjectId();
-    candidate.lost = scene.for_run(cost + caused.cost);
+    candidate.lost = run.for_run(cost + caused.cost);
     for (const auto& [stack, time] : site.stacks) candidate.fix.free_calls.insert(stack);
     candidate.fix.without_lag.insert(candidate.waiters.begin(), candidate.waiters.end());
-    candidate.gain = std::min(scene.replay->gain_of(candidate.fix), scene.for_run(cost));
-    candidate.measures.merge(Measures{{"in-calls", to_seconds(scene.for_run(cost))},
-                                      {"caused", to_seconds(scene.for_run(caused.cost))},
+    candidate.gain = std::min(run.replay->gain_of(candidate.fix), run.for_run(cost));
+    candidate.measures.merge(Measures{{"in-calls", to_seconds(run.for_run(cost))},
+                                      {"caused", to_seconds(run.for_run(caused.cost))},
                                       {"blocking-share", ratio(site.blocked, cost)},
                                       {"under-lock-share", ratio(site.under_lock, cost)},
-                                      {"sleeps", scene.profile.contains({Nature::sleep, candidate.cause}) ? 1 : 0}});
+                                      {"sleeps", run.profile.contains({Activity::sleep, candidate.cause}) ? 1 : 0}});
     candidates.push_back(std::move(candidate));
   }
 }

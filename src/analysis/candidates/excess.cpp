@@ -6,9 +6,9 @@
 namespace culprit::analysis {
 namespace {
 
-bool is_between_stages(const Scene& scene, const GroupKey& key) {
+bool is_between_stages(const RunSummary& run, const GroupKey& key) {
   return key.late_team != key.waiting_team &&
-         scene.teams.all[key.late_team].pipeline == scene.teams.all[key.waiting_team].pipeline;
+         run.teams.all[key.late_team].pipeline == run.teams.all[key.waiting_team].pipeline;
 }
 
 /// How much the waiters did in the same stretches, as a share of what the latecomers did.
@@ -20,16 +20,16 @@ double early_share(const Group& group) {
 
 /// Judged instance by instance, since a barrier that is passed by spinning is unseen and joins two stretches into one.
 /// Ranks that run the same function on next to no data have a share, however small.
-bool works_alone(const Scene& scene, const Group& group, FunctionId function, bool across_ranks) {
+bool works_alone(const RunSummary& run, const Group& group, FunctionId function, bool across_ranks) {
   const auto time_in_function = [&](const Tally& tally) {
     Ns sum = 0;
     for (const auto& [item, time] : resolve(tally))
-      sum += is_busy(item.nature) && scene.site_function(item.stack) == function ? time : 0;
+      sum += is_busy(item.activity) && run.site_function(item.stack) == function ? time : 0;
     return sum;
   };
   return group.alone * 2 > group.direct &&
          (!across_ranks ||
-          ratio(time_in_function(group.early), time_in_function(group.late)) < scene.settings.no_share / 8);
+          ratio(time_in_function(group.early), time_in_function(group.late)) < run.settings.no_share / 8);
 }
 
 struct Excess : Group {
@@ -39,21 +39,21 @@ struct Excess : Group {
 
 /// Functions in excess between the same synchronisations are one fix, and so is one function in excess in several
 /// places.
-std::vector<Excess> group_by_fix(const Scene& scene) {
+std::vector<Excess> group_by_fix(const RunSummary& run) {
   std::map<std::tuple<StackId, TeamId, bool>, Group> by_place;
-  for (const auto& [key, group] : scene.charges.groups) {
-    const Team& waiting = scene.teams.all[key.waiting_team];
-    const bool could_help = waiting.is_working || waiting.seats > 1;
-    if (!key.lock && could_help && !is_between_stages(scene, key))
+  for (const auto& [key, group] : run.delay_costs.groups) {
+    const Team& waiting = run.teams.all[key.waiting_team];
+    const bool could_help = waiting.is_working || waiting.slots > 1;
+    if (!key.lock && could_help && !is_between_stages(run, key))
       by_place[{key.stack, key.late_team, key.across_ranks}].merge(group);
   }
   std::map<std::tuple<FunctionId, TeamId, bool, bool>, Group> by_function;
   for (const auto& [place, group] : by_place) {
     const auto& [stack, team, across_ranks] = place;
     Candidate probe;
-    set_causes(scene, explain(scene.trace.code, group), probe);
-    const FunctionId function = scene.site_function(probe.cause);
-    by_function[{function, team, across_ranks, works_alone(scene, group, function, across_ranks)}].merge(group);
+    set_causes(run, explain(run.trace.code, group), probe);
+    const FunctionId function = run.site_function(probe.cause);
+    by_function[{function, team, across_ranks, works_alone(run, group, function, across_ranks)}].merge(group);
   }
   std::vector<Excess> groups;
   groups.reserve(by_function.size());
@@ -62,12 +62,12 @@ std::vector<Excess> group_by_fix(const Scene& scene) {
 }
 
 /// How alike two profiles are in shape, from 0 to 1.
-double likeness(const Scene& scene, const std::vector<Cause>& excess, const Profile& whole) {
+double likeness(const RunSummary& run, const std::vector<Cause>& excess, const Profile& whole) {
   std::map<FunctionId, Ns> own;
   std::map<FunctionId, Ns> all;
-  for (const Cause& cause : excess) own[scene.site_function(cause.stack)] += cause.time;
+  for (const Cause& cause : excess) own[run.site_function(cause.stack)] += cause.time;
   for (const auto& [item, time] : whole) {
-    if (is_busy(item.nature)) all[scene.site_function(item.stack)] += time;
+    if (is_busy(item.activity)) all[run.site_function(item.stack)] += time;
   }
   double common = 0;
   for (const auto& [function, time] : own)
@@ -75,38 +75,38 @@ double likeness(const Scene& scene, const std::vector<Cause>& excess, const Prof
   return common;
 }
 
-Sharing sharing_for(const Scene& scene, const Group& group, bool waiters_have_share) {
-  const TeamId late = scene.teams.id_of[heaviest(group.latecomers)];
+Sharing sharing_for(const RunSummary& run, const Group& group, bool waiters_have_share) {
+  const TeamId late = run.teams.id_of[heaviest(group.latecomers)];
   std::set<TeamId> teams{late};
-  for (const LocationId id : notable(group.waiters)) teams.insert(scene.teams.id_of[id]);
-  Sharing sharing{{}, 0, unite(group.intervals), scene.working_sleeps};
+  for (const LocationId id : notable(group.waiters)) teams.insert(run.teams.id_of[id]);
+  Sharing sharing{{}, 0, unite(group.intervals), run.working_sleeps};
   for (const TeamId id : teams) {
-    const Team& team = scene.teams.all[id];
+    const Team& team = run.teams.all[id];
     sharing.members.insert(sharing.members.end(), team.members.begin(), team.members.end());
     // A lone coordinator hands its section to the team; it does not join it.
-    sharing.seats = waiters_have_share ? sharing.seats + team.seats : std::max(sharing.seats, team.seats);
+    sharing.slots = waiters_have_share ? sharing.slots + team.slots : std::max(sharing.slots, team.slots);
   }
   return sharing;
 }
 
 /// In a job, threads share work inside their rank, and ranks share it thread by thread.
-std::vector<Sharing> sharings_for(const Scene& scene, const Excess& group) {
-  const Trace& trace = scene.trace;
-  const Sharing whole = sharing_for(scene, group, !group.alone_at_it);
+std::vector<Sharing> sharings_for(const RunSummary& run, const Excess& group) {
+  const Trace& trace = run.trace;
+  const Sharing whole = sharing_for(run, group, !group.alone_at_it);
   const LocationId late = heaviest(group.latecomers);
   if (trace.process_of(late).rank < 0) return {whole};
   std::map<std::size_t, std::map<TeamId, std::vector<LocationId>>> circles;
   const auto circle_of = [&](LocationId id) -> std::size_t {
     return group.across_ranks ? trace.locations[id].number : trace.locations[id].process.index;
   };
-  for (const LocationId id : whole.members) circles[circle_of(id)][scene.teams.id_of[id]].push_back(id);
+  for (const LocationId id : whole.members) circles[circle_of(id)][run.teams.id_of[id]].push_back(id);
   std::vector<Sharing> sharings;
   for (const auto& [circle, teams] : circles) {
     Sharing sharing{{}, 0, whole.intervals, whole.working_sleeps};
     for (const auto& [team, members] : teams) {
-      const int seats = static_cast<int>(assign_seats(trace, members).size());
+      const int slots = static_cast<int>(assign_slots(trace, members).size());
       sharing.members.insert(sharing.members.end(), members.begin(), members.end());
-      sharing.seats = group.alone_at_it ? std::max(sharing.seats, seats) : sharing.seats + seats;
+      sharing.slots = group.alone_at_it ? std::max(sharing.slots, slots) : sharing.slots + slots;
     }
     sharings.insert(circle == circle_of(late) ? sharings.begin() : sharings.end(), std::move(sharing));
   }
@@ -115,8 +115,8 @@ std::vector<Sharing> sharings_for(const Scene& scene, const Excess& group) {
 
 /// Of several ranks with the same excess only one is the last to arrive, but the others need the same fix.
 /// False if no ranks stand out over the whole run.
-bool name_heavy_ranks(const Scene& scene, const Group& group, Candidate& candidate) {
-  const Trace& trace = scene.trace;
+bool name_heavy_ranks(const RunSummary& run, const Group& group, Candidate& candidate) {
+  const Trace& trace = run.trace;
   const LocationId late = heaviest(group.latecomers);
   std::map<trace::ProcessId, LocationId> mains;
   std::map<trace::ProcessId, Ns> times;
@@ -124,8 +124,8 @@ bool name_heavy_ranks(const Scene& scene, const Group& group, Candidate& candida
     if (trace.process_of(id).rank < 0 || trace.process_of(id).job != trace.process_of(late).job) continue;
     if (trace.is_rank(id)) mains[trace.locations[id].process] = id;
     Ns& sum = times[trace.locations[id].process];
-    for (const auto& [item, time] : scene.profiles[id])
-      sum += is_busy(item.nature) && scene.site_function(item.stack) == scene.site_function(candidate.cause) ? time : 0;
+    for (const auto& [item, time] : run.profiles[id])
+      sum += is_busy(item.activity) && run.site_function(item.stack) == run.site_function(candidate.cause) ? time : 0;
   }
   const Ns most = times[trace.locations[late].process];
   const Ns least = ranked(times).back().second;
@@ -146,35 +146,35 @@ bool name_heavy_ranks(const Scene& scene, const Group& group, Candidate& candida
 
 }  // namespace
 
-void propose_excesses(const Scene& scene, std::vector<Candidate>& candidates) {
-  std::vector<Excess> groups = group_by_fix(scene);
-  keep_costliest(scene, groups);
+void propose_excesses(const RunSummary& run, std::vector<Candidate>& candidates) {
+  std::vector<Excess> groups = group_by_fix(run);
+  keep_costliest(run, groups);
   for (const Excess& group : groups) {
-    Candidate candidate = candidate_from(scene, "excess", group);
-    const std::vector<Cause> causes = explain(scene.trace.code, group);
-    set_causes(scene, causes, candidate);
+    Candidate candidate = candidate_from(run, "excess", group);
+    const std::vector<Cause> causes = explain(run.trace.code, group);
+    set_causes(run, causes, candidate);
 
-    candidate.fix.sharings = sharings_for(scene, group);
+    candidate.fix.sharings = sharings_for(run, group);
     const Sharing& sharing = candidate.fix.sharings.front();
-    if (sharing.seats < 2) continue;
-    const bool stands_out = group.across_ranks && candidate.cause && name_heavy_ranks(scene, group, candidate);
+    if (sharing.slots < 2) continue;
+    const bool stands_out = group.across_ranks && candidate.cause && name_heavy_ranks(run, group, candidate);
     // A lone latecomer may wait now and then too, but it does not wait for itself.
     if (candidate.locations.size() == 1 && candidate.waiters.size() > 1)
       std::erase(candidate.waiters, candidate.locations.front());
 
     // Sharing can win back no more than the waiting that work caused, with some room for the noise in that figure.
     Ns by_work = 0;
-    for (const Cause& cause : causes) by_work += is_busy(cause.nature) ? cause.time : 0;
+    for (const Cause& cause : causes) by_work += is_busy(cause.activity) ? cause.time : 0;
     candidate.gain =
-        std::min(scene.replay->gain_of(candidate.fix), scene.for_run(by_work) * 3 / 2 / std::min(sharing.seats, 2));
+        std::min(run.replay->gain_of(candidate.fix), run.for_run(by_work) * 3 / 2 / std::min(sharing.slots, 2));
     candidate.measures.merge(Measures{
-        {"seats", sharing.seats},
-        {"late-seats", scene.teams.of(heaviest(group.latecomers)).seats},
+        {"seats", sharing.slots},
+        {"late-seats", run.teams.of(heaviest(group.latecomers)).slots},
         {"early-share", early_share(group)},
         {"alone", group.alone_at_it ? 1 : 0},
         {"across-ranks", group.across_ranks ? 1 : 0},
         {"top-location-share", stands_out ? 1 : ratio(group.latecomers.at(heaviest(group.latecomers)), group.cost)},
-        {"likeness", likeness(scene, candidate.breakdown, resolve(group.late))}});
+        {"likeness", likeness(run, candidate.breakdown, resolve(group.late))}});
     candidates.push_back(std::move(candidate));
   }
 }
@@ -182,54 +182,53 @@ void propose_excesses(const Scene& scene, std::vector<Candidate>& candidates) {
 namespace {
 
 /// What if one of the stages, which are slowest first, kept pace with a quicker one?
-Candidate stage_candidate(const Scene& scene, const std::vector<std::pair<TeamId, Ns>>& stages, std::size_t slow,
+Candidate stage_candidate(const RunSummary& run, const std::vector<std::pair<TeamId, Ns>>& stages, std::size_t slow,
                           std::size_t pace) {
-  const Team& slowest = scene.teams.all[stages[slow].first];
+  const Team& slowest = run.teams.all[stages[slow].first];
   Group group;
-  for (const auto& [key, other] : scene.charges.groups) {
-    if (!key.lock && key.late_team == stages[slow].first && is_between_stages(scene, key)) group.merge(other);
+  for (const auto& [key, other] : run.delay_costs.groups) {
+    if (!key.lock && key.late_team == stages[slow].first && is_between_stages(run, key)) group.merge(other);
   }
-  Candidate candidate = candidate_from(scene, "stage", group);
+  Candidate candidate = candidate_from(run, "stage", group);
   candidate.locations = slowest.members;
   Profile own;
   for (const LocationId member : slowest.members) {
-    add_all(own, scene.profiles[member]);
+    add_all(own, run.profiles[member]);
     candidate.fix.time_factors[member] = ratio(stages[pace].second, stages[slow].second);
   }
-  set_causes(scene, excess_of(scene.trace.code, own), candidate);
+  set_causes(run, excess_of(run.trace.code, own), candidate);
   for (const auto& [id, load] : stages) {
-    const Team& team = scene.teams.all[id];
+    const Team& team = run.teams.all[id];
     candidate.fix.without_lag.insert(team.members.begin(), team.members.end());
-    if (team.seats > 1) candidate.fix.sharings.push_back({team.members, team.seats, {}, scene.working_sleeps});
+    if (team.slots > 1) candidate.fix.sharings.push_back({team.members, team.slots, {}, run.working_sleeps});
   }
-  candidate.gain = scene.replay->gain_of(candidate.fix);
-  candidate.measures.merge(Measures{{"seats", slowest.seats},
+  candidate.gain = run.replay->gain_of(candidate.fix);
+  candidate.measures.merge(Measures{{"seats", slowest.slots},
                                     {"stages", static_cast<double>(stages.size())},
-                                    {"load", to_seconds(scene.for_run(stages[slow].second))},
-                                    {"next-load", to_seconds(scene.for_run(stages[pace].second))}});
+                                    {"load", to_seconds(run.for_run(stages[slow].second))},
+                                    {"next-load", to_seconds(run.for_run(stages[pace].second))}});
   return candidate;
 }
 
 }  // namespace
 
-void propose_stages(const Scene& scene, std::vector<Candidate>& candidates) {
+void propose_stages(const RunSummary& run, std::vector<Candidate>& candidates) {
   std::map<TeamId, std::map<TeamId, Ns>> pipelines;
-  for (const TeamId id : scene.teams.all.ids()) {
-    if (!scene.teams.all[id].neighbours.empty())
-      pipelines[scene.teams.all[id].pipeline][id] = scene.teams.all[id].load();
+  for (const TeamId id : run.teams.all.ids()) {
+    if (!run.teams.all[id].neighbours.empty()) pipelines[run.teams.all[id].pipeline][id] = run.teams.all[id].load();
   }
   for (const auto& [pipeline, loads] : pipelines) {
     const auto stages = ranked(loads);
-    Candidate slowest = stage_candidate(scene, stages, 0, 1);
-    if (!scene.is_negligible(portion(slowest.lost, scene.trace.duration, scene.trace.wall)))
+    Candidate slowest = stage_candidate(run, stages, 0, 1);
+    if (!run.is_negligible(portion(slowest.lost, run.trace.duration, run.trace.wall)))
       candidates.push_back(std::move(slowest));
     // Two that are about as slow hide each other.
     for (std::size_t slow = 0;
          slow < 2 && stages.size() > 2 && stages[1].second - stages[2].second > stages[0].second - stages[1].second;
          ++slow) {
-      Candidate& spare = candidates.emplace_back(stage_candidate(scene, stages, slow, 2));
+      Candidate& spare = candidates.emplace_back(stage_candidate(run, stages, slow, 2));
       spare.measures["spare"] = 1;
-      spare.lost = std::max(spare.lost, scene.for_run(stages[slow].second - stages[2].second));
+      spare.lost = std::max(spare.lost, run.for_run(stages[slow].second - stages[2].second));
     }
   }
 }

@@ -7,9 +7,9 @@ namespace culprit::analysis {
 namespace {
 
 /// Locks that are taken at one place, such as those of a table's buckets, have one fix.
-std::vector<Group> group_by_lock(const Scene& scene) {
+std::vector<Group> group_by_lock(const RunSummary& run) {
   std::map<ObjectId, Group> by_lock;
-  for (const auto& [key, group] : scene.charges.groups) {
+  for (const auto& [key, group] : run.delay_costs.groups) {
     if (key.lock) by_lock[key.lock].merge(group);
   }
   std::map<StackId, Group> by_site;
@@ -22,48 +22,48 @@ std::vector<Group> group_by_lock(const Scene& scene) {
 
 /// Members that end together although a lock let them do unequal amounts must be taking their work from a pool. Once
 /// the lock is out of the way they will do so again.
-void share_pooled_work(const Scene& scene, const Group& group, Fix& fix) {
+void share_pooled_work(const RunSummary& run, const Group& group, Fix& fix) {
   std::set<TeamId> teams;
   for (const auto* locations : {&group.waiters, &group.latecomers}) {
-    for (const auto& [id, time] : *locations) teams.insert(scene.teams.id_of[id]);
+    for (const auto& [id, time] : *locations) teams.insert(run.teams.id_of[id]);
   }
   for (const TeamId id : teams) {
-    const Team& team = scene.teams.all[id];
+    const Team& team = run.teams.all[id];
     Ns among_members = 0;
-    for (const auto& [key, other] : scene.charges.groups) {
+    for (const auto& [key, other] : run.delay_costs.groups) {
       if (!key.lock && key.late_team == id && key.waiting_team == id) among_members += total(other.waiters);
     }
-    if (team.seats > 1 && ratio(among_members / team.seats, team.load()) < scene.settings.no_share) {
-      fix.sharings.push_back({team.members, team.seats, {}, scene.working_sleeps});
+    if (team.slots > 1 && ratio(among_members / team.slots, team.load()) < run.settings.no_share) {
+      fix.sharings.push_back({team.members, team.slots, {}, run.working_sleeps});
     }
   }
 }
 
 /// The most that a lock can cost on cores of the program's own: its holds and its hand-overs. Waiting beyond that was
 /// for a holder or a waiter that had lost its core.
-Ns serialised_time(const Scene& scene, const Group& group, const LockTotals& sums) {
+Ns serialised_time(const RunSummary& run, const Group& group, const LockTotals& sums) {
   const Profile holding = resolve(group.late);
   const Ns holders_waits = std::max<Ns>(total(group.waiters) - group.folded - group.direct, 0);
   const Ns own =
-      std::max(sums.held, busy_time(holding) + time_in(holding, {Nature::unseen, Nature::spin})) + sums.overhead;
-  return own + holders_waits + std::min(group.count * scaled(second, scene.settings.longest_wake_s) / 3, 4 * own);
+      std::max(sums.held, busy_time(holding) + time_in(holding, {Activity::unseen, Activity::spin})) + sums.overhead;
+  return own + holders_waits + std::min(group.count * scaled(second, run.settings.longest_wake_s) / 3, 4 * own);
 }
 
 }  // namespace
 
-void propose_locks(const Scene& scene, std::vector<Candidate>& candidates) {
-  std::vector<Group> groups = group_by_lock(scene);
+void propose_locks(const RunSummary& run, std::vector<Candidate>& candidates) {
+  std::vector<Group> groups = group_by_lock(run);
   // A holder that waits passes the cost on, but letting go of the lock first would still be a fix.
   for (Group& group : groups) group.cost = std::max(group.cost, total(group.waiters));
-  keep_costliest(scene, groups);
+  keep_costliest(run, groups);
   for (const Group& group : groups) {
-    Candidate candidate = candidate_from(scene, "lock", group);
+    Candidate candidate = candidate_from(run, "lock", group);
     candidate.object = heaviest(group.objects);
     candidate.cause = candidate.symptom;
-    set_causes(scene, explain(scene.trace.code, group), candidate);
+    set_causes(run, explain(run.trace.code, group), candidate);
     LockTotals sums;
     for (const auto& [lock, time] : group.objects) {
-      const LockTotals& totals = scene.replay->locks().at(lock);
+      const LockTotals& totals = run.replay->locks().at(lock);
       sums.held += totals.held;
       sums.overhead += totals.overhead;
       sums.sampled += totals.is_folded ? totals.sampled : 0;
@@ -75,21 +75,21 @@ void propose_locks(const Scene& scene, std::vector<Candidate>& candidates) {
     // The waits that were timed are then too small a part of the loss to say when it was.
     if (sums.overhead + sums.sampled > group.cost) candidate.phase.clear();
     std::int64_t notifies = 0;
-    for (const auto& [id, time] : group.waiters) notifies += scene.teams.portraits[id].notifies;
-    share_pooled_work(scene, group, candidate.fix);
-    candidate.gain = scene.replay->gain_of(candidate.fix);
+    for (const auto& [id, time] : group.waiters) notifies += run.teams.summaries[id].notifies;
+    share_pooled_work(run, group, candidate.fix);
+    candidate.gain = run.replay->gain_of(candidate.fix);
     // The turn in an ordered loop also passes through the work before the section.
-    if (!sums.spins && scene.trace.objects[candidate.object].type != "ordered section")
-      candidate.gain = std::min(candidate.gain, scene.for_run(serialised_time(scene, group, sums)));
+    if (!sums.spins && run.trace.objects[candidate.object].type != trace::ObjectType::ordered_section)
+      candidate.gain = std::min(candidate.gain, run.for_run(serialised_time(run, group, sums)));
     candidate.measures.merge(Measures{
         {"locks", static_cast<double>(group.objects.size())},
         {"takings", static_cast<double>(sums.takings)},
         {"mean-hold", to_seconds(sums.held) / static_cast<double>(std::max<Ns>(sums.takings, 1))},
-        {"held-share", ratio(sums.held, scene.trace.duration)},
-        {"call-cost", to_seconds(scene.for_run(sums.overhead + sums.sampled))},
+        {"held-share", ratio(sums.held, run.trace.duration)},
+        {"call-cost", to_seconds(run.for_run(sums.overhead + sums.sampled))},
         {"spins", sums.spins ? 1 : 0},
         {"has-readers", sums.has_readers ? 1 : 0},
-        {"guards-queue", scene.trace.objects[candidate.object].guards_queue || notifies * 4 > sums.takings ? 1 : 0}});
+        {"guards-queue", run.trace.objects[candidate.object].guards_queue || notifies * 4 > sums.takings ? 1 : 0}});
     candidates.push_back(std::move(candidate));
   }
 }

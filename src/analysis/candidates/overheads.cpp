@@ -35,41 +35,41 @@ Candidate candidate_for(const char* shape, const Overhead& overhead) {
   return candidate;
 }
 
-Profile profile_of(const Scene& scene, const std::vector<LocationId>& locations) {
+Profile profile_of(const RunSummary& run, const std::vector<LocationId>& locations) {
   Profile profile;
-  for (const LocationId id : locations) add_all(profile, scene.profiles[id]);
+  for (const LocationId id : locations) add_all(profile, run.profiles[id]);
   return profile;
 }
 
-void measure_rounds(const Scene& scene, const Overhead& overhead, Ns rounds, Candidate& candidate) {
-  const auto count = static_cast<double>(scene.for_run(std::max<Ns>(rounds, 1)));
-  const Ns work = busy_time(profile_of(scene, candidate.locations));
-  candidate.gain = std::min(scene.replay->gain_of(candidate.fix), candidate.lost);
+void measure_rounds(const RunSummary& run, const Overhead& overhead, Ns rounds, Candidate& candidate) {
+  const auto count = static_cast<double>(run.for_run(std::max<Ns>(rounds, 1)));
+  const Ns work = busy_time(profile_of(run, candidate.locations));
+  candidate.gain = std::min(run.replay->gain_of(candidate.fix), candidate.lost);
   candidate.measures.merge(Measures{{"count", count},
                                     {"cost-each", to_seconds(candidate.lost) / count},
-                                    {"work-each", to_seconds(scene.for_run(work)) / count},
+                                    {"work-each", to_seconds(run.for_run(work)) / count},
                                     {"folded-share", ratio(overhead.folded, overhead.cost)}});
 }
 
 /// OpenMP hands out tasks and a loop's chunks in calls that are only sampled.
-void name_openmp_cause(const Scene& scene, const Overhead& handoffs, const Profile& involved, Ns untimed,
+void name_openmp_cause(const RunSummary& run, const Overhead& handoffs, const Profile& involved, Ns untimed,
                        Candidate& candidate) {
   const StackId commonest = heaviest(handoffs.counts);
   const ObjectId object = value_at(handoffs.objects_by_stack, commonest);
-  if (!object || scene.trace.objects[object].kind != ObjectKind::handoff) return;
+  if (!object || run.trace.objects[object].kind != ObjectKind::handoff) return;
   candidate.symptom = candidate.cause = commonest;
   candidate.object = object;
-  if (scene.trace.objects[object].wait == WaitKind::task_wait) {
+  if (run.trace.objects[object].wait == WaitKind::task_wait) {
     // Tasks that are worth their cost reach every thread.
     std::map<trace::ProcessId, std::vector<LocationId>> teams;
-    for (const LocationId id : scene.teams.of(candidate.locations.front()).members)
-      teams[scene.trace.locations[id].process].push_back(id);
+    for (const LocationId id : run.teams.of(candidate.locations.front()).members)
+      teams[run.trace.locations[id].process].push_back(id);
     for (const auto& [process, members] : teams)
-      candidate.fix.sharings.push_back({members, static_cast<int>(assign_seats(scene.trace, members).size())});
+      candidate.fix.sharings.push_back({members, static_cast<int>(assign_slots(run.trace, members).size())});
   } else if (untimed > 2 * handoffs.cost) {
     Profile sampled = involved;
     std::erase_if(sampled, [&](const auto& entry) {
-      return entry.first.nature != Nature::sync || handoffs.symptoms.contains(entry.first.stack);
+      return entry.first.activity != Activity::sync || handoffs.symptoms.contains(entry.first.stack);
     });
     candidate.symptom = candidate.cause = heaviest(sampled).stack;
     candidate.measures["schedules"] = 1;
@@ -78,51 +78,51 @@ void name_openmp_cause(const Scene& scene, const Overhead& handoffs, const Profi
 
 }  // namespace
 
-void propose_sync(const Scene& scene, std::vector<Candidate>& candidates) {
+void propose_sync(const RunSummary& run, std::vector<Candidate>& candidates) {
   Overhead handoffs;
   std::set<ObjectId> queue_locks;
-  for (const Column<Step>& steps : scene.steps()) {
+  for (const Column<Step>& steps : run.steps()) {
     for (const Step& step : steps) {
       const Call& call = step.call;
       if (call.paradigm == Paradigm::mpi || call.rest != Rest::usual) continue;
       if (!call.synchronises && (!call.object || call.action > Action::notify || call.moves_data)) continue;
       const bool is_lock = call.action <= Action::release;
-      if (is_lock && !scene.trace.objects[call.object].guards_queue) continue;
+      if (is_lock && !run.trace.objects[call.object].guards_queue) continue;
       if (is_lock) queue_locks.insert(call.object);
       handoffs.add_cost(step, step.parts.overhead + (is_lock ? step.parts.waited : 0));
       if (call.paradigm == Paradigm::openmp) handoffs.latecomers[step.location] += step.sync;
       if (!is_lock && call.stack) handoffs.add_site(call, step.parts.overhead);
     }
   }
-  if (scene.is_negligible(total(handoffs.latecomers)) || handoffs.counts.empty()) return;
+  if (run.is_negligible(total(handoffs.latecomers)) || handoffs.counts.empty()) return;
   // A queue's lock is part of its cost, but only while little is done under it.
   std::erase_if(queue_locks, [&](ObjectId lock) {
-    const LockTotals& totals = scene.replay->locks().at(lock);
-    const bool is_long = totals.held > totals.takings * scaled(second, scene.settings.longest_wake_s) / 20;
+    const LockTotals& totals = run.replay->locks().at(lock);
+    const bool is_long = totals.held > totals.takings * scaled(second, run.settings.longest_wake_s) / 20;
     if (is_long) handoffs.cost -= totals.waited;
     return is_long;
   });
   Candidate candidate = candidate_for("sync", handoffs);
   candidate.fix = {.free_locks = queue_locks, .no_sync = true};
-  const Profile involved = profile_of(scene, candidate.locations);
-  const Ns untimed = std::max<Ns>(time_in(involved, {Nature::sync}) - handoffs.cost, 0);
-  candidate.lost = scene.for_run(handoffs.cost + untimed);
-  set_causes(scene, excess_of(scene.trace.code, involved), candidate);
+  const Profile involved = profile_of(run, candidate.locations);
+  const Ns untimed = std::max<Ns>(time_in(involved, {Activity::sync}) - handoffs.cost, 0);
+  candidate.lost = run.for_run(handoffs.cost + untimed);
+  set_causes(run, excess_of(run.trace.code, involved), candidate);
   candidate.cause = candidate.symptom;
   // Each thread that is started or joined is an object of its own, so together they can outweigh the heaviest.
   if (const ObjectId own = value_at(handoffs.objects_by_stack, candidate.symptom);
-      own && scene.trace.objects[own].location)
+      own && run.trace.objects[own].location)
     candidate.object = own;
-  name_openmp_cause(scene, handoffs, involved, untimed, candidate);
-  measure_rounds(scene, handoffs, handoffs.counts[heaviest(handoffs.counts)], candidate);
+  name_openmp_cause(run, handoffs, involved, untimed, candidate);
+  measure_rounds(run, handoffs, handoffs.counts[heaviest(handoffs.counts)], candidate);
   candidates.push_back(std::move(candidate));
 }
 
-void propose_transfers(const Scene& scene, std::vector<Candidate>& candidates) {
+void propose_transfers(const RunSummary& run, std::vector<Candidate>& candidates) {
   for (const Transfer kind : {Transfer::latency, Transfer::volume}) {
     Overhead transfers;
     std::map<StackId, double> bytes;
-    for (const Column<Step>& steps : scene.steps()) {
+    for (const Column<Step>& steps : run.steps()) {
       for (const Step& step : steps) {
         if (step.transfer != kind) continue;
         transfers.add_cost(step, step.parts.overhead);
@@ -130,15 +130,15 @@ void propose_transfers(const Scene& scene, std::vector<Candidate>& candidates) {
         bytes[step.call.stack] += static_cast<double>(step.call.bytes);
       }
     }
-    if (scene.is_negligible(transfers.cost)) continue;
+    if (run.is_negligible(transfers.cost)) continue;
     Candidate candidate = candidate_for("transfer", transfers);
     candidate.fix.free_transfers = {kind};
-    candidate.lost = scene.for_run(transfers.cost);
+    candidate.lost = run.for_run(transfers.cost);
     Profile sites;
-    for (const auto& [stack, time] : transfers.symptoms) sites[{Nature::transfer, stack}] = time;
-    candidate.breakdown = excess_of(scene.trace.code, sites);
+    for (const auto& [stack, time] : transfers.symptoms) sites[{Activity::transfer, stack}] = time;
+    candidate.breakdown = excess_of(run.trace.code, sites);
     candidate.symptom = candidate.cause = candidate.breakdown.front().stack;
-    measure_rounds(scene, transfers, total(transfers.counts), candidate);
+    measure_rounds(run, transfers, total(transfers.counts), candidate);
     const auto calls = static_cast<double>(std::max<Ns>(transfers.counts[candidate.cause], 1));
     candidate.measures.merge(
         Measures{{"small", kind == Transfer::latency ? 1 : 0}, {"bytes-each", bytes[candidate.cause] / calls}});

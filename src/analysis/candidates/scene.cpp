@@ -27,15 +27,15 @@ std::string phase_of(const Trace& trace, LocationId id, const std::vector<std::p
 
 }  // namespace
 
-int Scene::active_threads() const {
+int RunSummary::active_threads() const {
   std::vector<LocationId> active;
-  for (const Portrait& portrait : teams.portraits) {
-    const trace::Location& location = trace.locations[portrait.id];
-    if (ratio(portrait.busy + portrait.spin, location.end - location.begin) >= settings.working_share ||
-        trace.is_rank(portrait.id))
-      active.push_back(portrait.id);
+  for (const LocationSummary& summary : teams.summaries) {
+    const trace::Location& location = trace.locations[summary.id];
+    if (ratio(summary.busy + summary.spin, location.end - location.begin) >= settings.working_share ||
+        trace.is_rank(summary.id))
+      active.push_back(summary.id);
   }
-  return static_cast<int>(assign_seats(trace, active).size());
+  return static_cast<int>(assign_slots(trace, active).size());
 }
 
 std::vector<LocationId> notable(const std::map<LocationId, Ns>& times) {
@@ -47,40 +47,40 @@ std::vector<LocationId> notable(const std::map<LocationId, Ns>& times) {
   return locations;
 }
 
-Candidate candidate_from(const Scene& scene, const char* shape, const Group& group) {
-  // An empty seat waits nowhere, so a real wait is the better symptom wherever it is a fair part.
+Candidate candidate_from(const RunSummary& run, const char* shape, const Group& group) {
+  // An empty slot waits nowhere, so a real wait is the better symptom wherever it is a fair part.
   std::map<StackId, Ns> symptoms = group.symptoms;
   symptoms[{}] /= 10;
   Candidate candidate{shape, heaviest(symptoms), {}, {}, notable(group.latecomers), notable(group.waiters)};
   if (candidate.symptom) candidate.object = heaviest(group.objects);
   const auto intervals = unite(group.intervals);
   candidate.from = intervals.empty() ? 0 : intervals.front().first;
-  candidate.to = intervals.empty() ? scene.trace.duration : intervals.back().second;
-  if (!group.latecomers.empty()) candidate.phase = phase_of(scene.trace, heaviest(group.latecomers), intervals);
+  candidate.to = intervals.empty() ? run.trace.duration : intervals.back().second;
+  if (!group.latecomers.empty()) candidate.phase = phase_of(run.trace, heaviest(group.latecomers), intervals);
   candidate.late_path = resolve(group.late);
   candidate.early_path = resolve(group.early);
-  candidate.lost = scene.for_run(group.cost);
-  candidate.measures = {{"waited", to_seconds(scene.for_run(total(group.waiters)))},
+  candidate.lost = run.for_run(group.cost);
+  candidate.measures = {{"waited", to_seconds(run.for_run(total(group.waiters)))},
                         {"count", static_cast<double>(group.count)},
                         {"folded-share", ratio(group.folded, total(group.waiters))}};
   return candidate;
 }
 
-void set_causes(const Scene& scene, const std::vector<Cause>& causes, Candidate& candidate) {
-  std::map<Nature, Ns> natures;
+void set_causes(const RunSummary& run, const std::vector<Cause>& causes, Candidate& candidate) {
+  std::map<Activity, Ns> activities;
   for (const Cause& cause : causes) {
     const bool is_work =
-        cause.nature == Nature::sleep && scene.working_sleeps.contains(scene.site_function(cause.stack));
-    natures[is_work ? Nature::work : cause.nature] += cause.time;
-    if (cause.stack && is_busy(cause.nature) && cause.time > 0) candidate.breakdown.push_back(cause);
+        cause.activity == Activity::sleep && run.working_sleeps.contains(run.site_function(cause.stack));
+    activities[is_work ? Activity::work : cause.activity] += cause.time;
+    if (cause.stack && is_busy(cause.activity) && cause.time > 0) candidate.breakdown.push_back(cause);
   }
-  candidate.breakdown = join_nameless(scene.trace.code, candidate.breakdown);
+  candidate.breakdown = join_nameless(run.trace.code, candidate.breakdown);
   if (!candidate.breakdown.empty()) candidate.cause = candidate.breakdown.front().stack;
-  const Ns all = total(natures);
-  candidate.measures["work-share"] = ratio(natures[Nature::work], all);
-  candidate.measures["blocking-share"] = ratio(natures[Nature::io] + natures[Nature::sleep], all);
-  candidate.measures["fault-share"] = ratio(natures[Nature::faults], all);
-  candidate.measures["no-core-share"] = ratio(natures[Nature::no_core], all);
+  const Ns all = total(activities);
+  candidate.measures["work-share"] = ratio(activities[Activity::work], all);
+  candidate.measures["blocking-share"] = ratio(activities[Activity::io] + activities[Activity::sleep], all);
+  candidate.measures["fault-share"] = ratio(activities[Activity::faults], all);
+  candidate.measures["no-core-share"] = ratio(activities[Activity::no_core], all);
 }
 
 }  // namespace culprit::analysis

@@ -7,11 +7,11 @@
 
 namespace culprit::analysis {
 
-struct Scene {
+struct RunSummary {
   const Trace& trace;
   const Settings& settings;
   Teams teams;
-  Charges charges;
+  DelayCosts delay_costs;
   Table<LocationId, Profile> profiles;
   Profile profile;  ///< Of all locations.
   Profile critical_path;
@@ -38,26 +38,26 @@ struct Scene {
 };
 
 /// A candidate with the group's waiters, latecomers, symptom and time span.
-Candidate candidate_from(const Scene& scene, const char* shape, const Group& group);
+Candidate candidate_from(const RunSummary& run, const char* shape, const Group& group);
 
-/// Sets the breakdown and the cause, and measures the share of each nature in it.
-void set_causes(const Scene& scene, const std::vector<Cause>& causes, Candidate& candidate);
+/// Sets the breakdown and the cause, and measures the share of each activity in it.
+void set_causes(const RunSummary& run, const std::vector<Cause>& causes, Candidate& candidate);
 
 /// Those with more than a trifle of the whole, in order of id.
 std::vector<LocationId> notable(const std::map<LocationId, Ns>& times);
 
 /// Sorts by cost, and keeps as many as are worth replaying.
 template <class AnyGroup>
-void keep_costliest(const Scene& scene, std::vector<AnyGroup>& groups) {
-  std::erase_if(groups, [&](const Group& group) { return scene.is_negligible(group.cost); });
+void keep_costliest(const RunSummary& run, std::vector<AnyGroup>& groups) {
+  std::erase_if(groups, [&](const Group& group) { return run.is_negligible(group.cost); });
   std::ranges::stable_sort(groups, std::greater(), &Group::cost);
-  groups.resize(std::min(groups.size(), static_cast<std::size_t>(scene.settings.most_candidates)));
+  groups.resize(std::min(groups.size(), static_cast<std::size_t>(run.settings.most_candidates)));
 }
 
 /// The functions in which sleeping is the ordinary work of a whole team, or of a whole pipeline.
-std::set<FunctionId> find_working_sleeps(const Scene& scene);
+std::set<FunctionId> find_working_sleeps(const RunSummary& run);
 
-using Proposer = void(const Scene& scene, std::vector<Candidate>& candidates);
+using Proposer = void(const RunSummary& run, std::vector<Candidate>& candidates);
 Proposer propose_locks, propose_excesses, propose_stages, propose_calls, propose_sync, propose_spin, propose_binding,
     propose_faults, propose_transfers, propose_polling;
 inline constexpr std::array proposers{propose_locks,     propose_excesses, propose_stages,  propose_calls,

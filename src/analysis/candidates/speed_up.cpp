@@ -12,7 +12,7 @@ Candidate speed_up(const Trace& trace, const Table<LocationId, Profile>& profile
   std::map<LocationId, Ns> times;
   for (const LocationId id : trace.locations.ids()) {
     for (const auto& [item, time] : profiles[id]) {
-      StackId at = is_busy(item.nature) ? item.stack : StackId();
+      StackId at = is_busy(item.activity) ? item.stack : StackId();
       while (at && trace.code.function(trace.code.function_of(at)).name != function) at = trace.code.caller(at);
       if (!at) continue;
       stacks[at] += time;

@@ -5,6 +5,9 @@
 namespace culprit::analysis {
 namespace {
 
+/// Callers further out than this are the same for nearly all of a function's stacks.
+constexpr int deepest_caller = 4;
+
 /// Signed time by stack, for one function.
 using Signed = std::map<StackId, Ns>;
 
@@ -17,7 +20,7 @@ StackId pick_stack(const trace::Code& code, const Signed& all) {
     left.emplace_back(stack, code.site(stack));
   }
   const auto frame_at = [&](StackId at) { return at ? code.frame_id(at) : trace::FrameId(); };
-  for (int depth = 0; depth < 4; ++depth) {
+  for (int depth = 0; depth < deepest_caller; ++depth) {
     std::map<trace::FrameId, Ns> callers;
     for (auto& [stack, at] : left) callers[frame_at(at = code.user_caller(at))] += all.at(stack);
     const trace::FrameId best = heaviest(callers);
@@ -34,10 +37,10 @@ StackId pick_stack(const trace::Code& code, const Signed& all) {
 }  // namespace
 
 std::vector<Cause> excess_of(const trace::Code& code, const Profile& late, const Profile& early) {
-  std::map<std::pair<Nature, FunctionId>, Signed> functions;
+  std::map<std::pair<Activity, FunctionId>, Signed> functions;
   const auto add = [&](const Profile& profile, Ns sign) {
     for (const auto& [item, time] : profile) {
-      functions[{item.nature, code.function_of(code.site(item.stack))}][item.stack] += sign * time;
+      functions[{item.activity, code.function_of(code.site(item.stack))}][item.stack] += sign * time;
     }
   };
   add(late, 1);
@@ -52,13 +55,13 @@ std::vector<Cause> excess_of(const trace::Code& code, const Profile& late, const
 
 std::vector<Cause> join_nameless(const trace::Code& code, const std::vector<Cause>& causes) {
   std::vector<Cause> joined;
-  std::map<std::pair<Nature, FunctionId>, std::size_t> places;
+  std::map<std::pair<Activity, FunctionId>, std::size_t> places;
   for (const Cause& cause : causes) {
     StackId named = code.site(cause.stack);
     while (named && !code.function(code.function_of(named)).is_named) named = code.user_caller(named);
     const auto [place, is_new] =
-        places.try_emplace({cause.nature, code.function_of(named ? named : code.site(cause.stack))}, joined.size());
-    if (is_new) joined.push_back({cause.nature, cause.stack});
+        places.try_emplace({cause.activity, code.function_of(named ? named : code.site(cause.stack))}, joined.size());
+    if (is_new) joined.push_back({cause.activity, cause.stack});
     joined[place->second].time += cause.time;
   }
   std::ranges::stable_sort(joined, std::greater(), &Cause::time);

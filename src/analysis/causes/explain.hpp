@@ -1,12 +1,12 @@
 #pragma once
 
-#include "analysis/causes/charges.hpp"
+#include "analysis/causes/delay_costs.hpp"
 
 namespace culprit::analysis {
 
-/// Time of one nature in one function.
+/// Time of one activity in one function.
 struct Cause {
-  Nature nature;
+  Activity activity;
   StackId stack;  ///< At the line and through the callers that have most of it. May be none.
   Ns time = 0;
 };

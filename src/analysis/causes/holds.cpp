@@ -74,8 +74,8 @@ void Holds::add_by_position(Ns from, Ns to, Tally& tally) {
   add_interval(lane_, from, to, &all);
   for (const auto& [item, value] : all) {
     if (!item.stack || !is_inside(item.stack)) continue;
-    if (item.nature == Nature::work_samples) tally[{Nature::cpu, {}}] += value;
-    if (item.nature == Nature::work_samples || item.nature == Nature::io || item.nature == Nature::sleep)
+    if (item.activity == Activity::work_samples) tally[{Activity::cpu, {}}] += value;
+    if (item.activity == Activity::work_samples || item.activity == Activity::io || item.activity == Activity::sleep)
       tally[item] += value;
   }
 }

@@ -28,7 +28,7 @@ struct Stretch {
 Token cross(const Teams& teams, const Lane& lane, const Wait& wait) {
   if (wait.call == Wait::no_call || !wait.peer) return {};
   // A location that spins or is parked was itself waiting, for something unseen that may well have been this one.
-  const Portrait& peer = teams.portraits[wait.peer];
+  const LocationSummary& peer = teams.summaries[wait.peer];
   const bool was_waiting = peer.spin > peer.busy || (wait.kind == WaitKind::join && teams.of(wait.peer).is_parked);
   if (was_waiting && (wait.until - wait.begin) * 20 < wait.until - lane.location.begin) return {};
   if (lane.is_imported) return {wait.peer, wait.until, wait.until};
@@ -79,7 +79,7 @@ class Walker {
 LocationId last_location(const Trace& trace, const Teams& teams) {
   const auto rank = [&](LocationId id) {
     const trace::Location& location = trace.locations[id];
-    return std::tuple(location.end, !location.cut && trace.complete, trace.complete ? 0 : teams.portraits[id].busy);
+    return std::tuple(location.end, !location.cut && trace.complete, trace.complete ? 0 : teams.summaries[id].busy);
   };
   const std::vector<LocationId> all = trace.locations.ids();
   return *std::ranges::max_element(all, {}, rank);

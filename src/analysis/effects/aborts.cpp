@@ -11,6 +11,10 @@ constexpr const char* conflict = "conflict";
 constexpr const char* overload = "overloaded server";
 /// With this many clients committing during one setback, none of them is to blame. A few that starve it still are.
 constexpr std::size_t queue_length = 8;
+/// Nor is the longest of those commits, if the attempts lasted this many times longer.
+constexpr Ns attempts_over_rival = 4;
+/// The clients are counted over no more commits than this, which keeps the work linear.
+constexpr std::ptrdiff_t most_commits_counted = 256;
 
 struct Hold {
   Ns end, begin;
@@ -21,7 +25,7 @@ struct Hold {
 
 std::map<ObjectId, std::vector<Hold>> find_holds(const Trace& trace) {
   std::map<ObjectId, std::vector<Hold>> holds;
-  for (const trace::Setback& setback : trace.setbacks) holds[setback.object];
+  for (const trace::FailedAttempts& attempts : trace.failed_attempts) holds[attempts.object];
   for (const LocationId id : holds.empty() ? std::vector<LocationId>() : trace.locations.ids()) {
     std::map<ObjectId, Ns> taken;
     for (const Call& call : trace.timelines[id].calls.all()) {
@@ -53,64 +57,65 @@ StackId activity_of(const Trace& trace, LocationId id, Ns from, Ns to) {
   return heaviest(times);
 }
 
-std::vector<Instance> explain_aborts(const Scene& scene) {
-  const Trace& trace = scene.trace;
+std::vector<Instance> explain_aborts(const RunSummary& run) {
+  const Trace& trace = run.trace;
   const std::map<ObjectId, std::vector<Hold>> holds = find_holds(trace);
   std::vector<Instance> all;
-  all.reserve(trace.setbacks.size());
-  for (const trace::Setback& setback : trace.setbacks) {
-    const std::vector<Hold>& own = holds.at(setback.object);
+  all.reserve(trace.failed_attempts.size());
+  for (const trace::FailedAttempts& attempts : trace.failed_attempts) {
+    const std::vector<Hold>& own = holds.at(attempts.object);
     // The one that is in the way may also commit just after this has given up.
-    const auto first = std::ranges::lower_bound(own, setback.from, {}, &Hold::end);
-    const auto last = std::ranges::upper_bound(own, setback.to, {}, &Hold::end);
+    const auto first = std::ranges::lower_bound(own, attempts.from, {}, &Hold::end);
+    const auto last = std::ranges::upper_bound(own, attempts.to, {}, &Hold::end);
     const auto share = [&](const Hold& hold) {
-      return hold.location == setback.location ? -1
-                                               : std::min(hold.end, setback.to) - std::max(hold.begin, setback.from);
+      return hold.location == attempts.location ? -1
+                                                : std::min(hold.end, attempts.to) - std::max(hold.begin, attempts.from);
     };
     const auto rivals = std::ranges::subrange(first, std::ranges::next(last, 2, own.end()));
     const auto rival = std::ranges::max_element(rivals, {}, share);
-    const bool is_sum = setback.lost < setback.to - setback.from;
+    const bool is_sum = attempts.lost < attempts.to - attempts.from;
     const bool has_rival = rival != rivals.end() && share(*rival) >= 0;
     std::set<LocationId> clients;
-    for (auto hold = first; hold < last && hold - first < 256; ++hold) clients.insert(hold->location);
-    const bool is_queue = !is_sum && has_rival && clients.size() >= queue_length && share(*rival) * 4 < setback.lost;
-    Instance& one = all.emplace_back("abort", setback.object, setback.location, setback.stack,
-                                     has_rival && !is_sum ? rival->location : setback.peer);
+    for (auto hold = first; hold < last && hold - first < most_commits_counted; ++hold) clients.insert(hold->location);
+    const bool is_queue =
+        !is_sum && has_rival && clients.size() >= queue_length && share(*rival) * attempts_over_rival < attempts.lost;
+    Instance& one = all.emplace_back("abort", attempts.object, attempts.location, attempts.stack,
+                                     has_rival && !is_sum ? rival->location : attempts.peer);
     // In a system that only marks show, the last to commit need have nothing to do with it.
-    if (!has_rival && !is_sum && trace.objects[setback.object].type == "transaction") one.by = {};
+    if (!has_rival && !is_sum && trace.objects[attempts.object].type == trace::ObjectType::transaction) one.by = {};
     if (one.by)
       one.cause = has_rival && !is_sum ? activity_of(trace, one.by, rival->begin, rival->end)
-                                       : activity_of(trace, one.by, setback.from, setback.to);
+                                       : activity_of(trace, one.by, attempts.from, attempts.to);
     if (!one.cause && has_rival) one.cause = rival->stack;
     std::tie(one.reason, one.from, one.to, one.cost, one.count) =
-        std::tuple(one.by && !is_queue ? conflict : overload, setback.from, setback.to, setback.lost,
-                   setback.aborts + setback.handler_calls);
+        std::tuple(one.by && !is_queue ? conflict : overload, attempts.from, attempts.to, attempts.lost,
+                   attempts.aborts + attempts.handler_calls);
   }
   return all;
 }
 
-void conclude_aborts(const Scene& scene, Story& story, std::vector<Candidate>& candidates) {
-  diagnosis::Effect& shown = story.shown;
+void conclude_aborts(const RunSummary& run, EffectGroup& effect_group, std::vector<Candidate>& candidates) {
+  diagnosis::Effect& shown = effect_group.shown;
   Ns undone = 0;
-  for (const trace::Setback& setback : scene.trace.setbacks) {
-    if (setback.object != story.object) continue;
-    shown.aborts += scene.for_run(setback.aborts);
-    undone += setback.undone;
+  for (const trace::FailedAttempts& attempts : run.trace.failed_attempts) {
+    if (attempts.object != effect_group.object) continue;
+    shown.aborts += run.for_run(attempts.aborts);
+    undone += attempts.undone;
   }
-  std::tie(shown.retries, shown.undone_s) = std::pair(shown.count, to_seconds(scene.for_run(undone)));
+  std::tie(shown.retries, shown.undone_s) = std::pair(shown.count, to_seconds(run.for_run(undone)));
   // A lock that is mostly waited for in the usual way stays a lock.
-  const auto totals = scene.replay->locks().find(story.object);
-  if (scene.is_negligible(story.group.cost) || totals == scene.replay->locks().end() ||
-      story.group.cost * 2 < totals->second.waited)
+  const auto totals = run.replay->locks().find(effect_group.object);
+  if (run.is_negligible(effect_group.group.cost) || totals == run.replay->locks().end() ||
+      is_most_of(totals->second.waited - effect_group.group.cost, totals->second.waited))
     return;
   // The analysis of waits knows best what the holder was doing, since it has timestamps and follows chains.
   auto candidate = std::ranges::find_if(
-      candidates, [&](const Candidate& one) { return one.shape == "lock" && one.object == story.object; });
-  if (candidate == candidates.end()) candidate = candidates.insert(candidate, candidate_from(scene, "", story));
-  if (candidate->breakdown.empty()) *candidate = candidate_from(scene, "", story);
+      candidates, [&](const Candidate& one) { return one.shape == "lock" && one.object == effect_group.object; });
+  if (candidate == candidates.end()) candidate = candidates.insert(candidate, candidate_from(run, "", effect_group));
+  if (candidate->breakdown.empty()) *candidate = candidate_from(run, "", effect_group);
   candidate->shape = "transaction";
-  candidate->fix.free_locks.insert(story.object);
-  candidate->gain = scene.replay->gain_of(candidate->fix);
+  candidate->fix.free_locks.insert(effect_group.object);
+  candidate->gain = run.replay->gain_of(candidate->fix);
   candidate->words["pattern"] = shown.pattern;
   candidate->measures.insert_or_assign("count", static_cast<double>(shown.retries));
   candidate->measures.merge(Measures{{"aborts", static_cast<double>(shown.aborts)}, {"undone", shown.undone_s}});

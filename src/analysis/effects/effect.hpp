@@ -24,7 +24,7 @@ struct Instance {
 };
 
 /// The instances of one kind on one object. The group's latecomers are those who caused them.
-struct Story {
+struct EffectGroup {
   ObjectId object;
   Group group;
   std::map<StackId, Ns> causes;
@@ -33,15 +33,15 @@ struct Story {
 };
 
 struct Effect {
-  std::vector<Instance> (*explain)(const Scene& scene);
+  std::vector<Instance> (*explain)(const RunSummary& run);
   /// Adds what only this effect knows to the story, and makes a candidate of it or adds to one.
-  void (*conclude)(const Scene& scene, Story& story, std::vector<Candidate>& candidates) = nullptr;
+  void (*conclude)(const RunSummary& run, EffectGroup& effect_group, std::vector<Candidate>& candidates) = nullptr;
 };
 extern const Effect waits, line_transfers, page_faults, aborts;
 
 /// A candidate with the story's victims and causes, and no fix yet.
-Candidate candidate_from(const Scene& scene, const char* shape, const Story& story);
+Candidate candidate_from(const RunSummary& run, const char* shape, const EffectGroup& effect_group);
 
-std::vector<diagnosis::Effect> explain_effects(const Scene& scene, std::vector<Candidate>& candidates);
+std::vector<diagnosis::Effect> explain_effects(const RunSummary& run, std::vector<Candidate>& candidates);
 
 }  // namespace culprit::analysis

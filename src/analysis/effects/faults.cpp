@@ -9,23 +9,23 @@ namespace {
 constexpr const char* first_touch = "first touch";
 constexpr const char* taken_again = "returned and taken again";
 
-std::vector<Instance> explain_faults(const Scene& scene) {
+std::vector<Instance> explain_faults(const RunSummary& run) {
   std::map<LocationId, Ns> sampled;
-  for (const LocationId id : scene.trace.locations.ids()) {
-    for (const trace::Sample& sample : scene.trace.timelines[id].samples)
+  for (const LocationId id : run.trace.locations.ids()) {
+    for (const trace::Sample& sample : run.trace.timelines[id].samples)
       sampled[id] += sample.kind == trace::SampleKind::faults ? sample.weight : 0;
   }
   std::vector<Instance> all;
-  for (const trace::Access& access : scene.trace.accesses) {
+  for (const trace::Access& access : run.trace.accesses) {
     if (!access.faults) continue;
     const Ns cost =
-        portion(time_in(scene.profiles[access.location], {Nature::faults}), access.weight, sampled[access.location]);
+        portion(time_in(run.profiles[access.location], {Activity::faults}), access.weight, sampled[access.location]);
     all.push_back({"page_fault",
                    access.object,
                    access.location,
                    access.stack,
                    {},
-                   scene.trace.objects[access.object].allocated_at,
+                   run.trace.objects[access.object].allocated_at,
                    access.faults_again ? taken_again : first_touch,
                    access.time,
                    access.time,
@@ -36,13 +36,13 @@ std::vector<Instance> explain_faults(const Scene& scene) {
 }
 
 /// The costliest story comes first, and speaks for the finding.
-void conclude_faults(const Scene& /*scene*/, Story& story, std::vector<Candidate>& candidates) {
+void conclude_faults(const RunSummary& /*run*/, EffectGroup& effect_group, std::vector<Candidate>& candidates) {
   const auto candidate = std::ranges::find(candidates, "faults", &Candidate::shape);
   if (candidate == candidates.end() || candidate->words.contains("pattern")) return;
-  candidate->words["pattern"] = story.shown.pattern;
+  candidate->words["pattern"] = effect_group.shown.pattern;
   candidate->measures["object-share"] =
-      std::min(story.shown.seconds / std::max(to_seconds(candidate->lost), 1e-9), 1.0);
-  if (story.shown.object != "unnamed memory") candidate->object = story.object;
+      std::min(effect_group.shown.seconds / std::max(to_seconds(candidate->lost), 1e-9), 1.0);
+  if (effect_group.shown.object != "unnamed memory") candidate->object = effect_group.object;
 }
 
 }  // namespace

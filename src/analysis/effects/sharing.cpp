@@ -15,6 +15,24 @@ using Accesses = std::vector<const Access*>;
 constexpr std::uint64_t line_bytes = 64;
 /// In sampling periods: how far around a sample it is looked at what its thread and the others were doing.
 constexpr Ns reach = 12;
+/// Also in sampling periods: how far a rival's access to the same line may be, and how near its thread's samples must
+/// be to show that it ran at the same time.
+constexpr Ns rival_reach = 4 * reach;
+constexpr Ns beside_reach = 2;
+/// Of the samples that fit in that reach, this many show a rival that ran throughout.
+constexpr Ns samples_beside = 3;
+/// A rival was at the object at the time if its nearest access is within this many of its usual intervals.
+constexpr Ns most_rival_intervals = 3;
+/// A writer is sampled at its store less often than a reader at its stall, by up to this factor.
+constexpr Ns stalls_per_write = 4;
+/// A calibrated loop that is slowed by less than this factor is within what two runs of one loop show.
+constexpr double least_slowdown = 1.1;
+/// Keeps the calibrated loop that is most like the program's from having all the weight.
+constexpr double weight_smoothing = 0.01;
+/// Bytes are truly shared if more than one in this many repeated samples of an address is from another thread.
+constexpr std::int64_t repeats_per_foreign = 10;
+/// With a line of its own, a thread still needs at least this share of its time.
+constexpr double least_time_left = 0.02;
 constexpr std::size_t most_uses = 24;
 
 bool overlaps(const Access& a, const Access& b) {
@@ -46,9 +64,8 @@ double saved_share(const trace::Host& host, const Access& access, double stalled
   for (const trace::SharingCost& cost : host.sharing_costs) {
     const Ns at_access = cost.shared - std::min(cost.work, cost.alone);
     if (cost.writes != access.writes || cost.is_atomic != access.is_atomic || at_access <= 0) continue;
-    const double weight = 1 / (0.01 + std::pow(ratio(at_access, cost.shared) - stalled, 2));
-    // A difference of a tenth is within what two runs of one loop show.
-    sum += cost.shared * 10 > cost.alone * 11 ? weight * ratio(cost.shared - cost.alone, at_access) : 0;
+    const double weight = 1 / (weight_smoothing + std::pow(ratio(at_access, cost.shared) - stalled, 2));
+    sum += cost.shared > scaled(cost.alone, least_slowdown) ? weight * ratio(cost.shared - cost.alone, at_access) : 0;
     weights += weight;
   }
   return weights > 0 ? std::min(sum / weights, 1.0) : 0;
@@ -75,7 +92,7 @@ bool is_truly_shared(const Accesses& all) {
     const Access* before = std::exchange(last[{access->space, access->address}], access);
     if (before != nullptr) ++(before->location != access->location ? other : same);
   }
-  return other * 10 > same;
+  return other * repeats_per_foreign > same;
 }
 
 /// A line that is written, and from then on only read elsewhere, moves once. That costs nothing worth measuring.
@@ -136,7 +153,8 @@ class Explainer {
       return std::tuple(!is_rival(other), !other->writes, std::abs(other->time - access.time));
     };
     const Access* rival = std::ranges::min(
-        around(line, access.time - 4 * reach * access.weight, access.time + 4 * reach * access.weight), {}, distance);
+        around(line, access.time - rival_reach * access.weight, access.time + rival_reach * access.weight), {},
+        distance);
     if (!is_rival(rival)) return;
 
     // Samples are too few to judge each of an array's lines, so the whole object is looked at.
@@ -154,10 +172,14 @@ class Explainer {
     }
     Ns beside = 0;
     for (const LocationId id : rivals)
-      beside += sampled_in(trace_, id, access.time - 2 * access.weight, access.time + 2 * access.weight);
+      beside += sampled_in(trace_, id, access.time - beside_reach * access.weight,
+                           access.time + beside_reach * access.weight);
     // The others must have been at it at the time, and not just before; and a rare write moves the line only rarely.
-    if (rivalry == 0 || nearest > std::max(2 * access.weight, 3 * portion(to - from, access.weight, rivalry))) return;
-    const double together = std::min({ratio(beside, 3 * access.weight), ratio(4 * rivalry, stalled), 1.0});
+    if (rivalry == 0 || nearest > std::max(beside_reach * access.weight,
+                                           most_rival_intervals * portion(to - from, access.weight, rivalry)))
+      return;
+    const double together =
+        std::min({ratio(beside, samples_beside * access.weight), ratio(stalls_per_write * rivalry, stalled), 1.0});
     const double saved = saved_share(trace_.hosts[trace_.process_of(access.location).host], access,
                                      std::min(ratio(stalled, sampled_in(trace_, access.location, from, to)), 1.0));
     const bool is_true = overlaps(access, *rival) ||
@@ -188,15 +210,15 @@ class Explainer {
   std::map<std::tuple<std::uint64_t, std::uint64_t, LocationId>, bool> has_others_;
 };
 
-std::vector<Instance> explain_sharing(const Scene& scene) {
+std::vector<Instance> explain_sharing(const RunSummary& run) {
   std::vector<Instance> instances;
-  Explainer explainer(scene.trace);
-  for (const auto& [key, line] : by_line(scene.trace)) {
+  Explainer explainer(run.trace);
+  for (const auto& [key, line] : by_line(run.trace)) {
     explainer.explain(line, instances);
-    if (const auto cold = find_cold_start(scene.trace, line)) instances.push_back(*cold);
+    if (const auto cold = find_cold_start(run.trace, line)) instances.push_back(*cold);
   }
   for (Instance& one : instances)
-    std::tie(one.from, one.to) = std::pair(std::max<Ns>(one.from, 0), std::min(one.to, scene.trace.duration));
+    std::tie(one.from, one.to) = std::pair(std::max<Ns>(one.from, 0), std::min(one.to, run.trace.duration));
   return instances;
 }
 
@@ -239,32 +261,31 @@ void list_uses(const Trace& trace, const Accesses& all, diagnosis::Effect& shown
 
 /// Writers in one function pay alike. Timers that fire together hide that: once one thread is interrupted, the other
 /// has the line to itself until its own sample.
-std::map<LocationId, Ns> even_out_writers(const Scene& scene, const Accesses& all, std::map<LocationId, Ns> lost) {
+std::map<LocationId, Ns> even_out_writers(const RunSummary& run, const Accesses& all, std::map<LocationId, Ns> lost) {
   const LocationId worst = heaviest(lost);
   std::map<FunctionId, std::map<LocationId, Ns>> writes;
   std::map<FunctionId, Ns> of_worst;
   for (const Access* access : all) {
-    if (access->writes) writes[scene.site_function(access->stack)][access->location] = 0;
-    if (access->writes && access->location == worst) of_worst[scene.site_function(access->stack)] += access->weight;
+    if (access->writes) writes[run.site_function(access->stack)][access->location] = 0;
+    if (access->writes && access->location == worst) of_worst[run.site_function(access->stack)] += access->weight;
   }
   if (of_worst.empty()) return lost;
   const FunctionId function = heaviest(of_worst);
   for (auto& [id, inside] : writes[function]) {
-    for (const auto& [item, time] : scene.profiles[id])
-      inside += scene.site_function(item.stack) == function ? time : 0;
+    for (const auto& [item, time] : run.profiles[id]) inside += run.site_function(item.stack) == function ? time : 0;
   }
   for (const auto& [id, inside] : writes[function])
     lost[id] = std::max(lost[id], std::min(lost[worst], portion(lost[worst], inside, writes[function][worst])));
   return lost;
 }
 
-void conclude_sharing(const Scene& scene, Story& story, std::vector<Candidate>& candidates) {
-  const Trace& trace = scene.trace;
-  const bool is_true = story.shown.kind == "true_sharing";
+void conclude_sharing(const RunSummary& run, EffectGroup& effect_group, std::vector<Candidate>& candidates) {
+  const Trace& trace = run.trace;
+  const bool is_true = effect_group.shown.kind == "true_sharing";
   Accesses all;
   std::uint64_t least_apart = line_bytes;
   for (const auto& [key, line] : by_line(trace)) {
-    if (std::ranges::count(line, story.object, &Access::object) == 0) continue;
+    if (std::ranges::count(line, effect_group.object, &Access::object) == 0) continue;
     all.insert(all.end(), line.begin(), line.end());
     for (std::size_t i = 1; i < line.size(); ++i) {
       const auto [low, high] = std::minmax(line[i - 1]->address, line[i]->address);
@@ -272,21 +293,22 @@ void conclude_sharing(const Scene& scene, Story& story, std::vector<Candidate>& 
     }
   }
   std::ranges::stable_sort(all, {}, &Access::time);
-  story.shown.pattern = name_pattern(all, is_true);
-  list_uses(trace, all, story.shown);
-  if (scene.is_negligible(story.group.cost)) return;
+  effect_group.shown.pattern = name_pattern(all, is_true);
+  list_uses(trace, all, effect_group.shown);
+  if (run.is_negligible(effect_group.group.cost)) return;
 
-  Candidate candidate = candidate_from(scene, "sharing", story);
-  for (const auto& [id, time] : even_out_writers(scene, all, story.group.waiters))
+  Candidate candidate = candidate_from(run, "sharing", effect_group);
+  for (const auto& [id, time] : even_out_writers(run, all, effect_group.group.waiters))
     candidate.fix.time_factors[id] = std::max(
-        1 - ratio(time, time_in(scene.profiles[id], {Nature::work, Nature::spin, Nature::sync, Nature::faults})), 0.02);
-  candidate.gain = scene.replay->gain_of(candidate.fix);
-  const diagnosis::Effect::Link& first = story.shown.links.front();
+        1 - ratio(time, time_in(run.profiles[id], {Activity::work, Activity::spin, Activity::sync, Activity::faults})),
+        least_time_left);
+  candidate.gain = run.replay->gain_of(candidate.fix);
+  const diagnosis::Effect::Link& first = effect_group.shown.links.front();
   const auto [part, other_part] = std::minmax(first.part, first.cause_part);
   const bool is_one_object =
-      std::ranges::all_of(all, [&](const Access* access) { return access->object == story.object; });
-  candidate.words = {{"pattern", story.shown.pattern}, {"first-part", part}, {"other-part", other_part}};
-  if (trace.objects[story.object].type == "variable" && (is_true || !is_one_object))
+      std::ranges::all_of(all, [&](const Access* access) { return access->object == effect_group.object; });
+  candidate.words = {{"pattern", effect_group.shown.pattern}, {"first-part", part}, {"other-part", other_part}};
+  if (trace.objects[effect_group.object].type == trace::ObjectType::variable && (is_true || !is_one_object))
     candidate.words["part"] = part == other_part || is_true ? first.part : part + ", " + other_part;
   candidate.measures.merge(Measures{{"is-true", is_true ? 1 : 0},
                                     {"bytes-apart", static_cast<double>(least_apart)},

@@ -6,17 +6,22 @@
 namespace culprit::analysis {
 namespace {
 
-std::vector<Instance> explain_waits(const Scene& scene) {
+/// Waits are shown down to this many times less than is worth a replay.
+constexpr Ns replayed_over_shown = 10;
+/// A cause is shown if it has more than one part in this many of its group's cost.
+constexpr Ns group_over_shown_cause = 100;
+
+std::vector<Instance> explain_waits(const RunSummary& run) {
   std::vector<Instance> all;
-  for (const auto& [key, group] : scene.charges.groups) {
-    if (scene.is_negligible(group.cost * 10)) continue;
+  for (const auto& [key, group] : run.delay_costs.groups) {
+    if (run.is_negligible(group.cost * replayed_over_shown)) continue;
     const Ns waited = total(group.waiters);
     Instance one{"wait", heaviest(group.objects),          {}, heaviest(group.symptoms), heaviest(group.latecomers),
                  {},     key.lock ? "holder" : "latecomer"};
     one.count = group.count;
-    for (const Cause& cause : explain(scene.trace.code, group)) {
+    for (const Cause& cause : explain(run.trace.code, group)) {
       for (const LocationId waiter :
-           cause.time * 100 > group.cost ? notable(group.waiters) : std::vector<LocationId>()) {
+           cause.time* group_over_shown_cause > group.cost ? notable(group.waiters) : std::vector<LocationId>()) {
         std::tie(one.location, one.cause, one.cost) =
             std::tuple(waiter, cause.stack, portion(cause.time, group.waiters.at(waiter), waited));
         all.push_back(one);

@@ -14,7 +14,7 @@ Ns end_of_focus(const Trace& trace) {
 UsefulTime time_within(const Lane& lane, Ns from, Ns to) {
   UsefulTime times{lane.id, 0, overlap(lane.location.begin, lane.location.end, from, to)};
   if (lane.is_imported) {
-    times.useful = walk_interval(lane, from, to, [](Nature /*nature*/, StackId /*stack*/, Ns /*time*/) {}).busy;
+    times.useful = walk_interval(lane, from, to, [](Activity /*activity*/, StackId /*stack*/, Ns /*time*/) {}).busy;
   }
   for (std::size_t i = 0; i < lane.gaps.size(); ++i) {
     const Ns cpu = lane.gaps[i].cpu - lane.gaps[i].faults;
@@ -81,9 +81,9 @@ diagnosis::Efficiencies measure_efficiency(const Trace& trace, const Teams& team
       workers.push_back(id);
   }
   std::vector<Ns> useful;
-  for (const std::vector<LocationId>& seat : assign_seats(trace, workers)) {
+  for (const std::vector<LocationId>& slot : assign_slots(trace, workers)) {
     Ns& sum = useful.emplace_back();
-    for (const LocationId id : seat) sum += times[id].useful;
+    for (const LocationId id : slot) sum += times[id].useful;
   }
   const auto saved_by = [&](bool no_sync) {
     return portion(replay.gain_of({.free_transfers = {Transfer::latency, Transfer::volume}, .no_sync = no_sync}),

@@ -45,8 +45,8 @@ struct Ability {
 
 class HangFinder {
  public:
-  explicit HangFinder(const Scene& scene)
-      : scene_(scene), trace_(scene.trace), shortest_(scaled(second, scene.settings.shortest_hang_s)) {}
+  explicit HangFinder(const RunSummary& run)
+      : run_(run), trace_(run.trace), shortest_(scaled(second, run.settings.shortest_hang_s)) {}
 
   std::vector<Stuck> find() {
     find_waits();
@@ -105,7 +105,7 @@ class HangFinder {
     if (location.is_main || !trace_.process_of(id).was_cut) return false;
     std::int64_t ticks = 0;
     Ns asleep = 0;
-    for (const Step& step : scene_.steps()[id]) {
+    for (const Step& step : run_.steps()[id]) {
       // The reader has made idle time of the sleeps in a polling loop.
       if (step.call.action != Action::sleep && !trace_.code.name_of(step.call.stack).ends_with("sleep")) continue;
       ticks += step.call.count;
@@ -120,7 +120,7 @@ class HangFinder {
     for (const LocationId id : trace_.locations.ids()) {
       if (has_finished(id, ends_[process_of(id)])) continue;
       unfinished_.push_back(id);
-      if (const Call* call = last_wait(scene_.steps()[id], trace_.locations[id].end)) {
+      if (const Call* call = last_wait(run_.steps()[id], trace_.locations[id].end)) {
         const Stuck stuck{
             .location = id, .stack = call->stack, .object = call->object, .since = call->begin, .until = call->end};
         waits_[id] = {stuck, call};
@@ -134,9 +134,9 @@ class HangFinder {
       users_[wait.object];
       if (is_lock(wait)) locks.insert(wait.object);
     }
-    if (!locks.empty()) holders_ = find_holders(trace_, scene_.steps(), locks);
+    if (!locks.empty()) holders_ = find_holders(trace_, run_.steps(), locks);
     for (const LocationId id : trace_.locations.ids()) {
-      for (const Step& step : scene_.steps()[id]) {
+      for (const Step& step : run_.steps()[id]) {
         const Call& call = step.call;
         const auto users = users_.find(call.object);
         if (users == users_.end()) continue;
@@ -302,7 +302,7 @@ class HangFinder {
     return all;
   }
 
-  const Scene& scene_;
+  const RunSummary& run_;
   const Trace& trace_;
   Ns shortest_;
   std::map<ProcessId, Ns> ends_;
@@ -317,10 +317,10 @@ class HangFinder {
 
 }  // namespace
 
-std::vector<Stuck> find_stuck(const Scene& scene) {
+std::vector<Stuck> find_stuck(const RunSummary& run) {
   // Where another tool's trace stops in a wait, it is the file that was cut, and not the program.
-  if (scene.trace.is_imported) return {};
-  return HangFinder(scene).find();
+  if (run.trace.is_imported) return {};
+  return HangFinder(run).find();
 }
 
 }  // namespace culprit::analysis

@@ -12,6 +12,6 @@
 namespace culprit::analysis {
 
 /// The waits of a hang, those of a cycle first. With no hang, the waits that an unfinished run ended in.
-std::vector<Stuck> find_stuck(const Scene& scene);
+std::vector<Stuck> find_stuck(const RunSummary& run);
 
 }  // namespace culprit::analysis

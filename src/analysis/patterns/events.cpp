@@ -11,16 +11,16 @@ void for_each_activity(const Flow& flow, LocationId id, Visit visit) {
   for (const Step& step : (*flow.steps)[id]) {
     if (step.parts.blocking > 0)
       visit(step.call.begin, step.call.end,
-            {step.call.action == Action::sleep ? Nature::sleep : Nature::io, step.call.stack});
+            {step.call.action == Action::sleep ? Activity::sleep : Activity::io, step.call.stack});
   }
   const trace::Timeline& timeline = flow.trace->timelines[id];
   for (const trace::Sample& sample : timeline.samples) {
     if (sample.kind == trace::SampleKind::work)
-      visit(sample.time - sample.weight / 2, sample.time + sample.weight / 2, {Nature::work, sample.stack});
+      visit(sample.time - sample.weight / 2, sample.time + sample.weight / 2, {Activity::work, sample.stack});
   }
   for (std::size_t i = 0; i < timeline.slices.size(); ++i) {
     const Ns end = i + 1 < timeline.slices.size() ? timeline.slices[i + 1].time : flow.to();
-    visit(timeline.slices[i].time, end, {Nature::work, timeline.slices[i].stack});
+    visit(timeline.slices[i].time, end, {Activity::work, timeline.slices[i].stack});
   }
 }
 
@@ -91,19 +91,19 @@ std::vector<Cause> causes_of(const Flow& flow, const Table<LocationId, Profile>&
   for (const Stretch& part : event.parts) own[part.location].emplace_back(part.begin, part.end);
   Profile profile;
   for (auto& entry : own) {
-    // The regions of another tool's trace may be in another process, so there the location's whole profile stands in.
-    if (flow.trace->is_imported) {
+    // A timeline without CPU times may be held by another process, so there the location's whole profile stands in.
+    if (!flow.trace->has_cpu_times) {
       add_all(profile, profiles[entry.first]);
       continue;
     }
     const Cover cover(std::move(entry.second));
     for_each_activity(flow, entry.first, [&](Ns begin, Ns end, const Item& item) {
-      const bool is_in = item.nature != Nature::work || cover.within((begin + end) / 2, (begin + end) / 2 + 1) > 0;
-      if (is_in) profile[item] += item.nature == Nature::work ? end - begin : cover.within(begin, end);
+      const bool is_in = item.activity != Activity::work || cover.within((begin + end) / 2, (begin + end) / 2 + 1) > 0;
+      if (is_in) profile[item] += item.activity == Activity::work ? end - begin : cover.within(begin, end);
     });
   }
   std::vector<Cause> causes = excess_of(flow.trace->code, profile);
-  std::erase_if(causes, [](const Cause& cause) { return !cause.stack || !is_busy(cause.nature) || cause.time <= 0; });
+  std::erase_if(causes, [](const Cause& cause) { return !cause.stack || !is_busy(cause.activity) || cause.time <= 0; });
   return join_nameless(flow.trace->code, causes);
 }
 

@@ -3,23 +3,26 @@
 #include <cmath>
 #include <queue>
 
-#include "analysis/patterns/crew.hpp"
+#include "analysis/patterns/farm_roles.hpp"
 #include "base/statistics.hpp"
 
 namespace culprit::analysis {
 namespace {
 
+/// A thread that creates tasks and has less than this share of any other's work loses most, creating included.
+constexpr double starved_creator_share = 0.8;
+/// A master with fewer bursts of its own than this for each round of tasks does not work alongside its workers.
+constexpr double least_bursts_per_round = 0.5;
+/// A gap of more than this many latencies is no longer the time that a request is under way.
+constexpr Ns most_latencies_in_flight = 2;
 /// Work on the master that is this many times its usual set-up, and longer than a task, is a serial section.
 constexpr Ns serial_factor = 10;
 
 class Farm : public Layout {
  public:
-  Farm(const Scenery& scenery, Crew crew)
-      : flow_(scenery.flow),
-        master_(crew.master),
-        workers_(std::move(crew.workers)),
-        is_of_tasks_(scenery.has_tasks()) {
-    measures = std::move(crew.measures);
+  Farm(const PatternInput& input, FarmRoles farm)
+      : flow_(input.flow), master_(farm.master), workers_(std::move(farm.workers)), is_of_tasks_(input.has_tasks()) {
+    measures = std::move(farm.measures);
     for (Worker& worker : workers_) {
       for (FarmTask& task : worker.tasks) {
         order_.push_back(&task);
@@ -29,7 +32,7 @@ class Farm : public Layout {
     std::ranges::stable_sort(order_, {}, &FarmTask::handed);
     if (!is_laid_out()) return;
     time_setups();
-    describe(scenery);
+    describe(input);
   }
 
   [[nodiscard]] bool is_laid_out() const { return !order_.empty(); }
@@ -49,9 +52,9 @@ class Farm : public Layout {
     });
     // Whoever works outside the tasks is in the master's role for that long.
     for (const Actor& actor : flow_.actors) {
-      for (std::size_t i = 0; actor.location != master_->location && i < actor.bursts.size(); ++i) {
-        const Strand& strand = actor.strands[actor.bursts[i]];
-        divide_serial(strand.begin, strand.end, [&](Ns from, Ns to, bool is_serial) {
+      for (std::size_t i = 0; actor.location != master_->location && i < actor.long_bursts.size(); ++i) {
+        const Burst& burst = actor.bursts[actor.long_bursts[i]];
+        divide_serial(burst.begin, burst.end, [&](Ns from, Ns to, bool is_serial) {
           if (is_serial) all.push_back({actor.location, from, to, "master", "serial"});
         });
       }
@@ -102,9 +105,9 @@ class Farm : public Layout {
 
   void time_setups() {
     Intervals busy;
-    for (const Strand& strand : master_->strands) {
-      busy.emplace_back(strand.begin, strand.end);
-      if (!is_of_tasks_ || strand.touch == Touch::give) busy.emplace_back(strand.ready, strand.resumed);
+    for (const Burst& burst : master_->bursts) {
+      busy.emplace_back(burst.begin, burst.end);
+      if (!is_of_tasks_ || burst.sync == SyncKind::give) busy.emplace_back(burst.ready, burst.resumed);
     }
     busy_ = Cover(std::move(busy));
     std::vector<Ns> setups;
@@ -122,11 +125,11 @@ class Farm : public Layout {
     const Cover any_running(std::move(running));
     Intervals parallel;
     Ns from = std::max(order_.front()->handed - usual, flow_.from());
-    for (const std::uint32_t burst : master_->bursts) {
-      const Strand& strand = master_->strands[burst];
-      const Ns alone = strand.time - any_running.within(strand.begin, strand.end);
-      if (strand.begin < from || strand.end > last_end || alone < longest) continue;
-      parallel.emplace_back(std::exchange(from, strand.end), strand.end - alone);
+    for (const std::uint32_t number : master_->long_bursts) {
+      const Burst& burst = master_->bursts[number];
+      const Ns alone = burst.time - any_running.within(burst.begin, burst.end);
+      if (burst.begin < from || burst.end > last_end || alone < longest) continue;
+      parallel.emplace_back(std::exchange(from, burst.end), burst.end - alone);
     }
     parallel.emplace_back(from, last_end);
     Intervals inside;
@@ -163,15 +166,15 @@ class Farm : public Layout {
     std::int64_t giving_gaps = 0;
     bool has_given = false;
     bool is_asked = false;
-    for (const Strand& strand : master_->strands) {
-      const Ns time = parallel_.within(strand.begin, strand.end);
+    for (const Burst& burst : master_->bursts) {
+      const Ns time = parallel_.within(burst.begin, burst.end);
       all += time;
       pending += is_asked ? time : 0;
-      cpu += std::min(strand.cpu, time);
-      if (strand.is_burst) has_given = false;
+      cpu += std::min(burst.cpu, time);
+      if (burst.is_long) has_given = false;
       // A thread that finds a request waiting shows only by taking the queue's lock.
-      is_asked |= strand.touch == Touch::take || strand.touch == Touch::queue || strand.touch == Touch::room;
-      if (strand.touch != Touch::give) continue;
+      is_asked |= burst.sync == SyncKind::take || burst.sync == SyncKind::queue || burst.sync == SyncKind::room;
+      if (burst.sync != SyncKind::give) continue;
       on_demand += std::exchange(pending, 0);
       giving_gaps += std::exchange(has_given, true) ? 0 : 1;
       is_asked = false;
@@ -182,7 +185,7 @@ class Farm : public Layout {
     measures["served_together"] = ratio(std::ssize(order_), giving_gaps);
   }
 
-  void describe(const Scenery& scenery) {
+  void describe(const PatternInput& input) {
     watch_master();
     Intervals working;
     Ns covered = is_of_tasks_ ? 0 : master_->work;
@@ -195,8 +198,8 @@ class Farm : public Layout {
         covered += flow_.actors[member].work;
         if (flow_.actors[member].location != master_->location)
           roles["worker"].push_back(flow_.actors[member].location);
-        for (const Strand& strand : flow_.actors[member].strands)
-          task_cpu_ += std::min(strand.cpu, parallel_.within(strand.begin, strand.end));
+        for (const Burst& burst : flow_.actors[member].bursts)
+          task_cpu_ += std::min(burst.cpu, parallel_.within(burst.begin, burst.end));
       }
       // A thread that both creates tasks and runs them is not free for all of them.
       const bool is_master = location_of(worker) == master_->location;
@@ -204,20 +207,21 @@ class Farm : public Layout {
       if (!is_master && (least == nullptr || worker.work < least->work)) least = &worker;
     }
     // Unless it has much less to do than any other, even with the creating.
-    if (creator != nullptr && least != nullptr && (creator->work + master_->work) * 5 < least->work * 4)
+    if (creator != nullptr && least != nullptr &&
+        creator->work + master_->work < scaled(least->work, starved_creator_share))
       least = creator;
     roles["focus"] = {location_of(least != nullptr ? *least : workers_.front())};
     const Cover any_working(std::move(working));
     Ns along = 0;
-    for (const std::uint32_t burst : master_->bursts)
-      along += any_working.within(master_->strands[burst].begin, master_->strands[burst].end);
+    for (const std::uint32_t number : master_->long_bursts)
+      along += any_working.within(master_->bursts[number].begin, master_->bursts[number].end);
     const auto count = static_cast<double>(workers_.size());
-    measures.merge(Measures{
-        {"workers", count},
-        {"covered", ratio(covered, scenery.flow.work())},
-        {"along",
-         std::ssize(master_->bursts) * 2 * std::ssize(workers_) < std::ssize(order_) ? 0 : ratio(along, master_->work)},
-        {"latency", to_seconds(latency_)}});
+    const bool works_seldom =
+        ratio(std::ssize(master_->long_bursts) * std::ssize(workers_), std::ssize(order_)) < least_bursts_per_round;
+    measures.merge(Measures{{"workers", count},
+                            {"covered", ratio(covered, input.flow.work())},
+                            {"along", works_seldom ? 0 : ratio(along, master_->work)},
+                            {"latency", to_seconds(latency_)}});
     knobs = {{"workers", count}, {"task_size", 1}, {"longest_first", 0}, {"setup", 1}, {"serial", 1}};
   }
 
@@ -228,9 +232,10 @@ class Farm : public Layout {
   /// Each task's time and set-up, once they are joined or cut to the size that is asked for.
   [[nodiscard]] std::vector<std::pair<Ns, Ns>> jobs_for(const Knobs& set) const {
     constexpr std::int64_t most_jobs = 1'000'000;
-    const double size = std::max(set.at("task_size"), 1e-3);
+    constexpr double smallest_size = 1e-3;
+    const double size = std::max(set.at("task_size"), smallest_size);
     const std::int64_t most_each = std::max<std::int64_t>(most_jobs / std::ssize(order_), 1);
-    const bool is_crowded = static_cast<double>(workers_.size()) > flow_.cores && task_cpu_ * 2 > flow_.work();
+    const bool is_crowded = static_cast<double>(workers_.size()) > flow_.cores && is_most_of(task_cpu_, flow_.work());
     std::vector<std::pair<Ns, Ns>> jobs;
     double filled = size;
     for (const FarmTask* task : order_) {
@@ -268,7 +273,8 @@ class Farm : public Layout {
         add(begin, inside(asked), "setup");
         busy_.divide(inside(asked), inside(std::max(asked, handed)), [&](Ns first, Ns last, bool is_busy) {
           if (!is_busy) {
-            const Ns excused = last - first > 2 * latency_ ? std::min(last - first, served_later) : last - first;
+            const Ns excused = last - first > most_latencies_in_flight * latency_ ? std::min(last - first, served_later)
+                                                                                  : last - first;
             served_later = std::max<Ns>(served_later - excused, 0);
             add(first, first + excused, "queued");
             return add(first + excused, last, "held");
@@ -310,8 +316,8 @@ class Farm : public Layout {
 
 }  // namespace
 
-std::unique_ptr<Layout> lay_out_farm(const Scenery& scenery) {
-  auto farm = std::make_unique<Farm>(scenery, find_crew(scenery));
+std::unique_ptr<Layout> lay_out_farm(const PatternInput& input) {
+  auto farm = std::make_unique<Farm>(input, find_farm_roles(input));
   return farm->is_laid_out() ? std::move(farm) : nullptr;
 }
 

@@ -9,6 +9,17 @@ namespace {
 
 /// However short the bursts, work this long between two calls is one.
 constexpr Ns longest_moment = 100 * microsecond;
+/// Work is only the moment between two calls if the usual burst is this many times longer.
+constexpr Ns burst_over_moment = 8;
+/// Beside bursts that are this many times longer still, a moment may last up to `longest_slow_moment`.
+constexpr Ns burst_over_slow_moment = 50;
+constexpr Ns longest_slow_moment = 5 * longest_moment;
+/// An actor with this many times less work than the busiest has no say in how long a burst usually is.
+constexpr Ns busiest_over_least_work = 20;
+/// An actor's longest burst is taken for its set-up only if it has more bursts than the first of these, and as many
+/// long ones as the second.
+constexpr std::size_t least_bursts_with_set_up = 8;
+constexpr std::size_t least_long_bursts_with_set_up = 4;
 
 bool is_collective(const trace::Object& object) {
   if (object.kind != ObjectKind::handoff) return object.kind == ObjectKind::barrier;
@@ -51,30 +62,30 @@ class Builder {
     const auto index = static_cast<std::uint32_t>(flow_.actors.size());
     Actor& actor = flow_.actors.emplace_back(Actor{.location = id, .origin = location.created_at});
     actor.delay = flow_.scope.time.within(flow_.from(), location.begin);
-    Strand strand{.begin = clamp(location.begin)};
+    Burst burst{.begin = clamp(location.begin)};
     for (const Step& step : (*flow_.steps)[id]) {
       const Call& call = step.call;
       const bool is_last = &step == &(*flow_.steps)[id].back();
-      if (!is_last && is_left_out(call, strand)) continue;
-      strand.cpu += step.work + step.faults;
-      strand.active += step.work + step.faults + step.unseen;
+      if (!is_last && is_left_out(call, burst)) continue;
+      burst.cpu += step.work + step.faults;
+      burst.active += step.work + step.faults + step.unseen;
       if (!flow_.scope.is_of_ranks) flow_.overhead += step.sync;
-      if (!is_touch(call) && !is_last) {
-        strand.cpu += step.call_cpu;
-        strand.active += step.call_cpu + step.call_blocked + step.parts.waited;
+      if (!is_sync(call) && !is_last) {
+        burst.cpu += step.call_cpu;
+        burst.active += step.call_cpu + step.call_blocked + step.parts.waited;
         continue;
       }
-      finish(step, strand);
-      note_gates(step, {index, static_cast<std::uint32_t>(actor.strands.size())});
-      if (call.wakes_all && strand.touch == Touch::give)
-        broadcasts_.push_back({index, static_cast<std::uint32_t>(actor.strands.size())});
-      if (call.paradigm == Paradigm::threads && strand.touch == Touch::take && where(strand).second)
-        awaited_.insert(where(strand));
-      actor.strands.push_back(strand);
-      strand = {.begin = strand.resumed};
+      finish(step, burst);
+      note_gates(step, {index, static_cast<std::uint32_t>(actor.bursts.size())});
+      if (call.wakes_all && burst.sync == SyncKind::give)
+        broadcasts_.push_back({index, static_cast<std::uint32_t>(actor.bursts.size())});
+      if (call.paradigm == Paradigm::threads && burst.sync == SyncKind::take && where(burst).second)
+        awaited_.insert(where(burst));
+      actor.bursts.push_back(burst);
+      burst = {.begin = burst.resumed};
     }
     // So that something follows the last call.
-    actor.strands.push_back({strand.begin, strand.begin, strand.begin, strand.begin});
+    actor.bursts.push_back({burst.begin, burst.begin, burst.begin, burst.begin});
   }
 
   void connect() {
@@ -84,18 +95,18 @@ class Builder {
       if (gate.is_rendezvous) {
         gate.passers.push_back(gate.openers.front());
         gate.openers = gate.passers;
-        for (const Place place : gate.passers) strand_at(place).touch = Touch::meet;
+        for (const Place place : gate.passers) burst_at(place).sync = SyncKind::meet;
       }
       const bool is_meeting = gate.is_rendezvous || is_collective(object) || gate.openers.size() > 1;
       for (const Place place : gate.passers) {
-        strand_at(place).lag = 0;
+        burst_at(place).lag = 0;
         if (!is_meeting) add_handoff(gate.openers.front(), place, object);
       }
       if (is_meeting) flow_.meetings.push_back({std::move(gate.openers), std::move(gate.passers)});
     }
     // A broadcast from where others wait is a barrier, also at those times when they only spin and it wakes nobody.
     for (const Place place : broadcasts_) {
-      if (awaited_.contains(where(strand_at(place)))) strand_at(place).touch = Touch::meet;
+      if (awaited_.contains(where(burst_at(place)))) burst_at(place).sync = SyncKind::meet;
     }
     if (flow_.scope.restarts) add_restarts();
     flow_.folded_share = ratio(folded_calls_, calls_);
@@ -104,51 +115,51 @@ class Builder {
 
  private:
   [[nodiscard]] Ns clamp(Ns time) const { return std::clamp(time, flow_.from(), flow_.to()); }
-  Strand& strand_at(Place place) { return flow_.actors[place.actor].strands[place.strand]; }
+  Burst& burst_at(Place place) { return flow_.actors[place.actor].bursts[place.burst]; }
 
-  [[nodiscard]] std::pair<ObjectId, FunctionId> where(const Strand& strand) const {
-    return {strand.object, trace_.code.line_of(strand.stack).first};
+  [[nodiscard]] std::pair<ObjectId, FunctionId> where(const Burst& burst) const {
+    return {burst.object, trace_.code.line_of(burst.stack).first};
   }
 
   /// Who started whom matters however long ago it was.
-  [[nodiscard]] bool is_left_out(const Call& call, const Strand& open) const {
+  [[nodiscard]] bool is_left_out(const Call& call, const Burst& open) const {
     return flow_.scope.is_excerpt && (call.end < flow_.from() || open.begin >= flow_.to()) &&
            (!call.object || trace_.objects[call.object].kind != ObjectKind::start);
   }
 
-  [[nodiscard]] bool is_touch(const Call& call) const {
+  [[nodiscard]] bool is_sync(const Call& call) const {
     if ((call.paradigm == Paradigm::mpi) != flow_.scope.is_of_ranks) return false;
     if (call.action <= Action::release) return queue_locks_.contains(call.object);
     return call.action != Action::sleep && call.action != Action::io;
   }
 
-  [[nodiscard]] Touch touch_of(const Step& step) const {
+  [[nodiscard]] SyncKind sync_kind_of(const Step& step) const {
     const Call& call = step.call;
     const ObjectId object = call.object ? call.object : step.via;
-    if (call.action <= Action::release) return call.action == Action::acquire ? Touch::queue : Touch::other;
-    if (object && is_collective(trace_.objects[object])) return Touch::meet;
-    if (call.action == Action::notify) return Touch::give;
-    return call.action == Action::await ? Touch::take : Touch::other;
+    if (call.action <= Action::release) return call.action == Action::acquire ? SyncKind::queue : SyncKind::other;
+    if (object && is_collective(trace_.objects[object])) return SyncKind::meet;
+    if (call.action == Action::notify) return SyncKind::give;
+    return call.action == Action::await ? SyncKind::take : SyncKind::other;
   }
 
-  void finish(const Step& step, Strand& strand) {
+  void finish(const Step& step, Burst& burst) {
     const Call& call = step.call;
     const Cover& time = flow_.scope.time;
-    strand.end = std::max(clamp(call.begin), strand.begin);
-    strand.resumed = std::max(clamp(call.end), strand.end);
-    strand.ready = std::clamp(call.begin + step.parts.waited + step.parts.idle, strand.end, strand.resumed);
-    strand.time = time.within(strand.begin, strand.end);
-    strand.active = std::min(strand.active, strand.time);
-    strand.cpu = std::min(strand.cpu, strand.active);
-    strand.lag = call.open_ended || (flow_.scope.restarts && !call.folded) ? 0 : time.within(strand.end, strand.ready);
-    std::tie(strand.object, strand.stack) = std::tie(call.object, call.stack);
-    strand.count = call.folded ? std::max(call.count, 1U) : 1;
-    strand.touch = touch_of(step);
-    const Ns overhead = std::min(step.parts.overhead, time.within(strand.ready, strand.resumed));
+    burst.end = std::max(clamp(call.begin), burst.begin);
+    burst.resumed = std::max(clamp(call.end), burst.end);
+    burst.ready = std::clamp(call.begin + step.parts.waited + step.parts.idle, burst.end, burst.resumed);
+    burst.time = time.within(burst.begin, burst.end);
+    burst.active = std::min(burst.active, burst.time);
+    burst.cpu = std::min(burst.cpu, burst.active);
+    burst.lag = call.open_ended || (flow_.scope.restarts && !call.folded) ? 0 : time.within(burst.end, burst.ready);
+    std::tie(burst.object, burst.stack) = std::tie(call.object, call.stack);
+    burst.count = call.folded ? std::max(call.count, 1U) : 1;
+    burst.sync = sync_kind_of(step);
+    const Ns overhead = std::min(step.parts.overhead, time.within(burst.ready, burst.resumed));
     flow_.overhead += overhead;
     in_bulk_ += step.transfer == Transfer::volume ? overhead : 0;
-    calls_ += strand.count;
-    folded_calls_ += call.folded ? strand.count : 0;
+    calls_ += burst.count;
+    folded_calls_ += call.folded ? burst.count : 0;
   }
 
   void note_gates(const Step& step, Place place) {
@@ -176,13 +187,13 @@ class Builder {
     for (const auto& [from, to] : flow_.scope.time.intervals()) {
       Meeting& meeting = flow_.meetings.emplace_back();
       for (std::uint32_t i = 0; i < flow_.actors.size(); ++i) {
-        const std::vector<Strand>& strands = flow_.actors[i].strands;
-        const auto next = std::ranges::upper_bound(strands, from, {}, &Strand::end);
-        if (next != strands.begin() && next != strands.end() && next->begin >= from)
-          meeting.arrivals.push_back({i, static_cast<std::uint32_t>(next - strands.begin() - 1)});
+        const std::vector<Burst>& bursts = flow_.actors[i].bursts;
+        const auto next = std::ranges::upper_bound(bursts, from, {}, &Burst::end);
+        if (next != bursts.begin() && next != bursts.end() && next->begin >= from)
+          meeting.arrivals.push_back({i, static_cast<std::uint32_t>(next - bursts.begin() - 1)});
       }
       meeting.departures = meeting.arrivals;
-      for (const Place place : meeting.arrivals) strand_at(place).touch = Touch::meet;
+      for (const Place place : meeting.arrivals) burst_at(place).sync = SyncKind::meet;
     }
   }
 
@@ -197,13 +208,14 @@ class Builder {
   std::int64_t folded_calls_ = 0;
 };
 
-/// Half of the actor's work is in strands that are no longer than this. Its longest one may be its set-up.
+/// Half of the actor's work is in bursts that are no longer than this. Its longest one may be its set-up.
 Ns usual_burst(const Actor& actor) {
   std::vector<Ns> times;
-  times.reserve(actor.strands.size());
-  for (const Strand& strand : actor.strands) times.push_back(strand.active);
+  times.reserve(actor.bursts.size());
+  for (const Burst& burst : actor.bursts) times.push_back(burst.active);
   std::ranges::sort(times);
-  if (times.size() > 8 && times[times.size() - 4] > longest_moment) times.pop_back();
+  if (times.size() > least_bursts_with_set_up && times[times.size() - least_long_bursts_with_set_up] > longest_moment)
+    times.pop_back();
   Ns left = std::accumulate(times.begin(), times.end(), Ns{0}) / 2;
   for (const Ns time : times) {
     if ((left -= time) < 0) return time;
@@ -222,38 +234,39 @@ Ns Flow::work() const {
 Ns Flow::cpu() const {
   Ns sum = 0;
   for (const Actor& actor : actors) {
-    for (const Strand& strand : actor.strands) sum += strand.cpu;
+    for (const Burst& burst : actor.bursts) sum += burst.cpu;
   }
   return sum;
 }
 
-void find_bursts(Flow& flow) {
+void find_long_bursts(Flow& flow) {
   std::vector<Ns> usual;
   Ns most = 0;
   for (Actor& actor : flow.actors) {
-    for (const Strand& strand : actor.strands) actor.work += strand.time;
+    for (const Burst& burst : actor.bursts) actor.work += burst.time;
     most = std::max(most, actor.work);
   }
   for (const Actor& actor : flow.actors) {
-    if (actor.work * 20 >= most) usual.push_back(usual_burst(actor));
+    if (actor.work * busiest_over_least_work >= most) usual.push_back(usual_burst(actor));
   }
   const Ns typical = median(usual);
-  const Ns least = std::max({std::min(typical / 8, longest_moment), std::min(typical / 50, 5 * longest_moment), Ns{1}});
+  const Ns least = std::max({std::min(typical / burst_over_moment, longest_moment),
+                             std::min(typical / burst_over_slow_moment, longest_slow_moment), Ns{1}});
   for (Actor& actor : flow.actors) {
-    for (std::uint32_t i = 0; i < actor.strands.size(); ++i) {
-      if ((actor.strands[i].is_burst = actor.strands[i].active >= least)) actor.bursts.push_back(i);
+    for (std::uint32_t i = 0; i < actor.bursts.size(); ++i) {
+      if ((actor.bursts[i].is_long = actor.bursts[i].active >= least)) actor.long_bursts.push_back(i);
     }
   }
 }
 
-void add_bursts(const Actor& actor, Intervals& intervals) {
-  for (const std::uint32_t i : actor.bursts) intervals.emplace_back(actor.strands[i].begin, actor.strands[i].end);
+void add_long_bursts(const Actor& actor, Intervals& intervals) {
+  for (const std::uint32_t i : actor.long_bursts) intervals.emplace_back(actor.bursts[i].begin, actor.bursts[i].end);
 }
 
 std::vector<std::uint32_t> number_gaps(const Actor& actor) {
   std::vector<std::uint32_t> gaps;
-  gaps.reserve(actor.strands.size());
-  for (std::uint32_t gap = 0; const Strand& strand : actor.strands) gaps.push_back(gap += strand.is_burst ? 1 : 0);
+  gaps.reserve(actor.bursts.size());
+  for (std::uint32_t gap = 0; const Burst& burst : actor.bursts) gaps.push_back(gap += burst.is_long ? 1 : 0);
   return gaps;
 }
 
@@ -264,7 +277,7 @@ Flow flow_of(const Trace& trace, const Replay& replay, Scope scope) {
   for (const LocationId id : flow.scope.locations) builder.add(id);
   for (Actor& actor : flow.actors) actor.team = replay.team_of(actor.location);
   builder.connect();
-  find_bursts(flow);
+  find_long_bursts(flow);
   if (!flow.scope.is_of_ranks) find_room(flow);
   return flow;
 }

@@ -19,11 +19,11 @@ struct Scope {
 };
 
 /// `room` is waiting for space in a queue, or saying that there is some.
-enum class Touch : std::uint8_t { other, give, take, meet, queue, room };
-inline constexpr std::size_t touch_kinds = 6;
+enum class SyncKind : std::uint8_t { other, give, take, meet, queue, room };
+inline constexpr std::size_t sync_kinds = 6;
 
 /// Work, and the call that ends it.
-struct Strand {
+struct Burst {
   Ns begin = 0;
   Ns end = 0;
   Ns ready = 0;  ///< The call has waited until now.
@@ -35,16 +35,16 @@ struct Strand {
   ObjectId object;
   StackId stack;
   std::uint32_t count = 1;  ///< More if the call is folded.
-  Touch touch = Touch::other;
-  bool is_burst = false;  ///< It is a piece of the program's work, and not the moment between two calls.
+  SyncKind sync = SyncKind::other;
+  bool is_long = false;  ///< It is a piece of the program's work, and not the moment between two calls.
 };
 
 struct Actor {
   LocationId location;
-  std::vector<Strand> strands;
+  std::vector<Burst> bursts;
   Ns delay = 0;  ///< Before its first, unless another actor starts it.
   Ns work = 0;
-  std::vector<std::uint32_t> bursts;
+  std::vector<std::uint32_t> long_bursts;
   int parent = -1;  ///< The actor that started it.
   StackId origin;   ///< Where that was.
   TeamId team;
@@ -52,7 +52,7 @@ struct Actor {
 
 struct Place {
   std::uint32_t actor = 0;
-  std::uint32_t strand = 0;
+  std::uint32_t burst = 0;
   auto operator<=>(const Place&) const = default;
 };
 
@@ -76,15 +76,16 @@ struct Flow {
   std::vector<Actor> actors;
   std::vector<Handoff> handoffs;
   std::vector<Meeting> meetings;
-  int seats = 0;  ///< If the actors are tasks, the threads that run them.
+  int slots = 0;  ///< If the actors are tasks, the threads that run them.
   double cores = 1;
   Ns overhead = 0;          ///< The calls' own time, summed over locations.
   double folded_share = 0;  ///< Of the calls.
   double bulk_share = 0;    ///< Of the overhead, in large messages.
 
-  [[nodiscard]] const Strand& at(Place place) const { return actors[place.actor].strands[place.strand]; }
+  [[nodiscard]] const Burst& at(Place place) const { return actors[place.actor].bursts[place.burst]; }
   [[nodiscard]] Ns from() const { return scope.time.intervals().front().first; }
   [[nodiscard]] Ns to() const { return scope.time.intervals().back().second; }
+  [[nodiscard]] bool is_mostly_folded() const { return folded_share > 1 - folded_share; }
   [[nodiscard]] Ns work() const;
   [[nodiscard]] Ns cpu() const;
 };
@@ -97,16 +98,16 @@ Flow flow_of(const Trace& trace, const Replay& replay, Scope scope);
 Flow flow_of_tasks(const Flow& threads);
 
 /// Sets each actor's work and bursts.
-void find_bursts(Flow& flow);
+void find_long_bursts(Flow& flow);
 
 /// A bounded queue has a condition or a semaphore for its items, and one for its room. Calls on the second hand nothing
 /// over, and this marks them.
 void find_room(Flow& flow);
 
 /// When the actor is in one of its bursts.
-void add_bursts(const Actor& actor, Intervals& intervals);
+void add_long_bursts(const Actor& actor, Intervals& intervals);
 
-/// For each strand, how many of the actor's bursts end with it or before it. Calls with the same number follow one
+/// For each burst, how many of the actor's bursts end with it or before it. Calls with the same number follow one
 /// another at once.
 std::vector<std::uint32_t> number_gaps(const Actor& actor);
 

@@ -5,16 +5,27 @@
 namespace culprit::analysis {
 namespace {
 
-/// Fewer hand-overs than this, or than a twentieth of the busiest pair's, are set-up and no stream.
+/// Fewer hand-overs than this are set-up and no stream.
 constexpr std::int64_t least_stream = 3;
+/// So are those of a pair that has this many times fewer than the busiest. Threads show only the hand-overs that
+/// somebody waited for, so theirs may be rarer.
+constexpr std::int64_t busiest_over_rank_stream = 20;
+constexpr std::int64_t busiest_over_thread_stream = 80;
+/// With this many hand-overs for each one back, a stream goes one way.
+constexpr std::int64_t forth_over_back = 8;
+/// An object that is used this many times less than an actor's commonest is no habit of that actor.
+constexpr double commonest_over_habit = 5;
+/// Two actors are peers if this share of their habits is common. Members of one team have other evidence for it.
+constexpr double teammates_common_habits = 0.62;
+constexpr double strangers_common_habits = 0.95;
 /// An object with more pairs of users says nothing about any of them.
 constexpr std::size_t most_pairs = 100'000;
 
-bool is_channel(const Flow& flow, const Strand& strand) {
-  if (!strand.object) return false;
-  const trace::Object& object = flow.trace->objects[strand.object];
+bool is_channel(const Flow& flow, const Burst& burst) {
+  if (!burst.object) return false;
+  const trace::Object& object = flow.trace->objects[burst.object];
   if (object.kind == ObjectKind::handoff) return object.wait == WaitKind::condition;
-  return object.kind != ObjectKind::start && object.kind != ObjectKind::end && strand.touch != Touch::meet;
+  return object.kind != ObjectKind::start && object.kind != ObjectKind::end && burst.sync != SyncKind::meet;
 }
 
 /// The share of an actor's calls that each object has, from each line.
@@ -22,16 +33,16 @@ using Habits = std::map<std::pair<ObjectId, std::pair<FunctionId, int>>, double>
 
 Habits habits_of(const Flow& flow, const Actor& actor) {
   Habits habits;
-  for (const Strand& strand : actor.strands) {
-    if (!is_channel(flow, strand) || strand.touch == Touch::other) continue;
+  for (const Burst& burst : actor.bursts) {
+    if (!is_channel(flow, burst) || burst.sync == SyncKind::other) continue;
     // Whether it has to wait on a condition depends on the moment.
-    if ((strand.touch != Touch::take && strand.touch != Touch::room) ||
-        flow.trace->objects[strand.object].kind != ObjectKind::condition)
-      habits[{strand.object, flow.trace->code.line_of(strand.stack)}] += strand.count;
+    if ((burst.sync != SyncKind::take && burst.sync != SyncKind::room) ||
+        flow.trace->objects[burst.object].kind != ObjectKind::condition)
+      habits[{burst.object, flow.trace->code.line_of(burst.stack)}] += burst.count;
   }
   // Objects that come and go with each item say nothing.
   const double most = value_at(habits, heaviest(habits));
-  std::erase_if(habits, [&](const auto& habit) { return habit.second * 5 < most; });
+  std::erase_if(habits, [&](const auto& habit) { return habit.second * commonest_over_habit < most; });
   const double all = total(habits);
   for (auto& [key, share] : habits) share /= all;
   return habits;
@@ -41,11 +52,12 @@ std::vector<std::uint32_t> find_peers(const Flow& flow) {
   std::vector<std::uint32_t> peer_of(flow.actors.size());
   std::vector<std::pair<std::uint32_t, Habits>> known;
   for (std::uint32_t i = 0; i < flow.actors.size(); ++i) {
-    Habits own = flow.scope.is_of_ranks || flow.seats > 0 ? Habits() : habits_of(flow, flow.actors[i]);
+    Habits own = flow.scope.is_of_ranks || flow.slots > 0 ? Habits() : habits_of(flow, flow.actors[i]);
     const auto alike = std::ranges::find_if(known, [&](const auto& other) {
       double common = 0;
       for (const auto& [key, share] : own) common += std::min(share, value_at(other.second, key));
-      return common > (flow.actors[other.first].team == flow.actors[i].team ? 0.62 : 0.95);
+      return common >
+             (flow.actors[other.first].team == flow.actors[i].team ? teammates_common_habits : strangers_common_habits);
     });
     peer_of[i] = alike == known.end() ? i : alike->first;
     if (alike == known.end() && !own.empty()) known.emplace_back(i, std::move(own));
@@ -53,14 +65,14 @@ std::vector<std::uint32_t> find_peers(const Flow& flow) {
   return peer_of;
 }
 
-using Gives = std::vector<const Strand*>;
+using Gives = std::vector<const Burst*>;
 
 std::int64_t count_turns(const Gives& own, const Gives& others) {
   std::int64_t turns = 0;
   auto next = others.begin();
-  for (const Strand* strand : own) {
-    turns += next != others.end() && (*next)->end < strand->end ? 1 : 0;
-    while (next != others.end() && (*next)->end < strand->end) ++next;
+  for (const Burst* burst : own) {
+    turns += next != others.end() && (*next)->end < burst->end ? 1 : 0;
+    while (next != others.end() && (*next)->end < burst->end) ++next;
   }
   return turns;
 }
@@ -77,16 +89,16 @@ void add_queue_traffic(const Flow& flow, Graph& graph) {
   for (std::uint32_t i = 0; i < flow.actors.size(); ++i) {
     peers[graph.peer_of[i]].push_back(i);
     ObjectId lock;
-    for (const Strand& strand : flow.actors[i].strands) {
-      if (!is_channel(flow, strand) || strand.touch == Touch::other || strand.touch == Touch::room) continue;
-      Channel& channel = channels[strand.object];
-      if (strand.touch == Touch::queue) lock = strand.object;
-      if (strand.touch != Touch::give) {
+    for (const Burst& burst : flow.actors[i].bursts) {
+      if (!is_channel(flow, burst) || burst.sync == SyncKind::other || burst.sync == SyncKind::room) continue;
+      Channel& channel = channels[burst.object];
+      if (burst.sync == SyncKind::queue) lock = burst.object;
+      if (burst.sync != SyncKind::give) {
         channel.takers.insert(graph.peer_of[i]);
         continue;
       }
-      channel.givers[i].push_back(&strand);
-      if (flow.trace->objects[strand.object].kind == ObjectKind::condition) channel.lock = lock;
+      channel.givers[i].push_back(&burst);
+      if (flow.trace->objects[burst.object].kind == ObjectKind::condition) channel.lock = lock;
     }
   }
   std::map<ActorPair, std::vector<const Gives*>> gives;
@@ -106,7 +118,7 @@ void add_queue_traffic(const Flow& flow, Graph& graph) {
     Traffic& traffic = graph.traffic[pair];
     for (const Gives* list : lists) {
       traffic.first = std::min(traffic.first, list->front()->end);
-      for (const Strand* strand : *list) traffic.count += strand->count;
+      for (const Burst* burst : *list) traffic.count += burst->count;
     }
     const auto back = gives.find({pair.second, pair.first});
     if (back == gives.end()) continue;
@@ -116,7 +128,7 @@ void add_queue_traffic(const Flow& flow, Graph& graph) {
     traffic.turns = count_turns(*longest(lists), *longest(back->second));
     traffic.shares_object = longest(lists)->front()->object == longest(back->second)->front()->object;
     // Which call takes an item is not known, so giving in turn stands for answering.
-    traffic.answered = traffic.turns * 3 > traffic.count ? traffic.count : 0;
+    traffic.answered = traffic.takes_turns() ? traffic.count : 0;
   }
 }
 
@@ -128,7 +140,7 @@ void add_handoff_traffic(const Flow& flow, Graph& graph) {
   std::vector<const Handoff*> all;
   for (const Handoff& one : flow.handoffs) {
     if (one.kind != Handoff::Kind::data || graph.peer_of[one.from.actor] == graph.peer_of[one.to.actor]) continue;
-    takes.push_back({{one.to.actor, one.from.actor}, gaps[one.to.actor][one.to.strand]});
+    takes.push_back({{one.to.actor, one.from.actor}, gaps[one.to.actor][one.to.burst]});
     all.push_back(&one);
   }
   std::ranges::sort(takes);
@@ -139,7 +151,7 @@ void add_handoff_traffic(const Flow& flow, Graph& graph) {
     const ActorPair pair{one->from.actor, one->to.actor};
     Traffic& traffic = seen[pair];
     ++traffic.count;
-    traffic.answered += std::ranges::binary_search(takes, std::pair(pair, gaps[pair.first][one->from.strand])) ? 1 : 0;
+    traffic.answered += std::ranges::binary_search(takes, std::pair(pair, gaps[pair.first][one->from.burst])) ? 1 : 0;
     traffic.first = std::min(traffic.first, flow.at(one->from).end);
     std::uint32_t& last = last_giver.try_emplace(std::minmax(pair.first, pair.second), pair.first).first->second;
     traffic.turns += std::exchange(last, pair.first) != pair.first ? 1 : 0;
@@ -160,19 +172,19 @@ void add_handoff_traffic(const Flow& flow, Graph& graph) {
 bool starts_after(const Flow& flow, const Graph& graph, std::uint32_t taker, std::uint32_t giver) {
   const Actor& actor = flow.actors[taker];
   const auto given = graph.traffic.find({giver, taker});
-  if (actor.bursts.empty() || given == graph.traffic.end()) return false;
-  const auto looks = [&](const Strand& strand) {
-    return (strand.touch == Touch::take || strand.touch == Touch::queue) &&
-           (flow.scope.is_of_ranks || is_channel(flow, strand));
+  if (actor.long_bursts.empty() || given == graph.traffic.end()) return false;
+  const auto looks = [&](const Burst& burst) {
+    return (burst.sync == SyncKind::take || burst.sync == SyncKind::queue) &&
+           (flow.scope.is_of_ranks || is_channel(flow, burst));
   };
   // What it does once before it first looks is its set-up, unless it gives that away.
-  const auto looked = std::ranges::find_if(actor.strands, looks);
-  const auto first = std::find_if(looked == actor.strands.end() ? looked : looked + 1, actor.strands.end(),
-                                  [](const Strand& strand) { return strand.is_burst; });
+  const auto looked = std::ranges::find_if(actor.bursts, looks);
+  const auto first = std::find_if(looked == actor.bursts.end() ? looked : looked + 1, actor.bursts.end(),
+                                  [](const Burst& burst) { return burst.is_long; });
   const auto answer = graph.traffic.find({taker, giver});
-  return first != actor.strands.end() && first->begin >= given->second.first &&
+  return first != actor.bursts.end() && first->begin >= given->second.first &&
          (answer == graph.traffic.end() || answer->second.first >= given->second.first ||
-          actor.bursts.front() > looked - actor.strands.begin());
+          actor.long_bursts.front() > looked - actor.bursts.begin());
 }
 
 void find_streams(const Flow& flow, Graph& graph) {
@@ -185,14 +197,15 @@ void find_streams(const Flow& flow, Graph& graph) {
     answered += traffic.answered;
   }
   graph.answered_share = ratio(answered, given);
-  const std::int64_t least = std::max(least_stream, most / 20 / (flow.scope.is_of_ranks ? 1 : 4));
+  const std::int64_t least =
+      std::max(least_stream, most / (flow.scope.is_of_ranks ? busiest_over_rank_stream : busiest_over_thread_stream));
   std::int64_t one_way = 0;
   std::int64_t ordered = 0;
   for (const auto& [pair, traffic] : graph.traffic) {
     const auto [one, other] = pair;
     const std::int64_t back = value_at(graph.traffic, {other, one}).count;
-    const bool is_one_way = back < least || back * 8 < traffic.count;
-    if (traffic.count < least || traffic.count * 8 < back) continue;
+    const bool is_one_way = back < least || back * forth_over_back < traffic.count;
+    if (traffic.count < least || traffic.count * forth_over_back < back) continue;
     if (!is_one_way && !graph.is_upstream(flow, one, other)) continue;
     graph.streams.insert(pair);
     one_way += is_one_way ? 1 : 0;
@@ -240,22 +253,22 @@ int find_stagger(const Flow& flow, const Graph& graph) {
                                              graph.streams.contains({one.to.actor, one.from.actor})))
       continue;
     // A thread's first take shows only if it had to wait, so after work there is no telling which was first.
-    const std::vector<std::uint32_t>& bursts = flow.actors[one.to.actor].bursts;
-    if (!flow.scope.is_of_ranks && !bursts.empty() && bursts.front() <= one.to.strand) continue;
+    const std::vector<std::uint32_t>& long_bursts = flow.actors[one.to.actor].long_bursts;
+    if (!flow.scope.is_of_ranks && !long_bursts.empty() && long_bursts.front() <= one.to.burst) continue;
     const Handoff*& first = firsts.try_emplace(one.to.actor, &one).first->second;
-    if (one.to.strand < first->to.strand) first = &one;
+    if (one.to.burst < first->to.burst) first = &one;
   }
   std::multimap<Ns, const Handoff*> in_order;
   for (const auto& [actor, first] : firsts) in_order.emplace(flow.at(first->to).resumed, first);
   std::map<std::uint32_t, int> levels;
   for (const auto& [time, first] : in_order) {
-    const std::vector<std::uint32_t>& bursts = flow.actors[first->from.actor].bursts;
+    const std::vector<std::uint32_t>& long_bursts = flow.actors[first->from.actor].long_bursts;
     const Handoff* its_own = value_at(firsts, first->from.actor);
     int level = 1;
-    if (its_own != nullptr && its_own->to.strand < first->from.strand) {
-      const auto between = std::ranges::upper_bound(bursts, its_own->to.strand);
+    if (its_own != nullptr && its_own->to.burst < first->from.burst) {
+      const auto between = std::ranges::upper_bound(long_bursts, its_own->to.burst);
       level = std::max(value_at(levels, first->from.actor), 1) +
-              (between != bursts.end() && *between <= first->from.strand ? 1 : 0);
+              (between != long_bursts.end() && *between <= first->from.burst ? 1 : 0);
     }
     levels[first->to.actor] = level;
   }
@@ -267,8 +280,9 @@ int find_stagger(const Flow& flow, const Graph& graph) {
 bool Graph::is_fed_by(const Flow& flow, std::uint32_t taker, std::uint32_t giver) const {
   const Actor& actor = flow.actors[taker];
   const auto given = traffic.find({giver, taker});
-  if (given == traffic.end() || actor.bursts.empty()) return given != traffic.end();
-  return actor.strands[actor.bursts.front()].begin >= given->second.first && starts_after(flow, *this, taker, giver);
+  if (given == traffic.end() || actor.long_bursts.empty()) return given != traffic.end();
+  return actor.bursts[actor.long_bursts.front()].begin >= given->second.first &&
+         starts_after(flow, *this, taker, giver);
 }
 
 bool Graph::is_upstream(const Flow& flow, std::uint32_t one, std::uint32_t other) const {
@@ -277,7 +291,7 @@ bool Graph::is_upstream(const Flow& flow, std::uint32_t one, std::uint32_t other
   if (leads != follows) return leads;
   const auto onset = [&](std::uint32_t giver, std::uint32_t taker) {
     const Actor& actor = flow.actors[giver];
-    return std::pair(leads ? actor.strands[actor.bursts.front()].begin : value_at(traffic, {giver, taker}).first,
+    return std::pair(leads ? actor.bursts[actor.long_bursts.front()].begin : value_at(traffic, {giver, taker}).first,
                      giver);
   };
   return onset(one, other) < onset(other, one);
@@ -285,7 +299,7 @@ bool Graph::is_upstream(const Flow& flow, std::uint32_t one, std::uint32_t other
 
 Graph graph_of(const Flow& flow) {
   Graph graph{.peer_of = find_peers(flow)};
-  if (!flow.scope.is_of_ranks && flow.seats == 0) add_queue_traffic(flow, graph);
+  if (!flow.scope.is_of_ranks && flow.slots == 0) add_queue_traffic(flow, graph);
   add_handoff_traffic(flow, graph);
   find_streams(flow, graph);
   find_depths(flow, graph);

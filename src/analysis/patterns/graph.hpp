@@ -14,6 +14,14 @@ struct Traffic {
   std::int64_t turns = 0;     ///< How often this direction takes over from the other.
   Ns first = std::numeric_limits<Ns>::max();
   bool shares_object = false;  ///< Both directions signal on one condition, as on a queue that has only that.
+
+  /// A sweep that turns round sends whole runs the other way. Replies turn at nearly every hand-over.
+  static constexpr std::int64_t longest_run_in_turns = 3;
+  /// Replies are seen only where they were waited for, so one in this many shows that the rest were answered too.
+  static constexpr std::int64_t most_per_seen_reply = 4;
+
+  [[nodiscard]] bool takes_turns() const { return turns * longest_run_in_turns > count; }
+  [[nodiscard]] bool is_replies() const { return takes_turns() || answered * most_per_seen_reply > count; }
 };
 
 struct Graph {

@@ -7,21 +7,23 @@ namespace {
 
 /// Of a longer recording, the pattern is read from a part in the middle.
 constexpr std::size_t most_steps = 300'000;
+/// An actor with this many times less work than the mean only helps, and its gaps say nothing of the pattern.
+constexpr Ns mean_over_least_work = 50;
 
 /// For the median of the actors that work, the sum of `counts` over its gaps between two bursts.
 template <class Counts>
 double count_gaps(const Flow& flow, Counts counts) {
   std::vector<std::int64_t> all;
-  const Ns least = flow.work() / 50 / std::ssize(flow.actors);
+  const Ns least = flow.work() / mean_over_least_work / std::ssize(flow.actors);
   for (const Actor& actor : flow.actors) {
     if (actor.work < least) continue;
     std::int64_t& sum = all.emplace_back();
-    std::array<std::int64_t, touch_kinds> touches{};
-    for (const Strand& strand : actor.strands) {
-      if (strand.is_burst && &strand != &actor.strands[actor.bursts.front()]) sum += counts(touches);
-      if (strand.is_burst) touches = {};
-      std::int64_t& count = touches[static_cast<std::size_t>(strand.touch)];
-      count = std::max<std::int64_t>(count, strand.count);
+    std::array<std::int64_t, sync_kinds> syncs{};
+    for (const Burst& burst : actor.bursts) {
+      if (burst.is_long && &burst != &actor.bursts[actor.long_bursts.front()]) sum += counts(syncs);
+      if (burst.is_long) syncs = {};
+      std::int64_t& count = syncs[static_cast<std::size_t>(burst.sync)];
+      count = std::max<std::int64_t>(count, burst.count);
     }
   }
   std::ranges::sort(all);
@@ -61,8 +63,8 @@ std::optional<Scope> threads_of(const Flow& ranks, LocationId rank) {
       scope.locations.push_back(id);
   }
   Intervals outside;
-  for (const Strand& strand : std::ranges::find(ranks.actors, rank, &Actor::location)->strands) {
-    ranks.scope.time.divide(strand.begin, strand.end, [&](Ns begin, Ns end, bool is_in) {
+  for (const Burst& burst : std::ranges::find(ranks.actors, rank, &Actor::location)->bursts) {
+    ranks.scope.time.divide(burst.begin, burst.end, [&](Ns begin, Ns end, bool is_in) {
       if (is_in) outside.emplace_back(begin, end);
     });
   }
@@ -70,42 +72,42 @@ std::optional<Scope> threads_of(const Flow& ranks, LocationId rank) {
   return scope.locations.size() > 1 && scope.time.length() > 0 ? std::optional(scope) : std::nullopt;
 }
 
-Scenery look_at(const Trace& trace, const Replay& replay, Scope scope) {
-  Scenery scenery{flow_of(trace, replay, std::move(scope))};
-  scenery.graph = graph_of(scenery.flow);
-  scenery.tasks = flow_of_tasks(scenery.flow);
-  return scenery;
+PatternInput read_pattern_input(const Trace& trace, const Replay& replay, Scope scope) {
+  PatternInput input{flow_of(trace, replay, std::move(scope))};
+  input.graph = graph_of(input.flow);
+  input.tasks = flow_of_tasks(input.flow);
+  return input;
 }
 
-Measures common_measures(const Scenery& scenery) {
-  const Flow& flow = scenery.flow;
-  const Graph& graph = scenery.graph;
+Measures common_measures(const PatternInput& input) {
+  const Flow& flow = input.flow;
+  const Graph& graph = input.graph;
   const Ns work = flow.work();
   Intervals busy;
   Ns streaming = 0;
   Ns in_bursts = 0;
-  std::vector<std::int64_t> bursts;
+  std::vector<std::int64_t> long_bursts;
   for (std::size_t i = 0; i < flow.actors.size(); ++i) {
-    add_bursts(flow.actors[i], busy);
+    add_long_bursts(flow.actors[i], busy);
     streaming += graph.depth[i] >= 0 ? flow.actors[i].work : 0;
-    bursts.push_back(std::ssize(flow.actors[i].bursts));
+    long_bursts.push_back(std::ssize(flow.actors[i].long_bursts));
   }
   for (const auto& [begin, end] : busy) in_bursts += end - begin;
-  using Touches = std::array<std::int64_t, touch_kinds>;
-  const auto count = [](const Touches& touches, Touch touch) { return touches[static_cast<std::size_t>(touch)]; };
+  using SyncCounts = std::array<std::int64_t, sync_kinds>;
+  const auto count = [](const SyncCounts& syncs, SyncKind sync) { return syncs[static_cast<std::size_t>(sync)]; };
   return {{"span", to_seconds(flow.scope.time.length())},
           {"work", to_seconds(work)},
           {"cpu", to_seconds(flow.cpu())},
           {"cores", flow.cores},
           {"ranks", flow.scope.is_of_ranks ? 1 : 0},
-          {"openmp_tasks", scenery.has_tasks() ? 1 : 0},
+          {"openmp_tasks", input.has_tasks() ? 1 : 0},
           {"in_calls", to_seconds(flow.overhead)},
           {"folded", flow.folded_share},
           {"bulk", flow.bulk_share},
           {"concurrency", ratio(in_bursts, Cover(busy).length())},
-          {"bursts", static_cast<double>(*std::ranges::max_element(bursts))},
-          {"meetings", count_gaps(flow, [&](const Touches& touches) { return count(touches, Touch::meet); })},
-          {"exchanges", count_gaps(flow, [&](const Touches& touches) { return count(touches, Touch::give); })},
+          {"bursts", static_cast<double>(*std::ranges::max_element(long_bursts))},
+          {"meetings", count_gaps(flow, [&](const SyncCounts& syncs) { return count(syncs, SyncKind::meet); })},
+          {"exchanges", count_gaps(flow, [&](const SyncCounts& syncs) { return count(syncs, SyncKind::give); })},
           {"streams", static_cast<double>(graph.streams.size())},
           {"streaming", ratio(streaming, work)},
           {"one_way", graph.one_way_share},
@@ -119,35 +121,33 @@ Measures common_measures(const Scenery& scenery) {
 void add_stretches(const Actor& actor, std::string_view role, const std::function<std::string_view(std::size_t)>& work,
                    const std::function<std::string_view(std::size_t)>& wait, std::vector<Stretch>& stretches) {
   const std::size_t first = stretches.size();
-  for (std::size_t i = 0; i < actor.strands.size(); ++i) {
-    const Strand& strand = actor.strands[i];
+  for (std::size_t i = 0; i < actor.bursts.size(); ++i) {
+    const Burst& burst = actor.bursts[i];
     const auto add = [&](Ns begin, Ns end, std::string_view state) {
       if (end <= begin) return;
       if (state == "overhead" && stretches.size() > first && stretches.back().state == state &&
           stretches.back().end == begin) {
         stretches.back().end = end;
       } else {
-        stretches.push_back({actor.location, begin, end, role, state, strand.stack, strand.count});
+        stretches.push_back({actor.location, begin, end, role, state, burst.stack, burst.count});
       }
     };
-    add(strand.begin, strand.end, strand.is_burst ? work(i) : "overhead");
-    add(strand.end, strand.ready, wait(i));
-    add(strand.ready, strand.resumed, "overhead");
+    add(burst.begin, burst.end, burst.is_long ? work(i) : "overhead");
+    add(burst.end, burst.ready, wait(i));
+    add(burst.ready, burst.resumed, "overhead");
   }
 }
 
 std::vector<std::vector<bool>> find_held(const Flow& flow, const Graph& graph) {
   std::vector<std::vector<bool>> held;
   held.reserve(flow.actors.size());
-  for (const Actor& actor : flow.actors) held.emplace_back(actor.strands.size());
+  for (const Actor& actor : flow.actors) held.emplace_back(actor.bursts.size());
   for (const Handoff& one : flow.handoffs) {
     const ActorPair back{one.to.actor, one.from.actor};
     const Traffic traffic = value_at(graph.traffic, {back.second, back.first});
-    // A sweep that turns round sends whole runs the other way. Replies and room in a queue come one by one.
-    const bool is_reply =
-        graph.streams.contains(back) && (traffic.turns * 3 > traffic.count || traffic.answered * 4 > traffic.count);
+    const bool is_reply = graph.streams.contains(back) && traffic.is_replies();
     if (one.kind == Handoff::Kind::consent || (one.kind == Handoff::Kind::data && is_reply))
-      held[one.to.actor][one.to.strand] = true;
+      held[one.to.actor][one.to.burst] = true;
   }
   return held;
 }

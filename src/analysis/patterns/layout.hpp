@@ -23,7 +23,7 @@ struct Stretch {
 };
 
 /// What the recognisers look at. The layouts refer to it.
-struct Scenery {
+struct PatternInput {
   Flow flow;
   Graph graph;
   Flow tasks;  ///< With no actors, unless the work is done in OpenMP tasks.
@@ -54,7 +54,7 @@ class Layout {
 };
 
 /// Null if the flow lacks the parts for it.
-using Recogniser = std::unique_ptr<Layout>(const Scenery& scenery);
+using Recogniser = std::unique_ptr<Layout>(const PatternInput& input);
 Recogniser lay_out_farm, lay_out_pipeline, lay_out_wavefront, lay_out_tree, lay_out_supersteps;
 
 inline constexpr std::array<std::pair<std::string_view, Recogniser*>, 5> recognisers{
@@ -70,16 +70,16 @@ std::optional<Scope> outer_scope(const Trace& trace, const Replay& replay);
 /// The threads of the rank's process, while it is outside MPI's waits.
 std::optional<Scope> threads_of(const Flow& ranks, LocationId rank);
 
-Scenery look_at(const Trace& trace, const Replay& replay, Scope scope);
+PatternInput read_pattern_input(const Trace& trace, const Replay& replay, Scope scope);
 
 /// Those that all layouts have.
-Measures common_measures(const Scenery& scenery);
+Measures common_measures(const PatternInput& input);
 
-/// The state of each of an actor's strands, and of the wait in its call. The rest of the call is "overhead".
+/// The state of each of an actor's bursts, and of the wait in its call. The rest of the call is "overhead".
 void add_stretches(const Actor& actor, std::string_view role, const std::function<std::string_view(std::size_t)>& work,
                    const std::function<std::string_view(std::size_t)>& wait, std::vector<Stretch>& stretches);
 
-/// For each actor and strand, whether its call takes from a stream's lower end, or waits for the taker's consent.
+/// For each actor and burst, whether its call takes from a stream's lower end, or waits for the taker's consent.
 std::vector<std::vector<bool>> find_held(const Flow& flow, const Graph& graph);
 
 }  // namespace culprit::analysis

@@ -1,4 +1,4 @@
-// Stages that pass items on through queues. A stage may have several seats.
+// Stages that pass items on through queues. A stage may have several slots.
 
 #include <cmath>
 
@@ -9,6 +9,15 @@
 namespace culprit::analysis {
 namespace {
 
+/// A first or last item that is this many times longer than any other includes the stage's own start or end.
+constexpr Ns most_end_item_stretch = 2;
+/// With fewer items than this, too few are left between the first and the last to say how long one is.
+constexpr std::size_t least_items_to_trim = 4;
+/// An item may be seen to begin early by this part of its length, since a burst starts before its taking is recorded.
+constexpr Ns item_over_start_slack = 8;
+/// A stage with this many times less load than the slowest only passes items on.
+constexpr Ns slowest_over_relay = 10;
+
 struct StageItem {
   Ns begin = 0;
   Ns end = 0;
@@ -18,8 +27,8 @@ struct StageItem {
 struct Stage {
   std::vector<std::uint32_t> members;
   std::vector<StageItem> items;  ///< In the order in which they were begun.
-  int seats = 0;
-  Ns load = 0;           ///< For each seat.
+  int slots = 0;
+  Ns load = 0;           ///< For each slot.
   std::size_t lead = 0;  ///< The most items by which it got ahead of the next stage.
 };
 
@@ -30,7 +39,7 @@ std::vector<Stage> stages_of_tasks(const Flow& tasks, Measures& measures) {
   const auto site_of = [&](std::uint32_t actor) { return tasks.trace->code.site(tasks.actors[actor].origin); };
   for (std::uint32_t i = 0; i < tasks.actors.size(); ++i) {
     if (tasks.actors[i].parent < 0) continue;
-    if (numbers.try_emplace(site_of(i), stages.size()).second) stages.push_back({.seats = tasks.seats});
+    if (numbers.try_emplace(site_of(i), stages.size()).second) stages.push_back({.slots = tasks.slots});
     stages[numbers[site_of(i)]].members.push_back(i);
   }
   std::set<std::uint32_t> fed;
@@ -44,7 +53,7 @@ std::vector<Stage> stages_of_tasks(const Flow& tasks, Measures& measures) {
   }
   std::size_t later = 0;
   for (std::size_t i = 0; i < stages.size(); ++i) {
-    if (chained[i] * 2 > stages[i].members.size()) stages[i].seats = 1;
+    if (is_most_of(static_cast<Ns>(chained[i]), std::ssize(stages[i].members))) stages[i].slots = 1;
     later += i > 0 ? stages[i].members.size() : 0;
   }
   measures["pooled"] = 0;
@@ -65,7 +74,7 @@ std::vector<Stage> stages_of_streams(const Flow& flow, const Graph& graph, Measu
     std::vector<LocationId> locations;
     locations.reserve(stage.members.size());
     for (const std::uint32_t member : stage.members) locations.push_back(flow.actors[member].location);
-    stage.seats = static_cast<int>(assign_seats(*flow.trace, locations).size());
+    stage.slots = static_cast<int>(assign_slots(*flow.trace, locations).size());
     stages.push_back(std::move(stage));
   }
   const auto in_line = std::ranges::count_if(graph.streams, [&](const ActorPair& stream) {
@@ -87,10 +96,8 @@ std::vector<Stage> stages_of_streams(const Flow& flow, const Graph& graph, Measu
 
 class Pipeline : public Layout {
  public:
-  explicit Pipeline(const Scenery& scenery)
-      : scenery_(scenery), flow_(scenery.has_tasks() ? scenery.tasks : scenery.flow) {
-    stages_ =
-        scenery.has_tasks() ? stages_of_tasks(flow_, measures) : stages_of_streams(flow_, scenery.graph, measures);
+  explicit Pipeline(const PatternInput& input) : scenery_(input), flow_(input.has_tasks() ? input.tasks : input.flow) {
+    stages_ = input.has_tasks() ? stages_of_tasks(flow_, measures) : stages_of_streams(flow_, input.graph, measures);
     if (!is_laid_out()) return;
     Ns first = flow_.to();
     Ns last = flow_.from();
@@ -125,8 +132,8 @@ class Pipeline : public Layout {
     const auto parts = static_cast<std::size_t>(std::clamp(set.at("parts"), 1.0, 64.0));
     for (const Stage& stage : stages_) {
       const bool is_slowest = &stage == &stages_[slowest_];
-      const int seats = is_slowest ? static_cast<int>(std::lround(set.at("seats"))) : stage.seats;
-      const int pool = schedule.add_pool(seats);
+      const int slots = is_slowest ? static_cast<int>(std::lround(set.at("seats"))) : stage.slots;
+      const int pool = schedule.add_pool(slots);
       const std::size_t count = stage.items.size() * parts;
       for (std::size_t i = 0; i < count; ++i) {
         const Ns time =
@@ -140,7 +147,7 @@ class Pipeline : public Layout {
       const auto [before, earlier] = firsts[firsts.size() - 2];
       const std::size_t their_count = earlier->items.size() * parts;
       const int more_seats =
-          std::max((earlier == &stages_[slowest_] ? static_cast<int>(set.at("seats")) : 0) - earlier->seats, 0);
+          std::max((earlier == &stages_[slowest_] ? static_cast<int>(set.at("seats")) : 0) - earlier->slots, 0);
       const auto lead =
           static_cast<std::size_t>(static_cast<double>(earlier->lead * parts + more_seats) + set.at("more_room"));
       for (std::size_t i = 0; i < count; ++i) {
@@ -151,31 +158,31 @@ class Pipeline : public Layout {
     }
     Ns work = 0;
     for (const Stage& stage : stages_)
-      work += scaled(stage.load * stage.seats, &stage == &stages_[slowest_] ? set.at("slowest") : 1);
-    return outside_ + std::max(schedule.finish(), flow_.seats > 0 ? work / flow_.seats : 0);
+      work += scaled(stage.load * stage.slots, &stage == &stages_[slowest_] ? set.at("slowest") : 1);
+    return outside_ + std::max(schedule.finish(), flow_.slots > 0 ? work / flow_.slots : 0);
   }
 
  private:
   void list_items(Stage& stage) const {
     for (const std::uint32_t member : stage.members) {
       const Actor& actor = flow_.actors[member];
-      if (flow_.seats > 0) stage.items.push_back({actor.strands.front().begin, actor.strands.back().end, actor.work});
-      for (std::size_t i = 0; flow_.seats == 0 && i < actor.bursts.size(); ++i) {
-        const Strand& strand = actor.strands[actor.bursts[i]];
-        stage.items.push_back({strand.begin, strand.end, strand.time});
+      if (flow_.slots > 0) stage.items.push_back({actor.bursts.front().begin, actor.bursts.back().end, actor.work});
+      for (std::size_t i = 0; flow_.slots == 0 && i < actor.long_bursts.size(); ++i) {
+        const Burst& burst = actor.bursts[actor.long_bursts[i]];
+        stage.items.push_back({burst.begin, burst.end, burst.time});
       }
     }
     std::ranges::stable_sort(stage.items, {}, &StageItem::begin);
     // The first and the last may hold the stage's own start and end.
-    if (stage.items.size() > 3 && flow_.seats == 0) {
+    if (stage.items.size() >= least_items_to_trim && flow_.slots == 0) {
       const Ns longest =
           std::ranges::max_element(stage.items.begin() + 1, stage.items.end() - 1, {}, &StageItem::time)->time;
       StageItem& first = stage.items.front();
       StageItem& last = stage.items.back();
-      if (first.time > 2 * longest) first = {first.end - longest, first.end, longest};
-      if (last.time > 2 * longest) last = {last.begin, last.begin + longest, longest};
+      if (first.time > most_end_item_stretch * longest) first = {first.end - longest, first.end, longest};
+      if (last.time > most_end_item_stretch * longest) last = {last.begin, last.begin + longest, longest};
     }
-    for (const StageItem& item : stage.items) stage.load += item.time / std::max(stage.seats, 1);
+    for (const StageItem& item : stage.items) stage.load += item.time / std::max(stage.slots, 1);
   }
 
   static std::size_t lead_of(const Stage& earlier, const Stage& later) {
@@ -183,7 +190,7 @@ class Pipeline : public Layout {
     for (std::size_t i = 0; i < later.items.size(); ++i) {
       const std::size_t needed = ((i + 1) * earlier.items.size() + later.items.size() - 1) / later.items.size();
       // What wakes the earlier stage is the taking of an item, a little before the work on it begins.
-      const Ns taken = later.items[i].begin - (later.items[i].end - later.items[i].begin) / 8;
+      const Ns taken = later.items[i].begin - (later.items[i].end - later.items[i].begin) / item_over_start_slack;
       const std::size_t begun =
           std::ranges::lower_bound(earlier.items, taken, {}, &StageItem::begin) - earlier.items.begin();
       if (begun >= needed) lead = std::max(lead, begun - needed + 1);
@@ -201,22 +208,22 @@ class Pipeline : public Layout {
     Stage* earlier = nullptr;
     for (Stage& stage : stages_) {
       if (&stage != &slowest) next_load = std::max(next_load, stage.load);
-      if (stage.load * 10 > slowest.load) loads.push_back(stage.load);
+      if (stage.load * slowest_over_relay > slowest.load) loads.push_back(stage.load);
       std::set<LocationId> locations;
       for (const std::uint32_t member : stage.members) locations.insert(flow_.actors[member].location);
       std::ranges::copy(locations, std::back_inserter(roles[&stage == &slowest ? "slowest" : "stage"]));
       if (stage.items.empty()) continue;
       if (earlier != nullptr) {
-        earlier->lead = flow_.seats > 0 ? earlier->items.size() : lead_of(*earlier, stage);
-        lead = std::max(lead, leads.emplace_back(earlier->lead - std::min<std::size_t>(earlier->seats, earlier->lead)));
+        earlier->lead = flow_.slots > 0 ? earlier->items.size() : lead_of(*earlier, stage);
+        lead = std::max(lead, leads.emplace_back(earlier->lead - std::min<std::size_t>(earlier->slots, earlier->lead)));
       }
       earlier = &stage;
     }
     roles["focus"] = {roles["slowest"].front()};
     measures.merge(Measures{{"stages", static_cast<double>(stages_.size())},
                             {"slowest_stage", static_cast<double>(slowest_ + 1)},
-                            {"seats", slowest.seats},
-                            {"threads", flow_.seats},
+                            {"seats", slowest.slots},
+                            {"threads", flow_.slots},
                             {"items", static_cast<double>(slowest.items.size())},
                             {"load", to_seconds(slowest.load)},
                             {"next_load", to_seconds(next_load)},
@@ -224,10 +231,10 @@ class Pipeline : public Layout {
                             {"outside", to_seconds(outside_)},
                             {"most_room", static_cast<double>(lead)},
                             {"room", static_cast<double>(median(leads))}});
-    knobs = {{"slowest", 1}, {"seats", slowest.seats}, {"more_room", 0}, {"parts", 1}};
+    knobs = {{"slowest", 1}, {"seats", slowest.slots}, {"more_room", 0}, {"parts", 1}};
   }
 
-  const Scenery& scenery_;
+  const PatternInput& scenery_;
   const Flow& flow_;
   std::vector<Stage> stages_;
   std::size_t slowest_ = 0;
@@ -236,8 +243,8 @@ class Pipeline : public Layout {
 
 }  // namespace
 
-std::unique_ptr<Layout> lay_out_pipeline(const Scenery& scenery) {
-  auto pipeline = std::make_unique<Pipeline>(scenery);
+std::unique_ptr<Layout> lay_out_pipeline(const PatternInput& input) {
+  auto pipeline = std::make_unique<Pipeline>(input);
   return pipeline->is_laid_out() ? std::move(pipeline) : nullptr;
 }
 

@@ -4,6 +4,9 @@
 namespace culprit::analysis {
 namespace {
 
+/// One signal leads to another if that follows this share of its waits. Some waits end with nothing to take.
+constexpr double least_following_share = 0.6;
+
 struct Signal {
   Ns first = std::numeric_limits<Ns>::max();  ///< Its earliest notify.
   std::int64_t waits = 0;
@@ -16,27 +19,27 @@ std::map<ObjectId, Signal> survey(const Flow& flow) {
   for (const Actor& actor : flow.actors) {
     ObjectId lock;
     ObjectId awaited;
-    for (const Strand& strand : actor.strands) {
-      if (strand.is_burst) awaited = lock = {};
-      if (strand.touch == Touch::queue) lock = strand.object;
-      if (!strand.object || (strand.touch != Touch::give && strand.touch != Touch::take)) continue;
-      const ObjectKind kind = flow.trace->objects[strand.object].kind;
+    for (const Burst& burst : actor.bursts) {
+      if (burst.is_long) awaited = lock = {};
+      if (burst.sync == SyncKind::queue) lock = burst.object;
+      if (!burst.object || (burst.sync != SyncKind::give && burst.sync != SyncKind::take)) continue;
+      const ObjectKind kind = flow.trace->objects[burst.object].kind;
       if (kind != ObjectKind::condition && kind != ObjectKind::semaphore) continue;
-      Signal& signal = signals[strand.object];
+      Signal& signal = signals[burst.object];
       if (kind == ObjectKind::condition && lock) signal.lock = lock;
-      if (strand.touch == Touch::take) {
-        signal.waits += std::exchange(awaited, strand.object) == strand.object ? 0 : 1;
+      if (burst.sync == SyncKind::take) {
+        signal.waits += std::exchange(awaited, burst.object) == burst.object ? 0 : 1;
         continue;
       }
-      signal.first = std::min(signal.first, strand.end);
-      if (awaited) ++signals[std::exchange(awaited, {})].followers[strand.object];
+      signal.first = std::min(signal.first, burst.end);
+      if (awaited) ++signals[std::exchange(awaited, {})].followers[burst.object];
     }
   }
   return signals;
 }
 
 bool leads_to(const Signal& signal, ObjectId other) {
-  return value_at(signal.followers, other) * 10 >= signal.waits * 6;
+  return signal.waits == 0 || ratio(value_at(signal.followers, other), signal.waits) >= least_following_share;
 }
 
 }  // namespace
@@ -58,10 +61,10 @@ void find_room(Flow& flow) {
       rooms.insert(signal.first > partner.first ? id : other);
   }
   for (Actor& actor : flow.actors) {
-    for (Strand& strand : actor.strands) strand.touch = rooms.contains(strand.object) ? Touch::room : strand.touch;
+    for (Burst& burst : actor.bursts) burst.sync = rooms.contains(burst.object) ? SyncKind::room : burst.sync;
   }
   for (Handoff& one : flow.handoffs)
-    one.kind = flow.at(one.to).touch == Touch::room ? Handoff::Kind::consent : one.kind;
+    one.kind = flow.at(one.to).sync == SyncKind::room ? Handoff::Kind::consent : one.kind;
 }
 
 }  // namespace culprit::analysis

@@ -10,7 +10,7 @@ namespace culprit::analysis {
 class Schedule::Runner {
  public:
   explicit Runner(const Schedule& schedule)
-      : jobs_(schedule.jobs_), free_(schedule.seats_), queues_(free_.size()), firsts_(jobs_.size() + 2) {
+      : jobs_(schedule.jobs_), free_(schedule.slots_), queues_(free_.size()), firsts_(jobs_.size() + 2) {
     for (const Order& order : schedule.orders_) {
       ++needs_[order.after];
       ++firsts_[order.before + 2];
@@ -85,9 +85,9 @@ class Schedule::Runner {
   Ns end_ = 0;
 };
 
-int Schedule::add_pool(int seats) {
-  seats_.push_back(std::max(seats, 1));
-  return static_cast<int>(seats_.size()) - 1;
+int Schedule::add_pool(int slots) {
+  slots_.push_back(std::max(slots, 1));
+  return static_cast<int>(slots_.size()) - 1;
 }
 
 Schedule::Job Schedule::add_job(Ns time, int pool) {
@@ -105,11 +105,11 @@ constexpr std::size_t most_jobs = 2'000'000;
 class Translator {
  public:
   Translator(const Flow& flow, const Rescheduling& how) : flow_(flow), how_(how) {
-    std::size_t bursts = 1;
-    for (const Actor& actor : flow.actors) bursts += actor.bursts.size();
-    parts_ = std::max<std::size_t>(std::min<std::size_t>(std::lround(how.parts), most_jobs / bursts), 1);
-    const int seats = how.seats > 0 ? how.seats : flow.seats;
-    const int pool = seats > 0 ? schedule_.add_pool(seats) : Schedule::any_number;
+    std::size_t long_bursts = 1;
+    for (const Actor& actor : flow.actors) long_bursts += actor.long_bursts.size();
+    parts_ = std::max<std::size_t>(std::min<std::size_t>(std::lround(how.parts), most_jobs / long_bursts), 1);
+    const int slots = how.slots > 0 ? how.slots : flow.slots;
+    const int pool = slots > 0 ? schedule_.add_pool(slots) : Schedule::any_number;
     for (std::uint32_t i = 0; i < flow.actors.size(); ++i) add_actor(i, pool);
   }
 
@@ -126,7 +126,7 @@ class Translator {
   }
 
  private:
-  [[nodiscard]] Schedule::Job last_job(Place place) const { return firsts_[place.actor][place.strand + 1] - 1; }
+  [[nodiscard]] Schedule::Job last_job(Place place) const { return firsts_[place.actor][place.burst + 1] - 1; }
   [[nodiscard]] Ns time_of(Place place) const { return how_.time_of ? how_.time_of(place) : flow_.at(place).time; }
 
   void add_actor(std::uint32_t index, int pool) {
@@ -134,26 +134,26 @@ class Translator {
     std::vector<Schedule::Job>& firsts = firsts_.emplace_back();
     Schedule::Job last = schedule_.add_job(actor.delay);
     Ns lag = 0;
-    for (std::uint32_t i = 0; i < actor.strands.size(); ++i) {
-      const Ns parts = actor.strands[i].is_burst ? static_cast<Ns>(parts_) : 1;
+    for (std::uint32_t i = 0; i < actor.bursts.size(); ++i) {
+      const Ns parts = actor.bursts[i].is_long ? static_cast<Ns>(parts_) : 1;
       firsts.push_back(last + 1);
       for (Ns part = 0; part < parts; ++part, ++last)
         schedule_.add_order(last, schedule_.add_job(time_of({index, i}) / parts, pool), std::exchange(lag, 0));
-      lag = actor.strands[i].lag;
+      lag = actor.bursts[i].lag;
     }
     firsts.push_back(last + 1);
   }
 
   void add_handoff(const Handoff& one) {
-    const std::vector<std::uint32_t>& given = flow_.actors[one.from.actor].bursts;
-    const std::vector<std::uint32_t>& taken = flow_.actors[one.to.actor].bursts;
-    const auto before = std::ranges::upper_bound(given, one.from.strand);
-    const auto after = std::ranges::upper_bound(taken, one.to.strand);
+    const std::vector<std::uint32_t>& given = flow_.actors[one.from.actor].long_bursts;
+    const std::vector<std::uint32_t>& taken = flow_.actors[one.to.actor].long_bursts;
+    const auto before = std::ranges::upper_bound(given, one.from.burst);
+    const auto after = std::ranges::upper_bound(taken, one.to.burst);
     const bool joins_bursts = one.kind == Handoff::Kind::data && before != given.begin() && after != taken.end();
     const Place source{one.from.actor, joins_bursts ? *std::prev(before) : 0};
     if (joins_bursts && parts_ > 1) {
       for (Schedule::Job part = 0; part < parts_; ++part)
-        schedule_.add_order(firsts_[source.actor][source.strand] + part, firsts_[one.to.actor][*after] + part);
+        schedule_.add_order(firsts_[source.actor][source.burst] + part, firsts_[one.to.actor][*after] + part);
       return;
     }
     const Ns held_back = joins_bursts && how_.parts < 1 ? scaled(time_of(source), 1 / how_.parts - 1) : 0;
@@ -164,7 +164,7 @@ class Translator {
   const Rescheduling& how_;
   Schedule schedule_;
   std::size_t parts_ = 1;
-  std::vector<std::vector<Schedule::Job>> firsts_;  ///< By actor and strand.
+  std::vector<std::vector<Schedule::Job>> firsts_;  ///< By actor and burst.
 };
 
 }  // namespace

@@ -1,6 +1,6 @@
 #pragma once
 
-// Re-scheduling: jobs start as soon as those before them and a seat allow, whatever order the run had.
+// Re-scheduling: jobs start as soon as those before them and a slot allow, whatever order the run had.
 
 #include <functional>
 
@@ -14,7 +14,7 @@ class Schedule {
   static constexpr int any_number = -1;
 
   /// Returns the pool's number.
-  int add_pool(int seats);
+  int add_pool(int slots);
   Job add_job(Ns time, int pool = any_number);
   void add_order(Job before, Job after, Ns delay = 0) { orders_.push_back({before, after, delay, false}); }
   /// The second may start once the first has.
@@ -32,7 +32,7 @@ class Schedule {
   };
   class Runner;
 
-  std::vector<int> seats_;
+  std::vector<int> slots_;
   std::vector<std::pair<Ns, int>> jobs_;
   std::vector<Order> orders_;
 };
@@ -43,7 +43,7 @@ struct Rescheduling {
   std::function<bool(const Handoff&)> holds;
   /// Each burst is cut into this many, which hand over one by one. Below 1, several hand over together.
   double parts = 1;
-  int seats = 0;  ///< In place of the flow's.
+  int slots = 0;  ///< In place of the flow's.
 };
 
 /// The time that the flow takes if its calls cost nothing.

@@ -7,20 +7,25 @@
 namespace culprit::analysis {
 namespace {
 
+/// Work is serial if others work beside it for this many times less than its length.
+constexpr Ns serial_over_overlap = 50;
+/// Threads that are started anew make supersteps only if each round has at least this many.
+constexpr std::size_t least_forked_in_round = 2;
+
 class Supersteps : public Layout {
  public:
-  explicit Supersteps(const Scenery& scenery) : flow_(scenery.flow) {
+  explicit Supersteps(const PatternInput& input) : flow_(input.flow) {
     std::vector<LocationId> members;
     for (std::uint32_t i = 0; i < flow_.actors.size(); ++i) {
       const Actor& actor = flow_.actors[i];
-      const bool takes_part = flow_.scope.is_of_ranks || scenery.graph.depth[i] >= 0 ||
-                              std::ranges::count(actor.strands, Touch::meet, &Strand::touch) > 0;
+      const bool takes_part = flow_.scope.is_of_ranks || input.graph.depth[i] >= 0 ||
+                              std::ranges::count(actor.bursts, SyncKind::meet, &Burst::sync) > 0;
       if (takes_part) members.push_back(actor.location);
       index_of_[actor.location] = i;
     }
     measures["forks"] = 0;
     if (members.size() < 2) members = find_forks();
-    if (seats_.empty()) seats_ = assign_seats(*flow_.trace, members);
+    if (slots_.empty()) slots_ = assign_slots(*flow_.trace, members);
     Ns covered = 0;
     for (const LocationId id : members) covered += flow_.actors[index_of_[id]].work;
     for (const Actor& actor : flow_.actors) {
@@ -30,21 +35,21 @@ class Supersteps : public Layout {
                      : 0;
     }
     measures.merge(
-        Measures{{"members", static_cast<double>(seats_.size())}, {"covered", ratio(covered, flow_.work())}});
+        Measures{{"members", static_cast<double>(slots_.size())}, {"covered", ratio(covered, flow_.work())}});
     roles["member"] = std::move(members);
   }
 
-  [[nodiscard]] bool is_laid_out() const { return seats_.size() > 1; }
+  [[nodiscard]] bool is_laid_out() const { return slots_.size() > 1; }
 
   void prepare() override {
     find_serial();
     std::map<LocationId, Ns> loads;
-    for (const std::vector<LocationId>& seat : seats_) {
-      Ns& load = loads[seat.front()];
-      for (const LocationId id : seat) {
+    for (const std::vector<LocationId>& slot : slots_) {
+      Ns& load = loads[slot.front()];
+      for (const LocationId id : slot) {
         const std::uint32_t index = index_of_[id];
-        for (const std::uint32_t burst : flow_.actors[index].bursts)
-          load += is_serial_[index][burst] ? 0 : flow_.at({index, burst}).time;
+        for (const std::uint32_t number : flow_.actors[index].long_bursts)
+          load += is_serial_[index][number] ? 0 : flow_.at({index, number}).time;
       }
     }
     roles["focus"] = {ranked(loads).back().first};
@@ -87,16 +92,16 @@ class Supersteps : public Layout {
     for (const LocationId id : members)
       lives.emplace_back(flow_.trace->locations[id].created, flow_.trace->locations[id].end);
     const Cover rounds(std::move(lives));
-    if (members.size() >= 2 * rounds.intervals().size())
+    if (members.size() >= least_forked_in_round * rounds.intervals().size())
       measures["forks"] = static_cast<double>(rounds.intervals().size());
     // The first to be started in each round is taken to have the same part of the work.
     auto round = rounds.intervals().begin();
-    for (std::size_t i = 0, seat = 0; rounds.intervals().size() > 1 && i < members.size(); ++i) {
+    for (std::size_t i = 0, slot = 0; rounds.intervals().size() > 1 && i < members.size(); ++i) {
       for (; round + 1 != rounds.intervals().end() && flow_.trace->locations[members[i]].created >= round->second;
            ++round)
-        seat = 0;
-      seats_.resize(std::max(seats_.size(), ++seat));
-      seats_[seat - 1].push_back(members[i]);
+        slot = 0;
+      slots_.resize(std::max(slots_.size(), ++slot));
+      slots_[slot - 1].push_back(members[i]);
     }
     return members.size() > 1 ? members : flow_.scope.locations;
   }
@@ -104,7 +109,7 @@ class Supersteps : public Layout {
   /// A burst is serial if nobody else works at any time in it.
   void find_serial() {
     Intervals all;
-    for (const Actor& actor : flow_.actors) add_bursts(actor, all);
+    for (const Actor& actor : flow_.actors) add_long_bursts(actor, all);
     std::ranges::sort(all);
     Intervals shared;
     for (Ns reach = 0; const auto& [begin, end] : all) {
@@ -113,36 +118,37 @@ class Supersteps : public Layout {
     }
     const Cover together(std::move(shared));
     // With fewer cores than members, some work alone just because the others have no core.
-    const bool is_crowded = static_cast<double>(seats_.size()) > flow_.cores && flow_.cpu() * 2 > flow_.work();
+    const bool is_crowded = static_cast<double>(slots_.size()) > flow_.cores && is_most_of(flow_.cpu(), flow_.work());
     for (const Actor& actor : flow_.actors) {
-      std::vector<bool>& own = is_serial_.emplace_back(actor.strands.size());
+      std::vector<bool>& own = is_serial_.emplace_back(actor.bursts.size());
       const bool may_be = !is_crowded || (flow_.scope.is_of_ranks ? &actor == flow_.actors.data() : actor.parent < 0);
-      for (const std::uint32_t burst : actor.bursts) {
-        const Strand& strand = actor.strands[burst];
-        own[burst] = may_be && strand.count == 1 && together.within(strand.begin, strand.end) * 50 < strand.time;
+      for (const std::uint32_t number : actor.long_bursts) {
+        const Burst& burst = actor.bursts[number];
+        own[number] =
+            may_be && burst.count == 1 && together.within(burst.begin, burst.end) * serial_over_overlap < burst.time;
       }
     }
   }
 
   [[nodiscard]] Ns time_without_calls(double serial) const {
     return reschedule(flow_, {.time_of = [&](Place place) {
-                        const Strand& strand = flow_.at(place);
-                        return strand.is_burst ? scaled(strand.time, is_serial_[place.actor][place.strand] ? serial : 1)
-                                               : 0;
+                        const Burst& burst = flow_.at(place);
+                        return burst.is_long ? scaled(burst.time, is_serial_[place.actor][place.burst] ? serial : 1)
+                                             : 0;
                       }});
   }
 
   const Flow& flow_;
   std::map<LocationId, std::uint32_t> index_of_;
-  std::vector<std::vector<LocationId>> seats_;
+  std::vector<std::vector<LocationId>> slots_;
   std::vector<std::vector<bool>> is_serial_;
   Ns as_run_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<Layout> lay_out_supersteps(const Scenery& scenery) {
-  auto steps = std::make_unique<Supersteps>(scenery);
+std::unique_ptr<Layout> lay_out_supersteps(const PatternInput& input) {
+  auto steps = std::make_unique<Supersteps>(input);
   return steps->is_laid_out() ? std::move(steps) : nullptr;
 }
 

@@ -5,6 +5,9 @@
 namespace culprit::analysis {
 namespace {
 
+/// A loop that creates more tasks in a row than this is skipped once, and not again for each of its tasks.
+constexpr std::ptrdiff_t longest_rescanned = 64;
+
 using Number = trace::Task::Number;
 
 class Divider {
@@ -23,33 +26,34 @@ class Divider {
       runs_[task.runner].push_back(id);
     }
     for (const Actor& thread : threads.actors) {
-      flow_.seats += threads.trace->locations[thread.location].runs_openmp || runs_.contains(thread.location) ? 1 : 0;
+      flow_.slots += threads.trace->locations[thread.location].runs_openmp || runs_.contains(thread.location) ? 1 : 0;
       divide(thread);
     }
   }
 
   Flow finish() && {
     // Tasks past a site's budget are known only as sums.
-    if (runs_.empty() || (in_tasks_ * 2 < threads_.work() - in_roots_ && threads_.folded_share < 0.5)) return {};
+    const bool has_the_work = is_most_of(in_tasks_, threads_.work() - in_roots_) || threads_.is_mostly_folded();
+    if (runs_.empty() || !has_the_work) return {};
     for (Actor& actor : flow_.actors) {
-      const Ns end = actor.strands.back().resumed;
-      actor.strands.push_back({end, end, end, end});
+      const Ns end = actor.bursts.back().resumed;
+      actor.bursts.push_back({end, end, end, end});
     }
     for (const Number id : tasks_.ids()) {
       if (actor_of_[id]) connect(id);
     }
-    find_bursts(flow_);
+    find_long_bursts(flow_);
     return std::move(flow_);
   }
 
  private:
-  /// Each begins with an empty strand, at whose end it is started.
+  /// Each begins with an empty burst, at whose end it is started.
   std::uint32_t add_actor(LocationId location, Ns begin, StackId origin) {
-    flow_.actors.push_back({.location = location, .strands = {{begin, begin, begin, begin}}, .origin = origin});
+    flow_.actors.push_back({.location = location, .bursts = {{begin, begin, begin, begin}}, .origin = origin});
     return flow_.actors.size() - 1;
   }
 
-  /// Gives each part of the thread's strands to the innermost task that it is in.
+  /// Gives each part of the thread's bursts to the innermost task that it is in.
   void divide(const Actor& thread) {
     std::vector<std::pair<Ns, Number>> changes;
     std::vector<Number> open;
@@ -68,25 +72,25 @@ class Divider {
 
     Number current;
     auto next = changes.begin();
-    for (const Strand& strand : thread.strands) {
-      Ns begin = strand.begin;
-      for (; next != changes.end() && next->first < strand.end; current = next++->second) {
-        if (next->first > begin) add_part(thread, current, strand, std::exchange(begin, next->first), next->first);
+    for (const Burst& burst : thread.bursts) {
+      Ns begin = burst.begin;
+      for (; next != changes.end() && next->first < burst.end; current = next++->second) {
+        if (next->first > begin) add_part(thread, current, burst, std::exchange(begin, next->first), next->first);
       }
-      add_part(thread, current, strand, begin, strand.end);
-      while (next != changes.end() && next->first <= strand.resumed) current = next++->second;
+      add_part(thread, current, burst, begin, burst.end);
+      while (next != changes.end() && next->first <= burst.resumed) current = next++->second;
     }
   }
 
-  void add_part(const Actor& thread, Number task, Strand strand, Ns begin, Ns end) {
+  void add_part(const Actor& thread, Number task, Burst burst, Ns begin, Ns end) {
     const auto root = roots_.find(thread.location);
     if (!task && root == roots_.end()) return;
-    for (Ns* time : {&strand.time, &strand.active, &strand.cpu})
-      *time = portion(*time, end - begin, strand.end - strand.begin);
-    if (end < strand.end) std::tie(strand.ready, strand.resumed, strand.touch) = std::tuple(end, end, Touch::take);
-    std::tie(strand.begin, strand.end, strand.lag) = std::tuple(begin, end, 0);
-    (task ? in_tasks_ : in_roots_) += strand.time;
-    flow_.actors[task ? actor_of_[task].index : root->second].strands.push_back(strand);
+    for (Ns* time : {&burst.time, &burst.active, &burst.cpu})
+      *time = portion(*time, end - begin, burst.end - burst.begin);
+    if (end < burst.end) std::tie(burst.ready, burst.resumed, burst.sync) = std::tuple(end, end, SyncKind::take);
+    std::tie(burst.begin, burst.end, burst.lag) = std::tuple(begin, end, 0);
+    (task ? in_tasks_ : in_roots_) += burst.time;
+    flow_.actors[task ? actor_of_[task].index : root->second].bursts.push_back(burst);
   }
 
   void connect(Number id) {
@@ -94,27 +98,25 @@ class Divider {
     const std::uint32_t own = actor_of_[id].index;
     const std::uint32_t parent =
         task.parent && actor_of_[task.parent] ? actor_of_[task.parent].index : roots_[task.creator];
-    const std::vector<Strand>& strands = flow_.actors[parent].strands;
+    const std::vector<Burst>& bursts = flow_.actors[parent].bursts;
     const auto last_of = [&](std::uint32_t actor) {
-      return Place{actor, static_cast<std::uint32_t>(flow_.actors[actor].strands.size() - 2)};
+      return Place{actor, static_cast<std::uint32_t>(flow_.actors[actor].bursts.size() - 2)};
     };
-    const auto place_of = [&](auto strand) {
-      return Place{parent, static_cast<std::uint32_t>(strand - strands.begin())};
-    };
+    const auto place_of = [&](auto burst) { return Place{parent, static_cast<std::uint32_t>(burst - bursts.begin())}; };
     flow_.actors[own].parent = static_cast<int>(parent);
-    const auto made = std::ranges::lower_bound(strands.begin(), strands.end() - 2, task.created, {}, &Strand::end);
+    const auto made = std::ranges::lower_bound(bursts.begin(), bursts.end() - 2, task.created, {}, &Burst::end);
     flow_.handoffs.push_back({place_of(made), {own, 0}, Handoff::Kind::start});
     for (const Number other : task.predecessors) {
       if (actor_of_[other]) flow_.handoffs.push_back({last_of(actor_of_[other].index), {own, 0}, Handoff::Kind::data});
     }
     // It is joined at the first wait that its parent leaves after its end.
-    auto joined = std::ranges::lower_bound(made + 1, strands.end(), task.end, {}, &Strand::begin);
+    auto joined = std::ranges::lower_bound(made + 1, bursts.end(), task.end, {}, &Burst::begin);
     std::uint32_t& creates_until = creates_until_[parent];
-    if (joined - strands.begin() < creates_until) joined = strands.begin() + creates_until;
-    while (joined != strands.end() && std::prev(joined)->touch == Touch::give) ++joined;
-    if (joined != strands.end() && task.parent == Number() && joined - made > 64)
-      creates_until = joined - strands.begin();
-    if (joined != strands.end()) flow_.handoffs.push_back({last_of(own), place_of(joined - 1), Handoff::Kind::end});
+    if (joined - bursts.begin() < creates_until) joined = bursts.begin() + creates_until;
+    while (joined != bursts.end() && std::prev(joined)->sync == SyncKind::give) ++joined;
+    if (joined != bursts.end() && task.parent == Number() && joined - made > longest_rescanned)
+      creates_until = joined - bursts.begin();
+    if (joined != bursts.end()) flow_.handoffs.push_back({last_of(own), place_of(joined - 1), Handoff::Kind::end});
   }
 
   const Flow& threads_;

@@ -47,11 +47,11 @@ void find_parents(const Graph& graph, std::vector<int>& parents, Measures& measu
 
 class Tree : public Layout {
  public:
-  explicit Tree(const Scenery& scenery)
-      : flow_(scenery.has_tasks() ? scenery.tasks : scenery.flow), parents_(flow_.actors.size(), -1) {
+  explicit Tree(const PatternInput& input)
+      : flow_(input.has_tasks() ? input.tasks : input.flow), parents_(flow_.actors.size(), -1) {
     measures = {{"tree_like", 1}, {"even_traffic", 1}, {"messages", 0}, {"neighbours", 0}};
     for (std::size_t i = 0; i < parents_.size(); ++i) parents_[i] = flow_.actors[i].parent;
-    if (flow_.scope.is_of_ranks) find_parents(scenery.graph, parents_, measures);
+    if (flow_.scope.is_of_ranks) find_parents(input.graph, parents_, measures);
     describe_shape();
   }
 
@@ -63,27 +63,27 @@ class Tree : public Layout {
     std::set<LocationId> locations;
     for (std::uint32_t i = 0; i < flow_.actors.size(); ++i) {
       if (flow_.actors[i].work > 0) locations.insert(flow_.actors[i].location);
-      for (const std::uint32_t burst : flow_.actors[i].bursts) {
-        leaves_ += parts_[i][burst] == Part::leaf ? 1 : 0;
-        leaf_time += parts_[i][burst] == Part::leaf ? flow_.at({i, burst}).time : 0;
+      for (const std::uint32_t number : flow_.actors[i].long_bursts) {
+        leaves_ += parts_[i][number] == Part::leaf ? 1 : 0;
+        leaf_time += parts_[i][number] == Part::leaf ? flow_.at({i, number}).time : 0;
       }
     }
     mean_leaf_ = portion(leaf_time, 1, leaves_);
     roles["member"].assign(locations.begin(), locations.end());
     roles["focus"] = roles["root"] = {flow_.actors[root_].location};
-    // Threads that are started for each part have as many seats as there are cores, unless they need none.
-    const bool needs_cores = flow_.cpu() * 2 > active_time();
+    // Threads that are started for each part have as many slots as there are cores, unless they need none.
+    const bool needs_cores = is_most_of(flow_.cpu(), active_time());
     const int most =
         flow_.scope.is_of_ranks ? static_cast<int>(flow_.actors.size()) : static_cast<int>(std::max<Ns>(leaves_, 1));
-    seats_ = flow_.seats > 0                            ? flow_.seats
-             : needs_cores && !flow_.trace->is_imported ? std::min(most, static_cast<int>(std::ceil(flow_.cores)))
-                                                        : most;
-    is_crowded_ = needs_cores && seats_ < most && flow_.seats == 0;
+    slots_ = flow_.slots > 0                             ? flow_.slots
+             : needs_cores && flow_.trace->has_cpu_times ? std::min(most, static_cast<int>(std::ceil(flow_.cores)))
+                                                         : most;
+    is_crowded_ = needs_cores && slots_ < most && flow_.slots == 0;
     knobs = {{"calls", 1}, {"splits", 1}, {"merges", 1}, {"even", 0}, {"leaf_size", 1}};
     as_run_ = std::min(time_without_calls(knobs), flow_.scope.time.length());
     const Ns chain = reschedule(flow_, {.time_of = [&](Place place) { return is(Part::split, place) ? second : 0; },
-                                        .seats = std::numeric_limits<int>::max()});
-    measures.merge(Measures{{"seats", seats_},
+                                        .slots = std::numeric_limits<int>::max()});
+    measures.merge(Measures{{"seats", slots_},
                             {"leaves", static_cast<double>(leaves_)},
                             {"splits_in_a_row", std::floor(to_seconds(chain))},
                             {"crowding", is_crowded_ ? ratio(flow_.work(), active_time()) : 1}});
@@ -103,20 +103,20 @@ class Tree : public Layout {
 
   [[nodiscard]] Ns replay(const Knobs& set) const override {
     const double size = std::max(set.at("leaf_size"), 1.0);
-    // Leaves that are larger make fewer calls, but leave more seats empty at the end.
+    // Leaves that are larger make fewer calls, but leave more slots empty at the end.
     const Ns coarser = scaled(mean_leaf_, (size - 1) / 2);
     return time_without_calls(set) + coarser + scaled(flow_.scope.time.length() - as_run_, set.at("calls") / size);
   }
 
  private:
   [[nodiscard]] bool is(Part part, Place place) const {
-    return flow_.at(place).is_burst && parts_[place.actor][place.strand] == part;
+    return flow_.at(place).is_long && parts_[place.actor][place.burst] == part;
   }
 
   [[nodiscard]] Ns active_time() const {
     Ns sum = 0;
     for (const Actor& actor : flow_.actors) {
-      for (const Strand& strand : actor.strands) sum += strand.active;
+      for (const Burst& burst : actor.bursts) sum += burst.active;
     }
     return sum;
   }
@@ -127,10 +127,10 @@ class Tree : public Layout {
     const bool is_even = set.at("even") != 0;
     const double relief = is_crowded_ ? ratio(active_time(), flow_.work()) : 1;
     Rescheduling how{.holds = [](const Handoff& one) { return one.kind != Handoff::Kind::consent; },
-                     .seats = is_crowded_ ? seats_ : 0};
+                     .slots = is_crowded_ ? slots_ : 0};
     how.time_of = [&](Place place) {
       const Ns time = is_crowded_ ? flow_.at(place).active : flow_.at(place).time;
-      if (!flow_.at(place).is_burst) return flow_.folded_share > 0.5 ? time : 0;
+      if (!flow_.at(place).is_long) return flow_.is_mostly_folded() ? time : 0;
       if (is(Part::leaf, place)) return is_even ? scaled(mean_leaf_, relief) : time;
       return scaled(time, is(Part::split, place) ? splits : merges);
     };
@@ -177,26 +177,26 @@ class Tree : public Layout {
     std::vector<std::vector<std::uint32_t>> gaps;
     for (const Actor& actor : flow_.actors) {
       gaps.push_back(number_gaps(actor));
-      parts_.emplace_back(actor.strands.size(), Part::leaf);
+      parts_.emplace_back(actor.bursts.size(), Part::leaf);
     }
     // A taskwait is for all the children so far, so a later one may find none left.
-    for (std::uint32_t i = 0; flow_.seats > 0 && i < flow_.actors.size(); ++i) {
+    for (std::uint32_t i = 0; flow_.slots > 0 && i < flow_.actors.size(); ++i) {
       bool has_waited = false;
       for (std::size_t k = 0; k < parts_[i].size(); ++k) {
-        const Strand& strand = flow_.actors[i].strands[k];
+        const Burst& burst = flow_.actors[i].bursts[k];
         if (has_waited) parts_[i][k] = Part::merge;
-        if (strand.is_burst) has_waited = false;
+        if (burst.is_long) has_waited = false;
         has_waited |=
-            strand.touch != Touch::give && strand.object && flow_.trace->objects[strand.object].name == "taskwait";
+            burst.sync != SyncKind::give && burst.object && flow_.trace->objects[burst.object].name == "taskwait";
       }
     }
     for (const Part part : {Part::split, Part::merge}) {
       for (const Handoff& one : flow_.handoffs) {
         const auto [own, child] = part == Part::split ? std::pair(one.from, one.to) : std::pair(one.to, one.from);
         if (one.kind == Handoff::Kind::consent || parents_[child.actor] != static_cast<int>(own.actor)) continue;
-        const std::vector<std::uint32_t>& bursts = flow_.actors[own.actor].bursts;
-        const std::size_t burst = gaps[own.actor][own.strand] - (part == Part::split ? 1 : 0);
-        if (burst < bursts.size()) parts_[own.actor][bursts[burst]] = part;
+        const std::vector<std::uint32_t>& long_bursts = flow_.actors[own.actor].long_bursts;
+        const std::size_t number = gaps[own.actor][own.burst] - (part == Part::split ? 1 : 0);
+        if (number < long_bursts.size()) parts_[own.actor][long_bursts[number]] = part;
       }
     }
   }
@@ -208,14 +208,14 @@ class Tree : public Layout {
   Ns leaves_ = 0;
   Ns mean_leaf_ = 0;
   Ns as_run_ = 0;
-  int seats_ = 1;
+  int slots_ = 1;
   bool is_crowded_ = false;
 };
 
 }  // namespace
 
-std::unique_ptr<Layout> lay_out_tree(const Scenery& scenery) {
-  auto tree = std::make_unique<Tree>(scenery);
+std::unique_ptr<Layout> lay_out_tree(const PatternInput& input) {
+  auto tree = std::make_unique<Tree>(input);
   return tree->is_laid_out() ? std::move(tree) : nullptr;
 }
 

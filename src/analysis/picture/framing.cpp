@@ -7,7 +7,11 @@
 namespace culprit::analysis {
 namespace {
 
-/// Of locations that live for an eighth of the run or more, and of the others.
+/// A location is short-lived if the run is this many times longer.
+constexpr Ns run_over_short_life = 8;
+/// An exact window that needs too many strokes shrinks to this share, until it fits.
+constexpr double window_shrink = 2.0 / 3;
+/// Of long-lived locations, and of short-lived ones.
 constexpr std::array<std::size_t, 2> most_rows{2048, 6000};
 constexpr std::size_t most_places = 5;
 constexpr std::size_t least_windows = 3;
@@ -60,7 +64,7 @@ std::set<LocationId> choose_rows(const Trace& trace, const std::vector<Spot>& sp
   std::array<std::vector<LocationId>, 2> by_life;
   for (const LocationId id : trace.locations.ids()) {
     const Ns life = trace.locations[id].end - trace.locations[id].begin;
-    if (life > 0) by_life[life * 8 < trace.duration ? 1 : 0].push_back(id);
+    if (life > 0) by_life[life * run_over_short_life < trace.duration ? 1 : 0].push_back(id);
   }
   std::set<LocationId> shown;
   for (const Spot& spot : spots) shown.insert({spot.location, spot.peer ? spot.peer : spot.location});
@@ -81,7 +85,7 @@ Ns count_strokes(Partition& partition, const std::set<LocationId>& shown, Ns fro
     };
     const auto calls = static_cast<Ns>(lane.call_after(to) - lane.call_after(from));
     const auto slices = static_cast<Ns>(lane.slice_after(to) - lane.slice_after(from));
-    count += calls * (lane.is_imported ? 2 : 3) + slices +
+    count += calls * (partition.trace.has_cpu_times ? 3 : 2) + slices +
              static_cast<Ns>(lane.wait_after(to) - lane.wait_after(from)) + 2 * (sample_after(to) - sample_after(from));
   }
   return sum_over(partition.exchange, count);
@@ -100,7 +104,7 @@ std::vector<std::pair<Ns, Ns>> choose_exact(Partition& partition, const std::set
   const Ns each = allowed / std::ssize(centres);
   std::vector<std::pair<Ns, Ns>> windows;
   for (const Ns centre : centres) {
-    for (Ns reach = portion(duration, each, needed); reach > 1; reach = reach * 2 / 3) {
+    for (Ns reach = portion(duration, each, needed); reach > 1; reach = scaled(reach, window_shrink)) {
       const std::pair window(std::max<Ns>(centre - reach / 2, 0), std::min(centre + reach / 2, duration));
       if (count_strokes(partition, shown, window.first, window.second) > each) continue;
       if (window.first < window.second) windows.push_back(window);

@@ -8,6 +8,9 @@
 namespace culprit::analysis {
 namespace {
 
+/// A line that only calls costly code matters this many times less than one that is costly itself.
+constexpr double own_over_called = 4;
+
 using diagnosis::Listing;
 
 constexpr int context_lines = 10;
@@ -91,7 +94,7 @@ std::vector<Listing> list_sources(const Trace& trace, const Sketch& sketch, cons
   std::map<std::pair<std::string, int>, double> weights;
   for (const auto& [file, lines] : files) {
     for (const auto& [number, line] : lines) {
-      const double weight = std::max(weight_of(line.own, whole), weight_of({line.called_s / 4}, whole));
+      const double weight = std::max(weight_of(line.own, whole), weight_of({line.called_s / own_over_called}, whole));
       if (weight >= least_weight) weights[{file, number}] = weight;
     }
   }

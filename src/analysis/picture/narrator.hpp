@@ -14,30 +14,29 @@ class Narrator {
   Narrator(const Lane& lane, Tell tell) : lane_(lane), tell_(std::move(tell)) {}
 
   void run() {
-    tell_seat_waits(lane_.location.begin);
+    tell_slot_waits(lane_.location.begin);
     tell_(lane_.location.begin, Doing(), LocationId());
     for (std::size_t i = 0;; ++i) {
       lane_.timeline.slices.empty() ? tell_samples(i) : tell_slices(lane_.gap_end(i));
       if (i == lane_.rows.size()) break;
       tell_call(i);
     }
-    tell_seat_waits(std::numeric_limits<Ns>::max());
+    tell_slot_waits(std::numeric_limits<Ns>::max());
   }
 
  private:
   /// Less of a stretch than this is left out, or every stretch would be three.
   static constexpr double least_share = 0.1;
 
-  static Doing doing(Activity activity, StackId stack) { return {.activity = activity, .stack = stack}; }
+  static Doing doing(Shade activity, StackId stack) { return {.activity = activity, .stack = stack}; }
 
   void tell_wait(bool is_folded) {
     const Wait& wait = lane_.waits[wait_++];
-    tell_(wait.until, Doing{wait.is_idle ? Activity::idle : Activity::wait, wait.kind, is_folded, wait.stack},
-          wait.peer);
+    tell_(wait.until, Doing{wait.is_idle ? Shade::idle : Shade::wait, wait.kind, is_folded, wait.stack}, wait.peer);
   }
 
   /// Those before a location's start and after its end.
-  void tell_seat_waits(Ns before) {
+  void tell_slot_waits(Ns before) {
     while (wait_ < lane_.waits.size() && lane_.waits[wait_].call == Wait::no_call &&
            lane_.waits[wait_].begin < before) {
       tell_(lane_.waits[wait_].begin, Doing(), LocationId());
@@ -49,7 +48,7 @@ class Narrator {
     const Column<trace::Slice>& slices = lane_.timeline.slices;
     for (;; ++slice_) {
       const Ns until = slice_ < slices.size() ? std::min(Ns{slices[slice_].time}, end) : end;
-      tell_(until, doing(Activity::work, slice_ > 0 ? slices[slice_ - 1].stack : StackId()), LocationId());
+      tell_(until, doing(Shade::work, slice_ > 0 ? slices[slice_ - 1].stack : StackId()), LocationId());
       if (until == end) return;
     }
   }
@@ -65,17 +64,17 @@ class Narrator {
     const double no_core = notable(end - begin - span.cpu - span.blocked);
     const auto is_inside = [&] { return sample_ < samples.size() && samples[sample_].time < end; };
     for (Ns now = begin; now < end;) {
-      Doing work = doing(Activity::work, {});
+      Doing work = doing(Shade::work, {});
       Ns until = end;
       while (is_inside()) {
         const trace::Sample& sample = samples[sample_++];
         if (sample.time < begin || sample.kind == trace::SampleKind::faults) continue;
-        work = doing(sample.kind == trace::SampleKind::work ? Activity::work : Activity::overhead, sample.stack);
+        work = doing(sample.kind == trace::SampleKind::work ? Shade::work : Shade::overhead, sample.stack);
         if (is_inside()) until = std::max(sample.time, now);
         break;
       }
-      tell_(now + scaled(until - now, no_core), doing(Activity::no_core, {}), LocationId());
-      tell_(now + scaled(until - now, no_core + blocked), doing(Activity::blocking, {}), LocationId());
+      tell_(now + scaled(until - now, no_core), doing(Shade::no_core, {}), LocationId());
+      tell_(now + scaled(until - now, no_core + blocked), doing(Shade::blocking, {}), LocationId());
       tell_(now = until, work, LocationId());
     }
   }
@@ -84,16 +83,15 @@ class Narrator {
     const Call& call = lane_.calls.shape(i);
     if (wait_ < lane_.waits.size() && lane_.waits[wait_].call == i) tell_wait(call.folded);
     const Ns end = lane_.rows[i].end;
-    Activity activity = Activity::overhead;
+    Shade activity = Shade::overhead;
     if (lane_.is_imported) {
-      if (const Nature nature = nature_of(call); is_busy(nature))
-        activity = nature == Nature::work ? Activity::work : Activity::blocking;
+      if (const Activity rest = activity_of(call); is_busy(rest))
+        activity = rest == Activity::work ? Shade::work : Shade::blocking;
     } else {
       const Parts& parts = lane_.parts[i];
-      if (parts.blocking > parts.overhead + parts.spinning) activity = Activity::blocking;
+      if (parts.blocking > parts.overhead + parts.spinning) activity = Shade::blocking;
       if (ratio(parts.no_core, end - lane_.rows[i].begin) >= least_share)
-        tell_(end - parts.blocking - parts.overhead - parts.spinning, doing(Activity::no_core, call.stack),
-              LocationId());
+        tell_(end - parts.blocking - parts.overhead - parts.spinning, doing(Shade::no_core, call.stack), LocationId());
     }
     tell_(end, Doing{activity, WaitKind::idle, call.folded, call.stack}, LocationId());
   }

@@ -144,7 +144,7 @@ diagnosis::Matrix group_traffic(const Sketch& sketch) {
 }  // namespace
 
 diagnosis::Label label_of(const trace::Code& code, const Doing& doing) {
-  const bool is_wait = doing.activity == Activity::wait || doing.activity == Activity::idle;
+  const bool is_wait = doing.activity == Shade::wait || doing.activity == Shade::idle;
   return {doing.activity, is_wait ? trace::name_of(doing.kind) : "", code.name_of(callee_of(code, doing.stack)),
           bare_site(code, doing.stack), doing.is_folded};
 }

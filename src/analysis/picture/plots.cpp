@@ -12,6 +12,14 @@ constexpr std::size_t longest_chain = 8;
 constexpr std::size_t most_tried = 32;
 constexpr std::size_t most_compared = 1000;
 constexpr std::size_t most_differences = 10;
+/// A wait follows from the one before it in a chain if that makes up one part in this many of it.
+constexpr Ns wait_over_passed = 3;
+/// A chain ends at a wait that is this many times shorter than the one before it.
+constexpr Ns most_chain_fading = 4;
+/// A wait is typical if it differs from the usual one by no more than one part in this many.
+constexpr Ns usual_over_spread = 4;
+/// One in this many of the chains may be longer than the one that is shown.
+constexpr std::size_t chains_per_longer = 4;
 
 Ns length_of(const Holdup& holdup) { return holdup.until - holdup.begin; }
 
@@ -40,8 +48,9 @@ const Holdup* next_in_chain(const Sketch& sketch, const Holdup& last, const std:
   for (auto one = std::ranges::lower_bound(sketch.holdups, last.until, {}, &Holdup::until); one != sketch.holdups.end();
        ++one) {
     const Ns passed = overlap(last.begin, last.until, one->since, one->until);
-    if (one->latecomer == last.waiter && !seen.contains(one->waiter) && passed * 3 >= length_of(*one) &&
-        length_of(*one) * 4 >= length_of(last) && (next == nullptr || length_of(*one) > length_of(*next)))
+    if (one->latecomer == last.waiter && !seen.contains(one->waiter) && passed * wait_over_passed >= length_of(*one) &&
+        length_of(*one) * most_chain_fading >= length_of(last) &&
+        (next == nullptr || length_of(*one) > length_of(*next)))
       next = &*one;
   }
   return next;
@@ -64,11 +73,11 @@ void follow_chain(const Trace& trace, const Sketch& sketch, std::vector<Holdup> 
   std::ranges::stable_sort(holdups, {}, [&](const Holdup& one) { return std::abs(length_of(one) - usual); });
   std::vector<std::vector<const Holdup*>> chains;
   for (const Holdup& one : holdups | std::views::take(most_tried)) {
-    if (std::abs(length_of(one) - usual) * 4 <= usual) chains.push_back(chain_from(sketch, one));
+    if (std::abs(length_of(one) - usual) * usual_over_spread <= usual) chains.push_back(chain_from(sketch, one));
   }
   // One long chain among short ones would be chance.
   std::ranges::stable_sort(chains, std::greater(), [](const auto& chain) { return chain.size(); });
-  const std::vector<const Holdup*>& chain = chains[chains.size() / 4];
+  const std::vector<const Holdup*>& chain = chains[chains.size() / chains_per_longer];
   std::tie(plot.from, plot.to) = std::tie(chain.front()->since, chain.back()->until);
   for (const Holdup* one : chain)
     plot.chain.push_back({static_cast<int>(one->waiter.index), static_cast<int>(one->latecomer.index), one->begin,
@@ -115,8 +124,8 @@ std::size_t read_paths(const Sketch& sketch, const std::vector<Holdup>& holdups,
     auto at = std::ranges::upper_bound(row->second, from, {}, &std::pair<Ns, const Stroke*>::first);
     for (; at != row->second.end() && at->first - at->second->length < to; ++at) {
       const Doing& doing = at->second->doing;
-      if (doing.activity == Activity::work || doing.activity == Activity::blocking)
-        path[{Nature::work, doing.stack}] += overlap(at->first - at->second->length, at->first, from, to);
+      if (doing.activity == Shade::work || doing.activity == Shade::blocking)
+        path[{Activity::work, doing.stack}] += overlap(at->first - at->second->length, at->first, from, to);
     }
   };
   for (const Holdup& one : holdups | std::views::take(most_compared)) {
@@ -134,7 +143,7 @@ std::vector<Plot::Difference> compare_paths(const Trace& trace, const std::array
   std::map<FunctionId, std::map<StackId, Ns>> stacks;
   for (std::size_t side = 0; side < 2; ++side) {
     for (const auto& [item, time] : sides[side]) {
-      if (!is_busy(item.nature) || !item.stack) continue;
+      if (!is_busy(item.activity) || !item.stack) continue;
       const FunctionId function = trace.code.line_of(item.stack).first;
       times[function][side] += portion(time, trace.wall, trace.duration);
       stacks[function][item.stack] += time;

@@ -47,7 +47,7 @@ class Painter {
 
   void add_to_cell(const Stroke& stroke) {
     const Doing& doing = stroke.doing;
-    if (doing.activity == Activity::absent) return;
+    if (doing.activity == Shade::absent) return;
     cell_.try_emplace(word_of(static_cast<std::uint32_t>(doing.activity), doing.stack.index), Stroke{0, period_, doing})
         .first.value()
         .length += stroke.length;
@@ -60,9 +60,9 @@ class Painter {
     cell_.clear();
     const auto largest_first = [](const Stroke& stroke) { return std::pair(-stroke.length, stroke.doing); };
     std::ranges::sort(parts, {}, largest_first);
-    std::map<std::pair<Activity, FunctionId>, Stroke> sums;
+    std::map<std::pair<Shade, FunctionId>, Stroke> sums;
     for (const Stroke& part : parts) {
-      const bool is_work = part.doing.activity == Activity::work;
+      const bool is_work = part.doing.activity == Shade::work;
       const FunctionId function = is_work ? code_.function_of(code_.site(part.doing.stack)) : FunctionId();
       sums.try_emplace({part.doing.activity, function}, Stroke{0, period_, part.doing}).first->second.length +=
           part.length;
@@ -70,9 +70,9 @@ class Painter {
     parts.clear();
     for (const auto& [key, sum] : sums) parts.push_back(sum);
     std::ranges::sort(parts, {}, largest_first);
-    Stroke rest{0, period_, {Activity::work}};
+    Stroke rest{0, period_, {Shade::work}};
     for (std::size_t functions = 0; const Stroke& part : parts) {
-      if (part.doing.activity == Activity::work && (!part.doing.stack || ++functions > functions_in_cell)) {
+      if (part.doing.activity == Shade::work && (!part.doing.stack || ++functions > functions_in_cell)) {
         rest.length += part.length;
       } else {
         strokes_.push_back(part);
@@ -107,13 +107,13 @@ void gather_rows(Partition& partition, const Framing& framing, Sketch& sketch) {
 
 /// Calls `visit(wait, piece)` for each piece of a wait that lost time.
 template <class Visit>
-void for_each_piece(const Lane& lane, Visit visit) {
-  const Piece* next = lane.pieces.begin();
+void for_each_share(const Lane& lane, Visit visit) {
+  const WaitShare* next = lane.shares.begin();
   for (std::uint32_t i = 0; i < lane.waits.size(); ++i) {
     const Wait& wait = lane.waits[i];
     if (!wait.is_idle && !wait.is_cut)
-      visit(wait, Piece{lane.id, i, wait.peer, wait.peer_stack, wait.since, wait.until, wait.until - wait.begin});
-    for (; next != lane.pieces.end() && next->wait == i; ++next) visit(wait, *next);
+      visit(wait, WaitShare{lane.id, i, wait.peer, wait.peer_stack, wait.since, wait.until, wait.until - wait.begin});
+    for (; next != lane.shares.end() && next->wait == i; ++next) visit(wait, *next);
   }
 }
 
@@ -122,25 +122,25 @@ void gather_holdups(Partition& partition, const Framing& framing, Sketch& sketch
   for (const Lane& lane : partition.lanes) {
     if (!framing.shown.contains(lane.id)) continue;
     auto period = framing.periods.begin();
-    std::map<std::uint32_t, Piece> largest;
-    for_each_piece(lane, [&](const Wait& wait, const Piece& piece) {
+    std::map<std::uint32_t, WaitShare> largest;
+    for_each_share(lane, [&](const Wait& wait, const WaitShare& part) {
       while (period + 1 != framing.periods.end() && period->to < wait.until) ++period;
-      if (period->is_exact && wait.until <= period->to && piece.latecomer && piece.cost > largest[piece.wait].cost)
-        largest[piece.wait] = piece;
+      if (period->is_exact && wait.until <= period->to && part.latecomer && part.cost > largest[part.wait].cost)
+        largest[part.wait] = part;
     });
-    for (const auto& [index, piece] : largest) {
+    for (const auto& [index, part] : largest) {
       const Wait& wait = lane.waits[index];
       const bool is_folded = wait.call != Wait::no_call && lane.calls.shape(wait.call).folded;
-      if (piece.cost > 0)
-        feed.send(0, {lane.id, piece.latecomer, std::min(piece.from, wait.begin), wait.begin, wait.until,
-                      Doing{Activity::wait, wait.kind, is_folded, wait.stack}, wait.object});
+      if (part.cost > 0)
+        feed.send(0, {lane.id, part.latecomer, std::min(part.from, wait.begin), wait.begin, wait.until,
+                      Doing{Shade::wait, wait.kind, is_folded, wait.stack}, wait.object});
     }
   }
   feed.finish();
   std::ranges::sort(sketch.holdups, {}, [](const Holdup& one) { return std::tuple(one.until, one.waiter, one.begin); });
 }
 
-void gather_traffic(Partition& partition, const Scene& scene, Sketch& sketch) {
+void gather_traffic(Partition& partition, const RunSummary& run, Sketch& sketch) {
   struct Record {
     LocationId from, to;
     Dealings traffic;
@@ -153,19 +153,17 @@ void gather_traffic(Partition& partition, const Scene& scene, Sketch& sketch) {
   });
   for (const Lane& lane : partition.lanes) {
     FlatMap<std::uint64_t, Ns> waiting;
-    for_each_piece(lane, [&](const Wait& /*wait*/, const Piece& piece) {
-      if (piece.latecomer) waiting[piece.latecomer.index] += piece.cost;
+    for_each_share(lane, [&](const Wait& /*wait*/, const WaitShare& part) {
+      if (part.latecomer) waiting[part.latecomer.index] += part.cost;
     });
-    for (const auto& [from, time] : waiting)
-      feed.send(0, {LocationId(from), lane.id, {.waiting = scene.for_run(time)}});
+    for (const auto& [from, time] : waiting) feed.send(0, {LocationId(from), lane.id, {.waiting = run.for_run(time)}});
   }
   // Threads share one list, and processes each have their own.
   if (partition.exchange.rank() == 0 || partition.trace.holders.size() > 0) {
     for (const trace::Traffic& sum : partition.trace.traffic)
-      feed.send(0,
-                {sum.sender,
-                 sum.receiver,
-                 {scene.for_run(sum.messages), static_cast<std::uint64_t>(scene.for_run(static_cast<Ns>(sum.bytes)))}});
+      feed.send(0, {sum.sender,
+                    sum.receiver,
+                    {run.for_run(sum.messages), static_cast<std::uint64_t>(run.for_run(static_cast<Ns>(sum.bytes)))}});
   }
   feed.finish();
 }
@@ -190,37 +188,37 @@ void gather_legs(Partition& partition, const std::vector<Leg>& own, Sketch& sket
   std::ranges::sort(sketch.legs, {}, [](const Leg& leg) { return std::tuple(leg.from, leg.to, leg.location); });
 }
 
-void add_costs(const Scene& scene, Sketch& sketch) {
-  for (const auto& [item, time] : scene.profile) sketch.costs[item.stack].time += scene.for_run(time);
-  if (!scene.trace.has_dependencies) return;
-  for (const auto& [place, time] : scene.waits) {
+void add_costs(const RunSummary& run, Sketch& sketch) {
+  for (const auto& [item, time] : run.profile) sketch.costs[item.stack].time += run.for_run(time);
+  if (!run.trace.has_dependencies) return;
+  for (const auto& [place, time] : run.waits) {
     if (!place.second) continue;
-    sketch.costs[place.second].time += scene.for_run(time);
-    sketch.costs[place.second].waiting += scene.for_run(time);
+    sketch.costs[place.second].time += run.for_run(time);
+    sketch.costs[place.second].waiting += run.for_run(time);
   }
-  for (const auto& [item, time] : scene.critical_path) sketch.costs[item.stack].critical += scene.for_run(time);
-  for (const auto& [key, group] : scene.charges.groups) {
+  for (const auto& [item, time] : run.critical_path) sketch.costs[item.stack].critical += run.for_run(time);
+  for (const auto& [key, group] : run.delay_costs.groups) {
     Ns left = group.cost;
-    for (const Cause& cause : explain(scene.trace.code, group)) {
-      sketch.costs[cause.stack].blame += scene.for_run(cause.time);
+    for (const Cause& cause : explain(run.trace.code, group)) {
+      sketch.costs[cause.stack].blame += run.for_run(cause.time);
       left -= cause.time;
     }
-    sketch.costs[key.lock ? heaviest(group.symptoms) : StackId()].blame += scene.for_run(left);
+    sketch.costs[key.lock ? heaviest(group.symptoms) : StackId()].blame += run.for_run(left);
   }
 }
 
 }  // namespace
 
-Sketch sketch_run(Partition& partition, const Scene& scene, const std::vector<Leg>& legs, double share) {
+Sketch sketch_run(Partition& partition, const RunSummary& run, const std::vector<Leg>& legs, double share) {
   const Framing framing = frame_timeline(partition, Allowance(share));
   Sketch sketch{framing.periods};
   gather_rows(partition, framing, sketch);
-  if (scene.trace.has_dependencies) {
+  if (run.trace.has_dependencies) {
     gather_holdups(partition, framing, sketch);
     gather_legs(partition, legs, sketch);
   }
-  gather_traffic(partition, scene, sketch);
-  add_costs(scene, sketch);
+  gather_traffic(partition, run, sketch);
+  add_costs(run, sketch);
   return sketch;
 }
 

@@ -7,11 +7,12 @@
 
 namespace culprit::analysis {
 
-using diagnosis::Activity;
+/// The few activities that a picture tells apart.
+using Shade = diagnosis::Activity;
 
 /// What a location is doing.
 struct Doing {
-  Activity activity = Activity::absent;
+  Shade activity = Shade::absent;
   WaitKind kind = WaitKind::idle;
   bool is_folded = false;
   StackId stack;
@@ -74,7 +75,7 @@ struct Framing {
 Framing frame_timeline(Partition& partition, const Allowance& allowance);
 
 /// Every partition calls it, with the parts of the critical path on its lanes. The result is on the first.
-Sketch sketch_run(Partition& partition, const Scene& scene, const std::vector<diagnosis::Leg>& legs, double share);
+Sketch sketch_run(Partition& partition, const RunSummary& run, const std::vector<diagnosis::Leg>& legs, double share);
 
 /// The one of these that is as long as half of their time is in. There must be one.
 template <class Item, class Length>

@@ -7,11 +7,11 @@
 
 namespace culprit::analysis {
 
-/// Work that is shared out: whichever seats are idle take an equal part of what the busy members have left. This
+/// Work that is shared out: whichever slots are idle take an equal part of what the busy members have left. This
 /// re-schedules a task farm as well as it evens out a loop.
 struct Sharing {
   std::vector<LocationId> members;
-  int seats = 1;
+  int slots = 1;
   std::vector<std::pair<Ns, Ns>> intervals;  ///< Sorted and disjoint. Empty means always.
   std::set<FunctionId> working_sleeps;       ///< Sleep in these is work, and is shared too.
 };

@@ -287,7 +287,7 @@ class Simulation {
       if (stream.sharing >= 0) {
         const auto sharers = static_cast<double>(streams_[1 + 2 * stream.sharing].due.size() +
                                                  streams_[2 + 2 * stream.sharing].due.size());
-        stream.rate += std::max(fix_.sharings[stream.sharing].seats - occupied_[stream.sharing], 0) / sharers;
+        stream.rate += std::max(fix_.sharings[stream.sharing].slots - occupied_[stream.sharing], 0) / sharers;
         stream.rate = std::min(stream.rate, stream.cores / count);
       }
       if (stream.needs_core) demand += stream.rate * count;

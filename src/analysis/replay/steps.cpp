@@ -63,9 +63,9 @@ void make_recorded_steps(const Settings& settings, const Lane& lane, Emit emit) 
 
 /// Adds an imported call's time after its wait.
 void add_rest(const Settings& settings, const Call& call, std::uint64_t bytes, Ns rest, Step& step) {
-  const Nature nature = nature_of(call);
-  if (nature == Nature::io || nature == Nature::sleep) step.parts.blocking += rest;
-  if (!is_busy(nature) && call.rest == Rest::usual) step.parts.overhead += rest;
+  const Activity activity = activity_of(call);
+  if (activity == Activity::io || activity == Activity::sleep) step.parts.blocking += rest;
+  if (!is_busy(activity) && call.rest == Rest::usual) step.parts.overhead += rest;
   if (step.parts.overhead > 0) step.transfer = transfer_of(settings, call, bytes);
   step.call_blocked += rest;
 }

@@ -7,31 +7,38 @@
 namespace culprit::analysis {
 namespace {
 
+/// A rank shares in another role's function if that has more than one part in this many of its work,
+constexpr Ns work_over_shared = 10;
+/// and more than one part in this many of what the role's own rank spends in it.
+constexpr Ns owner_over_shared = 50;
+/// A rank with this many times less work than another has next to nothing to do, and so no function of its own.
+constexpr Ns busy_over_idle_rank = 10;
+/// Ranks that feed one another pass at least this many messages for each collective. With fewer they work in step.
+constexpr std::int64_t messages_per_collective = 4;
+
 /// Ranks by the function that takes most of their time.
 using Roles = std::map<FunctionId, std::vector<LocationId>>;
 
-bool run_different_code(const Portraits& portraits, const Roles& roles, const std::set<LocationId>& ranks) {
-  return std::ranges::none_of(portraits.of_mains, [&](const FunctionTime& time) {
-    const Portrait& portrait = portraits.all[time.location];
-    if (!ranks.contains(time.location) || time.function == portrait.dominant || !roles.contains(time.function))
+bool run_different_code(const LocationSummaries& summaries, const Roles& roles, const std::set<LocationId>& ranks) {
+  return std::ranges::none_of(summaries.of_mains, [&](const FunctionTime& time) {
+    const LocationSummary& summary = summaries.all[time.location];
+    if (!ranks.contains(time.location) || time.function == summary.dominant || !roles.contains(time.function))
       return false;
-    // A rank with next to nothing to do has no function of its own.
-    const Portrait& owner = portraits.all[roles.at(time.function).front()];
-    return time.exclusive * 10 > portrait.busy && time.exclusive * 50 > owner.in_dominant &&
-           owner.busy * 10 > portrait.busy;
+    const LocationSummary& owner = summaries.all[roles.at(time.function).front()];
+    return time.exclusive * work_over_shared > summary.busy && time.exclusive * owner_over_shared > owner.in_dominant &&
+           owner.busy * busy_over_idle_rank > summary.busy;
   });
 }
 
-bool feed_one_another(const Settings& settings, const Portraits& portraits, const Roles& roles,
+bool feed_one_another(const Settings& settings, const LocationSummaries& summaries, const Roles& roles,
                       const std::set<LocationId>& ranks, std::int64_t collectives) {
   std::map<std::pair<FunctionId, FunctionId>, std::int64_t> flows;
-  for (const Waiting& row : portraits.waiting) {
+  for (const Waiting& row : summaries.waiting) {
     if (ranks.contains(row.waiter) && ranks.contains(row.peer))
-      flows[{portraits.all[row.peer].dominant, portraits.all[row.waiter].dominant}] += row.messages;
+      flows[{summaries.all[row.peer].dominant, summaries.all[row.waiter].dominant}] += row.messages;
   }
-  std::erase_if(flows,
-                [&](const auto& flow) { return static_cast<double>(flow.second) < 2 * settings.queue_handoffs; });
-  if (flows.empty() || collectives * 4 > flows[heaviest(flows)]) return false;
+  std::erase_if(flows, [&](const auto& flow) { return static_cast<double>(flow.second) < settings.least_stream(); });
+  if (flows.empty() || collectives * messages_per_collective > flows[heaviest(flows)]) return false;
   if (std::ranges::any_of(flows, [](const auto& flow) { return flow.first.first == flow.first.second; })) return false;
   const bool is_one_way =
       flows.size() < roles.size() &&
@@ -43,8 +50,8 @@ bool feed_one_another(const Settings& settings, const Portraits& portraits, cons
 
 }  // namespace
 
-void join_ranks(const Trace& trace, const Settings& settings, const Portraits& portraits, const std::vector<Use>& uses,
-                DisjointSets& sets) {
+void join_ranks(const Trace& trace, const Settings& settings, const LocationSummaries& summaries,
+                const std::vector<Use>& uses, DisjointSets& sets) {
   std::map<int, std::set<LocationId>> jobs;
   for (const LocationId id : trace.locations.ids()) {
     if (trace.is_rank(id)) jobs[trace.process_of(id).job].insert(id);
@@ -57,11 +64,11 @@ void join_ranks(const Trace& trace, const Settings& settings, const Portraits& p
     Roles roles;
     std::int64_t most = 0;
     for (const LocationId id : ranks) {
-      roles[portraits.all[id].dominant].push_back(id);
+      roles[summaries.all[id].dominant].push_back(id);
       most = std::max(most, collectives[id]);
     }
-    const bool has_stages = roles.size() > 1 && run_different_code(portraits, roles, ranks) &&
-                            feed_one_another(settings, portraits, roles, ranks, most);
+    const bool has_stages = roles.size() > 1 && run_different_code(summaries, roles, ranks) &&
+                            feed_one_another(settings, summaries, roles, ranks, most);
     for (const auto& [function, members] : roles) {
       for (const LocationId id : members) sets.join((has_stages ? members.front() : *ranks.begin()).index, id.index);
     }

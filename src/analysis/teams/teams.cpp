@@ -6,6 +6,15 @@
 namespace culprit::analysis {
 namespace {
 
+/// A consumer is kept supplied if it works this many times longer than it waits,
+constexpr Ns supplied_work_over_wait = 100;
+/// and gets this many items for each time that it has to be woken.
+constexpr std::int64_t supplied_items_per_wakeup = 4;
+/// A main thread is one of its workers if it spends one part in this many of their load in their start routine,
+constexpr Ns load_over_mains_share = 10;
+/// or one part in this many of a worker's time in that worker's main function.
+constexpr Ns worker_over_mains_share = 3;
+
 using TeamPair = std::pair<TeamId, TeamId>;
 
 template <class Key>
@@ -15,12 +24,12 @@ void join_by(std::map<Key, LocationId>& first, const Key& key, LocationId id, Di
 
 /// One start routine may serve every stage of a pipeline, and every program has a main. Such a body shows in two
 /// locations that each do one thing of their own, and hand items to one another.
-std::set<FunctionId> find_generic_bodies(const Settings& settings, const Portraits& portraits) {
-  const auto is_stage = [](const Portrait& portrait) { return portrait.in_dominant * 2 > portrait.busy; };
+std::set<FunctionId> find_generic_bodies(const Settings& settings, const LocationSummaries& summaries) {
+  const auto is_stage = [](const LocationSummary& summary) { return is_most_of(summary.in_dominant, summary.busy); };
   std::set<FunctionId> generic;
-  for (const Waiting& row : portraits.waiting) {
-    const Portrait& one = portraits.all[row.waiter];
-    const Portrait& other = portraits.all[row.peer];
+  for (const Waiting& row : summaries.waiting) {
+    const LocationSummary& one = summaries.all[row.waiter];
+    const LocationSummary& other = summaries.all[row.peer];
     if (one.body == other.body && one.dominant != other.dominant && one.most_notified != other.most_notified &&
         static_cast<double>(other.notifies) >= settings.queue_handoffs && (is_stage(one) || is_stage(other))) {
       generic.insert(one.body);
@@ -31,12 +40,13 @@ std::set<FunctionId> find_generic_bodies(const Settings& settings, const Portrai
 
 /// One implementation of a pool may serve several, such as one for I/O and one for the work. Its threads are in
 /// different pools if they differ in all of these: the functions that made them, what they wait on, and what they do.
-void join_pools(const Trace& trace, const std::vector<const Portrait*>& alike, DisjointSets& sets) {
+void join_pools(const Trace& trace, const std::vector<const LocationSummary*>& alike, DisjointSets& sets) {
   std::map<std::set<FunctionId>, LocationId> by_makers;
   std::map<ObjectId, LocationId> by_queue;
   std::map<FunctionId, LocationId> by_work;
-  const bool are_pooled = std::ranges::all_of(alike, [](const Portrait* one) { return bool(one->most_awaited); });
-  for (const Portrait* one : alike) {
+  const bool are_pooled =
+      std::ranges::all_of(alike, [](const LocationSummary* one) { return bool(one->most_awaited); });
+  for (const LocationSummary* one : alike) {
     const std::vector<FunctionId> makers =
         are_pooled ? trace.code.user_path(trace.locations[one->id].created_at) : std::vector<FunctionId>();
     join_by(by_makers, {makers.begin(), makers.end()}, one->id, sets);
@@ -45,42 +55,42 @@ void join_pools(const Trace& trace, const std::vector<const Portrait*>& alike, D
   }
 }
 
-void join_alike(const Trace& trace, const Settings& settings, const Portraits& portraits, DisjointSets& sets) {
-  const std::set<FunctionId> generic = find_generic_bodies(settings, portraits);
-  std::map<std::pair<FunctionId, FunctionId>, std::vector<const Portrait*>> by_body;
+void join_alike(const Trace& trace, const Settings& settings, const LocationSummaries& summaries, DisjointSets& sets) {
+  const std::set<FunctionId> generic = find_generic_bodies(settings, summaries);
+  std::map<std::pair<FunctionId, FunctionId>, std::vector<const LocationSummary*>> by_body;
   std::map<StackId, LocationId> by_creation;
-  for (const Portrait& portrait : portraits.all) {
-    const trace::Location& location = trace.locations[portrait.id];
-    if (!portrait.body || !location.creator || trace.is_rank(portrait.id)) continue;
-    if (location.created_at) by_creation.try_emplace(location.created_at, portrait.id);
-    by_body[{portrait.body, generic.contains(portrait.body) ? portrait.dominant : FunctionId()}].push_back(&portrait);
+  for (const LocationSummary& summary : summaries.all) {
+    const trace::Location& location = trace.locations[summary.id];
+    if (!summary.body || !location.creator || trace.is_rank(summary.id)) continue;
+    if (location.created_at) by_creation.try_emplace(location.created_at, summary.id);
+    by_body[{summary.body, generic.contains(summary.body) ? summary.dominant : FunctionId()}].push_back(&summary);
   }
   for (const auto& [body, alike] : by_body) join_pools(trace, alike, sets);
   // A thread too short for a sample is known only by where it was created.
-  for (const Portrait& portrait : portraits.all) {
-    const StackId created_at = trace.locations[portrait.id].created_at;
-    if (!portrait.body && created_at) join_by(by_creation, created_at, portrait.id, sets);
+  for (const LocationSummary& summary : summaries.all) {
+    const StackId created_at = trace.locations[summary.id].created_at;
+    if (!summary.body && created_at) join_by(by_creation, created_at, summary.id, sets);
   }
 }
 
-Teams collect(const Trace& trace, const Settings& settings, const Portraits& portraits, DisjointSets& sets) {
-  Teams teams{{}, Table<LocationId, TeamId>(trace.locations.size()), portraits.all};
+Teams collect(const Trace& trace, const Settings& settings, const LocationSummaries& summaries, DisjointSets& sets) {
+  Teams teams{{}, Table<LocationId, TeamId>(trace.locations.size()), summaries.all};
   Ns busy = 0;
-  for (const Portrait& portrait : portraits.all) {
-    const LocationId first(sets.find(portrait.id.index));
-    teams.id_of[portrait.id] = first == portrait.id ? teams.all.add({}) : teams.id_of[first];
-    Team& team = teams.all[teams.id_of[portrait.id]];
-    team.members.push_back(portrait.id);
-    team.busy += portrait.busy;
-    team.sleep += portrait.sleep;
-    busy += portrait.busy;
+  for (const LocationSummary& summary : summaries.all) {
+    const LocationId first(sets.find(summary.id.index));
+    teams.id_of[summary.id] = first == summary.id ? teams.all.add({}) : teams.id_of[first];
+    Team& team = teams.all[teams.id_of[summary.id]];
+    team.members.push_back(summary.id);
+    team.busy += summary.busy;
+    team.sleep += summary.sleep;
+    busy += summary.busy;
   }
   for (Team& team : teams.all) {
     for (const LocationId member : team.members) {
-      team.wakeups = std::max(team.wakeups, portraits.all[member].wakeups);
-      team.notifies += portraits.all[member].notifies;
+      team.wakeups = std::max(team.wakeups, summaries.all[member].wakeups);
+      team.notifies += summaries.all[member].notifies;
     }
-    team.seats = static_cast<int>(assign_seats(trace, team.members).size());
+    team.slots = static_cast<int>(assign_slots(trace, team.members).size());
     team.is_working = ratio(team.busy, busy) >= settings.working_share;
     team.is_parked = !team.is_working && static_cast<double>(team.wakeups) < settings.queue_handoffs;
   }
@@ -110,7 +120,7 @@ std::set<TeamPair> find_queues(const Trace& trace, const Settings& settings, con
   }
   std::set<TeamPair> queues;
   for (const auto& [pair, count] : handoffs) {
-    if (static_cast<double>(count) >= 2 * settings.queue_handoffs) queues.insert({pair, {pair.second, pair.first}});
+    if (static_cast<double>(count) >= settings.least_stream()) queues.insert({pair, {pair.second, pair.first}});
   }
   return queues;
 }
@@ -118,25 +128,27 @@ std::set<TeamPair> find_queues(const Trace& trace, const Settings& settings, con
 /// Whether `one` goes on while `other` works, as opposed to waiting for it.
 bool runs_beside(const Teams& teams, const std::map<TeamPair, Ns>& waiting, TeamId one, TeamId other) {
   const Team& own = teams.all[one];
-  const Ns waited = value_at(waiting, {one, other}) / own.seats;
+  const Ns waited = value_at(waiting, {one, other}) / own.slots;
   // Beside a producer with next to nothing to do, even the wait for its first item is long.
-  const bool is_kept_supplied = waited * 100 < own.load() && own.wakeups * 4 < teams.all[other].notifies;
-  return waited * 2 < teams.all[other].load() || is_kept_supplied;
+  const bool is_kept_supplied = waited * supplied_work_over_wait < own.load() &&
+                                own.wakeups * supplied_items_per_wakeup < teams.all[other].notifies;
+  const Ns load = teams.all[other].load();
+  return is_most_of(load - waited, load) || is_kept_supplied;
 }
 
-std::map<TeamPair, Ns> waiting_between(const Teams& teams, const Portraits& portraits) {
+std::map<TeamPair, Ns> waiting_between(const Teams& teams, const LocationSummaries& summaries) {
   std::map<TeamPair, Ns> waiting;
-  for (const Waiting& row : portraits.waiting) waiting[{teams.id_of[row.waiter], teams.id_of[row.peer]}] += row.time;
+  for (const Waiting& row : summaries.waiting) waiting[{teams.id_of[row.waiter], teams.id_of[row.peer]}] += row.time;
   return waiting;
 }
 
 /// A main thread often takes a share of its workers' job.
-void enlist_mains(const Trace& trace, const Teams& teams, const Portraits& portraits, const std::set<TeamPair>& queues,
-                  DisjointSets& sets) {
-  const std::map<TeamPair, Ns> waiting = waiting_between(teams, portraits);
+void enlist_mains(const Trace& trace, const Teams& teams, const LocationSummaries& summaries,
+                  const std::set<TeamPair>& queues, DisjointSets& sets) {
+  const std::map<TeamPair, Ns> waiting = waiting_between(teams, summaries);
   std::map<std::pair<LocationId, FunctionId>, FunctionTime> times;
-  for (const FunctionTime& time : portraits.of_mains) times[{time.location, time.function}] = time;
-  for (const Portrait& worker : portraits.all) {
+  for (const FunctionTime& time : summaries.of_mains) times[{time.location, time.function}] = time;
+  for (const LocationSummary& worker : summaries.all) {
     const trace::Location& location = trace.locations[worker.id];
     const LocationId main = location.creator;
     if (!main || location.is_main || !trace.locations[main].is_main || !teams.of(worker.id).is_working) continue;
@@ -144,8 +156,8 @@ void enlist_mains(const Trace& trace, const Teams& teams, const Portraits& portr
     const Ns in_body = value_at(times, {main, worker.body}).inclusive;
     const Ns in_same_work = value_at(times, {main, worker.dominant}).exclusive;
     const bool works_too = runs_beside(teams, waiting, pair.first, pair.second) || worker.body != worker.dominant;
-    if ((works_too && in_body * 10 >= teams.of(worker.id).load()) ||
-        (in_same_work * 3 > worker.in_dominant && worker.dominant && !queues.contains(pair) &&
+    if ((works_too && in_body * load_over_mains_share >= teams.of(worker.id).load()) ||
+        (in_same_work * worker_over_mains_share > worker.in_dominant && worker.dominant && !queues.contains(pair) &&
          runs_beside(teams, waiting, pair.first, pair.second))) {
       sets.join(main.index, worker.id.index);
     }
@@ -154,38 +166,38 @@ void enlist_mains(const Trace& trace, const Teams& teams, const Portraits& portr
 
 }  // namespace
 
-std::vector<std::vector<LocationId>> assign_seats(const Trace& trace, std::vector<LocationId> locations) {
+std::vector<std::vector<LocationId>> assign_slots(const Trace& trace, std::vector<LocationId> locations) {
   std::ranges::stable_sort(locations, {}, [&](LocationId id) { return trace.locations[id].created; });
-  std::vector<std::vector<LocationId>> seats;
+  std::vector<std::vector<LocationId>> slots;
   std::set<std::pair<Ns, std::size_t>> free_from;
   for (const LocationId id : locations) {
-    std::size_t seat = seats.size();
+    std::size_t slot = slots.size();
     if (!free_from.empty() && free_from.begin()->first <= trace.locations[id].created) {
-      seat = free_from.extract(free_from.begin()).value().second;
+      slot = free_from.extract(free_from.begin()).value().second;
     } else {
-      seats.emplace_back();
+      slots.emplace_back();
     }
-    seats[seat].push_back(id);
-    free_from.emplace(trace.locations[id].end, seat);
+    slots[slot].push_back(id);
+    free_from.emplace(trace.locations[id].end, slot);
   }
-  return seats;
+  return slots;
 }
 
-Teams form_teams(const Trace& trace, const Settings& settings, const Portraits& portraits,
+Teams form_teams(const Trace& trace, const Settings& settings, const LocationSummaries& summaries,
                  const std::vector<Use>& uses) {
   DisjointSets sets(trace.locations.size());
-  join_alike(trace, settings, portraits, sets);
-  join_ranks(trace, settings, portraits, uses, sets);
+  join_alike(trace, settings, summaries, sets);
+  join_ranks(trace, settings, summaries, uses, sets);
   std::map<ObjectId, LocationId> by_barrier;
   for (const Use& use : uses) {
     if (use.meets) join_by(by_barrier, use.object, use.location, sets);
   }
-  Teams teams = collect(trace, settings, portraits, sets);
-  enlist_mains(trace, teams, portraits, find_queues(trace, settings, teams, uses), sets);
-  teams = collect(trace, settings, portraits, sets);
+  Teams teams = collect(trace, settings, summaries, sets);
+  enlist_mains(trace, teams, summaries, find_queues(trace, settings, teams, uses), sets);
+  teams = collect(trace, settings, summaries, sets);
 
   // Two teams that take turns are a fork and a join, not a pipeline.
-  const std::map<TeamPair, Ns> waiting = waiting_between(teams, portraits);
+  const std::map<TeamPair, Ns> waiting = waiting_between(teams, summaries);
   DisjointSets pipelines(teams.all.size());
   for (const auto& [one, other] : find_queues(trace, settings, teams, uses)) {
     if (!runs_beside(teams, waiting, one, other) && !runs_beside(teams, waiting, other, one)) continue;

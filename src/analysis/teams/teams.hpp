@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "analysis/teams/portraits.hpp"
+#include "analysis/teams/summaries.hpp"
 #include "analysis/waits/match.hpp"
 
 namespace culprit::analysis {
@@ -12,7 +12,7 @@ using TeamId = Id<struct TeamTag>;
 /// Locations that share a barrier, a region, a job or a start routine.
 struct Team {
   std::vector<LocationId> members;
-  int seats = 0;  ///< The most members alive at once.
+  int slots = 0;  ///< The most members alive at once.
   Ns busy = 0;
   Ns sleep = 0;
   std::int64_t wakeups = 0;  ///< Of the member with the most.
@@ -22,23 +22,23 @@ struct Team {
   std::set<TeamId> neighbours;  ///< Teams that it runs beside, joined by a queue.
   TeamId pipeline;              ///< The same for all teams that neighbours connect.
 
-  [[nodiscard]] Ns load() const { return busy / std::max(seats, 1); }
+  [[nodiscard]] Ns load() const { return busy / std::max(slots, 1); }
 };
 
 struct Teams {
   Table<TeamId, Team> all;
   Table<LocationId, TeamId> id_of;
-  Table<LocationId, Portrait> portraits;
+  Table<LocationId, LocationSummary> summaries;
 
   [[nodiscard]] const Team& of(LocationId location) const { return all[id_of[location]]; }
   [[nodiscard]] bool same(LocationId a, LocationId b) const { return id_of[a] == id_of[b]; }
 };
 
 /// Every partition computes the same teams.
-Teams form_teams(const Trace& trace, const Settings& settings, const Portraits& portraits,
+Teams form_teams(const Trace& trace, const Settings& settings, const LocationSummaries& summaries,
                  const std::vector<Use>& uses);
 
-/// Packs locations into as few sequences as their lifetimes allow. Each sequence is one seat.
-std::vector<std::vector<LocationId>> assign_seats(const Trace& trace, std::vector<LocationId> locations);
+/// Packs locations into as few sequences as their lifetimes allow. Each sequence is one slot.
+std::vector<std::vector<LocationId>> assign_slots(const Trace& trace, std::vector<LocationId> locations);
 
 }  // namespace culprit::analysis

@@ -7,14 +7,14 @@
 namespace culprit::analysis {
 
 /// Of a call's time after its wait.
-inline Nature nature_of(const Call& call) {
-  if (call.rest == Rest::work) return Nature::work;
-  if (call.action == Action::sleep) return Nature::sleep;
-  if (call.action == Action::io && call.rest == Rest::usual) return Nature::io;
-  return call.paradigm == Paradigm::mpi ? Nature::transfer : Nature::sync;
+inline Activity activity_of(const Call& call) {
+  if (call.rest == Rest::work) return Activity::work;
+  if (call.action == Action::sleep) return Activity::sleep;
+  if (call.action == Action::io && call.rest == Rest::usual) return Activity::io;
+  return call.paradigm == Paradigm::mpi ? Activity::transfer : Activity::sync;
 }
 
-/// Calls `add(nature, stack, time)` for all that is not waiting. Without slices, work comes with no stack.
+/// Calls `add(activity, stack, time)` for all that is not waiting. Without slices, work comes with no stack.
 template <class Add>
 Amounts walk_interval(const Lane& lane, Ns from, Ns to, Add add) {
   from = std::max(from, lane.location.begin);
@@ -30,7 +30,7 @@ Amounts walk_interval(const Lane& lane, Ns from, Ns to, Add add) {
     while (now < gap_end) {
       while (next_slice != slices.end() && next_slice->time <= now) ++next_slice;
       const Ns until = next_slice == slices.end() ? gap_end : std::min(Ns{next_slice->time}, gap_end);
-      add(Nature::work, next_slice == slices.begin() ? StackId() : next_slice[-1].stack, until - now);
+      add(Activity::work, next_slice == slices.begin() ? StackId() : next_slice[-1].stack, until - now);
       amounts.busy += until - std::exchange(now, until);
     }
     if (now >= to) break;
@@ -41,9 +41,9 @@ Amounts walk_interval(const Lane& lane, Ns from, Ns to, Add add) {
     }
     if (now == end) continue;
     const Call& call = lane.calls.shapes[row->shape];
-    const Nature nature = nature_of(call);
-    add(nature, call.stack, end - now);
-    amounts.busy += is_busy(nature) ? end - now : 0;
+    const Activity activity = activity_of(call);
+    add(activity, call.stack, end - now);
+    amounts.busy += is_busy(activity) ? end - now : 0;
     now = end;
   }
   amounts.active = to - from - amounts.waiting;
@@ -90,9 +90,9 @@ class Ledger {
   std::vector<Line> lines_;
 };
 
-/// A stack has at most one nature besides work.
-inline std::uint32_t key_of(std::uint32_t index, Nature nature) {
-  return (index + 1) * 2 + (nature == Nature::work ? 0 : 1);
+/// A stack has at most one activity besides work.
+inline std::uint32_t key_of(std::uint32_t index, Activity activity) {
+  return (index + 1) * 2 + (activity == Activity::work ? 0 : 1);
 }
 inline std::size_t keys_for(const trace::Code& code) { return (code.size() + 1) * 2; }
 

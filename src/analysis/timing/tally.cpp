@@ -7,18 +7,19 @@ namespace culprit::analysis {
 namespace {
 
 void add_samples(const Lane& lane, Ns from, Ns to, Tally& tally, Ns times) {
-  constexpr std::array natures{Nature::work_samples, Nature::spin_samples, Nature::sync_samples, Nature::fault_samples};
+  constexpr std::array activities{Activity::work_samples, Activity::spin_samples, Activity::sync_samples,
+                                  Activity::fault_samples};
   const auto& samples = lane.timeline.samples;
   for (const auto* sample = std::ranges::lower_bound(samples, from, {}, &trace::Sample::time);
        sample != samples.end() && sample->time < to; ++sample) {
-    tally[{natures[static_cast<std::size_t>(sample->kind)], sample->stack}] += sample->weight * times;
+    tally[{activities[static_cast<std::size_t>(sample->kind)], sample->stack}] += sample->weight * times;
   }
 }
 
 Amounts add_imported(const Lane& lane, Ns from, Ns to, Tally* tally, Ns times) {
   if (tally != nullptr) add_samples(lane, from, to, *tally, times);
-  return walk_interval(lane, from, to, [&](Nature nature, StackId stack, Ns time) {
-    if (tally != nullptr) (*tally)[{stack ? nature : Nature::cpu, stack}] += time * times;
+  return walk_interval(lane, from, to, [&](Activity activity, StackId stack, Ns time) {
+    if (tally != nullptr) (*tally)[{stack ? activity : Activity::cpu, stack}] += time * times;
   });
 }
 
@@ -30,8 +31,8 @@ void tally_interval(const Lane& lane, Ns from, Ns to, Ledger& ledger, Tally& tal
     return;
   }
   ledger.clear();
-  walk_interval(lane, from, to, [&](Nature nature, StackId stack, Ns time) {
-    ledger.add(key_of(stack.index, nature), {nature, stack}, time);
+  walk_interval(lane, from, to, [&](Activity activity, StackId stack, Ns time) {
+    ledger.add(key_of(stack.index, activity), {activity, stack}, time);
   });
   for (const Ledger::Line& line : ledger.lines()) tally[line.item] += line.time;
 }
@@ -41,8 +42,8 @@ Amounts add_interval(const Lane& lane, Ns from, Ns to, Tally* tally, Ns times) {
   from = std::max(from, lane.location.begin);
   to = std::min(to, lane.location.end);
   if (from >= to) return {};
-  const auto add = [&](Nature nature, StackId stack, Ns time) {
-    if (tally != nullptr && time > 0) (*tally)[{nature, stack}] += time * times;
+  const auto add = [&](Activity activity, StackId stack, Ns time) {
+    if (tally != nullptr && time > 0) (*tally)[{activity, stack}] += time * times;
   };
   const auto& calls = lane.rows;
   Span gaps;
@@ -67,48 +68,48 @@ Amounts add_interval(const Lane& lane, Ns from, Ns to, Tally* tally, Ns times) {
     if (rest == 0) continue;
     const Call& call = lane.calls.shape(i);
     const auto call_share = [&](Ns time) { return portion(time, rest, calls[i].end - resumed); };
-    add(call.action == Action::sleep ? Nature::sleep : Nature::io, call.stack, call_share(parts.blocking));
-    add(Nature::spin, call.stack, call_share(parts.spinning));
-    add(call.paradigm == Paradigm::mpi ? Nature::transfer : Nature::sync, call.stack, call_share(parts.overhead));
+    add(call.action == Action::sleep ? Activity::sleep : Activity::io, call.stack, call_share(parts.blocking));
+    add(Activity::spin, call.stack, call_share(parts.spinning));
+    add(call.paradigm == Paradigm::mpi ? Activity::transfer : Activity::sync, call.stack, call_share(parts.overhead));
     no_core += call_share(parts.no_core);
     blocking += call_share(parts.blocking);
   }
-  add(Nature::cpu, {}, gaps.cpu - gaps.faults);
-  add(Nature::faults, {}, gaps.faults);
-  add(Nature::unseen, {}, gaps.blocked);
-  add(Nature::no_core, {}, no_core);
+  add(Activity::cpu, {}, gaps.cpu - gaps.faults);
+  add(Activity::faults, {}, gaps.faults);
+  add(Activity::unseen, {}, gaps.blocked);
+  add(Activity::no_core, {}, no_core);
   if (tally != nullptr) add_samples(lane, from, to, *tally, times);
   return {to - from - waiting, waiting, gaps.cpu + blocking};
 }
 
 Profile resolve(const Tally& tally) {
-  const Ns cpu = time_in(tally, {Nature::cpu});
-  const Ns faults = time_in(tally, {Nature::faults});
-  const Ns cpu_weight = time_in(tally, {Nature::work_samples, Nature::spin_samples, Nature::sync_samples});
-  const Ns fault_weight = time_in(tally, {Nature::fault_samples});
+  const Ns cpu = time_in(tally, {Activity::cpu});
+  const Ns faults = time_in(tally, {Activity::faults});
+  const Ns cpu_weight = time_in(tally, {Activity::work_samples, Activity::spin_samples, Activity::sync_samples});
+  const Ns fault_weight = time_in(tally, {Activity::fault_samples});
   Profile profile;
-  const auto add = [&](Nature nature, StackId stack, Ns time) {
-    if (time > 0) profile[{nature, stack}] += time;
+  const auto add = [&](Activity activity, StackId stack, Ns time) {
+    if (time > 0) profile[{activity, stack}] += time;
   };
   for (const auto& [item, value] : tally) {
-    switch (item.nature) {
-      case Nature::work_samples: add(Nature::work, item.stack, portion(cpu, value, cpu_weight)); break;
-      case Nature::spin_samples: add(Nature::spin, item.stack, portion(cpu, value, cpu_weight)); break;
-      case Nature::sync_samples: add(Nature::sync, item.stack, portion(cpu, value, cpu_weight)); break;
-      case Nature::fault_samples: add(Nature::faults, item.stack, portion(faults, value, fault_weight)); break;
-      case Nature::cpu: add(Nature::work, {}, cpu_weight == 0 ? value : 0); break;
-      case Nature::faults: add(Nature::faults, {}, fault_weight == 0 ? value : 0); break;
-      default: add(item.nature, item.stack, value); break;
+    switch (item.activity) {
+      case Activity::work_samples: add(Activity::work, item.stack, portion(cpu, value, cpu_weight)); break;
+      case Activity::spin_samples: add(Activity::spin, item.stack, portion(cpu, value, cpu_weight)); break;
+      case Activity::sync_samples: add(Activity::sync, item.stack, portion(cpu, value, cpu_weight)); break;
+      case Activity::fault_samples: add(Activity::faults, item.stack, portion(faults, value, fault_weight)); break;
+      case Activity::cpu: add(Activity::work, {}, cpu_weight == 0 ? value : 0); break;
+      case Activity::faults: add(Activity::faults, {}, fault_weight == 0 ? value : 0); break;
+      default: add(item.activity, item.stack, value); break;
     }
   }
   return profile;
 }
 
-Ns time_in(const Profile& profile, std::initializer_list<Nature> natures) {
+Ns time_in(const Profile& profile, std::initializer_list<Activity> activities) {
   Ns sum = 0;
-  for (const Nature nature : natures) {
-    for (auto entry = profile.lower_bound({nature, StackId(0)});
-         entry != profile.end() && entry->first.nature == nature; ++entry) {
+  for (const Activity activity : activities) {
+    for (auto entry = profile.lower_bound({activity, StackId(0)});
+         entry != profile.end() && entry->first.activity == activity; ++entry) {
       sum += entry->second;
     }
   }
@@ -116,7 +117,7 @@ Ns time_in(const Profile& profile, std::initializer_list<Nature> natures) {
 }
 
 Ns busy_time(const Profile& profile) {
-  return time_in(profile, {Nature::work, Nature::faults, Nature::io, Nature::sleep});
+  return time_in(profile, {Activity::work, Activity::faults, Activity::io, Activity::sleep});
 }
 
 }  // namespace culprit::analysis

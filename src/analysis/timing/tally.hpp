@@ -8,7 +8,7 @@
 
 namespace culprit::analysis {
 
-enum class Nature : std::uint8_t {
+enum class Activity : std::uint8_t {
   work,
   spin,
   sync,
@@ -27,14 +27,14 @@ enum class Nature : std::uint8_t {
 };
 
 struct Item {
-  Nature nature;
+  Activity activity;
   StackId stack;
   auto operator<=>(const Item&) const = default;
 };
 
 /// Tallies add up, so short intervals with no sample of their own still count.
 using Tally = std::map<Item, Ns>;
-/// Time by nature and stack.
+/// Time by activity and stack.
 using Profile = std::map<Item, Ns>;
 
 struct Amounts {
@@ -48,13 +48,14 @@ Amounts add_interval(const Lane& lane, Ns from, Ns to, Tally* tally, Ns times = 
 
 Profile resolve(const Tally& tally);
 
-Ns time_in(const Profile& profile, std::initializer_list<Nature> natures);
+Ns time_in(const Profile& profile, std::initializer_list<Activity> activities);
 
 /// The time that the program's own code asked for: computing, faults, I/O and sleep.
 Ns busy_time(const Profile& profile);
 
-inline bool is_busy(Nature nature) {
-  return nature == Nature::work || nature == Nature::faults || nature == Nature::io || nature == Nature::sleep;
+inline bool is_busy(Activity activity) {
+  return activity == Activity::work || activity == Activity::faults || activity == Activity::io ||
+         activity == Activity::sleep;
 }
 
 }  // namespace culprit::analysis

@@ -137,9 +137,9 @@ void use_hints(Matching& matching) {
   }
 }
 
-void match_object(const Trace& trace, Matching& matching, std::vector<Piece>& pieces) {
+void match_object(const Trace& trace, Matching& matching, std::vector<WaitShare>& shares) {
   switch (trace.objects[matching.records.front().call.object].kind) {
-    case ObjectKind::lock: return match_lock(matching, trace.is_imported, pieces);
+    case ObjectKind::lock: return match_lock(matching, trace.is_imported, shares);
     case ObjectKind::barrier: match_barrier(matching); break;
     case ObjectKind::semaphore:
       // Folded calls hide the count.
@@ -228,8 +228,8 @@ std::vector<Use> match_calls(Partition& partition) {
     if (lane.is_imported) report_imported_uses(partition.trace, lane, uses);
   }
   const Column<SyncRecord> records = gather_by_object(partition);
-  Mail<Contact> contacts(partition.exchange);
-  std::vector<Piece> pieces;
+  Mail<SyncPoint> sync_points(partition.exchange);
+  std::vector<WaitShare> shares;
   auto links = feed_to<Link>(partition.exchange,
                              [&](const Link& link) { partition.lane(link.location).links[link.call] = link; });
   for (const SyncRecord* first = records.begin(); first != records.end();) {
@@ -239,7 +239,7 @@ std::vector<Use> match_calls(Partition& partition) {
     matching.links.reserve(matching.records.size());
     for (const SyncRecord& record : matching.records)
       matching.links.push_back({record.location, record.index, record.call.object});
-    match_object(partition.trace, matching, pieces);
+    match_object(partition.trace, matching, shares);
     report_uses(partition.trace, matching, uses);
     for (std::size_t i = 0; i < matching.links.size(); ++i) {
       const Link& link = matching.links[i];
@@ -248,21 +248,21 @@ std::vector<Use> match_calls(Partition& partition) {
       if (!link.peer || call.action != Action::await) continue;
       // A message that lay waiting for its receiver did not bring the two into step.
       if (call.paradigm == Paradigm::mpi && link.released <= call.begin) continue;
-      contacts.send(partition.owner_of(link.location), {link.location, link.peer, link.released});
-      contacts.send(partition.owner_of(link.peer), {link.peer, link.location, link.released});
+      sync_points.send(partition.owner_of(link.location), {link.location, link.peer, link.released});
+      sync_points.send(partition.owner_of(link.peer), {link.peer, link.location, link.released});
     }
     first = last;
   }
   links.finish();
 
-  for (const Contact& contact : contacts.deliver()) partition.lane(contact.location).contacts.push_back(contact);
-  auto lock_pieces = feed_to<Piece>(
-      partition.exchange, [&](const Piece& piece) { partition.lane(piece.waiter).lock_pieces.push_back(piece); });
-  for (const Piece& piece : pieces) lock_pieces.send(partition.owner_of(piece.waiter), piece);
-  lock_pieces.finish();
+  for (const SyncPoint& point : sync_points.deliver()) partition.lane(point.location).sync_points.push_back(point);
+  auto lock_shares = feed_to<WaitShare>(
+      partition.exchange, [&](const WaitShare& part) { partition.lane(part.waiter).lock_shares.push_back(part); });
+  for (const WaitShare& part : shares) lock_shares.send(partition.owner_of(part.waiter), part);
+  lock_shares.finish();
   for (Lane& lane : partition.lanes) {
     join_dependencies(lane);
-    std::ranges::sort(lane.lock_pieces, {}, [](const Piece& piece) { return std::tie(piece.wait, piece.stack); });
+    std::ranges::sort(lane.lock_shares, {}, [](const WaitShare& part) { return std::tie(part.wait, part.stack); });
   }
   std::vector<Use> all_uses = uses.deliver();
   std::ranges::sort(all_uses);

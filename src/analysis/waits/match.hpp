@@ -20,7 +20,7 @@ struct Use {
   auto operator<=>(const Use&) const = default;
 };
 
-/// Fills in each lane's links, contacts and lock pieces. Every partition gets all the uses, sorted.
+/// Fills in each lane's links, sync_points and lock pieces. Every partition gets all the uses, sorted.
 std::vector<Use> match_calls(Partition& partition);
 
 struct SyncRecord {
@@ -47,7 +47,7 @@ inline void name_peer(Matching& matching, std::size_t waiter, std::size_t releas
 }
 
 /// An imported trace does not say which takings were contended, so there a wait lasts until the last release during it.
-void match_lock(Matching& matching, bool is_imported, std::vector<Piece>& pieces);
+void match_lock(Matching& matching, bool is_imported, std::vector<WaitShare>& shares);
 void match_handoffs(Matching& matching);
 
 /// Gives each call that has several dependencies the latest of them.

@@ -53,7 +53,7 @@ struct Site {
 
 /// A thread may retake a lock many times before a woken waiter runs, so one wait can have many holders.
 void explain_wait(Matching& matching, const std::vector<Hold>& holds, std::size_t waiter, bool is_imported,
-                  std::vector<Piece>& pieces) {
+                  std::vector<WaitShare>& shares) {
   const SyncRecord& record = matching.records[waiter];
   const Call& call = record.call;
   Link& link = matching.links[waiter];
@@ -82,7 +82,7 @@ void explain_wait(Matching& matching, const std::vector<Hold>& holds, std::size_
     const Ns time = total(site.time_by_holder);
     const Ns cost = portion(left, time, held);
     const LocationId holder = heaviest(site.time_by_holder);
-    pieces.push_back({record.location, record.index, holder, stack, call.begin, site.last_release[holder], cost});
+    shares.push_back({record.location, record.index, holder, stack, call.begin, site.last_release[holder], cost});
     left -= cost;
     held -= time;
   }
@@ -90,11 +90,11 @@ void explain_wait(Matching& matching, const std::vector<Hold>& holds, std::size_
 
 }  // namespace
 
-void match_lock(Matching& matching, bool is_imported, std::vector<Piece>& pieces) {
+void match_lock(Matching& matching, bool is_imported, std::vector<WaitShare>& shares) {
   const std::vector<Hold> holds = find_holds(matching);
   for (std::size_t i = 0; i < matching.records.size(); ++i) {
     const Call& call = matching.records[i].call;
-    if (call.action == Action::acquire && call.contended) explain_wait(matching, holds, i, is_imported, pieces);
+    if (call.action == Action::acquire && call.contended) explain_wait(matching, holds, i, is_imported, shares);
   }
 }
 

@@ -9,7 +9,8 @@ WaitKind kind_of(const trace::Object& object, const Link& link) {
     case ObjectKind::handoff: return object.wait;
     case ObjectKind::barrier: return WaitKind::barrier;
     case ObjectKind::end: return WaitKind::join;
-    default: return link.is_rendezvous && object.type == "futex" ? WaitKind::barrier : WaitKind::condition;
+    default:
+      return link.is_rendezvous && object.type == trace::ObjectType::futex ? WaitKind::barrier : WaitKind::condition;
   }
 }
 
@@ -92,7 +93,7 @@ void judge_wait(const Trace& trace, const Teams& teams, const Lane& lane, Wait& 
     if (!trace.is_imported) wait.kind = WaitKind::idle;
     wait.is_idle = true;
   }
-  // A pool that is never shut down waits for the program's end, as an empty seat does.
+  // A pool that is never shut down waits for the program's end, as an empty slot does.
   const Call& call = lane.calls.shape(wait.call);
   if (call.open_ended && call.action == Action::await && trace.complete && lane.location.creator && own.is_working &&
       call.paradigm != Paradigm::mpi) {
@@ -107,28 +108,28 @@ void judge_wait(const Trace& trace, const Teams& teams, const Lane& lane, Wait& 
             call.paradigm == Paradigm::openmp ? WaitKind::idle : WaitKind::condition};
   }
   // A coordinator that waits for a team loses nothing. The members' waits for one another tell that story.
-  if ((wait.kind == WaitKind::join || wait.kind == WaitKind::condition) && wait.peer && teams.of(wait.peer).seats > 1 &&
+  if ((wait.kind == WaitKind::join || wait.kind == WaitKind::condition) && wait.peer && teams.of(wait.peer).slots > 1 &&
       !teams.same(lane.id, wait.peer)) {
     const Team& team = teams.of(wait.peer);
     // It may share a queue with them, but one wait for much of their work is no wait for an item.
     const bool is_for_all = !own.is_working && (wait.until - wait.begin) * 4 > team.load();
-    wait.is_idle |= wait.kind == WaitKind::join || (own.seats == 1 && (own.pipeline != team.pipeline || is_for_all));
+    wait.is_idle |= wait.kind == WaitKind::join || (own.slots == 1 && (own.pipeline != team.pipeline || is_for_all));
   }
 }
 
-void add_seat_waits(Partition& partition, const std::vector<LocationId>& seat) {
+void add_slot_waits(Partition& partition, const std::vector<LocationId>& slot) {
   const auto& locations = partition.trace.locations;
-  const LocationId creator = locations[seat.front()].creator;
+  const LocationId creator = locations[slot.front()].creator;
   const auto add = [&](LocationId id, Ns begin, Ns until, StackId stack) {
     if (!partition.owns(id) || until <= begin) return;
     partition.lane(id).waits.push_back(
         {.begin = begin, .until = until, .peer = creator, .peer_stack = stack, .kind = WaitKind::start_stop});
   };
-  add(seat.front(), locations[creator].begin, locations[seat.front()].created, locations[seat.front()].created_at);
-  for (std::size_t i = 0; i + 1 < seat.size(); ++i) {
-    add(seat[i], locations[seat[i]].end, locations[seat[i + 1]].created, locations[seat[i + 1]].created_at);
+  add(slot.front(), locations[creator].begin, locations[slot.front()].created, locations[slot.front()].created_at);
+  for (std::size_t i = 0; i + 1 < slot.size(); ++i) {
+    add(slot[i], locations[slot[i]].end, locations[slot[i + 1]].created, locations[slot[i + 1]].created_at);
   }
-  add(seat.back(), locations[seat.back()].end, locations[creator].end, {});
+  add(slot.back(), locations[slot.back()].end, locations[creator].end, {});
 }
 
 }  // namespace
@@ -158,11 +159,11 @@ void judge_waits(Partition& partition, const Teams& teams) {
         by_creator[location.creator].push_back(member);
     }
     for (const auto& [creator, members] : by_creator) {
-      for (const auto& seat : assign_seats(partition.trace, members)) add_seat_waits(partition, seat);
+      for (const auto& slot : assign_slots(partition.trace, members)) add_slot_waits(partition, slot);
     }
   }
   for (Lane& lane : partition.lanes) {
-    // The wait for a seat's first member comes before all its others.
+    // The wait for a slot's first member comes before all its others.
     if (!lane.waits.empty() && lane.waits.back().call == Wait::no_call)
       std::ranges::stable_sort(lane.waits, {}, &Wait::until);
   }

@@ -7,11 +7,11 @@ namespace culprit::analysis {
 /// A local pass, once the lane's links and parts are known.
 void list_waits(const Trace& trace, Lane& lane);
 
-/// Marks the waits that lose nothing, and adds those of a working team's empty seats: before a thread is created, and
+/// Marks the waits that lose nothing, and adds those of a working team's empty slots: before a thread is created, and
 /// after it ends.
 void judge_waits(Partition& partition, const Teams& teams);
 
 /// Finds when each waiter last synchronised with its peer, and splits the waits that more than one path explains.
-void cut_pieces(Partition& partition, const Teams& teams);
+void divide_waits(Partition& partition, const Teams& teams);
 
 }  // namespace culprit::analysis

@@ -13,27 +13,27 @@ using trace::Dependency;
 /// The analysis adds up times over locations, with some room to spare.
 constexpr double most_location_time = 2e18;
 
-void add_finalize(const Layout& layout, Catalogue& catalogue, Strand& strand) {
-  const std::uint32_t call = strand.summary.finalize_call;
+void add_finalize(const Layout& layout, Catalogue& catalogue, LocationEvents& own_events) {
+  const std::uint32_t call = own_events.summary.finalize_call;
   if (call == no_call || !layout.world || layout.groups[layout.world].members.size() < 2 || layout.states_waits) return;
   const ObjectId object =
       catalogue.intern(ObjectKey{ObjectKey::Family::communicator, layout.world.index, 0, WaitKind::start_stop});
-  strand.revise(call, [&](trace::Call& finalize) {
+  own_events.revise(call, [&](trace::Call& finalize) {
     std::tie(finalize.action, finalize.object) = std::tuple(trace::Action::meet, object);
   });
-  strand.attendances.push_back({call, call, layout.world, object, (1U << 30U) - 1});
+  own_events.attendances.push_back({call, call, layout.world, object, (1U << 30U) - 1});
 }
 
 void share_summaries(Assembly& assembly) {
   const std::size_t count = assembly.trace.locations.size();
   assembly.summaries = Table<LocationId, Summary>(count);
-  assembly.strands = Table<LocationId, Strand*>(count);
+  assembly.by_location = Table<LocationId, LocationEvents*>(count);
   for (const LocationId id : assembly.trace.locations.ids()) assembly.summaries[id].id = id;
   Mail<Summary> mail(assembly.exchange);
-  for (Strand& strand : assembly.shard.strands) {
-    assembly.strands[strand.summary.id] = &strand;
-    add_finalize(assembly.shard.layout, assembly.shard.catalogue, strand);
-    mail.send_to_all(strand.summary);
+  for (LocationEvents& own_events : assembly.shard.by_location) {
+    assembly.by_location[own_events.summary.id] = &own_events;
+    add_finalize(assembly.shard.layout, assembly.shard.catalogue, own_events);
+    mail.send_to_all(own_events.summary);
   }
   for (const Summary& summary : mail.deliver()) assembly.summaries[summary.id] = summary;
 }
@@ -119,8 +119,8 @@ Table<LocationId, Ns> place_in_time(Assembly& assembly, std::vector<std::string>
   return shifts;
 }
 
-void relocate(const Assembly& assembly, Ns shift, Strand& strand) {
-  trace::Timeline& timeline = strand.timeline;
+void relocate(const Assembly& assembly, Ns shift, LocationEvents& own_events) {
+  trace::Timeline& timeline = own_events.timeline;
   for (trace::CallRow& row : timeline.calls.rows) {
     row.begin += shift;
     row.end += shift;
@@ -129,7 +129,7 @@ void relocate(const Assembly& assembly, Ns shift, Strand& strand) {
     shape.stack = assembly.stacks[shape.stack];
     if (shape.object) shape.object = assembly.objects[shape.object];
   }
-  strand.shape_numbers = {};
+  own_events.shape_numbers = {};
   for (trace::Slice& slice : timeline.slices) slice = {slice.time + shift, assembly.stacks[slice.stack]};
   for (trace::Sample& sample : timeline.samples)
     sample = {sample.time + shift, sample.weight, assembly.stacks[sample.stack]};
@@ -162,11 +162,11 @@ void sum_up(Assembly& assembly, Recording& recording) {
   bool has_dependencies = false;
   Column<std::uint32_t> starts;
   Column<Dependency> scratch;
-  for (Strand& strand : shard.strands) {
-    sort_dependencies(strand.timeline, starts, scratch);
-    has_dependencies |= strand.summary.has_locks || !strand.timeline.dependencies.empty();
-    recording.call_records += static_cast<std::int64_t>(strand.timeline.calls.size());
-    trace.timelines[strand.summary.id] = std::move(strand.timeline);
+  for (LocationEvents& own_events : shard.by_location) {
+    sort_dependencies(own_events.timeline, starts, scratch);
+    has_dependencies |= own_events.summary.has_locks || !own_events.timeline.dependencies.empty();
+    recording.call_records += static_cast<std::int64_t>(own_events.timeline.calls.size());
+    trace.timelines[own_events.summary.id] = std::move(own_events.timeline);
   }
   trace.has_dependencies = any(assembly.exchange, has_dependencies) || trace.states_waits;
   trace.is_instrumented = std::ranges::none_of(assembly.summaries, &Summary::has_samples);
@@ -196,8 +196,8 @@ void Results::deliver() {
 void Results::finish() {
   deliver();
   for (const Addressed& one : orphans_.deliver()) {
-    assembly_.strands[one.location]->revise(one.dependency.call,
-                                            [](trace::Call& call) { call.rest = trace::Rest::unknown; });
+    assembly_.by_location[one.location]->revise(one.dependency.call,
+                                                [](trace::Call& call) { call.rest = trace::Rest::unknown; });
   }
   for (const Addressed& one : births_.deliver()) {
     trace::Location& location = assembly_.trace.locations[one.location];
@@ -220,6 +220,10 @@ Recording assemble(Shard shard, Exchange& exchange, bool lists_messages) {
       std::tie(layout.processes, layout.locations, layout.holders);
   trace.timelines = Table<LocationId, trace::Timeline>(trace.locations.size());
   trace.is_imported = true;
+  trace.has_cpu_times = false;
+  trace.knows_contention = false;
+  trace.knows_endings = false;
+  trace.prefers_late_sender = true;
   trace.states_waits = layout.states_waits;
 
   Assembly assembly{.shard = shard, .exchange = exchange, .trace = trace, .lists_messages = lists_messages};
@@ -227,7 +231,7 @@ Recording assemble(Shard shard, Exchange& exchange, bool lists_messages) {
   name_locations(assembly);
   unify(assembly);
   const Table<LocationId, Ns> shifts = place_in_time(assembly, recording.warnings);
-  for (Strand& strand : shard.strands) relocate(assembly, shifts[strand.summary.id], strand);
+  for (LocationEvents& own_events : shard.by_location) relocate(assembly, shifts[own_events.summary.id], own_events);
   match_messages(assembly);
   match_meetings(assembly);
   sum_up(assembly, recording);

@@ -12,7 +12,7 @@ struct Assembly {
   Exchange& exchange;
   trace::Trace& trace;
   Table<LocationId, Summary> summaries;
-  Table<LocationId, Strand*> strands;  ///< Null for another partition's.
+  Table<LocationId, LocationEvents*> by_location;  ///< Null for another partition's.
   Table<trace::ProcessId, LocationId> mains;
   Table<StackId, StackId> stacks;  ///< From the shard's ids to the trace's.
   Table<ObjectId, ObjectId> objects;
@@ -52,7 +52,7 @@ class Results {
   explicit Results(Assembly& assembly) : assembly_(assembly) {}
 
   void add(LocationId id, const trace::Dependency& dependency) {
-    if (Strand* own = assembly_.strands[id]) return own->timeline.dependencies.push_back(dependency);
+    if (LocationEvents* own = assembly_.by_location[id]) return own->timeline.dependencies.push_back(dependency);
     dependencies_.send(assembly_.holder_of(id), {id, dependency});
   }
   void add_birth(LocationId id, const trace::Dependency& dependency) { births_.send_to_all({id, dependency}); }

@@ -7,7 +7,7 @@
 namespace culprit::formats::events {
 
 /// An end, with all that its partner needs to know of it.
-struct Ticket {
+struct MessageEnd {
   Words<2> channel;
   Ns time = 0;  ///< When it was posted.
   Ns posted_end = 0;
@@ -23,7 +23,7 @@ class Channels {
  public:
   /// Calls `pair(send, receive)` if the other end is waiting.
   template <class Pair>
-  void add(const Ticket& ticket, Pair pair) {
+  void add(const MessageEnd& ticket, Pair pair) {
     const auto [entry, is_new] = queues_.try_emplace(ticket.channel);
     Queue& queue = entry.value();
     if (is_new || nodes_[queue.first].ticket.end.is_send == ticket.end.is_send) {
@@ -52,7 +52,7 @@ class Channels {
  private:
   static constexpr std::uint32_t none = ~std::uint32_t{0};
   struct Node {
-    Ticket ticket;
+    MessageEnd ticket;
     std::uint32_t next = none;
   };
   struct Queue {
@@ -60,7 +60,7 @@ class Channels {
     std::uint32_t last = none;
   };
 
-  std::uint32_t store(const Ticket& ticket) {
+  std::uint32_t store(const MessageEnd& ticket) {
     if (free_ == none) {
       nodes_.push_back({ticket});
       return static_cast<std::uint32_t>(nodes_.size() - 1);

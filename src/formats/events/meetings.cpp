@@ -23,23 +23,23 @@ struct Arrival {
   bool is_newborn = false;
 };
 
-Ns time_of(const Strand& strand, std::size_t index) {
-  return strand.timeline.calls.rows[strand.attendances[index].posted].begin;
+Ns time_of(const LocationEvents& own_events, std::size_t index) {
+  return own_events.timeline.calls.rows[own_events.attendances[index].posted].begin;
 }
 
-void post(const Assembly& assembly, const Strand& strand, std::size_t index, Mail<Arrival>& mail) {
-  Attendance attendance = strand.attendances[index];
+void post(const Assembly& assembly, const LocationEvents& own_events, std::size_t index, Mail<Arrival>& mail) {
+  Attendance attendance = own_events.attendances[index];
   if (!attendance.group) return;
   attendance.object = assembly.objects[attendance.object];
-  const trace::Calls& calls = strand.timeline.calls;
+  const trace::Calls& calls = own_events.timeline.calls;
   const Ns left = calls.rows[attendance.done].end;
   mail.send(attendance.group.index % assembly.exchange.size(),
-            {attendance, strand.summary.id, time_of(strand, index), left, calls.shape(attendance.posted).stack,
-             attendance.done == 0 && left == assembly.trace.locations[strand.summary.id].begin});
+            {attendance, own_events.summary.id, time_of(own_events, index), left, calls.shape(attendance.posted).stack,
+             attendance.done == 0 && left == assembly.trace.locations[own_events.summary.id].begin});
 }
 
 bool is_of_team(const Assembly& assembly, const Arrival& arrival) {
-  return assembly.trace.objects[arrival.attendance.object].type != "communicator";
+  return assembly.trace.objects[arrival.attendance.object].type != trace::ObjectType::communicator;
 }
 
 /// Collects arrivals until a meeting is full.
@@ -162,11 +162,11 @@ class Closer {
 
 void probe_meetings(Assembly& assembly, std::vector<Constraint>& constraints) {
   Mail<Arrival> mail(assembly.exchange);
-  for (const Strand& strand : assembly.shard.strands) {
+  for (const LocationEvents& own_events : assembly.shard.by_location) {
     for (std::size_t i = 0, sent = 0;
-         i < strand.attendances.size() && sent < meetings_probed && strand.summary.communicates; ++i) {
-      post(assembly, strand, i, mail);
-      sent += strand.attendances[i].holds_all ? 1 : 0;
+         i < own_events.attendances.size() && sent < meetings_probed && own_events.summary.communicates; ++i) {
+      post(assembly, own_events, i, mail);
+      sent += own_events.attendances[i].holds_all ? 1 : 0;
     }
   }
   Register meetings(assembly);
@@ -184,28 +184,29 @@ void probe_meetings(Assembly& assembly, std::vector<Constraint>& constraints) {
 }
 
 void match_meetings(Assembly& assembly) {
-  std::vector<Strand>& strands = assembly.shard.strands;
+  std::vector<LocationEvents>& by_location = assembly.shard.by_location;
   SlabCutter cutter(assembly.exchange, items_in_slab(assembly.trace.locations.size()));
-  for (const Strand& strand : strands)
-    cutter.add(strand.summary.id.index, strand.attendances.size(), [&](std::size_t i) { return time_of(strand, i); });
+  for (const LocationEvents& own_events : by_location)
+    cutter.add(own_events.summary.id.index, own_events.attendances.size(),
+               [&](std::size_t i) { return time_of(own_events, i); });
   const std::vector<Ns> slabs = cutter.cut();
-  std::vector<std::size_t> next(strands.size());
+  std::vector<std::size_t> next(by_location.size());
   Mail<Arrival> mail(assembly.exchange);
   std::vector<Arrival> arrivals;
   Register meetings(assembly);
   Results results(assembly);
   const Closer close(assembly, results);
   for (std::size_t slab = 1; slab < slabs.size(); ++slab) {
-    for (std::size_t i = 0; i < strands.size(); ++i) {
-      for (; next[i] < strands[i].attendances.size() && time_of(strands[i], next[i]) <= slabs[slab]; ++next[i])
-        post(assembly, strands[i], next[i], mail);
+    for (std::size_t i = 0; i < by_location.size(); ++i) {
+      for (; next[i] < by_location[i].attendances.size() && time_of(by_location[i], next[i]) <= slabs[slab]; ++next[i])
+        post(assembly, by_location[i], next[i], mail);
     }
     mail.deliver_into(arrivals);
     if (assembly.has_mpi_threads) std::ranges::stable_sort(arrivals, {}, order_of);
     for (const Arrival& arrival : arrivals) meetings.add(arrival, close);
     results.deliver();
   }
-  for (Strand& strand : strands) strand.attendances = {};
+  for (LocationEvents& own_events : by_location) own_events.attendances = {};
   meetings.close_rest(close);
   results.finish();
 }

@@ -14,40 +14,40 @@ using Link = End::Link;
 constexpr Ns notable_lead = 20 * microsecond;
 constexpr std::size_t ends_probed = 16;
 
-Ns time_of(const Strand& strand, const End& end) {
-  const Column<trace::CallRow>& rows = strand.timeline.calls.rows;
+Ns time_of(const LocationEvents& own_events, const End& end) {
+  const Column<trace::CallRow>& rows = own_events.timeline.calls.rows;
   return end.link == Link::flow && !end.is_send ? rows[end.done].end : rows[end.posted].begin;
 }
 
-LocationId receiver_of(const Ticket& ticket) { return LocationId(ticket.channel[0]); }
+LocationId receiver_of(const MessageEnd& ticket) { return LocationId(ticket.channel[0]); }
 
-Ticket ticket_for(const Assembly& assembly, const Strand& strand, std::size_t index) {
-  End end = strand.ends[index];
+MessageEnd ticket_for(const Assembly& assembly, const LocationEvents& own_events, std::size_t index) {
+  End end = own_events.ends[index];
   end.object = assembly.objects[ObjectId(end.object)].index;
-  const trace::Calls& calls = strand.timeline.calls;
+  const trace::Calls& calls = own_events.timeline.calls;
   const trace::CallRow& posted = calls.rows[end.posted];
   const trace::CallRow& done = end.done == no_call ? posted : calls.rows[end.done];
-  Ticket ticket{{word_of(end.peer, end.tag), word_of(end.link == Link::flow ? no_call : end.object, 0)},
-                time_of(strand, end),
-                posted.end,
-                done.begin,
-                done.end,
-                end,
-                strand.summary.id,
-                calls.shapes[posted.shape].stack,
-                static_cast<std::uint32_t>(index)};
+  MessageEnd ticket{{word_of(end.peer, end.tag), word_of(end.link == Link::flow ? no_call : end.object, 0)},
+                    time_of(own_events, end),
+                    posted.end,
+                    done.begin,
+                    done.end,
+                    end,
+                    own_events.summary.id,
+                    calls.shapes[posted.shape].stack,
+                    static_cast<std::uint32_t>(index)};
   if (end.link != Link::message) return ticket;
-  const std::uint32_t own = assembly.main_of(strand.summary.id).index;
+  const std::uint32_t own = assembly.main_of(own_events.summary.id).index;
   ticket.channel = {end.is_send ? word_of(own, end.peer) : word_of(end.peer, own), word_of(end.object, end.tag)};
   return ticket;
 }
 
-std::size_t owner_of(const Assembly& assembly, const Ticket& ticket) {
+std::size_t owner_of(const Assembly& assembly, const MessageEnd& ticket) {
   if (ticket.end.link == Link::message) return assembly.holder_of(receiver_of(ticket));
   return WordHash()(ticket.channel) % assembly.exchange.size();
 }
 
-auto order_of(const Ticket& ticket) { return std::tuple(ticket.time, ticket.location, ticket.index); }
+auto order_of(const MessageEnd& ticket) { return std::tuple(ticket.time, ticket.location, ticket.index); }
 
 class Matcher {
  public:
@@ -59,39 +59,39 @@ class Matcher {
   }
 
   void run() {
-    std::vector<Strand>& strands = assembly_.shard.strands;
+    std::vector<LocationEvents>& by_location = assembly_.shard.by_location;
     SlabCutter cutter(assembly_.exchange, items_in_slab(assembly_.trace.locations.size()));
-    for (const Strand& strand : strands)
-      cutter.add(strand.summary.id.index, strand.ends.size(),
-                 [&](std::size_t i) { return time_of(strand, strand.ends[i]); });
+    for (const LocationEvents& own_events : by_location)
+      cutter.add(own_events.summary.id.index, own_events.ends.size(),
+                 [&](std::size_t i) { return time_of(own_events, own_events.ends[i]); });
     const std::vector<Ns> slabs = cutter.cut();
-    std::vector<std::size_t> next(strands.size());
+    std::vector<std::size_t> next(by_location.size());
     for (std::size_t slab = 1; slab < slabs.size(); ++slab) {
-      for (std::size_t i = 0; i < strands.size(); ++i) post(strands[i], next[i], slabs[slab]);
-      mail_.deliver([&](const Ticket& ticket, std::size_t /*sender*/) { take(ticket); });
+      for (std::size_t i = 0; i < by_location.size(); ++i) post(by_location[i], next[i], slabs[slab]);
+      mail_.deliver([&](const MessageEnd& ticket, std::size_t /*sender*/) { take(ticket); });
       match_in_order();
       results_.deliver();
     }
-    for (Strand& strand : strands) strand.ends = {};
+    for (LocationEvents& own_events : by_location) own_events.ends = {};
     match_vague();
-    channels_.for_each_left([&](const Ticket& ticket) { leave_unmatched(ticket); });
+    channels_.for_each_left([&](const MessageEnd& ticket) { leave_unmatched(ticket); });
     for (const auto& [channel, flow] : flows_) damages_[Damage::dangling_flow] += flow.is_taken ? 0 : 1;
     results_.finish();
   }
 
  private:
   struct Flow {
-    Ticket start;
+    MessageEnd start;
     bool is_taken = false;
   };
 
-  void post(Strand& strand, std::size_t& next, Ns until) {
+  void post(LocationEvents& own_events, std::size_t& next, Ns until) {
     constexpr std::size_t batch = 4096;
-    for (; next < strand.ends.size() && time_of(strand, strand.ends[next]) <= until; ++next) {
-      if (next % batch == 0 && next > 0) strand.ends.discard(next - batch, next);
-      const End& end = strand.ends[next];
+    for (; next < own_events.ends.size() && time_of(own_events, own_events.ends[next]) <= until; ++next) {
+      if (next % batch == 0 && next > 0) own_events.ends.discard(next - batch, next);
+      const End& end = own_events.ends[next];
       if (end.is_void) continue;
-      const Ticket ticket = ticket_for(assembly_, strand, next);
+      const MessageEnd ticket = ticket_for(assembly_, own_events, next);
       if (const std::size_t owner = owner_of(assembly_, ticket); owner != assembly_.exchange.rank()) {
         mail_.send(owner, ticket);
       } else {
@@ -100,23 +100,23 @@ class Matcher {
     }
   }
 
-  void take(const Ticket& ticket) {
+  void take(const MessageEnd& ticket) {
     if (ticket.end.link == Link::message && is_vague_[receiver_of(ticket).index]) return vague_.push_back(ticket);
     if (ticket.end.link != Link::message || assembly_.has_mpi_threads) return unordered_.push_back(ticket);
     add(ticket);
   }
 
-  void add(const Ticket& ticket) {
-    channels_.add(ticket, [&](const Ticket& send, const Ticket& receive) { pair(send, receive); });
+  void add(const MessageEnd& ticket) {
+    channels_.add(ticket, [&](const MessageEnd& send, const MessageEnd& receive) { pair(send, receive); });
   }
 
   /// For the channels that several locations can use.
   void match_in_order() {
-    std::ranges::sort(unordered_, {}, [](const Ticket& ticket) {
+    std::ranges::sort(unordered_, {}, [](const MessageEnd& ticket) {
       return std::tuple(ticket.time, bool{ticket.end.is_synchronous && ticket.end.link == Link::flow},
                         !ticket.end.is_send, order_of(ticket));
     });
-    for (const Ticket& ticket : unordered_) {
+    for (const MessageEnd& ticket : unordered_) {
       if (ticket.end.link == Link::flow) {
         follow(ticket);
       } else {
@@ -127,7 +127,7 @@ class Matcher {
   }
 
   /// A flow's id can be used again, so each end belongs to the latest start before it.
-  void follow(const Ticket& ticket) {
+  void follow(const MessageEnd& ticket) {
     const auto flow = flows_.find(ticket.channel);
     const bool dangles = ticket.end.is_send ? flow != flows_.end() && !flow->second.is_taken : flow == flows_.end();
     damages_[Damage::dangling_flow] += dangles ? 1 : 0;
@@ -141,21 +141,21 @@ class Matcher {
 
   /// A receive from an unknown sender takes the earliest send that is left.
   void match_vague() {
-    std::ranges::sort(vague_, {}, [](const Ticket& ticket) {
+    std::ranges::sort(vague_, {}, [](const MessageEnd& ticket) {
       return std::tuple(receiver_of(ticket), !ticket.end.is_send, order_of(ticket));
     });
-    for (Ticket* first = vague_.begin(); first != vague_.end();) {
-      Ticket* last = std::find_if(first, vague_.end(),
-                                  [&](const Ticket& ticket) { return receiver_of(ticket) != receiver_of(*first); });
-      Ticket* receives = std::find_if(first, last, [](const Ticket& ticket) { return !ticket.end.is_send; });
+    for (MessageEnd* first = vague_.begin(); first != vague_.end();) {
+      MessageEnd* last = std::find_if(
+          first, vague_.end(), [&](const MessageEnd& ticket) { return receiver_of(ticket) != receiver_of(*first); });
+      MessageEnd* receives = std::find_if(first, last, [](const MessageEnd& ticket) { return !ticket.end.is_send; });
       const bool is_even = receives - first == last - receives;
-      std::map<Words<2>, std::deque<Ticket*>> by_channel;
-      for (Ticket* send = first; send != receives; ++send) by_channel[send->channel].push_back(send);
-      for (Ticket* receive = receives; receive != last; ++receive) {
+      std::map<Words<2>, std::deque<MessageEnd*>> by_channel;
+      for (MessageEnd* send = first; send != receives; ++send) by_channel[send->channel].push_back(send);
+      for (MessageEnd* receive = receives; receive != last; ++receive) {
         while (first != receives && first->end.is_void) ++first;
         const bool may_guess =
             receive->end.is_vague && first != receives && (is_even || first->time <= receive->done_end);
-        std::deque<Ticket*>& queue = by_channel[may_guess ? first->channel : receive->channel];
+        std::deque<MessageEnd*>& queue = by_channel[may_guess ? first->channel : receive->channel];
         if (queue.empty() || (receive->end.is_vague && !may_guess)) {
           leave_unmatched(*receive);
           continue;
@@ -166,12 +166,12 @@ class Matcher {
         queue.pop_front();
       }
       damages_[Damage::unmatched_send] +=
-          std::count_if(first, receives, [](const Ticket& send) { return !send.end.is_void; });
+          std::count_if(first, receives, [](const MessageEnd& send) { return !send.end.is_void; });
       first = last;
     }
   }
 
-  void leave_unmatched(const Ticket& ticket) {
+  void leave_unmatched(const MessageEnd& ticket) {
     const End& end = ticket.end;
     if (end.link == Link::message) ++damages_[end.is_send ? Damage::unmatched_send : Damage::unmatched_receive];
     if (end.is_send || end.link == Link::birth) return;
@@ -180,7 +180,7 @@ class Matcher {
     if (!assembly_.shard.layout.states_waits) results_.add_orphan(ticket.location, end.done);
   }
 
-  void pair(const Ticket& send, const Ticket& receive) {
+  void pair(const MessageEnd& send, const MessageEnd& receive) {
     const End& end = receive.end;
     if (end.link == Link::message) traffic_.add(send.location, receive.location, send.end.bytes);
     if (end.link == Link::message && assembly_.lists_messages)
@@ -211,30 +211,33 @@ class Matcher {
   Assembly& assembly_;
   Damages& damages_;
   std::vector<bool> is_vague_;
-  Mail<Ticket> mail_{assembly_.exchange};
+  Mail<MessageEnd> mail_{assembly_.exchange};
   Results results_{assembly_};
   TrafficSums traffic_{assembly_.trace};
   Channels channels_;
-  std::vector<Ticket> unordered_;
-  Column<Ticket> vague_;
+  std::vector<MessageEnd> unordered_;
+  Column<MessageEnd> vague_;
   FlatMap<Words<2>, Flow> flows_;
 };
 
 }  // namespace
 
 void probe_messages(Assembly& assembly, std::vector<Constraint>& constraints) {
-  Mail<Ticket> mail(assembly.exchange);
-  for (const Strand& strand : assembly.shard.strands) {
-    for (std::size_t i = 0; i < std::min(strand.ends.size(), ends_probed) && !strand.summary.has_vague_receives; ++i) {
-      if (strand.ends[i].link != Link::message || strand.ends[i].is_void) continue;
-      const Ticket ticket = ticket_for(assembly, strand, i);
+  Mail<MessageEnd> mail(assembly.exchange);
+  for (const LocationEvents& own_events : assembly.shard.by_location) {
+    for (std::size_t i = 0; i < std::min(own_events.ends.size(), ends_probed) && !own_events.summary.has_vague_receives;
+         ++i) {
+      if (own_events.ends[i].link != Link::message || own_events.ends[i].is_void) continue;
+      const MessageEnd ticket = ticket_for(assembly, own_events, i);
       mail.send(owner_of(assembly, ticket), ticket);
     }
   }
-  const auto process_of = [&](const Ticket& ticket) { return assembly.trace.locations[ticket.location].process.index; };
+  const auto process_of = [&](const MessageEnd& ticket) {
+    return assembly.trace.locations[ticket.location].process.index;
+  };
   Channels channels;
-  for (const Ticket& ticket : mail.deliver()) {
-    channels.add(ticket, [&](const Ticket& send, const Ticket& receive) {
+  for (const MessageEnd& ticket : mail.deliver()) {
+    channels.add(ticket, [&](const MessageEnd& send, const MessageEnd& receive) {
       constraints.push_back({process_of(send), process_of(receive), send.time - receive.done_end});
     });
   }

@@ -36,7 +36,7 @@ ObjectId MpiRecords::object_of(GroupId group) {
 }
 
 std::uint32_t MpiRecords::mark(Action action, ObjectId object, std::uint64_t bytes) {
-  track_.strand.summary.communicates = true;
+  track_.own_events.summary.communicates = true;
   return track_.mark(action, object, trace::Paradigm::mpi, bytes);
 }
 
@@ -49,7 +49,7 @@ void MpiRecords::send(const Envelope& envelope, Request request) {
   if (request) requests_[*request] = ends_.size();
   if (!request) end.done = end.posted;
   ends_.push_back(end);
-  ++track_.strand.summary.messages;
+  ++track_.own_events.summary.messages;
 }
 
 void MpiRecords::post_receive(std::uint64_t request) {
@@ -66,7 +66,7 @@ void MpiRecords::receive(const Envelope& envelope, Request request) {
     // A probe has no record, but it waited for the message that is received next.
     ends_.push_back({.posted = probe_ != no_call ? probe_ : call, .is_either = probe_ != no_call});
     if (probe_ != no_call)
-      track_.strand.revise(probe_, [&](trace::Call& probe) {
+      track_.own_events.revise(probe_, [&](trace::Call& probe) {
         std::tie(probe.action, probe.object, probe.rest) = std::tuple(Action::await, object, trace::Rest::usual);
       });
   }
@@ -97,8 +97,8 @@ void MpiRecords::cancel(std::uint64_t request) {
 }
 
 void MpiRecords::post_collective(std::uint64_t request) {
-  collectives_[request] = track_.strand.attendances.size();
-  track_.strand.attendances.push_back({mark(Action::overhead, {})});
+  collectives_[request] = track_.own_events.attendances.size();
+  track_.own_events.attendances.push_back({mark(Action::overhead, {})});
 }
 
 void MpiRecords::collective(const Collective& collective, Request request) {
@@ -121,7 +121,7 @@ void MpiRecords::collective(const Collective& collective, Request request) {
   const bool holds_all =
       collective.kind == WaitKind::barrier || (collective.kind == WaitKind::all_to_all && collective.bytes > 0);
   Attendance attendance{call, call, collective.group, object, 0, pattern, collective.stance, holds_all};
-  Column<Attendance>& all = track_.strand.attendances;
+  Column<Attendance>& all = track_.own_events.attendances;
   const auto posted = request ? collectives_.find(*request) : collectives_.end();
   if (posted == collectives_.end()) return all.push_back(attendance);
   attendance.posted = all[posted->second].posted;
@@ -147,8 +147,8 @@ void MpiRecords::guess_completions() {
       next->done = wait.call;
       next->is_void = false;
       if (next->is_vague) next->object = object.index;
-      track_.strand.summary.has_vague_receives |= next->is_vague;
-      track_.strand.revise(wait.call, [&](trace::Call& call) {
+      track_.own_events.summary.has_vague_receives |= next->is_vague;
+      track_.own_events.revise(wait.call, [&](trace::Call& call) {
         std::tie(call.action, call.object, call.rest) = std::tuple(Action::await, object, trace::Rest::usual);
       });
       if (!wait.is_for_all) break;

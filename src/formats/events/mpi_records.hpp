@@ -30,7 +30,7 @@ class MpiRecords {
  public:
   using Request = std::optional<std::uint64_t>;
 
-  explicit MpiRecords(Track& track) : track_(track), ends_(track.strand.ends) {}
+  explicit MpiRecords(Track& track) : track_(track), ends_(track.own_events.ends) {}
 
   void send(const Envelope& envelope, Request request = {});
   void post_receive(std::uint64_t request);

@@ -4,19 +4,13 @@
 #include <string>
 
 #include "base/text.hpp"
+#include "symbols/known.hpp"
 
 namespace culprit::formats::events {
 namespace {
 
 bool is_one_of(std::string_view name, std::initializer_list<std::string_view> names) {
   return std::ranges::find(names, name) != names.end();
-}
-
-/// Calls that wait for other ranks, although tracers seldom say for which.
-bool has_partners(std::string_view name) {
-  return starts_with_any(name, {"parrived", "request_get_status", "buffer_detach", "buffer_flush", "comm_spawn",
-                                "comm_accept", "comm_connect", "comm_join", "comm_disconnect", "comm_agree",
-                                "comm_shrink", "intercomm_", "graph_create", "dist_graph_create", "win_test"});
 }
 
 /// `name` is in lower case, without the prefix.
@@ -29,14 +23,8 @@ Role mpi_role(std::string_view name) {
   if (is_one_of(name, {"probe", "mprobe"})) return Role::mpi_probe;
   if (name == "waitall") return Role::mpi_wait_all;
   if (name.starts_with("wait")) return Role::mpi_wait;
-  const bool may_wait =
-      !name.ends_with("_init") && !name.ends_with("_keyval") && !name.ends_with("_errhandler") &&
-      (has_partners(name) ||
-       starts_with_any(
-           name, {"send",      "rsend",     "recv",       "mrecv",     "test",        "iprobe",       "improbe",
-                  "barrier",   "bcast",     "reduce",     "all",       "gather",      "scatter",      "scan",
-                  "exscan",    "neighbor_", "comm_split", "comm_dup",  "comm_create", "cart_create",  "cart_sub",
-                  "win_fence", "win_lock",  "win_unlock", "win_flush", "win_start",   "win_complete", "win_wait"}));
+  const bool may_wait = !name.ends_with("_init") && !name.ends_with("_keyval") && !name.ends_with("_errhandler") &&
+                        symbols::has_role(name, symbols::Role::traced_mpi_may_wait);
   return may_wait ? Role::mpi_blocking : Role::mpi_local;
 }
 
@@ -56,8 +44,8 @@ Role construct_role(std::string_view name) {
 Role role_of(std::string_view name) {
   if (name.starts_with("!$omp ")) return construct_role(name.substr(6));
   if (name.ends_with("()")) name.remove_suffix(2);
-  if (starts_with_any(name, {"PMPI_", "PMPIX_"})) name.remove_prefix(1);
-  if (starts_with_any(name, {"MPI_", "MPIX_", "mpi_"})) {
+  if (symbols::has_role(name, symbols::Role::mpi_profiling)) name.remove_prefix(1);
+  if (symbols::has_role(name, symbols::Role::mpi_interface) || name.starts_with("mpi_")) {
     std::string lower(name.substr(name.find('_') + 1));
     for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
     if (lower.ends_with('_')) lower.pop_back();
@@ -65,12 +53,11 @@ Role role_of(std::string_view name) {
     // Fortran programs have routines of their own with that prefix.
     return name.front() == 'm' && role == Role::mpi_local ? Role::user : role;
   }
-  if (is_one_of(name, {"omp_set_lock", "omp_set_nest_lock"})) return Role::openmp_blocking;
+  if (symbols::has_role(name, symbols::Role::traced_openmp_lock)) return Role::openmp_blocking;
   if (name.starts_with("omp_") && name.ends_with("_lock")) return Role::openmp;
-  if (starts_with_any(name, {"pthread_", "sem_"}) && !contains(name, "("))
-    return contains_any(name, {"wait", "join", "_lock", "rdlock", "wrlock", "timedlock"}) ? Role::blocking
-                                                                                          : Role::runtime;
-  return is_one_of(name, {"sleep", "usleep", "nanosleep", "clock_nanosleep"}) ? Role::sleep : Role::user;
+  if (symbols::has_role(name, symbols::Role::threading) && !contains(name, "("))
+    return symbols::has_role(name, symbols::Role::traced_blocking) ? Role::blocking : Role::runtime;
+  return symbols::has_role(name, symbols::Role::traced_sleep) ? Role::sleep : Role::user;
 }
 
 trace::Call call_for(Role role) {

@@ -89,7 +89,7 @@ struct Summary {
 };
 
 /// One location.
-struct Strand {
+struct LocationEvents {
   Summary summary;
   trace::Timeline timeline;
   Column<End> ends;  ///< In order of posting.
@@ -118,9 +118,9 @@ struct Strand {
 struct Shard {
   Layout layout;
   Catalogue catalogue;
-  std::vector<Strand> strands;        ///< Of the locations that it holds.
-  Damages damages;                    ///< Each is counted by one partition only.
-  std::vector<std::string> warnings;  ///< Those of the first partition are shown.
+  std::vector<LocationEvents> by_location;  ///< Of the locations that it holds.
+  Damages damages;                          ///< Each is counted by one partition only.
+  std::vector<std::string> warnings;        ///< Those of the first partition are shown.
   std::int64_t events = 0;
   std::uint64_t bytes = 0;
 };

@@ -22,8 +22,8 @@ End& ThreadRecords::add_end(End::Link link, ObjectId object, std::uint64_t id, s
       object.index};
   end.link = link;
   end.is_send = is_send;
-  track_.strand.ends.push_back(end);
-  return track_.strand.ends.back();
+  track_.own_events.ends.push_back(end);
+  return track_.own_events.ends.back();
 }
 
 void ThreadRecords::fork() { fork_ = track_.mark(Action::overhead, {}, Paradigm::openmp); }
@@ -48,7 +48,7 @@ void ThreadRecords::begin_team(GroupId team, std::uint32_t number) {
         {.action = Action::idle, .object = attendance.object, .stack = idle, .paradigm = Paradigm::openmp});
     if (track_.in_call()) track_.call().paradigm = Paradigm::openmp;
   }
-  track_.strand.attendances.push_back(attendance);
+  track_.own_events.attendances.push_back(attendance);
 }
 
 void ThreadRecords::end_team() {
@@ -64,7 +64,7 @@ void ThreadRecords::meet(std::uint32_t number) {
       team ? track_.shard.catalogue.intern(ObjectKey{Family::team, team.index, construct, WaitKind::barrier})
            : ObjectId();
   const std::uint32_t call = track_.mark(team ? Action::meet : Action::overhead, barrier, Paradigm::openmp);
-  if (team) track_.strand.attendances.push_back({call, call, team, barrier, number});
+  if (team) track_.own_events.attendances.push_back({call, call, team, barrier, number});
 }
 
 // A task's id is doubled for its creation, and is one more than that for its completion.
@@ -118,7 +118,7 @@ void ThreadRecords::join_thread(std::uint64_t id) {
 }
 
 ObjectId ThreadRecords::lock_object(std::uint64_t lock, bool is_openmp) {
-  track_.strand.summary.has_locks = true;
+  track_.own_events.summary.has_locks = true;
   const Family family = !is_openmp                              ? Family::mutex
                         : contains(track_.call_name(), "_lock") ? Family::openmp_lock
                                                                 : Family::critical;
@@ -150,7 +150,7 @@ void ThreadRecords::start_flow(std::uint64_t id, bool is_relay) {
   if (is_relay || track_.call_role() == Role::idle) track_.split(track_.now());
   add_end(End::Link::flow, flow, id, track_.mark(Action::notify, flow, Paradigm::threads), true).is_synchronous =
       is_relay;
-  track_.strand.summary.messages += in_mpi ? 1 : 0;
+  track_.own_events.summary.messages += in_mpi ? 1 : 0;
 }
 
 void ThreadRecords::end_flow(std::uint64_t id) {
@@ -171,7 +171,7 @@ void ThreadRecords::await_stated(WaitKind kind, std::uint64_t id) {
   const ObjectId stated = object(Family::stated, kind);
   const std::uint32_t call = track_.mark_stretch({.action = Action::await, .object = stated});
   if (id != 0) add_end(End::Link::stated, stated, id, call, false);
-  if (id == 0) track_.strand.timeline.dependencies.push_back({track_.now(), call, stated});
+  if (id == 0) track_.own_events.timeline.dependencies.push_back({track_.now(), call, stated});
   const bool is_idle = track_.call_role() == Role::idle;
   track_.split(track_.now());
   if (track_.in_call() && !is_idle && track_.call().rest == Rest::unknown) track_.call().rest = Rest::usual;

@@ -28,20 +28,20 @@ void add_to(Ns& sum, Ns time) {
 
 Track::Track(Shard& shard, LocationId id, bool gaps_are_idle)
     : shard(shard),
-      strand(shard.strands.emplace_back()),
+      own_events(shard.by_location.emplace_back()),
       catalogue_(shard.catalogue),
       is_device_(shard.layout.locations[id].is_device) {
-  strand.summary.id = id;
+  own_events.summary.id = id;
   frames_.push_back({{}, Catalogue::root, 0, 0, gaps_are_idle && !is_device_ ? Role::idle : Role::user});
 }
 
 Ns Track::step_back(Ns time) {
-  if (std::exchange(strand.summary.has_events, true)) {
+  if (std::exchange(own_events.summary.has_events, true)) {
     ++shard.damages[Damage::backward_time];
     return now_;
   }
-  strand.summary.begin = changed_ = now_ = time;
-  strand.timeline.slices.push_back({now_, shown_ = Catalogue::root});
+  own_events.summary.begin = changed_ = now_ = time;
+  own_events.timeline.slices.push_back({now_, shown_ = Catalogue::root});
   show_top();
   return now_;
 }
@@ -100,7 +100,7 @@ void Track::leave(Ns time, RegionId region) {
 void Track::show_top() {
   const Frame& top = frames_.back();
   if (!is_work(top.role)) return open_call(frames_.size() - 1, true);
-  if (top.stack != shown_) strand.timeline.slices.push_back({now_, shown_ = top.stack});
+  if (top.stack != shown_) own_events.timeline.slices.push_back({now_, shown_ = top.stack});
 }
 
 void Track::open_call(std::size_t owner, bool is_resumed) {
@@ -115,10 +115,10 @@ void Track::open_call(std::size_t owner, bool is_resumed) {
 void Track::close_call(Ns end) {
   const Role role = frames_[std::exchange(owner_, none)].role;
   if (role == Role::idle && end == call_begin_ && !call_.object) return;
-  if (role == Role::mpi_init) strand.summary.init_end = end;
-  if (role == Role::mpi_finalize && strand.summary.finalize_call == no_call) {
-    strand.summary.finalize_begin = call_begin_;
-    strand.summary.finalize_call = call_index();
+  if (role == Role::mpi_init) own_events.summary.init_end = end;
+  if (role == Role::mpi_finalize && own_events.summary.finalize_call == no_call) {
+    own_events.summary.finalize_begin = call_begin_;
+    own_events.summary.finalize_call = call_index();
   }
   add_row(call_begin_, end, call_, call_bytes_);
   if (role == Role::idle) idle_before_ = call_index() - 1;
@@ -128,8 +128,8 @@ void Track::add_row(Ns begin, Ns end, const trace::Call& call, std::uint64_t byt
   if (call_index() >= most_calls) [[unlikely]]
     throw Error(fmt::format("one location has more than {} calls, which is the limit. Trace a shorter run.",
                             format_count(most_calls)));
-  strand.timeline.calls.rows.push_back(
-      {begin, end, strand.shape_of(call), static_cast<std::uint32_t>(std::min<std::uint64_t>(bytes, ~0U))});
+  own_events.timeline.calls.rows.push_back(
+      {begin, end, own_events.shape_of(call), static_cast<std::uint32_t>(std::min<std::uint64_t>(bytes, ~0U))});
 }
 
 std::uint32_t Track::mark(Action action, ObjectId object, trace::Paradigm paradigm, std::uint64_t bytes) {
@@ -153,7 +153,7 @@ std::uint32_t Track::mark(Action action, ObjectId object, trace::Paradigm paradi
 
 std::uint32_t Track::mark_stretch(trace::Call call) {
   if (in_call()) return mark(call.action, call.object, call.paradigm);
-  const Column<trace::CallRow>& rows = strand.timeline.calls.rows;
+  const Column<trace::CallRow>& rows = own_events.timeline.calls.rows;
   if (!call.stack) call.stack = stack();
   add_row(rows.empty() ? changed_ : std::max(changed_, rows.back().end), now_, call, 0);
   return call_index() - 1;
@@ -169,14 +169,14 @@ void Track::split(Ns end) {
 void Track::sample(Ns time, StackId stack) {
   advance(time);
   // Samples only divide the time outside calls, so their period does not matter.
-  if (!in_call()) strand.timeline.samples.push_back({now_, millisecond, stack});
+  if (!in_call()) own_events.timeline.samples.push_back({now_, millisecond, stack});
 }
 
 /// The profile of the functions that are only known from call paths.
 void Track::count_samples() {
-  const trace::Timeline& timeline = strand.timeline;
+  const trace::Timeline& timeline = own_events.timeline;
   std::map<StackId, Ns> times;
-  Ns outside = now_ - strand.summary.begin;
+  Ns outside = now_ - own_events.summary.begin;
   for (const trace::Sample& sample : timeline.samples) ++times[sample.stack];
   for (const trace::CallRow& row : timeline.calls.rows) outside -= row.end - row.begin;
   for (auto& [stack, time] : times) {
@@ -201,20 +201,20 @@ void Track::count_samples() {
 }
 
 void Track::finish() {
-  Summary& summary = strand.summary;
+  Summary& summary = own_events.summary;
   if (!summary.has_events) return;
   if (in_call()) close_call(now_);
   shard.damages[Damage::unclosed] += std::ssize(frames_) - 1;
   for (std::size_t i = 1; i < frames_.size(); ++i) catalogue_.sums[frames_[i].region].open = 0;
   summary.end = now_;
-  trace::Timeline& timeline = strand.timeline;
+  trace::Timeline& timeline = own_events.timeline;
   summary.has_samples = !timeline.samples.empty();
   summary.runs_openmp = timeline.calls.has(trace::Paradigm::openmp);
   if (summary.has_samples) {
     count_samples();
     timeline.slices = {};
   }
-  strand.shape_numbers = {};
+  own_events.shape_numbers = {};
 }
 
 }  // namespace culprit::formats::events

@@ -15,7 +15,7 @@ class Track {
   Track(Shard& shard, LocationId id, bool gaps_are_idle = false);
 
   Shard& shard;
-  Strand& strand;
+  LocationEvents& own_events;
 
   /// Every event passes through this. It returns the time that the event is taken to have.
   Ns advance(Ns time) {
@@ -45,9 +45,9 @@ class Track {
   /// The open call. Its times are not set.
   trace::Call& call() { return call_; }
   [[nodiscard]] std::uint32_t call_index() const {
-    return static_cast<std::uint32_t>(strand.timeline.calls.rows.size());
+    return static_cast<std::uint32_t>(own_events.timeline.calls.rows.size());
   }
-  [[nodiscard]] const trace::Location& location() const { return shard.layout.locations[strand.summary.id]; }
+  [[nodiscard]] const trace::Location& location() const { return shard.layout.locations[own_events.summary.id]; }
 
   /// Says what the open call does, and returns its index. Outside a call it makes one that takes no time.
   std::uint32_t mark(trace::Action action, ObjectId object, trace::Paradigm paradigm, std::uint64_t bytes = 0);

@@ -108,20 +108,22 @@ Table<StackId, StackId> build_code(const Catalogue& all, const Layout& layout, t
 
 trace::Object describe(const ObjectKey& key, const Layout& layout) {
   trace::Object object{.kind = trace::ObjectKind::handoff, .wait = key.wait};
-  constexpr std::array types{"communicator", "barrier", "mutex", "critical section", "OpenMP lock",
-                             "thread",       "task",    "flow",  "dependency"};
+  using enum trace::ObjectType;
+  constexpr std::array types{communicator, barrier, mutex, critical_section, openmp_lock,
+                             thread,       task,    flow,  dependency};
   constexpr std::array constructs{"parallel", "for", "sections", "single"};
-  object.name = object.type = types[static_cast<std::size_t>(key.family)];
+  object.type = types[static_cast<std::size_t>(key.family)];
+  object.name = name_of(object.type);
   if (key.family == Family::communicator && GroupId(key.scope)) {
     const Group& group = layout.groups[GroupId(key.scope)];
     object.is_named = !group.name.empty();
     object.name = object.is_named ? group.name : fmt::format("communicator of {} ranks", group.members.size());
   } else if (key.family == Family::team) {
-    if (key.wait == WaitKind::idle) object.type = "parallel region";
+    if (key.wait == WaitKind::idle) object.type = parallel_region;
     object.name = key.wait == WaitKind::barrier && key.id == 0 ? "for" : constructs[key.id];
   } else if (key.family >= Family::mutex && key.family <= Family::openmp_lock) {
     object.kind = trace::ObjectKind::lock;
-    object.name = fmt::format("{} {}", object.type, key.id);
+    object.name = fmt::format("{} {}", name_of(object.type), key.id);
   }
   return object;
 }

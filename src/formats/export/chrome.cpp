@@ -124,7 +124,7 @@ class ChromeWriter {
 
   const Subject& subject_;
   const trace::Trace& trace_;
-  Story story_;
+  ExportTimeline story_;
   Output output_;
   std::string place_;
   std::vector<std::string> labels_;

@@ -175,7 +175,7 @@ class ArchiveWriter {
   }
 
   const trace::Trace& trace_;
-  Story story_;
+  ExportTimeline story_;
   Path stem_;
   std::unique_ptr<OTF2_Archive, OTF2_ErrorCode (*)(OTF2_Archive*)> archive_{nullptr, OTF2_Archive_Close};
   OTF2_GlobalDefWriter* definitions_ = nullptr;

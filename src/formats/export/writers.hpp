@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/files.hpp"
-#include "formats/export/story.hpp"
+#include "formats/export/timeline.hpp"
 
 namespace culprit::formats::exports {
 

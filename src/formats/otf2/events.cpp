@@ -124,7 +124,7 @@ class Listener : public Callee {
   }
   void pause(OTF2_MeasurementMode mode) { shard_.damages[Damage::pause] += mode == OTF2_MEASUREMENT_OFF ? 1 : 0; }
   void begin_program(Ref name, std::uint32_t /*count*/, const Ref* /*arguments*/) {
-    if (track.strand.summary.id.index == 0) shard_.layout.program = base_name(value_at(known_.strings, name));
+    if (track.own_events.summary.id.index == 0) shard_.layout.program = base_name(value_at(known_.strings, name));
   }
 
   /// False if the time is impossible.

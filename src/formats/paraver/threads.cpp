@@ -115,10 +115,10 @@ class Player {
 };
 
 /// A message's record says when, so its calls are found by time.
-void attach(Column<Message>& messages, events::Shard& shard, events::Strand& strand) {
+void attach(Column<Message>& messages, events::Shard& shard, events::LocationEvents& own_events) {
   std::ranges::sort(messages, {},
                     [](const Message& message) { return std::tuple(message.posted, message.number, message.is_send); });
-  Column<trace::CallRow>& rows = strand.timeline.calls.rows;
+  Column<trace::CallRow>& rows = own_events.timeline.calls.rows;
   std::size_t hint = 0;
   for (const Message& message : messages) {
     const events::ObjectId object = events::message_object(shard.catalogue, shard.layout.world);
@@ -130,11 +130,11 @@ void attach(Column<Message>& messages, events::Shard& shard, events::Strand& str
     const std::size_t done = message.is_send
                                  ? after - 1
                                  : std::max(first, is_in_call && rows[after - 1].begin < message.done ? after - 1 : 0);
-    strand.summary.messages += message.is_send ? 1 : 0;
+    own_events.summary.messages += message.is_send ? 1 : 0;
     if (message.is_send ? !is_in_call : done >= rows.size()) continue;
     const auto call = static_cast<std::uint32_t>(done);
     // The file does not say where a non-blocking send completes.
-    const bool blocks = !message.is_send || strand.timeline.calls.shape(call).rest != trace::Rest::fixed;
+    const bool blocks = !message.is_send || own_events.timeline.calls.shape(call).rest != trace::Rest::fixed;
     events::End end{is_in_call ? std::min<std::uint32_t>(after - 1, call) : call,
                     blocks ? call : events::no_call,
                     message.peer.index,
@@ -142,11 +142,11 @@ void attach(Column<Message>& messages, events::Shard& shard, events::Strand& str
                     message.bytes,
                     object.index};
     end.is_send = message.is_send;
-    strand.ends.push_back(end);
-    strand.summary.communicates = true;
+    own_events.ends.push_back(end);
+    own_events.summary.communicates = true;
     rows[call].bytes += std::min(message.bytes, ~rows[call].bytes);
-    if (strand.timeline.calls.shape(call).action == trace::Action::meet) continue;
-    strand.revise(call, [&](trace::Call& shape) {
+    if (own_events.timeline.calls.shape(call).action == trace::Action::meet) continue;
+    own_events.revise(call, [&](trace::Call& shape) {
       shape.action = std::min(shape.action, message.is_send ? trace::Action::notify : trace::Action::await);
       std::tie(shape.object, shape.paradigm) = std::pair(object, trace::Paradigm::mpi);
       if (blocks) shape.rest = trace::Rest::usual;
@@ -163,7 +163,7 @@ void replay(Thread thread, Ns end, const Labels& labels, events::LocationId id, 
   events::Track track(shard, id);
   Player(thread, labels, track).play(end);
   track.finish();
-  attach(thread.messages, shard, track.strand);
+  attach(thread.messages, shard, track.own_events);
 }
 
 }  // namespace culprit::formats::paraver

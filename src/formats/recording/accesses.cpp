@@ -26,18 +26,20 @@ std::map<Key, std::string> find_names(const wire::Rows& rows) {
 trace::Object describe(const trace::Code& code, const wire::AccessRow& row, trace::StackId owner,
                        const std::string& name) {
   const bool is_shared = (row.object & wire::global_object) != 0;
-  if (name.starts_with("a local")) return {trace::ObjectKind::memory, name, false, name};
-  if (!name.empty()) return {trace::ObjectKind::memory, name.substr(0, name.find_first_of(".[+")), true, "variable"};
-  if (!owner)
-    return {trace::ObjectKind::memory, is_shared ? "shared mapping" : "unnamed memory", false,
-            is_shared ? "shared mapping" : "unnamed memory"};
+  if (name.starts_with("a local")) return {trace::ObjectKind::memory, name, false, trace::ObjectType::local};
+  if (!name.empty())
+    return {trace::ObjectKind::memory, name.substr(0, name.find_first_of(".[+")), true, trace::ObjectType::variable};
+  if (!owner) {
+    const trace::ObjectType type = is_shared ? trace::ObjectType::shared_mapping : trace::ObjectType::unnamed_memory;
+    return {.kind = trace::ObjectKind::memory, .name = name_of(type), .type = type};
+  }
   const diagnosis::Site site = code.describe(owner);
   const std::string place =
       site.line > 0 ? fmt::format("{} ({}:{})", site.function, base_name(site.file), site.line) : site.function;
   return {.kind = trace::ObjectKind::memory,
           .name = "allocated in " + place,
           .is_named = true,
-          .type = is_shared ? "shared mapping" : "block",
+          .type = is_shared ? trace::ObjectType::shared_mapping : trace::ObjectType::block,
           .allocated_at = owner};
 }
 
@@ -62,12 +64,12 @@ void import_accesses(Import& import) {
     trace::ObjectId& id = known.try_emplace({row.owner, name, is_shared}).first->second;
     if (!id) {
       const trace::Object object = describe(trace.code, row, import.stack(row.owner), name);
-      trace::ObjectId& same = objects[{object.name, object.type}];
+      trace::ObjectId& same = objects[{object.name, name_of(object.type)}];
       id = same = same ? same : trace.objects.add(object);
     }
     const auto has = [&](wire::AccessFlag flag) { return (row.flags & flag) != 0; };
-    const std::string part = trace.objects[id].type == "variable" ? name
-                             : row.owner != 0                     ? fmt::format("offset {}", row.offset)
+    const std::string part = trace.objects[id].type == trace::ObjectType::variable ? name
+                             : row.owner != 0 ? fmt::format("offset {}", row.offset)
                                               : fmt::format("{:#x}", row.object & ~wire::global_object);
     trace.accesses.push_back({import.clock(row.time_ns), row.weight, location, import.stack(row.stack), id,
                               has(wire::faults) ? "" : part, is_shared ? 0 : row.process, row.object, row.size,

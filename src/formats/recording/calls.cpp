@@ -6,15 +6,19 @@
 
 #include "base/text.hpp"
 #include "formats/recording/import.hpp"
+#include "symbols/known.hpp"
 
 namespace culprit::formats {
 namespace {
 
+using symbols::has_role;
+using symbols::Role;
 using trace::Action;
 using trace::Call;
 using trace::LocationId;
 using trace::ObjectId;
 using trace::ObjectKind;
+using trace::ObjectType;
 using wire::Op;
 
 /// What a pipe call costs when it does not wait.
@@ -81,7 +85,7 @@ class CallBuilder {
     for (const LocationId id : trace_.locations.ids()) {
       const trace::Location& location = trace_.locations[id];
       const Threads::Life& life = import_.threads.lives[id];
-      const char* type = location.is_main ? "process" : "thread";
+      const ObjectType type = location.is_main ? ObjectType::process : ObjectType::thread;
       lives_[id].start = trace_.objects.add({ObjectKind::start, location.name, false, type, id});
       lives_[id].end = trace_.objects.add({ObjectKind::end, location.name, false, type, id});
       if (life.ticket != 0) by_ticket_[{life.process, life.ticket}].push_back(id);
@@ -101,13 +105,13 @@ class CallBuilder {
     return file != nullptr && file->other_end != 0 ? file->other_end : object;
   }
 
-  ObjectId object(Key key, ObjectKind kind, const char* type, int part = 0) {
+  ObjectId object(Key key, ObjectKind kind, ObjectType type, int part = 0) {
     const auto [entry, is_new] = objects_.try_emplace({key, kind, part});
     if (!is_new) return entry->second;
     const wire::ObjectRow* file = key.first == 0 ? file_of(key.second) : nullptr;
     std::string name = file != nullptr ? printable(file->path) : names_[key];
     const bool is_named = !name.empty() && (file == nullptr || name.starts_with('/'));
-    if (name.empty()) name = fmt::format("{} at {:#x}", type, key.second & ~wire::global_object);
+    if (name.empty()) name = fmt::format("{} at {:#x}", name_of(type), key.second & ~wire::global_object);
     return entry->second = trace_.objects.add({kind, name, is_named, type});
   }
 
@@ -115,8 +119,7 @@ class CallBuilder {
   [[nodiscard]] bool has_deadline(const wire::CallRow& row, const Call& call) const {
     if ((row.flags & wire::has_deadline) != 0) return true;
     const std::string function = trace_.code.name_of(call.stack);
-    return starts_with_any(function, {"pthread_", "sem_", "cnd_", "mtx_"}) &&
-           contains_any(function, {"timed", "clock"});
+    return has_role(function, Role::threading) && has_role(function, Role::has_deadline);
   }
 
   /// The launcher learns that memory is shared from a living process. A forked worker that is killed early in its first
@@ -221,16 +224,16 @@ class CallBuilder {
       case Op::section_leave: return emit(Action::release, section(row, call));
       case Op::condition_wait: return add_condition_wait(row, id, call);
       case Op::signal:
-      case Op::broadcast: return emit(Action::notify, object(key, ObjectKind::condition, "condition"));
+      case Op::broadcast: return emit(Action::notify, object(key, ObjectKind::condition, ObjectType::condition));
       case Op::barrier:
         call.generation = static_cast<std::uint32_t>(row.value);
-        return emit(Action::meet, object(key, ObjectKind::barrier, "barrier"));
-      case Op::semaphore_wait: return emit(Action::await, object(key, ObjectKind::semaphore, "semaphore"));
-      case Op::semaphore_post: return emit(Action::notify, object(key, ObjectKind::semaphore, "semaphore"));
+        return emit(Action::meet, object(key, ObjectKind::barrier, ObjectType::barrier));
+      case Op::semaphore_wait: return emit(Action::await, object(key, ObjectKind::semaphore, ObjectType::semaphore));
+      case Op::semaphore_post: return emit(Action::notify, object(key, ObjectKind::semaphore, ObjectType::semaphore));
       case Op::futex_wait:
         call.generation = static_cast<std::uint32_t>(row.value);
-        return emit(Action::await, object(key, ObjectKind::condition, "futex"));
-      case Op::futex_wake: return emit(Action::notify, object(key, ObjectKind::condition, "futex"));
+        return emit(Action::await, object(key, ObjectKind::condition, ObjectType::futex));
+      case Op::futex_wake: return emit(Action::notify, object(key, ObjectKind::condition, ObjectType::futex));
       case Op::thread_create:
       case Op::process_create: return add_creation(row, id, call);
       case Op::thread_join:
@@ -252,24 +255,27 @@ class CallBuilder {
 
   ObjectId lock(Key key, trace::StackId stack) {
     const std::string function = trace_.code.name_of(stack);
-    const char* type = contains(function, "spin") ? "spin lock" : "mutex";
-    return object(key, ObjectKind::lock, contains(function, "rwlock") ? "read-write lock" : type);
+    const ObjectType type = has_role(function, Role::spin_lock) ? ObjectType::spin_lock : ObjectType::mutex;
+    return object(key, ObjectKind::lock,
+                  has_role(function, Role::read_write_lock) ? ObjectType::read_write_lock : type);
   }
 
   ObjectId transaction(const wire::CallRow& row, trace::StackId stack) {
     const wire::System system = wire::system_of(row.flags);
     const Key key = key_of(row.process, row.object);
     if (system >= wire::System::try_lock) return lock(key, stack);
-    constexpr std::array types{"transaction", "database", "transactional memory", "file lock"};
-    const char* type = types[static_cast<std::size_t>(system)];
+    constexpr std::array types{ObjectType::transaction, ObjectType::database, ObjectType::transactional_memory,
+                               ObjectType::file_lock};
+    const ObjectType type = types[static_cast<std::size_t>(system)];
     const ObjectId id = object(key, ObjectKind::lock, type, 1 + static_cast<int>(system));
     trace_.objects[id].is_named = system != wire::System::memory;
-    if (system == wire::System::memory) trace_.objects[id].name = type;
+    if (system == wire::System::memory) trace_.objects[id].name = name_of(type);
     return id;
   }
 
   ObjectId section(const wire::CallRow& row, Call& call) {
-    constexpr std::array types{"critical section", "OpenMP lock", "ordered section", "atomic update"};
+    constexpr std::array types{ObjectType::critical_section, ObjectType::openmp_lock, ObjectType::ordered_section,
+                               ObjectType::atomic_update};
     constexpr std::array names{"omp critical", "omp_set_lock", "omp ordered", "omp atomic"};
     const std::size_t guard = row.value % types.size();
     const bool is_unset = row.op == Op::section_leave && guard == static_cast<std::size_t>(wire::Guard::lock);
@@ -291,7 +297,7 @@ class CallBuilder {
     };
     if (!call.folded) add_implied(Action::release, call.begin);
     call.action = Action::await;
-    call.object = object(key_of(row.process, row.object), ObjectKind::condition, "condition");
+    call.object = object(key_of(row.process, row.object), ObjectKind::condition, ObjectType::condition);
     calls_[id].push_back(call);
     if (!call.folded && !call.open_ended) add_implied(Action::acquire, call.end);
   }
@@ -356,15 +362,17 @@ class CallBuilder {
                                    (kind == wire::ObjectKind::socket && !channel.writer);
     call.action = is_read && waits_for_outside ? Action::idle : Action::io;
     if (file != nullptr) {
-      const char* type = kind == wire::ObjectKind::socket ? "socket" : "file";
-      call.object = object({0, row.object}, ObjectKind::file, kind == wire::ObjectKind::pipe ? "pipe" : type);
+      const ObjectType type = kind == wire::ObjectKind::socket ? ObjectType::socket : ObjectType::file;
+      call.object = object({0, row.object}, ObjectKind::file, kind == wire::ObjectKind::pipe ? ObjectType::pipe : type);
     }
     calls_[id].push_back(call);
   }
 
   /// A pipe with both ends in the trace is a queue: a read waits for data and makes room, and a write does the reverse.
   void add_transfer(LocationId id, Call call, std::uint64_t through, bool is_read) {
-    const auto side = [&](bool data) { return object({0, through}, ObjectKind::condition, "pipe", data ? 1 : 0); };
+    const auto side = [&](bool data) {
+      return object({0, through}, ObjectKind::condition, ObjectType::pipe, data ? 1 : 0);
+    };
     if (call.folded) {
       call.peer = is_read ? channels_[through].writer : channels_[through].reader;
       call.lag = call.peer == id ? 0 : std::max<Ns>(call.duration() - call.count * pipe_call_ns, 0);

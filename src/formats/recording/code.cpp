@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "formats/recording/import.hpp"
 #include "record/namer.hpp"
+#include "symbols/known.hpp"
 #include "symbols/purpose.hpp"
 #include "symbols/symbolizer.hpp"
 
@@ -15,7 +16,7 @@ namespace {
 std::set<std::uint32_t> find_rust_modules(const wire::Rows& rows) {
   std::set<std::uint32_t> modules;
   for (const wire::SymbolRow& row : rows.symbols) {
-    if (row.file.ends_with(".rs") || contains_any(row.function, {"std::rt::", "std::sys::", "core::ops::function::"}))
+    if (row.file.ends_with(".rs") || symbols::has_role(row.function, symbols::Role::shows_rust))
       modules.insert(row.module);
   }
   return modules;
@@ -42,8 +43,8 @@ std::map<std::string, std::string> find_outlined(const wire::Rows& rows, const N
       if (!is_programs(outer)) {
         const std::string name = name_of(outer);
         // A task may run under a region's barrier too, but not through these.
-        if (at + 1 == rows.stacks[i].parent && !contains_any(name, {"run_share", "__kmp_invoke_microtask"})) break;
-        is_in_region |= starts_with_any(name, {"GOMP_parallel", "__kmpc_fork_call"});
+        if (at + 1 == rows.stacks[i].parent && !symbols::has_role(name, symbols::Role::runs_region)) break;
+        is_in_region |= symbols::has_role(name, symbols::Role::forks_region);
         continue;
       }
       if (is_in_region && outer.module == rows.stacks[i].module && contains(name_of(rows.stacks[i]), "+0x"))

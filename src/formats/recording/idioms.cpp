@@ -1,7 +1,7 @@
 #include <set>
 
-#include "base/text.hpp"
 #include "formats/recording/import.hpp"
+#include "symbols/known.hpp"
 
 namespace culprit::formats {
 namespace {
@@ -58,7 +58,7 @@ void join_renewed_waits(const Trace& trace, const std::set<ObjectId>& notified, 
 bool is_in_lock_function(const trace::Code& code, trace::StackId stack) {
   for (; stack && code.function(code.function_of(stack)).is_runtime; stack = code.caller(stack)) {
     const std::string& name = code.function(code.function_of(stack)).name;
-    if (contains_any(name, {"lock_contended", "read_contended", "write_contended", "lock_slow"})) return true;
+    if (symbols::has_role(name, symbols::Role::contended_lock)) return true;
   }
   return false;
 }
@@ -108,15 +108,15 @@ void find_locks(Trace& trace, CallLists& lists) {
     trace::Object& object = trace.objects[id];
     if (use.is_notified) notified.insert(id);
     const bool is_futex_lock =
-        object.type == "futex" &&
+        object.type == trace::ObjectType::futex &&
         (use.in_lock_function || (!use.wakes_all && use.awaits >= 8 && use.awaits == use.awaits_for_two));
     const bool is_semaphore_lock = object.kind == ObjectKind::semaphore && use.takers.size() >= 2 && !use.out_of_turn &&
                                    use.awaits > std::ssize(use.takers);
-    if (is_futex_lock) object.type = "lock";
+    if (is_futex_lock) object.type = trace::ObjectType::lock;
     if (is_futex_lock || is_semaphore_lock) object.kind = ObjectKind::lock;
     // CPython keeps the two conditions of its lock inside this variable.
-    if (object.type == "condition" && object.name.starts_with("_PyRuntime")) {
-      object = {ObjectKind::lock, "Python's global interpreter lock (GIL)", true, "interpreter lock"};
+    if (object.type == trace::ObjectType::condition && object.name.starts_with("_PyRuntime")) {
+      object = {ObjectKind::lock, "Python's global interpreter lock (GIL)", true, trace::ObjectType::interpreter_lock};
       if (!interpreter_lock) interpreter_lock = id;
       aliases[id] = trace.processes.size() == 1 ? interpreter_lock : id;
     }

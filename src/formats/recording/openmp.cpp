@@ -160,16 +160,18 @@ class Translator {
     if (row.op == Op::task_reads) address.readers.push_back(&task);
   }
 
-  ObjectId object(std::uint32_t process, WaitKind wait, const char* type, const char* name) {
+  ObjectId object(std::uint32_t process, WaitKind wait, trace::ObjectType type, const char* name) {
     const auto [entry, is_new] = objects_.try_emplace({process, name});
     if (is_new)
       entry->second =
           import_.trace.objects.add({.kind = trace::ObjectKind::handoff, .name = name, .type = type, .wait = wait});
     return entry->second;
   }
-  ObjectId fork_object(std::uint32_t process) { return object(process, WaitKind::idle, "parallel region", "parallel"); }
+  ObjectId fork_object(std::uint32_t process) {
+    return object(process, WaitKind::idle, trace::ObjectType::parallel_region, "parallel");
+  }
   ObjectId task_object(std::uint32_t process, bool is_end) {
-    return object(process, WaitKind::task_wait, "task", is_end ? "taskwait" : "task");
+    return object(process, WaitKind::task_wait, trace::ObjectType::task, is_end ? "taskwait" : "task");
   }
 
   void add_fork(const wire::CallRow& row, LocationId id, Call call) {
@@ -207,7 +209,8 @@ class Translator {
     if (!call.stack || !import_.trace.code.user_caller(call.stack))
       call.stack = region != nullptr ? region->stack : last_stack;
     call.stack = import_.stack_in(call.stack, "omp barrier");
-    call.object = object(row.process, WaitKind::barrier, "barrier", names[static_cast<std::size_t>(barrier.construct)]);
+    call.object = object(row.process, WaitKind::barrier, trace::ObjectType::barrier,
+                         names[static_cast<std::size_t>(barrier.construct)]);
     call.generation = barrier.generation;
     const bool was_folding = call.folded || region == nullptr || call.peer;
     call.action = was_folding ? Action::await : Action::meet;

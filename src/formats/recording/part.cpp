@@ -18,6 +18,8 @@ namespace culprit::formats {
 namespace {
 
 constexpr Ns longest_run = 366 * 24 * 3600 * second;
+/// Samples only divide time among functions, so it does not matter if one is lost for this many that are kept.
+constexpr std::size_t kept_per_tolerated_loss = 4;
 
 bool is_time(Ns time) { return time >= 0 && time < Ns{1} << 60; }
 bool is_span(Ns time) { return time >= 0 && time < longest_run; }
@@ -186,8 +188,7 @@ Run read_part(const Path& folder, record::Manifest known) {
                     "loaded machine or a faster disk would help.",
                     format_count(static_cast<std::int64_t>(lost))));
   }
-  // Samples only divide time among functions, so a few do not matter.
-  if (manifest.lost_samples > rows.samples.size() / 4) {
+  if (manifest.lost_samples > rows.samples.size() / kept_per_tolerated_loss) {
     warnings.push_back(
         fmt::format("{} samples were dropped, so functions are named less surely. A less loaded machine would help.",
                     manifest.lost_samples));

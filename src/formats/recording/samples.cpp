@@ -2,12 +2,16 @@
 
 #include <set>
 
-#include "base/text.hpp"
 #include "formats/recording/import.hpp"
+#include "symbols/known.hpp"
 #include "symbols/purpose.hpp"
 
 namespace culprit::formats {
 namespace {
+
+/// The first sight of a spinning thread's state looks like work. So a place is a spin wait if its samples that show
+/// one, each counted this many times, outweigh the others.
+constexpr std::int64_t spin_sample_weight = 2;
 
 enum class InOpenMp : std::uint8_t { no, scheduling, taking, timed };
 
@@ -17,20 +21,17 @@ InOpenMp place_in_openmp(const trace::Code& code, trace::StackId stack) {
     return symbols::purpose_of(code.function(code.function_of(at)).module);
   };
   while (stack && purpose(stack) == symbols::Purpose::runtime) stack = code.caller(stack);
-  const bool is_wrapper =
-      stack && purpose(stack) == symbols::Purpose::ours && starts_with_any(code.name_of(stack), {"GOMP_", "omp_"});
+  const bool is_wrapper = stack && purpose(stack) == symbols::Purpose::ours &&
+                          symbols::has_role(code.name_of(stack), symbols::Role::openmp_entry);
   if (!stack || (purpose(stack) != symbols::Purpose::openmp && !is_wrapper) ||
-      code.name_of(stack) == "__kmp_invoke_microtask")
+      symbols::has_role(code.name_of(stack), symbols::Role::runs_region))
     return InOpenMp::no;
   const trace::StackId site = code.user_caller(stack);
   if (!site) return InOpenMp::timed;
   while (code.caller(stack) != site) stack = code.caller(stack);
-  if (contains_any(code.name_of(stack), {"critical", "_lock", "atomic_"})) return InOpenMp::taking;
-  return contains_any(code.name_of(stack),
-                      {"parallel", "fork", "barrier", "loop_end", "sections_end", "taskwait", "taskgroup", "taskloop",
-                       "ordered_start", "__kmpc_ordered", "reduce", "copy", "doacross_wait"})
-             ? InOpenMp::timed
-             : InOpenMp::scheduling;
+  if (symbols::has_role(code.name_of(stack), symbols::Role::openmp_takes_lock)) return InOpenMp::taking;
+  return symbols::has_role(code.name_of(stack), symbols::Role::openmp_is_timed) ? InOpenMp::timed
+                                                                                : InOpenMp::scheduling;
 }
 
 /// Of a section that is entered very often, only the slow takings are timed. Samples show what the others cost.
@@ -79,22 +80,16 @@ class Takings {
 
 bool is_synchronising(const trace::Code& code, trace::StackId stack) {
   for (trace::StackId at = stack; at && code.function(code.function_of(at)).is_runtime; at = code.caller(at)) {
-    if (contains_any(code.function(code.function_of(at)).name,
-                     {"pthread_mutex_", "pthread_cond_", "pthread_rwlock_", "pthread_spin_", "sem_post", "sem_wait",
-                      "mtx_", "cnd_", "std::barrier", "std::latch", "_semaphore", "__atomic_wait", "__atomic_notify",
-                      "lock_contended"})) {
-      return true;
-    }
+    if (symbols::has_role(code.name_of(at), symbols::Role::synchronises)) return true;
   }
   return false;
 }
 
 void import_samples(Import& import) {
-  // The first sight of a spinning thread's state looks like work, so each place is judged by most of its samples.
   std::vector<std::int64_t> spin_lead(import.stacks.size());
   for (const wire::SampleRow& row : import.rows.samples) {
     if (row.stack >= spin_lead.size()) continue;
-    if (row.kind == wire::SampleKind::spinning) spin_lead[row.stack] += 2;
+    if (row.kind == wire::SampleKind::spinning) spin_lead[row.stack] += spin_sample_weight;
     if (row.kind == wire::SampleKind::running) spin_lead[row.stack] -= 1;
   }
   std::set<std::uint32_t> using_openmp;

@@ -17,9 +17,9 @@ void import_transactions(Import& import, std::vector<CallEvent> events, CallList
   for (auto& [row, location, call] : events) {
     if (row->op == wire::Op::lost_attempts) {
       const auto retries = std::bit_cast<wire::Retries>(row->value);
-      import.trace.setbacks.push_back({location, call.object, call.stack, call.peer,
-                                       call.folded ? call.from : call.begin, call.end, call.duration(),
-                                       std::min(row->held_ns, call.duration()), retries.aborts, retries.handler_calls});
+      import.trace.failed_attempts.push_back(
+          {location, call.object, call.stack, call.peer, call.folded ? call.from : call.begin, call.end,
+           call.duration(), std::min(row->held_ns, call.duration()), retries.aborts, retries.handler_calls});
       std::tie(call.action, call.contended, call.failed, call.held) = std::tuple(Action::acquire, true, true, 0);
       if (call.duration() > 0) calls[location].push_back(call);
       continue;

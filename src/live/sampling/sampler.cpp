@@ -15,9 +15,9 @@ std::string Route::site_name() const {
   return site < functions.size() ? functions[site] : functions.empty() ? "" : functions.front();
 }
 
-bool Route::calls(std::initializer_list<std::string_view> parts) const {
+bool Route::calls(symbols::Role role) const {
   return std::any_of(functions.begin(), functions.begin() + static_cast<std::ptrdiff_t>(site),
-                     [&](const std::string& name) { return contains_any(name, parts); });
+                     [&](const std::string& name) { return symbols::has_role(name, role); });
 }
 
 bool Route::has(std::string_view function) const {

@@ -5,6 +5,7 @@
 
 #include "live/image.hpp"
 #include "record/perf_sampler.hpp"
+#include "symbols/known.hpp"
 
 namespace culprit::live {
 
@@ -25,8 +26,8 @@ struct Route {
   bool is_in_openmp = false;  ///< Inside that site.
 
   [[nodiscard]] std::string site_name() const;
-  /// Whether the name of a runtime's function inside the site has one of these in it.
-  [[nodiscard]] bool calls(std::initializer_list<std::string_view> parts) const;
+  /// Whether a runtime's function inside the site has this role.
+  [[nodiscard]] bool calls(symbols::Role role) const;
   [[nodiscard]] bool has(std::string_view function) const;
 };
 

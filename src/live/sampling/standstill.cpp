@@ -47,8 +47,8 @@ wire::Op op_of_wait(const Transcript::Entry& entry, const Route& route) {
   if (entry.activity == Activity::lock) return wire::Op::lock;
   if (entry.activity == Activity::barrier) return wire::Op::barrier;
   if (entry.activity == Activity::join) return wire::Op::thread_join;
-  if (route.calls({"pthread_cond_", "cnd_"})) return wire::Op::condition_wait;
-  return route.calls({"sem_wait"}) ? wire::Op::semaphore_wait : wire::Op::futex_wait;
+  if (route.calls(symbols::Role::condition)) return wire::Op::condition_wait;
+  return route.calls(symbols::Role::semaphore_wait) ? wire::Op::semaphore_wait : wire::Op::futex_wait;
 }
 
 wire::CallRow unfinished_wait(const Standstill& standstill, const Route& route, Ns end) {

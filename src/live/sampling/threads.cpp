@@ -28,7 +28,7 @@ std::string read_again(const Descriptor& file) {
 
 bool is_among(long call, std::initializer_list<long> calls) { return std::ranges::count(calls, call) > 0; }
 
-bool is_in_mpi(const Route& route) { return route.calls({"MPI_", "mpi_send", "mpi_recv"}); }
+bool is_in_mpi(const Route& route) { return route.calls(symbols::Role::passes_messages); }
 
 Activity activity_of(long call) {
   if (is_among(call, {SYS_nanosleep, SYS_clock_nanosleep})) return Activity::sleep;
@@ -67,12 +67,14 @@ std::optional<Activity> Threads::activity_in(const Route& route) {
   if (is_in_mpi(route)) return Activity::message;
   if (route.is_in_openmp) {
     const std::string& callee = callee_of(route);
-    if (contains_any(callee, {"critical", "_lock", "ordered", "atomic"})) return Activity::lock;
+    if (symbols::has_role(callee, symbols::Role::openmp_takes_lock) ||
+        symbols::has_role(callee, symbols::Role::openmp_ordered))
+      return Activity::lock;
     // Handing out iterations is no wait.
-    return contains_any(callee, {"_next", "dispatch"}) ? Activity::running : Activity::barrier;
+    return symbols::has_role(callee, symbols::Role::openmp_schedules) ? Activity::running : Activity::barrier;
   }
-  if (route.calls({"pthread_spin_wait"})) return Activity::lock;
-  if (route.calls({"std::barrier", "std::latch", "__tree_barrier"})) return Activity::barrier;
+  if (route.calls(symbols::Role::spins_for_lock)) return Activity::lock;
+  if (route.calls(symbols::Role::spinning_barrier)) return Activity::barrier;
   return std::nullopt;
 }
 
@@ -80,7 +82,7 @@ void Threads::judge_running(Sighting& sighting, const Route& route) {
   const bool spins = sighting.sample.kind == wire::SampleKind::spinning;
   sighting.activity = activity_in(route).value_or(spins ? Activity::handoff : Activity::running);
   // The threads of a lock that is held only briefly are mostly on their way into the kernel or out of it.
-  const auto lock = route.calls({"pthread_mutex_", "lll_lock"}) ? locks_.find(route.site_name()) : locks_.end();
+  const auto lock = route.calls(symbols::Role::mutex) ? locks_.find(route.site_name()) : locks_.end();
   if (lock != locks_.end())
     std::tie(sighting.activity, sighting.object, sighting.object_name) =
         std::tuple(Activity::lock, lock->second, names_[lock->second]);
@@ -109,20 +111,19 @@ void Threads::name_futex(Sighting& sighting, const Route& route, const std::arra
   const std::uint64_t operation = arguments[1] & FUTEX_CMD_MASK;
   // glibc waits on a word inside the object.
   std::uint64_t offset = 0;
-  if (route.calls({"pthread_mutex_", "mtx_", "lll_lock", "lock_contended", "lock_slow"}) ||
-      operation == FUTEX_LOCK_PI ||
-      (operation == FUTEX_WAIT && expected == 2 && !route.calls({"barrier", "atomic_wait"}))) {
+  if (route.calls(symbols::Role::mutex) || route.calls(symbols::Role::contended_lock) || operation == FUTEX_LOCK_PI ||
+      (operation == FUTEX_WAIT && expected == 2 && !route.calls(symbols::Role::futex_barrier))) {
     sighting.activity = Activity::lock;
-  } else if (route.calls({"pthread_rwlock_"})) {
+  } else if (route.calls(symbols::Role::read_write_lock)) {
     std::tie(sighting.activity, offset) = std::pair(Activity::lock, 8 + arguments[0] % 8);
-  } else if (route.calls({"pthread_barrier_wait"})) {
+  } else if (route.calls(symbols::Role::barrier_wait)) {
     std::tie(sighting.activity, offset) = std::pair(Activity::barrier, 4);
   } else if ((arguments[1] & FUTEX_PRIVATE_FLAG) == 0 && known_.contains(expected)) {
     std::tie(sighting.activity, sighting.awaited) = std::pair(Activity::join, expected);
     return;
   } else {
     sighting.activity = Activity::handoff;
-    if (route.calls({"pthread_cond_", "cnd_"})) offset = 40 + arguments[0] % 8;
+    if (route.calls(symbols::Role::condition)) offset = 40 + arguments[0] % 8;
   }
   sighting.object = arguments[0] - offset;
   if (names_.size() > most_names) names_.clear();
@@ -155,7 +156,9 @@ void Threads::read_call(Known& known, Sampler& sampler) {
   const Route& route = sampler.route(sighting.sample.stack);
   words.resize(9);
   if (sighting.call == SYS_restart_syscall)
-    sighting.call = route.calls({"sleep"}) ? SYS_nanosleep : route.calls({"poll"}) ? SYS_poll : SYS_futex;
+    sighting.call = route.calls(symbols::Role::sleeps)  ? SYS_nanosleep
+                    : route.calls(symbols::Role::polls) ? SYS_poll
+                                                        : SYS_futex;
   sighting.activity = activity_of(sighting.call);
   if (sighting.call == SYS_futex)
     name_futex(sighting, route, {words[1], words[2], words[3], words[4], words[5], words[6]});

@@ -162,7 +162,7 @@ class Transcript::Writer {
       return Object{entry.process, route.is_in_openmp || entry.object == 0 ? openmp_team : entry.object};
     // Of two ranks, the one that is awaited is certain.
     if (entry.activity == Activity::message && !only_transfer_ &&
-        (all_.members_.size() == 2 || route.calls({"MPI_Barrier", "MPI_All"})))
+        (all_.members_.size() == 2 || route.calls(symbols::Role::meets_all_ranks)))
       return Object{0, job_ranks};
     return std::nullopt;
   }

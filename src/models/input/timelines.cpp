@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
-#include "formats/export/story.hpp"
+#include "formats/export/timeline.hpp"
 #include "models/input/sequences.hpp"
 
 namespace culprit::models {

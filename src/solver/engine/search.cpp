@@ -67,7 +67,7 @@ struct Vote {
 class Search {
  public:
   explicit Search(Workspace& work)
-      : work_(work), engine_(work.engine), is_interactive_(work.request.wishes.is_interactive) {}
+      : work_(work), engine_(work.engine), is_interactive_(work.request.search.is_interactive) {}
 
   std::string run(const std::string& name) { return solve(post(name, "", -1), "", 0) ? "" : failure_; }
 
@@ -123,7 +123,7 @@ class Search {
         std::strtoul(goal.subject.c_str() + (goal.subject.starts_with('h') ? 1 : 0), nullptr, 10);
     if (goal.subject != fmt::format("h{}", number) || number >= hypotheses.size()) return goal.subject;
     const diagnosis::Hypothesis& one = hypotheses[number];
-    const std::string when = work_.leads[number].spans.empty()
+    const std::string when = work_.nodes[number].spans.empty()
                                  ? ""
                                  : fmt::format(", {} to {}", format_seconds(one.from_s), format_seconds(one.to_s));
     return fmt::format("{}: {}{}{}{}", goal.subject, one.why, one.where.empty() ? "" : " at ", one.where, when);
@@ -254,22 +254,22 @@ class Search {
   std::optional<std::pair<int, std::string>> choose_goal(int asker) {
     think();
     const auto abandoned = votes<int>("abandon", "goal");
-    auto wishes = votes<int>("pursue", "goal");
+    auto search = votes<int>("pursue", "goal");
     if (agenda_.empty()) return std::nullopt;
     std::ranges::stable_sort(agenda_, {},
-                             [&](int id) { return std::tuple(!abandoned.contains(id), -wishes[id].weight, id); });
+                             [&](int id) { return std::tuple(!abandoned.contains(id), -search[id].weight, id); });
     std::vector<std::string> offers;
     for (std::size_t i = 0; is_interactive_ && i < agenda_.size(); ++i) {
-      if (wishes[agenda_[i]].weight > 0)
+      if (search[agenda_[i]].weight > 0)
         offers.push_back(
-            fmt::format("{} {} ({})", goals_[agenda_[i]].name, label(agenda_[i]), wishes[agenda_[i]].rule));
+            fmt::format("{} {} ({})", goals_[agenda_[i]].name, label(agenda_[i]), search[agenda_[i]].rule));
     }
     const std::optional<std::size_t> choice =
         offers.empty() || abandoned.contains(agenda_.front()) ? 0 : confer(asker, "Next:", offers);
     if (!choice) return choose_goal(asker);
     const int id = agenda_[*choice];
     agenda_.erase(agenda_.begin() + static_cast<std::ptrdiff_t>(*choice));
-    return std::pair(id, *choice == 0 ? wishes[id].rule : "user");
+    return std::pair(id, *choice == 0 ? search[id].rule : "user");
   }
 
   bool transform(const std::string& name, const std::string& subject) {
@@ -286,7 +286,7 @@ class Search {
       return false;
     }
     const auto own = library.find(name);
-    const bool is_done = work_.request.wishes.only_plans && declared->number("is-planning") == 0 ? true
+    const bool is_done = work_.request.search.only_plans && declared->number("is-planning") == 0 ? true
                          : own != library.end() ? own->second(work_, subject)
                                                 : run_users_transformation(work_, *declared, subject);
     if (is_done && !declared->text("makes").empty()) work_.have(declared->text("makes"), subject);

@@ -51,12 +51,12 @@ bool analyse_waits(Workspace& work, const std::string& subject) {
   const auto useful = static_cast<std::size_t>(experiment.recording.call_records) / calls_per_partition;
   const std::size_t partitions =
       request.partitions > 0 ? request.partitions : std::clamp<std::size_t>(useful, 1, usable_cores());
-  const analysis::Settings settings = settings_from(work.engine);
+  const analysis::Settings settings = findings::settings_from(work.engine);
   experiment.analysis =
       request.job != nullptr
-          ? analysis::analyse(trace, settings, *request.job, request.wishes.page_share)
+          ? analysis::analyse(trace, settings, *request.job, request.search.page_share)
           : analysis::analyse(trace, settings, partitions, work.lists_waits || request.export_to != nullptr,
-                              request.wishes.page_share);
+                              request.search.page_share);
   experiment.is_analysed = true;
   if (request.job != nullptr && request.job->rank() != 0) throw Dismissed();
   if (work.lists_waits) describe_metrics(work, subject, experiment);

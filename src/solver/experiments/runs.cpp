@@ -22,7 +22,7 @@ void note_experiment(Workspace& work, const std::string& name, bool is_reused) {
     words.insert(words.begin(), fmt::format("{}={}", variable, value));
   diagnosis::Search& search = work.diagnosis.search;
   search.experiments.push_back({name, experiment.run, shell_join(masked(words)), describe(experiment.plan), is_reused});
-  search.runs += work.request.wishes.only_plans ? 0 : 1;
+  search.runs += work.request.search.only_plans ? 0 : 1;
   work.set_runs_left(work.runs_left - 1);
 }
 
@@ -150,7 +150,7 @@ bool reuse_run(Workspace& work, const std::string& subject) {
 bool run_program(Workspace& work, const std::string& subject) {
   if (work.runs_left <= 0) return false;
   Experiment& experiment = work.experiment(subject);
-  if (work.request.wishes.only_plans) {
+  if (work.request.search.only_plans) {
     note_experiment(work, subject, false);
     return true;
   }

@@ -57,7 +57,7 @@ std::string run_script(const std::string& name, const std::vector<std::string>& 
 bool run_users_transformation(Workspace& work, const rules::Fact& declaration, const std::string& subject) {
   const std::string name = declaration.text("name");
   const std::vector<std::string> script = declaration.list("script");
-  if (!work.request.wishes.runs_scripts) return true;
+  if (!work.request.search.runs_scripts) return true;
   Experiment& experiment = work.experiment(subject.empty() ? main_experiment : subject);
   record::Variables variables = experiment.variables;
   variables.insert(variables.end(),

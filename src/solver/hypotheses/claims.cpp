@@ -5,8 +5,8 @@
 #include "base/error.hpp"
 #include "base/statistics.hpp"
 #include "base/text.hpp"
+#include "findings/formula.hpp"
 #include "models/input/sequences.hpp"
-#include "solver/formula.hpp"
 #include "solver/hypotheses/suspects.hpp"
 
 namespace culprit::solver {
@@ -16,8 +16,8 @@ constexpr std::array<std::string_view, 4> measures_of_a_name{"time_in", "calls_p
 constexpr std::array<std::string_view, 8> plain_measures{"cpu",          "sync_wait", "io_wait",      "barrier_wait",
                                                          "barrier_cost", "lock_wait", "message_wait", "wall"};
 
-Parsed parse(const std::string& claim) {
-  return parse_terms(
+findings::Parsed parse(const std::string& claim) {
+  return findings::parse_terms(
       claim, [](std::string_view word) { return std::ranges::count(measures_of_a_name, word) > 0; }, "--hypothesis");
 }
 
@@ -85,14 +85,14 @@ std::vector<std::string> functions_in(const std::string& claim) {
 }
 
 bool pose_claims(Workspace& work, const std::string& /*subject*/) {
-  for (const std::string& claim : work.request.wishes.hypotheses) {
-    const Parsed parsed = parse(claim);
+  for (const std::string& claim : work.request.search.hypotheses) {
+    const findings::Parsed parsed = parse(claim);
     const auto check = [&](const std::string& name) -> double {
       if (parsed.calls.contains(name) || std::ranges::count(plain_measures, name) > 0) return 1;
       throw Error(fmt::format("--hypothesis: '{}' is no measure. Use {}(NAME), or {}.", name,
                               fmt::join(measures_of_a_name, "(NAME), "), fmt::join(plain_measures, ", ")));
     };
-    evaluate(parsed.formula, check, "--hypothesis");
+    findings::evaluate(parsed.formula, check, "--hypothesis");
     if (!contains_any(parsed.formula, {"<", ">", "==", "!="}))
       throw Error(fmt::format("--hypothesis '{}' compares nothing. Write it as 'sync_wait > 0.3'.", claim));
     for (const auto& [name, call] : parsed.calls) {
@@ -109,8 +109,8 @@ bool pose_claims(Workspace& work, const std::string& /*subject*/) {
 bool test_claims(Workspace& work, const std::string& /*subject*/) {
   double whole_s = 0;
   const std::map<std::string, double> plain = measure_plainly(work.main(), whole_s);
-  for (const std::string& statement : work.request.wishes.hypotheses) {
-    const Parsed parsed = parse(statement);
+  for (const std::string& statement : work.request.search.hypotheses) {
+    const findings::Parsed parsed = parse(statement);
     diagnosis::Claim claim{statement};
     bool is_measured = true;
     const auto look_up = [&](const std::string& name) {
@@ -123,7 +123,7 @@ bool test_claims(Workspace& work, const std::string& /*subject*/) {
       if (is_measured) claim.values.emplace_back(fmt::format("{}({})", kind, subject), value);
       return value;
     };
-    const bool holds = evaluate(parsed.formula, look_up, "--hypothesis") != 0;
+    const bool holds = findings::evaluate(parsed.formula, look_up, "--hypothesis") != 0;
     claim.verdict = !is_measured ? "untested" : holds ? "confirmed" : "refuted";
     work.diagnosis.search.hypotheses.push_back(
         {statement, "", 0, plain.at("wall"), claim.verdict,

@@ -99,7 +99,7 @@ bool check_perturbation(Workspace& work, const std::string& subject) {
           {"period-change", result.period_s && result.base_period_s ? *result.period_s / *result.base_period_s - 1 : 0},
           {"distance", result.spectral_distance},
           {"repeats", static_cast<double>(own.size())},
-          {"limit", work.request.wishes.max_overhead.value_or(work.engine.global("tolerated-slowdown"))}}});
+          {"limit", work.request.search.max_overhead.value_or(work.engine.global("tolerated-slowdown"))}}});
     work.engine.run();
     result.is_disturbed = !work.engine.facts("disturbed").empty();
     // What is plain needs no repeats, and the runs are better spent on measuring more lightly.

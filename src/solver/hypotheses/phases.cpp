@@ -12,6 +12,8 @@
 namespace culprit::solver {
 namespace {
 
+/// A phase that has more than this share of a finding's time says nothing new about when it is.
+constexpr double widest_phase = 0.9;
 constexpr std::size_t window_count = 64;
 /// A phase has the loss if that is at least this share as dense there as in its worst one.
 constexpr double least_density = 0.25;
@@ -69,7 +71,7 @@ void place(const Experiment& main, diagnosis::Finding& finding) {
   // A wait begins a little after the work that causes it does.
   const double from_s = std::max(finding.from_s, time_of(first > 0 ? first - 1 : 0));
   const double to_s = std::min(finding.to_s, time_of(last));
-  if (from_s >= to_s || to_s - from_s > 0.9 * (finding.to_s - finding.from_s)) return;
+  if (from_s >= to_s || to_s - from_s > widest_phase * (finding.to_s - finding.from_s)) return;
   std::tie(finding.from_s, finding.to_s, finding.is_in_one_phase) = std::tuple(from_s, to_s, true);
 }
 

@@ -13,6 +13,10 @@ using Kind = wire::Delay::Kind;
 
 /// A shorter one costs more than it should, and sets off a wake-up for each call.
 constexpr Ns shortest_delay = 200 * microsecond;
+/// Calls that block for less than this are delayed by spinning, since a sleep so short is too inexact.
+constexpr Ns shortest_slept_call = 2 * shortest_delay;
+/// A call that was too quick to time still takes this long.
+constexpr Ns shortest_call = microsecond / 2;
 /// A larger function is delayed whole, even if the cause is only inlined in it.
 constexpr std::uint64_t largest_scanned = 1U << 16U;
 const Ns timer_period = second / wire::Plan().slow_hz;
@@ -83,8 +87,8 @@ void Suspect::find_calls(StackId cause) {
     }
   }
   if (sightings_.empty()) return;
-  time_ = std::max(time_, weight_ * microsecond / 2);
-  delay_.kind = blocked * 2 > time_ && time_ / weight_ > 2 * shortest_delay ? Kind::by_sleep : Kind::at_calls;
+  time_ = std::max(time_, weight_ * shortest_call);
+  delay_.kind = is_most_of(blocked, time_) && time_ / weight_ > shortest_slept_call ? Kind::by_sleep : Kind::at_calls;
   if (makes_tasks) return find_code(code.function_of(code.site(cause)));
   std::map<std::uint32_t, analysis::Intervals> by_module;
   for (const trace::CodeAddress& one : trace.addresses) {
@@ -108,7 +112,7 @@ void Suspect::find_samples(trace::FunctionId function) {
       weight_ += sample.weight;
     }
     for (const auto& [item, time] : main_.analysis.profiles[id]) {
-      const bool is_on_core = item.nature <= analysis::Nature::faults;
+      const bool is_on_core = item.activity <= analysis::Activity::faults;
       time_ += is_on_core && trace.code.function_of(trace.code.site(item.stack)) == function ? time : 0;
     }
   }
@@ -186,7 +190,7 @@ StackId stack_named(const Experiment& main, const std::string& name) {
   std::map<StackId, Ns> times;
   for (const analysis::Profile& profile : main.analysis.profiles) {
     for (const auto& [item, time] : profile) {
-      StackId at = analysis::is_busy(item.nature) ? item.stack : StackId();
+      StackId at = analysis::is_busy(item.activity) ? item.stack : StackId();
       while (at && !is_named(code.name_of(at), name)) at = code.caller(at);
       if (at) times[item.stack] += time;
     }

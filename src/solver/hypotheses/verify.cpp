@@ -14,7 +14,17 @@ using diagnosis::Verification;
 
 constexpr int least_rounds = 2;
 constexpr int most_rounds = 6;
+/// Delays are multiples of the suspect's own time. This one is tried in the replay to see how exposed the suspect is.
 constexpr double probing_factor = 0.25;
+/// A smaller delay is lost in the noise, and a larger one makes another program of it.
+constexpr double least_factor = 0.1;
+constexpr double most_factor = 6;
+/// Off the critical path the delay starts at this, and shrinks in these steps until it has this much room to spare.
+constexpr double first_hidden_factor = 2;
+constexpr double hidden_factor_step = 1.4;
+constexpr double hidden_factor_room = 1.25;
+/// A slowdown is real if it is this many times the noise.
+constexpr Ns least_signal_over_noise = 2;
 
 class Verifier {
  public:
@@ -28,11 +38,12 @@ class Verifier {
     is_on_path_ = exposure_at(probing_factor) >= global("least-exposure");
     // A delay must stand out from the noise. But one that is off the critical path must stay off it.
     const Ns wanted = scaled(time_of_interest(work.main().recording.trace), global("verifying-slowdown"));
-    factor_ =
-        std::clamp(probing_factor * ratio(wanted, suspect.slowdown(suspect.amount_for(probing_factor))), 0.1, 6.0);
+    factor_ = std::clamp(probing_factor * ratio(wanted, suspect.slowdown(suspect.amount_for(probing_factor))),
+                         least_factor, most_factor);
     if (is_on_path_) return;
-    for (factor_ = 2; factor_ > probing_factor && exposure_at(factor_ * 1.25) >= global("least-exposure") / 2;)
-      factor_ /= 1.4;
+    for (factor_ = first_hidden_factor;
+         factor_ > probing_factor && exposure_at(factor_ * hidden_factor_room) >= global("least-exposure") / 2;)
+      factor_ /= hidden_factor_step;
   }
 
   Verification run() {
@@ -92,14 +103,16 @@ class Verifier {
                         "The runs vary too much for that, or the replay misses something. Try an idle machine."};
     const double agreement = median(agreements);
     const double tolerance = global("verifying-tolerance");
-    if (is_on_path_ && measured > 2 * noise && agreement > 1 / tolerance && agreement < tolerance) {
+    if (is_on_path_ && measured > least_signal_over_noise * noise && agreement > 1 / tolerance &&
+        agreement < tolerance) {
       std::tie(result.verdict, result.reason) =
           std::pair("confirmed", "That confirms the cause, not the size of the gain.");
     } else if (is_on_path_ &&
                static_cast<double>(measured + noise) * tolerance * tolerance < static_cast<double>(predicted)) {
       std::tie(result.verdict, result.reason) =
           std::pair("refuted", "So it does not hold the run up as the replay has it.");
-    } else if (!is_on_path_ && own > 2 * noise && ratio(measured, own) < global("least-exposure")) {
+    } else if (!is_on_path_ && own > least_signal_over_noise * noise &&
+               ratio(measured, own) < global("least-exposure")) {
       std::tie(result.verdict, result.reason) =
           std::pair("refuted", "It is off the critical path, so making it faster would gain nothing.");
     }
@@ -129,8 +142,8 @@ Verification verify(Workspace& work, trace::StackId cause) {
 
 bool verify_causes(Workspace& work, const std::string& /*subject*/) {
   diagnosis::Diagnosis& diagnosis = work.diagnosis;
-  std::vector<std::string> names = work.request.wishes.suspects;
-  for (const std::string& claim : work.request.wishes.hypotheses) {
+  std::vector<std::string> names = work.request.search.suspects;
+  for (const std::string& claim : work.request.search.hypotheses) {
     for (const std::string& name : functions_in(claim)) {
       if (std::ranges::count(names, name) == 0) names.push_back(name);
     }

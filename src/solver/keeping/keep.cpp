@@ -58,7 +58,7 @@ void store_diagnosis(const Request& request, Solved& solved) {
   store.set_diagnosis(run.id, solved.diagnosis);
   store.set_metrics(run.id, main.analysis.measures);
   store::StoredSearch search{.run = run.id, .search = solved.diagnosis.search};
-  for (const Path& file : request.wishes.knowledge) search.knowledge.push_back(std::filesystem::absolute(file));
+  for (const Path& file : request.search.knowledge) search.knowledge.push_back(std::filesystem::absolute(file));
   store.save(search);
 }
 

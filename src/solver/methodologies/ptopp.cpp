@@ -7,17 +7,17 @@
 namespace culprit::solver {
 namespace {
 
-using analysis::Nature;
+using analysis::Activity;
 using Key = std::pair<std::string, std::string>;  ///< A function, and what its time is lost to.
 
-const char* cause_of(Nature nature) {
-  switch (nature) {
-    case Nature::work: return "more_work";
-    case Nature::faults: return "page_faults";
-    case Nature::transfer: return "communication";
-    case Nature::sync: return "synchronisation";
-    case Nature::spin: return "spinning";
-    case Nature::no_core: return "too_few_cores";
+const char* cause_of(Activity activity) {
+  switch (activity) {
+    case Activity::work: return "more_work";
+    case Activity::faults: return "page_faults";
+    case Activity::transfer: return "communication";
+    case Activity::sync: return "synchronisation";
+    case Activity::spin: return "spinning";
+    case Activity::no_core: return "too_few_cores";
     default: return "blocking";
   }
 }
@@ -35,7 +35,7 @@ Account account_of(const Experiment& experiment, bool counts_waits) {
   };
   for (const analysis::Profile& profile : experiment.analysis.profiles) {
     for (const auto& [item, time] : profile)
-      add(item.stack, cause_of(item.nature), portion(time, trace.wall, trace.duration));
+      add(item.stack, cause_of(item.activity), portion(time, trace.wall, trace.duration));
   }
   for (const analysis::Loss& loss : experiment.analysis.losses) {
     if (counts_waits && loss.stack) add(loss.stack, loss.kind, loss.time);

@@ -4,7 +4,7 @@
 #include <fmt/format.h>
 
 #include "base/statistics.hpp"
-#include "solver/wording.hpp"
+#include "findings/wording.hpp"
 #include "solver/workspace.hpp"
 
 namespace culprit::solver {
@@ -19,14 +19,14 @@ constexpr std::size_t most_conclusions = 4;
 
 std::string name_of(const trace::Trace& trace, trace::FunctionId id) { return trace.code.function(id).name; }
 std::string name_of(const trace::Trace& trace, trace::LocationId id) { return trace.locations[id].name; }
-std::string name_of(const trace::Trace& trace, trace::ObjectId id) { return name_object(trace, id); }
+std::string name_of(const trace::Trace& trace, trace::ObjectId id) { return findings::name_object(trace, id); }
 
 /// One hypothesis, in the best run that there is so far.
 class Test {
  public:
   Test(Workspace& work, std::size_t number)
       : work_(work),
-        lead_(work.leads[number]),
+        lead_(work.nodes[number]),
         experiment_(work.main().is_analysed ? work.main() : work.experiment(survey_experiment)) {
     for (const rules::Fact& fact : work.engine.facts("why")) {
       if (fact.text("name") != lead_.why) continue;
@@ -127,7 +127,7 @@ class Test {
   }
 
   const Workspace& work_;
-  Lead lead_;
+  SearchNode lead_;
   Experiment& experiment_;
   const CostTable& costs_ = experiment_.cost_table();
   CostTable::Metrics metrics_ = 0;
@@ -136,24 +136,24 @@ class Test {
   double threads_ = 1;
 };
 
-void pose(Workspace& work, Lead lead, int parent, const std::string& axis, double wall_s) {
+void pose(Workspace& work, SearchNode node, int parent, const std::string& axis, double wall_s) {
   std::vector<std::string> places;
   for (const char* name : {"object", "code", "location", "phase"}) {
-    if (lead.resources.contains(name)) places.push_back((name[0] == 'p' ? "phase " : "") + lead.resources[name]);
+    if (node.resources.contains(name)) places.push_back((name[0] == 'p' ? "phase " : "") + node.resources[name]);
   }
   std::vector<diagnosis::Hypothesis>& all = work.diagnosis.search.hypotheses;
-  const Span whole = lead.spans.empty() ? Span(0, 1) : Span(lead.spans.front().first, lead.spans.back().second);
+  const Span whole = node.spans.empty() ? Span(0, 1) : Span(node.spans.front().first, node.spans.back().second);
   work.engine.add("hypothesis", {{{"id", fmt::format("h{}", all.size())},
                                   {"parent", parent < 0 ? "" : fmt::format("h{}", parent)},
-                                  {"why", lead.why},
+                                  {"why", node.why},
                                   {"axis", axis},
-                                  {"depth", 1.0 * ++lead.depth},
+                                  {"depth", 1.0 * ++node.depth},
                                   {"from", whole.first},
-                                  {"is-timed", lead.spans.empty() ? 0.0 : 1.0},
-                                  {"object", lead.resources["object"]},
-                                  {"function", lead.resources["code"]}}});
-  std::erase_if(lead.resources, [](const auto& entry) { return entry.second.empty(); });
-  all.push_back({lead.why,
+                                  {"is-timed", node.spans.empty() ? 0.0 : 1.0},
+                                  {"object", node.resources["object"]},
+                                  {"function", node.resources["code"]}}});
+  std::erase_if(node.resources, [](const auto& entry) { return entry.second.empty(); });
+  all.push_back({node.why,
                  fmt::format("{}", fmt::join(places, ", ")),
                  whole.first * wall_s,
                  whole.second * wall_s,
@@ -161,24 +161,24 @@ void pose(Workspace& work, Lead lead, int parent, const std::string& axis, doubl
                  {},
                  {},
                  parent});
-  work.leads.push_back(std::move(lead));
+  work.nodes.push_back(std::move(node));
   // The newest activation fires first, so this keeps the goals in the order of their hypotheses.
   work.engine.run();
 }
 
-bool pose_kinds(Workspace& work, const Lead& lead, int parent) {
-  const std::size_t before = work.leads.size();
+bool pose_kinds(Workspace& work, const SearchNode& node, int parent) {
+  const std::size_t before = work.nodes.size();
   for (const rules::Fact& fact : work.engine.facts("why")) {
-    if (fact.text("parent") == lead.why) pose(work, {.why = fact.text("name"), .depth = lead.depth}, parent, "why", 0);
+    if (fact.text("parent") == node.why) pose(work, {.why = fact.text("name"), .depth = node.depth}, parent, "why", 0);
   }
-  return work.leads.size() > before;
+  return work.nodes.size() > before;
 }
 
-void pose_times(Workspace& work, const Test& test, Lead lead, int parent) {
+void pose_times(Workspace& work, const Test& test, SearchNode node, int parent) {
   const auto add = [&](std::vector<Span> spans, const std::string& phase) {
-    std::tie(lead.spans, lead.resources["phase"]) = std::pair(std::move(spans), phase);
-    if (phase.empty()) lead.resources.erase("phase");
-    pose(work, lead, parent, "when", test.wall_s());
+    std::tie(node.spans, node.resources["phase"]) = std::pair(std::move(spans), phase);
+    if (phase.empty()) node.resources.erase("phase");
+    pose(work, node, parent, "when", test.wall_s());
   };
   for (const auto& [from, to] : work.chosen_intervals) {
     if (from < test.wall_s()) add({{from / test.wall_s(), std::min(to / test.wall_s(), 1.0)}}, "");
@@ -190,8 +190,8 @@ void pose_times(Workspace& work, const Test& test, Lead lead, int parent) {
 }
 
 std::optional<std::size_t> number_of(const Workspace& work, const std::string& subject) {
-  const std::size_t number = subject.size() > 1 ? std::strtoul(subject.c_str() + 1, nullptr, 10) : work.leads.size();
-  return number < work.leads.size() ? std::optional(number) : std::nullopt;
+  const std::size_t number = subject.size() > 1 ? std::strtoul(subject.c_str() + 1, nullptr, 10) : work.nodes.size();
+  return number < work.nodes.size() ? std::optional(number) : std::nullopt;
 }
 
 }  // namespace
@@ -202,7 +202,7 @@ bool test_hypothesis(Workspace& work, const std::string& subject) {
   const std::optional<std::size_t> number = number_of(work, subject);
   if (!number) return false;
   const Test test(work, *number);
-  const std::vector<Span>& spans = work.leads[*number].spans;
+  const std::vector<Span>& spans = work.nodes[*number].spans;
   diagnosis::Hypothesis& hypothesis = work.diagnosis.search.hypotheses[*number];
   const double value = test.value(spans);
   work.engine.add("measurement", {{{"hypothesis", subject},
@@ -221,31 +221,31 @@ bool test_hypothesis(Workspace& work, const std::string& subject) {
 bool refine_hypothesis(Workspace& work, const std::string& subject) {
   const std::optional<std::size_t> number = number_of(work, subject);
   if (!number) return false;
-  Lead lead = work.leads[*number];
+  SearchNode node = work.nodes[*number];
   const int parent = static_cast<int>(*number);
-  if (lead.axes_done == 0 && pose_kinds(work, lead, parent)) return true;
+  if (node.axes_done == 0 && pose_kinds(work, node, parent)) return true;
   const Test test(work, *number);
   const std::vector<std::string> axes = test.why.list("axes");
   // An interval is narrowed once, to where the cost really is.
-  if (!lead.spans.empty() && lead.axes_done++ == axes.size() && work.chosen_intervals.empty() &&
-      !lead.resources.contains("phase")) {
+  if (!node.spans.empty() && node.axes_done++ == axes.size() && work.chosen_intervals.empty() &&
+      !node.resources.contains("phase")) {
     const Span span = test.densest(test.peak(work.engine.global("shortest-phase")) / 3);
-    const auto is_same = [&](const Lead& other) {
-      return other.why == lead.why && other.resources == lead.resources && other.spans == std::vector{span};
+    const auto is_same = [&](const SearchNode& other) {
+      return other.why == node.why && other.resources == node.resources && other.spans == std::vector{span};
     };
-    const bool overlaps = span.first < lead.spans.front().second && span.second > lead.spans.front().first;
-    lead.spans = {span};
-    if (overlaps && std::ranges::none_of(work.leads, is_same)) pose(work, lead, parent, "when", test.wall_s());
+    const bool overlaps = span.first < node.spans.front().second && span.second > node.spans.front().first;
+    node.spans = {span};
+    if (overlaps && std::ranges::none_of(work.nodes, is_same)) pose(work, node, parent, "when", test.wall_s());
   }
-  while (lead.spans.empty() && lead.axes_done < axes.size()) {
-    const std::string& axis = axes[lead.axes_done++];
+  while (node.spans.empty() && node.axes_done < axes.size()) {
+    const std::string& axis = axes[node.axes_done++];
     if (axis == "when") {
-      pose_times(work, test, lead, parent);
+      pose_times(work, test, node, parent);
       break;
     }
     const std::vector<std::string> resources = test.resources(axis);
     for (const std::string& resource : resources) {
-      Lead narrower = lead;
+      SearchNode narrower = node;
       narrower.resources[axis] = resource;
       // Each location is a side branch, so that a cost that they all share is followed only once.
       if (axis == "location") narrower.axes_done = axes.size();
@@ -259,19 +259,19 @@ bool refine_hypothesis(Workspace& work, const std::string& subject) {
 bool sum_up_search(Workspace& work, const std::string& /*subject*/) {
   const std::vector<diagnosis::Hypothesis>& all = work.diagnosis.search.hypotheses;
   std::vector<std::size_t> confirmed;
-  for (std::size_t i = 0; i < work.leads.size(); ++i) {
+  for (std::size_t i = 0; i < work.nodes.size(); ++i) {
     if (all[i].verdict == "confirmed") confirmed.push_back(i);
   }
   std::ranges::stable_sort(confirmed, std::greater(),
-                           [&](std::size_t i) { return std::pair(work.leads[i].depth, all[i].value); });
+                           [&](std::size_t i) { return std::pair(work.nodes[i].depth, all[i].value); });
   diagnosis::Table table{"conclusions", "The search ended at:", {"why", "share", "from_s", "to_s", "where"}};
   std::vector<std::size_t> shown;
   for (const std::size_t i : confirmed) {
-    const Lead& lead = work.leads[i];
+    const SearchNode& node = work.nodes[i];
     const auto is_covered = [&](std::size_t other) {
       for (int at = all[other].parent; at >= 0; at = all[at].parent) {
-        if (at == static_cast<int>(i) || (at == all[i].parent && !lead.spans.empty()) ||
-            (at == all[i].parent && lead.resources.contains("location")))
+        if (at == static_cast<int>(i) || (at == all[i].parent && !node.spans.empty()) ||
+            (at == all[i].parent && node.resources.contains("location")))
           return true;
       }
       return false;
@@ -280,10 +280,10 @@ bool sum_up_search(Workspace& work, const std::string& /*subject*/) {
     shown.push_back(i);
     table.rows.push_back({all[i].why, all[i].value.value_or(0), all[i].from_s, all[i].to_s, all[i].where});
     for (diagnosis::Finding& finding : work.diagnosis.findings) {
-      const std::string function = value_at(lead.resources, "code");
-      const bool is_same = lead.why != "cpu" && finding.symptom.function == function &&
-                           value_at(lead.resources, "object").ends_with(finding.object);
-      if (is_same && !lead.spans.empty())
+      const std::string function = value_at(node.resources, "code");
+      const bool is_same = node.why != "cpu" && finding.symptom.function == function &&
+                           value_at(node.resources, "object").ends_with(finding.object);
+      if (is_same && !node.spans.empty())
         std::tie(finding.from_s, finding.to_s) = std::pair(all[i].from_s, all[i].to_s);
     }
   }

@@ -13,6 +13,7 @@
 #include "live/session.hpp"
 #include "record/recorder.hpp"
 #include "solver/workspace.hpp"
+#include "symbols/known.hpp"
 
 namespace culprit::solver {
 namespace {
@@ -41,41 +42,40 @@ struct Node {
   diagnosis::Hypothesis hypothesis;
 };
 
-/// A function that waits, or that ends waits. One with an `op` is timed, and the others are only counted.
-struct Telltale {
-  const char* function;
+/// Functions that wait, or that end waits. Those with an `op` are timed, and the others are only counted.
+struct SyncFunctions {
+  symbols::Role role;
   Activity activity;
   wire::Op op = wire::Op::none;
 };
-constexpr std::array<Telltale, 23> telltales{{
-    {"pthread_barrier_wait", Activity::barrier, wire::Op::barrier},
-    {"GOMP_parallel", Activity::barrier},
-    {"GOMP_barrier", Activity::barrier},
-    {"GOMP_task", Activity::barrier},
-    {"__kmpc_fork_call", Activity::barrier},
-    {"__kmpc_barrier", Activity::barrier},
-    {"__kmpc_omp_task", Activity::barrier},
-    {"PMPI_Recv", Activity::message},
-    {"PMPI_Sendrecv", Activity::message},
-    {"PMPI_Wait", Activity::message},
-    {"PMPI_Waitall", Activity::message},
-    {"PMPI_Barrier", Activity::message},
-    {"PMPI_Allreduce", Activity::message},
-    {"PMPI_Bcast", Activity::message},
-    {"pthread_cond_wait", Activity::handoff, wire::Op::futex_wait},
-    {"pthread_cond_timedwait", Activity::handoff, wire::Op::futex_wait},
-    {"pthread_cond_clockwait", Activity::handoff, wire::Op::futex_wait},
-    {"sem_wait", Activity::handoff, wire::Op::futex_wait},
-    {"sem_timedwait", Activity::handoff, wire::Op::futex_wait},
-    {"pthread_cond_signal", Activity::handoff, wire::Op::futex_wake},
-    {"sem_post", Activity::handoff, wire::Op::futex_wake},
-    {"pthread_cond_broadcast", Activity::handoff, wire::Op::broadcast},
-    {"syscall", Activity::handoff, wire::Op::other_io},
+constexpr std::array<SyncFunctions, 7> sync_functions{{
+    {symbols::Role::probed_barrier, Activity::barrier, wire::Op::barrier},
+    {symbols::Role::probed_openmp, Activity::barrier},
+    {symbols::Role::probed_mpi, Activity::message},
+    {symbols::Role::probed_wait, Activity::handoff, wire::Op::futex_wait},
+    {symbols::Role::probed_wake, Activity::handoff, wire::Op::futex_wake},
+    {symbols::Role::probed_broadcast, Activity::handoff, wire::Op::broadcast},
+    {symbols::Role::probed_system_call, Activity::handoff, wire::Op::other_io},
 }};
+
+/// One of them.
+struct SyncFunction {
+  std::string function;
+  Activity activity;
+  wire::Op op;
+};
+
+std::vector<SyncFunction> list_sync_functions() {
+  std::vector<SyncFunction> all;
+  for (const auto& [role, activity, op] : sync_functions) {
+    for (const std::string_view name : symbols::functions_with(role)) all.push_back({std::string(name), activity, op});
+  }
+  return all;
+}
 
 struct Follower {
   pid_t process = 0;
-  Telltale telltale;
+  SyncFunction sync;
   std::shared_ptr<live::Probe> probe;
   double calls = 0;
   Ns covered = 0;
@@ -240,13 +240,13 @@ class OnlineSearch {
       if (count < 2 || ratio(count, total(seen_)) < least_share_ || !followed_.insert(activity).second) continue;
       if (!may_probe_) continue;
       for (live::Subject* subject : subjects) {
-        for (const Telltale& telltale : telltales) {
-          const unsigned wants = telltale.op != wire::Op::none ? live::notes | live::times : live::counts;
-          for (const live::Definition& one : telltale.activity == activity ? subject->image.functions(telltale.function)
-                                                                           : std::vector<live::Definition>()) {
+        for (const SyncFunction& sync : list_sync_functions()) {
+          const unsigned wants = sync.op != wire::Op::none ? live::notes | live::times : live::counts;
+          for (const live::Definition& one :
+               sync.activity == activity ? subject->image.functions(sync.function) : std::vector<live::Definition>()) {
             if (!one.is_clone())
               probes_.push_back(
-                  {subject->process.id(), telltale, subject->probes.add(telltale.function, {{one.address()}}, wants)});
+                  {subject->process.id(), sync, subject->probes.add(sync.function, {{one.address()}}, wants)});
           }
         }
       }
@@ -255,7 +255,7 @@ class OnlineSearch {
 
   void read_calls(const live::Subject& subject, Follower& follower) {
     const live::Probe& probe = *follower.probe;
-    const auto [function, activity, op] = follower.telltale;
+    const auto& [function, activity, op] = follower.sync;
     if ((follower.covered += probe.covered) > 0)
       transcript_.calls_per_s[activity] += follower.calls / to_seconds(follower.covered);
     if (op != wire::Op::none && follower.covered > 0) transcript_.set_traced(activity, !probe.was_rationed);
@@ -318,10 +318,10 @@ class OnlineSearch {
   Workspace& work_;
   live::Session& session_;
   live::Agent& agent_;
-  bool may_probe_ = work_.request.wishes.may_probe;
+  bool may_probe_ = work_.request.search.may_probe;
   Transcript transcript_;
   live::HolderSampler holders_;
-  rules::Engine judge_{work_.request.knowledge, work_.request.wishes.knowledge};
+  rules::Engine judge_{work_.request.knowledge, work_.request.search.knowledge};
   std::vector<Node> nodes_;
   std::span<const Transcript::Look> looks_;
   double least_share_ = judge_.global("least-gain-share") / 2;
@@ -336,10 +336,10 @@ live::Settings settings_for(const Workspace& work) {
   const bool names_function = std::ranges::any_of(work.counter.measures(), [](const std::string& measure) {
     return live::parse_measure(measure).asks_for_probes();
   });
-  return {.max_overhead = request.wishes.max_overhead.value_or(live::Settings().max_overhead),
+  return {.max_overhead = request.search.max_overhead.value_or(live::Settings().max_overhead),
           .sampler = request.plan.sampler,
           .is_thorough = true,
-          .is_read_only = !request.wishes.may_probe && !names_function};
+          .is_read_only = !request.search.may_probe && !names_function};
 }
 
 /// Only the end of the program's life was seen, so even one that has exited leaves a recording of a stretch.
@@ -391,16 +391,16 @@ bool search_online(Workspace& work, const std::string& subject) {
   note_ending(session, manifest, work.diagnosis.run);
   for (const std::string& note : session.take_notes()) {
     if (!note.starts_with("calls_per_s(") ||
-        std::ranges::any_of(request.wishes.hypotheses, [](const auto& one) { return contains(one, "calls_per_s"); }) ||
-        note.starts_with(progress_measure(request.wishes)))
+        std::ranges::any_of(request.search.hypotheses, [](const auto& one) { return contains(one, "calls_per_s"); }) ||
+        note.starts_with(progress_measure(request.search)))
       manifest.warnings.push_back(note);
   }
   work.begin_run(subject, manifest.command);
   std::map<std::string, double> progress;
-  if (const auto rate = work.counter.mean(progress_measure(request.wishes))) progress[request.wishes.progress] = *rate;
+  if (const auto rate = work.counter.mean(progress_measure(request.search))) progress[request.search.progress] = *rate;
   search.transcript().write(experiment.folder, manifest, progress);
   work.diagnosis.search.experiments.push_back({subject, experiment.run, shell_join(manifest.command),
-                                               request.wishes.may_probe
+                                               request.search.may_probe
                                                    ? "samples of every thread's state, and probes as hypotheses hold"
                                                    : "samples of every thread's state"});
   work.diagnosis.search.runs = 1;

@@ -11,7 +11,7 @@
 namespace culprit::solver {
 namespace {
 
-using analysis::Scenery;
+using analysis::PatternInput;
 using analysis::Scope;
 using diagnosis::Inference;
 using diagnosis::Pattern;
@@ -24,7 +24,7 @@ std::string subject_of(std::size_t depth, const std::string& model, int level) {
   return fmt::format("{}{}/{}", std::string(depth, '>'), model, level);
 }
 
-std::unique_ptr<Instance> lay_out(Workspace& work, const Fact& model, const std::shared_ptr<const Scenery>& scenery,
+std::unique_ptr<Instance> lay_out(Workspace& work, const Fact& model, const std::shared_ptr<const PatternInput>& input,
                                   const analysis::Measures& common) {
   const auto* const recogniser = std::ranges::find(analysis::recognisers, model.text("structure"),
                                                    &std::pair<std::string_view, analysis::Recogniser*>::first);
@@ -32,23 +32,23 @@ std::unique_ptr<Instance> lay_out(Workspace& work, const Fact& model, const std:
     throw Error(fmt::format("the model {} has the structure '{}', which is not known. Use one of: {}.",
                             model.text("name"), model.text("structure"),
                             fmt::join(analysis::recognisers | std::views::keys, ", ")));
-  std::unique_ptr<analysis::Layout> layout = scenery ? recogniser->second(*scenery) : nullptr;
+  std::unique_ptr<analysis::Layout> layout = input ? recogniser->second(*input) : nullptr;
   if (layout) layout->measures.insert(common.begin(), common.end());
-  return std::make_unique<Instance>(work.engine, model, scenery, std::move(layout));
+  return std::make_unique<Instance>(work.engine, model, input, std::move(layout));
 }
 
 bool fits(Instance& instance) { return instance.layout && instance.value_of(instance.model.text("fits"), "fits") != 0; }
 
 /// The model that was named, or else the first that fits.
-std::unique_ptr<Instance> choose_model(Workspace& work, const std::shared_ptr<const Scenery>& scenery,
+std::unique_ptr<Instance> choose_model(Workspace& work, const std::shared_ptr<const PatternInput>& input,
                                        const std::string& given) {
   std::vector<Fact> models = work.engine.facts("model");
   std::ranges::reverse(models);
   std::ranges::stable_sort(models, {}, [](const Fact& model) { return model.number("order"); });
-  const analysis::Measures common = scenery ? analysis::common_measures(*scenery) : analysis::Measures();
+  const analysis::Measures common = input ? analysis::common_measures(*input) : analysis::Measures();
   for (const Fact& model : models) {
     if (!given.empty() && model.text("name") != given) continue;
-    std::unique_ptr<Instance> instance = lay_out(work, model, scenery, common);
+    std::unique_ptr<Instance> instance = lay_out(work, model, input, common);
     if (fits(*instance)) return instance;
     if (given.empty()) continue;
     work.engine.add("misfit", {{{"model", given}, {"has-parts", instance->layout ? 1.0 : 0.0}}});
@@ -60,7 +60,7 @@ std::unique_ptr<Instance> choose_model(Workspace& work, const std::shared_ptr<co
 /// From the time that the pattern was read from to the whole run's.
 double scale_of(Workspace& work) {
   const trace::Trace& trace = work.main().recording.trace;
-  const analysis::Flow& flow = work.patterns.instances.front()->scenery->flow;
+  const analysis::Flow& flow = work.patterns.instances.front()->input->flow;
   const Ns focus = std::min(trace.focus_end, trace.duration) - trace.focus_begin;
   const bool is_part = flow.to() - flow.from() < focus;
   return ratio(trace.wall, trace.duration) * (is_part ? ratio(focus, flow.to() - flow.from()) : 1);
@@ -89,17 +89,18 @@ bool recognise(Workspace& work, const std::vector<std::string>& given) {
   for (std::size_t depth = 0; depth < deepest_nesting && (scope || depth < given.size());) {
     const std::string name = depth < given.size() ? given[depth] : "";
     if (name == "none") break;
-    const auto scenery =
-        scope ? std::make_shared<const Scenery>(analysis::look_at(trace, *main.analysis.replay, *scope)) : nullptr;
-    std::unique_ptr<Instance> chosen = choose_model(work, scenery, name);
+    const auto input =
+        scope ? std::make_shared<const PatternInput>(analysis::read_pattern_input(trace, *main.analysis.replay, *scope))
+              : nullptr;
+    std::unique_ptr<Instance> chosen = choose_model(work, input, name);
     const analysis::Layout* layout = chosen ? chosen->layout.get() : nullptr;
     if (chosen) adopt(work, std::move(chosen), !name.empty());
     depth = work.patterns.instances.size();
-    if (!scenery || (layout == nullptr && !name.empty())) break;
+    if (!input || (layout == nullptr && !name.empty())) break;
     scope = layout != nullptr ? layout->inner_scope() : std::nullopt;
-    if (scope || !scenery->flow.scope.is_of_ranks) continue;
-    const auto& actors = scenery->flow.actors;
-    scope = analysis::threads_of(scenery->flow, std::ranges::max_element(actors, {}, &analysis::Actor::work)->location);
+    if (scope || !input->flow.scope.is_of_ranks) continue;
+    const auto& actors = input->flow.actors;
+    scope = analysis::threads_of(input->flow, std::ranges::max_element(actors, {}, &analysis::Actor::work)->location);
   }
   return true;
 }
@@ -137,7 +138,7 @@ void test_children(Instance& instance, Pattern& pattern, int parent, int level) 
 
 analysis::Candidate candidate_for(Workspace& work, Instance& instance, const Fact& branch) {
   const std::string name = branch.text("name");
-  const analysis::Flow& flow = instance.scenery->flow;
+  const analysis::Flow& flow = instance.input->flow;
   analysis::Candidate candidate{.shape = "pattern", .from = flow.from(), .to = flow.to()};
   const auto describe = [&](const analysis::Event& event, std::vector<trace::LocationId>& locations) {
     std::map<trace::StackId, Ns> stacks;
@@ -239,7 +240,7 @@ bool recognise_pattern(Workspace& work, const std::string& /*subject*/) {
       work, work.main().recording.manifest.is_attached ? std::vector<std::string>{"none"} : std::vector<std::string>());
 }
 bool take_pattern(Workspace& work, const std::string& /*subject*/) {
-  return recognise(work, work.request.wishes.patterns);
+  return recognise(work, work.request.search.patterns);
 }
 
 bool infer_level(Workspace& work, const std::string& subject) {

@@ -7,11 +7,14 @@
 #include "base/error.hpp"
 #include "base/statistics.hpp"
 #include "base/text.hpp"
-#include "solver/formula.hpp"
-#include "solver/wording.hpp"
+#include "findings/formula.hpp"
+#include "findings/wording.hpp"
 
 namespace culprit::solver {
 namespace {
+
+/// A sweep in single steps grows by this factor too, so that a wide range needs few replays.
+constexpr double sweep_growth = 1.07;
 
 using rules::Fact;
 
@@ -39,7 +42,7 @@ std::vector<double> values_between(double from, double to, bool doubles) {
   std::vector<double> values{from};
   while (values.size() < most_tried && values.back() < to)
     values.push_back(
-        std::min(to, doubles && values.back() > 0 ? values.back() * 2 : std::floor(values.back() * 1.07) + 1));
+        std::min(to, doubles && values.back() > 0 ? values.back() * 2 : std::floor(values.back() * sweep_growth) + 1));
   return values;
 }
 
@@ -60,10 +63,10 @@ class Nesting {
 
 }  // namespace
 
-Instance::Instance(const rules::Engine& engine, Fact its_model, std::shared_ptr<const analysis::Scenery> scenery,
+Instance::Instance(const rules::Engine& engine, Fact its_model, std::shared_ptr<const analysis::PatternInput> input,
                    std::unique_ptr<analysis::Layout> layout)
     : model(std::move(its_model)),
-      scenery(std::move(scenery)),
+      input(std::move(input)),
       layout(std::move(layout)),
       branches(facts_of(engine, "branch", model)),
       what_ifs(facts_of(engine, "what-if", model)),
@@ -77,14 +80,14 @@ std::string Instance::context(const std::string& owner) const {
 
 double Instance::value_of(const std::string& formula, const std::string& owner) {
   const Nesting nesting(depth_, context(owner));
-  return evaluate(formula, [&](const std::string& name) { return look_up(name, owner); }, context(owner));
+  return findings::evaluate(formula, [&](const std::string& name) { return look_up(name, owner); }, context(owner));
 }
 
 std::string Instance::fill_in(const std::string& text, const std::string& owner) {
   const auto name_role = [&](const std::string& role) {
-    return name_locations(*scenery->flow.trace, value_at(layout->roles, role));
+    return findings::name_locations(*input->flow.trace, value_at(layout->roles, role));
   };
-  return solver::fill_in(
+  return findings::fill_in(
       text, [&](const std::string& name) { return look_up(name, owner); }, name_role, context(owner));
 }
 
@@ -134,7 +137,7 @@ const analysis::Event& Instance::event(const std::string& name, const std::strin
   description.longer_than = scaled(second, std::clamp(value_of(fact->text("longer-than"), name), 0.0, 1e9));
   if (!stretches_) stretches_ = layout->stretches();
   measured.push_back(name);
-  return found_[name] = analysis::recognise_event(scenery->flow, *stretches_, description);
+  return found_[name] = analysis::recognise_event(input->flow, *stretches_, description);
 }
 
 double Instance::replay(const analysis::Knobs& knobs) {

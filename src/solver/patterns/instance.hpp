@@ -10,11 +10,11 @@ namespace culprit::solver {
 class Instance {
  public:
   /// `layout` may be null, for a pattern that the user named and that the run has no parts for.
-  Instance(const rules::Engine& engine, rules::Fact model, std::shared_ptr<const analysis::Scenery> scenery,
+  Instance(const rules::Engine& engine, rules::Fact model, std::shared_ptr<const analysis::PatternInput> input,
            std::unique_ptr<analysis::Layout> layout);
 
   const rules::Fact model;
-  const std::shared_ptr<const analysis::Scenery> scenery;
+  const std::shared_ptr<const analysis::PatternInput> input;
   const std::unique_ptr<analysis::Layout> layout;
   const std::vector<rules::Fact> branches;
   const std::vector<rules::Fact> what_ifs;

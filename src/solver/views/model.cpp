@@ -3,14 +3,14 @@
 #include <fmt/format.h>
 
 #include "analysis/focus/costs.hpp"
-#include "solver/toml_file.hpp"
+#include "steering/toml_file.hpp"
 
 namespace culprit::solver {
 namespace {
 
-class Reader : TomlFile {
+class Reader : steering::TomlFile {
  public:
-  using TomlFile::TomlFile;
+  using steering::TomlFile::TomlFile;
 
   [[nodiscard]] std::vector<View> read() const {
     const toml::table& root = top();

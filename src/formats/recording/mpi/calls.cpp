@@ -89,11 +89,11 @@ class CallMaker {
     for (const Collective& collective : traffic_.collectives) {
       std::uint64_t most = 0;
       Ns last = 0;
-      for (const Attendee& one : collective.attendees) {
+      for (const Participant& one : collective.participants) {
         most = std::max({most, one.bytes, bytes_[one.begun]});
         last = std::max(last, rows_[one.begun].time_ns);
       }
-      for (const Attendee& one : collective.attendees) {
+      for (const Participant& one : collective.participants) {
         if (one.ended != no_row) bytes_[call_of(rows_, one.ended)] = most;
         if (collective.role == Role::init || collective.role == Role::finalize ||
             collective.role == Role::collective_io)
@@ -105,12 +105,13 @@ class CallMaker {
   ObjectId object(GroupId id, ObjectKind kind, WaitKind wait, std::uint32_t part) {
     const auto [entry, is_new] = objects_.try_emplace({id, kind, wait, part});
     if (!is_new) return entry->second;
-    trace::Object made{.kind = kind, .name = "communicator", .type = "communicator", .wait = wait};
+    trace::Object made{.kind = kind, .name = "communicator", .type = trace::ObjectType::communicator, .wait = wait};
     if (const Group* group = id ? &job_.groups[id] : nullptr) {
-      if (group->what == wire::Definition::window) made.type = kind == ObjectKind::lock ? "window lock" : "window";
-      if (group->what == wire::Definition::file) made.type = "file";
+      if (group->what == wire::Definition::window)
+        made.type = kind == ObjectKind::lock ? trace::ObjectType::window_lock : trace::ObjectType::window;
+      if (group->what == wire::Definition::file) made.type = trace::ObjectType::file;
       made.is_named = group->what == wire::Definition::world || !group->name.empty();
-      made.name = fmt::format("{} of {} ranks", made.type, Ns{group->sizes[0]} + group->sizes[1]);
+      made.name = fmt::format("{} of {} ranks", name_of(made.type), Ns{group->sizes[0]} + group->sizes[1]);
       if (made.is_named) made.name = group->name.empty() ? "MPI_COMM_WORLD" : printable(group->name);
     }
     return entry->second = import_.trace.objects.add(std::move(made));

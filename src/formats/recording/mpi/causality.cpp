@@ -7,6 +7,9 @@
 namespace culprit::formats::mpi {
 namespace {
 
+/// No network takes longer than this for each byte, so a slower send was waiting for its receiver.
+constexpr Ns slowest_byte = 10;
+
 using wire::MessageRow;
 
 /// Damaged rows can depend on one another in a circle, which no delay resolves.
@@ -14,12 +17,13 @@ constexpr int most_rounds = 100;
 
 /// With no data to move, a library may let a member leave early.
 bool is_evidence(const Collective& collective, const std::vector<MessageRow>& rows) {
-  const bool moves_data = std::ranges::all_of(collective.attendees, [&](const Attendee& one) { return one.bytes > 0; });
-  const std::string_view name = wire::mpi_names[rows[collective.attendees.front().begun].function];
+  const bool moves_data =
+      std::ranges::all_of(collective.participants, [&](const Participant& one) { return one.bytes > 0; });
+  const std::string_view name = wire::mpi_names[rows[collective.participants.front().begun].function];
   const bool is_irregular = name.ends_with('v') || name.ends_with('w') || name.ends_with("_scatter") ||
-                            collective.attendees.front().persistent != nullptr;  // Its name is MPI_Start.
+                            collective.participants.front().persistent != nullptr;  // Its name is MPI_Start.
   const bool is_inter =
-      std::ranges::any_of(collective.attendees, [](const Attendee& one) { return one.membership.side != 0; });
+      std::ranges::any_of(collective.participants, [](const Participant& one) { return one.membership.side != 0; });
   return !is_inter && (collective.role == wire::Role::barrier || collective.role == wire::Role::init ||
                        (collective.role == wire::Role::all_to_all && moves_data && !is_irregular));
 }
@@ -29,7 +33,7 @@ bool needed_receiver(const Message& message, const std::vector<MessageRow>& rows
   if (message.receive.begun == no_row || message.send.ended == no_row) return false;
   return (message.flags & wire::message_flags::synchronous) != 0 ||
          (message.bytes > most_eager_bytes && message.send.begun == message.send.ended &&
-          rows[message.send.ended].duration_ns > millisecond + 10 * static_cast<Ns>(message.bytes));
+          rows[message.send.ended].duration_ns > millisecond + slowest_byte * static_cast<Ns>(message.bytes));
 }
 
 Ns delay_until(std::vector<MessageRow>& rows, Row row, Ns time) {
@@ -64,7 +68,7 @@ std::vector<Precedence> find_precedences(const Traffic& traffic, const std::vect
   for (const Collective& collective : traffic.collectives) {
     if (!is_evidence(collective, rows)) continue;
     // Each against the first and against its neighbour, which is enough and does not grow with the square.
-    const std::vector<Attendee>& all = collective.attendees;
+    const std::vector<Participant>& all = collective.participants;
     for (std::size_t i = 1; i < all.size(); ++i) {
       for (const std::size_t other : {std::size_t{0}, i - 1}) {
         add(all[i].begun, all[other].ended);
@@ -98,8 +102,8 @@ Ns restore_causality(const Traffic& traffic, std::vector<MessageRow>& rows) {
     for (const Collective& collective : traffic.collectives) {
       if (collective.role == wire::Role::init || !is_evidence(collective, rows)) continue;
       Ns last = 0;
-      for (const Attendee& one : collective.attendees) last = std::max(last, rows[one.begun].time_ns);
-      for (const Attendee& one : collective.attendees) {
+      for (const Participant& one : collective.participants) last = std::max(last, rows[one.begun].time_ns);
+      for (const Participant& one : collective.participants) {
         if (one.ended != no_row) delay = std::max(delay, delay_until(rows, one.ended, last));
       }
     }

@@ -13,6 +13,9 @@ using wire::Role;
 
 /// A shorter call has not waited for another rank to enter MPI, and a shorter time between calls is no absence.
 constexpr Ns moment = 20 * microsecond;
+/// A rank stayed in MPI until a wait ended if it left at most this long before, or this many times less than the wait.
+constexpr Ns longest_early_exit = 2 * moment;
+constexpr Ns wait_over_early_exit = 10;
 
 /// Most libraries move data only inside a call, so a rank can wait for another to enter MPI at all.
 struct Visit {
@@ -49,14 +52,15 @@ class Finder {
   }
 
   void add(const Collective& collective, std::uint32_t number) {
-    if (collective.attendees.size() < 2) return;
+    if (collective.participants.size() < 2) return;
     switch (collective.role) {
       case Role::one_to_all:
       case Role::all_to_one: return add_rooted(collective, number);
       case Role::scan: return add_scan(collective);
       case Role::neighbours: return add_neighbours(collective);
       case Role::prepare:
-        return add_late_arrivals(collective, [](const Attendee&, const Attendee&) { return WaitKind::all_to_all; });
+        return add_late_arrivals(collective,
+                                 [](const Participant&, const Participant&) { return WaitKind::all_to_all; });
       case Role::init:
       case Role::finalize: return add_meeting(collective, number, WaitKind::start_stop);
       case Role::barrier: return add_meeting(collective, number, WaitKind::barrier);
@@ -125,7 +129,7 @@ class Finder {
     const auto after = std::ranges::upper_bound(visits->second, end, {}, &Visit::begin);
     if (after == visits->second.begin()) return no_row;
     const Visit& visit = *std::prev(after);
-    const bool stayed = end - visit.end <= std::max(2 * moment, length_of(waiter) / 10);
+    const bool stayed = end - visit.end <= std::max(longest_early_exit, length_of(waiter) / wait_over_early_exit);
     return visit.begin > begins_[waiter] && (stayed || has_little_left) ? visit.first : no_row;
   }
 
@@ -136,12 +140,12 @@ class Finder {
     found_.push_back({call_of(rows_, to), Action::await, kind, group, rows_[from].process, from});
   }
 
-  void share(Row row, Action action, WaitKind kind, const Attendee& attendee, std::uint32_t number) {
-    if (row != no_row) found_.push_back({call_of(rows_, row), action, kind, attendee.membership.group, 0, number});
+  void share(Row row, Action action, WaitKind kind, const Participant& participant, std::uint32_t number) {
+    if (row != no_row) found_.push_back({call_of(rows_, row), action, kind, participant.membership.group, 0, number});
   }
 
   void add_meeting(const Collective& collective, std::uint32_t number, WaitKind kind) {
-    for (const Attendee& one : collective.attendees) {
+    for (const Participant& one : collective.participants) {
       share(one.begun, one.begun == one.ended ? Action::meet : Action::notify, kind, one, number);
       if (one.begun != one.ended) share(one.ended, Action::await, kind, one, number);
     }
@@ -150,13 +154,13 @@ class Finder {
   /// A library passes data along a tree, so a member also waits for whoever it saw arrive last.
   template <class KindOf>
   void add_late_arrivals(const Collective& collective, KindOf kind_of) {
-    std::vector<const Attendee*> arrivals;
-    for (const Attendee& one : collective.attendees) {
+    std::vector<const Participant*> arrivals;
+    for (const Participant& one : collective.participants) {
       if (one.root != wire::no_rank) arrivals.push_back(&one);
     }
-    const auto time_of = [&](const Attendee* one) { return begins_[one->begun]; };
+    const auto time_of = [&](const Participant* one) { return begins_[one->begun]; };
     std::ranges::stable_sort(arrivals, {}, time_of);
-    for (const Attendee* one : arrivals) {
+    for (const Participant* one : arrivals) {
       if (one->ended == no_row || length_of(one->ended) <= moment) continue;
       const auto after = std::ranges::upper_bound(arrivals, rows_[one->ended].end_ns(), {}, time_of);
       if (after == arrivals.begin() || time_of(*std::prev(after)) <= begins_[one->ended]) continue;
@@ -167,28 +171,28 @@ class Finder {
   void add_rooted(const Collective& collective, std::uint32_t number) {
     const bool spreads = collective.role == Role::one_to_all;
     const WaitKind kind = spreads ? WaitKind::late_broadcast : WaitKind::early_reduce;
-    const auto is_root = [&](const Attendee& one) {
+    const auto is_root = [&](const Participant& one) {
       return one.root == (job_.groups[one.membership.group].is_inter ? wire::own_rank : one.membership.rank);
     };
-    for (const Attendee& one : collective.attendees) {
+    for (const Participant& one : collective.participants) {
       if (one.root == wire::no_rank) continue;
       const bool gives = is_root(one) == spreads;
       share(gives ? one.begun : one.ended, gives ? Action::notify : Action::await, kind, one, number);
     }
-    add_late_arrivals(collective, [&](const Attendee& waiter, const Attendee& late) {
+    add_late_arrivals(collective, [&](const Participant& waiter, const Participant& late) {
       return is_root(spreads ? waiter : late) ? WaitKind::late_receiver : kind;
     });
   }
 
   void add_scan(const Collective& collective) {
-    std::vector<Attendee> ordered = collective.attendees;
-    std::ranges::sort(ordered, {}, [](const Attendee& one) { return one.membership.rank; });
+    std::vector<Participant> ordered = collective.participants;
+    std::ranges::sort(ordered, {}, [](const Participant& one) { return one.membership.rank; });
     Row latest = no_row;
-    for (const Attendee& one : ordered) {
+    for (const Participant& one : ordered) {
       link(latest, one.ended, WaitKind::early_scan, one.membership.group);
       if (latest == no_row || begins_[one.begun] > begins_[latest]) latest = one.begun;
     }
-    add_late_arrivals(collective, [](const Attendee& waiter, const Attendee& late) {
+    add_late_arrivals(collective, [](const Participant& waiter, const Participant& late) {
       return late.membership.rank < waiter.membership.rank ? WaitKind::early_scan : WaitKind::late_receiver;
     });
   }
@@ -200,8 +204,8 @@ class Finder {
 
   void add_neighbours(const Collective& collective) {
     std::map<int, Row> arrivals;
-    for (const Attendee& one : collective.attendees) arrivals[one.membership.rank] = one.begun;
-    for (const Attendee& one : collective.attendees) {
+    for (const Participant& one : collective.participants) arrivals[one.membership.rank] = one.begun;
+    for (const Participant& one : collective.participants) {
       const auto await = [&](int rank) {
         if (arrivals.contains(rank)) link(arrivals[rank], one.ended, WaitKind::all_to_all, one.membership.group);
       };

@@ -16,9 +16,9 @@ constexpr Ns longest_interruption = 5 * millisecond;
 bool is_pause(const Call& call) { return call.action == Action::sleep || call.action == Action::yield; }
 
 /// What a location did between its polls. A pause is no work, and nor is having no core.
-class Lull {
+class PollGaps {
  public:
-  Lull(const trace::Timeline& timeline, const std::vector<Call>& calls) : usage_(timeline.usage) {
+  PollGaps(const trace::Timeline& timeline, const std::vector<Call>& calls) : usage_(timeline.usage) {
     for (const Call& call : calls) {
       if (call.action != Action::sleep)
         calls_.emplace(call.folded ? call.from : call.begin,
@@ -60,7 +60,7 @@ class Joiner {
 
   /// The rows are one thread's.
   void join(Row first, Row last, const trace::Timeline& timeline, std::vector<Call>& others) {
-    const Lull lull(timeline, others);
+    const PollGaps gaps(timeline, others);
     const auto rank = import_.job.ranks.find(rows_[first].process);
     const bool was_cut = rank == import_.job.ranks.end() || !rank->second.has_finalized;
     std::map<Ns, Ns> waits;
@@ -69,7 +69,7 @@ class Joiner {
       const bool succeeds = role == Role::complete || role == Role::probe || role == Role::receive ||
                             role == Role::end_exposure || role == Role::arrived;
       if (continues(rows_[end]) || !(succeeds || (role == Role::polls && end + 1 == last && was_cut))) continue;
-      const Row from = find_start(first, end, lull);
+      const Row from = find_start(first, end, gaps);
       // If its partner had acted before they began, the polls were for something else.
       if (from == end || (partners_.contains(end) && partners_[end] < rows_[from].time_ns)) continue;
       for (Row i = from; i < end; ++i) {
@@ -97,13 +97,13 @@ class Joiner {
   }
 
   /// The run of polls from which on the time that is no work most outweighs the work.
-  [[nodiscard]] Row find_start(Row first, Row end, const Lull& lull) const {
+  [[nodiscard]] Row find_start(Row first, Row end, const PollGaps& gaps) const {
     Row best = end;
     Ns lead = 0;
     for (Row i = end; i-- > first && rows_[i].role == Role::polls && lead > -longest_interruption;) {
       const Ns from = import_.clock(rows_[i].time_ns);
       const Ns to = import_.clock(rows_[i + 1].time_ns);
-      lead += to - from - 2 * std::max<Ns>(lull.work_between(from, to) - time_inside(rows_[i]), 0);
+      lead += to - from - 2 * std::max<Ns>(gaps.work_between(from, to) - time_inside(rows_[i]), 0);
       if (lead <= 0) continue;
       best = i;
       lead = 0;

@@ -104,11 +104,11 @@ class Selector {
     std::erase_if(trace_.episodes, [](const trace::Episode& episode) { return !episode.location; });
     for (trace::Access& access : trace_.accesses) update(access.location);
     std::erase_if(trace_.accesses, [](const trace::Access& access) { return !access.location; });
-    for (trace::Setback& setback : trace_.setbacks) {
-      update(setback.location);
-      update(setback.peer);
+    for (trace::FailedAttempts& attempts : trace_.failed_attempts) {
+      update(attempts.location);
+      update(attempts.peer);
     }
-    std::erase_if(trace_.setbacks, [](const trace::Setback& setback) { return !setback.location; });
+    std::erase_if(trace_.failed_attempts, [](const trace::FailedAttempts& attempts) { return !attempts.location; });
     for (trace::Task& task : trace_.tasks) {
       update(task.creator);
       update(task.runner);

@@ -220,14 +220,14 @@ class Matcher {
     attend(i, {.membership = membership, .role = rows_[i].role, .root = rows_[i].peer, .bytes = rows_[i].bytes});
   }
 
-  void attend(Row i, Attendee attendee) {
-    if (!attendee.membership.group) {
+  void attend(Row i, Participant participant) {
+    if (!participant.membership.group) {
       traffic_.unexplained.insert(call_of(rows_, i));
       return;
     }
-    attendee.begun = i;
-    attendee.ended = defers(rows_[i]) || never_returned(rows_[i]) ? no_row : i;
-    attendees_.push_back(attendee);
+    participant.begun = i;
+    participant.ended = defers(rows_[i]) || never_returned(rows_[i]) ? no_row : i;
+    attendees_.push_back(participant);
     if (defers(rows_[i])) open(i, Request::Kind::collective, attendees_.size() - 1);
   }
 
@@ -320,12 +320,12 @@ class Matcher {
 
   /// All members call a group's collectives in the same order, and start each persistent one equally often.
   void match_collectives() {
-    std::map<std::tuple<GroupId, std::uint32_t, std::int64_t>, std::map<std::uint32_t, std::deque<Attendee>>> series;
-    for (const Attendee& attendee : attendees_) {
-      const MessageRow& row = rows_[attendee.begun];
-      const std::uint32_t number = attendee.persistent != nullptr ? attendee.persistent->series : 0;
+    std::map<std::tuple<GroupId, std::uint32_t, std::int64_t>, std::map<std::uint32_t, std::deque<Participant>>> series;
+    for (const Participant& participant : attendees_) {
+      const MessageRow& row = rows_[participant.begun];
+      const std::uint32_t number = participant.persistent != nullptr ? participant.persistent->series : 0;
       const std::int64_t stretch = stretches_ ? stretches_(row.end_ns()) : 0;
-      series[{attendee.membership.group, number, stretch}][row.process].push_back(attendee);
+      series[{participant.membership.group, number, stretch}][row.process].push_back(participant);
     }
     for (auto& [key, members] : series) {
       while (!members.empty()) take_collective(std::get<GroupId>(key), members);
@@ -333,22 +333,22 @@ class Matcher {
   }
 
   /// MPI_Start and MPI_Startall can begin the same collective.
-  [[nodiscard]] bool differ(const Attendee& one, const Attendee& other) const {
+  [[nodiscard]] bool differ(const Participant& one, const Participant& other) const {
     return one.persistent == nullptr && rows_[one.begun].function != rows_[other.begun].function;
   }
 
-  void take_collective(GroupId group, std::map<std::uint32_t, std::deque<Attendee>>& members) {
+  void take_collective(GroupId group, std::map<std::uint32_t, std::deque<Participant>>& members) {
     const auto first_end = [&](const auto& member) { return end_of(member.second.front()); };
-    const Attendee earliest = std::ranges::min_element(members, {}, first_end)->second.front();
+    const Participant earliest = std::ranges::min_element(members, {}, first_end)->second.front();
     Collective collective{earliest.role};
     for (auto member = members.begin(); member != members.end();) {
-      const Attendee& one = member->second.front();
+      const Participant& one = member->second.front();
       // At the edge of a stretch, a member may be a call ahead.
       const bool is_ahead =
           stretches_ && one.begun != earliest.begun &&
           (differ(one, earliest) || (holds_everyone(one.role) && rows_[one.begun].time_ns > end_of(earliest)));
       if (!is_ahead) {
-        collective.attendees.push_back(member->second.front());
+        collective.participants.push_back(member->second.front());
         member->second.pop_front();
       }
       member = member->second.empty() ? members.erase(member) : std::next(member);
@@ -358,24 +358,26 @@ class Matcher {
   }
 
   void note_absentee(GroupId group, const Collective& collective) {
-    if (std::ranges::none_of(collective.attendees, [](const Attendee& one) { return one.ended == no_row; })) return;
+    if (std::ranges::none_of(collective.participants, [](const Participant& one) { return one.ended == no_row; }))
+      return;
     std::set<std::uint32_t> absent;
     for (const auto& side : job_.groups[group].members) {
       for (const auto& [rank, process] : side) absent.insert(process);
     }
     // A member that is in another collective is as good as absent.
-    for (const Attendee& attendee : collective.attendees) {
-      if (attendee.ended != no_row) continue;
-      const auto other =
-          std::ranges::find_if(collective.attendees, [&](const Attendee& one) { return differ(one, attendee); });
-      if (other != collective.attendees.end()) traffic_.needs[attendee.begun] = {group, rows_[other->begun].process};
+    for (const Participant& participant : collective.participants) {
+      if (participant.ended != no_row) continue;
+      const auto other = std::ranges::find_if(collective.participants,
+                                              [&](const Participant& one) { return differ(one, participant); });
+      if (other != collective.participants.end())
+        traffic_.needs[participant.begun] = {group, rows_[other->begun].process};
     }
-    for (const Attendee& attendee : collective.attendees) absent.erase(rows_[attendee.begun].process);
-    for (const Attendee& attendee : collective.attendees) {
+    for (const Participant& participant : collective.participants) absent.erase(rows_[participant.begun].process);
+    for (const Participant& participant : collective.participants) {
       const Need need{group, absent.empty() ? 0 : *absent.begin()};
-      if (attendee.ended == no_row) traffic_.needs.try_emplace(attendee.begun, need);
-      if (attendee.ended == no_row && !absent.empty())
-        traffic_.open_requests.try_emplace(rows_[attendee.begun].process, need);
+      if (participant.ended == no_row) traffic_.needs.try_emplace(participant.begun, need);
+      if (participant.ended == no_row && !absent.empty())
+        traffic_.open_requests.try_emplace(rows_[participant.begun].process, need);
     }
   }
 
@@ -385,7 +387,7 @@ class Matcher {
   Traffic traffic_;
   std::vector<End> sends_;
   std::vector<End> receives_;
-  std::vector<Attendee> attendees_;
+  std::vector<Participant> attendees_;
   std::unordered_map<std::uint64_t, std::deque<Request>> requests_;
 };
 

@@ -28,7 +28,7 @@ struct Message {
   std::uint8_t flags = 0;
 };
 
-struct Attendee : Part {
+struct Participant : Part {
   Membership membership;
   wire::Role role = wire::Role::none;
   int root = 0;
@@ -38,7 +38,7 @@ struct Attendee : Part {
 
 struct Collective {
   wire::Role role;
-  std::vector<Attendee> attendees;
+  std::vector<Participant> participants;
 };
 
 /// A call that never returned, or a request that nothing answered, and whom it needed. 0 is unknown.

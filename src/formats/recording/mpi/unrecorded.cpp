@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "record/job.hpp"
+#include "symbols/known.hpp"
 #include "symbols/purpose.hpp"
 
 namespace culprit::formats::mpi {
@@ -32,9 +33,10 @@ bool is_in_library(const trace::Function& function) {
   if (starts_with_any(function.module, {"libmpi_mpifh", "libmpi_usempi", "libmpifort", "libmpichfort"})) return false;
   return is_shim(function) ||
          starts_with_any(function.module, {"libmpi.", "libmpi_abi.", "libmpich.", "libopen-pal", "mca_", "libmca_"}) ||
-         starts_with_any(function.name, {"PMPI_", "PMPIX_", "MPIR_", "MPIDI_"}) ||
+         symbols::has_role(function.name, symbols::Role::mpi_profiling) ||
+         symbols::has_role(function.name, symbols::Role::mpi_internal) ||
          (symbols::purpose_of(function.module) == symbols::Purpose::runtime &&
-          starts_with_any(function.name, {"MPI_", "MPIX_"}));
+          symbols::has_role(function.name, symbols::Role::mpi_interface));
 }
 
 /// Whether the library has called the program back, as it does a reduction operator. A library that only MPI uses, such
@@ -65,7 +67,7 @@ LibraryEntry find_entry(trace::Code& code, StackId stack) {
   std::string name = entered.name.substr(entered.name.starts_with("PMPI") ? 1 : 0);
   // Reading the clock waits for nobody, and is a part of whatever does it.
   if (name == "MPI_Wtime" || name == "MPI_Wtick") return {};
-  if (!starts_with_any(name, {"MPI_", "MPIX_"})) name = "the MPI library";
+  if (!symbols::has_role(name, symbols::Role::mpi_interface)) name = "the MPI library";
   const StackId site = code.user_caller(frames[inside - 1]);
   return {.call = code.push(site, code.intern(trace::Frame{code.intern(trace::Function{name, "", true})})),
           .is_wrapped = is_shim(entered),

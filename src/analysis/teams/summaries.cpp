@@ -1,0 +1,144 @@
+#include "analysis/teams/summaries.hpp"
+
+#include <set>
+
+#include "base/statistics.hpp"
+
+namespace culprit::analysis {
+namespace {
+
+using Paths = std::map<std::vector<FunctionId>, Ns>;
+
+Ns weight_through(const Paths& paths, const std::vector<FunctionId>& prefix, std::map<FunctionId, Ns>* next = nullptr) {
+  Ns sum = 0;
+  for (const auto& [path, weight] : paths) {
+    if (path.size() < prefix.size() || !std::equal(prefix.begin(), prefix.end(), path.begin())) continue;
+    sum += weight;
+    if (next != nullptr && path.size() > prefix.size()) (*next)[path[prefix.size()]] += weight;
+  }
+  return sum;
+}
+
+/// Many programs start all their threads through one wrapper, so this descends while one callee holds nearly all of
+/// the location's calls and time.
+FunctionId find_body(const Paths& calls, const Paths& times) {
+  std::vector<FunctionId> prefix;
+  while (true) {
+    std::map<FunctionId, Ns> next;
+    weight_through(prefix.empty() && !times.empty() ? times : calls, prefix, &next);
+    if (next.empty()) break;
+    prefix.push_back(heaviest(next));
+    const auto holds_nearly_all = [&](const Paths& paths) {
+      return weight_through(paths, prefix) * 10 >= total(paths) * 8;
+    };
+    if (prefix.size() > 1 && !(holds_nearly_all(calls) && holds_nearly_all(times))) {
+      prefix.pop_back();
+      break;
+    }
+  }
+  return prefix.empty() ? FunctionId() : prefix.back();
+}
+
+bool is_synchronising(const Trace& trace, const Call& call) {
+  if (!call.object || call.action > Action::notify) return false;
+  const trace::Object& object = trace.objects[call.object];
+  return object.kind != ObjectKind::start && object.kind != ObjectKind::end && object.wait != WaitKind::join;
+}
+
+void send_waiting(const Trace& trace, const Lane& lane, Table<LocationId, Waiting>& by_peer, Mail<Waiting>& mail) {
+  std::vector<LocationId> peers;
+  const auto row_of = [&](LocationId peer) -> Waiting& {
+    if (by_peer[peer].waiter != lane.id) by_peer[peers.emplace_back(peer)] = {lane.id, peer};
+    return by_peer[peer];
+  };
+  const auto count = [&](const auto& link) {
+    if (link.peer && trace.objects[link.object].wait == WaitKind::late_sender) ++row_of(link.peer).messages;
+  };
+  for (const Dependency& dependency : lane.timeline.dependencies) count(dependency);
+  for (const Link& link : lane.links) {
+    if (!link.peer || lane.calls.shape(link.call).action == Action::acquire) continue;
+    row_of(link.peer);
+    count(link);
+  }
+  for (const Wait& wait : lane.waits) {
+    if (wait.peer && !wait.is_idle && trace.objects[wait.object].kind != ObjectKind::lock)
+      row_of(wait.peer).time += wait.until - wait.begin;
+  }
+  for (const LocationId peer : peers) mail.send_to_all(by_peer[peer]);
+}
+
+LocationSummary draw(const Trace& trace, const Lane& lane, const Profile& profile) {
+  const trace::Code& code = trace.code;
+  LocationSummary summary{lane.id, busy_time(profile), time_in(profile, {Activity::sleep}),
+                          time_in(profile, {Activity::spin})};
+  Paths times;
+  std::map<FunctionId, Ns> exclusive;
+  for (const auto& [item, time] : profile) {
+    if (!item.stack || (!is_busy(item.activity) && item.activity != Activity::spin)) continue;
+    if (auto path = code.user_path(item.stack); !path.empty()) times[std::move(path)] += time;
+    if (is_busy(item.activity)) exclusive[code.function_of(code.site(item.stack))] += time;
+  }
+  std::map<StackId, Ns> counts;
+  std::map<ObjectId, std::int64_t> notified;
+  const std::vector<std::int64_t> shapes = lane.calls.count_shapes();
+  for (std::size_t i = 0; i < shapes.size(); ++i) {
+    const Call& call = lane.calls.shapes[i];
+    if (shapes[i] == 0 || !is_synchronising(trace, call)) continue;
+    if (call.stack) counts[call.stack] += call.count * shapes[i];
+    if (call.action == Action::notify) notified[call.object] += call.count * shapes[i];
+    if (lane.is_imported && (call.action == Action::await || call.action == Action::meet)) summary.wakeups += shapes[i];
+  }
+  std::map<ObjectId, Ns> awaited;
+  for (std::size_t i = 0; i < lane.inside.size(); ++i) {
+    const Call& call = lane.calls.shape(i);
+    if (!is_synchronising(trace, call)) continue;
+    if (call.action != Action::acquire && lane.links[i].peer) summary.wakeups += call.count;
+    if (call.action == Action::acquire && call.spins) summary.spin += lane.inside[i].cpu;
+    if (call.action == Action::await && trace.objects[call.object].kind != ObjectKind::handoff)
+      awaited[call.object] += lane.rows[i].end - lane.rows[i].begin;
+  }
+  Paths calls;
+  for (const auto& [stack, count] : counts) calls[code.user_path(stack)] += count;
+  // A sample in hand-written assembly may not unwind, so the calls' stacks are surer.
+  if (const auto path = heaviest(calls.empty() ? times : calls); !path.empty()) summary.root = path.front();
+  summary.body = find_body(calls, times);
+  summary.dominant = heaviest(exclusive);
+  summary.in_dominant = exclusive[summary.dominant];
+  summary.notifies = total(notified);
+  summary.most_notified = heaviest(notified);
+  summary.most_awaited = heaviest(awaited);
+  return summary;
+}
+
+void send_function_times(const trace::Code& code, LocationId id, const Profile& profile, Mail<FunctionTime>& mail) {
+  std::map<FunctionId, FunctionTime> times;
+  for (const auto& [item, time] : profile) {
+    const std::vector<FunctionId> path =
+        is_busy(item.activity) ? code.user_path(item.stack) : std::vector<FunctionId>();
+    for (const FunctionId function : std::set(path.begin(), path.end())) times[function].inclusive += time;
+    if (!path.empty()) times[path.back()].exclusive += time;
+  }
+  for (const auto& [function, time] : times) mail.send_to_all({id, function, time.inclusive, time.exclusive});
+}
+
+}  // namespace
+
+LocationSummaries summarise_locations(Partition& partition, const std::vector<Profile>& profiles) {
+  Mail<LocationSummary> summaries(partition.exchange);
+  Mail<FunctionTime> times(partition.exchange);
+  Mail<Waiting> waiting(partition.exchange);
+  Table<LocationId, Waiting> by_peer(partition.trace.locations.size());
+  for (std::size_t index = 0; index < partition.lanes.size(); ++index) {
+    const Lane& lane = partition.lanes[index];
+    summaries.send_to_all(draw(partition.trace, lane, profiles[index]));
+    if (lane.location.is_main) send_function_times(partition.trace.code, lane.id, profiles[index], times);
+    send_waiting(partition.trace, lane, by_peer, waiting);
+  }
+  LocationSummaries drawn{Table<LocationId, LocationSummary>(partition.trace.locations.size())};
+  for (const LocationSummary& summary : summaries.deliver()) drawn.all[summary.id] = summary;
+  drawn.of_mains = times.deliver();
+  drawn.waiting = waiting.deliver();
+  return drawn;
+}
+
+}  // namespace culprit::analysis

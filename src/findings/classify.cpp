@@ -1,0 +1,249 @@
+#include "findings/classify.hpp"
+
+#include <fmt/format.h>
+
+#include "base/error.hpp"
+#include "findings/hang.hpp"
+#include "findings/wording.hpp"
+
+namespace culprit::findings {
+namespace {
+
+using analysis::Candidate;
+using diagnosis::Diagnosis;
+using rules::Fact;
+using trace::Trace;
+
+constexpr std::size_t longest_breakdown = 8;
+
+Fact with_measures(Fact fact, const analysis::Measures& measures) {
+  fact.slots.insert(measures.begin(), measures.end());
+  return fact;
+}
+
+Fact candidate_fact(const Trace& trace, const Candidate& candidate, std::size_t id) {
+  const diagnosis::Site cause = trace.code.describe(candidate.cause);
+  const diagnosis::Site symptom = trace.code.describe(candidate.symptom);
+  std::vector<trace::LocationId> involved = candidate.locations;
+  involved.insert(involved.end(), candidate.waiters.begin(), candidate.waiters.end());
+  return with_measures(
+      {{{"id", static_cast<double>(id)},
+        {"shape", candidate.shape},
+        {"gain", to_seconds(candidate.gain)},
+        {"lost", to_seconds(candidate.lost)},
+        {"from", to_seconds(trace.run_time(candidate.from))},
+        {"to", to_seconds(trace.run_time(candidate.to))},
+        {"who", name_locations(trace, candidate.locations)},
+        {"how-many", static_cast<double>(candidate.locations.size())},
+        {"waiters", name_locations(trace, candidate.waiters)},
+        {"waiter-count", static_cast<double>(candidate.waiters.size())},
+        {"function", cause.within.empty() ? cause.function : cause.within},
+        {"module", cause.module},
+        {"place", name_place(cause)},
+        {"call", name_call(trace.code, candidate.cause)},
+        {"symptom-place", name_place(symptom)},
+        {"symptom-module", symptom.module},
+        {"symptom-call", name_call(trace.code, candidate.symptom)},
+        {"object", name_object(trace, candidate.object)},
+        {"unit", name_unit(trace, involved)},
+        {"construct", name_construct(trace, candidate.object, candidate.waiters)},
+        {"in-job", !candidate.locations.empty() && trace.process_of(candidate.locations.front()).rank >= 0 ? 1.0 : 0.0},
+        {"imported", trace.is_imported ? 1.0 : 0.0},
+        {"is-outside", candidate.cause && candidate.cause == trace.outside ? 1.0 : 0.0},
+        {"object-type", candidate.object ? name_of(trace.objects[candidate.object].type) : ""}}},
+      candidate.measures);
+}
+
+Fact run_fact(const formats::Recording& recording, const analysis::Analysis& analysis) {
+  const record::Manifest& manifest = recording.manifest;
+  const Trace& trace = recording.trace;
+  const diagnosis::Site top = analysis.critical_path.empty() ? diagnosis::Site() : analysis.critical_path.front().site;
+  const auto blind = std::ranges::find(trace.processes, false, &trace::Process::sees_calls);
+  constexpr std::array endings{"running", "exited", "signalled", "window-over"};
+  return with_measures(
+      {{{"ending", trace.is_imported ? "unknown" : endings[static_cast<std::size_t>(manifest.ending)]},
+        {"imported", trace.is_imported ? 1.0 : 0.0},
+        {"exported", trace.states_waits ? 1.0 : 0.0},
+        {"has-dependencies", trace.has_dependencies ? 1.0 : 0.0},
+        {"format", recording.format},
+        {"remedy", recording.remedy},
+        {"devices", static_cast<double>(std::ranges::count(trace.locations, true, &trace::Location::is_device))},
+        {"unknown-call", name_call(trace.code, analysis.unknown_site)},
+        {"exit-status", static_cast<double>(manifest.exit_status)},
+        {"complete", trace.complete ? 1.0 : 0.0},
+        {"sampler", manifest.plan.sampler == wire::Sampler::perf ? "perf" : "timer"},
+        {"one-thread", manifest.plan.only_thread != 0 ? 1.0 : 0.0},
+        {"attached", manifest.is_attached ? 1.0 : 0.0},
+        {"records", static_cast<double>(recording.call_records)},
+        {"message-records", static_cast<double>(recording.message_records)},
+        {"launcher-cpu", to_seconds(manifest.launcher_cpu_ns)},
+        {"blind-program", blind == trace.processes.end() ? "" : blind->name},
+        {"spin-place", name_place(trace.code.describe(analysis.spin_site))},
+        {"top-function", top.stack.empty() ? "" : (top.within.empty() ? top.function : top.within)}}},
+      analysis.measures);
+}
+
+diagnosis::Finding finding_from(const Trace& trace, const Candidate& candidate, const Fact& fact) {
+  diagnosis::Finding finding{fact.text("kind"),
+                             fact.text("summary"),
+                             fact.text("remedy"),
+                             fact.text("explanation"),
+                             fact.text("lead-in"),
+                             fact.text("advice"),
+                             trace.code.describe(candidate.symptom ? candidate.symptom : candidate.cause),
+                             trace.code.describe(fact.number("at-symptom") != 0 ? candidate.symptom : candidate.cause)};
+  for (const trace::LocationId id : candidate.locations) finding.locations.push_back(static_cast<int>(id.index));
+  if (candidate.object) finding.object = trace.objects[candidate.object].name;
+  for (const analysis::Cause& cause : candidate.breakdown) {
+    if (finding.breakdown.size() < longest_breakdown)
+      finding.breakdown.push_back({trace.code.describe(cause.stack), to_seconds(cause.time)});
+  }
+  finding.from_s = to_seconds(trace.run_time(candidate.from));
+  finding.to_s = to_seconds(trace.run_time(candidate.to));
+  finding.phase = candidate.phase;
+  finding.lost_s = to_seconds(candidate.lost);
+  finding.gain_s = to_seconds(candidate.gain);
+  finding.gain_low_s = fact.number("low");
+  finding.gain_high_s = fact.number("high");
+  finding.rule = fact.text("rule");
+  finding.candidate = static_cast<int>(fact.number("candidate"));
+  for (const auto& [name, value] : candidate.measures)
+    finding.evidence.emplace_back(name, fmt::format("{:.4g}", value));
+  if (candidate.words.contains("part")) finding.object = candidate.words.at("part");
+  return finding;
+}
+
+const analysis::FixSet* set_of(const analysis::Analysis& analysis, std::size_t id) {
+  const auto set = std::ranges::find_if(
+      analysis.fix_sets, [id](const analysis::FixSet& one) { return std::ranges::count(one.members, id) > 0; });
+  return set == analysis.fix_sets.end() ? nullptr : &*set;
+}
+
+/// A fix whose gain is mostly hidden by the rest of its set is credited with that of the set.
+Ns gain_of(const analysis::Analysis& analysis, std::size_t id) {
+  const analysis::FixSet* set = set_of(analysis, id);
+  return set != nullptr && analysis.candidates[id].gain * 2 < set->gain ? set->gain : analysis.candidates[id].gain;
+}
+
+std::size_t id_of(const analysis::Analysis& analysis, const Fact& finding) {
+  const double id = finding.number("candidate");
+  if (std::holds_alternative<double>(finding.slots.at("candidate")) && id >= 0 &&
+      id < static_cast<double>(analysis.candidates.size()))
+    return static_cast<std::size_t>(id);
+  throw Error(fmt::format("the rule '{}' made a finding of no candidate. Give it the id of the one that it matched.",
+                          finding.text("rule")));
+}
+
+void link_sets(const analysis::Analysis& analysis, const std::vector<Fact>& facts, Diagnosis& diagnosis) {
+  for (std::size_t i = 0; i < facts.size(); ++i) {
+    diagnosis::Finding& finding = diagnosis.findings[i];
+    const analysis::FixSet* set = set_of(analysis, id_of(analysis, facts[i]));
+    finding.gain_alone_s = std::exchange(finding.gain_s, to_seconds(gain_of(analysis, id_of(analysis, facts[i]))));
+    for (std::size_t other = 0; set != nullptr && other < facts.size(); ++other) {
+      if (other != i && set_of(analysis, id_of(analysis, facts[other])) == set)
+        finding.together_with.push_back(static_cast<int>(other));
+    }
+    if (set != nullptr && !finding.together_with.empty()) finding.joint_gain_s = to_seconds(set->gain);
+  }
+}
+
+void collect_findings(const rules::Engine& engine, const Trace& trace, const analysis::Analysis& analysis,
+                      Diagnosis& diagnosis) {
+  const auto candidate_of = [&](const Fact& fact) -> const Candidate& {
+    return analysis.candidates[id_of(analysis, fact)];
+  };
+  std::vector<Fact> facts = engine.facts("finding");
+  std::ranges::sort(facts, {}, [&](const Fact& fact) {
+    return std::pair(-gain_of(analysis, id_of(analysis, fact)), fact.number("candidate"));
+  });
+  analysis::Fix together;
+  std::map<const Candidate*, std::string> kinds;
+  Ns sum = 0;
+  for (const Fact& fact : facts) {
+    const Candidate& candidate = candidate_of(fact);
+    diagnosis.findings.push_back(finding_from(trace, candidate, fact));
+    kinds[&candidate] = fact.text("kind");
+    together.merge(candidate.fix);
+    sum += candidate.gain;
+  }
+  link_sets(analysis, facts, diagnosis);
+  if (facts.size() == 1) diagnosis.combined_gain_s = to_seconds(sum);
+  if (facts.size() > 1)
+    diagnosis.combined_gain_s = std::max(to_seconds(analysis.replay->gain_of(together)), diagnosis.findings[0].gain_s);
+  // A search of its own has put its hypotheses there.
+  const bool has_hypotheses = !diagnosis.search.hypotheses.empty();
+  for (const Candidate& candidate : analysis.candidates) {
+    if (has_hypotheses) break;
+    const bool holds = kinds.contains(&candidate);
+    if (!holds && candidate.shape == "pattern") continue;
+    diagnosis.search.hypotheses.push_back({holds ? kinds[&candidate] : candidate.shape,
+                                           name_place(trace.code.describe(candidate.cause)),
+                                           to_seconds(trace.run_time(candidate.from)),
+                                           to_seconds(trace.run_time(candidate.to)), holds ? "confirmed" : "refuted"});
+  }
+}
+
+/// Lets the rules say what is missing from the sites that the report rests on.
+void add_shown_sites(rules::Engine& engine, const Diagnosis& diagnosis) {
+  std::vector<diagnosis::Site> sites;
+  sites.reserve(diagnosis.findings.size() + 1);
+  for (const diagnosis::Finding& finding : diagnosis.findings) sites.push_back(finding.cause);
+  if (sites.empty() && !diagnosis.critical_path.empty()) sites.push_back(diagnosis.critical_path.front().site);
+  for (const diagnosis::Site& site : sites) {
+    if (site.module.empty() || site.line > 0) continue;
+    engine.add("lineless",
+               {{{"module", site.module}, {"has-names", site.function.starts_with(site.module + "+") ? 0.0 : 1.0}}});
+  }
+}
+
+const char* verdict_of(const Diagnosis& diagnosis, bool is_too_short) {
+  if (diagnosis.hang) return "hung";
+  if (is_too_short) return "too_short";
+  if (!diagnosis.findings.empty()) return "losses";
+  return diagnosis.conclusive ? "clear" : "unexplained";
+}
+
+}  // namespace
+
+void classify(rules::Engine& engine, const formats::Recording& recording, const analysis::Analysis& analysis,
+              Diagnosis& diagnosis) {
+  const Trace& trace = recording.trace;
+  engine.add("run", run_fact(recording, analysis));
+  for (std::size_t id = 0; id < analysis.candidates.size(); ++id) {
+    Fact fact = candidate_fact(trace, analysis.candidates[id], id);
+    fact.slots.insert(analysis.candidates[id].words.begin(), analysis.candidates[id].words.end());
+    if (const analysis::FixSet* set = set_of(analysis, id)) {
+      fact.slots["gain"] = to_seconds(gain_of(analysis, id));
+      fact.slots["is-hidden"] = gain_of(analysis, id) == set->gain ? 1.0 : 0.0;
+      for (const std::size_t other : set->members)
+        engine.add("partner", {{{"candidate", static_cast<double>(id)}, {"other", static_cast<double>(other)}}});
+    }
+    engine.add("candidate", fact);
+  }
+  for (const analysis::LibraryPool& pool : analysis.pools) {
+    engine.add("pool", {{{"library", pool.library}, {"threads", 1.0 * pool.threads}, {"callers", 1.0 * pool.callers}}});
+  }
+  for (const std::string& warning : recording.warnings) engine.add("recorder-warning", {{{"text", warning}}});
+  diagnosis.hang = add_stuck(engine, trace, analysis.stuck);
+  engine.run();
+  collect_findings(engine, trace, analysis, diagnosis);
+  add_shown_sites(engine, diagnosis);
+  engine.run();
+
+  std::vector<Fact> notes = engine.facts("note");
+  std::ranges::sort(notes, {}, [](const Fact& note) { return std::pair(note.number("order"), note.text("text")); });
+  for (const Fact& note : notes) {
+    if (!note.text("text").empty()) diagnosis.warnings.push_back(note.text("text"));
+    if (note.number("blinds") != 0) diagnosis.conclusive = false;
+  }
+  for (const Fact& verdict : engine.facts("verdict")) {
+    diagnosis.conclusion = verdict.text("text");
+    diagnosis.outlook = verdict.text("outlook");
+  }
+  for (const Fact& overhead : engine.facts("overhead")) diagnosis.run.overhead = overhead.number("share");
+  if (diagnosis.hang) word_hang(engine, *diagnosis.hang);
+  diagnosis.verdict =
+      verdict_of(diagnosis, !trace.is_imported && to_seconds(trace.wall) < engine.global("shortest-run"));
+}
+
+}  // namespace culprit::findings

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "analysis/result.hpp"
+#include "formats/recording/reader.hpp"
+#include "rules/engine.hpp"
+
+namespace culprit::findings {
+
+/// Gives the analysis to the rules as facts, and adds their findings, warnings and verdict to the diagnosis.
+void classify(rules::Engine& engine, const formats::Recording& recording, const analysis::Analysis& analysis,
+              diagnosis::Diagnosis& diagnosis);
+
+}  // namespace culprit::findings

@@ -1,0 +1,30 @@
+#include "findings/knowledge.hpp"
+
+#include <algorithm>
+
+namespace culprit::findings {
+
+std::vector<Path> knowledge_files(const Path& folder) {
+  std::vector<Path> files;
+  for (const char* name : {"modules.clp", "settings.clp", "vocabulary.clp", "search.clp", "ranking.clp", "notes.clp",
+                           "hangs.clp", "traces.clp", "patterns.clp"})
+    files.push_back(folder / name);
+  for (const char* part : {"findings", "patterns", "tasks", "control"}) {
+    const auto fixed = std::ssize(files);
+    std::error_code missing;
+    for (const auto& entry : std::filesystem::directory_iterator(folder / part, missing)) {
+      if (entry.path().extension() == ".clp") files.push_back(entry.path());
+    }
+    if (missing) files.push_back(folder / part);  // So that loading fails and names it.
+    std::sort(files.begin() + fixed, files.end());
+  }
+  return files;
+}
+
+analysis::Settings settings_from(const rules::Engine& engine) {
+  return {engine.global("longest-wake"),  engine.global("working-share"),  engine.global("no-share"),
+          engine.global("least-cost"),    engine.global("queue-handoffs"), engine.global("most-candidates"),
+          engine.global("small-message"), engine.global("most-replayed"),  engine.global("shortest-hang")};
+}
+
+}  // namespace culprit::findings
