@@ -16,8 +16,10 @@
   ?*most-candidates* = 6
   ; In bytes. A smaller message costs mostly its latency, which batching saves.
   ?*small-message* = 4096
-  ; Of an imported trace with more calls than this, only a sample of windows is replayed.
+  ; Of a run with more calls than this, only a sample of windows is replayed.
   ?*most-replayed* = 300000
+  ; A run with CPU times already keeps a record for each call, so it is still replayed whole up to this many.
+  ?*most-replayed-whole* = 3000000
   ; Threads that have all been waiting for less than this may only be between a wake-up and the next time slice.
   ?*shortest-hang* = 0.2)
 

@@ -1,18 +1,19 @@
 culprit_layer(analysis
   SOURCES analyse.cpp overview.cpp partition.cpp tables.cpp
-          timing/spans.cpp timing/tally.cpp
-          waits/sync_points.cpp waits/match.cpp waits/match_handoffs.cpp waits/match_locks.cpp
-          waits/shares.cpp waits/waits.cpp
-          teams/summaries.cpp teams/ranks.cpp teams/teams.cpp
-          causes/chains.cpp causes/delay_costs.cpp causes/explain.cpp causes/groups.cpp causes/holds.cpp
+          graph/graph.cpp graph/locks.cpp graph/match.cpp
+          waits/shares.cpp waits/sync_points.cpp waits/waits.cpp
+          accounting/cores.cpp accounting/gaps.cpp accounting/split.cpp accounting/tally.cpp accounting/totals.cpp
+          teams/ranks.cpp teams/sleeps.cpp teams/summaries.cpp teams/teams.cpp teams/uses.cpp
+          causes/chains.cpp causes/delay_costs.cpp causes/explain.cpp causes/groups.cpp causes/sections.cpp
           critical_path/critical_path.cpp efficiency/efficiency.cpp focus/costs.cpp
           hangs/hangs.cpp hangs/holders.cpp
           effects/aborts.cpp effects/effect.cpp effects/faults.cpp effects/sharing.cpp effects/waits.cpp
-          replay/replay.cpp replay/simulation.cpp replay/steps.cpp replay/windows.cpp
-          candidates/calls.cpp candidates/cores.cpp candidates/excess.cpp candidates/locks.cpp
-          candidates/overheads.cpp candidates/scene.cpp candidates/speed_up.cpp
-          patterns/farm_roles.cpp patterns/events.cpp patterns/farm.cpp patterns/flow.cpp patterns/graph.cpp
-          patterns/layout.cpp patterns/pipeline.cpp patterns/room.cpp patterns/schedule.cpp patterns/supersteps.cpp patterns/tasks.cpp
-          patterns/tree.cpp patterns/wavefront.cpp
+          predict/model.cpp predict/predict.cpp predict/resolve.cpp predict/schedule.cpp predict/simulation.cpp
+          predict/steps.cpp predict/windows.cpp
+          fixes/calls.cpp fixes/candidate.cpp fixes/cores.cpp fixes/excess.cpp fixes/locks.cpp fixes/overheads.cpp
+          fixes/speed_up.cpp fixes/stages.cpp
+          patterns/events.cpp patterns/farm.cpp patterns/farm_roles.cpp patterns/flow.cpp patterns/graph.cpp
+          patterns/layout.cpp patterns/pipeline.cpp patterns/reschedule.cpp patterns/room.cpp patterns/supersteps.cpp
+          patterns/tasks.cpp patterns/tree.cpp patterns/wavefront.cpp
           picture/framing.cpp picture/listings.cpp picture/picture.cpp picture/plots.cpp picture/sketch.cpp
-  USES culprit_trace)
+  USES culprit_symbols culprit_trace)

@@ -1,11 +1,11 @@
 #include "analysis/analyse.hpp"
 
+#include "analysis/accounting/split.hpp"
 #include "analysis/critical_path/critical_path.hpp"
 #include "analysis/effects/effect.hpp"
+#include "analysis/graph/graph.hpp"
 #include "analysis/overview.hpp"
 #include "analysis/picture/sketch.hpp"
-#include "analysis/timing/imported.hpp"
-#include "analysis/timing/spans.hpp"
 #include "analysis/waits/waits.hpp"
 #include "base/flat_map.hpp"
 #include "base/statistics.hpp"
@@ -32,11 +32,11 @@ std::vector<Profile> measure_lanes(Partition& partition) {
   std::vector<Profile> profiles;
   Ledger ledger(keys_for(partition.trace.code));
   for (Lane& lane : partition.lanes) {
-    if (!lane.is_imported) split_calls(partition.settings, lane);
-    list_waits(partition.trace, lane);
+    list_waits(partition.trace, partition.settings, lane);
+    if (lane.has_cpu_times) split_time(partition.trace, partition.settings, lane);
     Tally tally;
     tally_interval(lane, lane.location.begin, lane.location.end, ledger, tally);
-    profiles.push_back(resolve(tally));
+    profiles.push_back(resolve(partition.trace, tally));
   }
   return profiles;
 }
@@ -47,15 +47,14 @@ void gather_profiles(Partition& partition, const std::vector<Profile>& profiles,
   auto feed = feed_to<ProfileRow>(partition.exchange, [&](const ProfileRow& row) {
     (row.is_critical ? run.critical_path : run.profiles[row.location])[row.item] += row.time;
     if (!row.is_critical) run.profile[row.item] += row.time;
-    const bool is_time = row.item.activity < Activity::work_samples || row.item.activity == Activity::cpu;
-    if (row.is_critical && is_time) run.on_critical_path[row.location] += row.time;
+    if (row.is_critical && !row.item.is_sample) run.on_critical_path[row.location] += row.time;
   });
   for (std::size_t i = 0; i < profiles.size(); ++i) {
     for (const auto& [item, time] : profiles[i]) feed.send(0, {partition.lanes[i].id, false, item, time});
     for (const auto& [item, time] : critical[i]) feed.send(0, {partition.lanes[i].id, true, item, time});
   }
   feed.finish();
-  run.critical_path = resolve(run.critical_path);
+  run.critical_path = resolve(partition.trace, run.critical_path);
 }
 
 void gather_waits(Partition& partition, RunSummary& run) {
@@ -85,16 +84,40 @@ void keep_waits_in(const std::vector<Window>& windows, Lane& lane) {
   lane.waits = std::move(kept);
 }
 
+void gather_holds(Partition& partition, RunSummary& run) {
+  struct HoldRow {
+    LocationId location;
+    Hold hold;
+  };
+  std::set<ObjectId> wanted;
+  for (const trace::FailedAttempts& attempts : partition.trace.failed_attempts) wanted.insert(attempts.object);
+  auto feed =
+      feed_to<HoldRow>(partition.exchange, [&](const HoldRow& row) { run.holds[row.location].push_back(row.hold); });
+  for (const Lane& lane : partition.lanes) {
+    for (const Hold& hold : lane.holds) {
+      if (wanted.contains(hold.lock)) feed.send(0, {lane.id, hold});
+    }
+  }
+  feed.finish();
+}
+
+/// For export.
+void copy_waits(const Partition& partition, Table<LocationId, Column<trace::StatedWait>>& lists) {
+  for (const Lane& lane : partition.lanes) {
+    for (const Wait& wait : lane.waits)
+      lists[lane.id].push_back({wait.begin, wait.until, wait.kind, wait.peer, wait.is_idle});
+  }
+}
+
 void analyse_partition(const Trace& trace, const Settings& settings, Exchange& exchange, double page_share,
                        Analysis& analysis) {
   Partition partition(trace, settings, exchange);
-  for (Lane& lane : partition.lanes) {
-    if (!lane.is_imported) measure_spans(trace, lane);
-  }
-  const std::vector<Use> uses = match_calls(partition);
+  build_graph(partition);
   const std::vector<Profile> profiles = measure_lanes(partition);
   RunSummary run{trace, settings};
+  const std::vector<Use> uses = gather_uses(partition);
   run.teams = form_teams(trace, settings, summarise_locations(partition, profiles), uses);
+  run.teams.working_sleeps = find_working_sleeps(partition, run.teams);
   judge_waits(partition, run.teams);
   divide_waits(partition, run.teams);
 
@@ -109,22 +132,19 @@ void analyse_partition(const Trace& trace, const Settings& settings, Exchange& e
     auto sketch = std::make_shared<const Sketch>(sketch_run(partition, run, std::exchange(legs, {}), page_share));
     if (exchange.rank() == 0) analysis.sketch = std::move(sketch);
   }
-  run.useful = gather_useful_times(partition);
-  if (!is_whole(trace, windows)) run.sums = gather_sums(partition);
+  run.core_use = gather_core_use(partition, run.teams);
+  run.totals = gather_totals(partition);
+  gather_holds(partition, run);
+  if (analysis.wait_lists.size() > 0 && trace.has_dependencies) copy_waits(partition, analysis.wait_lists);
   for (Lane& lane : partition.lanes) {
-    for (std::size_t i = 0; analysis.wait_lists.size() > 0 && trace.has_dependencies && i < lane.waits.size(); ++i)
-      analysis.wait_lists[lane.id].push_back(
-          {lane.waits[i].begin, lane.waits[i].until, lane.waits[i].kind, lane.waits[i].peer, lane.waits[i].is_idle});
     if (!is_whole(trace, windows)) keep_waits_in(windows, lane);
   }
-  std::vector<Steps> steps;
-  steps.reserve(windows.size());
-  for (const Window& window : windows) steps.push_back(gather_steps(partition, window));
+  Steps steps = gather_steps(partition, windows);
   if (exchange.rank() != 0) return;
 
   partition.lanes.clear();
-  run.replay = analysis.replay = std::make_shared<Replay>(trace, settings, run.teams, windows, std::move(steps));
-  run.working_sleeps = find_working_sleeps(run);
+  run.model = analysis.model =
+      std::make_shared<const Model>(build_model(trace, run.teams, run.totals, std::move(steps)));
   for (const auto propose : proposers) {
     if (trace.has_dependencies) propose(run, analysis.candidates);
   }
@@ -135,6 +155,7 @@ void analyse_partition(const Trace& trace, const Settings& settings, Exchange& e
   analysis.candidates.erase(spares.begin(), spares.end());
   write_overview(run, analysis);
   analysis.profiles = std::move(run.profiles);
+  analysis.calls = std::move(run.totals.calls);
 }
 
 }  // namespace

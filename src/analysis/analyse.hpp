@@ -1,5 +1,12 @@
 #pragma once
 
+// The analysis is a pure function of a trace. Each folder is one pass, and they run in this order:
+//
+//   graph -> waits -> accounting -> teams -> causes, critical_path -> predict's model -> fixes, effects -> overview
+//
+// Locations are dealt out to partitions (partition.hpp) until the model is built. From then on the first partition has
+// a RunSummary (summary.hpp), and the others are done. patterns, focus and picture run later, when the solver asks.
+
 #include "analysis/result.hpp"
 
 namespace culprit::analysis {

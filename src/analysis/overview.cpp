@@ -58,10 +58,11 @@ Ns gain_from_top_function(const RunSummary& run, const Analysis& analysis) {
         inside += time;
       }
     }
-    if (inside > 0) fix.time_factors[summary.id] = 1 - ratio(inside, summary.busy) / 2;
-    fix.without_lag.insert(summary.id);
+    if (inside > 0) scale_work(fix, summary.id, 1 - ratio(inside, summary.busy) / 2);
   }
-  return fix.time_factors.empty() ? 0 : run.replay->gain_of(fix);
+  if (fix.empty()) return 0;
+  remove_lag(fix, run.trace.locations.ids());
+  return predict(*run.model, fix).gain;
 }
 
 /// The CPU time outside calls that no sample stands for. Short threads are judged together. Samples are of user code,
@@ -72,12 +73,11 @@ Ns unsampled_time(const RunSummary& run) {
   Ns in_short_threads = 0;
   for (const LocationId id : trace.locations.ids()) {
     const trace::Timeline& timeline = trace.timelines[id];
-    if (trace.is_imported || timeline.usage.empty()) continue;
-    Ns cpu = 0;
-    for (const Step& step : run.steps()[id]) cpu += step.work + step.spin + step.sync;
+    if (timeline.usage.empty()) continue;
+    const Ns cpu = time_in(run.profiles[id], {Activity::user, Activity::kernel});
     Ns sampled = 0;
     for (const trace::Sample& sample : timeline.samples)
-      sampled += sample.kind == trace::SampleKind::faults ? 0 : sample.weight;
+      sampled += sample.kind == trace::SampleKind::work ? sample.weight : 0;
     const Ns missing = std::max<Ns>(cpu - timeline.usage.back().system, 0) - sampling_slack * sampled;
     if (cpu < shortest_sampled) {
       in_short_threads += missing;
@@ -94,12 +94,8 @@ double outside_share(const RunSummary& run) {
   const Trace& trace = run.trace;
   Ns active = 0;
   for (const LocationId id : trace.locations.ids()) {
-    for (const Step& step : run.steps()[id]) {
-      const bool is_idle = step.call.action == Action::idle;
-      if (trace.is_rank(id) || (is_idle && trace.code.name_of(step.call.stack).starts_with("accept"))) return 0;
-    }
-    active += time_in(run.profiles[id], {Activity::work, Activity::faults, Activity::sync, Activity::spin, Activity::io,
-                                         Activity::sleep, Activity::unseen, Activity::no_core});
+    if (trace.is_rank(id) || trace.process_of(id).accepts_clients) return 0;
+    for (const auto& [item, time] : run.profiles[id]) active += time;
   }
   return std::max(1 - ratio(active, trace.duration), 0.0);
 }
@@ -110,25 +106,36 @@ Ns cut_off_time(const RunSummary& run) {
   const Trace& trace = run.trace;
   if (std::ranges::none_of(trace.processes, &trace::Process::was_cut)) return 0;
   std::set<ObjectId> awaited;
-  for (const LocationId id : trace.locations.ids()) {
-    for (const Step& step : run.steps()[id]) {
-      if (trace.process_of(id).was_cut) break;
-      if (step.call.action == Action::await && step.call.object && !trace.objects[step.call.object].location)
-        awaited.insert(step.call.object);
-    }
+  for (const CallTotal& one : run.totals.calls) {
+    const Call& call = one.call;
+    if (!trace.process_of(one.location).was_cut && call.action == Action::await && call.object &&
+        !trace.objects[call.object].location)
+      awaited.insert(call.object);
   }
-  const auto delivers = [&](const Step& step) {
-    return step.call.action == Action::notify && awaited.contains(step.call.object);
-  };
-  std::map<trace::ProcessId, Ns> work;
   std::set<trace::ProcessId> delivering;
+  for (const CallTotal& one : run.totals.calls) {
+    if (one.call.action == Action::notify && awaited.contains(one.call.object))
+      delivering.insert(trace.locations[one.location].process);
+  }
+  std::map<trace::ProcessId, Ns> work;
   for (const LocationId id : trace.locations.ids()) {
-    if (!trace.process_of(id).was_cut) continue;
-    work[trace.locations[id].process] += time_in(run.profiles[id], {Activity::work});
-    if (std::ranges::any_of(run.steps()[id], delivers)) delivering.insert(trace.locations[id].process);
+    if (trace.process_of(id).was_cut)
+      work[trace.locations[id].process] += time_in(run.profiles[id], {Activity::user, Activity::kernel});
   }
   std::erase_if(work, [&](const auto& one) { return delivering.contains(one.first); });
   return total(work);
+}
+
+/// The most locations alive at once among those that compute or spin.
+int count_active_threads(const RunSummary& run) {
+  std::vector<LocationId> active;
+  for (const LocationSummary& summary : run.teams.summaries) {
+    const trace::Location& location = run.trace.locations[summary.id];
+    if (ratio(summary.busy + summary.spin, location.end - location.begin) >= run.settings.working_share ||
+        run.trace.is_rank(summary.id))
+      active.push_back(summary.id);
+  }
+  return static_cast<int>(assign_slots(run.trace, active).size());
 }
 
 Measures measure_run(const RunSummary& run, Analysis& analysis) {
@@ -140,30 +147,33 @@ Measures measure_run(const RunSummary& run, Analysis& analysis) {
     host.quota_cores += one.quota_cores;
     host.throttled += one.throttled;
   }
-  const Ns cpu =
-      time_in(run.profile, {Activity::work, Activity::faults, Activity::sync, Activity::transfer, Activity::spin});
+  using enum Activity;
+  const Ns cpu = time_in(run.profile, {user, kernel, fault, sync, transfer, spin, measuring});
   Ns call_cpu = 0;
+  std::map<StackId, Ns> unknown;
+  std::map<LocationId, Ns> unknown_by_location;
+  for (const CallTotal& one : run.totals.calls) {
+    call_cpu += one.blocks() ? one.time.on_core : 0;
+    if (one.call.rest != Rest::unknown) continue;
+    unknown[one.call.stack] += one.idle + one.own_time();
+    unknown_by_location[one.location] += one.idle + one.own_time();
+  }
   Ns blind_cpu = 0;
   Ns unseen = 0;
   Ns lifetimes = 0;
-  Ns most_unknown = 0;
-  std::map<StackId, Ns> unknown;
   std::int64_t samples = 0;
   for (const LocationId id : trace.locations.ids()) {
-    if (!trace.processes[trace.locations[id].process].sees_calls) blind_cpu += run.teams.summaries[id].busy;
-    if (run.teams.of(id).is_working) unseen += time_in(run.profiles[id], {Activity::unseen});
-    samples += trace.is_imported ? 0 : std::ssize(trace.timelines[id].samples);
-    Ns own_unknown = 0;
-    for (const Step& step : run.steps()[id]) {
-      call_cpu += step.parts.blocking > 0 ? step.call_cpu : 0;
-      if (step.call.rest != Rest::unknown) continue;
-      unknown[step.call.stack] += step.call_blocked;
-      own_unknown += step.call_blocked;
-    }
-    most_unknown = std::max(most_unknown, own_unknown);
+    if (!trace.process_of(id).sees_calls) blind_cpu += run.teams.summaries[id].busy;
+    if (run.teams.of(id).is_working) unseen += time_in(run.profiles[id], {blocked});
+    samples += trace.has_cpu_times ? std::ssize(trace.timelines[id].samples) : 0;
     lifetimes += trace.locations[id].end - trace.locations[id].begin;
   }
-  const double cores = run.replay->cores();
+  // One rank of many that is in such a call can hold up all the others. Without CPU times, though, any long call whose
+  // partner is missing counts, and only their sum says much.
+  const double unknown_share = trace.has_cpu_times
+                                   ? ratio(value_at(unknown_by_location, heaviest(unknown_by_location)), trace.duration)
+                                   : ratio(total(unknown), lifetimes);
+  const double cores = run.model->cores();
   analysis.unknown_site = heaviest(unknown);
   const bool is_confined = cores < host.cores;
   return {{"wall", to_seconds(trace.wall)},
@@ -172,25 +182,23 @@ Measures measure_run(const RunSummary& run, Analysis& analysis) {
           {"machine-cores", host.machine_cores},
           {"quota-cores", host.quota_cores},
           {"throttled", to_seconds(host.throttled)},
-          {"unconfined-gain",
-           is_confined ? to_seconds(run.replay->gain_of({.unbound = true, .cores = 1.0 * host.cores})) : 0},
+          {"unconfined-gain", is_confined ? to_seconds(predict(*run.model, unbind(*run.model, true)).gain) : 0},
           {"locations", static_cast<double>(trace.locations.size())},
           {"ranks", static_cast<double>(
                         std::ranges::count_if(trace.processes, [](auto& process) { return process.rank >= 0; }))},
-          {"threads", run.active_threads()},
+          {"threads", count_active_threads(run)},
           {"samples", static_cast<double>(samples)},
           {"busy-cores", ratio(cpu + call_cpu, trace.duration)},
           {"spin-share", ratio(time_in(run.profile, {Activity::spin}), cpu)},
           {"unseen", to_seconds(run.for_run(unseen))},
           {"blind-share", ratio(blind_cpu, busy_time(run.profile))},
-          {"no-core-share", ratio(time_in(run.profile, {Activity::no_core}), cpu)},
+          {"no-core-share", ratio(time_in(run.profile, {Activity::runnable}), cpu)},
           {"cut-off", to_seconds(run.for_run(cut_off_time(run)))},
           {"unsampled", to_seconds(run.for_run(unsampled_time(run)))},
-          {"outside-share", trace.is_imported ? 0 : outside_share(run)},
-          // One rank of many that is in such a call can hold up all the others.
-          {"unknown-share", trace.is_imported ? ratio(total(unknown), lifetimes) : ratio(most_unknown, trace.duration)},
-          {"replayed", run.replay->share()},
-          {"replay-error", run.replay->error()},
+          {"outside-share", trace.has_cpu_times ? outside_share(run) : 0},
+          {"unknown-share", unknown_share},
+          {"replayed", run.model->share()},
+          {"replay-error", run.model->error()},
           {"top-gain", to_seconds(gain_from_top_function(run, analysis))}};
 }
 
@@ -198,7 +206,7 @@ Measures measure_run(const RunSummary& run, Analysis& analysis) {
 
 void write_overview(const RunSummary& run, Analysis& analysis) {
   write_tables(run, analysis);
-  analysis.efficiency = measure_efficiency(run.trace, run.teams, run.useful, *run.replay);
+  analysis.efficiency = measure_efficiency(run);
   analysis.stuck = find_stuck(run);
   analysis.pools = find_pools(run);
   analysis.measures = measure_run(run, analysis);

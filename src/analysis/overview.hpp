@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/candidates/scene.hpp"
+#include "analysis/summary.hpp"
 
 namespace culprit::analysis {
 

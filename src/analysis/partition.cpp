@@ -8,7 +8,7 @@ Partition::Partition(const Trace& trace, const Settings& settings, Exchange& exc
     : trace(trace), settings(settings), exchange(exchange), places_(trace.locations.size()) {
   for (const LocationId id : trace.locations.ids()) {
     places_[id] = {trace.holders.size() > 0 ? trace.holders[id] : id.index % exchange.size(), lanes.size()};
-    if (owns(id)) lanes.push_back({id, trace.locations[id], trace.timelines[id], trace.is_imported});
+    if (owns(id)) lanes.push_back({id, trace.locations[id], trace.timelines[id], trace.has_cpu_times});
   }
 }
 

@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <map>
+#include <span>
 #include <vector>
 
+#include "analysis/accounting/activity.hpp"
 #include "analysis/settings.hpp"
 #include "base/exchange.hpp"
 #include "trace/trace.hpp"
@@ -20,46 +22,25 @@ using trace::FunctionId;
 using trace::LocationId;
 using trace::ObjectId;
 using trace::ObjectKind;
+using trace::ObjectType;
 using trace::Paradigm;
 using trace::Rest;
 using trace::StackId;
 using trace::Trace;
 using trace::WaitKind;
 
-/// How a stretch of wall time was spent. The rest of it was spent runnable, with no core.
-struct Span {
-  Ns cpu = 0;
-  Ns blocked = 0;
-  Ns faults = 0;  ///< A part of `cpu`.
-};
+/// Sorted and disjoint.
+using Intervals = std::vector<std::pair<Ns, Ns>>;
 
-/// A dependency that many calls can share: it is passed once it has been opened often enough. 0 is none.
-using Gate = std::uint64_t;
+inline constexpr std::uint32_t no_call = ~std::uint32_t{0};
 
-/// What one call depended on, whether or not it had to wait.
-struct Link {
-  LocationId location;
-  std::uint32_t call = 0;
-  ObjectId object;  ///< For a call with several dependencies, that of the latest.
-  LocationId peer;
-  StackId peer_stack;
-  Ns released = 0;   ///< When the peer acted.
-  Gate gathers = 0;  ///< Passed before the call acts.
-  Gate opens = 0;
-  Gate passes = 0;
-  Ns unheld = 0;               ///< The part of a lock wait for which no exclusive holder is known.
-  bool exclusive = false;      ///< This call begins or ends such a hold.
-  bool is_rendezvous = false;  ///< A barrier that the program built from a condition or a futex.
-};
-
-/// A call's time, by what it was for.
-struct Parts {
-  Ns waited = 0;  ///< For another location.
-  Ns idle = 0;
-  Ns blocking = 0;  ///< I/O or sleep.
-  Ns spinning = 0;
-  Ns overhead = 0;  ///< Of synchronising: the call itself, and waking up.
-  Ns no_core = 0;
+/// One location's time with a lock, by the indices of its calls. The order of holds is never an edge in the replay.
+struct Hold {
+  ObjectId lock;
+  std::uint32_t acquire_call = no_call;  ///< A lock made of a futex is taken unseen while it is free.
+  std::uint32_t release_call = 0;
+  bool is_shared = false;  ///< Others may have held it at the same time.
+  Ns queued = 0;           ///< The part of the wait for it that was behind other recorded, exclusive holds.
 };
 
 struct Wait {
@@ -73,9 +54,7 @@ struct Wait {
   StackId peer_stack;
   WaitKind kind = WaitKind::idle;
   bool is_idle = false;  ///< Nothing was lost: a parked pool, main in a join, a server with no client.
-  bool is_cut = false;   ///< Its pieces are listed. Otherwise it is one piece, on its peer.
-
-  static constexpr std::uint32_t no_call = ~std::uint32_t{0};
+  bool is_cut = false;   ///< Its shares are listed. Otherwise it is one share, on its peer.
 };
 
 /// A share of one wait, laid on what one location did in one interval.
@@ -95,30 +74,41 @@ struct SyncPoint {
   Ns time = 0;
 };
 
-/// One location. That of an imported trace can be very long, and keeps nothing for each call unless it takes locks.
+/// One location. A lane without CPU times can be very long, and keeps nothing for each call unless it takes locks.
 struct Lane {
   LocationId id;
   const trace::Location& location;
   const trace::Timeline& timeline;
-  bool is_imported = false;
+  bool has_cpu_times = true;
   const trace::Calls& calls = timeline.calls;
   const Column<CallRow>& rows = calls.rows;
 
-  Column<Span> gaps;      ///< Before each call, and after the last.
-  Column<Span> inside;    ///< In each call.
-  double spin_share = 0;  ///< Of the CPU time in gaps.
-  double sync_share = 0;
-
-  Column<Link> links;
-  Column<Parts> parts;
-  Column<SyncPoint> sync_points;
+  /// In order of call, and for each call the latest last. They are the timeline's, or else `matched`.
+  std::span<const Dependency> dependencies{timeline.dependencies.begin(), timeline.dependencies.size()};
+  Column<Dependency> matched;          ///< The timeline's together with those of analysis/graph, if it found any.
+  std::vector<Hold> holds;             ///< In order of their releases.
   std::vector<WaitShare> lock_shares;  ///< With `wait` as a call's index.
-  Column<Wait> waits;                  ///< In order of their ends.
-  Column<WaitShare> shares;            ///< Of the waits that are cut, in the same order.
+
+  Column<Wait> waits;        ///< In order of their ends.
+  Column<WaitShare> shares;  ///< Of the waits that are cut, in the same order.
+  Column<SyncPoint> sync_points;
+
+  // Only with CPU times. Read them through accounting/segments.hpp.
+  Column<GapTime> gap_times;    ///< In order of time. A long gap has several, and an empty one has none.
+  Column<CallTime> call_times;  ///< For each call.
 
   // Passes look at nearby times in turn, so each search starts where the last one ended.
-  mutable std::size_t call_hint = 0, wait_hint = 0, slice_hint = 0;
+  mutable std::size_t call_hint = 0, wait_hint = 0, slice_hint = 0, gap_hint = 0, dependency_hint = 0;
 
+  /// Those of the calls from `first` on.
+  [[nodiscard]] std::span<const Dependency> dependencies_from(std::size_t first) const {
+    const auto is_before = [first](const Dependency& one) { return one.call < first; };
+    return dependencies.subspan(search_from(dependencies, dependency_hint, is_before));
+  }
+  [[nodiscard]] std::span<const Dependency> dependencies_of(std::size_t call) const {
+    const std::span<const Dependency> rest = dependencies_from(call);
+    return {rest.begin(), std::ranges::find_if(rest, [call](const Dependency& one) { return one.call != call; })};
+  }
   [[nodiscard]] Ns gap_begin(std::size_t i) const { return i == 0 ? location.begin : rows[i - 1].end; }
   [[nodiscard]] Ns gap_end(std::size_t i) const { return i < rows.size() ? rows[i].begin : location.end; }
   /// The first call that ends after `time`.

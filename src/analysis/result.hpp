@@ -5,7 +5,7 @@
 #include <string>
 
 #include "analysis/causes/explain.hpp"
-#include "analysis/replay/replay.hpp"
+#include "analysis/predict/predict.hpp"
 #include "diagnosis/diagnosis.hpp"
 
 namespace culprit::analysis {
@@ -25,7 +25,7 @@ struct Candidate {
   Ns from = 0;
   Ns to = 0;
   Ns lost = 0;
-  Ns gain = 0;
+  Prediction prediction;
   std::string phase;  ///< That the program was mostly in, if it names its phases.
   Measures measures;
   Fix fix;
@@ -74,6 +74,7 @@ struct Analysis {
   std::vector<FixSet> fix_sets;   ///< Left for the solver to find.
   std::vector<Loss> losses;
   Table<LocationId, Profile> profiles;
+  std::vector<CallTotal> calls;
   Measures measures;  ///< Of the whole run.
   StackId spin_site;
   StackId unknown_site;  ///< Of the calls that may be waits for all that the trace says.
@@ -93,11 +94,11 @@ struct Analysis {
   std::vector<trace::Total> totals;                         ///< With those.
 
   std::shared_ptr<const Sketch> sketch;  ///< Null unless it was asked for.
-  std::shared_ptr<const Replay> replay;  ///< For asking about several fixes together. It refers to the trace.
+  std::shared_ptr<const Model> model;    ///< For asking about several fixes together. It refers to the trace.
 };
 
 /// What if the work in a function, and in all that it calls, took `factor` of its time?
-Candidate speed_up(const Trace& trace, const Table<LocationId, Profile>& profiles, const Replay& replay,
+Candidate speed_up(const Trace& trace, const Table<LocationId, Profile>& profiles, const Model& model,
                    std::string_view function, double factor);
 
 }  // namespace culprit::analysis

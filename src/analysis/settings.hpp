@@ -1,6 +1,8 @@
 #pragma once
 
-#include <cstdint>
+#include <algorithm>
+
+#include "base/units.hpp"
 
 namespace culprit::analysis {
 
@@ -16,7 +18,13 @@ struct Settings {
   double small_message_bytes = 0;
   double most_replayed = 0;
   double shortest_hang_s = 0;
+  double most_replayed_whole = 0;
 
+  [[nodiscard]] Ns longest_wake() const { return scaled(second, longest_wake_s); }
+  /// Whether `count` MPI calls that move this much together cost mostly their latency.
+  [[nodiscard]] bool is_small(std::uint64_t bytes, std::uint32_t count) const {
+    return static_cast<double>(bytes) < small_message_bytes * std::max(count, 1U);
+  }
   /// The calls between two teams that make a queue of their hand-overs: each item is both put and taken.
   [[nodiscard]] double least_stream() const { return 2 * queue_handoffs; }
 };

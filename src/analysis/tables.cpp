@@ -15,7 +15,7 @@ class Shares {
     if (cause.stack) {
       stacks_[code_.name_of(code_.site(cause.stack))][cause.stack] += cause.time;
     } else {
-      add(cause.activity == Activity::no_core ? "(waiting for a core)" : unexplained, cause.time);
+      add(cause.activity == Activity::runnable ? "(waiting for a core)" : unexplained, cause.time);
     }
   }
   void add(const std::string& name, Ns time) { stacks_[name][{}] += time; }
@@ -40,12 +40,12 @@ std::vector<diagnosis::Share> list_blame(const RunSummary& run) {
   Shares shares(run.trace.code);
   for (const auto& [key, group] : run.delay_costs.groups) {
     Ns left = group.cost;
-    for (const Cause& cause : explain(run.trace.code, group)) {
+    for (const Cause& cause : explain(run.trace, group)) {
       shares.add({cause.activity, cause.stack, run.for_run(cause.time)});
       left -= cause.time;
     }
     // A section too short to be sampled is still known by where its lock is taken.
-    shares.add({Activity::work, key.lock ? heaviest(group.symptoms) : StackId(), run.for_run(left)});
+    shares.add({Activity::user, key.lock ? heaviest(group.symptoms) : StackId(), run.for_run(left)});
   }
   std::vector<diagnosis::Share> blame = shares.list();
   if (run.delay_costs.idle > 0) blame.push_back({{"(idle)"}, to_seconds(run.for_run(run.delay_costs.idle))});
@@ -73,11 +73,9 @@ std::vector<trace::Total> totals_of(const RunSummary& run) {
   if (!run.trace.totals.empty()) return run.trace.totals;
   std::map<StackId, trace::Total> sums;
   for (const auto& [item, time] : run.profile) sums[item.stack].time += time;
-  for (const Column<Step>& steps : run.steps()) {
-    for (const Step& step : steps) {
-      sums[step.call.stack].time += step.parts.waited + step.parts.idle;
-      if (!step.call.implied || step.call.folded) sums[step.call.stack].calls += step.call.count;
-    }
+  for (const CallTotal& one : run.totals.calls) {
+    sums[one.call.stack].time += one.waited + one.idle;
+    if (!one.call.implied || one.call.folded) sums[one.call.stack].calls += one.count;
   }
   std::vector<trace::Total> totals;
   totals.reserve(sums.size());
@@ -139,14 +137,14 @@ void write_tables(const RunSummary& run, Analysis& analysis) {
   if (analysis.wait_lists.size() > 0) analysis.totals = totals_of(run);
   analysis.phases = list_episodes(run, false);
   analysis.states = list_episodes(run, true);
-  analysis.regions = run.trace.is_imported ? run.trace.regions : list_regions(run);
+  analysis.regions = run.trace.has_cpu_times ? list_regions(run) : run.trace.regions;
   if (!run.trace.has_dependencies) return;
   analysis.locations = list_locations(run);
   for (const auto& [key, group] : run.delay_costs.groups) {
-    const char* kind = key.lock                         ? "lock_contention"
-                       : group.alone * 2 > group.direct ? "serial_section"
-                                                        : "load_imbalance";
-    for (const Cause& cause : explain(run.trace.code, group))
+    const char* kind = key.lock                                ? "lock_contention"
+                       : is_most_of(group.alone, group.direct) ? "serial_section"
+                                                               : "load_imbalance";
+    for (const Cause& cause : explain(run.trace, group))
       analysis.losses.push_back({cause.stack, kind, run.for_run(cause.time)});
   }
   analysis.waits = tabulate_waits(run);
@@ -158,7 +156,7 @@ void write_tables(const RunSummary& run, Analysis& analysis) {
   const Trace& trace = run.trace;
   Ns idle = trace.duration - total(run.critical_path);
   const Ns around_job = std::min(trace.focus_begin + std::max<Ns>(trace.duration - trace.focus_end, 0), idle);
-  if (!trace.is_imported && !run.is_negligible(around_job)) {
+  if (!run.is_negligible(around_job)) {
     critical.add("(starting and stopping MPI)", run.for_run(around_job));
     idle -= around_job;
   }

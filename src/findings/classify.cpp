@@ -29,7 +29,7 @@ Fact candidate_fact(const Trace& trace, const Candidate& candidate, std::size_t 
   return with_measures(
       {{{"id", static_cast<double>(id)},
         {"shape", candidate.shape},
-        {"gain", to_seconds(candidate.gain)},
+        {"gain", to_seconds(candidate.prediction.gain)},
         {"lost", to_seconds(candidate.lost)},
         {"from", to_seconds(trace.run_time(candidate.from))},
         {"to", to_seconds(trace.run_time(candidate.to))},
@@ -102,13 +102,15 @@ diagnosis::Finding finding_from(const Trace& trace, const Candidate& candidate, 
   finding.to_s = to_seconds(trace.run_time(candidate.to));
   finding.phase = candidate.phase;
   finding.lost_s = to_seconds(candidate.lost);
-  finding.gain_s = to_seconds(candidate.gain);
+  finding.gain_s = to_seconds(candidate.prediction.gain);
   finding.gain_low_s = fact.number("low");
   finding.gain_high_s = fact.number("high");
   finding.rule = fact.text("rule");
   finding.candidate = static_cast<int>(fact.number("candidate"));
   for (const auto& [name, value] : candidate.measures)
     finding.evidence.emplace_back(name, fmt::format("{:.4g}", value));
+  if (const analysis::Bound bound = candidate.prediction.limited_by; bound != analysis::Bound::none)
+    finding.evidence.emplace_back("limited-by", analysis::bound_names[static_cast<std::size_t>(bound)]);
   if (candidate.words.contains("part")) finding.object = candidate.words.at("part");
   return finding;
 }
@@ -122,7 +124,9 @@ const analysis::FixSet* set_of(const analysis::Analysis& analysis, std::size_t i
 /// A fix whose gain is mostly hidden by the rest of its set is credited with that of the set.
 Ns gain_of(const analysis::Analysis& analysis, std::size_t id) {
   const analysis::FixSet* set = set_of(analysis, id);
-  return set != nullptr && analysis.candidates[id].gain * 2 < set->gain ? set->gain : analysis.candidates[id].gain;
+  return set != nullptr && analysis.candidates[id].prediction.gain * 2 < set->gain
+             ? set->gain
+             : analysis.candidates[id].prediction.gain;
 }
 
 std::size_t id_of(const analysis::Analysis& analysis, const Fact& finding) {
@@ -163,13 +167,14 @@ void collect_findings(const rules::Engine& engine, const Trace& trace, const ana
     const Candidate& candidate = candidate_of(fact);
     diagnosis.findings.push_back(finding_from(trace, candidate, fact));
     kinds[&candidate] = fact.text("kind");
-    together.merge(candidate.fix);
-    sum += candidate.gain;
+    analysis::append(together, candidate.fix);
+    sum += candidate.prediction.gain;
   }
   link_sets(analysis, facts, diagnosis);
   if (facts.size() == 1) diagnosis.combined_gain_s = to_seconds(sum);
   if (facts.size() > 1)
-    diagnosis.combined_gain_s = std::max(to_seconds(analysis.replay->gain_of(together)), diagnosis.findings[0].gain_s);
+    diagnosis.combined_gain_s =
+        std::max(to_seconds(analysis::predict(*analysis.model, together).gain), diagnosis.findings[0].gain_s);
   // A search of its own has put its hypotheses there.
   const bool has_hypotheses = !diagnosis.search.hypotheses.empty();
   for (const Candidate& candidate : analysis.candidates) {

@@ -22,9 +22,16 @@ std::vector<Path> knowledge_files(const Path& folder) {
 }
 
 analysis::Settings settings_from(const rules::Engine& engine) {
-  return {engine.global("longest-wake"),  engine.global("working-share"),  engine.global("no-share"),
-          engine.global("least-cost"),    engine.global("queue-handoffs"), engine.global("most-candidates"),
-          engine.global("small-message"), engine.global("most-replayed"),  engine.global("shortest-hang")};
+  return {.longest_wake_s = engine.global("longest-wake"),
+          .working_share = engine.global("working-share"),
+          .no_share = engine.global("no-share"),
+          .least_cost = engine.global("least-cost"),
+          .queue_handoffs = engine.global("queue-handoffs"),
+          .most_candidates = engine.global("most-candidates"),
+          .small_message_bytes = engine.global("small-message"),
+          .most_replayed = engine.global("most-replayed"),
+          .shortest_hang_s = engine.global("shortest-hang"),
+          .most_replayed_whole = engine.global("most-replayed-whole")};
 }
 
 }  // namespace culprit::findings

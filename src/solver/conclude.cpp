@@ -66,7 +66,7 @@ std::vector<const Candidate*> suspects_of(const analysis::Analysis& analysis) {
 class SetFinder {
  public:
   SetFinder(const analysis::Analysis& analysis, Ns least)
-      : suspects_(suspects_of(analysis)), replay_(*analysis.replay), least_(least) {}
+      : suspects_(suspects_of(analysis)), model_(*analysis.model), least_(least) {}
 
   std::vector<FixSet> find(const std::vector<std::size_t>& eligible, std::size_t largest) {
     std::vector<std::vector<std::size_t>> sets{{}};
@@ -104,8 +104,8 @@ class SetFinder {
     const auto [entry, is_new] = gains_.try_emplace(set);
     if (!is_new) return entry->second;
     analysis::Fix fix;
-    for (const std::size_t member : set) fix.merge(suspects_[member]->fix);
-    return entry->second = replay_.gain_of(fix);
+    for (const std::size_t member : set) analysis::append(fix, suspects_[member]->fix);
+    return entry->second = analysis::predict(model_, fix).gain;
   }
 
   bool pays_only_together(const std::vector<std::size_t>& set) {
@@ -117,7 +117,7 @@ class SetFinder {
   }
 
   std::vector<const Candidate*> suspects_;
-  const analysis::Replay& replay_;
+  const analysis::Model& model_;
   Ns least_;
   std::map<std::vector<std::size_t>, Ns> gains_;
 };
@@ -150,7 +150,7 @@ bool replay_proposals(Workspace& work, const std::string& /*subject*/) {
   std::vector<rules::Fact> proposals = work.engine.facts("proposal");
   proposals.resize(std::min(proposals.size(), most_proposals));
   for (const rules::Fact& proposal : proposals) {
-    analysis.candidates.push_back(analysis::speed_up(main.recording.trace, analysis.profiles, *analysis.replay,
+    analysis.candidates.push_back(analysis::speed_up(main.recording.trace, analysis.profiles, *analysis.model,
                                                      proposal.text("function"),
                                                      std::clamp(proposal.number("factor"), 0.0, 1.0)));
     analysis.candidates.back().shape = proposal.text("shape");
@@ -159,7 +159,7 @@ bool replay_proposals(Workspace& work, const std::string& /*subject*/) {
   for (double id = 0; const Candidate* one : suspects_of(analysis))
     work.engine.add("suspect", {{{"id", id++},
                                  {"shape", one->shape},
-                                 {"gain-share", ratio(one->gain, wall)},
+                                 {"gain-share", ratio(one->prediction.gain, wall)},
                                  {"lost-share", ratio(one->lost, wall)}}});
   return true;
 }

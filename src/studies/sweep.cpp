@@ -101,7 +101,7 @@ Readings read_run(const solver::Solved& solved) {
     readings[{"loss", fmt::format("{} in {}", finding.kind, finding.cause.function)}] += finding.gain_s;
   for (const analysis::Candidate& candidate : solved.main->analysis.candidates) {
     double& gain = readings[{"candidate", trace.code.describe(candidate.cause).function}];
-    gain = std::max(gain, to_seconds(candidate.gain));
+    gain = std::max(gain, to_seconds(candidate.prediction.gain));
   }
   for (const diagnosis::Share& share : diagnosis.critical_path)
     readings[{"function", share.site.function}] += share.seconds;

@@ -73,8 +73,6 @@ struct Call {
   /// An open-ended wait that needs no other location to act: it has a deadline, its transfer is under way, or
   /// something outside the trace can end it. It is no part of a hang.
   bool may_end_unaided = false;
-  /// One more dependency of the call that follows, which waits for the latest of them.
-  bool joins_next = false;
   Paradigm paradigm = Paradigm::threads;
   Rest rest = Rest::usual;
 

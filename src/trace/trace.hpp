@@ -49,7 +49,8 @@ struct Slice {
   StackId stack;
 };
 
-/// "This call could not end before that one began", as an importer has worked it out.
+/// "This call could not end before that one began": the only edge between locations. An importer that knows both ends
+/// writes it, and analysis/graph writes it for calls that only name an object. A call with several has several rows.
 struct Dependency {
   enum class Role : std::uint8_t {
     follows,  ///< `number` is the peer's call.
@@ -57,6 +58,9 @@ struct Dependency {
     takes,
     meets,  ///< Gives and takes.
   };
+  /// As a `number`: the peer is known and its call is not, as after folding. Such a wait is blamed like any other, and
+  /// replayed as a fixed delay.
+  static constexpr std::uint32_t unknown_call = (1U << 30U) - 1;
 
   Ns released = 0;  ///< When the peer acted.
   std::uint32_t call = 0;
@@ -134,6 +138,8 @@ struct Process {
   int rank = -1;  ///< In its MPI job, if it has one.
   int job = 0;
   bool was_cut = false;  ///< It was killed, or was still running when the recording ended.
+  bool accepts_clients = false;
+  bool is_client = false;  ///< It uses a socket that it did not accept.
 };
 
 struct Location {
@@ -262,6 +268,7 @@ struct Trace {
   bool has_dependencies = true;
   bool states_waits = false;                 ///< An export: each wait is given, and there are no others.
   std::vector<diagnosis::Region> regions;    ///< As the importer counted them.
+  StackId kernel;                            ///< Stands in for kernel time that no call or sample places.
   StackId outside;                           ///< Its stand-in for time in no region.
   Table<LocationId, std::uint32_t> holders;  ///< If the timelines are spread over processes: which one has each.
 

@@ -60,25 +60,25 @@ long gain_from_balancing(int cores) {
   return gain_of(run.analyse(), "excess");
 }
 
-TEST(Replay, BalancesATriangularLoop) { EXPECT_EQ(gain_from_balancing(4), 150); }
+TEST(Model, BalancesATriangularLoop) { EXPECT_EQ(gain_from_balancing(4), 150); }
 
-TEST(Replay, GainsNothingWhenTheCoresAreFull) { EXPECT_EQ(gain_from_balancing(1), 0); }
+TEST(Model, GainsNothingWhenTheCoresAreFull) { EXPECT_EQ(gain_from_balancing(1), 0); }
 
-TEST(Replay, StopsAtASecondBottleneck) {
+TEST(Model, StopsAtASecondBottleneck) {
   Builder run(3);
   run.thread().sleep("nap", 60).work("common", 40).meet("end", 100);
   run.thread().work("common", 80).meet("end", 100);
   EXPECT_EQ(gain_of(run.analyse(), "call"), 20);
 }
 
-TEST(Replay, FreesALock) {
+TEST(Model, FreesALock) {
   Builder run(2);
   run.thread().lock("m").work("inside", 50).unlock("m");
   run.thread().lock("m", 50).work("inside", 50).unlock("m");
   EXPECT_EQ(gain_of(run.analyse(), "lock"), 50);
 }
 
-TEST(Replay, GrantsALockInItsNewOrder) {
+TEST(Model, GrantsALockInItsNewOrder) {
   Builder run(2);
   run.thread().work("early", 30).lock("m").work("inside", 40).unlock("m");
   run.thread("other").sleep("nap", 60).lock("m", 70).work("inside", 30).unlock("m");
@@ -94,7 +94,7 @@ TEST(Causes, InAStrippedLibraryAddUpUnderTheirCaller) {
   };
   const trace::StackId copy = call({}, "copy");
   const trace::StackId finish = call(call({}, "finish"), "+1");
-  const auto work = analysis::Activity::work;
+  const auto work = analysis::Activity::user;
   const auto joined =
       analysis::join_nameless(code, {{work, finish, 5}, {work, call(copy, "+2"), 4}, {work, call(copy, "+3"), 3}});
   ASSERT_EQ(joined.size(), 2);
@@ -112,9 +112,9 @@ TEST(Patterns, OfALongRunAreReadFromAnExcerpt) {
     receiver.receive("items", i);
   }
   const auto analysis = run.analyse();
-  const auto scope = analysis::outer_scope(run.trace(), *analysis.replay);
+  const auto scope = analysis::outer_scope(run.trace(), *analysis.model);
   ASSERT_TRUE(scope);
-  const analysis::Flow flow = analysis::flow_of(run.trace(), *analysis.replay, scope.value_or(analysis::Scope()));
+  const analysis::Flow flow = analysis::flow_of(run.trace(), *analysis.model, scope.value_or(analysis::Scope()));
   EXPECT_NEAR(flow.handoffs.size(), 150'000, 10);
   EXPECT_NEAR(flow.actors[0].bursts.size(), 150'000, 10);
 }

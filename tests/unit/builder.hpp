@@ -7,6 +7,7 @@
 #include <string>
 
 #include "analysis/analyse.hpp"
+#include "formats/recording/waits/sources.hpp"
 
 namespace culprit::test {
 
@@ -46,7 +47,7 @@ class Builder {
     }
     /// One more message that the next call waits for.
     Thread& also(const std::string& channel) {
-      receive(channel, 0).calls().back().joins_next = true;
+      receive(channel, 0).calls().back().implied = true;
       return *this;
     }
     Thread& reduce(int until) { return hand_off(trace::Action::meet, trace::WaitKind::all_to_all, "reduction", until); }
@@ -113,7 +114,11 @@ class Builder {
   analysis::Analysis analyse(std::size_t partitions = 1) {
     for (const trace::Location& location : trace_.locations)
       trace_.wall = trace_.duration = std::max(trace_.duration, location.end);
-    for (const auto& [id, calls] : calls_) trace_.timelines[id].calls = trace::Calls(calls);
+    formats::CallLists lists(trace_.locations.size());
+    for (const auto& [id, calls] : calls_) lists[id] = calls;
+    for (trace::Timeline& timeline : trace_.timelines) timeline.dependencies.clear();
+    formats::link_handoffs(trace_, lists);
+    for (const trace::LocationId id : lists.ids()) trace_.timelines[id].calls = trace::Calls(lists[id]);
     return analysis::analyse(trace_, settings, partitions);
   }
 
@@ -147,7 +152,7 @@ inline std::map<std::string, long> by_function(const std::vector<diagnosis::Shar
 inline long gain_of(const analysis::Analysis& analysis, const std::string& shape) {
   Ns best = 0;
   for (const analysis::Candidate& candidate : analysis.candidates)
-    best = std::max(best, candidate.shape == shape ? candidate.gain : 0);
+    best = std::max(best, candidate.shape == shape ? candidate.prediction.gain : 0);
   return std::lround(ratio(best, millisecond));
 }
 

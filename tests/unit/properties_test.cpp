@@ -50,7 +50,7 @@ auto digest(const analysis::Analysis& analysis) {
   }
   for (const diagnosis::Wait& wait : analysis.waits) values.emplace_back(wait.kind, wait.seconds);
   for (const analysis::Candidate& candidate : analysis.candidates) {
-    values.emplace_back(candidate.shape, candidate.gain);
+    values.emplace_back(candidate.shape, candidate.prediction.gain);
     values.insert(values.end(), candidate.measures.begin(), candidate.measures.end());
   }
   return values;

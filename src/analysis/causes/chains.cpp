@@ -11,7 +11,7 @@ struct Account {
   LocationId location;
 };
 
-/// The final cost of a piece, in the parts that stay and that pass to earlier slabs.
+/// The final cost of a share, in the parts that stay and that pass to earlier slabs.
 struct Settlement {
   Ns kept = 0;
   Ns outer = 0;
@@ -125,7 +125,7 @@ struct Book {
   Column<Ns> passed;  ///< From the last wait backward, as far as any cost has got.
 };
 
-/// What a piece passes to earlier slabs.
+/// What a share passes to earlier slabs.
 struct Outflow {
   Ns weight;
   std::size_t runs_end;

@@ -29,11 +29,11 @@ class Spreader {
   Ns given_ = 0;
 };
 
-/// How the cost of one piece of a wait divides.
+/// How the cost of one share of a wait divides.
 struct Division {
   LocationId waiter;
   std::uint32_t wait = 0;  ///< Among the waiter's in this slab.
-  Ns before = 0;           ///< The cost of the wait's earlier pieces.
+  Ns before = 0;           ///< The cost of the wait's earlier shares.
   Ns cost = 0;
   double passes = 0;       ///< The share that passes back.
   Ns inner = 0;            ///< The time of the latecomer's waits that are in this slab.
@@ -62,12 +62,12 @@ class Chains {
   /// Those of one of this partition's lanes, as indices.
   [[nodiscard]] std::pair<std::uint32_t, std::uint32_t> waits_of(LocationId id) const;
 
-  /// Adds a piece whose latecomer is on this partition. `earlier` are the waits to which its cost can pass.
+  /// Adds a share whose latecomer is on this partition. `earlier` are the waits to which its cost can pass.
   void add(Division division, std::span<const Run> earlier);
-  /// Every partition calls it. Returns the cost that stays with each piece, in the order in which they were added.
+  /// Every partition calls it. Returns the cost that stays with each share, in the order in which they were added.
   const std::vector<Ns>& settle();
 
-  /// The cost that no piece has. It is on the first partition.
+  /// The cost that no share has. It is on the first partition.
   [[nodiscard]] Ns idle() const;
 
  private:

@@ -1,8 +1,8 @@
 #include "analysis/causes/delay_costs.hpp"
 
 #include "analysis/causes/chains.hpp"
-#include "analysis/causes/holds.hpp"
 #include "analysis/causes/prefix_sums.hpp"
+#include "analysis/causes/sections.hpp"
 #include "base/flat_map.hpp"
 
 namespace culprit::analysis {
@@ -10,7 +10,10 @@ namespace {
 
 using Interval = std::pair<Ns, Ns>;
 
-/// A piece, as its latecomer's partition sees it.
+/// A root works alone between a gather and a broadcast if that stretch explains this share of the wait for it.
+constexpr double least_root_share = 0.8;
+
+/// A share, as its latecomer's partition sees it.
 struct DelayCost {
   WaitShare part;  ///< Its `wait` counts from the start of the slab.
   Ns before = 0;
@@ -49,7 +52,7 @@ struct ItemSums {
   Ns blamed = 0;
 };
 
-/// A charge that waits for its final cost.
+/// A delay cost that waits for its final cost.
 struct Pending {
   std::uint32_t side;
   std::uint32_t excesses_end;
@@ -110,11 +113,11 @@ class CostAssigner {
 
   void describe(const Lane& lane, const Wait& wait, DelayCost delay) {
     const WaitShare& part = delay.part;
-    const Call* call = wait.call == Wait::no_call || lane.is_imported ? nullptr : &lane.calls.shape(wait.call);
+    const Call* call = wait.call == no_call ? nullptr : &lane.calls.shape(wait.call);
     if (wait.is_cut && wait.object && trace_.objects[wait.object].kind == ObjectKind::lock) delay.lock = wait.object;
     delay.is_folded = call != nullptr && call->folded;
     delay.kind = wait.kind;
-    delay.limit = std::min(part.to, wait.is_cut && !lane.is_imported ? wait.until - 1 : wait.until);
+    delay.limit = std::min(part.to, wait.until);
     const GroupKey key = key_of_share(part, delay.lock);
     Symptom& symptom = symptoms_[{word_of(lane.id.index, wait.stack.index), word_of(wait.object.index, key.stack.index),
                                   word_of(key.late_team.index, key.across_ranks ? 1 : 0)}];
@@ -135,7 +138,7 @@ class CostAssigner {
     delay_mail_.send(owner, delay);
   }
 
-  Holds& holds_of(const Lane& lane, ObjectId lock) {
+  LockSections& sections_of(const Lane& lane, ObjectId lock) {
     const auto [calls, is_new] = lock_calls_.try_emplace(lane.id);
     for (std::size_t i = 0; is_new && i < lane.rows.size(); ++i) {
       if (lane.calls.shape(i).action <= Action::release) calls->second[lane.calls.shape(i).object].push_back(i);
@@ -150,7 +153,7 @@ class CostAssigner {
       const Call& call = lane.calls.shape(i);
       if (call.paradigm != Paradigm::mpi) continue;
       return call.action == Action::await && trace_.objects[call.object].wait == WaitKind::early_reduce &&
-             (delay.part.to - lane.rows[i].end) * 5 >= delay.part.cost * 4;
+             delay.part.to - lane.rows[i].end >= scaled(delay.part.cost, least_root_share);
     }
     return false;
   }
@@ -223,7 +226,7 @@ class CostAssigner {
     const WaitShare& part = delay.part;
     intervals_.assign(delay.lock && delay.is_folded ? 0 : 1, {part.from, part.to});
     if (!delay.lock) return;
-    Holds& holds = holds_of(lane, delay.lock);
+    LockSections& holds = sections_of(lane, delay.lock);
     if (!delay.is_folded) intervals_ = holds.within(part.from, part.to);
     if (!intervals_.empty()) return;
     holds.add_by_position(part.from, part.to, side.group->late);
@@ -321,7 +324,7 @@ class CostAssigner {
   FlatMap<std::uint64_t, std::uint32_t> item_numbers_;
   std::vector<ItemSums> items_;
   std::map<LocationId, std::map<ObjectId, std::vector<std::size_t>>> lock_calls_;
-  std::map<std::pair<LocationId, ObjectId>, Holds> holds_;
+  std::map<std::pair<LocationId, ObjectId>, LockSections> holds_;
 
   // For one slab.
   std::vector<Ledger::Line> early_lines_;
@@ -329,7 +332,7 @@ class CostAssigner {
   std::vector<std::pair<std::uint32_t, Ns>> excesses_;
   FlatMap<Words<3>, Ns> late_intervals_;  ///< Many waiters share one.
 
-  // For one charge.
+  // For one delay cost.
   Ledger path_{trace_.is_instrumented ? keys_for(trace_.code) : 0};
   std::vector<Interval> intervals_;
   std::vector<Run> earlier_;

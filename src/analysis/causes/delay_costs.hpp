@@ -1,10 +1,10 @@
 #pragma once
 
-// Carnival's explanation and combination. Each piece of a wait is explained by the latecomer's path less the waiter's.
+// Carnival's explanation and combination. Each share of a wait is explained by the latecomer's path less the waiter's.
 // Where the latecomer itself waited, that share of the cost passes back to the cause of the earlier wait.
 
 #include "analysis/causes/groups.hpp"
-#include "analysis/replay/windows.hpp"
+#include "analysis/predict/windows.hpp"
 
 namespace culprit::analysis {
 

@@ -68,9 +68,10 @@ std::vector<Cause> join_nameless(const trace::Code& code, const std::vector<Caus
   return joined;
 }
 
-std::vector<Cause> explain(const trace::Code& code, const Group& group) {
+std::vector<Cause> explain(const Trace& trace, const Group& group) {
+  const trace::Code& code = trace.code;
   if (!group.blamed.empty()) return excess_of(code, group.blamed);
-  std::vector<Cause> causes = excess_of(code, resolve(group.late), resolve(group.early));
+  std::vector<Cause> causes = excess_of(code, resolve(trace, group.late), resolve(trace, group.early));
   Ns excess = 0;
   for (const Cause& cause : causes) excess += cause.time;
   const Ns weight = group.early.empty() && excess > 0 ? excess : std::max(excess, group.direct);

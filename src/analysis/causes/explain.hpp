@@ -20,6 +20,6 @@ std::vector<Cause> excess_of(const trace::Code& code, const Profile& late, const
 std::vector<Cause> join_nameless(const trace::Code& code, const std::vector<Cause>& causes);
 
 /// Divides a group's cost among its causes. What they do not explain is left out.
-std::vector<Cause> explain(const trace::Code& code, const Group& group);
+std::vector<Cause> explain(const Trace& trace, const Group& group);
 
 }  // namespace culprit::analysis

@@ -3,7 +3,7 @@
 // Two locations that seldom meet have long paths to compare. Running totals at every so many calls spare most of the
 // walk along one.
 
-#include "analysis/timing/imported.hpp"
+#include "analysis/accounting/tally.hpp"
 
 namespace culprit::analysis {
 
@@ -13,7 +13,7 @@ class PrefixSums {
   template <class Add>
   Amounts walk(const Lane& lane, Ns from, Ns to, Add add) {
     const std::size_t first = lane.call_after(from) / spacing + 1;
-    const std::size_t reach = (first + 3) * spacing;
+    const std::size_t reach = (first + least_skipped) * spacing;
     if (reach >= lane.rows.size() || lane.rows[reach].begin >= to || !build(lane))
       return walk_interval(lane, from, to, add);
     Amounts amounts = walk_interval(lane, from, lane.rows[first * spacing].begin, add);
@@ -33,6 +33,8 @@ class PrefixSums {
 
  private:
   static constexpr std::size_t spacing = 32;
+  /// A path that would skip fewer of those stretches than this is quicker to walk.
+  static constexpr std::size_t least_skipped = 3;
   /// With more, the totals would take as much room as the calls.
   static constexpr std::size_t most_items = 48;
 
@@ -59,7 +61,7 @@ class PrefixSums {
 
   bool is_built_ = false;
   std::vector<Item> items_;
-  Column<Ns> totals_;  ///< For each milestone, of each item.
+  Column<Ns> totals_;  ///< For each mark, of each item.
 };
 
 }  // namespace culprit::analysis

@@ -1,9 +1,10 @@
 #include "analysis/critical_path/critical_path.hpp"
 
-#include "analysis/timing/imported.hpp"
-
 namespace culprit::analysis {
 namespace {
+
+/// The path stays with a location whose wait for a spinning or parked one is this many times shorter than its life.
+constexpr Ns life_over_brief_wait = 20;
 
 struct Token {
   LocationId location;
@@ -26,18 +27,20 @@ struct Stretch {
 
 /// Where the path goes on from a wait, or nowhere if it stays.
 Token cross(const Teams& teams, const Lane& lane, const Wait& wait) {
-  if (wait.call == Wait::no_call || !wait.peer) return {};
+  if (wait.call == no_call || !wait.peer) return {};
   // A location that spins or is parked was itself waiting, for something unseen that may well have been this one.
   const LocationSummary& peer = teams.summaries[wait.peer];
   const bool was_waiting = peer.spin > peer.busy || (wait.kind == WaitKind::join && teams.of(wait.peer).is_parked);
-  if (was_waiting && (wait.until - wait.begin) * 20 < wait.until - lane.location.begin) return {};
-  if (lane.is_imported) return {wait.peer, wait.until, wait.until};
+  if (was_waiting && (wait.until - wait.begin) * life_over_brief_wait < wait.until - lane.location.begin) return {};
   const Call& call = lane.calls.shape(wait.call);
   if (call.open_ended) return {};
   if (call.folded)
-    return (wait.until - wait.begin) * 2 > call.to - call.from ? Token{wait.peer, wait.until, call.from} : Token();
-  const Ns released = std::min(lane.links[wait.call].released, wait.until);
-  return released > wait.begin ? Token{wait.peer, released, released - 1} : Token();
+    return is_most_of(wait.until - wait.begin, call.to - call.from) ? Token{wait.peer, wait.until, call.from} : Token();
+  // The wait for a lock goes on after its release, until the waiter has woken.
+  const Ns released = call.action == Action::acquire
+                          ? std::min(Ns{lane.dependencies_of(wait.call).back().released}, wait.until)
+                          : wait.until;
+  return released > wait.begin ? Token{wait.peer, released, released} : Token();
 }
 
 /// Follows the path through one slab's crossings, which are in order of time for each location.

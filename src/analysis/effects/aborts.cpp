@@ -9,39 +9,39 @@ namespace {
 
 constexpr const char* conflict = "conflict";
 constexpr const char* overload = "overloaded server";
-/// With this many clients committing during one setback, none of them is to blame. A few that starve it still are.
+/// With this many clients committing during one run of failed attempts, none of them is to blame. A few that starve it
+/// still are.
 constexpr std::size_t queue_length = 8;
 /// Nor is the longest of those commits, if the attempts lasted this many times longer.
 constexpr Ns attempts_over_rival = 4;
 /// The clients are counted over no more commits than this, which keeps the work linear.
 constexpr std::ptrdiff_t most_commits_counted = 256;
 
-struct Hold {
-  Ns end, begin;
+/// A hold that ended in a commit.
+struct Commit {
+  Ns end = 0;
+  Ns begin = 0;
   LocationId location;
   StackId stack;
-  auto operator<=>(const Hold&) const = default;
+  auto operator<=>(const Commit&) const = default;
 };
 
-std::map<ObjectId, std::vector<Hold>> find_holds(const Trace& trace) {
-  std::map<ObjectId, std::vector<Hold>> holds;
-  for (const trace::FailedAttempts& attempts : trace.failed_attempts) holds[attempts.object];
-  for (const LocationId id : holds.empty() ? std::vector<LocationId>() : trace.locations.ids()) {
-    std::map<ObjectId, Ns> taken;
-    for (const Call& call : trace.timelines[id].calls.all()) {
-      if (call.action > Action::release || call.failed || call.folded || !holds.contains(call.object)) continue;
-      if (call.action == Action::acquire) taken[call.object] = call.end;
-      if (call.action == Action::release)
-        holds[call.object].push_back(
-            {call.begin, taken.try_emplace(call.object, call.begin).first->second, id, call.stack});
+std::map<ObjectId, std::vector<Commit>> list_commits(const RunSummary& run) {
+  std::map<ObjectId, std::vector<Commit>> commits;
+  for (const LocationId id : run.holds.ids()) {
+    const trace::Calls& calls = run.trace.timelines[id].calls;
+    for (const Hold& hold : run.holds[id]) {
+      const Call release = calls[hold.release_call];
+      const Ns begin = hold.acquire_call == no_call ? release.begin : calls.rows[hold.acquire_call].end;
+      commits[hold.lock].push_back({release.begin, begin, id, release.stack});
     }
   }
-  for (auto& [object, own] : holds) std::ranges::sort(own);
-  return holds;
+  for (auto& [object, own] : commits) std::ranges::sort(own);
+  return commits;
 }
 
 /// What a location was mostly doing in an interval: a blocking call, or the work that has most of its samples.
-StackId activity_of(const Trace& trace, LocationId id, Ns from, Ns to) {
+StackId main_occupation(const Trace& trace, LocationId id, Ns from, Ns to) {
   const trace::Timeline& timeline = trace.timelines[id];
   std::map<StackId, Ns> times;
   for (auto sample = std::ranges::lower_bound(timeline.samples, from, {}, &trace::Sample::time);
@@ -59,15 +59,15 @@ StackId activity_of(const Trace& trace, LocationId id, Ns from, Ns to) {
 
 std::vector<Instance> explain_aborts(const RunSummary& run) {
   const Trace& trace = run.trace;
-  const std::map<ObjectId, std::vector<Hold>> holds = find_holds(trace);
+  std::map<ObjectId, std::vector<Commit>> commits = list_commits(run);
   std::vector<Instance> all;
   all.reserve(trace.failed_attempts.size());
   for (const trace::FailedAttempts& attempts : trace.failed_attempts) {
-    const std::vector<Hold>& own = holds.at(attempts.object);
+    const std::vector<Commit>& own = commits[attempts.object];
     // The one that is in the way may also commit just after this has given up.
-    const auto first = std::ranges::lower_bound(own, attempts.from, {}, &Hold::end);
-    const auto last = std::ranges::upper_bound(own, attempts.to, {}, &Hold::end);
-    const auto share = [&](const Hold& hold) {
+    const auto first = std::ranges::lower_bound(own, attempts.from, {}, &Commit::end);
+    const auto last = std::ranges::upper_bound(own, attempts.to, {}, &Commit::end);
+    const auto share = [&](const Commit& hold) {
       return hold.location == attempts.location ? -1
                                                 : std::min(hold.end, attempts.to) - std::max(hold.begin, attempts.from);
     };
@@ -84,8 +84,8 @@ std::vector<Instance> explain_aborts(const RunSummary& run) {
     // In a system that only marks show, the last to commit need have nothing to do with it.
     if (!has_rival && !is_sum && trace.objects[attempts.object].type == trace::ObjectType::transaction) one.by = {};
     if (one.by)
-      one.cause = has_rival && !is_sum ? activity_of(trace, one.by, rival->begin, rival->end)
-                                       : activity_of(trace, one.by, attempts.from, attempts.to);
+      one.cause = has_rival && !is_sum ? main_occupation(trace, one.by, rival->begin, rival->end)
+                                       : main_occupation(trace, one.by, attempts.from, attempts.to);
     if (!one.cause && has_rival) one.cause = rival->stack;
     std::tie(one.reason, one.from, one.to, one.cost, one.count) =
         std::tuple(one.by && !is_queue ? conflict : overload, attempts.from, attempts.to, attempts.lost,
@@ -104,8 +104,8 @@ void conclude_aborts(const RunSummary& run, EffectGroup& effect_group, std::vect
   }
   std::tie(shown.retries, shown.undone_s) = std::pair(shown.count, to_seconds(run.for_run(undone)));
   // A lock that is mostly waited for in the usual way stays a lock.
-  const auto totals = run.replay->locks().find(effect_group.object);
-  if (run.is_negligible(effect_group.group.cost) || totals == run.replay->locks().end() ||
+  const auto totals = run.totals.locks.find(effect_group.object);
+  if (run.is_negligible(effect_group.group.cost) || totals == run.totals.locks.end() ||
       is_most_of(totals->second.waited - effect_group.group.cost, totals->second.waited))
     return;
   // The analysis of waits knows best what the holder was doing, since it has timestamps and follows chains.
@@ -114,8 +114,10 @@ void conclude_aborts(const RunSummary& run, EffectGroup& effect_group, std::vect
   if (candidate == candidates.end()) candidate = candidates.insert(candidate, candidate_from(run, "", effect_group));
   if (candidate->breakdown.empty()) *candidate = candidate_from(run, "", effect_group);
   candidate->shape = "transaction";
-  candidate->fix.free_locks.insert(effect_group.object);
-  candidate->gain = run.replay->gain_of(candidate->fix);
+  // Retries can take far longer than the holds, so the bound of a plain lock is lifted.
+  std::erase_if(candidate->fix, [](const Edit& edit) { return std::holds_alternative<Withhold>(edit); });
+  free_locks(run, {effect_group.object}, candidate->fix);
+  candidate->prediction = predict(*run.model, candidate->fix);
   candidate->words["pattern"] = shown.pattern;
   candidate->measures.insert_or_assign("count", static_cast<double>(shown.retries));
   candidate->measures.merge(Measures{{"aborts", static_cast<double>(shown.aborts)}, {"undone", shown.undone_s}});

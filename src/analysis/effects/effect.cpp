@@ -72,7 +72,7 @@ EffectGroup combine(const RunSummary& run, const std::vector<const Instance*>& i
 Candidate candidate_from(const RunSummary& run, const char* shape, const EffectGroup& effect_group) {
   Candidate candidate = candidate_from(run, shape, effect_group.group);
   Profile causes;
-  for (const auto& [stack, time] : effect_group.causes) causes[{Activity::work, stack}] = time;
+  for (const auto& [stack, time] : effect_group.causes) causes[{Activity::user, stack}] = time;
   candidate.cause = candidate.symptom;
   set_causes(run, excess_of(run.trace.code, causes), candidate);
   if (candidate.locations.empty()) candidate.locations = candidate.waiters;

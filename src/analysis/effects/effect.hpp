@@ -3,7 +3,7 @@
 // Carnival's framework. An effect filters the trace and explains each of its instances by an earlier event.
 // Simplifying, combining and showing are the same for all. A new effect is one file, and one line in `effects`.
 
-#include "analysis/candidates/scene.hpp"
+#include "analysis/fixes/proposers.hpp"
 
 namespace culprit::analysis {
 

@@ -19,7 +19,7 @@ std::vector<Instance> explain_faults(const RunSummary& run) {
   for (const trace::Access& access : run.trace.accesses) {
     if (!access.faults) continue;
     const Ns cost =
-        portion(time_in(run.profiles[access.location], {Activity::faults}), access.weight, sampled[access.location]);
+        portion(time_in(run.profiles[access.location], {Activity::fault}), access.weight, sampled[access.location]);
     all.push_back({"page_fault",
                    access.object,
                    access.location,

@@ -298,11 +298,12 @@ void conclude_sharing(const RunSummary& run, EffectGroup& effect_group, std::vec
   if (run.is_negligible(effect_group.group.cost)) return;
 
   Candidate candidate = candidate_from(run, "sharing", effect_group);
-  for (const auto& [id, time] : even_out_writers(run, all, effect_group.group.waiters))
-    candidate.fix.time_factors[id] = std::max(
-        1 - ratio(time, time_in(run.profiles[id], {Activity::work, Activity::spin, Activity::sync, Activity::faults})),
-        least_time_left);
-  candidate.gain = run.replay->gain_of(candidate.fix);
+  for (const auto& [id, time] : even_out_writers(run, all, effect_group.group.waiters)) {
+    const Ns cpu =
+        time_in(run.profiles[id], {Activity::user, Activity::kernel, Activity::spin, Activity::sync, Activity::fault});
+    scale_work(candidate.fix, id, std::max(1 - ratio(time, cpu), least_time_left));
+  }
+  candidate.prediction = predict(*run.model, candidate.fix);
   const diagnosis::Effect::Link& first = effect_group.shown.links.front();
   const auto [part, other_part] = std::minmax(first.part, first.cause_part);
   const bool is_one_object =

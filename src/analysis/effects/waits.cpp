@@ -19,7 +19,7 @@ std::vector<Instance> explain_waits(const RunSummary& run) {
     Instance one{"wait", heaviest(group.objects),          {}, heaviest(group.symptoms), heaviest(group.latecomers),
                  {},     key.lock ? "holder" : "latecomer"};
     one.count = group.count;
-    for (const Cause& cause : explain(run.trace.code, group)) {
+    for (const Cause& cause : explain(run.trace, group)) {
       for (const LocationId waiter :
            cause.time* group_over_shown_cause > group.cost ? notable(group.waiters) : std::vector<LocationId>()) {
         std::tie(one.location, one.cause, one.cost) =

@@ -1,7 +1,5 @@
 #include "analysis/efficiency/efficiency.hpp"
 
-#include "analysis/timing/imported.hpp"
-
 namespace culprit::analysis {
 namespace {
 
@@ -9,29 +7,6 @@ using diagnosis::Efficiency;
 
 Ns end_of_focus(const Trace& trace) {
   return std::clamp(trace.focus_end, trace.focus_begin, std::max(trace.duration, trace.focus_begin));
-}
-
-UsefulTime time_within(const Lane& lane, Ns from, Ns to) {
-  UsefulTime times{lane.id, 0, overlap(lane.location.begin, lane.location.end, from, to)};
-  if (lane.is_imported) {
-    times.useful = walk_interval(lane, from, to, [](Activity /*activity*/, StackId /*stack*/, Ns /*time*/) {}).busy;
-  }
-  for (std::size_t i = 0; i < lane.gaps.size(); ++i) {
-    const Ns cpu = lane.gaps[i].cpu - lane.gaps[i].faults;
-    times.useful += portion(lane.gaps[i].cpu - scaled(cpu, lane.spin_share) - scaled(cpu, lane.sync_share),
-                            overlap(lane.gap_begin(i), lane.gap_end(i), from, to), lane.gap_end(i) - lane.gap_begin(i));
-  }
-  for (std::size_t i = 0; i < lane.rows.size(); ++i) {
-    const CallRow& row = lane.rows[i];
-    const Ns inside = overlap(row.begin, row.end, from, to);
-    if (lane.calls.shapes[row.shape].paradigm == Paradigm::mpi) {
-      times.outside_mpi -= inside;
-      if (lane.is_imported && lane.calls.shapes[row.shape].action == Action::io) times.useful -= inside;
-    } else if (!lane.is_imported) {
-      times.useful += portion(lane.parts[i].blocking, inside, row.end - row.begin);
-    }
-  }
-  return times;
 }
 
 /// `saved` is what an ideal network, or free synchronisation, would take off the duration.
@@ -52,24 +27,17 @@ std::optional<double> quotient(std::optional<double> whole, std::optional<double
 
 }  // namespace
 
-Table<LocationId, UsefulTime> gather_useful_times(Partition& partition) {
-  const Trace& trace = partition.trace;
-  Mail<UsefulTime> mail(partition.exchange);
-  for (const Lane& lane : partition.lanes)
-    mail.send_to_first(time_within(lane, trace.focus_begin, end_of_focus(trace)));
-  Table<LocationId, UsefulTime> all(trace.locations.size());
-  for (const UsefulTime& times : mail.deliver()) all[times.location] = times;
-  return all;
-}
-
-diagnosis::Efficiencies measure_efficiency(const Trace& trace, const Teams& teams,
-                                           const Table<LocationId, UsefulTime>& times, const Replay& replay) {
+diagnosis::Efficiencies measure_efficiency(const RunSummary& run) {
+  const Trace& trace = run.trace;
+  const Teams& teams = run.teams;
+  const Table<LocationId, LocationUse>& times = run.core_use.locations;
   const Ns from = trace.focus_begin;
   const Ns to = end_of_focus(trace);
-  // Another tool's threads are all workers, unless the trace shows them being created and so may include helpers.
-  const bool all_work = trace.is_imported && std::ranges::none_of(trace.locations, [](const trace::Location& one) {
-                          return bool(one.creator);
-                        });
+  // Without CPU times all threads count as workers, unless the trace shows them being created and so may include
+  // helpers.
+  const bool all_work = !trace.has_cpu_times && std::ranges::none_of(trace.locations, [](const trace::Location& one) {
+    return bool(one.creator);
+  });
   const bool has_ranks =
       std::ranges::any_of(trace.processes, [](const trace::Process& process) { return process.rank >= 0; });
   std::vector<LocationId> workers;
@@ -86,8 +54,9 @@ diagnosis::Efficiencies measure_efficiency(const Trace& trace, const Teams& team
     for (const LocationId id : slot) sum += times[id].useful;
   }
   const auto saved_by = [&](bool no_sync) {
-    return portion(replay.gain_of({.free_transfers = {Transfer::latency, Transfer::volume}, .no_sync = no_sync}),
-                   trace.duration, trace.wall);
+    Fix fix{Scale{{.activities = {Activity::transfer}}}};
+    if (no_sync) fix.emplace_back(free_synchronising());
+    return portion(predict(*run.model, fix).gain, trace.duration, trace.wall);
   };
   diagnosis::Efficiencies all{efficiency_of(useful, to - from, saved_by(true))};
   if (!trace.has_dependencies && workers.size() == 1) return {efficiency_of(useful, to - from, to - from)};

@@ -52,8 +52,8 @@ void visit_work(const Trace& trace, const Analysis& analysis, LocationId id, con
     return sample.kind == trace::SampleKind::work || sample.kind == trace::SampleKind::faults;
   };
   for (const trace::Sample& sample : timeline.samples) weights[slot_of(sample)] += counts(sample) ? sample.weight : 0;
-  const std::array amounts{time_in(analysis.profiles[id], {Activity::work}),
-                           time_in(analysis.profiles[id], {Activity::faults})};
+  const std::array amounts{time_in(analysis.profiles[id], {Activity::user}),
+                           time_in(analysis.profiles[id], {Activity::fault})};
   for (const trace::Sample& sample : timeline.samples) {
     const int slot = slot_of(sample);
     if (counts(sample))

@@ -2,33 +2,20 @@
 
 #include "analysis/hangs/holders.hpp"
 #include "base/statistics.hpp"
+#include "symbols/known.hpp"
 
 namespace culprit::analysis {
 namespace {
 
-using trace::ObjectKind;
 using trace::ProcessId;
 
-/// A wait that a signal has broken off still counts if it is this many times longer than the clean-up that follows.
-constexpr Ns wait_over_clean_up = 4;
+/// A semaphore that only its own waiter posts has hung once the wait is this many times longer than any before it.
+constexpr Ns hang_over_longest_wait = 2;
 /// A thread that has slept this often, and spends this share of its life asleep, only keeps time.
 constexpr std::int64_t least_ticks = 3;
 constexpr double least_ticking_share = 0.9;
 /// The most locations that one wait is said to be for. That keeps the work linear for a barrier of thousands.
 constexpr std::size_t most_awaited = 8;
-
-bool is_wait(const Call& call) { return call.open_ended && call.object && call.action <= Action::await; }
-
-/// The wait that a location's timeline ends in, or null.
-const Call* last_wait(const Column<Step>& steps, Ns end) {
-  Ns after = 0;
-  for (const Step& step : steps | std::views::reverse) {
-    if (is_wait(step.call))
-      return step.call.end >= end || after * wait_over_clean_up <= step.call.duration() ? &step.call : nullptr;
-    after += step.call.duration() + step.work + step.spin + step.sync;
-  }
-  return nullptr;
-}
 
 /// Who has done what with an object that is waited for.
 struct Users {
@@ -97,7 +84,8 @@ class HangFinder {
     const Users& users = users_.at(wait.object);
     const bool is_self_posted =
         object_of(wait).kind == ObjectKind::semaphore && users.givers == std::set{wait.location};
-    return wait.until - wait.since >= std::max(shortest_, is_self_posted ? 2 * users.longest_wait : 0);
+    return wait.until - wait.since >=
+           std::max(shortest_, is_self_posted ? hang_over_longest_wait * users.longest_wait : 0);
   }
 
   [[nodiscard]] bool only_keeps_time(LocationId id) const {
@@ -105,11 +93,12 @@ class HangFinder {
     if (location.is_main || !trace_.process_of(id).was_cut) return false;
     std::int64_t ticks = 0;
     Ns asleep = 0;
-    for (const Step& step : run_.steps()[id]) {
+    for (const Call& call : trace_.timelines[id].calls.all()) {
       // The reader has made idle time of the sleeps in a polling loop.
-      if (step.call.action != Action::sleep && !trace_.code.name_of(step.call.stack).ends_with("sleep")) continue;
-      ticks += step.call.count;
-      asleep += step.call.duration();
+      if (call.action != Action::sleep && !symbols::has_role(trace_.code.name_of(call.stack), symbols::Role::sleeps))
+        continue;
+      ticks += call.count;
+      asleep += call.duration();
     }
     return ticks >= least_ticks && ratio(asleep, location.end - location.begin) >= least_ticking_share;
   }
@@ -120,11 +109,13 @@ class HangFinder {
     for (const LocationId id : trace_.locations.ids()) {
       if (has_finished(id, ends_[process_of(id)])) continue;
       unfinished_.push_back(id);
-      if (const Call* call = last_wait(run_.steps()[id], trace_.locations[id].end)) {
-        const Stuck stuck{
-            .location = id, .stack = call->stack, .object = call->object, .since = call->begin, .until = call->end};
-        waits_[id] = {stuck, call};
-      }
+      const std::uint32_t last = run_.teams.summaries[id].last_wait;
+      if (last == no_call) continue;
+      const trace::Calls& calls = trace_.timelines[id].calls;
+      const Call call = calls[last];
+      waits_[id] = {
+          {.location = id, .stack = call.stack, .object = call.object, .since = call.begin, .until = call.end},
+          &calls.shape(last)};
     }
   }
 
@@ -134,10 +125,9 @@ class HangFinder {
       users_[wait.object];
       if (is_lock(wait)) locks.insert(wait.object);
     }
-    if (!locks.empty()) holders_ = find_holders(trace_, run_.steps(), locks);
+    if (!locks.empty()) holders_ = find_holders(trace_, locks);
     for (const LocationId id : trace_.locations.ids()) {
-      for (const Step& step : run_.steps()[id]) {
-        const Call& call = step.call;
+      for (const Call& call : trace_.timelines[id].calls.all()) {
         const auto users = users_.find(call.object);
         if (users == users_.end()) continue;
         users->second.processes.insert(process_of(id));
@@ -318,8 +308,7 @@ class HangFinder {
 }  // namespace
 
 std::vector<Stuck> find_stuck(const RunSummary& run) {
-  // Where another tool's trace stops in a wait, it is the file that was cut, and not the program.
-  if (run.trace.is_imported) return {};
+  if (!run.trace.knows_endings) return {};
   return HangFinder(run).find();
 }
 

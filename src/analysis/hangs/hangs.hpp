@@ -7,7 +7,7 @@
 // hopeless. One that an able location could end is then let go, which makes its location able too, until nothing
 // changes. What is left is a hang if it has a cycle, or if it holds up a process that did not exit by itself.
 
-#include "analysis/candidates/scene.hpp"
+#include "analysis/summary.hpp"
 
 namespace culprit::analysis {
 

@@ -61,12 +61,11 @@ struct LockHistory {
 
 }  // namespace
 
-std::map<ObjectId, std::vector<Holder>> find_holders(const Trace& trace, const Steps& steps,
-                                                     const std::set<ObjectId>& locks) {
+std::map<ObjectId, std::vector<Holder>> find_holders(const Trace& trace, const std::set<ObjectId>& locks) {
   std::map<ObjectId, LockHistory> histories;
   for (const LocationId id : trace.locations.ids()) {
-    for (const Step& step : steps[id]) {
-      if (locks.contains(step.call.object)) histories[step.call.object].add(id, step.call);
+    for (const Call& call : trace.timelines[id].calls.all()) {
+      if (locks.contains(call.object)) histories[call.object].add(id, call);
     }
   }
   std::map<ObjectId, std::vector<Holder>> holders;

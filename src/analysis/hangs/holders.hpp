@@ -14,7 +14,6 @@ struct Holder {
 };
 
 /// For each of the locks, its holders: one, several readers, or none if they are unknown.
-std::map<ObjectId, std::vector<Holder>> find_holders(const Trace& trace, const Steps& steps,
-                                                     const std::set<ObjectId>& locks);
+std::map<ObjectId, std::vector<Holder>> find_holders(const Trace& trace, const std::set<ObjectId>& locks);
 
 }  // namespace culprit::analysis

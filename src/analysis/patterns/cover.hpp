@@ -6,8 +6,6 @@
 
 namespace culprit::analysis {
 
-using Intervals = std::vector<std::pair<Ns, Ns>>;
-
 /// The moments that lie in any of some intervals.
 class Cover {
  public:

@@ -9,18 +9,17 @@ namespace {
 template <class Visit>
 void for_each_activity(const Flow& flow, LocationId id, Visit visit) {
   for (const Step& step : (*flow.steps)[id]) {
-    if (step.parts.blocking > 0)
-      visit(step.call.begin, step.call.end,
-            {step.call.action == Action::sleep ? Activity::sleep : Activity::io, step.call.stack});
+    const StepShape& call = flow.model->shape(step);
+    if (call.blocks()) visit(step.begin, step.end, {call.activity, call.stack});
   }
   const trace::Timeline& timeline = flow.trace->timelines[id];
   for (const trace::Sample& sample : timeline.samples) {
     if (sample.kind == trace::SampleKind::work)
-      visit(sample.time - sample.weight / 2, sample.time + sample.weight / 2, {Activity::work, sample.stack});
+      visit(sample.time - sample.weight / 2, sample.time + sample.weight / 2, {Activity::user, sample.stack});
   }
   for (std::size_t i = 0; i < timeline.slices.size(); ++i) {
     const Ns end = i + 1 < timeline.slices.size() ? timeline.slices[i + 1].time : flow.to();
-    visit(timeline.slices[i].time, end, {Activity::work, timeline.slices[i].stack});
+    visit(timeline.slices[i].time, end, {Activity::user, timeline.slices[i].stack});
   }
 }
 
@@ -98,8 +97,8 @@ std::vector<Cause> causes_of(const Flow& flow, const Table<LocationId, Profile>&
     }
     const Cover cover(std::move(entry.second));
     for_each_activity(flow, entry.first, [&](Ns begin, Ns end, const Item& item) {
-      const bool is_in = item.activity != Activity::work || cover.within((begin + end) / 2, (begin + end) / 2 + 1) > 0;
-      if (is_in) profile[item] += item.activity == Activity::work ? end - begin : cover.within(begin, end);
+      const bool is_in = item.activity != Activity::user || cover.within((begin + end) / 2, (begin + end) / 2 + 1) > 0;
+      if (is_in) profile[item] += item.activity == Activity::user ? end - begin : cover.within(begin, end);
     });
   }
   std::vector<Cause> causes = excess_of(flow.trace->code, profile);

@@ -27,13 +27,14 @@ bool is_collective(const trace::Object& object) {
 }
 
 /// A queue's lock is the one that is taken around a notify or a wait on a condition.
-std::set<ObjectId> find_queue_locks(const Trace& trace, const Steps& steps, const Scope& scope) {
+std::set<ObjectId> find_queue_locks(const Flow& flow) {
+  const Trace& trace = *flow.trace;
   std::set<ObjectId> locks;
-  for (const LocationId id : scope.locations) {
+  for (const LocationId id : flow.scope.locations) {
     ObjectId latest;
-    for (const Step& step : steps[id]) {
-      const Call& call = step.call;
-      if (step.work + step.parts.blocking > longest_moment) latest = {};
+    for (const Step& step : (*flow.steps)[id]) {
+      const StepShape& call = flow.model->shape(step);
+      if (step.work() + (call.blocks() ? step.call_cpu + step.call_blocked : 0) > longest_moment) latest = {};
       if (!call.object) continue;
       const trace::Object& object = trace.objects[call.object];
       if (call.action == Action::acquire) latest = call.object;
@@ -54,7 +55,7 @@ struct GateUse {
 class Builder {
  public:
   explicit Builder(Flow& flow) : flow_(flow), trace_(*flow.trace) {
-    if (!flow.scope.is_of_ranks) queue_locks_ = find_queue_locks(trace_, *flow.steps, flow.scope);
+    if (!flow.scope.is_of_ranks) queue_locks_ = find_queue_locks(flow);
   }
 
   void add(LocationId id) {
@@ -64,15 +65,15 @@ class Builder {
     actor.delay = flow_.scope.time.within(flow_.from(), location.begin);
     Burst burst{.begin = clamp(location.begin)};
     for (const Step& step : (*flow_.steps)[id]) {
-      const Call& call = step.call;
+      const StepShape& call = flow_.model->shape(step);
       const bool is_last = &step == &(*flow_.steps)[id].back();
-      if (!is_last && is_left_out(call, burst)) continue;
-      burst.cpu += step.work + step.faults;
-      burst.active += step.work + step.faults + step.unseen;
-      if (!flow_.scope.is_of_ranks) flow_.overhead += step.sync;
+      if (!is_last && is_left_out(step, burst)) continue;
+      burst.cpu += step.work();
+      burst.active += step.work() + step.blocked;
+      if (!flow_.scope.is_of_ranks) flow_.overhead += scaled(step.cpu, step.sync_share);
       if (!is_sync(call) && !is_last) {
         burst.cpu += step.call_cpu;
-        burst.active += step.call_cpu + step.call_blocked + step.parts.waited;
+        burst.active += step.call_cpu + step.call_blocked + (call.is_idle ? step.lag : step.ready - step.begin);
         continue;
       }
       finish(step, burst);
@@ -92,11 +93,6 @@ class Builder {
     for (auto& [number, gate] : gates_) {
       if (gate.openers.empty() || gate.passers.empty() || !gate.via) continue;
       const trace::Object& object = trace_.objects[gate.via];
-      if (gate.is_rendezvous) {
-        gate.passers.push_back(gate.openers.front());
-        gate.openers = gate.passers;
-        for (const Place place : gate.passers) burst_at(place).sync = SyncKind::meet;
-      }
       const bool is_meeting = gate.is_rendezvous || is_collective(object) || gate.openers.size() > 1;
       for (const Place place : gate.passers) {
         burst_at(place).lag = 0;
@@ -122,32 +118,33 @@ class Builder {
   }
 
   /// Who started whom matters however long ago it was.
-  [[nodiscard]] bool is_left_out(const Call& call, const Burst& open) const {
-    return flow_.scope.is_excerpt && (call.end < flow_.from() || open.begin >= flow_.to()) &&
+  [[nodiscard]] bool is_left_out(const Step& step, const Burst& open) const {
+    const StepShape& call = flow_.model->shape(step);
+    return flow_.scope.is_excerpt && (step.end < flow_.from() || open.begin >= flow_.to()) &&
            (!call.object || trace_.objects[call.object].kind != ObjectKind::start);
   }
 
-  [[nodiscard]] bool is_sync(const Call& call) const {
+  [[nodiscard]] bool is_sync(const StepShape& call) const {
     if ((call.paradigm == Paradigm::mpi) != flow_.scope.is_of_ranks) return false;
     if (call.action <= Action::release) return queue_locks_.contains(call.object);
     return call.action != Action::sleep && call.action != Action::io;
   }
 
   [[nodiscard]] SyncKind sync_kind_of(const Step& step) const {
-    const Call& call = step.call;
-    const ObjectId object = call.object ? call.object : step.via;
+    const StepShape& call = flow_.model->shape(step);
+    const ObjectId object = call.object ? call.object : call.via;
     if (call.action <= Action::release) return call.action == Action::acquire ? SyncKind::queue : SyncKind::other;
-    if (object && is_collective(trace_.objects[object])) return SyncKind::meet;
+    if (call.is_rendezvous || (object && is_collective(trace_.objects[object]))) return SyncKind::meet;
     if (call.action == Action::notify) return SyncKind::give;
     return call.action == Action::await ? SyncKind::take : SyncKind::other;
   }
 
   void finish(const Step& step, Burst& burst) {
-    const Call& call = step.call;
+    const StepShape& call = flow_.model->shape(step);
     const Cover& time = flow_.scope.time;
-    burst.end = std::max(clamp(call.begin), burst.begin);
-    burst.resumed = std::max(clamp(call.end), burst.end);
-    burst.ready = std::clamp(call.begin + step.parts.waited + step.parts.idle, burst.end, burst.resumed);
+    burst.end = std::max(clamp(step.begin), burst.begin);
+    burst.resumed = std::max(clamp(step.end), burst.end);
+    burst.ready = std::clamp(step.ready, burst.end, burst.resumed);
     burst.time = time.within(burst.begin, burst.end);
     burst.active = std::min(burst.active, burst.time);
     burst.cpu = std::min(burst.cpu, burst.active);
@@ -155,19 +152,20 @@ class Builder {
     std::tie(burst.object, burst.stack) = std::tie(call.object, call.stack);
     burst.count = call.folded ? std::max(call.count, 1U) : 1;
     burst.sync = sync_kind_of(step);
-    const Ns overhead = std::min(step.parts.overhead, time.within(burst.ready, burst.resumed));
+    const Ns overhead =
+        std::min(call.is_overhead() ? step.call_cpu + step.call_blocked : 0, time.within(burst.ready, burst.resumed));
     flow_.overhead += overhead;
-    in_bulk_ += step.transfer == Transfer::volume ? overhead : 0;
+    in_bulk_ += call.transfer == Transfer::volume ? overhead : 0;
     calls_ += burst.count;
     folded_calls_ += call.folded ? burst.count : 0;
   }
 
   void note_gates(const Step& step, Place place) {
     if (step.opens != 0) gates_[step.opens].openers.push_back(place);
-    if (step.opens != 0 && step.gathers != 0) gates_[step.opens].is_rendezvous = true;
-    if (step.passes == 0 || step.call.action == Action::acquire) return;
+    if (step.passes == 0) return;
     gates_[step.passes].passers.push_back(place);
-    gates_[step.passes].via = step.via;
+    gates_[step.passes].via = flow_.model->shape(step).via;
+    gates_[step.passes].is_rendezvous = flow_.model->shape(step).is_rendezvous;
   }
 
   void add_handoff(Place from, Place to, const trace::Object& object) {
@@ -270,12 +268,12 @@ std::vector<std::uint32_t> number_gaps(const Actor& actor) {
   return gaps;
 }
 
-Flow flow_of(const Trace& trace, const Replay& replay, Scope scope) {
-  Flow flow{&trace, replay.typical().second, std::move(scope)};
-  flow.cores = replay.cores();
+Flow flow_of(const Trace& trace, const Model& model, Scope scope) {
+  Flow flow{&trace, &model, &model.typical().steps, std::move(scope)};
+  flow.cores = model.cores();
   Builder builder(flow);
   for (const LocationId id : flow.scope.locations) builder.add(id);
-  for (Actor& actor : flow.actors) actor.team = replay.team_of(actor.location);
+  for (Actor& actor : flow.actors) actor.team = model.teams[actor.location];
   builder.connect();
   find_long_bursts(flow);
   if (!flow.scope.is_of_ranks) find_room(flow);

@@ -1,10 +1,14 @@
 #pragma once
 
-// A part of the program as its pattern sees it: actors that work, and now and then touch one another. Sleep, I/O and
-// locks that guard no queue are all just work here.
+// Hercule's patterns. The replay's steps are reduced to a flow (this file), the flow to who feeds whom (graph.hpp), and
+// that is laid out as each pattern in turn (layout.hpp). Which layout fits is for the models in knowledge/patterns to
+// say.
+//
+// A flow is a part of the program as its pattern sees it: actors that work, and now and then synchronise. Sleep, I/O
+// and locks that guard no queue are all just work here.
 
 #include "analysis/patterns/cover.hpp"
-#include "analysis/replay/replay.hpp"
+#include "analysis/predict/model.hpp"
 
 namespace culprit::analysis {
 
@@ -22,7 +26,7 @@ struct Scope {
 enum class SyncKind : std::uint8_t { other, give, take, meet, queue, room };
 inline constexpr std::size_t sync_kinds = 6;
 
-/// Work, and the call that ends it.
+/// Work, and the call that ends it. Where the patterns count bursts, they mean the long ones.
 struct Burst {
   Ns begin = 0;
   Ns end = 0;
@@ -71,7 +75,8 @@ struct Meeting {
 
 struct Flow {
   const Trace* trace = nullptr;
-  const Steps* steps = nullptr;
+  const Model* model = nullptr;
+  const Table<LocationId, Column<Step>>* steps = nullptr;  ///< Of the model's typical window.
   Scope scope;
   std::vector<Actor> actors;
   std::vector<Handoff> handoffs;
@@ -91,7 +96,7 @@ struct Flow {
 };
 
 /// With one actor for each location. The scope's time must not be empty.
-Flow flow_of(const Trace& trace, const Replay& replay, Scope scope);
+Flow flow_of(const Trace& trace, const Model& model, Scope scope);
 
 /// With one actor for each OpenMP task, and for each thread that creates some outside any. It has none if the threads
 /// do most of their work outside tasks.

@@ -32,14 +32,15 @@ double count_gaps(const Flow& flow, Counts counts) {
 
 }  // namespace
 
-std::optional<Scope> outer_scope(const Trace& trace, const Replay& replay) {
-  const auto [window, steps] = replay.typical();
+std::optional<Scope> outer_scope(const Trace& trace, const Model& model) {
+  const Window& window = model.typical().window;
+  const Table<LocationId, Column<Step>>& steps = model.typical().steps;
   Scope ranks{.is_of_ranks = true};
   Scope threads;
   std::size_t count = 0;
   for (const LocationId id : trace.locations.ids()) {
-    if (trace.locations[id].is_device || (*steps)[id].empty()) continue;
-    count += (*steps)[id].size();
+    if (trace.locations[id].is_device || steps[id].empty()) continue;
+    count += steps[id].size();
     threads.locations.push_back(id);
     if (trace.is_rank(id)) ranks.locations.push_back(id);
   }
@@ -72,8 +73,8 @@ std::optional<Scope> threads_of(const Flow& ranks, LocationId rank) {
   return scope.locations.size() > 1 && scope.time.length() > 0 ? std::optional(scope) : std::nullopt;
 }
 
-PatternInput read_pattern_input(const Trace& trace, const Replay& replay, Scope scope) {
-  PatternInput input{flow_of(trace, replay, std::move(scope))};
+PatternInput read_pattern_input(const Trace& trace, const Model& model, Scope scope) {
+  PatternInput input{flow_of(trace, model, std::move(scope))};
   input.graph = graph_of(input.flow);
   input.tasks = flow_of_tasks(input.flow);
   return input;

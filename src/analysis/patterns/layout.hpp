@@ -65,12 +65,12 @@ inline constexpr std::array<std::pair<std::string_view, Recogniser*>, 5> recogni
      {"supersteps", lay_out_supersteps}}};
 
 /// The ranks if there are several, or else all threads. Nothing if fewer than two locations are left.
-std::optional<Scope> outer_scope(const Trace& trace, const Replay& replay);
+std::optional<Scope> outer_scope(const Trace& trace, const Model& model);
 
 /// The threads of the rank's process, while it is outside MPI's waits.
 std::optional<Scope> threads_of(const Flow& ranks, LocationId rank);
 
-PatternInput read_pattern_input(const Trace& trace, const Replay& replay, Scope scope);
+PatternInput read_pattern_input(const Trace& trace, const Model& model, Scope scope);
 
 /// Those that all layouts have.
 Measures common_measures(const PatternInput& input);

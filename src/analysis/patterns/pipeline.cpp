@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "analysis/patterns/layout.hpp"
-#include "analysis/patterns/schedule.hpp"
+#include "analysis/patterns/reschedule.hpp"
 #include "base/statistics.hpp"
 
 namespace culprit::analysis {

@@ -1,7 +1,7 @@
 // A team that works, exchanges or meets, and works again.
 
 #include "analysis/patterns/layout.hpp"
-#include "analysis/patterns/schedule.hpp"
+#include "analysis/patterns/reschedule.hpp"
 #include "base/statistics.hpp"
 
 namespace culprit::analysis {

@@ -1,7 +1,7 @@
 // Blocks of which each needs those before it on its neighbours, so that work sweeps across the locations or tasks.
 
 #include "analysis/patterns/layout.hpp"
-#include "analysis/patterns/schedule.hpp"
+#include "analysis/patterns/reschedule.hpp"
 #include "base/statistics.hpp"
 
 namespace culprit::analysis {

@@ -2,8 +2,8 @@
 
 // One lane from start to end, as consecutive stretches.
 
+#include "analysis/accounting/segments.hpp"
 #include "analysis/picture/sketch.hpp"
-#include "analysis/timing/imported.hpp"
 
 namespace culprit::analysis {
 
@@ -37,8 +37,7 @@ class Narrator {
 
   /// Those before a location's start and after its end.
   void tell_slot_waits(Ns before) {
-    while (wait_ < lane_.waits.size() && lane_.waits[wait_].call == Wait::no_call &&
-           lane_.waits[wait_].begin < before) {
+    while (wait_ < lane_.waits.size() && lane_.waits[wait_].call == no_call && lane_.waits[wait_].begin < before) {
       tell_(lane_.waits[wait_].begin, Doing(), LocationId());
       tell_wait(false);
     }
@@ -58,10 +57,10 @@ class Narrator {
     const Column<trace::Sample>& samples = lane_.timeline.samples;
     const Ns begin = lane_.gap_begin(gap);
     const Ns end = lane_.gap_end(gap);
-    const Span span = lane_.is_imported ? Span{end - begin} : lane_.gaps[gap];
+    const GapTime span = gap_time(lane_, begin, end);
     const auto notable = [&](Ns time) { return ratio(time, end - begin) < least_share ? 0 : ratio(time, end - begin); };
     const double blocked = notable(span.blocked);
-    const double no_core = notable(end - begin - span.cpu - span.blocked);
+    const double no_core = notable(end - begin - span.cpu() - span.blocked);
     const auto is_inside = [&] { return sample_ < samples.size() && samples[sample_].time < end; };
     for (Ns now = begin; now < end;) {
       Doing work = doing(Shade::work, {});
@@ -81,18 +80,17 @@ class Narrator {
 
   void tell_call(std::size_t i) {
     const Call& call = lane_.calls.shape(i);
-    if (wait_ < lane_.waits.size() && lane_.waits[wait_].call == i) tell_wait(call.folded);
+    const Ns begin = lane_.rows[i].begin;
     const Ns end = lane_.rows[i].end;
+    const bool waits = wait_ < lane_.waits.size() && lane_.waits[wait_].call == i;
+    const Ns ready = waits ? lane_.waits[wait_].until : begin;
+    if (waits) tell_wait(call.folded);
+    const CallTime time = call_time(lane_, i, ready, begin, end);
+    const Ns resumed = end - time.on_core - time.off_core - time.measuring;
+    if (ratio(resumed - ready, end - begin) >= least_share)
+      tell_(resumed, doing(Shade::no_core, call.stack), LocationId());
     Shade activity = Shade::overhead;
-    if (lane_.is_imported) {
-      if (const Activity rest = activity_of(call); is_busy(rest))
-        activity = rest == Activity::work ? Shade::work : Shade::blocking;
-    } else {
-      const Parts& parts = lane_.parts[i];
-      if (parts.blocking > parts.overhead + parts.spinning) activity = Shade::blocking;
-      if (ratio(parts.no_core, end - lane_.rows[i].begin) >= least_share)
-        tell_(end - parts.blocking - parts.overhead - parts.spinning, doing(Shade::no_core, call.stack), LocationId());
-    }
+    if (is_busy(time.activity)) activity = time.activity == Activity::user ? Shade::work : Shade::blocking;
     tell_(end, Doing{activity, WaitKind::idle, call.folded, call.stack}, LocationId());
   }
 

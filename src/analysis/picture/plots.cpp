@@ -27,7 +27,7 @@ Ns length_of(const Holdup& holdup) { return holdup.until - holdup.begin; }
 std::vector<Holdup> holdups_of(const Trace& trace, const Sketch& sketch, const Candidate& candidate) {
   const std::set<LocationId> late(candidate.locations.begin(), candidate.locations.end());
   const std::set<LocationId> waiters(candidate.waiters.begin(), candidate.waiters.end());
-  const auto& locks = candidate.fix.free_locks;
+  const std::set<ObjectId> locks = locks_freed_by(candidate.fix);
   std::vector<Holdup> all;
   std::vector<Holdup> at_symptom;
   for (const Holdup& one : sketch.holdups) {
@@ -125,7 +125,7 @@ std::size_t read_paths(const Sketch& sketch, const std::vector<Holdup>& holdups,
     for (; at != row->second.end() && at->first - at->second->length < to; ++at) {
       const Doing& doing = at->second->doing;
       if (doing.activity == Shade::work || doing.activity == Shade::blocking)
-        path[{Activity::work, doing.stack}] += overlap(at->first - at->second->length, at->first, from, to);
+        path[{Activity::user, doing.stack}] += overlap(at->first - at->second->length, at->first, from, to);
     }
   };
   for (const Holdup& one : holdups | std::views::take(most_compared)) {
@@ -167,7 +167,7 @@ Plot plot_finding(const Trace& trace, const Sketch& sketch, const Candidate& can
   plot.waited_s = value_at(candidate.measures, "waited");
   for (const LocationId id : candidate.waiters) plot.waiters.push_back(static_cast<int>(id.index));
   // Other costs, such as page faults, are there whether or not anyone waits.
-  const bool is_about_waiting = !candidate.late_path.empty() || !candidate.fix.free_locks.empty() ||
+  const bool is_about_waiting = !candidate.late_path.empty() || !locks_freed_by(candidate.fix).empty() ||
                                 candidate.shape == "pattern" || candidate.shape == "call";
   const std::vector<Holdup> holdups = is_about_waiting ? holdups_of(trace, sketch, candidate) : std::vector<Holdup>();
   if (holdups.empty()) {

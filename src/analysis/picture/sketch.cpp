@@ -105,7 +105,7 @@ void gather_rows(Partition& partition, const Framing& framing, Sketch& sketch) {
   feed.finish();
 }
 
-/// Calls `visit(wait, piece)` for each piece of a wait that lost time.
+/// Calls `visit(wait, share)` for each share of a wait that lost time.
 template <class Visit>
 void for_each_share(const Lane& lane, Visit visit) {
   const WaitShare* next = lane.shares.begin();
@@ -130,7 +130,7 @@ void gather_holdups(Partition& partition, const Framing& framing, Sketch& sketch
     });
     for (const auto& [index, part] : largest) {
       const Wait& wait = lane.waits[index];
-      const bool is_folded = wait.call != Wait::no_call && lane.calls.shape(wait.call).folded;
+      const bool is_folded = wait.call != no_call && lane.calls.shape(wait.call).folded;
       if (part.cost > 0)
         feed.send(0, {lane.id, part.latecomer, std::min(part.from, wait.begin), wait.begin, wait.until,
                       Doing{Shade::wait, wait.kind, is_folded, wait.stack}, wait.object});
@@ -199,7 +199,7 @@ void add_costs(const RunSummary& run, Sketch& sketch) {
   for (const auto& [item, time] : run.critical_path) sketch.costs[item.stack].critical += run.for_run(time);
   for (const auto& [key, group] : run.delay_costs.groups) {
     Ns left = group.cost;
-    for (const Cause& cause : explain(run.trace.code, group)) {
+    for (const Cause& cause : explain(run.trace, group)) {
       sketch.costs[cause.stack].blame += run.for_run(cause.time);
       left -= cause.time;
     }

@@ -2,7 +2,7 @@
 
 // The makings of a picture. They are gathered while the lanes exist, and put into words once the findings are known.
 
-#include "analysis/candidates/scene.hpp"
+#include "analysis/summary.hpp"
 #include "diagnosis/picture.hpp"
 
 namespace culprit::analysis {

@@ -57,9 +57,7 @@ void join_ranks(const Trace& trace, const Settings& settings, const LocationSumm
     if (trace.is_rank(id)) jobs[trace.process_of(id).job].insert(id);
   }
   std::map<LocationId, std::int64_t> collectives;
-  for (const Use& use : uses) {
-    if (trace.objects[use.object].wait != WaitKind::start_stop) collectives[use.location] += use.collectives;
-  }
+  for (const Use& use : uses) collectives[use.location] += use.collectives;
   for (const auto& [job, ranks] : jobs) {
     Roles roles;
     std::int64_t most = 0;

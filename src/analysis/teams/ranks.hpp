@@ -1,7 +1,7 @@
 #pragma once
 
 #include "analysis/teams/summaries.hpp"
-#include "analysis/waits/match.hpp"
+#include "analysis/teams/uses.hpp"
 #include "base/disjoint_sets.hpp"
 
 namespace culprit::analysis {

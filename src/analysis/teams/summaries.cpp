@@ -7,6 +7,11 @@
 namespace culprit::analysis {
 namespace {
 
+/// A callee is a thread's body if it holds this share of its calls and of its time.
+constexpr double body_share = 0.8;
+/// A wait that a signal has broken off is still the last if it is this many times longer than the clean-up after it.
+constexpr Ns wait_over_clean_up = 4;
+
 using Paths = std::map<std::vector<FunctionId>, Ns>;
 
 Ns weight_through(const Paths& paths, const std::vector<FunctionId>& prefix, std::map<FunctionId, Ns>* next = nullptr) {
@@ -29,7 +34,7 @@ FunctionId find_body(const Paths& calls, const Paths& times) {
     if (next.empty()) break;
     prefix.push_back(heaviest(next));
     const auto holds_nearly_all = [&](const Paths& paths) {
-      return weight_through(paths, prefix) * 10 >= total(paths) * 8;
+      return weight_through(paths, prefix) >= scaled(total(paths), body_share);
     };
     if (prefix.size() > 1 && !(holds_nearly_all(calls) && holds_nearly_all(times))) {
       prefix.pop_back();
@@ -51,14 +56,10 @@ void send_waiting(const Trace& trace, const Lane& lane, Table<LocationId, Waitin
     if (by_peer[peer].waiter != lane.id) by_peer[peers.emplace_back(peer)] = {lane.id, peer};
     return by_peer[peer];
   };
-  const auto count = [&](const auto& link) {
-    if (link.peer && trace.objects[link.object].wait == WaitKind::late_sender) ++row_of(link.peer).messages;
-  };
-  for (const Dependency& dependency : lane.timeline.dependencies) count(dependency);
-  for (const Link& link : lane.links) {
-    if (!link.peer || lane.calls.shape(link.call).action == Action::acquire) continue;
-    row_of(link.peer);
-    count(link);
+  for (const Dependency& one : lane.dependencies) {
+    const trace::Object& object = trace.objects[one.object];
+    if (one.peer && object.kind != ObjectKind::lock)
+      row_of(one.peer).messages += object.wait == WaitKind::late_sender ? 1 : 0;
   }
   for (const Wait& wait : lane.waits) {
     if (wait.peer && !wait.is_idle && trace.objects[wait.object].kind != ObjectKind::lock)
@@ -67,7 +68,46 @@ void send_waiting(const Trace& trace, const Lane& lane, Table<LocationId, Waitin
   for (const LocationId peer : peers) mail.send_to_all(by_peer[peer]);
 }
 
-LocationSummary draw(const Trace& trace, const Lane& lane, const Profile& profile) {
+/// How often the location was woken, how long it spun for locks, and what it waited on most.
+void add_waiting(const Trace& trace, const Lane& lane, LocationSummary& summary) {
+  std::vector<std::uint32_t> wakeups;  // By shape.
+  bool has_objects = false;
+  for (const Call& call : lane.calls.shapes) {
+    const bool synchronises = is_synchronising(trace, call);
+    wakeups.push_back(synchronises && call.action != Action::acquire ? call.count : 0);
+    has_objects |= synchronises && trace.objects[call.object].kind != ObjectKind::handoff;
+  }
+  for (const Dependency& one : lane.dependencies) summary.wakeups += one.peer ? wakeups[lane.rows[one.call].shape] : 0;
+  std::map<ObjectId, Ns> awaited;
+  for (std::size_t i = 0; has_objects && i < lane.rows.size(); ++i) {
+    const Call& call = lane.calls.shape(i);
+    const CallRow& row = lane.rows[i];
+    if (!is_synchronising(trace, call)) continue;
+    if (call.action == Action::acquire && call.spins)
+      for_each_segment(lane, row.begin, row.end,
+                       [&](const Segment& part) { summary.spin += part.on_core ? part.time : 0; });
+    if (call.action == Action::await && trace.objects[call.object].kind != ObjectKind::handoff)
+      awaited[call.object] += row.end - row.begin;
+  }
+  summary.most_awaited = heaviest(awaited);
+}
+
+std::uint32_t find_last_wait(const Lane& lane) {
+  const auto never_ended = [](const Call& call) {
+    return call.open_ended && call.object && call.action <= Action::await;
+  };
+  if (std::ranges::none_of(lane.calls.shapes, never_ended)) return no_call;
+  Ns after = 0;
+  for (auto i = static_cast<std::uint32_t>(lane.rows.size()); i-- > 0;) {
+    const CallRow& row = lane.rows[i];
+    after += gap_time(lane, row.end, lane.gap_end(i + 1)).cpu();
+    if (never_ended(lane.calls.shape(i))) return after * wait_over_clean_up <= row.end - row.begin ? i : no_call;
+    after += row.end - row.begin;
+  }
+  return no_call;
+}
+
+LocationSummary summarise(const Trace& trace, const Lane& lane, const Profile& profile) {
   const trace::Code& code = trace.code;
   LocationSummary summary{lane.id, busy_time(profile), time_in(profile, {Activity::sleep}),
                           time_in(profile, {Activity::spin})};
@@ -86,17 +126,8 @@ LocationSummary draw(const Trace& trace, const Lane& lane, const Profile& profil
     if (shapes[i] == 0 || !is_synchronising(trace, call)) continue;
     if (call.stack) counts[call.stack] += call.count * shapes[i];
     if (call.action == Action::notify) notified[call.object] += call.count * shapes[i];
-    if (lane.is_imported && (call.action == Action::await || call.action == Action::meet)) summary.wakeups += shapes[i];
   }
-  std::map<ObjectId, Ns> awaited;
-  for (std::size_t i = 0; i < lane.inside.size(); ++i) {
-    const Call& call = lane.calls.shape(i);
-    if (!is_synchronising(trace, call)) continue;
-    if (call.action != Action::acquire && lane.links[i].peer) summary.wakeups += call.count;
-    if (call.action == Action::acquire && call.spins) summary.spin += lane.inside[i].cpu;
-    if (call.action == Action::await && trace.objects[call.object].kind != ObjectKind::handoff)
-      awaited[call.object] += lane.rows[i].end - lane.rows[i].begin;
-  }
+  add_waiting(trace, lane, summary);
   Paths calls;
   for (const auto& [stack, count] : counts) calls[code.user_path(stack)] += count;
   // A sample in hand-written assembly may not unwind, so the calls' stacks are surer.
@@ -106,7 +137,7 @@ LocationSummary draw(const Trace& trace, const Lane& lane, const Profile& profil
   summary.in_dominant = exclusive[summary.dominant];
   summary.notifies = total(notified);
   summary.most_notified = heaviest(notified);
-  summary.most_awaited = heaviest(awaited);
+  summary.last_wait = find_last_wait(lane);
   return summary;
 }
 
@@ -130,7 +161,7 @@ LocationSummaries summarise_locations(Partition& partition, const std::vector<Pr
   Table<LocationId, Waiting> by_peer(partition.trace.locations.size());
   for (std::size_t index = 0; index < partition.lanes.size(); ++index) {
     const Lane& lane = partition.lanes[index];
-    summaries.send_to_all(draw(partition.trace, lane, profiles[index]));
+    summaries.send_to_all(summarise(partition.trace, lane, profiles[index]));
     if (lane.location.is_main) send_function_times(partition.trace.code, lane.id, profiles[index], times);
     send_waiting(partition.trace, lane, by_peer, waiting);
   }

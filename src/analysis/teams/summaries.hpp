@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/timing/tally.hpp"
+#include "analysis/accounting/tally.hpp"
 
 namespace culprit::analysis {
 
@@ -17,7 +17,8 @@ struct LocationSummary {
   std::int64_t wakeups = 0;  ///< Awaits that another location ended.
   std::int64_t notifies = 0;
   ObjectId most_notified;
-  ObjectId most_awaited;  ///< Of the conditions and semaphores, the one that it spends most time in.
+  ObjectId most_awaited;              ///< Of the conditions and semaphores, the one that it spends most time in.
+  std::uint32_t last_wait = no_call;  ///< The call that it was still waiting in when its timeline ended.
 };
 
 struct FunctionTime {

@@ -1,9 +1,13 @@
 #pragma once
 
+// Which locations share their work, and which of those teams feed one another through queues. Blame compares a waiter
+// with a latecomer only as far as they are alike, and work is only ever spread within a team. Each location is first
+// reduced to a small summary, which every partition gets, so they all form the same teams.
+
 #include <set>
 
 #include "analysis/teams/summaries.hpp"
-#include "analysis/waits/match.hpp"
+#include "analysis/teams/uses.hpp"
 
 namespace culprit::analysis {
 
@@ -29,14 +33,22 @@ struct Teams {
   Table<TeamId, Team> all;
   Table<LocationId, TeamId> id_of;
   Table<LocationId, LocationSummary> summaries;
+  std::set<FunctionId> working_sleeps;  ///< Those in which sleeping is the ordinary work of a whole team or pipeline.
 
   [[nodiscard]] const Team& of(LocationId location) const { return all[id_of[location]]; }
+  /// Whether the location is one of the program's workers, so that something is lost while it has nothing to do.
+  [[nodiscard]] bool works(const Trace& trace, LocationId id) const {
+    return trace.is_rank(id) || (of(id).is_working && !trace.locations[id].is_device);
+  }
   [[nodiscard]] bool same(LocationId a, LocationId b) const { return id_of[a] == id_of[b]; }
 };
 
 /// Every partition computes the same teams.
 Teams form_teams(const Trace& trace, const Settings& settings, const LocationSummaries& summaries,
                  const std::vector<Use>& uses);
+
+/// Every partition calls it, and gets the same.
+std::set<FunctionId> find_working_sleeps(Partition& partition, const Teams& teams);
 
 /// Packs locations into as few sequences as their lifetimes allow. Each sequence is one slot.
 std::vector<std::vector<LocationId>> assign_slots(const Trace& trace, std::vector<LocationId> locations);

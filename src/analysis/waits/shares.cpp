@@ -9,6 +9,9 @@
 namespace culprit::analysis {
 namespace {
 
+/// A coordinator that goes on to its next wait within this many wake-ups has done no work in between.
+constexpr Ns wakes_between_waits = 4;
+
 /// Asks the releaser of a wait what it was doing.
 struct Query {
   WaitShare whole;
@@ -61,15 +64,11 @@ class Answer {
 /// Calls `visit(call, peer, peer's stack, time waited)` for the calls in an interval that depended on something.
 template <class Visit>
 void for_each_await(const Lane& lane, Ns from, Ns to, Visit visit) {
-  const std::size_t first = lane.call_after(from);
-  for (std::size_t i = first; !lane.is_imported && i < lane.rows.size() && lane.rows[i].begin < to; ++i)
-    visit(lane.calls[i], lane.links[i].peer, lane.links[i].peer_stack, lane.parts[i].waited);
-  const Column<Dependency>& all = lane.timeline.dependencies;
-  for (const Dependency* one = std::ranges::partition_point(all, [&](const Dependency& d) { return d.call < first; });
-       one != all.end() && lane.rows[one->call].begin < to; ++one) {
-    if (one + 1 != all.end() && one[1].call == one->call) continue;
-    const Call call = lane.calls[one->call];
-    visit(call, one->peer, one->peer_stack, std::clamp<Ns>(one->released - call.begin, 0, call.duration()));
+  const std::span<const Dependency> all = lane.dependencies_from(lane.call_after(from));
+  for (std::size_t i = 0; i < all.size() && lane.rows[all[i].call].begin < to; ++i) {
+    if (i + 1 < all.size() && all[i + 1].call == all[i].call) continue;
+    const Call call = lane.calls[all[i].call];
+    visit(call, all[i].peer, all[i].peer_stack, std::clamp<Ns>(all[i].released - call.begin, 0, call.duration()));
   }
 }
 
@@ -85,7 +84,7 @@ void answer(Partition& partition, const Teams& teams, const Query& query, std::v
             location.created < waiter.end && waiter.end <= query.begin);
   };
   Answer result(query, shares);
-  const Ns brief = scaled(second, partition.settings.longest_wake_s) * 4;
+  const Ns brief = partition.settings.longest_wake() * wakes_between_waits;
   for_each_await(lane, query.begin, whole.to, [&](const Call& call, LocationId peer, StackId peer_stack, Ns waited) {
     if (call.action != Action::await || call.folded || call.paradigm != Paradigm::threads || !peer || !is_fellow(peer))
       return;
@@ -114,7 +113,7 @@ void cut_lock_wait(Lane& lane, const Wait& wait, WaitShare whole) {
 }  // namespace
 
 void divide_waits(Partition& partition, const Teams& teams) {
-  if (partition.trace.is_imported) tell_peers(partition);
+  tell_peers(partition);
   Column<Query> queries;
   auto asked = feed_to<Query>(partition.exchange, [&](const Query& query) { queries.push_back(query); });
   SyncPoints sync_points(partition.trace);
@@ -124,10 +123,11 @@ void divide_waits(Partition& partition, const Teams& teams) {
     sync_points.start(lane);
     list_team_starts(partition.trace, lane, all_starts);
     std::array<std::size_t, 2> hints{};
+    auto own = lane.dependencies.begin();
     for (std::uint32_t index = 0; index < lane.waits.size(); ++index) {
       Wait& wait = lane.waits[index];
       if (wait.is_idle) continue;
-      const Call& call = wait.call == Wait::no_call ? slot : lane.calls.shape(wait.call);
+      const Call& call = wait.call == no_call ? slot : lane.calls.shape(wait.call);
       WaitShare whole{lane.id,
                       index,
                       wait.peer,
@@ -148,10 +148,12 @@ void divide_waits(Partition& partition, const Teams& teams) {
       const std::size_t after =
           search_from(all_starts[with], hints[with], [&](Ns start) { return start <= wait.begin; });
       const Ns since_teammates = after > 0 ? all_starts[with][after - 1] : wait.begin;
+      for (; own != lane.dependencies.end() && own->call < wait.call && lane.rows[own->call].end <= wait.begin; ++own) {
+        if (const std::optional<Ns> time = sync_time(lane, *own)) sync_points.add(own->peer, *time);
+      }
       whole.from = std::min(sync_points.last_before(lane, wait.peer, wait.begin), wait.begin);
       if (teams.same(lane.id, wait.peer)) whole.from = std::max(whole.from, since_teammates);
       wait.since = whole.from;
-      if (lane.is_imported && is_contact(wait)) sync_points.add(wait.peer, wait.until);
       wait.is_cut = wait.kind != WaitKind::barrier && call.paradigm == Paradigm::threads;
       if (wait.is_cut) asked.send(partition.owner_of(wait.peer), {whole, wait.begin, since_teammates, &call == &slot});
     }

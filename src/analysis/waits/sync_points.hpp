@@ -2,6 +2,7 @@
 
 // When two locations last synchronised, which is where the comparison of their paths begins.
 
+#include <optional>
 #include <span>
 
 #include "analysis/partition.hpp"
@@ -32,7 +33,10 @@ class SyncPoints {
   }
 
   /// One more, which is no later than any time that will be asked about.
-  void add(LocationId peer, Ns time) { run_of(peer).latest = time; }
+  void add(LocationId peer, Ns time) {
+    Run& run = run_of(peer);
+    run.latest = std::max(run.latest, time);
+  }
 
   Ns last_before(const Lane& lane, LocationId peer, Ns time) {
     Run& run = runs_[peer];
@@ -67,13 +71,17 @@ class SyncPoints {
 /// The times at which a location set off together with its threads, and with the other ranks.
 void list_team_starts(const Trace& trace, const Lane& lane, std::array<Column<Ns>, 2>& starts);
 
-/// In an imported trace, the waits are the sync_points.
-inline bool is_contact(const Wait& wait) {
-  return wait.peer && wait.call != Wait::no_call && wait.kind != WaitKind::barrier &&
-         wait.kind != WaitKind::all_to_all && wait.kind != WaitKind::lock;
+/// When a dependency brought its two locations into step, unless it did not, or did so with their whole team.
+inline std::optional<Ns> sync_time(const Lane& lane, const Dependency& one) {
+  const CallRow& row = lane.rows[one.call];
+  const Call& call = lane.calls.shapes[row.shape];
+  // A message that lay waiting for its receiver says nothing of where the sender was by then.
+  const bool lay_waiting = call.paradigm == Paradigm::mpi && one.released <= row.begin;
+  if (!one.peer || lay_waiting || call.action == Action::meet || call.action == Action::acquire) return std::nullopt;
+  return std::min(Ns{one.released}, row.end);
 }
 
-/// Gives each lane the sync_points in which others waited for it.
+/// Gives each lane the points at which others depended on it.
 void tell_peers(Partition& partition);
 
 }  // namespace culprit::analysis

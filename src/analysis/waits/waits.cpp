@@ -3,38 +3,21 @@
 namespace culprit::analysis {
 namespace {
 
-WaitKind kind_of(const trace::Object& object, const Link& link) {
+/// A wait for a late receiver is put down to a late sender unless it goes on for longer than this after the send.
+constexpr Ns longest_sender_lead = millisecond;
+/// A wait for more than one part in this many of a team's load is for all its work, and not for one item.
+constexpr Ns load_over_item = 4;
+
+WaitKind kind_of(const trace::Object& object, const Dependency* dependency) {
   switch (object.kind) {
     case ObjectKind::lock:
     case ObjectKind::handoff: return object.wait;
     case ObjectKind::barrier: return WaitKind::barrier;
     case ObjectKind::end: return WaitKind::join;
-    default:
-      return link.is_rendezvous && object.type == trace::ObjectType::futex ? WaitKind::barrier : WaitKind::condition;
+    default: break;
   }
-}
-
-void list_recorded_waits(const Trace& trace, Lane& lane) {
-  for (std::uint32_t i = 0; i < lane.parts.size(); ++i) {
-    const Call& call = lane.calls.shape(i);
-    const Link& link = lane.links[i];
-    const Parts& parts = lane.parts[i];
-    if (parts.waited + parts.idle == 0) continue;
-    const Ns begin = lane.rows[i].begin;
-    Wait wait{begin,
-              begin + parts.waited + parts.idle,
-              0,
-              i,
-              call.stack,
-              link.object ? link.object : call.object,
-              link.peer,
-              link.peer_stack,
-              WaitKind::idle,
-              parts.idle > 0};
-    if (parts.waited > 0 || (call.paradigm == Paradigm::mpi && call.object))
-      wait.kind = kind_of(trace.objects[wait.object], link);
-    lane.waits.push_back(wait);
-  }
+  const bool meets = dependency != nullptr && dependency->role == Dependency::Role::meets;
+  return meets && object.type == ObjectType::futex ? WaitKind::barrier : WaitKind::condition;
 }
 
 /// The latest. But a send may well be complete before its receive is posted, so as in Scalasca a wait for a late sender
@@ -42,77 +25,74 @@ void list_recorded_waits(const Trace& trace, Lane& lane) {
 const Dependency* decisive(const Trace& trace, const CallRow& row, std::span<const Dependency> all) {
   if (all.empty()) return nullptr;
   const Dependency* latest = &all.back();
-  if (all.size() == 1 || trace.objects[latest->object].wait != WaitKind::late_receiver) return latest;
+  if (all.size() == 1 || !trace.prefers_late_sender || trace.objects[latest->object].wait != WaitKind::late_receiver)
+    return latest;
   for (const Dependency& one : all | std::views::reverse) {
     const Ns waited = one.released - row.begin;
-    if (waited <= 0 || latest->released - one.released > std::max(waited, millisecond)) break;
+    if (waited <= 0 || latest->released - one.released > std::max(waited, longest_sender_lead)) break;
     if (trace.objects[one.object].wait == WaitKind::late_sender) return &one;
   }
   return latest;
 }
 
-void list_imported_waits(const Trace& trace, Lane& lane) {
-  const Column<Dependency>& dependencies = lane.timeline.dependencies;
-  const Dependency* next = dependencies.begin();
-  const bool has_others = !lane.links.empty() || std::ranges::count(lane.calls.shapes, Action::idle, &Call::action) > 0;
-  lane.waits.reserve(dependencies.size() / 2);
-  for (std::uint32_t i = 0; i < lane.rows.size(); ++i) {
-    if (!has_others && next == dependencies.end()) break;
-    if (!has_others) i = next->call;
-    const Dependency* first = next;
-    while (next != dependencies.end() && next->call == i) ++next;
-    const CallRow& row = lane.rows[i];
-    const Dependency* latest = decisive(trace, row, {first, next});
-    const Call& call = lane.calls.shapes[row.shape];
-    Wait wait{row.begin, row.begin, 0, i, call.stack};
-    if (call.action == Action::acquire) {
-      const Link& link = lane.links[i];
-      wait.until = !trace.states_waits ? link.released : latest != nullptr ? latest->released : row.begin;
-      wait.object = call.object;
-      wait.peer = link.peer || latest == nullptr ? link.peer : latest->peer;
-    } else if (latest != nullptr) {
-      wait.until = latest->released;
-      wait.object = latest->object;
-      wait.peer = latest->peer;
-      wait.peer_stack = latest->peer_stack;
-      wait.is_idle = !wait.peer;
-    } else if (call.action == Action::idle) {
-      wait.until = row.end;
-      wait.is_idle = true;
-    }
-    if (wait.until <= wait.begin) continue;
-    wait.until = std::min(wait.until, row.end);
-    if (wait.object) wait.kind = trace.objects[wait.object].wait;
-    if (wait.until > wait.begin) lane.waits.push_back(wait);
+/// Whether a call is idle throughout unless it depends on something.
+bool may_be_idle(const Trace& trace, const Call& call) {
+  if (call.action == Action::io || call.action == Action::sleep) return false;
+  // Only CPU times show that an await which nobody answered was not busy.
+  const bool is_unanswered = trace.has_cpu_times && call.action == Action::await && !call.folded && !call.moves_data;
+  return call.action == Action::idle || call.open_ended || is_unanswered;
+}
+
+/// The wait at the start of a call. It is empty if there was none.
+Wait wait_in(const Trace& trace, const Settings& settings, const Lane& lane, std::uint32_t index,
+             std::span<const Dependency> dependencies) {
+  const CallRow& row = lane.rows[index];
+  const Call& call = lane.calls.shapes[row.shape];
+  const Dependency* latest = decisive(trace, row, dependencies);
+  Wait wait{.begin = row.begin, .until = row.begin, .call = index, .stack = call.stack, .object = call.object};
+  if (latest != nullptr) {
+    wait.until = std::clamp(Ns{latest->released}, row.begin, row.end);
+    wait.peer = latest->peer;
   }
+  if (call.action == Action::acquire) {
+    if (trace.knows_contention && (call.contended || call.open_ended)) wait.until = row.end;
+    wait.is_idle = call.open_ended;
+  } else if (latest != nullptr) {
+    wait.object = latest->object;
+    wait.peer_stack = latest->peer_stack;
+    wait.is_idle = !wait.peer;
+  } else if (may_be_idle(trace, call)) {
+    const bool is_brief = call.action == Action::await && !call.open_ended &&
+                          row.end - row.begin <= settings.longest_wake() * std::max(call.count, 1U);
+    wait.until = is_brief ? row.begin : row.end;
+    wait.is_idle = true;
+  }
+  const bool has_kind = !wait.is_idle || call.paradigm == Paradigm::mpi || (latest != nullptr && !call.open_ended);
+  if (has_kind && wait.object) wait.kind = kind_of(trace.objects[wait.object], latest);
+  return wait;
 }
 
 void judge_wait(const Trace& trace, const Teams& teams, const Lane& lane, Wait& wait) {
   const Team& own = teams.of(lane.id);
   if (wait.kind == WaitKind::condition && own.is_parked) {
-    if (!trace.is_imported) wait.kind = WaitKind::idle;
+    if (!trace.states_waits) wait.kind = WaitKind::idle;
     wait.is_idle = true;
   }
   // A pool that is never shut down waits for the program's end, as an empty slot does.
   const Call& call = lane.calls.shape(wait.call);
   if (call.open_ended && call.action == Action::await && trace.complete && lane.location.creator && own.is_working &&
       call.paradigm != Paradigm::mpi) {
-    wait = {wait.begin,
-            wait.until,
-            0,
-            wait.call,
-            call.stack,
-            call.object,
-            lane.location.creator,
-            {},
-            call.paradigm == Paradigm::openmp ? WaitKind::idle : WaitKind::condition};
+    wait.peer = lane.location.creator;
+    wait.peer_stack = {};
+    wait.kind = call.paradigm == Paradigm::openmp ? WaitKind::idle : WaitKind::condition;
+    wait.is_idle = false;
   }
   // A coordinator that waits for a team loses nothing. The members' waits for one another tell that story.
   if ((wait.kind == WaitKind::join || wait.kind == WaitKind::condition) && wait.peer && teams.of(wait.peer).slots > 1 &&
       !teams.same(lane.id, wait.peer)) {
     const Team& team = teams.of(wait.peer);
     // It may share a queue with them, but one wait for much of their work is no wait for an item.
-    const bool is_for_all = !own.is_working && (wait.until - wait.begin) * 4 > team.load();
+    const bool is_for_all = !own.is_working && (wait.until - wait.begin) * load_over_item > team.load();
     wait.is_idle |= wait.kind == WaitKind::join || (own.slots == 1 && (own.pipeline != team.pipeline || is_for_all));
   }
 }
@@ -134,18 +114,28 @@ void add_slot_waits(Partition& partition, const std::vector<LocationId>& slot) {
 
 }  // namespace
 
-void list_waits(const Trace& trace, Lane& lane) {
-  if (!lane.is_imported) return list_recorded_waits(trace, lane);
-  list_imported_waits(trace, lane);
+void list_waits(const Trace& trace, const Settings& settings, Lane& lane) {
+  const bool needs_every_call =
+      std::ranges::any_of(lane.calls.shapes, [&](const Call& call) { return may_be_idle(trace, call); });
+  lane.waits.reserve(lane.dependencies.size() / 2);
+  auto next = lane.dependencies.begin();
+  for (std::uint32_t i = 0; i < lane.rows.size(); ++i) {
+    if (!needs_every_call && next == lane.dependencies.end()) break;
+    if (!needs_every_call) i = next->call;
+    const auto first = next;
+    while (next != lane.dependencies.end() && next->call == i) ++next;
+    const Wait wait = wait_in(trace, settings, lane, i, {first, next});
+    if (wait.until > wait.begin) lane.waits.push_back(wait);
+  }
 }
 
 void judge_waits(Partition& partition, const Teams& teams) {
   for (Lane& lane : partition.lanes) {
     for (Wait& wait : lane.waits) {
+      const bool may_change = wait.is_idle || wait.kind == WaitKind::join || wait.kind == WaitKind::condition;
       // A flow was put there to say that this wait matters.
-      const bool is_judged =
-          wait.kind == WaitKind::join || (wait.kind == WaitKind::condition && partition.trace.states_waits);
-      if (!lane.is_imported || is_judged) judge_wait(partition.trace, teams, lane, wait);
+      const bool is_flow = wait.object && partition.trace.objects[wait.object].type == ObjectType::flow;
+      if (may_change && !is_flow) judge_wait(partition.trace, teams, lane, wait);
     }
   }
   for (const Team& team : teams.all) {
@@ -164,7 +154,7 @@ void judge_waits(Partition& partition, const Teams& teams) {
   }
   for (Lane& lane : partition.lanes) {
     // The wait for a slot's first member comes before all its others.
-    if (!lane.waits.empty() && lane.waits.back().call == Wait::no_call)
+    if (!lane.waits.empty() && lane.waits.back().call == no_call)
       std::ranges::stable_sort(lane.waits, {}, &Wait::until);
   }
 }

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "base/text.hpp"
-#include "formats/recording/import.hpp"
+#include "formats/recording/waits/channels.hpp"
 #include "symbols/known.hpp"
 
 namespace culprit::formats {
@@ -21,8 +21,6 @@ using trace::ObjectKind;
 using trace::ObjectType;
 using wire::Op;
 
-/// What a pipe call costs when it does not wait.
-constexpr Ns pipe_call_ns = 15 * microsecond;
 /// A poll that returns this soon after a child has ended was waiting for that child.
 constexpr Ns reaping_ns = 20 * millisecond;
 /// The launcher has looked at the object of any call that lasts longer than this.
@@ -54,10 +52,6 @@ class CallBuilder {
     ObjectId start, end;
     bool creation_seen = false;
   };
-  /// Who writes into a pipe or socket, and who reads that out.
-  struct Channel {
-    LocationId writer, reader;
-  };
 
   static Key key_of(std::uint32_t process, std::uint64_t object) {
     return {(object & wire::global_object) != 0 ? 0 : process, object};
@@ -67,17 +61,9 @@ class CallBuilder {
     std::map<Key, const std::string*> variables;
     for (const wire::VariableRow& row : import_.rows.variables) variables[{row.module, row.address}] = &row.name;
     for (const wire::ObjectRow& row : import_.rows.objects) {
-      if (row.module == 0 && row.process == 0) files_[row.object] = &row;
       if (const auto name = variables.find({row.module, row.address}); name != variables.end()) {
         names_[key_of(row.process, row.object)] = printable(*name->second);
       }
-    }
-    for (const wire::CallRow& row : import_.rows.calls) {
-      const LocationId id = import_.threads.find(row.thread, row.time_ns);
-      if (row.op == Op::accept) accepted_.insert(row.object);
-      if (row.op == Op::accept) servers_.insert(row.process);
-      if (row.op == Op::read) channels_[row.object].reader = id;
-      if (row.op == Op::write) channels_[destination(row.object)].writer = id;
     }
   }
 
@@ -94,21 +80,10 @@ class CallBuilder {
     }
   }
 
-  [[nodiscard]] const wire::ObjectRow* file_of(std::uint64_t object) const {
-    const auto found = files_.find(object);
-    return found == files_.end() ? nullptr : found->second;
-  }
-
-  /// Where what is written to a descriptor is read.
-  [[nodiscard]] std::uint64_t destination(std::uint64_t object) const {
-    const wire::ObjectRow* file = file_of(object);
-    return file != nullptr && file->other_end != 0 ? file->other_end : object;
-  }
-
   ObjectId object(Key key, ObjectKind kind, ObjectType type, int part = 0) {
     const auto [entry, is_new] = objects_.try_emplace({key, kind, part});
     if (!is_new) return entry->second;
-    const wire::ObjectRow* file = key.first == 0 ? file_of(key.second) : nullptr;
+    const wire::ObjectRow* file = key.first == 0 ? channels_.file_of(key.second) : nullptr;
     std::string name = file != nullptr ? printable(file->path) : names_[key];
     const bool is_named = !name.empty() && (file == nullptr || name.starts_with('/'));
     if (name.empty()) name = fmt::format("{} at {:#x}", name_of(type), key.second & ~wire::global_object);
@@ -240,7 +215,7 @@ class CallBuilder {
       case Op::process_wait:
       case Op::poll:
       case Op::signal_wait: {
-        const LocationId other = call.folded ? LocationId() : awaited(row, call);
+        const LocationId other = call.folded ? LocationId() : awaited(row, id, call);
         if (other && other != id) return emit(Action::await, lives_[other].end);
         return emit(Action::idle);
       }
@@ -248,7 +223,7 @@ class CallBuilder {
       case Op::yield: call.synchronises = is_synchronising(trace_.code, call.stack); return emit(Action::yield);
       case Op::read:
       case Op::write:
-      case Op::other_io: return add_io(row, id, call);
+      case Op::other_io: return channels_.add_io(row, id, call, calls_[id]);
       default: return emit(Action::idle);
     }
   }
@@ -324,7 +299,7 @@ class CallBuilder {
   }
 
   /// The location whose end a join or a wait for a child is about.
-  LocationId awaited(const wire::CallRow& row, const Call& call) {
+  LocationId awaited(const wire::CallRow& row, LocationId id, const Call& call) {
     const Ns end_ns = row.time_ns + row.duration_ns;
     LocationId found;
     if (row.op == Op::thread_join) {
@@ -334,7 +309,8 @@ class CallBuilder {
       return found;
     }
     const bool polls = row.op == Op::poll;
-    if (polls ? servers_.contains(row.process) : call.failed) return found;
+    // A process that accepts connections polls for its clients.
+    if (polls ? trace_.process_of(id).accepts_clients : call.failed) return found;
     if (row.op == Op::process_wait && row.value != 0)
       return import_.threads.find(static_cast<std::uint32_t>(row.value), end_ns);
     const Ns earliest = polls ? std::max(call.begin, call.end - reaping_ns) : call.begin;
@@ -343,51 +319,6 @@ class CallBuilder {
       if (ended >= earliest && ended <= call.end && (!found || ended > trace_.locations[found].end)) found = child;
     }
     return found;
-  }
-
-  void add_io(const wire::CallRow& row, LocationId id, Call call) {
-    const wire::ObjectRow* file = file_of(row.object);
-    const wire::ObjectKind kind = file != nullptr ? file->kind : wire::ObjectKind::file;
-    const bool is_read = row.op == Op::read;
-    const std::uint64_t through = is_read ? row.object : destination(row.object);
-    const Channel& channel = channels_[through];
-    const bool can_link =
-        kind == wire::ObjectKind::pipe || kind == wire::ObjectKind::event || (file != nullptr && file->other_end != 0);
-    if (can_link && row.op != Op::other_io && channel.reader && channel.writer && channel.reader != channel.writer) {
-      return add_transfer(id, call, through, is_read);
-    }
-    // A server that waits for its client's next request is idle, like a program that waits for its user.
-    const bool waits_for_outside = kind == wire::ObjectKind::terminal || kind == wire::ObjectKind::event ||
-                                   accepted_.contains(row.object) ||
-                                   (kind == wire::ObjectKind::socket && !channel.writer);
-    call.action = is_read && waits_for_outside ? Action::idle : Action::io;
-    if (file != nullptr) {
-      const ObjectType type = kind == wire::ObjectKind::socket ? ObjectType::socket : ObjectType::file;
-      call.object = object({0, row.object}, ObjectKind::file, kind == wire::ObjectKind::pipe ? ObjectType::pipe : type);
-    }
-    calls_[id].push_back(call);
-  }
-
-  /// A pipe with both ends in the trace is a queue: a read waits for data and makes room, and a write does the reverse.
-  void add_transfer(LocationId id, Call call, std::uint64_t through, bool is_read) {
-    const auto side = [&](bool data) {
-      return object({0, through}, ObjectKind::condition, ObjectType::pipe, data ? 1 : 0);
-    };
-    if (call.folded) {
-      call.peer = is_read ? channels_[through].writer : channels_[through].reader;
-      call.lag = call.peer == id ? 0 : std::max<Ns>(call.duration() - call.count * pipe_call_ns, 0);
-    } else {
-      calls_[id].push_back({.begin = call.begin,
-                            .end = call.begin,
-                            .action = Action::notify,
-                            .object = side(!is_read),
-                            .stack = call.stack,
-                            .implied = true});
-    }
-    call.action = Action::await;
-    call.object = side(is_read);
-    call.moves_data = true;
-    calls_[id].push_back(call);
   }
 
   void add_life(LocationId id) {
@@ -412,10 +343,9 @@ class CallBuilder {
   Table<LocationId, LifeObjects> lives_;
   std::map<std::tuple<Key, ObjectKind, int>, ObjectId> objects_;
   std::map<Key, std::string> names_;
-  std::unordered_map<std::uint64_t, const wire::ObjectRow*> files_;
-  std::unordered_map<std::uint64_t, Channel> channels_;
-  std::set<std::uint64_t> accepted_;
-  std::set<std::uint32_t> servers_;  ///< Processes that accept connections, and so poll for their clients.
+  Channels channels_{import_, [this](std::uint64_t number, ObjectKind kind, ObjectType type, int part) {
+                       return object({0, number}, kind, type, part);
+                     }};
   std::map<std::uint64_t, std::set<std::uint32_t>> shared_users_;  ///< The processes that synchronise on an object.
   std::set<std::pair<Key, Ns>> posts_;                             ///< Of semaphores, in a run that failed.
   std::map<std::pair<std::uint32_t, Ns>, Ns>

@@ -131,8 +131,4 @@ void select_ranks(Import& import);
 /// Puts one location's calls in order, resolves nested ones, and gives each fold a place in the time left free.
 std::vector<trace::Call> lay_out(std::vector<trace::Call> calls, const trace::Location& location);
 
-/// Rewrites what programs build from primitives as what it is: locks made of futexes or semaphores, Python's
-/// interpreter lock, waits renewed after time-outs, and polling loops.
-void recognise_idioms(trace::Trace& trace, CallLists& lists);
-
 }  // namespace culprit::formats

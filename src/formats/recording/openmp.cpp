@@ -281,7 +281,7 @@ class Translator {
                          .stack = call.stack,
                          .generation = call.generation,
                          .implied = true,
-                         .joins_next = true,
+
                          .paradigm = call.paradigm});
       }
       call.action = Action::await;

@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "formats/recording/import.hpp"
 #include "formats/recording/mpi/causality.hpp"
+#include "formats/recording/waits/sources.hpp"
 #include "record/job.hpp"
 #include "wire/mpi_functions.hpp"
 
@@ -137,6 +138,7 @@ Recording build(Run run, bool lists_messages) {
       run.is_whole && std::ranges::all_of(job.ranks, [](const auto& rank) { return rank.second.has_finalized; });
   for (const trace::Host& host : run.hosts) trace.hosts.add(host);
   import_code(import);
+  trace.kernel = import.stack_in({}, "(kernel)");
   import_locations(import);
   mpi::mark_ranks(import);
   import_samples(import);
@@ -145,11 +147,14 @@ Recording build(Run run, bool lists_messages) {
   import_calls(import);
   import_marks(import);
   import_accesses(import);
-  recognise_idioms(trace, import.calls);
+  recognise_locks(trace, import.calls);
+  recognise_polling(trace, import.calls);
+  recognise_listeners(trace, import.calls);
   count_events(import, recording);
   warn_of_ranks(import, recording.warnings);
   mpi::import_messages(import, lists_messages);
   mpi::select_ranks(import);
+  link_handoffs(trace, import.calls);
   for (const trace::LocationId id : trace.locations.ids()) {
     trace.timelines[id].calls = trace::Calls(std::exchange(import.calls[id], {}));
     trace.locations[id].runs_openmp = trace.timelines[id].calls.has(trace::Paradigm::openmp);

@@ -22,6 +22,7 @@ constexpr double least_covered = 0.7;
 /// The time of the finding's locations: first all but its loss, and then that.
 models::Windows windows_of(const Experiment& main, const analysis::Candidate& candidate) {
   const trace::Trace& trace = main.recording.trace;
+  const analysis::Model& model = *main.analysis.model;
   const auto line = trace.code.line_of(candidate.symptom ? candidate.symptom : candidate.cause);
   std::set<trace::LocationId> locations(candidate.waiters.begin(), candidate.waiters.end());
   if (locations.empty()) locations.insert(candidate.locations.begin(), candidate.locations.end());
@@ -32,16 +33,16 @@ models::Windows windows_of(const Experiment& main, const analysis::Candidate& ca
   };
   for (const trace::LocationId id : locations) {
     add(0, 0, trace.duration, trace.duration);
-    for (const analysis::Step& step : main.analysis.replay->steps()[id]) {
-      const trace::Call& call = step.call;
+    for (const analysis::Step& step : model.typical().steps[id]) {
+      const analysis::StepShape& call = model.shape(step);
       if (!call.stack || trace.code.line_of(call.stack) != line) continue;
       // One pragma is both the start of a region and its barrier.
       if (candidate.symptom && trace.code.function_of(call.stack) != trace.code.function_of(candidate.symptom))
         continue;
-      const Ns lost =
-          step.parts.waited + step.parts.overhead + step.parts.blocking + (call.open_ended ? step.parts.idle : 0);
-      for (const Ns sign : {-1, 1})
-        add(sign > 0 ? 1 : 0, call.folded ? call.from : call.begin, call.folded ? call.to : call.end, sign * lost);
+      const Ns waited = call.is_idle && !call.open_ended ? 0 : step.ready - step.begin;
+      const Ns lost = waited + (call.is_overhead() || call.blocks() ? step.call_cpu + step.call_blocked : 0);
+      add(0, step.begin, step.end, -lost);
+      add(1, step.begin, step.end, lost);
     }
   }
   return windows;
@@ -79,7 +80,7 @@ void place(const Experiment& main, diagnosis::Finding& finding) {
 
 bool place_in_phases(Workspace& work, const std::string& /*subject*/) {
   const Experiment& main = work.main();
-  const analysis::Window window = main.analysis.replay->typical().first;
+  const analysis::Window window = main.analysis.model->typical().window;
   if (!analysis::is_whole(main.recording.trace, {window}) || main.recording.trace.duration <= 0) return true;
   for (diagnosis::Finding& finding : work.diagnosis.findings) place(main, finding);
   return true;

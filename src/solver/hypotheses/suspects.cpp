@@ -56,11 +56,9 @@ void Suspect::find_calls(StackId cause) {
   const trace::Code& code = trace.code;
   std::set<trace::FrameId> callers;
   bool makes_tasks = false;
-  Ns blocked = 0;
+  std::set<StackId> stacks;
   for (const LocationId id : trace.locations.ids()) {
-    const Column<analysis::Step>& steps = main_.analysis.replay->steps()[id];
-    for (std::size_t i = 0; i < steps.size(); ++i) {
-      const trace::Call& call = steps[i].call;
+    for (const trace::Call& call : trace.timelines[id].calls.all()) {
       if (!call.stack || call.implied || code.function_of(call.stack) != code.function_of(cause) ||
           code.line_of(call.stack) != code.line_of(cause))
         continue;
@@ -70,14 +68,10 @@ void Suspect::find_calls(StackId cause) {
                                             trace.objects[call.object].wait != trace::WaitKind::task_wait)))
         continue;
       makes_tasks |= is_openmp;
-      // What a call sends is a step of its own, and is delayed too.
-      std::size_t first = i;
-      while (first > 0 && steps[first - 1].call.implied && steps[first - 1].call.begin == call.begin) --first;
-      sightings_.push_back({id, first, call.count});
+      sightings_.push_back({id, call.begin, call.count});
+      stacks.insert(call.stack);
       weight_ += call.count;
       folded_ += call.folded ? call.count : 0;
-      time_ += steps[i].parts.blocking + steps[i].parts.overhead + steps[i].parts.spinning + steps[i].sync;
-      blocked += steps[i].parts.blocking > 0 ? steps[i].call_blocked : 0;
       // A wrapper may have frames of its own.
       StackId caller = code.caller(call.stack);
       while (caller &&
@@ -87,6 +81,12 @@ void Suspect::find_calls(StackId cause) {
     }
   }
   if (sightings_.empty()) return;
+  Ns blocked = 0;
+  for (const analysis::CallTotal& one : main_.analysis.calls) {
+    if (!stacks.contains(one.call.stack) || one.call.implied || one.count == 0) continue;
+    time_ += one.own_time() + one.sampled_sync;
+    blocked += one.blocks() ? one.time.off_core : 0;
+  }
   time_ = std::max(time_, weight_ * shortest_call);
   delay_.kind = is_most_of(blocked, time_) && time_ / weight_ > shortest_slept_call ? Kind::by_sleep : Kind::at_calls;
   if (makes_tasks) return find_code(code.function_of(code.site(cause)));
@@ -101,18 +101,14 @@ void Suspect::find_calls(StackId cause) {
 void Suspect::find_samples(trace::FunctionId function) {
   const trace::Trace& trace = main_.recording.trace;
   for (const LocationId id : trace.locations.ids()) {
-    const Column<analysis::Step>& steps = main_.analysis.replay->steps()[id];
     for (const trace::Sample& sample : trace.timelines[id].samples) {
-      if (sample.kind == trace::SampleKind::faults ||
-          trace.code.function_of(trace.code.site(sample.stack)) != function || steps.empty())
+      if (sample.kind == trace::SampleKind::faults || trace.code.function_of(trace.code.site(sample.stack)) != function)
         continue;
-      const auto* const step =
-          std::ranges::lower_bound(steps, sample.time, {}, [](const analysis::Step& one) { return one.call.begin; });
-      sightings_.push_back({id, std::min<std::size_t>(step - steps.begin(), steps.size() - 1), sample.weight});
+      sightings_.push_back({id, sample.time, sample.weight});
       weight_ += sample.weight;
     }
     for (const auto& [item, time] : main_.analysis.profiles[id]) {
-      const bool is_on_core = item.activity <= analysis::Activity::faults;
+      const bool is_on_core = item.activity <= analysis::Activity::transfer;
       time_ += is_on_core && trace.code.function_of(trace.code.site(item.stack)) == function ? time : 0;
     }
   }
@@ -171,12 +167,14 @@ Ns Suspect::slowdown(std::pair<Ns, std::int64_t> amount) const {
   for (const Sighting& one : sightings_) {
     const std::int64_t due = portion(parts, seen += one.weight, weight_);
     if (due == given) continue;
-    auto& [on_core, off_core] = change.delays[{one.location, one.step}];
-    (delay_.kind == Kind::by_sleep ? off_core : on_core) +=
+    analysis::Delay delay{.at = one.location, .time = one.time};
+    (delay_.kind == Kind::by_sleep ? delay.off_core : delay.on_core) =
         portion(amount.first, due - std::exchange(given, due), parts);
+    change.emplace_back(delay);
   }
   // The replay cannot say who waits for a folded call. Where calls are that frequent, their partners take turns.
-  return std::max(main_.analysis.replay->cost_of(change), scaled(amount.first, ratio(folded_, weight_) * top_share()));
+  return std::max(-analysis::predict(*main_.analysis.model, change).gain,
+                  scaled(amount.first, ratio(folded_, weight_) * top_share()));
 }
 
 double Suspect::top_share() const {

@@ -35,10 +35,10 @@ class Suspect {
   [[nodiscard]] double top_share() const;
 
  private:
-  /// A step of the replay in which it was seen, and how often or for how long.
+  /// When it was seen, and how often or for how long.
   struct Sighting {
     trace::LocationId location;
-    std::size_t step;
+    Ns time;
     Ns weight;
   };
 

@@ -12,12 +12,13 @@ using Key = std::pair<std::string, std::string>;  ///< A function, and what its 
 
 const char* cause_of(Activity activity) {
   switch (activity) {
-    case Activity::work: return "more_work";
-    case Activity::faults: return "page_faults";
+    case Activity::user:
+    case Activity::kernel: return "more_work";
+    case Activity::fault: return "page_faults";
     case Activity::transfer: return "communication";
     case Activity::sync: return "synchronisation";
     case Activity::spin: return "spinning";
-    case Activity::no_core: return "too_few_cores";
+    case Activity::runnable: return "too_few_cores";
     default: return "blocking";
   }
 }

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "analysis/candidates/scene.hpp"
+#include "analysis/fixes/proposers.hpp"
 #include "base/error.hpp"
 #include "base/statistics.hpp"
 #include "base/text.hpp"
@@ -85,12 +85,12 @@ bool recognise(Workspace& work, const std::vector<std::string>& given) {
   const Experiment& main = work.main();
   const trace::Trace& trace = main.recording.trace;
   if (main.recording.manifest.plan.only_thread != 0) return true;
-  std::optional<Scope> scope = analysis::outer_scope(trace, *main.analysis.replay);
+  std::optional<Scope> scope = analysis::outer_scope(trace, *main.analysis.model);
   for (std::size_t depth = 0; depth < deepest_nesting && (scope || depth < given.size());) {
     const std::string name = depth < given.size() ? given[depth] : "";
     if (name == "none") break;
     const auto input =
-        scope ? std::make_shared<const PatternInput>(analysis::read_pattern_input(trace, *main.analysis.replay, *scope))
+        scope ? std::make_shared<const PatternInput>(analysis::read_pattern_input(trace, *main.analysis.model, *scope))
               : nullptr;
     std::unique_ptr<Instance> chosen = choose_model(work, input, name);
     const analysis::Layout* layout = chosen ? chosen->layout.get() : nullptr;
@@ -165,10 +165,11 @@ std::string capital(std::string text) {
   return text;
 }
 
-/// No fix makes the work that is left fit on fewer cores.
-double possible(Instance& instance, double gain) {
+/// The pattern may be of a part of the run, and then has only that part's idle cores to gain from.
+double room_in_scope(const Instance& instance) {
   const analysis::Measures& measures = instance.layout->measures;
-  return std::clamp(gain, 0.0, std::max(measures.at("span") - measures.at("cpu") / measures.at("cores"), 0.0));
+  return to_seconds(analysis::room_on_cores(scaled(second, measures.at("span")), scaled(second, measures.at("cpu")),
+                                            measures.at("cores")));
 }
 
 void explain(Workspace& work, std::size_t depth) {
@@ -194,10 +195,13 @@ void explain(Workspace& work, std::size_t depth) {
       one.advice = instance.fill_in(branch.text("advice"), name);
       const std::string gain = branch.text("gain");
       const double saved = gain.empty() ? lost : instance.value_of(gain, name);
-      one.gain_s = (branch.number("frees-cores") != 0 ? std::max(saved, 0.0) : possible(instance, saved)) * scale;
+      const bool frees_cores = branch.number("frees-cores") != 0;
+      const double within_scope = std::max(frees_cores ? saved : std::min(saved, room_in_scope(instance)), 0.0);
       Leaf leaf{depth, pattern.explanations.size(), branch, candidate_for(work, instance, branch),
                 instance.fill_in(branch.text("remedy"), name)};
-      leaf.candidate.gain = scaled(second, one.gain_s.value_or(0));
+      leaf.candidate.fix = {analysis::Reschedule{scaled(second, within_scope * scale), frees_cores}};
+      leaf.candidate.prediction = analysis::predict(*work.main().analysis.model, leaf.candidate.fix);
+      one.gain_s = to_seconds(leaf.candidate.prediction.gain);
       leaf.candidate.lost = scaled(second, one.lost_s) * std::max<Ns>(std::ssize(leaf.candidate.waiters), 1);
       if (instance.value_of(branch.text("stands-alone"), name) == 0) leaf.branch.slots["finding"] = "";
       work.patterns.leaves.push_back(std::move(leaf));

@@ -11,6 +11,7 @@
 #include "formats/recording/mpi/dependencies.hpp"
 #include "formats/recording/mpi/polling.hpp"
 #include "formats/recording/mpi/unrecorded.hpp"
+#include "formats/recording/waits/sources.hpp"
 #include "wire/mpi_functions.hpp"
 
 namespace culprit::formats::mpi {
@@ -47,7 +48,7 @@ class CallMaker {
     }
     find_messages_under_way();
     count_bytes();
-    const std::vector<Dependency> dependencies = find_dependencies(job_, traffic_, rows_, polling_.begins);
+    const std::vector<HandoffEnd> dependencies = find_dependencies(job_, traffic_, rows_, polling_.begins);
     auto next = dependencies.begin();
     for (Row i = 0; i < rows_.size(); ++i) {
       const auto first = next;
@@ -135,7 +136,7 @@ class CallMaker {
             .paradigm = trace::Paradigm::mpi};
   }
 
-  void add(Row i, std::span<const Dependency> dependencies) {
+  void add(Row i, std::span<const HandoffEnd> dependencies) {
     const MessageRow& row = rows_[i];
     const LocationId id = location_of(row);
     const Clock& clock = import_.clock;
@@ -148,14 +149,13 @@ class CallMaker {
 
     std::vector<Call>& calls = calls_[id];
     const std::size_t before = calls.size();
-    for (const Dependency& one : dependencies) {
+    for (const HandoffEnd& one : dependencies) {
       calls.push_back(instant(call, call.begin, one.action,
                               object(one.group, ObjectKind::handoff, one.kind, one.source), one.generation + 1));
-      calls.back().joins_next = one.action != Action::notify;
     }
     if (row.role == Role::polls) return polling_.counts[i] > 0 ? add_polls(i, call, calls) : void();
     if (never_returned(row) && row.role != Role::local && row.role != Role::io) return add_stuck(i, call, calls);
-    const bool awaits = calls.size() > before && calls.back().joins_next;
+    const bool awaits = calls.size() > before && is_extra_wait(import_.trace, calls.back());
     if (!awaits && traffic_.unexplained.contains(i) && call.duration() > longest_look) {
       call.action = Action::idle;
       call.rest = trace::Rest::unknown;
@@ -205,7 +205,7 @@ class CallMaker {
     const std::set<Ns>& unlocks = unlocks_[lock_of(row)];
     const auto unlock = unlocks.upper_bound(row.time_ns);
     if (unlock == unlocks.end() || *unlock >= row.end_ns()) return false;
-    while (awaits && !calls.empty() && calls.back().joins_next) calls.pop_back();
+    while (awaits && !calls.empty() && is_extra_wait(import_.trace, calls.back())) calls.pop_back();
     call.action = Action::acquire;
     call.object = lock_of(row);
     call.contended = true;

@@ -87,8 +87,8 @@ class Finder {
     }
   }
 
-  std::vector<Dependency> take() {
-    std::ranges::sort(found_, {}, &Dependency::order);
+  std::vector<HandoffEnd> take() {
+    std::ranges::sort(found_, {}, &HandoffEnd::order);
     found_.erase(std::unique(found_.begin(), found_.end()), found_.end());
     return std::move(found_);
   }
@@ -239,12 +239,12 @@ class Finder {
   const std::vector<Ns>& begins_;
   std::unordered_map<std::uint32_t, std::vector<Visit>> visits_;
   std::map<std::tuple<GroupId, std::uint32_t, std::uint32_t>, Epochs> epochs_;  ///< By window, target and origin.
-  std::vector<Dependency> found_;
+  std::vector<HandoffEnd> found_;
 };
 
 }  // namespace
 
-std::vector<Dependency> find_dependencies(const Job& job, const Traffic& traffic, const std::vector<MessageRow>& rows,
+std::vector<HandoffEnd> find_dependencies(const Job& job, const Traffic& traffic, const std::vector<MessageRow>& rows,
                                           const std::vector<Ns>& begins) {
   Finder finder(job, rows, begins);
   for (const Message& message : traffic.messages) finder.add(message);

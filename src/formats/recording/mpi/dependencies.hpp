@@ -8,7 +8,7 @@
 namespace culprit::formats::mpi {
 
 /// One side of a hand-off, at one call.
-struct Dependency {
+struct HandoffEnd {
   Row call;
   trace::Action action;  ///< notify, await or meet.
   trace::WaitKind kind;
@@ -21,12 +21,12 @@ struct Dependency {
     const bool is_late_sender = kind == trace::WaitKind::late_sender;
     return std::tuple(call, action != trace::Action::notify, action, is_late_sender, kind, group, source, generation);
   }
-  bool operator==(const Dependency&) const = default;
+  bool operator==(const HandoffEnd&) const = default;
 };
 
 /// `begins` gives the time from which each row's call waited, which for a successful poll is that of its run.
 /// The result is in order of call, with notifies first.
-std::vector<Dependency> find_dependencies(const Job& job, const Traffic& traffic,
+std::vector<HandoffEnd> find_dependencies(const Job& job, const Traffic& traffic,
                                           const std::vector<wire::MessageRow>& rows, const std::vector<Ns>& begins);
 
 }  // namespace culprit::formats::mpi

@@ -1,0 +1,95 @@
+#include "analysis/accounting/cores.hpp"
+
+#include "base/statistics.hpp"
+
+namespace culprit::analysis {
+namespace {
+
+constexpr Ns bins_in_period = 8;
+
+/// Equal bins, of which those at the ends of the trace's focus are cut in two.
+std::vector<Ns> bounds_of_bins(const Trace& trace) {
+  constexpr Ns count = LocationUse::periods * bins_in_period;
+  std::set<Ns> bounds{std::min(trace.focus_begin, trace.duration), std::clamp<Ns>(trace.focus_end, 0, trace.duration)};
+  for (Ns i = 0; i <= count; ++i) bounds.insert(portion(trace.duration, i, count));
+  return {bounds.begin(), bounds.end()};
+}
+
+void add_segment(const Teams& teams, const trace::Code& code, bool is_working, const Segment& segment, Bin& bin) {
+  const auto activity = static_cast<std::size_t>(segment.activity);
+  const bool waits = is_waiting(segment.activity);
+  if (segment.on_core) bin.on_core[activity] += segment.time;
+  if (segment.on_core && waits && (segment.call->paradigm != Paradigm::threads || segment.call->spins))
+    bin.polling += segment.time;
+  if (!is_working || (segment.on_core && !waits)) return;
+  const bool works =
+      segment.activity == Activity::sleep && teams.working_sleeps.contains(code.function_of(code.site(segment.stack)));
+  (works ? bin.working_sleep : bin.off_core[activity]) += segment.time;
+}
+
+/// Moves the idle waits that another location ended from `idle` to `coordinating`.
+void add_coordinating(const Lane& lane, Ns from, Ns to, Bin& bin) {
+  for (std::size_t i = lane.wait_after(from); i < lane.waits.size() && lane.waits[i].begin < to; ++i) {
+    const Wait& wait = lane.waits[i];
+    const Ns time =
+        wait.is_idle && wait.peer && wait.kind != WaitKind::idle ? overlap(wait.begin, wait.until, from, to) : 0;
+    bin.coordinating += time;
+    bin.off_core[static_cast<std::size_t>(Activity::idle)] -= time;
+  }
+}
+
+LocationUse add_lane(const Trace& trace, const Teams& teams, const Lane& lane, const std::vector<Ns>& bounds,
+                     std::vector<Bin>& bins) {
+  LocationUse use{lane.id};
+  const bool is_working = teams.works(trace, lane.id);
+  const auto after = std::ranges::upper_bound(bounds, lane.location.begin) - bounds.begin();
+  for (std::size_t i = std::max<std::ptrdiff_t>(after, 1) - 1; i < bins.size() && bounds[i] < lane.location.end; ++i) {
+    Ns busy = 0;
+    Ns useful = 0;
+    Ns in_mpi = 0;
+    Ns idle = 0;
+    for_each_segment(lane, bounds[i], bounds[i + 1], [&](const Segment& segment) {
+      const bool is_in_mpi = segment.call != nullptr && segment.call->paradigm == Paradigm::mpi;
+      busy += is_busy(segment.activity) ? segment.time : 0;
+      useful += is_busy(segment.activity) && !is_in_mpi ? segment.time : 0;
+      in_mpi += is_in_mpi ? segment.time : 0;
+      idle += segment.activity == Activity::idle ? segment.time : 0;
+      add_segment(teams, trace.code, is_working, segment, bins[i]);
+    });
+    if (is_working && idle > 0) add_coordinating(lane, bounds[i], bounds[i + 1], bins[i]);
+    use.busy[portion(LocationUse::periods, (bounds[i] + bounds[i + 1]) / 2, trace.duration)] += busy;
+    if (!bins[i].is_in_focus) continue;
+    use.useful += useful;
+    use.outside_mpi += overlap(lane.location.begin, lane.location.end, bounds[i], bounds[i + 1]) - in_mpi;
+  }
+  return use;
+}
+
+}  // namespace
+
+CoreUse gather_core_use(Partition& partition, const Teams& teams) {
+  const Trace& trace = partition.trace;
+  const std::vector<Ns> bounds = bounds_of_bins(trace);
+  CoreUse use{Table<LocationId, LocationUse>(trace.locations.size())};
+  for (std::size_t i = 1; i < bounds.size(); ++i)
+    use.bins.push_back({bounds[i] - bounds[i - 1], bounds[i - 1] >= trace.focus_begin && bounds[i] <= trace.focus_end});
+  std::vector<Bin> own = use.bins;
+  auto locations =
+      feed_to<LocationUse>(partition.exchange, [&](const LocationUse& one) { use.locations[one.location] = one; });
+  for (const Lane& lane : partition.lanes) locations.send(0, add_lane(trace, teams, lane, bounds, own));
+  locations.finish();
+
+  Mail<Bin> mail(partition.exchange);
+  for (const Bin& bin : own) mail.send_to_first(bin);
+  for (std::size_t next = 0; const Bin& part : mail.deliver()) {
+    Bin& bin = use.bins[next++ % use.bins.size()];
+    std::ranges::transform(bin.on_core, part.on_core, bin.on_core.begin(), std::plus());
+    std::ranges::transform(bin.off_core, part.off_core, bin.off_core.begin(), std::plus());
+    bin.working_sleep += part.working_sleep;
+    bin.coordinating += part.coordinating;
+    bin.polling += part.polling;
+  }
+  return use;
+}
+
+}  // namespace culprit::analysis

@@ -1,0 +1,90 @@
+#include "analysis/fixes/proposers.hpp"
+
+#include "base/statistics.hpp"
+
+namespace culprit::analysis {
+namespace {
+
+/// A loss is in a phase if more than this share of its time is.
+constexpr double phase_share = 0.75;
+/// A location with this many times less of a loss than the one with most is not named.
+constexpr Ns most_over_notable = 8;
+/// A thread that has not started, or has ended, has no stack to show. A real wait's stack is preferred unless that wait
+/// is this many times shorter.
+constexpr Ns stackless_discount = 10;
+
+/// The shortest of the location's phases that covers most of the intervals.
+std::string phase_of(const Trace& trace, LocationId id, const std::vector<std::pair<Ns, Ns>>& intervals) {
+  std::map<std::string, std::pair<Ns, Ns>> phases;
+  Ns whole = 0;
+  for (const auto& [from, to] : intervals) whole += to - from;
+  for (const trace::Episode& episode : trace.episodes) {
+    if (episode.is_state || (episode.location != id && episode.location != trace.locations[id].creator)) continue;
+    auto& [length, covered] = phases[episode.name];
+    length += episode.end - episode.begin;
+    for (auto at = std::ranges::upper_bound(intervals, episode.begin, {}, &std::pair<Ns, Ns>::second);
+         at != intervals.end() && at->first < episode.end; ++at) {
+      covered += overlap(at->first, at->second, episode.begin, episode.end);
+    }
+  }
+  std::erase_if(phases, [&](const auto& phase) { return phase.second.second <= scaled(whole, phase_share); });
+  return phases.empty() ? ""
+                        : std::ranges::min_element(phases, {}, [](const auto& phase) { return phase.second; })->first;
+}
+
+}  // namespace
+
+void free_locks(const RunSummary& run, const std::set<ObjectId>& locks, Fix& fix) {
+  for (const ObjectId lock : locks) fix.emplace_back(Unlock{lock});
+  std::set<LocationId> slowed;
+  for (const CallTotal& one : run.totals.calls) {
+    if (one.call.folded && one.call.contended && locks.contains(one.call.object)) slowed.insert(one.location);
+  }
+  if (!slowed.empty())
+    fix.emplace_back(Scale{{.activities = {Activity::sync}, .parts = {Part::gap}, .locations = slowed}});
+}
+
+std::vector<LocationId> notable(const std::map<LocationId, Ns>& times) {
+  const Ns most = value_at(times, heaviest(times));
+  std::vector<LocationId> locations;
+  for (const auto& [id, time] : times) {
+    if (time * most_over_notable >= most) locations.push_back(id);
+  }
+  return locations;
+}
+
+Candidate candidate_from(const RunSummary& run, const char* shape, const Group& group) {
+  std::map<StackId, Ns> symptoms = group.symptoms;
+  symptoms[StackId()] /= stackless_discount;
+  Candidate candidate{shape, heaviest(symptoms), {}, {}, notable(group.latecomers), notable(group.waiters)};
+  if (candidate.symptom) candidate.object = heaviest(group.objects);
+  const auto intervals = unite(group.intervals);
+  candidate.from = intervals.empty() ? 0 : intervals.front().first;
+  candidate.to = intervals.empty() ? run.trace.duration : intervals.back().second;
+  if (!group.latecomers.empty()) candidate.phase = phase_of(run.trace, heaviest(group.latecomers), intervals);
+  candidate.late_path = resolve(run.trace, group.late);
+  candidate.early_path = resolve(run.trace, group.early);
+  candidate.lost = run.for_run(group.cost);
+  candidate.measures = {{"waited", to_seconds(run.for_run(total(group.waiters)))},
+                        {"count", static_cast<double>(group.count)},
+                        {"folded-share", ratio(group.folded, total(group.waiters))}};
+  return candidate;
+}
+
+void set_causes(const RunSummary& run, const std::vector<Cause>& causes, Candidate& candidate) {
+  std::map<Activity, Ns> activities;
+  for (const Cause& cause : causes) {
+    const bool is_work = cause.activity == Activity::kernel || run.is_working_sleep(cause.activity, cause.stack);
+    activities[is_work ? Activity::user : cause.activity] += cause.time;
+    if (cause.stack && is_busy(cause.activity) && cause.time > 0) candidate.breakdown.push_back(cause);
+  }
+  candidate.breakdown = join_nameless(run.trace.code, candidate.breakdown);
+  if (!candidate.breakdown.empty()) candidate.cause = candidate.breakdown.front().stack;
+  const Ns all = total(activities);
+  candidate.measures["work-share"] = ratio(activities[Activity::user], all);
+  candidate.measures["blocking-share"] = ratio(activities[Activity::io] + activities[Activity::sleep], all);
+  candidate.measures["fault-share"] = ratio(activities[Activity::fault], all);
+  candidate.measures["no-core-share"] = ratio(activities[Activity::runnable], all);
+}
+
+}  // namespace culprit::analysis

@@ -1,0 +1,108 @@
+// What if the cores were not spent on spinning or page faults, or left unused by a binding?
+
+#include "analysis/fixes/proposers.hpp"
+#include "base/statistics.hpp"
+
+namespace culprit::analysis {
+namespace {
+
+/// When the samples of one kind were in a function.
+Intervals times_of_samples(const RunSummary& run, trace::SampleKind kind, FunctionId function) {
+  Intervals times;
+  for (const trace::Timeline& timeline : run.trace.timelines) {
+    for (const trace::Sample& sample : timeline.samples) {
+      if (sample.kind == kind && run.site_function(sample.stack) == function)
+        times.emplace_back(sample.time - 1, sample.time);
+    }
+  }
+  return times;
+}
+
+/// A candidate for all the time of one activity, which the samples of this kind show.
+Candidate candidate_for(const RunSummary& run, const char* shape, Activity activity, trace::SampleKind kind) {
+  Group group;
+  Profile profile;
+  for (const LocationId id : run.trace.locations.ids()) {
+    for (const auto& [item, time] : run.profiles[id]) {
+      if (item.activity != activity) continue;
+      if (item.stack) profile[item] += time;
+      group.latecomers[id] += time;
+      group.cost += time;
+    }
+  }
+  std::vector<Cause> breakdown = join_nameless(run.trace.code, excess_of(run.trace.code, profile));
+  const StackId cause = breakdown.empty() ? StackId() : breakdown.front().stack;
+  group.intervals = times_of_samples(run, kind, run.site_function(cause));
+  Candidate candidate = candidate_from(run, shape, group);
+  candidate.breakdown = std::move(breakdown);
+  candidate.symptom = candidate.cause = cause;
+  return candidate;
+}
+
+}  // namespace
+
+void propose_spin(const RunSummary& run, std::vector<Candidate>& candidates) {
+  if (run.is_negligible(time_in(run.profile, {Activity::spin}))) return;
+  Candidate candidate = candidate_for(run, "spin", Activity::spin, trace::SampleKind::spin);
+  candidate.waiters = candidate.locations;
+  candidate.fix.emplace_back(Scale{{.activities = {Activity::spin}, .parts = {Part::gap, Part::call}}});
+  for (const CallTotal& one : run.totals.calls) {
+    const Call& call = one.call;
+    if (call.action == Action::yield && call.synchronises) candidate.fix.emplace_back(Scale{{.stacks = {call.stack}}});
+    if (call.action == Action::acquire && call.spins) candidate.fix.emplace_back(Scale{{.objects = {call.object}}});
+  }
+  candidate.prediction = predict(*run.model, candidate.fix);
+  candidates.push_back(std::move(candidate));
+}
+
+void propose_polling(const RunSummary& run, std::vector<Candidate>& candidates) {
+  Group group;
+  for (const CallTotal& one : run.totals.calls) {
+    if (one.polling() == 0) continue;
+    group.cost += one.polling();
+    group.latecomers[one.location] += one.polling();
+    group.symptoms[one.call.stack] += one.polling();
+    group.objects[one.call.object] += one.polling();
+  }
+  if (run.is_negligible(group.cost)) return;
+  group.waiters = group.latecomers;
+  Candidate candidate = candidate_from(run, "polling", group);
+  candidate.cause = candidate.symptom;
+  candidate.fix.emplace_back(Scale{{.activities = {Activity::spin}, .parts = {Part::wait}}});
+  candidate.prediction = predict(*run.model, candidate.fix);
+  candidates.push_back(std::move(candidate));
+}
+
+void propose_faults(const RunSummary& run, std::vector<Candidate>& candidates) {
+  if (run.is_negligible(time_in(run.profile, {Activity::fault}))) return;
+  Candidate candidate = candidate_for(run, "faults", Activity::fault, trace::SampleKind::faults);
+  candidate.fix.emplace_back(Scale{{.activities = {Activity::fault}}});
+  candidate.prediction = predict(*run.model, candidate.fix);
+  std::int64_t faults = 0;
+  for (const trace::Timeline& timeline : run.trace.timelines)
+    faults += timeline.usage.empty() ? 0 : timeline.usage.back().faults;
+  candidate.measures["count"] = static_cast<double>(run.for_run(faults));
+  candidates.push_back(std::move(candidate));
+}
+
+void propose_binding(const RunSummary& run, std::vector<Candidate>& candidates) {
+  std::map<std::tuple<int, int, trace::HostId>, Group> bindings;
+  for (const LocationId id : run.trace.locations.ids()) {
+    const trace::Location& location = run.trace.locations[id];
+    if (location.cores == 0 || location.cores >= run.model->cores_for(id) || !run.teams.of(id).is_working) continue;
+    Group& group = bindings[{location.cores, location.first_core, run.trace.process_of(id).host}];
+    group.cost += group.waiters[id] = group.latecomers[id] = time_in(run.profiles[id], {Activity::runnable});
+    add_all(group.late, run.profiles[id]);
+  }
+  const auto worst = std::ranges::max_element(bindings, {}, [](const auto& entry) { return entry.second.cost; });
+  if (worst == bindings.end() || run.is_negligible(worst->second.cost)) return;
+  Candidate candidate = candidate_from(run, "binding", worst->second);
+  set_causes(run, excess_of(run.trace.code, worst->second.late), candidate);
+  candidate.symptom = candidate.cause;
+  candidate.fix = unbind(*run.model);
+  candidate.prediction = predict(*run.model, candidate.fix);
+  candidate.measures.merge(Measures{{"seats", std::get<0>(worst->first)}, {"first-core", std::get<1>(worst->first)}});
+  candidates.push_back(std::move(candidate));
+}
+
+}  // namespace culprit::analysis

@@ -1,0 +1,189 @@
+// What if excess work were spread over the team?
+
+#include "analysis/fixes/proposers.hpp"
+#include "base/statistics.hpp"
+
+namespace culprit::analysis {
+namespace {
+
+/// A group is the start of a chain if its cost is more than this multiple of the waiting that it causes directly.
+constexpr double least_chain_cost = 1.25;
+/// Ranks that run a function on next to no data still have a share in it, unless that is this many times less than what
+/// counts as none for threads.
+constexpr double threads_over_ranks_no_share = 8;
+/// Ranks stand out if their time in a function, over the whole run, differs by one part in this many of the waiting for
+/// it.
+constexpr Ns waiting_over_difference = 3;
+/// Spreading takes the waiting out of at least two slots, so it saves at most half of the waiting that the work caused.
+/// This leaves room for the noise in that figure.
+constexpr double most_gain_per_waiting = 0.75;
+
+/// How much the waiters did in the same stretches, as a share of what the latecomers did.
+double early_share(const Trace& trace, const Group& group) {
+  // Down a chain, most waits are between two that did the same work. Those would drown out the few that start it.
+  if (group.cost > scaled(group.direct, least_chain_cost)) return ratio(group.matched, group.cost);
+  return ratio(busy_time(resolve(trace, group.early)), busy_time(resolve(trace, group.late)));
+}
+
+/// Judged instance by instance, since a barrier that is passed by spinning is unseen and joins two stretches into one.
+/// Ranks that run the same function on next to no data have a share, however small.
+bool works_alone(const RunSummary& run, const Group& group, FunctionId function, bool across_ranks) {
+  const auto time_in_function = [&](const Tally& tally) {
+    Ns sum = 0;
+    for (const auto& [item, time] : resolve(run.trace, tally))
+      sum += is_busy(item.activity) && run.site_function(item.stack) == function ? time : 0;
+    return sum;
+  };
+  return is_most_of(group.alone, group.direct) &&
+         (!across_ranks || ratio(time_in_function(group.early), time_in_function(group.late)) <
+                               run.settings.no_share / threads_over_ranks_no_share);
+}
+
+struct Excess : Group {
+  bool across_ranks = false;
+  bool alone_at_it = false;
+};
+
+/// Functions in excess between the same synchronisations are one fix, and so is one function in excess in several
+/// places.
+std::vector<Excess> group_by_fix(const RunSummary& run) {
+  std::map<std::tuple<StackId, TeamId, bool>, Group> by_place;
+  for (const auto& [key, group] : run.delay_costs.groups) {
+    const Team& waiting = run.teams.all[key.waiting_team];
+    const bool could_help = waiting.is_working || waiting.slots > 1;
+    if (!key.lock && could_help && !is_between_stages(run, key))
+      by_place[{key.stack, key.late_team, key.across_ranks}].merge(group);
+  }
+  std::map<std::tuple<FunctionId, TeamId, bool, bool>, Group> by_function;
+  for (const auto& [place, group] : by_place) {
+    const auto& [stack, team, across_ranks] = place;
+    Candidate probe;
+    set_causes(run, explain(run.trace, group), probe);
+    const FunctionId function = run.site_function(probe.cause);
+    by_function[{function, team, across_ranks, works_alone(run, group, function, across_ranks)}].merge(group);
+  }
+  std::vector<Excess> groups;
+  groups.reserve(by_function.size());
+  for (auto& [key, group] : by_function) groups.push_back({std::move(group), std::get<2>(key), std::get<3>(key)});
+  return groups;
+}
+
+/// How alike two profiles are in shape, from 0 to 1.
+double likeness(const RunSummary& run, const std::vector<Cause>& excess, const Profile& whole) {
+  std::map<FunctionId, Ns> own;
+  std::map<FunctionId, Ns> all;
+  for (const Cause& cause : excess) own[run.site_function(cause.stack)] += cause.time;
+  for (const auto& [item, time] : whole) {
+    if (is_busy(item.activity)) all[run.site_function(item.stack)] += time;
+  }
+  double common = 0;
+  for (const auto& [function, time] : own)
+    common += std::min(ratio(time, total(own)), ratio(all[function], total(all)));
+  return common;
+}
+
+Spread spread_for(const RunSummary& run, const Group& group, bool waiters_have_share) {
+  const TeamId late = run.teams.id_of[heaviest(group.latecomers)];
+  std::set<TeamId> teams{late};
+  for (const LocationId id : notable(group.waiters)) teams.insert(run.teams.id_of[id]);
+  Spread spread{.slots = 0, .when = unite(group.intervals)};
+  for (const TeamId id : teams) {
+    const Team& team = run.teams.all[id];
+    spread.among.insert(spread.among.end(), team.members.begin(), team.members.end());
+    // A lone coordinator hands its section to the team; it does not join it.
+    spread.slots = waiters_have_share ? spread.slots + team.slots : std::max(spread.slots, team.slots);
+  }
+  return spread;
+}
+
+/// In a job, threads share work inside their rank, and ranks share it thread by thread.
+std::vector<Spread> spreads_for(const RunSummary& run, const Excess& group) {
+  const Trace& trace = run.trace;
+  const Spread whole = spread_for(run, group, !group.alone_at_it);
+  const LocationId late = heaviest(group.latecomers);
+  if (trace.process_of(late).rank < 0) return {whole};
+  std::map<std::size_t, std::map<TeamId, std::vector<LocationId>>> circles;
+  const auto circle_of = [&](LocationId id) -> std::size_t {
+    return group.across_ranks ? trace.locations[id].number : trace.locations[id].process.index;
+  };
+  for (const LocationId id : whole.among) circles[circle_of(id)][run.teams.id_of[id]].push_back(id);
+  std::vector<Spread> spreads;
+  for (const auto& [circle, teams] : circles) {
+    Spread spread{.slots = 0, .when = whole.when};
+    for (const auto& [team, members] : teams) {
+      const int slots = static_cast<int>(assign_slots(trace, members).size());
+      spread.among.insert(spread.among.end(), members.begin(), members.end());
+      spread.slots = group.alone_at_it ? std::max(spread.slots, slots) : spread.slots + slots;
+    }
+    spreads.insert(circle == circle_of(late) ? spreads.begin() : spreads.end(), std::move(spread));
+  }
+  return spreads;
+}
+
+/// Of several ranks with the same excess only one is the last to arrive, but the others need the same fix.
+/// False if no ranks stand out over the whole run.
+bool name_heavy_ranks(const RunSummary& run, const Group& group, Candidate& candidate) {
+  const Trace& trace = run.trace;
+  const LocationId late = heaviest(group.latecomers);
+  std::map<trace::ProcessId, LocationId> mains;
+  std::map<trace::ProcessId, Ns> times;
+  for (const LocationId id : trace.locations.ids()) {
+    if (trace.process_of(id).rank < 0 || trace.process_of(id).job != trace.process_of(late).job) continue;
+    if (trace.is_rank(id)) mains[trace.locations[id].process] = id;
+    Ns& sum = times[trace.locations[id].process];
+    for (const auto& [item, time] : run.profiles[id])
+      sum += is_busy(item.activity) && run.site_function(item.stack) == run.site_function(candidate.cause) ? time : 0;
+  }
+  const Ns most = times[trace.locations[late].process];
+  const Ns least = ranked(times).back().second;
+  if ((most - least) * waiting_over_difference <
+      value_at(group.waiters, heaviest(group.waiters)) * ratio(candidate.breakdown.front().time, group.cost))
+    return false;
+  candidate.locations.clear();
+  for (const auto& [process, main] : mains) {
+    if (is_most_of(times[process] - least, most - least)) candidate.locations.push_back(main);
+  }
+  if (candidate.locations.empty()) candidate.locations = {late};
+  std::ranges::sort(candidate.locations);
+  std::vector<LocationId> others;
+  std::ranges::set_difference(candidate.waiters, candidate.locations, std::back_inserter(others));
+  if (!others.empty()) candidate.waiters = others;
+  return true;
+}
+
+}  // namespace
+
+void propose_excesses(const RunSummary& run, std::vector<Candidate>& candidates) {
+  std::vector<Excess> groups = group_by_fix(run);
+  keep_costliest(run, groups);
+  for (const Excess& group : groups) {
+    Candidate candidate = candidate_from(run, "excess", group);
+    const std::vector<Cause> causes = explain(run.trace, group);
+    set_causes(run, causes, candidate);
+
+    const std::vector<Spread> spreads = spreads_for(run, group);
+    const Spread& spread = spreads.front();
+    if (spread.slots < 2) continue;
+    candidate.fix.assign(spreads.begin(), spreads.end());
+    const bool stands_out = group.across_ranks && candidate.cause && name_heavy_ranks(run, group, candidate);
+    // A lone latecomer may wait now and then too, but it does not wait for itself.
+    if (candidate.locations.size() == 1 && candidate.waiters.size() > 1)
+      std::erase(candidate.waiters, candidate.locations.front());
+
+    Ns by_work = 0;
+    for (const Cause& cause : causes) by_work += is_busy(cause.activity) ? cause.time : 0;
+    candidate.prediction = predict_within(*run.model, candidate.fix, Bound::waiting_caused,
+                                          scaled(run.for_run(by_work), most_gain_per_waiting));
+    candidate.measures.merge(Measures{
+        {"seats", spread.slots},
+        {"late-seats", run.teams.of(heaviest(group.latecomers)).slots},
+        {"early-share", early_share(run.trace, group)},
+        {"alone", group.alone_at_it ? 1 : 0},
+        {"across-ranks", group.across_ranks ? 1 : 0},
+        {"top-location-share", stands_out ? 1 : ratio(group.latecomers.at(heaviest(group.latecomers)), group.cost)},
+        {"likeness", likeness(run, candidate.breakdown, resolve(run.trace, group.late))}});
+    candidates.push_back(std::move(candidate));
+  }
+}
+
+}  // namespace culprit::analysis

@@ -1,0 +1,111 @@
+// What if nobody waited for a lock?
+
+#include "analysis/fixes/proposers.hpp"
+#include "base/statistics.hpp"
+
+namespace culprit::analysis {
+namespace {
+
+/// Handing a lock over usually takes this many times less than the longest wake-up,
+constexpr Ns longest_wake_over_handover = 3;
+/// and in all no more than this many times its holds and calls.
+constexpr Ns most_handovers_over_holds = 4;
+/// A lock guards a queue if its waiters notify once in this many takings.
+constexpr std::int64_t takings_per_queue_notify = 4;
+
+/// Locks that are taken at one place, such as those of a table's buckets, have one fix.
+std::vector<Group> group_by_lock(const RunSummary& run) {
+  std::map<ObjectId, Group> by_lock;
+  for (const auto& [key, group] : run.delay_costs.groups) {
+    if (key.lock) by_lock[key.lock].merge(group);
+  }
+  std::map<StackId, Group> by_site;
+  for (const auto& [lock, group] : by_lock) by_site[heaviest(group.symptoms)].merge(group);
+  std::vector<Group> groups;
+  groups.reserve(by_site.size());
+  for (auto& [site, group] : by_site) groups.push_back(std::move(group));
+  return groups;
+}
+
+/// Members that end together although a lock let them do unequal amounts must be taking their work from a pool. Once
+/// the lock is out of the way they will do so again.
+void share_pooled_work(const RunSummary& run, const Group& group, Fix& fix) {
+  std::set<TeamId> teams;
+  for (const auto* locations : {&group.waiters, &group.latecomers}) {
+    for (const auto& [id, time] : *locations) teams.insert(run.teams.id_of[id]);
+  }
+  for (const TeamId id : teams) {
+    const Team& team = run.teams.all[id];
+    Ns among_members = 0;
+    for (const auto& [key, other] : run.delay_costs.groups) {
+      if (!key.lock && key.late_team == id && key.waiting_team == id) among_members += total(other.waiters);
+    }
+    if (team.slots > 1 && ratio(among_members / team.slots, team.load()) < run.settings.no_share) {
+      fix.emplace_back(Spread{team.members, team.slots});
+    }
+  }
+}
+
+/// The most that a lock can cost on cores of the program's own: its holds and its hand-overs. Waiting beyond that was
+/// for a holder or a waiter that had lost its core.
+Ns serialised_time(const RunSummary& run, const Group& group, const LockTotals& sums) {
+  const Profile holding = resolve(run.trace, group.late);
+  const Ns holders_waits = std::max<Ns>(total(group.waiters) - group.folded - group.direct, 0);
+  const Ns own =
+      std::max(sums.held, busy_time(holding) + time_in(holding, {Activity::blocked, Activity::spin})) + sums.overhead;
+  return own + holders_waits +
+         std::min(group.count * run.settings.longest_wake() / longest_wake_over_handover,
+                  most_handovers_over_holds * own);
+}
+
+}  // namespace
+
+void propose_locks(const RunSummary& run, std::vector<Candidate>& candidates) {
+  std::vector<Group> groups = group_by_lock(run);
+  // A holder that waits passes the cost on, but letting go of the lock first would still be a fix.
+  for (Group& group : groups) group.cost = std::max(group.cost, total(group.waiters));
+  keep_costliest(run, groups);
+  for (const Group& group : groups) {
+    Candidate candidate = candidate_from(run, "lock", group);
+    candidate.object = heaviest(group.objects);
+    candidate.cause = candidate.symptom;
+    set_causes(run, explain(run.trace, group), candidate);
+    LockTotals sums;
+    std::set<ObjectId> locks;
+    for (const auto& [lock, time] : group.objects) {
+      const LockTotals& totals = run.totals.locks.at(lock);
+      sums.held += totals.held;
+      sums.overhead += totals.overhead;
+      sums.sampled += totals.is_folded ? totals.sampled : 0;
+      sums.takings += totals.takings;
+      sums.spins |= totals.spins;
+      sums.has_readers |= totals.has_readers;
+      locks.insert(lock);
+    }
+    free_locks(run, locks, candidate.fix);
+    // The waits that were timed are then too small a part of the loss to say when it was.
+    if (sums.overhead + sums.sampled > group.cost) candidate.phase.clear();
+    std::int64_t notifies = 0;
+    for (const auto& [id, time] : group.waiters) notifies += run.teams.summaries[id].notifies;
+    share_pooled_work(run, group, candidate.fix);
+    // The turn in an ordered loop also passes through the work before the section.
+    const bool is_bounded = !sums.spins && run.trace.objects[candidate.object].type != ObjectType::ordered_section;
+    candidate.prediction = is_bounded ? predict_within(*run.model, candidate.fix, Bound::lock_time,
+                                                       run.for_run(serialised_time(run, group, sums)))
+                                      : predict(*run.model, candidate.fix);
+    candidate.measures.merge(Measures{
+        {"locks", static_cast<double>(group.objects.size())},
+        {"takings", static_cast<double>(sums.takings)},
+        {"mean-hold", to_seconds(sums.held) / static_cast<double>(std::max<Ns>(sums.takings, 1))},
+        {"held-share", ratio(sums.held, run.trace.duration)},
+        {"call-cost", to_seconds(run.for_run(sums.overhead + sums.sampled))},
+        {"spins", sums.spins ? 1 : 0},
+        {"has-readers", sums.has_readers ? 1 : 0},
+        {"guards-queue",
+         run.trace.objects[candidate.object].guards_queue || notifies * takings_per_queue_notify > sums.takings ? 1
+                                                                                                                : 0}});
+    candidates.push_back(std::move(candidate));
+  }
+}
+
+}  // namespace culprit::analysis

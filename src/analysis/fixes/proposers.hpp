@@ -1,0 +1,45 @@
+#pragma once
+
+// Each proposer asks one "what if?" of the run. It reads the totals, the profiles and the delay costs, and makes
+// candidates: a fix as a list of edits, with the measures by which the rules will judge it. It prices nothing itself;
+// predict does. A new fix is a proposer here, a line in `proposers`, and a rule in knowledge/findings.
+
+#include "analysis/summary.hpp"
+
+namespace culprit::analysis {
+
+/// A candidate with the group's waiters, latecomers, symptom and time span.
+Candidate candidate_from(const RunSummary& run, const char* shape, const Group& group);
+
+/// Sets the breakdown and the cause, and measures the share of each activity in it.
+void set_causes(const RunSummary& run, const std::vector<Cause>& causes, Candidate& candidate);
+
+/// Those with more than a trifle of the whole, in order of id.
+std::vector<LocationId> notable(const std::map<LocationId, Ns>& times);
+
+/// Sorts by cost, and keeps as many as are worth replaying.
+template <class AnyGroup>
+void keep_costliest(const RunSummary& run, std::vector<AnyGroup>& groups) {
+  std::erase_if(groups, [&](const Group& group) { return run.is_negligible(group.cost); });
+  std::ranges::stable_sort(groups, std::greater(), &Group::cost);
+  groups.resize(std::min(groups.size(), static_cast<std::size_t>(run.settings.most_candidates)));
+}
+
+/// Frees the locks. At one so hot that its calls were folded, even the takings that do not wait are slowed by the other
+/// threads, so those go too.
+void free_locks(const RunSummary& run, const std::set<ObjectId>& locks, Fix& fix);
+
+using Proposer = void(const RunSummary& run, std::vector<Candidate>& candidates);
+Proposer propose_locks, propose_excesses, propose_stages, propose_calls, propose_sync, propose_spin, propose_binding,
+    propose_faults, propose_transfers, propose_polling;
+inline constexpr std::array proposers{propose_locks,     propose_excesses, propose_stages,  propose_calls,
+                                      propose_sync,      propose_spin,     propose_binding, propose_faults,
+                                      propose_transfers, propose_polling};
+
+/// Whether the waits are those of one stage of a pipeline for another.
+inline bool is_between_stages(const RunSummary& run, const GroupKey& key) {
+  return key.late_team != key.waiting_team &&
+         run.teams.all[key.late_team].pipeline == run.teams.all[key.waiting_team].pipeline;
+}
+
+}  // namespace culprit::analysis

@@ -1,0 +1,61 @@
+// What if a pipeline's slowest stage kept pace?
+
+#include "analysis/fixes/proposers.hpp"
+#include "base/statistics.hpp"
+
+namespace culprit::analysis {
+namespace {
+
+/// What if one of the stages, which are slowest first, kept pace with a quicker one?
+Candidate stage_candidate(const RunSummary& run, const std::vector<std::pair<TeamId, Ns>>& stages, std::size_t slow,
+                          std::size_t pace) {
+  const Team& slowest = run.teams.all[stages[slow].first];
+  Group group;
+  for (const auto& [key, other] : run.delay_costs.groups) {
+    if (!key.lock && key.late_team == stages[slow].first && is_between_stages(run, key)) group.merge(other);
+  }
+  Candidate candidate = candidate_from(run, "stage", group);
+  candidate.locations = slowest.members;
+  Profile own;
+  for (const LocationId member : slowest.members) {
+    add_all(own, run.profiles[member]);
+    scale_work(candidate.fix, member, ratio(stages[pace].second, stages[slow].second));
+  }
+  set_causes(run, excess_of(run.trace.code, own), candidate);
+  for (const auto& [id, load] : stages) {
+    const Team& team = run.teams.all[id];
+    remove_lag(candidate.fix, team.members);
+    if (team.slots > 1) candidate.fix.emplace_back(Spread{team.members, team.slots});
+  }
+  candidate.prediction = predict(*run.model, candidate.fix);
+  candidate.measures.merge(Measures{{"seats", slowest.slots},
+                                    {"stages", static_cast<double>(stages.size())},
+                                    {"load", to_seconds(run.for_run(stages[slow].second))},
+                                    {"next-load", to_seconds(run.for_run(stages[pace].second))}});
+  return candidate;
+}
+
+}  // namespace
+
+void propose_stages(const RunSummary& run, std::vector<Candidate>& candidates) {
+  std::map<TeamId, std::map<TeamId, Ns>> pipelines;
+  for (const TeamId id : run.teams.all.ids()) {
+    if (!run.teams.all[id].neighbours.empty()) pipelines[run.teams.all[id].pipeline][id] = run.teams.all[id].load();
+  }
+  for (const auto& [pipeline, loads] : pipelines) {
+    const auto stages = ranked(loads);
+    Candidate slowest = stage_candidate(run, stages, 0, 1);
+    if (!run.is_negligible(portion(slowest.lost, run.trace.duration, run.trace.wall)))
+      candidates.push_back(std::move(slowest));
+    // Two that are about as slow hide each other.
+    for (std::size_t slow = 0;
+         slow < 2 && stages.size() > 2 && stages[1].second - stages[2].second > stages[0].second - stages[1].second;
+         ++slow) {
+      Candidate& spare = candidates.emplace_back(stage_candidate(run, stages, slow, 2));
+      spare.measures["spare"] = 1;
+      spare.lost = std::max(spare.lost, run.for_run(stages[slow].second - stages[2].second));
+    }
+  }
+}
+
+}  // namespace culprit::analysis

@@ -1,0 +1,38 @@
+#pragma once
+
+// What the passes have brought together on the first partition. All that follows them reads only this.
+
+#include "analysis/accounting/cores.hpp"
+#include "analysis/result.hpp"
+
+namespace culprit::analysis {
+
+struct RunSummary {
+  const Trace& trace;
+  const Settings& settings;
+  Teams teams;
+  DelayCosts delay_costs;
+  Table<LocationId, Profile> profiles;
+  Profile profile;  ///< Of all locations.
+  Profile critical_path;
+  std::map<std::pair<WaitKind, StackId>, Ns> waits;
+  Totals totals;
+  CoreUse core_use;
+  Table<LocationId, std::vector<Hold>> holds{trace.locations.size()};  ///< Of the objects with failed attempts.
+  Table<LocationId, Ns> on_critical_path{trace.locations.size()};
+  Table<LocationId, Ns> waiting{trace.locations.size()};
+  std::shared_ptr<const Model> model;
+
+  /// Whether a cost is too small to be worth a replay.
+  [[nodiscard]] bool is_negligible(Ns cost) const {
+    return cost <= 0 || ratio(cost, trace.duration) < settings.least_cost;
+  }
+  /// From the trace's time to the whole run's.
+  [[nodiscard]] Ns for_run(Ns time) const { return portion(time, trace.wall, trace.duration); }
+  [[nodiscard]] FunctionId site_function(StackId stack) const { return trace.code.function_of(trace.code.site(stack)); }
+  [[nodiscard]] bool is_working_sleep(Activity activity, StackId stack) const {
+    return activity == Activity::sleep && teams.working_sleeps.contains(site_function(stack));
+  }
+};
+
+}  // namespace culprit::analysis

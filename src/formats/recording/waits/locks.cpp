@@ -1,0 +1,103 @@
+// Locks that programs build from other primitives.
+
+#include "formats/recording/waits/sources.hpp"
+#include "symbols/known.hpp"
+
+namespace culprit::formats {
+namespace {
+
+using trace::Action;
+using trace::Call;
+using trace::LocationId;
+using trace::ObjectId;
+using trace::ObjectKind;
+using trace::Trace;
+
+/// The usual futex lock waits while its word has this value.
+constexpr std::uint32_t contended_word = 2;
+/// Fewer waits than this could all have had that value by chance.
+constexpr std::int64_t least_lock_waits = 8;
+
+bool is_in_lock_function(const trace::Code& code, trace::StackId stack) {
+  for (; stack && code.function(code.function_of(stack)).is_runtime; stack = code.caller(stack)) {
+    const std::string& name = code.function(code.function_of(stack)).name;
+    if (symbols::has_role(name, symbols::Role::contended_lock)) return true;
+  }
+  return false;
+}
+
+/// How the awaits and notifies on one object behave.
+struct Use {
+  std::int64_t awaits = 0;
+  std::int64_t awaits_as_lock = 0;
+  bool in_lock_function = false;
+  bool is_notified = false;
+  bool wakes_all = false;
+  bool out_of_turn = false;  ///< Some location did not take and give in turn.
+  std::set<LocationId> takers;
+};
+
+std::map<ObjectId, Use> survey_uses(const Trace& trace, const CallLists& lists) {
+  std::map<ObjectId, Use> uses;
+  for (const LocationId id : trace.locations.ids()) {
+    std::map<ObjectId, std::int64_t> balance;
+    bool has_folds = false;
+    for (const Call& call : lists[id]) {
+      if ((call.action != Action::await && call.action != Action::notify) || call.implied || call.failed ||
+          call.paradigm != trace::Paradigm::threads)
+        continue;
+      Use& use = uses[call.object];
+      has_folds |= call.folded;
+      use.is_notified |= call.action == Action::notify;
+      use.wakes_all |= call.wakes_all;
+      if (call.action == Action::await) {
+        if (use.takers.insert(id).second) use.in_lock_function |= is_in_lock_function(trace.code, call.stack);
+        ++use.awaits;
+        use.awaits_as_lock += call.generation == contended_word ? 1 : 0;
+      }
+      if (has_folds) continue;
+      const std::int64_t held = balance[call.object] += call.action == Action::await ? 1 : -1;
+      use.out_of_turn |= held < 0 || held > 1;
+    }
+  }
+  return uses;
+}
+
+}  // namespace
+
+void recognise_locks(Trace& trace, CallLists& lists) {
+  ObjectId interpreter_lock;
+  std::map<ObjectId, ObjectId> aliases;
+  std::set<ObjectId> notified;
+  for (const auto& [id, use] : survey_uses(trace, lists)) {
+    trace::Object& object = trace.objects[id];
+    if (use.is_notified) notified.insert(id);
+    const bool is_futex_lock = object.type == trace::ObjectType::futex &&
+                               (use.in_lock_function ||
+                                (!use.wakes_all && use.awaits >= least_lock_waits && use.awaits == use.awaits_as_lock));
+    const bool is_semaphore_lock = object.kind == ObjectKind::semaphore && use.takers.size() >= 2 && !use.out_of_turn &&
+                                   use.awaits > std::ssize(use.takers);
+    if (is_futex_lock) object.type = trace::ObjectType::lock;
+    if (is_futex_lock || is_semaphore_lock) {
+      object.kind = ObjectKind::lock;
+      object.evidence = use.in_lock_function ? trace::Evidence::observed : trace::Evidence::inferred;
+    }
+    // CPython keeps the two conditions of its lock inside this variable.
+    if (object.type == trace::ObjectType::condition && object.name.starts_with("_PyRuntime")) {
+      object = {ObjectKind::lock, "Python's global interpreter lock (GIL)", true, trace::ObjectType::interpreter_lock};
+      if (!interpreter_lock) interpreter_lock = id;
+      aliases[id] = trace.processes.size() == 1 ? interpreter_lock : id;
+    }
+  }
+  for (const LocationId id : trace.locations.ids()) {
+    join_renewed_waits(trace, notified, trace.timelines[id], lists[id]);
+    for (Call& call : lists[id]) {
+      if (!call.object || trace.objects[call.object].kind != ObjectKind::lock || is_lock_call(call)) continue;
+      if (const auto alias = aliases.find(call.object); alias != aliases.end()) call.object = alias->second;
+      call.contended = true;
+      call.action = call.action == Action::await ? Action::acquire : Action::release;
+    }
+  }
+}
+
+}  // namespace culprit::formats

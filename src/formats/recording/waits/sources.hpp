@@ -1,0 +1,45 @@
+#pragma once
+
+// The sources of waits that a recording's calls do not state outright, a file for each. A source rewrites calls as what
+// they amount to: an await and a notify on one object, or a lock's taking and release. analysis/graph then pairs those.
+// Where a source knows both ends itself, as for messages and tasks, it numbers them and link_handoffs pairs them.
+
+#include <set>
+
+#include "formats/recording/import.hpp"
+
+namespace culprit::formats {
+
+/// Locks that are made of futexes or semaphores, and Python's interpreter lock. It joins renewed waits on the way.
+void recognise_locks(trace::Trace& trace, CallLists& lists);
+
+/// A timed wait that is renewed at once is one long wait. One that is not was a sleep if its object is not among those
+/// that are ever `notified`, and otherwise the idle time of a thread with something to do now and then.
+void join_renewed_waits(const trace::Trace& trace, const std::set<trace::ObjectId>& notified,
+                        const trace::Timeline& timeline, std::vector<trace::Call>& calls);
+
+/// Whether too little was done between two waits to be work. A busy machine can still put a long time between them.
+bool follows_at_once(const trace::Timeline& timeline, const trace::Call& before, const trace::Call& after);
+
+/// A loop of sleeps that ends just after another thread does, or just after its own thread is asked to stop, was
+/// polling. Its length follows from the others' work, and would otherwise cap every predicted gain.
+void recognise_polling(trace::Trace& trace, CallLists& lists);
+
+/// A thread that waits for signals or events until it is told to stop, and is then joined, sets no pace either.
+void recognise_listeners(trace::Trace& trace, CallLists& lists);
+
+/// Writes the dependencies of the calls on hand-offs: each depends on every notify and meet of its own generation,
+/// unless that is 0. It comes last, since a dependency names its calls by their places in the lists.
+void link_handoffs(trace::Trace& trace, CallLists& lists);
+
+/// A call that waits for several hand-offs is listed after an instant for each but the last. link_handoffs turns those
+/// into its dependencies.
+inline bool is_extra_wait(const trace::Trace& trace, const trace::Call& call) {
+  return call.implied && !call.folded && call.duration() == 0 && call.object &&
+         (call.action == trace::Action::await || call.action == trace::Action::meet) &&
+         trace.objects[call.object].kind == trace::ObjectKind::handoff;
+}
+
+inline bool is_lock_call(const trace::Call& call) { return call.action <= trace::Action::release; }
+
+}  // namespace culprit::formats
