@@ -1,17 +1,11 @@
 ; What the reader must know besides the findings: what could not be seen, what that means, and what to do.
 ; These rules fire after the findings are settled.
 
-; Whether a warning of the recorder or of a reader means that a loss could have gone unseen.
-(deffunction is-blinding (?text)
-  (progn$ (?words (create$ "were lost" "not recorded" "left out" "stopped early" "distort every time"
-                           "has no cause" "may be too short" "was switched off"))
-    (if (has ?text ?words) then (return TRUE)))
-  (and (has ?text "with no recorded send") (not (has ?text " 0 received"))))
-
 (defrule pass-on-recorder-warning
-  (recorder-warning (text ?text))
+  (run (wall ?wall))
+  (recorder-warning (text ?text) (doubt ?doubt))
   =>
-  (assert (note (order 20) (text ?text) (blinds (either (is-blinding ?text) 1 0)))))
+  (assert (note (order 20) (text ?text) (blinds (either (and (> ?doubt 0) (>= ?doubt (* ?*least-loss-share* ?wall))) 1 0)))))
 
 (defrule ended-by-signal
   (run (ending "signalled") (exit-status ?status))
@@ -58,7 +52,7 @@
   (run (one-thread 1.0))
   ?worthwhile <- (worthwhile)
   =>
-  (retract ?worthwhile))
+  (dismiss ?worthwhile "Only one thread's calls were recorded."))
 
 (defrule one-thread-traced
   (run (one-thread 1.0))
@@ -83,7 +77,7 @@
   (run (blind-share ?share&:(> ?share ?*notable-share*)) (blind-program ?program))
   =>
   (assert (note (order 32) (blinds 1)
-    (text (either (any-factp ((?w recorder-warning)) (has ?w:text "cannot be seen")) ""
+    (text (either (any-factp ((?w recorder-warning)) (eq ?w:code "static-program")) ""
                   (str-cat "Culprit's runtime did not record in " ?program ", which may be static, setuid or built with a sanitizer. "
                            "It was only sampled, so its waits are missing."))))))
 
@@ -102,30 +96,13 @@
 ; Such a run has no loss of its own, but says nothing of the work that it waited for.
 (defrule only-waits-for-outside
   (declare (salience -10))
-  (run (wall ?wall&:(>= ?wall ?*shortest-run*)) (imported 0.0) (outside-share ?share&:(> ?share ?*mostly-outside*)))
+  (run (wall ?wall&:(>= ?wall ?*shortest-run*)) (imported 0.0) (outside-share ?share&:(> ?share ?*mostly*)))
   (not (finding))
   (not (hang))
   =>
   (assert (note (order 33) (blinds 1)
     (text (str-cat "For " (percent ?share) " of the run the program only waited for something outside the recording. If it hands its work "
                    "to a daemon, a container or another host, run Culprit there. If it is a server, put it under load.")))))
-
-(defrule unseen-spin-wait
-  (declare (salience -10))
-  (run (spin-share ?share&:(> ?share ?*notable-share*)) (spin-place ?place))
-  (not (finding (kind "oversubscription")))
-  =>
-  (assert (note (order 33) (blinds 1)
-    (text (str-cat (percent ?share) " of the CPU time is a spin wait in " ?place ". It counts as idle, not as work, but Culprit cannot see "
-                   "whom it waits for, so a loss behind it is not reported. Wait with a barrier or a condition variable to see that.")))))
-
-(defrule unseen-blocking
-  (run (wall ?wall&:(>= ?wall ?*shortest-run*)) (unseen ?time&:(> ?time (* ?*notable-share* ?wall)))
-       (blind-share ?blind&:(<= ?blind ?*notable-share*)) (one-thread 0.0))
-  =>
-  (assert (note (order 34) (blinds 1)
-    (text (str-cat "Threads were blocked for " (seconds ?time) " outside any call that Culprit sees: in raw system calls, in libc's own "
-                   "locks, or on mapped files. A loss there is not reported; 'strace -f -c' would name the calls.")))))
 
 (defrule generated-code
   (run (top-function "(generated code)"))
@@ -161,18 +138,11 @@
                    " threads call " ?library ", which runs " (count ?threads) " more, on " (cores ?cores) ". "
                    (either ?is-blas "Try OPENBLAS_NUM_THREADS=1 (or MKL_NUM_THREADS, BLIS_NUM_THREADS)." "Try limiting it to one thread."))))))
 
-; Threads that take turns on one core seldom wait for one another, so a loss can hide there.
-(defrule machine-busy
-  (declare (salience -10))
-  (run (wall ?wall&:(>= ?wall ?*shortest-run*)) (cores ?cores) (threads ?threads) (busy-cores ?busy)
-       (no-core-share ?share&:(> ?share (* 2 ?*notable-share*))) (throttled 0.0))
-  ; The program's own threads are not the reason: they fit the cores or left half of them unused, and none share a binding.
-  (test (or (<= ?threads ?cores) (< ?busy (/ ?cores 2))))
-  (not (hang))
-  (not (candidate (shape "binding") (how-many ?bound) (seats ?seats&:(> ?bound ?seats))))
+(defrule cause-is-in-the-kernel
+  (exists (finding (candidate ?id)) (candidate (id ?id) (is-kernel 1.0)))
   =>
-  (assert (note (order 37) (blinds (either (any-factp ((?f finding)) TRUE) 0 1))
-    (text "The threads often had to wait for a core, perhaps because the machine was busy. That can hide or mimic a loss; an idle machine is surer."))))
+  (assert (note (order 60)
+    (text "(kernel) is time in system calls that Culprit does not wrap, which perf events do not sample. --sampler timer names their callers."))))
 
 (defrule no-line-numbers
   (lineless (module ?module) (has-names ?has-names))
@@ -185,27 +155,7 @@
 
 ; The launcher's own time slows the program only as far as the cores were full.
 (defrule estimate-overhead
-  (run (wall ?wall&:(> ?wall 0)) (sampler ?sampler) (samples ?samples) (records ?records) (launcher-cpu ?launcher)
-       (message-records ?messages)
-       (imported 0.0) (busy-cores ?busy) (cores ?cores) (coverage ?coverage&:(> ?coverage 0)))
+  (run (wall ?wall&:(> ?wall 0)) (measuring ?in-threads) (launcher-cpu ?launcher) (imported 0.0) (busy-cores ?busy) (cores ?cores)
+       (coverage ?coverage&:(> ?coverage 0)))
   =>
-  (bind ?in-threads (+ (* ?samples (either (eq ?sampler "perf") ?*perf-sample-cost* ?*timer-sample-cost*)) (* ?records ?*record-cost*)
-                       (* ?messages ?*message-cost*)))
-  (assert (overhead (share (/ (+ (/ ?in-threads ?coverage) (* ?launcher (min 1 (/ ?busy ?cores)))) (* ?wall (max 1 ?busy)))))))
-
-(defrule no-finding
-  (declare (salience -20))
-  (run (wall ?wall) (cores ?cores) (busy-cores ?busy) (threads ?threads) (top-function ?function) (top-gain ?gain)
-       (imported ?imported) (has-dependencies 1.0))
-  (not (finding))
-  =>
-  (bind ?usage (str-cat (format nil "%.1f" (min ?busy ?cores)) " of " (cores ?cores)))
-  (assert (verdict
-    (text (if (any-factp ((?h hang)) TRUE) then "It hung."
-           else (if (and (< ?wall ?*shortest-run*) (= ?imported 0)) then "That is too short to diagnose."
-           else (if (any-factp ((?n note)) (= ?n:blinds 1)) then "No loss was found, but not everything could be seen."
-           else (if (< ?busy ?*notable-share*) then "It was mostly idle, and loses nothing to waiting."
-           else (str-cat "It keeps " ?usage " busy and loses nothing worth fixing to waiting."))))))
-    (outlook (either (and (neq ?function "") (>= ?gain (max ?*least-gain* (* ?*least-gain-share* ?wall))))
-                     (str-cat "Making " ?function " twice as fast would save about " (seconds ?gain) " (" (percent (/ ?gain (max ?wall 1e-9))) ").")
-                     "")))))
+  (assert (overhead (share (/ (+ ?in-threads (* ?launcher (min 1 (/ ?busy ?cores)))) (* ?wall (max 1 ?busy)))))))

@@ -56,14 +56,14 @@
   (declare (salience 95))
   (pattern (depth ?depth) (lost ?lost) (most-gain ?most&:(>= ?most 0)))
   (not (pattern (depth ?deeper&:(> ?deeper ?depth))))
-  (candidate (id ?id) (shape "excess"|"stage") (is-hidden 0.0) (gain ?gain&:(> ?gain (* 1.25 ?most))))
+  (candidate (id ?id) (shape "excess"|"stage") (is-hidden 0.0) (gain ?gain&:(> ?gain (* ?*pattern-slack* ?most))))
   (exists (has-role (candidate ?id) (side "symptom") (depth ?depth)))
-  (or (test (> ?gain (* 1.25 ?lost)))
+  (or (test (> ?gain (* ?*pattern-slack* ?lost)))
       (exists (explanation (candidate ?own) (finding ~""))
-              (candidate (id ?own) (function ~"") (gain ?other&:(> (* 2 ?other) ?gain)))))
+              (candidate (id ?own) (function ~"") (gain ?other&:(> (* ?*comparable-gain* ?other) ?gain)))))
   ?worthwhile <- (worthwhile (candidate ?id))
   =>
-  (retract ?worthwhile))
+  (dismiss ?worthwhile "That waiting is part of the program's pattern, whose members are not meant to have equal work."))
 
 (defrule master-waits-by-design
   (declare (salience 95))
@@ -72,7 +72,7 @@
   (candidate (id ?id) (shape "excess"|"stage"))
   ?worthwhile <- (worthwhile (candidate ?id))
   =>
-  (retract ?worthwhile))
+  (dismiss ?worthwhile "A master is meant to wait for its workers."))
 
 (deffunction is-blamed (?candidate ?depth ?role)
   (or (eq ?role "")
@@ -130,10 +130,11 @@
   ?finding <- (finding (candidate ?id) (kind "load_imbalance"|"serial_section"|"slow_stage"))
   (not (explains (candidate ?id)))
   (candidate (id ?id) (gain ?gain))
-  (exists (explains (candidate ?other)) (candidate (id ?other) (gain ?more&:(> (* 2 ?more) ?gain))))
+  (exists (explains (candidate ?other)) (candidate (id ?other) (gain ?more&:(> (* ?*comparable-gain* ?more) ?gain))))
   ?worthwhile <- (worthwhile (candidate ?id))
   =>
-  (retract ?worthwhile ?finding))
+  (retract ?finding)
+  (dismiss ?worthwhile "It is the loss that the pattern explains, further down a chain of waits."))
 
 (defrule given-pattern-does-not-fit
   (misfit (model ?name) (has-parts ?has-parts))

@@ -4,17 +4,41 @@
 ;   90 oversubscription  80 fine_granularity of a queue  70 lock_contention, transaction_conflict
 ;   60 blocking_call     55 false_sharing, true_sharing
 ;   50 page_faults       40 fine_granularity             35 communication    30 slow_stage
-;   20 serial_section    10 load_imbalance
+;   20 serial_section    10 load_imbalance               -1 idle_cores
+; At -3 each kind's file says why its other candidates are dismissed, and at -4 this one speaks for the rest.
 
 (defrule above-noise-floor
   (declare (salience 100))
   (run (wall ?wall) (imported ?imported))
   (candidate (id ?id) (gain ?gain&:(>= ?gain (max (either (= ?imported 1) ?*least-traced-gain* ?*least-gain*) (* ?*least-gain-share* ?wall))))
              (shape ?shape) (function ?function))
-  ; Nothing says whether two threads run the same generated code, or whether a hand-over between them is really a lock.
-  (test (not (and (or (eq ?shape "stage") (eq ?shape "excess")) (eq ?function "(generated code)"))))
   =>
-  (assert (worthwhile (candidate ?id))))
+  (if (and (member$ ?shape (create$ "stage" "excess" "cores")) (eq ?function "(generated code)"))
+    then (assert (dismissed (candidate ?id) (explained 0)
+           (reason "That is just-in-time code. Nothing says whether two threads run the same, or whether a hand-over between them is a lock.")))
+    else (assert (worthwhile (candidate ?id)))))
+
+; Whether no rule has yet made a finding of the candidate or dismissed it.
+(deffunction is-undecided (?id)
+  (not (or (any-factp ((?f finding)) (= ?f:candidate ?id)) (any-factp ((?d dismissed)) (= ?d:candidate ?id)))))
+
+(deffunction give-reason (?id ?reason)
+  (if (is-undecided ?id) then (assert (dismissed (candidate ?id) (reason ?reason)))))
+
+; For one that may well be a loss. Beside a finding it counts only as far as the account has waste left for it.
+(deffunction give-doubt (?id ?seconds ?reason)
+  (if (is-undecided ?id) then
+    (assert (dismissed (candidate ?id) (reason ?reason) (explained 0) (seconds (either (any-factp ((?f finding)) TRUE) 0.0 ?seconds))))))
+
+(defrule no-rule-applies
+  (declare (salience -4))
+  (run (wall ?wall))
+  (candidate (id ?id) (gain ?gain) (shape ?shape))
+  =>
+  (if (not (any-factp ((?w worthwhile)) (= ?w:candidate ?id))) then
+    (give-reason ?id (str-cat "A fix would save only " (percent (/ ?gain (max ?wall 1e-9))) " of the run, which is below the noise floor."))
+   else (if (is-undecided ?id) then
+    (assert (dismissed (candidate ?id) (claims 0) (reason "No rule makes a finding of it."))))))
 
 ; A thread that is slowed by a lock, a call or faults also arrives late, or makes its stage slow. That is the same cause.
 (defrule one-cause-one-finding
@@ -26,7 +50,8 @@
   (test (or (eq ?function ?its-function) (eq ?place ?its-place)))
   ?worthwhile <- (worthwhile (candidate ?other))
   =>
-  (retract ?worthwhile ?echo))
+  (retract ?echo)
+  (dismiss ?worthwhile "It follows from a larger finding with the same cause."))
 
 ; Workers that wait for one another also keep their coordinator waiting, to which one of them seems to work alone.
 (defrule uneven-workers-are-no-serial-section
@@ -34,10 +59,11 @@
   (finding (candidate ?root) (kind "load_imbalance"))
   (candidate (id ?root) (function ?function) (who ?who) (how-many ?workers&:(> ?workers 1)) (gain ?gain))
   ?echo <- (finding (candidate ?other) (kind "serial_section"))
-  (candidate (id ?other) (function ?function) (who ?who) (gain ?similar&:(< ?similar (* 2 ?gain))))
+  (candidate (id ?other) (function ?function) (who ?who) (gain ?similar&:(< ?similar (* ?*comparable-gain* ?gain))))
   ?worthwhile <- (worthwhile (candidate ?other))
   =>
-  (retract ?worthwhile ?echo))
+  (retract ?echo)
+  (dismiss ?worthwhile "It is the workers' imbalance, as their coordinator sees it."))
 
 ; Beside a slow stage every item costs a wake-up, which stops once the stage keeps pace.
 (defrule wake-ups-follow-from-slow-stage
@@ -48,7 +74,8 @@
   (candidate (id ?other) (gain ?less&:(< ?less ?gain)))
   ?worthwhile <- (worthwhile (candidate ?other))
   =>
-  (retract ?worthwhile ?echo))
+  (retract ?echo)
+  (dismiss ?worthwhile "Those wake-ups stop once the slow stage keeps pace."))
 
 ; Half of a set is no use.
 (defrule set-stands-or-falls-together
@@ -59,7 +86,8 @@
   (partner (candidate ?id) (other ?other))
   (not (finding (candidate ?other)))
   =>
-  (retract ?worthwhile ?finding))
+  (retract ?finding)
+  (dismiss ?worthwhile "It gains only together with another fix, which is no finding."))
 
 ; The interval is a judgement, not a confidence interval. It widens with what the replay could not reproduce, with
 ; what was folded, with what was not recorded or not replayed, and with waits whose cause the trace does not give.
@@ -70,7 +98,9 @@
   ?finding <- (finding (candidate ?id) (low nil))
   (candidate (id ?id) (gain ?gain) (folded-share ?folded) (shape ?shape))
   =>
-  (bind ?width (+ (* 0.025 ?wall) (* ?gain (+ 0.05 (min ?error 0.5) (* 0.1 ?folded) (* 0.1 (- 1 ?coverage))
-                                              (* 0.1 (max 0 (- 1 ?replayed))) ?unknown (* 0.25 ?exported) (* 0.15 ?attached)
-                                              (either (eq ?shape "sharing") 0.2 0)))))
+  (bind ?sampled (+ ?folded (- 1 ?coverage) (max 0 (- 1 ?replayed))))
+  (bind ?width (+ (* ?*interval-of-run* ?wall)
+                  (* ?gain (+ ?*interval-of-replay* (min ?error ?*interval-of-error*) (* ?*interval-of-sampling* ?sampled) ?unknown
+                              (* ?*interval-of-export* ?exported) (* ?*interval-of-attaching* ?attached)
+                              (either (eq ?shape "sharing") ?*interval-of-sharing* 0)))))
   (modify ?finding (low (max 0.0 (- ?gain ?width))) (high (max ?gain (min ?wall (+ ?gain ?width))))))

@@ -18,8 +18,8 @@
   ?*small-message* = 4096
   ; Of a run with more calls than this, only a sample of windows is replayed.
   ?*most-replayed* = 300000
-  ; A run with CPU times already keeps a record for each call, so it is still replayed whole up to this many.
-  ?*most-replayed-whole* = 3000000
+  ; A run with CPU times already keeps a record for each call, so this many are affordable.
+  ?*most-replayed-timed* = 3000000
   ; Threads that have all been waiting for less than this may only be between a wake-up and the next time slice.
   ?*shortest-hang* = 0.2)
 
@@ -31,11 +31,36 @@
   ; In place of that for another tool's trace, whose times are exact and which may be of a short part of a run.
   ?*least-traced-gain* = 0.00001
   ; One core can be this much slower than another for a while, through a busy sibling, frequency or a hypervisor.
-  ; That looks like more of all the same work, so such an excess must be larger to count.
+  ; That looks like more of all the same work, so a smaller excess of that kind needs evidence: it must be steady.
   ?*core-speed-noise* = 0.25
   ; Such a trace is usually from a cluster, whose cores are a job's own.
   ?*traced-speed-noise* = 0.1
+  ; An excess is more of the same work if its profile is this like the rest.
   ?*same-work* = 0.8
+  ; It is steady if it keeps this share of its usual size in all parts of the run but one. A core's speed drifts further.
+  ?*steady-share* = 0.6
+  ; With fewer steps than this, the parts of the run cut them too unevenly to show that.
+  ?*least-steady-steps* = 16
+  ; A cause is work if this share of its time is. The rest is often waiting for a core, which comes and goes.
+  ?*least-work-share* = 0.3
+  ; The excess stays with one location if that has this share of the lateness.
+  ?*fixed-latecomer* = 0.8
+  ; A call is blocking, and no ordinary work, if it is off its core for this share of its time.
+  ?*least-blocked-share* = 0.3
+  ; A stage sets the pace only if at least one part in this many of the waiting for it is its own doing.
+  ?*waiting-over-own* = 8
+  ; A lock that is held for this share of the run has all the work under it.
+  ?*always-held* = 0.8
+  ; Spinners lose to pre-emption if they wait this many times longer than the holds, on all cores, explain.
+  ?*spin-over-holds* = 1.5
+  ; MPI polls, so a call whose partner has a core is this many times quicker than a wake-up.
+  ?*wake-over-poll* = 10
+  ; One finding stands in for another unless that gains this many times more.
+  ?*comparable-gain* = 2
+  ; A thread is saturated if it is on a core for this share of the run,
+  ?*saturated* = 0.6
+  ; and alone if all others together have less than this share of its work.
+  ?*alone-share* = 0.15
   ; Every program touches its memory once, so faults must cost more than other losses to count.
   ?*least-fault-share* = 0.08
   ; Below this, a hold is about as short as taking the lock.
@@ -48,8 +73,48 @@
   ?*shortest-run* = 0.05
   ; A share of the time that is worth a note if it could not be seen or explained.
   ?*notable-share* = 0.15
-  ; A run in which nothing works or sleeps for more than this share is about something that was not recorded.
-  ?*mostly-outside* = 0.5)
+  ; More than this share of something is most of it.
+  ?*mostly* = 0.5)
+
+; These turn the account of the cores' time into a verdict.
+(defglobal
+  ; A loss of more than this share of the run is reported even if it is no finding, and must be explained.
+  ?*least-loss-share* = 0.05
+  ; A fix accounts for up to this many times its gain, since the next bottleneck takes some of what it frees.
+  ?*claim-reach* = 2
+  ; Programs that read, write and map much spend up to this share of their time in system calls that are not wrapped.
+  ?*ordinary-kernel-share* = 0.25)
+
+; These only choose words and figures for the advice.
+(defglobal
+  ; A piece of work is worth its cost at this many times that cost. Batching fewer than the next is not worth the change.
+  ?*work-over-cost* = 50
+  ?*least-batch* = 10
+  ; This many calls that are each shorter than the next cost by their number.
+  ?*many-calls* = 1000
+  ?*brief-call* = 0.00005
+  ; A call that is blocked for this share of its time uses next to no CPU.
+  ?*off-core* = 0.9
+  ; This share of some work is nearly all of it.
+  ?*nearly-all* = 0.95
+  ; A section that begins or ends within this share of the run's own start or end is at that end.
+  ?*edge-of-run* = 0.1
+  ; A stage that needs more than this share of one more thread gets that thread.
+  ?*thread-to-spare* = 0.25)
+
+; The interval around a gain is a judgement, and no confidence interval. These are its parts.
+(defglobal
+  ; Of the run: two runs of one program differ by about this.
+  ?*interval-of-run* = 0.025
+  ; The rest are shares of the gain: for any replay, and at the most for one that is far from its run.
+  ?*interval-of-replay* = 0.05
+  ?*interval-of-error* = 0.5
+  ; If all of it were folded, or outside the recorded windows, or outside the replayed ones.
+  ?*interval-of-sampling* = 0.1
+  ; An export has no dependencies but its waits, an attached program only samples of those, and a shared line only a calibration.
+  ?*interval-of-export* = 0.25
+  ?*interval-of-attaching* = 0.15
+  ?*interval-of-sharing* = 0.2)
 
 ; These relate a pattern's explanations to findings.
 (defglobal
@@ -58,9 +123,12 @@
   ; An explanation with less of the lost time joins no finding.
   ?*least-joining-share* = 0.15
   ; One that no finding has seen must gain this share of the run to become one.
-  ?*least-pattern-gain* = 0.06)
+  ?*least-pattern-gain* = 0.06
+  ; The replay and a pattern's model may differ by this factor on the same loss.
+  ?*pattern-slack* = 1.25)
 
-; Rough figures for what measuring costs a thread. They only feed the estimate at the foot of the report.
+; What measuring costs a thread, beside the readings of clocks that each recording calibrates: for a sample, for a call that
+; is packed or folded, and for one that has a record of its own.
 (defglobal
   ?*perf-sample-cost* = 0.000025
   ?*timer-sample-cost* = 0.00001

@@ -27,6 +27,9 @@
   (slot outside-share)    ; of the run: all threads waited for the world outside, and none of them to accept a client
   (slot blind-share)      ; of the work, in processes whose calls could not be seen
   (slot blind-program)
+  (slot measuring)        ; the CPU time that Culprit's wrappers and samples took from the threads
+  (slot speed-spread)     ; how much slower the slowest of its cores is built to be than the fastest
+  (slot unnamed-path)     ; the share of the critical path that is idle, or in no function
   (slot replay-error)     ; how far the replay with no fix is from the run
   (slot top-function)     ; the largest on the critical path
   (slot top-gain)         ; if that were twice as fast
@@ -55,6 +58,7 @@
 ;   "transfer" MPI's small calls, or its large ones, cost nothing
 ;   "polling"  waiting in MPI or OpenMP takes no core
 ;   "sharing"  each thread has a cache line of its own
+;   "cores"    one busy thread's work is spread over the idle cores
 ;   "transaction" nobody retries or waits for a transaction
 ;   "pattern"  what a branch of the pattern's inference tree advises
 ; or that of a proposal.
@@ -71,6 +75,7 @@
   (slot spare)
   (slot imported (default 0.0))
   (slot is-outside (default 0.0))  ; the cause is in none of an imported trace's regions
+  (slot is-kernel (default 0.0))   ; or in system calls that no wrapper saw
   (slot construct)  ; for OpenMP: "schedule(static)" and its like, "for", "sections", "single", "parallel" or one with "task"
   (slot waited (default 0.0))
   (slot count (default 0.0))
@@ -87,7 +92,9 @@
   ; `alone` if the waiters mostly had no share at all
   (slot alone) (slot seats) (slot late-seats) (slot early-share) (slot likeness) (slot top-location-share)
   (slot across-ranks)
-  ; stage: busy time for each thread, of this stage and of the next slowest
+  ; excess: how much less the light members did than the heavy ones, usually and at the least, over parts of the run. -1 if it is too brief.
+  (slot usual-excess (default -1.0)) (slot least-excess (default -1.0))
+  ; stage: busy time for each thread, of this stage and of the next slowest. cores: of the busiest thread, and of all others.
   (slot stages) (slot load) (slot next-load)
   ; call
   (slot in-calls) (slot caused) (slot under-lock-share) (slot sleeps)
@@ -97,8 +104,9 @@
   (slot pattern (default ""))
   ; sharing: the two parts that conflict most, and the least distance between two threads' parts
   (slot is-true) (slot part) (slot first-part) (slot other-part) (slot bytes-apart) (slot is-one-object)
-  ; transaction: `count` is the aborts and a busy handler's calls together, and `undone` the work that was thrown away
-  (slot aborts) (slot undone)
+  (slot exposed)  ; the time at the line while another thread was at it too
+  ; transaction, and a lock that is tried in a loop: `count` is the aborts and a busy handler's calls together, and `undone` the work that was thrown away
+  (slot aborts (default 0.0)) (slot undone)
   ; faults: how much of them is in `object`
   (slot object-share (default 0.0))
   ; binding: `seats` is the number of cores
@@ -120,12 +128,22 @@
 ; A module that the report points into, and that has no line numbers.
 (deftemplate lineless (slot module) (slot has-names))
 
-(deftemplate recorder-warning (slot text))
+; `doubt` is the time in which a loss could have gone unseen for this reason.
+(deftemplate recorder-warning (slot text) (slot code) (slot doubt))
 
 ; Two candidates of a set that gains more together than apart.
 (deftemplate partner (slot candidate) (slot other))
 
+; Once the findings are settled: wall time that was lost, and that none of them claims. It is either a dismissed candidate's,
+; or what is left of the `whole` of one state of waste. See account.clp.
+(deftemplate loss
+  (slot candidate (default -1.0)) (slot state (default "")) (slot seconds) (slot whole (default 0.0))
+  (slot who (default "")) (slot how-many (default 0.0)) (slot place (default "")) (slot call (default "")))
+(deftemplate account (slot combined-gain))  ; comes after the last of them
+
 ; ---- Between rules
+
+(deftemplate judging (slot wall))  ; the losses are to be judged
 
 ; A candidate whose gain is above the noise floor.
 (deftemplate worthwhile (slot candidate))
@@ -141,6 +159,13 @@
   (slot advice)
   (slot at-symptom (default 0))  ; 1 if the waiting itself is to blame, and not the candidate's cause
   (slot low (default nil)) (slot high (default nil)))
+
+; Why a candidate is no finding. One that is not `explained` may well be a loss, for all that Culprit can tell. It `claims`
+; waste in proportion to its gain, and is a loss of at least `seconds`.
+(deftemplate dismissed (slot candidate) (slot reason) (slot explained (default 1)) (slot claims (default 1)) (slot seconds (default 0.0)))
+
+; A loss that is no finding, in words. Those that are `notable` are in the report.
+(deftemplate judged-loss (slot candidate) (slot state) (slot seconds) (slot what) (slot reason) (slot explained) (slot notable))
 
 ; A warning. One that blinds means that a loss could have gone unseen.
 (deftemplate note (slot order (default 50)) (slot text) (slot blinds (default 0)))
@@ -199,7 +224,33 @@
 ; The same, for excess work. Most of that waiting may have passed down a chain to other causes.
 (deffunction who-waits-for-this (?c)
   (str-cat (who-waits ?c)
-           (either (< (* 2 (slot-of ?c lost)) (slot-of ?c waited)) (str-cat ", and this causes " (seconds (slot-of ?c lost)) " of that.") ".")))
+           (either (< (slot-of ?c lost) (* ?*mostly* (slot-of ?c waited))) (str-cat ", and this causes " (seconds (slot-of ?c lost)) " of that.") ".")))
 
 (deffunction is-blas (?library)
   (or (has ?library "blas") (has ?library "mkl") (has ?library "blis")))
+
+; What a candidate is about, as a sentence with no full stop.
+(deffunction describe-candidate (?c)
+  (bind ?who (capital (slot-of ?c who)))
+  (bind ?many (slot-of ?c how-many))
+  (bind ?place (either (eq (slot-of ?c place) "") "" (str-cat " in " (slot-of ?c place))))
+  (switch (slot-of ?c shape)
+    (case "lock" then (str-cat "Threads queue for " (slot-of ?c object) ?place))
+    (case "transaction" then (str-cat "Attempts on " (slot-of ?c object) " conflict" ?place))
+    (case "excess" then (str-cat ?who (plural ?many " is" " are") " waited for" ?place))
+    (case "stage" then (str-cat "The stage on " (slot-of ?c who) " sets its pipeline's pace" ?place))
+    (case "call" then (str-cat ?who (plural ?many " is" " are") " in " (either (eq (slot-of ?c call) "") "I/O" (slot-of ?c call)) ?place))
+    (case "sync" then (str-cat ?who (plural ?many " synchronises" " synchronise") ?place))
+    (case "transfer" then (str-cat ?who (plural ?many " passes" " pass") " messages" ?place))
+    (case "spin" then (str-cat ?who (plural ?many " spins" " spin") ?place))
+    (case "polling" then (str-cat ?who (plural ?many " polls" " poll") ?place))
+    (case "binding" then (str-cat ?who (plural ?many " is" " are") " bound to some of the cores"))
+    (case "faults" then (str-cat ?who (plural ?many " faults" " fault") " memory in" ?place))
+    (case "sharing" then (str-cat "Threads share a cache line in " (slot-of ?c object) ?place))
+    (case "cores" then (str-cat ?who (plural ?many " has" " have") " most of the work" ?place))
+    (default (str-cat "Time is lost" ?place))))
+
+; Takes a candidate out of the running. `worthwhile` is its fact of that name.
+(deffunction dismiss (?worthwhile ?reason)
+  (assert (dismissed (candidate (slot-of ?worthwhile candidate)) (reason ?reason)))
+  (retract ?worthwhile))

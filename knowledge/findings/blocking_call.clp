@@ -7,7 +7,7 @@
     (return (str-cat "call " ?call " less often, for several writes at once, or leave it to a thread that nobody waits for.")))
   (if (has ?call "open") then
     (return "open fewer files, keep them open, or open the next ones ahead of time on another thread."))
-  (if (and (< ?each 0.00005) (> (slot-of ?c count) 1000)) then
+  (if (and (< ?each ?*brief-call*) (> (slot-of ?c count) ?*many-calls*)) then
     (return (str-cat "each call takes only " (seconds ?each) ", so their number is the cost. Buffer the data and move it in larger pieces.")))
   (if (or (has ?call "read") (has ?call "recv") (has ?call "get")) then
     (return "read ahead on a thread of its own, so that the next input arrives while this one is processed, or speed up its source."))
@@ -20,10 +20,10 @@
   ?c <- (candidate (id ?id) (shape "call") (who ?who) (how-many ?threads) (call ?call) (object ?object) (count ?count)
                    (in-calls ?time) (caused ?caused) (blocking-share ?blocked) (under-lock-share ?locked) (sleeps ?sleeps)
                    (waiter-count ?waiters) (function ?function))
-  (test (or (> ?blocked 0.3) (> ?caused (* 0.5 ?time))))
+  (test (or (> ?blocked ?*least-blocked-share*) (> ?caused (* ?*mostly* ?time))))
   (not (and (finding (candidate ?lock) (kind "lock_contention"|"transaction_conflict"))
             (candidate (id ?lock) (function ?held))
-            (test (or (> ?locked 0.5) (eq ?held ?function)))))
+            (test (or (> ?locked ?*mostly*) (eq ?held ?function)))))
   =>
   (assert (finding (candidate ?id) (kind "blocking_call") (rule "blocking-call")
     (summary (str-cat (capital ?who) (plural ?threads " holds" " hold") " the run up "
@@ -33,5 +33,15 @@
                           (either (is-attached) (str-cat "The calls to " ?call " take ")
                                   (str-cat (count ?count) (plural ?count " call to " " calls to ") ?call (plural ?count " takes " " take ")))
                           (seconds ?time)
-                          (either (> ?blocked 0.9) ", using next to no CPU:" ":")))
+                          (either (> ?blocked ?*off-core*) ", using next to no CPU:" ":")))
     (advice (call-advice ?c)))))
+
+(defrule call-is-no-finding
+  (declare (salience -3))
+  (worthwhile (candidate ?id))
+  (candidate (id ?id) (shape "call") (blocking-share ?blocked) (under-lock-share ?locked))
+  =>
+  (if (or (> ?blocked ?*least-blocked-share*) (> ?locked ?*mostly*))
+    then (give-reason ?id "It is part of the finding about the lock that it is made under.")
+    else (if (is-undecided ?id) then
+      (assert (dismissed (candidate ?id) (claims 0) (reason "That I/O keeps a core busy and makes nobody wait, so it is ordinary work."))))))

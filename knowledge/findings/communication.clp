@@ -25,3 +25,10 @@
                           (either (> ?bytes 0) (str-cat " The costliest is " ?call ", with " (bytes ?bytes) " a call.") "")))
     (lead-in "The calls are in:")
     (advice (transfer-advice ?c)))))
+
+(defrule transfer-is-no-finding
+  (declare (salience -3))
+  (worthwhile (candidate ?id))
+  (candidate (id ?id) (shape "transfer"))
+  =>
+  (give-reason ?id "With more ranks than cores, a small call also lasts while its partner waits for a core."))

@@ -1,6 +1,6 @@
 ; How many of today's pieces would make one that is worth its cost.
 (deffunction batch-size (?c)
-  (count (** 10 (round (log10 (max 10 (/ (* 50 (slot-of ?c cost-each)) (max (slot-of ?c work-each) 1e-8))))))))
+  (count (** 10 (round (log10 (max ?*least-batch* (/ (* ?*work-over-cost* (slot-of ?c cost-each)) (max (slot-of ?c work-each) 1e-8))))))))
 
 (deffunction cost-against-work (?c)
   (str-cat (seconds (slot-of ?c cost-each)) ", against " (seconds (slot-of ?c work-each)) " of work:"))
@@ -45,7 +45,7 @@
   (candidate (id ?lock) (shape "lock") (guards-queue 1.0) (mean-hold ?hold&:(< ?hold ?*brief-hold*)))
   ?spare <- (worthwhile (candidate ?lock))
   =>
-  (retract ?spare)
+  (dismiss ?spare "The lock is contended because its queue's items are too small.")
   (assert-fine-granularity ?c "fine-grained-queue"))
 
 ; A contended lock also wakes and puts to sleep, so this must gain more than the lock's own fix.
@@ -65,7 +65,7 @@
   ?c <- (candidate (id ?id) (shape "transfer") (small 1.0) (call ?call) (count ?count) (bytes-each ?bytes)
                    (cost-each ?cost) (work-each ?work&:(> ?cost (* ?*fine-grain* ?work))))
   ; With too few cores, a slow call was waiting for its partner to get one.
-  (test (or (<= ?threads ?cores) (< ?cost (/ ?*longest-wake* 10))))
+  (test (or (<= ?threads ?cores) (< ?cost (/ ?*longest-wake* ?*wake-over-poll*))))
   =>
   (assert (finding (candidate ?id) (kind "fine_granularity") (rule "tiny-messages")
     (summary "The ranks communicate too often for the work that they do in between.")
@@ -75,3 +75,12 @@
     (advice (if (or (has ?call "Test") (has ?call "probe")) then (str-cat "call " ?call " less often, and pack more into each message.")
              else (str-cat "pack about " (batch-size ?c) " of these into one call, with a buffer or a derived datatype"
                            (either (has ?call "educe") ", or reduce only every so many steps." ".")))))))
+
+(defrule synchronising-is-no-finding
+  (declare (salience -3))
+  (worthwhile (candidate ?id))
+  (candidate (id ?id) (shape "sync") (cost-each ?cost) (work-each ?work))
+  =>
+  (give-reason ?id (either (> ?cost (* ?*fine-grain* ?work))
+    "Those wake-ups follow from the contended lock."
+    (str-cat "Each round costs " (seconds ?cost) ", which is little beside its " (seconds ?work) " of work."))))

@@ -1,5 +1,17 @@
-(deffunction is-core-speed-noise (?c)
-  (and (> (slot-of ?c likeness) ?*same-work*) (> (slot-of ?c early-share) (- 1 (either (= (slot-of ?c imported) 1) ?*traced-speed-noise* ?*core-speed-noise*)))))
+; Whether a slower core would look the same: the latecomer has a little more of all the same work.
+(deffunction may-be-core-speed (?c)
+  (and (> (slot-of ?c likeness) ?*same-work*)
+       (> (slot-of ?c early-share) (- 1 (either (= (slot-of ?c imported) 1) ?*traced-speed-noise* ?*core-speed-noise*)))))
+
+(deffunction has-many-steps (?c)
+  (and (>= (slot-of ?c usual-excess) 0) (>= (slot-of ?c count) (* ?*least-steady-steps* (slot-of ?c waiter-count)))))
+
+; An excess that stays with the same threads step after step, and that is more than the cores are built to differ by.
+(deffunction is-steady (?c)
+  (and (has-many-steps ?c)
+       (>= (slot-of ?c least-excess) (* ?*steady-share* (slot-of ?c usual-excess)))
+       (>= (slot-of ?c usual-excess) (* ?*steady-share* (- 1 (slot-of ?c early-share))))
+       (any-factp ((?run run)) (> (slot-of ?c usual-excess) ?run:speed-spread))))
 
 (deffunction schedule-advice (?construct ?function ?moves)
   (if (eq ?construct "schedule(static)") then
@@ -33,7 +45,7 @@
     (return (str-cat "no fixed split will help. Cut the work of " ?function " into small pieces that any idle " ?unit " can take, largest first"
                      (either (eq ?unit "rank") ", or rebalance as the load moves." "."))))
   (bind ?share (/ (- ?seats (either (and (eq ?unit "rank") (< ?late ?seats)) ?late 1)) ?seats))
-  (str-cat "move " (either (>= ?share 0.95) "nearly all" (str-cat "about " (either (= ?share 0.5) "half" (percent ?share)))) " of that extra work to "
+  (str-cat "move " (either (>= ?share ?*nearly-all*) "nearly all" (str-cat "about " (either (= ?share 0.5) "half" (percent ?share)))) " of that extra work to "
            (either (eq ?unit "rank") (str-cat (slot-of ?c waiters) ", by changing how the data is divided.")
                    (str-cat "the other " (either (= ?seats 2) "thread" "threads") ", or hand it out in small pieces as threads fall idle."))))
 
@@ -43,11 +55,11 @@
   ?c <- (candidate (id ?id) (shape "excess") (alone 0.0) (who ?who) (how-many ?threads)
                    (waiters ?waiters) (function ?function&~"") (work-share ?work) (fault-share ?faults)
                    (top-location-share ?top) (symptom-call ?call) (unit ?unit))
-  (test (not (is-core-speed-noise ?c)))
-  (or (test (>= ?work 0.3))
-      (and (test (>= (+ ?work ?faults) 0.5)) (not (finding (kind "page_faults")))))
+  (test (or (not (may-be-core-speed ?c)) (is-steady ?c)))
+  (or (test (>= ?work ?*least-work-share*))
+      (and (test (>= (+ ?work ?faults) ?*mostly*)) (not (finding (kind "page_faults")))))
   =>
-  (bind ?moves (and (> ?threads 1) (< ?top 0.8)))
+  (bind ?moves (and (> ?threads 1) (< ?top ?*fixed-latecomer*)))
   (assert (finding (candidate ?id) (kind "load_imbalance") (rule "load-imbalance")
     (summary (if ?moves then (str-cat "The work is uneven, and the " ?unit " with the most keeps changing.")
               else (str-cat (capital ?who) (plural ?threads " has" " have") " more work than "
@@ -56,3 +68,22 @@
     (explanation (str-cat (who-waits-for-this ?c) (either (eq ?call "") "" " That call is not the cause.")))
     (lead-in (str-cat (either (or ?moves (> ?threads 1)) (str-cat "The late " ?unit) (capital ?who)) "'s extra time goes to:"))
     (advice (balance-advice ?c ?moves)))))
+
+(defrule excess-is-no-finding
+  (declare (salience -3))
+  (run (speed-spread ?spread))
+  (worthwhile (candidate ?id))
+  ?c <- (candidate (id ?id) (shape "excess") (gain ?gain) (alone ?alone) (function ?function) (work-share ?work) (early-share ?early)
+                   (no-core-share ?no-core) (blocking-share ?blocking) (fault-share ?faults))
+  =>
+  (bind ?more (str-cat "That is about " (percent (- 1 ?early)) " more of the same work"))
+  (if (< ?work ?*least-work-share*) then
+    (if (> ?no-core ?*mostly*) then (return (give-reason ?id "The lateness is mostly time with no core, and not more work.")))
+    (if (> (+ ?blocking ?faults) ?*mostly*) then (return (give-reason ?id "The lateness is mostly I/O, sleep or page faults, which are judged by themselves.")))
+    (return (give-doubt ?id ?gain "The lateness is not more work, and Culprit cannot name what it is.")))
+  (if (or (eq ?function "") (= ?alone 1)) then (return (give-doubt ?id ?gain "No sample shows what that time is spent on.")))
+  (if (>= ?spread (* ?*steady-share* (- 1 ?early))) then
+    (return (give-doubt ?id ?gain (str-cat ?more ", but these cores differ in speed by " (percent ?spread) ". Bind the threads to cores of one kind to tell."))))
+  (give-reason ?id (str-cat ?more (either (has-many-steps ?c)
+    ", which comes and goes during the run, as a core's speed does."
+    ", in too few steps to tell from a slower core. If the same thread is late in every run, it has more work."))))

@@ -6,7 +6,7 @@
   (if (eq ?type "ordered section") then
     (return (str-cat "move all that need not be in order out of omp ordered, and give the loop schedule(static,1) or schedule(dynamic), "
                      "so that no thread waits for a whole block of another's.")))
-  (if (and (is-attached) (<= (slot-of ?c blocking-share) 0.5)) then
+  (if (and (is-attached) (<= (slot-of ?c blocking-share) ?*mostly*)) then
     (return (str-cat "do the work of " ?function " outside the lock and hold it only to publish the result, or split the data among several locks.")))
   (if (and (or (eq ?type "critical section") (eq ?type "atomic update")) (< (slot-of ?c mean-hold) ?*brief-hold*)) then
     (return (str-cat "it is entered about " (count (slot-of ?c takings)) " times, for very little each time. Replace "
@@ -14,9 +14,11 @@
   (if (eq ?type "critical section") then
     (return (str-cat "move the work of " ?function " out of omp critical and keep only the update inside, or use a reduction clause. "
                      "Give unrelated critical sections different names.")))
+  (if (> (slot-of ?c aborts) 0) then
+    (return (str-cat "do the work of " ?function " outside the lock, and take it with a call that waits. Trying again and again frees it no sooner.")))
   (if (eq ?type "window lock") then
     (return "hold the window's lock only around the transfer, or take it with MPI_LOCK_SHARED and update with MPI_Accumulate."))
-  (if (> (slot-of ?c blocking-share) 0.5) then
+  (if (> (slot-of ?c blocking-share) ?*mostly*) then
     (return (str-cat ?function " blocks" (either (eq (slot-of ?c call) "") "" (str-cat " in " (slot-of ?c call)))
                      " while it holds the lock. Copy what it needs, unlock, and make that call afterwards.")))
   (if (< (slot-of ?c mean-hold) ?*brief-hold*) then

@@ -59,7 +59,7 @@
   ?c <- (candidate (id ?id) (shape "lock") (object ?object) (spins ?spins) (held-share ?held) (no-core-share ?pre-empted)
                    (waited ?waited))
   (run (wall ?wall))
-  (test (or (> ?pre-empted 0.5) (and (= ?spins 1) (> ?waited (* 1.5 ?cores ?held ?wall)))))
+  (test (or (> ?pre-empted ?*mostly*) (and (= ?spins 1) (> ?waited (* ?*spin-over-holds* ?cores ?held ?wall)))))
   =>
   (assert (finding (candidate ?id) (kind "oversubscription") (rule "pre-empted-holder") (at-symptom 1)
     (summary (str-cat (count ?threads) " threads compete for " (cores ?cores) ", so the holder of " ?object " loses its core."))
@@ -85,3 +85,14 @@
     (advice (if (= ?in-job 1) then "give each rank a core for each of its threads: mpirun --map-by slot:PE=N or --bind-to none, or srun --cpus-per-task."
              else (either (neq ?construct "") "check OMP_PLACES, OMP_PROC_BIND and the proc_bind clause: spread the threads, or do not bind them."
                           "give each thread a core of its own in pthread_setaffinity_np or sched_setaffinity, or do not set an affinity."))))))
+
+; The account still has all of the spinning, and the waiting, to answer for.
+(defrule cores-are-not-crowded
+  (declare (salience -3))
+  (candidate (id ?id) (shape ?shape&"spin"|"polling"|"binding"))
+  (not (finding (candidate ?id)))
+  (not (dismissed (candidate ?id)))
+  =>
+  (assert (dismissed (candidate ?id) (claims 0)
+    (reason (either (eq ?shape "binding") "The bound threads fit their cores, or lose little by taking turns."
+                    "It takes little from the threads that have work.")))))

@@ -26,3 +26,10 @@
                                              ", which is returned to the system and taken again.")))))
     (lead-in "They happen in:")
     (advice (fault-advice ?c)))))
+
+(defrule faults-are-ordinary
+  (declare (salience -3))
+  (worthwhile (candidate ?id))
+  (candidate (id ?id) (shape "faults"))
+  =>
+  (give-reason ?id "Every program touches its memory once, and that much is usual."))

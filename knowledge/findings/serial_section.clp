@@ -1,7 +1,7 @@
 (deffunction serial-advice (?c ?wall)
   (bind ?function (slot-of ?c function))
   (bind ?construct (slot-of ?c construct))
-  (bind ?starts-late (> (slot-of ?c from) (* 0.1 ?wall)))
+  (bind ?starts-late (> (slot-of ?c from) (* ?*edge-of-run* ?wall)))
   (bind ?module (slot-of ?c module))
   (if (and (has ?module ".so") (neq (slot-of ?c symptom-module) "" ?module) (neq (slot-of ?c unit) "rank")) then
     (return (str-cat ?function " is in " ?module ", and uses one thread. Call it on separate parts of the data from several threads, "
@@ -19,7 +19,7 @@
   (if (eq (slot-of ?c unit) "rank") then
     (return (str-cat "divide the work of " ?function " among the ranks, or let the others go on meanwhile with a non-blocking call.")))
   (str-cat "split the work of " ?function " among the threads"
-           (if (< (slot-of ?c to) (* 0.9 ?wall))
+           (if (< (slot-of ?c to) (* (- 1 ?*edge-of-run*) ?wall))
              then (either ?starts-late "." ", or start them on the first part of its output while it goes on.")
              else (either ?starts-late ", or let each handle its own results before it ends." ", or overlap it with their next step."))))
 
@@ -29,8 +29,8 @@
   (worthwhile (candidate ?id))
   ?c <- (candidate (id ?id) (shape "excess") (alone 1.0) (who ?who) (how-many ?threads) (unit ?unit)
                    (function ~"") (seats ?seats) (work-share ?work) (fault-share ?faults))
-  (or (test (>= ?work 0.3))
-      (and (test (>= (+ ?work ?faults) 0.5)) (not (finding (kind "page_faults")))))
+  (or (test (>= ?work ?*least-work-share*))
+      (and (test (>= (+ ?work ?faults) ?*mostly*)) (not (finding (kind "page_faults")))))
   =>
   (assert (finding (candidate ?id) (kind "serial_section") (rule "serial-section")
     (summary (str-cat (either (= ?threads 1) (capital ?who) (str-cat "One " ?unit)) " works alone while "

@@ -39,3 +39,12 @@
     (advice (either (has ?pattern "consumer")
               "padding will not help. Write it less often, or let each reader keep a copy that it refreshes now and then."
               "padding will not help. Privatise it: let each thread keep its own in a local or thread_local variable, and combine them at the end.")))))
+
+; The price of a shared line comes from calibrated loops, and a loop of plain stores can pay far more than they do.
+(defrule much-time-at-a-shared-line
+  (declare (salience -3))
+  (run (wall ?wall) (busy-cores ?busy))
+  (candidate (id ?id) (shape "sharing") (exposed ?exposed&:(> ?exposed (* ?*notable-share* ?wall (max 1 ?busy)))))
+  =>
+  (give-doubt ?id (/ ?exposed (max 1 ?busy))
+    "The calibration prices that low, but it can cost far more. Give each thread a line of its own with alignas(64), and compare."))

@@ -6,19 +6,19 @@
   (worthwhile (candidate ?id))
   ?c <- (candidate (id ?id) (shape "stage") (seats ?seats&:(< ?seats ?cores)) (who ?who) (unit ?unit) (function ?function)
                    (load ?load) (next-load ?next) (blocking-share ?blocking) (fault-share ?faults) (gain ?gain)
-                   (lost ?lost) (waited ?waited&:(< ?waited (* 8 ?lost))))
+                   (lost ?lost) (waited ?waited&:(< ?waited (* ?*waiting-over-own* ?lost))))
   (test (< ?next (* ?load (- 1 ?*core-speed-noise*))))
-  (not (and (finding (kind "blocking_call"|"lock_contention")) (test (> ?blocking 0.5))))
-  (not (and (finding (kind "page_faults")) (test (> ?faults 0.5))))
+  (not (and (finding (kind "blocking_call"|"lock_contention")) (test (> ?blocking ?*mostly*))))
+  (not (and (finding (kind "page_faults")) (test (> ?faults ?*mostly*))))
   (not (and (finding (candidate ?other) (kind "fine_granularity"|"lock_contention"))
             (candidate (id ?other) (gain ?more&:(> ?more ?gain)))))
   ; Work under a contended lock comes first, and a lock that is nearly always held has all the work under it.
   (not (and (finding (candidate ?lock) (kind "lock_contention"))
-            (candidate (id ?lock) (gain ?some&:(> (* 2 ?some) ?gain)) (function ?held) (held-share ?share))
-            (test (or (eq ?held ?function) (> ?share 0.8)))))
+            (candidate (id ?lock) (gain ?some&:(> (* ?*comparable-gain* ?some) ?gain)) (function ?held) (held-share ?share))
+            (test (or (eq ?held ?function) (> ?share ?*always-held*)))))
   =>
   (bind ?times (/ ?load (max ?next 1e-6)))
-  (bind ?needed (integer (+ (* ?seats ?times) 0.75)))
+  (bind ?needed (integer (+ (* ?seats ?times) (- 1 ?*thread-to-spare*))))
   (assert (finding (candidate ?id) (kind "slow_stage") (rule "slow-stage")
     (summary (str-cat "The stage on " ?who " is slower than the rest of its pipeline."))
     (remedy "Making it keep pace with the next slowest")
@@ -31,3 +31,16 @@
                              (str-cat " This run had " (cores ?cores) ", so more " ?unit "s alone would speed the stage up at most "
                                       (format nil "%.1f" (/ ?cores ?seats)) " times.")
                              ""))))))
+
+(defrule stage-is-no-finding
+  (declare (salience -3))
+  (run (cores ?cores))
+  (worthwhile (candidate ?id))
+  (candidate (id ?id) (shape "stage") (seats ?seats) (load ?load) (next-load ?next) (lost ?lost) (waited ?waited))
+  =>
+  (if (not (is-undecided ?id)) then (return))
+  (if (>= ?next (* ?load (- 1 ?*core-speed-noise*))) then
+    (return (give-reason ?id "The next stage is nearly as slow, so a slower core would look the same.")))
+  (assert (dismissed (candidate ?id) (claims 0)
+    (reason (if (>= ?seats ?cores) then "That stage has a thread for every core, so it is the program's parallel work."
+             else (either (>= ?waited (* ?*waiting-over-own* ?lost)) "It mostly waits for something else itself." "It is part of a larger finding."))))))

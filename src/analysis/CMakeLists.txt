@@ -3,6 +3,7 @@ culprit_layer(analysis
           graph/graph.cpp graph/locks.cpp graph/match.cpp
           waits/shares.cpp waits/sync_points.cpp waits/waits.cpp
           accounting/cores.cpp accounting/gaps.cpp accounting/split.cpp accounting/tally.cpp accounting/totals.cpp
+          accounting/waste.cpp
           teams/ranks.cpp teams/sleeps.cpp teams/summaries.cpp teams/teams.cpp teams/uses.cpp
           causes/chains.cpp causes/delay_costs.cpp causes/explain.cpp causes/groups.cpp causes/sections.cpp
           critical_path/critical_path.cpp efficiency/efficiency.cpp focus/costs.cpp

@@ -1,5 +1,6 @@
 #include "analysis/overview.hpp"
 
+#include "analysis/accounting/waste.hpp"
 #include "analysis/efficiency/efficiency.hpp"
 #include "analysis/hangs/hangs.hpp"
 #include "base/statistics.hpp"
@@ -138,6 +139,19 @@ int count_active_threads(const RunSummary& run) {
   return static_cast<int>(assign_slots(run.trace, active).size());
 }
 
+/// The share of the critical path that is idle, or has no function to its name.
+double unnamed_share_of_path(const RunSummary& run) {
+  const Trace& trace = run.trace;
+  Ns named = 0;
+  for (const auto& [item, time] : run.critical_path) {
+    // Waiting for a core, and measuring, are named by what they are.
+    const bool is_named = item.activity == Activity::runnable || item.activity == Activity::measuring ||
+                          (item.stack && item.stack != trace.kernel);
+    named += is_named ? time : 0;
+  }
+  return std::max(1 - ratio(named, trace.duration), 0.0);
+}
+
 Measures measure_run(const RunSummary& run, Analysis& analysis) {
   const Trace& trace = run.trace;
   trace::Host host{.cores = 0, .machine_cores = 0};
@@ -146,6 +160,7 @@ Measures measure_run(const RunSummary& run, Analysis& analysis) {
     host.machine_cores += one.machine_cores;
     host.quota_cores += one.quota_cores;
     host.throttled += one.throttled;
+    host.speed_spread = std::max(host.speed_spread, one.speed_spread);
   }
   using enum Activity;
   const Ns cpu = time_in(run.profile, {user, kernel, fault, sync, transfer, spin, measuring});
@@ -197,6 +212,9 @@ Measures measure_run(const RunSummary& run, Analysis& analysis) {
           {"unsampled", to_seconds(run.for_run(unsampled_time(run)))},
           {"outside-share", trace.has_cpu_times ? outside_share(run) : 0},
           {"unknown-share", unknown_share},
+          {"measuring", to_seconds(run.for_run(time_in(run.profile, {measuring})))},
+          {"speed-spread", host.speed_spread},
+          {"unnamed-path", unnamed_share_of_path(run)},
           {"replayed", run.model->share()},
           {"replay-error", run.model->error()},
           {"top-gain", to_seconds(gain_from_top_function(run, analysis))}};
@@ -207,6 +225,8 @@ Measures measure_run(const RunSummary& run, Analysis& analysis) {
 void write_overview(const RunSummary& run, Analysis& analysis) {
   write_tables(run, analysis);
   analysis.efficiency = measure_efficiency(run);
+  analysis.core_time = measure_core_time(run);
+  analysis.waste = measure_waste(run);
   analysis.stuck = find_stuck(run);
   analysis.pools = find_pools(run);
   analysis.measures = measure_run(run, analysis);

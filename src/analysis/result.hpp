@@ -66,6 +66,17 @@ struct Loss {
   Ns time = 0;
 };
 
+/// Wall time in which a core that the program could have used was not doing its work.
+struct Waste {
+  std::string state;  ///< What the workers were doing: one of those in knowledge/account.clp.
+  Ns time = 0;
+  StackId stack;  ///< Where most of it was, if that is known.
+  std::vector<LocationId> locations;
+};
+
+/// Those with more than a trifle of the whole, in order of id.
+std::vector<LocationId> notable(const std::map<LocationId, Ns>& times);
+
 struct Sketch;
 
 struct Analysis {
@@ -80,6 +91,8 @@ struct Analysis {
   StackId unknown_site;  ///< Of the calls that may be waits for all that the trace says.
   std::vector<Stuck> stuck;
   std::vector<LibraryPool> pools;
+  std::vector<Waste> waste;  ///< Largest first.
+  std::vector<diagnosis::CoreTime> core_time;
 
   diagnosis::Efficiencies efficiency;
   std::vector<diagnosis::Episode> phases, states;

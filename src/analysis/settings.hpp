@@ -18,7 +18,13 @@ struct Settings {
   double small_message_bytes = 0;
   double most_replayed = 0;
   double shortest_hang_s = 0;
-  double most_replayed_whole = 0;
+  double most_replayed_timed = 0;
+
+  // What measuring costs, beside the prices that a recording has calibrated.
+  double perf_sample_s = 0;
+  double timer_sample_s = 0;
+  double recorded_call_s = 0;
+  double summed_call_s = 0;
 
   [[nodiscard]] Ns longest_wake() const { return scaled(second, longest_wake_s); }
   /// Whether `count` MPI calls that move this much together cost mostly their latency.

@@ -15,7 +15,11 @@ class Shares {
     if (cause.stack) {
       stacks_[code_.name_of(code_.site(cause.stack))][cause.stack] += cause.time;
     } else {
-      add(cause.activity == Activity::runnable ? "(waiting for a core)" : unexplained, cause.time);
+      const bool is_ours = cause.activity == Activity::measuring;
+      add(cause.activity == Activity::runnable ? "(waiting for a core)"
+          : is_ours                            ? "(measuring)"
+                                               : unexplained,
+          cause.time);
     }
   }
   void add(const std::string& name, Ns time) { stacks_[name][{}] += time; }

@@ -83,6 +83,10 @@ diagnosis::Gate judge(const Diagnosis& diagnosis, double limit) {
             fmt::format("finding 1 would save {}, which is above {}.", format_share(share), format_share(limit))};
   if (!run.complete) return {false, "the run is incomplete."};
   const bool can_pass = diagnosis.verdict == "clear" || diagnosis.verdict == "losses";
+  const auto is_unexplained = [](const diagnosis::Dismissal& one) { return one.is_notable && !one.is_explained; };
+  if (const auto loss = std::ranges::find_if(diagnosis.dismissed, is_unexplained); loss != diagnosis.dismissed.end())
+    return {false, fmt::format("the run is inconclusive, since a loss of {} is unexplained.",
+                               format_share(loss->seconds / run.wall_s))};
   if (!can_pass || !diagnosis.conclusive || (diagnosis.perturbation && diagnosis.perturbation->is_disturbed))
     return {false, "the run is inconclusive; see the warnings."};
   return {true, fmt::format("no finding would save more than {}.", format_share(limit))};

@@ -57,7 +57,7 @@ int record(const Arguments& arguments) {
     run.deliver();
   } catch (const Error& error) {
     is_delivered = false;
-    manifest.warnings.push_back(fmt::format("The recording is not in its place: {}", error.what()));
+    manifest.warnings.push_back({"misplaced", fmt::format("The recording is not in its place: {}", error.what())});
   }
 
   // One rank speaks for a job. The others' warnings are in their parts.
@@ -68,8 +68,8 @@ int record(const Arguments& arguments) {
                           to_seconds(std::max<Ns>(manifest.end_ns - manifest.begin_ns, 0)),
                           manifest.ending == record::Ending::exited && manifest.detail_until_ns == 0,
                           has_ended ? std::optional(manifest.exit_status) : std::nullopt,
-                          manifest.event_bytes,
-                          manifest.warnings};
+                          manifest.event_bytes};
+  for (const diagnosis::Warning& warning : manifest.warnings) result.warnings.push_back(warning.text);
 
   report::Page page(report::style_for(STDERR_FILENO));
   for (const std::string& warning : result.warnings) page.paragraph("", warning, report::Ink::warning);

@@ -148,19 +148,37 @@ struct Finding {
   std::vector<std::string> explained_by;  ///< The kinds of the pattern's explanations that have joined it.
   std::string in_pattern;                 ///< What those say, unless that is the summary.
   std::optional<Verification> verified;
+  bool is_inferred = false;      ///< Who ends its waits was guessed from how the calls behave.
   bool is_in_one_phase = false;  ///< Its time is narrowed to the phases that were found to have it.
   int candidate = -1;            ///< Its number in the rules.
   std::string rule;
   std::vector<std::pair<std::string, std::string>> evidence;  ///< The measurements that the rule saw.
 };
 
+/// One use of the cores' time.
+struct CoreTime {
+  std::string use;
+  double seconds = 0;
+};
+
+/// A loss that was seen, and is no finding.
+struct Dismissal {
+  std::string what;
+  std::string reason;
+  Site site;
+  double seconds = 0;        ///< Of the run's time.
+  bool is_explained = true;  ///< Otherwise the reason only says why Culprit cannot tell.
+  bool is_notable = false;   ///< It is large enough for the report.
+};
+
 struct Hypothesis {
   std::string why, where;
   double from_s = 0;
   double to_s = 0;
-  std::string verdict;  ///< "confirmed", "refuted" or "untested".
+  std::string verdict;  ///< "confirmed", "refuted", "dismissed" or "untested".
   std::optional<double> value, threshold;
-  int parent = -1;  ///< The index of the one that it refines.
+  int parent = -1;     ///< The index of the one that it refines.
+  std::string reason;  ///< Why it was dismissed.
 };
 
 /// One goal, in the order in which they were taken up.
@@ -312,7 +330,9 @@ struct Diagnosis {
   std::vector<LocationTimes> by_location;
   std::vector<Finding> findings;
   std::optional<double> combined_gain_s;  ///< Of all the findings' fixes together.
-  std::vector<Pattern> patterns;          ///< Each after the first is that of one part of the one before.
+  std::vector<Dismissal> dismissed;       ///< Largest first.
+  std::vector<CoreTime> core_time;
+  std::vector<Pattern> patterns;  ///< Each after the first is that of one part of the one before.
   std::vector<Table> tables;
   Search search;
   std::vector<Claim> claims;

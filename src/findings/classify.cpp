@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "findings/hang.hpp"
+#include "findings/verdict.hpp"
 #include "findings/wording.hpp"
 
 namespace culprit::findings {
@@ -49,6 +50,7 @@ Fact candidate_fact(const Trace& trace, const Candidate& candidate, std::size_t 
         {"construct", name_construct(trace, candidate.object, candidate.waiters)},
         {"in-job", !candidate.locations.empty() && trace.process_of(candidate.locations.front()).rank >= 0 ? 1.0 : 0.0},
         {"imported", trace.is_imported ? 1.0 : 0.0},
+        {"is-kernel", candidate.cause && candidate.cause == trace.kernel ? 1.0 : 0.0},
         {"is-outside", candidate.cause && candidate.cause == trace.outside ? 1.0 : 0.0},
         {"object-type", candidate.object ? name_of(trace.objects[candidate.object].type) : ""}}},
       candidate.measures);
@@ -93,7 +95,10 @@ diagnosis::Finding finding_from(const Trace& trace, const Candidate& candidate, 
                              trace.code.describe(candidate.symptom ? candidate.symptom : candidate.cause),
                              trace.code.describe(fact.number("at-symptom") != 0 ? candidate.symptom : candidate.cause)};
   for (const trace::LocationId id : candidate.locations) finding.locations.push_back(static_cast<int>(id.index));
-  if (candidate.object) finding.object = trace.objects[candidate.object].name;
+  if (candidate.object) {
+    finding.object = trace.objects[candidate.object].name;
+    finding.is_inferred = trace.objects[candidate.object].evidence == trace::Evidence::inferred;
+  }
   for (const analysis::Cause& cause : candidate.breakdown) {
     if (finding.breakdown.size() < longest_breakdown)
       finding.breakdown.push_back({trace.code.describe(cause.stack), to_seconds(cause.time)});
@@ -109,6 +114,8 @@ diagnosis::Finding finding_from(const Trace& trace, const Candidate& candidate, 
   finding.candidate = static_cast<int>(fact.number("candidate"));
   for (const auto& [name, value] : candidate.measures)
     finding.evidence.emplace_back(name, fmt::format("{:.4g}", value));
+  if (candidate.prediction.method == analysis::Prediction::Method::schedule)
+    finding.evidence.emplace_back("priced-by", "schedule");
   if (const analysis::Bound bound = candidate.prediction.limited_by; bound != analysis::Bound::none)
     finding.evidence.emplace_back("limited-by", analysis::bound_names[static_cast<std::size_t>(bound)]);
   if (candidate.words.contains("part")) finding.object = candidate.words.at("part");
@@ -162,29 +169,32 @@ void collect_findings(const rules::Engine& engine, const Trace& trace, const ana
   });
   analysis::Fix together;
   std::map<const Candidate*, std::string> kinds;
-  Ns sum = 0;
   for (const Fact& fact : facts) {
     const Candidate& candidate = candidate_of(fact);
     diagnosis.findings.push_back(finding_from(trace, candidate, fact));
     kinds[&candidate] = fact.text("kind");
     analysis::append(together, candidate.fix);
-    sum += candidate.prediction.gain;
   }
   link_sets(analysis, facts, diagnosis);
-  if (facts.size() == 1) diagnosis.combined_gain_s = to_seconds(sum);
+  // Whoever makes all the fixes can also leave out one that would make another gain less.
+  if (!facts.empty()) diagnosis.combined_gain_s = diagnosis.findings[0].gain_s;
   if (facts.size() > 1)
     diagnosis.combined_gain_s =
         std::max(to_seconds(analysis::predict(*analysis.model, together).gain), diagnosis.findings[0].gain_s);
   // A search of its own has put its hypotheses there.
   const bool has_hypotheses = !diagnosis.search.hypotheses.empty();
-  for (const Candidate& candidate : analysis.candidates) {
-    if (has_hypotheses) break;
+  const std::map<std::size_t, Fact> dismissals = dismissals_of(engine, analysis);
+  for (std::size_t id = 0; id < analysis.candidates.size() && !has_hypotheses; ++id) {
+    const Candidate& candidate = analysis.candidates[id];
     const bool holds = kinds.contains(&candidate);
     if (!holds && candidate.shape == "pattern") continue;
-    diagnosis.search.hypotheses.push_back({holds ? kinds[&candidate] : candidate.shape,
-                                           name_place(trace.code.describe(candidate.cause)),
-                                           to_seconds(trace.run_time(candidate.from)),
-                                           to_seconds(trace.run_time(candidate.to)), holds ? "confirmed" : "refuted"});
+    diagnosis.search.hypotheses.push_back(
+        {.why = holds ? kinds[&candidate] : candidate.shape,
+         .where = name_place(trace.code.describe(candidate.cause)),
+         .from_s = to_seconds(trace.run_time(candidate.from)),
+         .to_s = to_seconds(trace.run_time(candidate.to)),
+         .verdict = holds ? "confirmed" : "dismissed",
+         .reason = holds || !dismissals.contains(id) ? "" : dismissals.at(id).text("reason")});
   }
 }
 
@@ -199,13 +209,6 @@ void add_shown_sites(rules::Engine& engine, const Diagnosis& diagnosis) {
     engine.add("lineless",
                {{{"module", site.module}, {"has-names", site.function.starts_with(site.module + "+") ? 0.0 : 1.0}}});
   }
-}
-
-const char* verdict_of(const Diagnosis& diagnosis, bool is_too_short) {
-  if (diagnosis.hang) return "hung";
-  if (is_too_short) return "too_short";
-  if (!diagnosis.findings.empty()) return "losses";
-  return diagnosis.conclusive ? "clear" : "unexplained";
 }
 
 }  // namespace
@@ -228,27 +231,18 @@ void classify(rules::Engine& engine, const formats::Recording& recording, const 
   for (const analysis::LibraryPool& pool : analysis.pools) {
     engine.add("pool", {{{"library", pool.library}, {"threads", 1.0 * pool.threads}, {"callers", 1.0 * pool.callers}}});
   }
-  for (const std::string& warning : recording.warnings) engine.add("recorder-warning", {{{"text", warning}}});
+  for (const diagnosis::Warning& warning : recording.warnings)
+    engine.add("recorder-warning",
+               {{{"text", warning.text}, {"code", warning.code}, {"doubt", warning.doubt * to_seconds(trace.wall)}}});
   diagnosis.hang = add_stuck(engine, trace, analysis.stuck);
   engine.run();
   collect_findings(engine, trace, analysis, diagnosis);
   add_shown_sites(engine, diagnosis);
+  add_losses(engine, trace, analysis, diagnosis);
   engine.run();
-
-  std::vector<Fact> notes = engine.facts("note");
-  std::ranges::sort(notes, {}, [](const Fact& note) { return std::pair(note.number("order"), note.text("text")); });
-  for (const Fact& note : notes) {
-    if (!note.text("text").empty()) diagnosis.warnings.push_back(note.text("text"));
-    if (note.number("blinds") != 0) diagnosis.conclusive = false;
-  }
-  for (const Fact& verdict : engine.facts("verdict")) {
-    diagnosis.conclusion = verdict.text("text");
-    diagnosis.outlook = verdict.text("outlook");
-  }
+  read_verdict(engine, trace, analysis, diagnosis);
   for (const Fact& overhead : engine.facts("overhead")) diagnosis.run.overhead = overhead.number("share");
   if (diagnosis.hang) word_hang(engine, *diagnosis.hang);
-  diagnosis.verdict =
-      verdict_of(diagnosis, !trace.is_imported && to_seconds(trace.wall) < engine.global("shortest-run"));
 }
 
 }  // namespace culprit::findings

@@ -1,5 +1,8 @@
 #pragma once
 
+// From numbers to words. This folder hands the analysis to the rules in knowledge/ as facts, and reads their findings
+// back (here), with the verdict (verdict.hpp) and any hang (hang.hpp). It decides nothing itself.
+
 #include "analysis/result.hpp"
 #include "formats/recording/reader.hpp"
 #include "rules/engine.hpp"

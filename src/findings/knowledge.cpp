@@ -6,8 +6,8 @@ namespace culprit::findings {
 
 std::vector<Path> knowledge_files(const Path& folder) {
   std::vector<Path> files;
-  for (const char* name : {"modules.clp", "settings.clp", "vocabulary.clp", "search.clp", "ranking.clp", "notes.clp",
-                           "hangs.clp", "traces.clp", "patterns.clp"})
+  for (const char* name : {"modules.clp", "settings.clp", "vocabulary.clp", "search.clp", "ranking.clp", "account.clp",
+                           "notes.clp", "hangs.clp", "traces.clp", "patterns.clp"})
     files.push_back(folder / name);
   for (const char* part : {"findings", "patterns", "tasks", "control"}) {
     const auto fixed = std::ssize(files);
@@ -31,7 +31,11 @@ analysis::Settings settings_from(const rules::Engine& engine) {
           .small_message_bytes = engine.global("small-message"),
           .most_replayed = engine.global("most-replayed"),
           .shortest_hang_s = engine.global("shortest-hang"),
-          .most_replayed_whole = engine.global("most-replayed-whole")};
+          .most_replayed_timed = engine.global("most-replayed-timed"),
+          .perf_sample_s = engine.global("perf-sample-cost"),
+          .timer_sample_s = engine.global("timer-sample-cost"),
+          .recorded_call_s = engine.global("record-cost"),
+          .summed_call_s = engine.global("message-cost")};
 }
 
 }  // namespace culprit::findings

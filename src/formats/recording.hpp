@@ -13,7 +13,7 @@ namespace culprit::formats {
 struct Recording {
   record::Manifest manifest;  ///< Empty for another tool's.
   trace::Trace trace;
-  std::vector<std::string> warnings;
+  std::vector<diagnosis::Warning> warnings;
   std::uint64_t bytes = 0;
   std::int64_t events = 0;  ///< Calls, with each of the folded ones, and samples; or another tool's records.
   std::int64_t call_records = 0;

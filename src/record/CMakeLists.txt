@@ -4,5 +4,5 @@ culprit_layer(record
           perf_sampler.cpp proc.cpp recorder.cpp recover.cpp scheduler_poll.cpp scratch.cpp sealer.cpp
           signal_witness.cpp stack_table.cpp variable_sampler.cpp
           memory/access_filter.cpp memory/calibration.cpp memory/owners.cpp
-  USES culprit_base culprit_wire culprit_symbols
+  USES culprit_base culprit_diagnosis culprit_wire culprit_symbols
   PRIVATE system::zstd nlohmann_json::nlohmann_json)

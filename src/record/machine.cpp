@@ -16,6 +16,9 @@
 namespace culprit::record {
 namespace {
 
+/// Only a stopped machine is slower, and a recording with a higher price is taken to be damaged.
+constexpr Ns dearest_reading = 100 * microsecond;
+
 /// The number after `label`, or 0.
 std::int64_t number_after(std::string_view text, std::string_view label = "") {
   const std::size_t at = text.find(label);
@@ -87,6 +90,48 @@ Ns measure_fault_cost() {
     time = (monotonic_now() - before) / static_cast<Ns>(pages);
   }
   return median(times);
+}
+
+ReadingPrices measure_reading_prices() {
+  const auto price_of = [](auto read) {
+    constexpr Ns calls = 16;
+    std::vector<Ns> times(5);
+    for (Ns& time : times) {
+      const Ns before = monotonic_now();
+      for (Ns i = 0; i < calls; ++i) read();
+      time = (monotonic_now() - before) / calls;
+    }
+    return std::min(median(times), dearest_reading);
+  };
+  return {price_of(monotonic_now), price_of([] {
+            timespec cpu{};
+            rusage usage{};
+            clock_gettime(CLOCK_THREAD_CPUTIME_ID, &cpu);
+            getrusage(RUSAGE_THREAD, &usage);
+          })};
+}
+
+std::optional<Ns> idle_time_of_cores() {
+  const std::string statistics = read_file("/proc/stat").value_or("");
+  Ns ticks = 0;
+  for (const int core : allowed_cores(0)) {
+    const std::size_t at = statistics.find(fmt::format("\ncpu{} ", core));
+    if (at == std::string::npos) return std::nullopt;
+    // After the name come user, nice, system, idle and iowait.
+    const auto fields = split(std::string_view(statistics).substr(at + 1, statistics.find('\n', at + 1) - at), ' ');
+    if (fields.size() < 6) return std::nullopt;
+    ticks += number_after(fields[4]) + number_after(fields[5]);
+  }
+  return portion(ticks, second, sysconf(_SC_CLK_TCK));
+}
+
+double core_speed_spread() {
+  std::vector<std::int64_t> speeds;
+  for (const int core : allowed_cores(0))
+    speeds.push_back(number_after(
+        read_file(fmt::format("/sys/devices/system/cpu/cpu{}/cpufreq/cpuinfo_max_freq", core)).value_or("")));
+  if (speeds.empty() || std::ranges::min(speeds) <= 0) return 0;
+  return 1 - ratio(std::ranges::min(speeds), std::ranges::max(speeds));
 }
 
 void raise_file_limit() {

@@ -30,6 +30,21 @@ std::optional<Quota> quota_of(pid_t process);
 /// The time to fault a page in and give it back. Takes a few milliseconds.
 Ns measure_fault_cost();
 
+/// What the runtime pays to read the clock, and to read a thread's CPU time and counts.
+struct ReadingPrices {
+  Ns clock_ns = 0;
+  Ns usage_ns = 0;
+};
+/// Takes about a tenth of a millisecond.
+ReadingPrices measure_reading_prices();
+
+/// For how long the caller's cores have been idle since the system started, in all. Nothing if the kernel does not say.
+std::optional<Ns> idle_time_of_cores();
+
+/// How much lower the slowest of the caller's cores can clock than the fastest, as a share. 0 if the kernel does not
+/// say.
+double core_speed_spread();
+
 /// Lets this process have as many descriptors as it may. Perf events take some for each core.
 void raise_file_limit();
 

@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "base/private_files.hpp"
 #include "base/secrets.hpp"
+#include "base/text.hpp"
 #include "wire/sealed.hpp"
 
 namespace culprit::wire {
@@ -31,7 +32,8 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Ending, {{Ending::running, "running"},
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Manifest, command, host, started_unix_s, boot, namespace_lead_ns, realtime_lead_ns,
                                    window_origin_ns, plan, process, cores, machine_cores, quota_cores, begin_ns, end_ns,
                                    ending, exit_status, event_bytes, window_stride, detail_until_ns, lost_records,
-                                   lost_samples, throttled_ns, fault_cost_ns, launcher_cpu_ns, warnings)
+                                   lost_samples, throttled_ns, fault_cost_ns, launcher_cpu_ns)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ReadingPrices, clock_ns, usage_ns)
 
 namespace {
 
@@ -42,18 +44,47 @@ constexpr int deepest_manifest = 8;
 
 bool is_plausible(const Manifest& manifest) {
   const auto is_time = [](Ns time) { return time >= 0 && time < Ns{1} << 60; };
+  const auto is_price = [](Ns time) { return time >= 0 && time < millisecond; };
   const auto is_lead = [](Ns time) { return time > -(Ns{3} << 60) && time < Ns{3} << 60; };
   return is_lead(manifest.namespace_lead_ns) && is_lead(manifest.realtime_lead_ns) &&
          is_lead(manifest.window_origin_ns) && manifest.window_origin_ns <= manifest.begin_ns &&
          is_time(manifest.begin_ns) && is_time(manifest.end_ns) && is_time(manifest.detail_until_ns) &&
          is_time(manifest.fault_cost_ns) && manifest.fault_cost_ns < second && manifest.cores > 0 &&
-         manifest.window_stride > 0 && manifest.quota_cores >= 0;
+         manifest.window_stride > 0 && manifest.quota_cores >= 0 && is_time(manifest.launcher_cpu_ns) &&
+         is_time(manifest.idle_ns.value_or(0)) &&
+         (!manifest.prices || (is_price(manifest.prices->clock_ns) && is_price(manifest.prices->usage_ns)));
+}
+
+/// The first release stored only a warning's words, which were always one of a few.
+diagnosis::Warning with_code(const std::string& text) {
+  if (contains(text, "cannot be seen")) return {"static-program", text};
+  if (contains(text, "stopped early")) return {"stopped-early", text, diagnosis::Warning::whole_run};
+  if (contains(text, "not recorded")) return {"waits-unrecorded", text, diagnosis::Warning::whole_run};
+  return {text.substr(0, text.find_first_of("(:,")), text};
+}
+
+void read_warnings(const nlohmann::json& json, Manifest& manifest) {
+  const std::vector<std::string> texts = json.at("warnings");
+  for (std::size_t i = 0; i < texts.size(); ++i) {
+    const nlohmann::json* detail = json.contains("warning_codes") ? &json.at("warning_codes").at(i) : nullptr;
+    manifest.warnings.push_back(detail == nullptr
+                                    ? with_code(texts[i])
+                                    : diagnosis::Warning{detail->at("code"), texts[i], detail->at("doubt")});
+  }
 }
 
 }  // namespace
 
 bool write_manifest(const Path& folder, const Manifest& manifest) {
   nlohmann::json json = manifest;
+  json["warnings"] = json["warning_codes"] = nlohmann::json::array();
+  for (const diagnosis::Warning& warning : manifest.warnings) {
+    json["warnings"].push_back(warning.text);
+    json["warning_codes"].push_back({{"code", warning.code}, {"doubt", warning.doubt}});
+  }
+  if (manifest.prices) json["prices"] = *manifest.prices;
+  if (manifest.idle_ns) json["idle_ns"] = *manifest.idle_ns;
+  if (manifest.speed_spread > 0) json["speed_spread"] = manifest.speed_spread;
   if (manifest.plan.only_thread != 0) json["plan"]["only_thread"] = manifest.plan.only_thread;
   if (manifest.is_attached) json["attached"] = true;
   if (!manifest.arena.empty()) json["arena"] = manifest.arena;
@@ -95,6 +126,10 @@ Manifest read_manifest(const Path& folder) {
     manifest.plan.only_thread = json.at("plan").value("only_thread", 0U);
     manifest.is_attached = json.value("attached", false);
     manifest.arena = json.value("arena", "");
+    if (json.contains("prices")) manifest.prices = json.at("prices").get<ReadingPrices>();
+    if (json.contains("idle_ns")) manifest.idle_ns = json.at("idle_ns").get<Ns>();
+    manifest.speed_spread = json.value("speed_spread", 0.0);
+    read_warnings(json, manifest);
     // An earlier Culprit masked nothing.
     if (!json.value("command_kept", false)) manifest.command = masked(manifest.command);
     // An unknown name would otherwise be read as the first.

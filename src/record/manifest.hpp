@@ -6,6 +6,8 @@
 
 #include "base/files.hpp"
 #include "base/units.hpp"
+#include "diagnosis/warning.hpp"
+#include "record/machine.hpp"
 #include "wire/plan.hpp"
 
 namespace culprit::record {
@@ -46,7 +48,10 @@ struct Manifest {
   Ns throttled_ns = 0;
   Ns fault_cost_ns = 0;  ///< Of one page fault on that machine. Measured only if the run had many.
   Ns launcher_cpu_ns = 0;
-  std::vector<std::string> warnings;
+  std::optional<ReadingPrices> prices;
+  std::optional<Ns> idle_ns;  ///< Of the launcher's cores, in all.
+  double speed_spread = 0;    ///< As core_speed_spread gives it.
+  std::vector<diagnosis::Warning> warnings;
   std::string arena;  ///< Its path on the launcher's host, until the recording is closed.
 
   // Known only to the launcher.

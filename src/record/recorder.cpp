@@ -37,18 +37,22 @@ constexpr std::size_t threads_polled_at_end = 4096;
 constexpr long faults_worth_pricing = 2000;
 
 /// What the loader will do that keeps the runtime out of this program.
-std::string preload_obstacle(const std::string& name) {
+std::optional<diagnosis::Warning> preload_obstacle(const std::string& name) {
   const Path program = find_program(name);
   struct stat status{};
   if (stat(program.c_str(), &status) != 0) return {};
   if (((status.st_mode & S_ISUID) != 0 && status.st_uid != getuid()) ||
       ((status.st_mode & S_ISGID) != 0 && status.st_gid != getgid())) {
-    return fmt::format("{} is setuid or setgid, so the system lets nothing measure it. Run a copy without that bit.",
-                       name);
+    return diagnosis::Warning{
+        "setuid-program",
+        fmt::format("{} is setuid or setgid, so the system lets nothing measure it. Run a copy without that bit.",
+                    name)};
   }
   const auto binary = symbols::Binary::open(program);
   if (!binary || !binary->is_static()) return {};
-  return fmt::format("{} is statically linked, so its locks, waits and I/O cannot be seen. Link it dynamically.", name);
+  return diagnosis::Warning{
+      "static-program",
+      fmt::format("{} is statically linked, so its locks, waits and I/O cannot be seen. Link it dynamically.", name)};
 }
 
 void note_ending(const Child& child, std::optional<int> status, Manifest& manifest) {
@@ -74,14 +78,17 @@ class Session {
     describe_machine(manifest_, child_.id());
     read_quota();
     choose_sampler();
-    if (std::string obstacle = preload_obstacle(command.front()); !obstacle.empty()) warn(std::move(obstacle));
+    if (const auto obstacle = preload_obstacle(command.front())) warn(*obstacle);
     if (arena_) {
       arena_->header().plan = manifest_.plan;
       arena_->header().delay = extras.delay;
       if (arena_->outlives_launcher()) manifest_.arena = arena_->path();
     } else {
-      warn(fmt::format("Waits were not recorded: cannot reserve space in memory ({}). Check the limits in 'ulimit -a'.",
-                       arena_failure_));
+      warn(
+          {"waits-unrecorded",
+           fmt::format("Waits were not recorded: cannot reserve space in memory ({}). Check the limits in 'ulimit -a'.",
+                       arena_failure_),
+           diagnosis::Warning::whole_run});
     }
   }
 
@@ -90,6 +97,8 @@ class Session {
     manifest_.begin_ns = monotonic_now() + plan.delay_ns;
     manifest_.window_origin_ns = window_origin();
     write_manifest(folder_, manifest_);
+    // With a delay, or beside the other ranks' launchers, the count would be of another time or of other programs.
+    if (plan.delay_ns == 0 && !own_rank()) idle_before_ns_ = idle_time_of_cores();
     const Ns started_ns = monotonic_now();
     manifest_.begin_ns = started_ns + plan.delay_ns;
     child_.release();
@@ -110,7 +119,7 @@ class Session {
   }
 
  private:
-  void warn(std::string text) { manifest_.warnings.push_back(std::move(text)); }
+  void warn(diagnosis::Warning warning) { manifest_.warnings.push_back(std::move(warning)); }
 
   /// The launchers of one job count windows from a time of day, so that they all keep the same ones.
   [[nodiscard]] Ns window_origin() const {
@@ -133,10 +142,10 @@ class Session {
     perf_ = PerfSampler::open(child_.id(), manifest_.plan);
     if (!perf_ && sampler == wire::Sampler::perf) refuse_perf_sampler();
     if (!perf_) {
-      warn(fmt::format(
-          "Perf events were refused ({}), so a timer took fewer samples. Waits and gains are as exact, but a short run "
-          "names functions less surely; run for longer, or see 'culprit doctor'.",
-          perf_refusal()));
+      warn({"no-perf-events", fmt::format("Perf events were refused ({}), so a timer took fewer samples. Waits and "
+                                          "gains are as exact, but a short run "
+                                          "names functions less surely; run for longer, or see 'culprit doctor'.",
+                                          perf_refusal())});
     }
     sampler = perf_ ? wire::Sampler::perf : wire::Sampler::timer;
   }
@@ -253,6 +262,8 @@ class Session {
   void finish(std::optional<int> status) {
     manifest_.end_ns = monotonic_now();
     manifest_.launcher_cpu_ns = read_clock(CLOCK_PROCESS_CPUTIME_ID) - cpu_before_ns_;
+    if (const auto idle = idle_time_of_cores(); idle && idle_before_ns_)
+      manifest_.idle_ns = std::max<Ns>(*idle - *idle_before_ns_, 0);
     if (arena_) arena_->header().phase = wire::Phase::stopped;
     drain(manifest_.end_ns, true);
     poll(threads_polled_at_end);
@@ -274,19 +285,23 @@ class Session {
 
     note_ending(child_, status, manifest_);
     if (const std::size_t left = poll_.process_count(); left > 0 && manifest_.ending == Ending::exited) {
-      warn(fmt::format(
-          "{} of the program's processes outlived it and still {}; only the time until then is recorded. For a daemon, "
-          "run it in the foreground and use --for.",
-          left, left == 1 ? "runs" : "run"));
+      warn({"processes-left", fmt::format("{} of the program's processes outlived it and still {}; only the time until "
+                                          "then is recorded. For a daemon, "
+                                          "run it in the foreground and use --for.",
+                                          left, left == 1 ? "runs" : "run")});
     }
     if (!writer_->failure().empty()) {
-      warn(
-          fmt::format("The recording stopped early: {}. The program went on. Free some space, or use --max-size or -o.",
-                      writer_->failure()));
+      warn({"stopped-early",
+            fmt::format(
+                "The recording stopped early: {}. The program went on. Free some space, or use --max-size or -o.",
+                writer_->failure()),
+            diagnosis::Warning::whole_run});
     }
     if (std::max(most_faults_, child_.usage().ru_minflt) > faults_worth_pricing) {
       manifest_.fault_cost_ns = measure_fault_cost();
     }
+    manifest_.prices = measure_reading_prices();
+    manifest_.speed_spread = core_speed_spread();
     manifest_.event_bytes = writer_->bytes();
     save_manifest();
   }
@@ -297,6 +312,7 @@ class Session {
   std::string arena_failure_;
   Child child_;
   Manifest manifest_;
+  std::optional<Ns> idle_before_ns_;
   std::unique_ptr<PerfSampler> perf_;
   Sealer sealer_;
   Namer namer_{sealer_.modules()};

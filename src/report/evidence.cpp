@@ -30,6 +30,17 @@ void write_times(Page& page, std::string_view title, const std::vector<diagnosis
   }
 }
 
+void write_core_time(Page& page, const Diagnosis& diagnosis) {
+  const double whole_s = diagnosis.run.cores * diagnosis.run.wall_s;
+  if (whole_s <= 0) return;
+  page.heading("What the cores did:");
+  for (diagnosis::CoreTime row : diagnosis.core_time) {
+    std::ranges::replace(row.use, '_', ' ');
+    page.line(
+        fmt::format("  {:>8}  {:>4}  {}", format_seconds(row.seconds), format_share(row.seconds / whole_s), row.use));
+  }
+}
+
 std::string name_all(const Diagnosis& diagnosis, const std::vector<int>& locations) {
   if (locations.size() > 3) return fmt::format("{} threads", locations.size());
   std::string names;
@@ -124,6 +135,8 @@ void write_overview(Page& page, const Diagnosis& diagnosis) {
       write_effect(page, diagnosis, effect);
   }
   if (!diagnosis.has_dependencies) write_profile(page, diagnosis, most_rows * 5);
+  write_core_time(page, diagnosis);
+  write_dismissed(page, diagnosis, true);
   write_patterns(page, diagnosis);
   for (const diagnosis::Table& table : diagnosis.tables) write_table(page, table);
   write_search(page, diagnosis.search);

@@ -74,6 +74,7 @@ Json run_data(const Diagnosis& diagnosis) {
   return {{"title", shell_join(diagnosis.run.title())},
           {"result", Json::parse(to_json(abridged(diagnosis)))},
           {"opening", sentences<Diagnosis>(write_opening, diagnosis)},
+          {"dismissed", sentences(write_dismissed, diagnosis, false)},
           {"caveats", sentences<Diagnosis>(write_caveats, diagnosis)},
           {"outlook", diagnosis.outlook},
           {"combined_gain_s", or_null(diagnosis.combined_gain_s)},

@@ -100,6 +100,16 @@ Json hang_json(const std::optional<diagnosis::Hang>& hang) {
           {"waits", list(hang->waits, wait)}};
 }
 
+Json dismissal_json(const diagnosis::Dismissal& one) {
+  return {{"what", one.what},
+          {"seconds", one.seconds},
+          {"reason", one.reason},
+          {"explained", one.is_explained},
+          {"site", one.site.function.empty() ? Json() : site_json(one.site)}};
+}
+
+Json core_time_json(const diagnosis::CoreTime& row) { return {{"use", row.use}, {"seconds", row.seconds}}; }
+
 Json tables_json(const std::vector<diagnosis::Table>& tables) {
   Json all = Json::object();
   for (const diagnosis::Table& table : tables) {
@@ -159,7 +169,8 @@ Json search_json(const diagnosis::Search& search) {
             {"verdict", row.verdict},
             {"value", or_null(row.value)},
             {"threshold", or_null(row.threshold)},
-            {"parent", index_or_null(row.parent)}};
+            {"parent", index_or_null(row.parent)},
+            {"reason", or_null(row.reason)}};
   };
   const auto step = [](const diagnosis::Step& row) -> Json {
     return {{"goal", row.goal},
@@ -208,6 +219,7 @@ Json finding_json(const diagnosis::Finding& finding) {
           {"joint_gain_s", or_null(finding.joint_gain_s)},
           {"explained_by", finding.explained_by},
           {"in_pattern", or_null(finding.in_pattern)},
+          {"evidence", finding.is_inferred ? "inferred" : "observed"},
           {"verified", verification_json(finding.verified)}};
 }
 
@@ -264,6 +276,8 @@ std::string to_json(const diagnosis::Diagnosis& diagnosis) {
                    {"warnings", diagnosis.warnings},
                    {"findings", list(diagnosis.findings, finding_json)},
                    {"combined_gain_s", or_null(diagnosis.combined_gain_s)},
+                   {"dismissed", list(diagnosis.dismissed, dismissal_json)},
+                   {"core_time", list(diagnosis.core_time, core_time_json)},
                    {"conclusive", diagnosis.conclusive},
                    {"gate", gate_json(diagnosis.gate)},
                    {"hypotheses", list(diagnosis.claims, claim_json)},

@@ -88,6 +88,7 @@ void write_search(Page& page, const diagnosis::Search& search) {
                                   : "";
     page.line(fmt::format("  {:<9}  {}{}{}{}{}", one.verdict, indent, one.why, one.where.empty() ? "" : "  ", one.where,
                           value));
+    if (!one.reason.empty()) page.paragraph(fmt::format("  {:<9}  {}  ", "", indent), one.reason, Ink::faint);
   });
   if (!search.notes.empty()) page.heading("Done outside:");
   for (const std::string& note : search.notes) page.paragraph("  ", note);

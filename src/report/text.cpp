@@ -27,8 +27,10 @@ std::string name_run(const diagnosis::Run& run) {
   return (run.command.empty() ? "The run in " : "") + shorten(shell_join(run.title()), longest_command);
 }
 
-/// The warnings also hold a hang's sentences, for those who read only them.
-bool is_in_hang(const Diagnosis& diagnosis, const std::string& warning) {
+/// The warnings also hold the sentences of a hang and of an unexplained loss, for those who read only them.
+bool is_said_elsewhere(const Diagnosis& diagnosis, const std::string& warning) {
+  const auto says_it = [&](const diagnosis::Dismissal& one) { return one.is_notable && warning.starts_with(one.what); };
+  if (std::ranges::any_of(diagnosis.dismissed, says_it)) return true;
   return diagnosis.hang && (warning.starts_with(diagnosis.hang->summary) ||
                             std::ranges::count(diagnosis.hang->waits, warning, &diagnosis::StuckWait::text) > 0);
 }
@@ -50,6 +52,20 @@ void write_verdict(Page& page, const Diagnosis& diagnosis) {
   page.paragraph(
       "", fmt::format("It passes '{}' {:.4g} times a second{}.", diagnosis.progress.front().name, count / run.wall_s,
                       diagnosis.combined_gain_s ? fmt::format(", and could reach {:.4g}", count / fixed_s) : ""));
+}
+
+/// Gains overlap if together they fall short of their sum by this share of the run, which is beyond any rounding.
+constexpr double least_overlap = 0.02;
+
+void write_combined_gain(Page& page, const Diagnosis& diagnosis) {
+  if (diagnosis.findings.size() < 2) return;
+  const double combined_s = diagnosis.combined_gain_s.value_or(0);
+  double sum_s = 0;
+  for (const diagnosis::Finding& finding : diagnosis.findings) sum_s += finding.gain_s;
+  const bool overlap = sum_s - combined_s > least_overlap * diagnosis.run.wall_s;
+  page.paragraph("", fmt::format("Together the {} fixes would save about {} ({}).{}", diagnosis.findings.size(),
+                                 format_seconds(combined_s), format_share(combined_s / diagnosis.run.wall_s),
+                                 overlap ? " They overlap, so their gains do not add up." : ""));
 }
 
 std::string describe(const diagnosis::Verification& one) {
@@ -159,7 +175,23 @@ void write_hang(Page& page, const Diagnosis& diagnosis) {
 
 void write_warnings(Page& page, const Diagnosis& diagnosis) {
   for (const std::string& warning : diagnosis.warnings) {
-    if (!is_in_hang(diagnosis, warning)) page.paragraph("", warning, Ink::warning);
+    if (!is_said_elsewhere(diagnosis, warning)) page.paragraph("", warning, Ink::warning);
+  }
+}
+
+void write_dismissed(Page& page, const Diagnosis& diagnosis, bool all) {
+  for (const bool is_explained : {false, true}) {
+    bool is_first = true;
+    for (const diagnosis::Dismissal& one : diagnosis.dismissed) {
+      if (one.is_explained != is_explained || (!one.is_notable && !all)) continue;
+      if (std::exchange(is_first, false)) {
+        page.blank();
+        page.paragraph("", is_explained ? "Seen, but no finding:" : "Unexplained:", Ink::strong);
+      }
+      page.paragraph(fmt::format("  {:>4}  ", format_share(one.seconds / diagnosis.run.wall_s)),
+                     fmt::format("{} ({}). {}", one.what, format_seconds(one.seconds), one.reason),
+                     is_explained ? Ink::plain : Ink::warning);
+    }
   }
 }
 
@@ -170,6 +202,7 @@ void write_opening(Page& page, const Diagnosis& diagnosis) {
     if (!diagnosis.findings.empty()) page.line("Until then, it also lost time:");
   } else {
     write_verdict(page, diagnosis);
+    write_combined_gain(page, diagnosis);
     write_pattern_name(page, diagnosis);
   }
   write_claims(page, diagnosis);
@@ -254,6 +287,7 @@ std::string text_report(const Diagnosis& diagnosis, Style style) {
     page.blank();
     page.line(fmt::format("And {} smaller findings.", diagnosis.findings.size() - listed));
   }
+  write_dismissed(page, diagnosis);
   if (diagnosis.findings.empty() && !diagnosis.hang) write_critical_path(page, diagnosis);
   if (!diagnosis.has_dependencies || (diagnosis.run.format == "chrome" && diagnosis.findings.empty()))
     write_profile(page, diagnosis, regions_listed);

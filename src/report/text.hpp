@@ -17,6 +17,8 @@ std::string evidence_report(const diagnosis::Diagnosis& diagnosis, std::optional
 /// The headline of a hung run, with who waits for whom. It writes nothing for any other run.
 void write_hang(Page& page, const diagnosis::Diagnosis& diagnosis);
 /// Without those that `write_hang` gives.
+/// The losses that are no finding: the notable ones, or `all`.
+void write_dismissed(Page& page, const diagnosis::Diagnosis& diagnosis, bool all = false);
 void write_warnings(Page& page, const diagnosis::Diagnosis& diagnosis);
 
 /// The verdict, the pattern and the user's hypotheses.

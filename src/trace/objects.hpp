@@ -75,6 +75,7 @@ enum class ObjectType : std::uint8_t {
   file,
   pipe,
   socket,
+  terminal,
   flow,        ///< An arrow that another tool has drawn between two calls.
   dependency,  ///< A wait that an export states.
   variable,
@@ -111,6 +112,7 @@ inline constexpr std::array object_type_names{"mutex",
                                               "file",
                                               "pipe",
                                               "socket",
+                                              "terminal",
                                               "flow",
                                               "dependency",
                                               "variable",

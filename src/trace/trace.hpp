@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -120,6 +121,14 @@ struct SharingCost {
   Ns shared = 0;
 };
 
+/// What measuring cost on a host. A recording that has calibrated none gets those of a usual machine.
+struct Prices {
+  bool are_paid = false;  ///< Culprit's runtime and sampler were in the program.
+  bool samples_by_timer = false;
+  Ns clock_reading = 25;
+  Ns usage_reading = 500;
+};
+
 struct Host {
   std::string name;
   int cores = 1;           ///< That the run was started with.
@@ -128,6 +137,10 @@ struct Host {
   Ns fault_cost = 0;  ///< Of one page fault, or 0 if unknown.
   int machine_cores = 1;
   std::vector<SharingCost> sharing_costs;  ///< Empty unless lines were contended.
+  Prices prices;
+  Ns launcher_cpu = 0;      ///< In the whole run.
+  std::optional<Ns> idle;   ///< Of its cores in the whole run, as the kernel counted it.
+  double speed_spread = 0;  ///< How much slower its slowest core is built to be than its fastest, as a share.
 };
 
 struct Process {

@@ -15,16 +15,36 @@ std::vector<Ns> bounds_of_bins(const Trace& trace) {
   return {bounds.begin(), bounds.end()};
 }
 
-void add_segment(const Teams& teams, const trace::Code& code, bool is_working, const Segment& segment, Bin& bin) {
+/// What decides how a lane's time is counted.
+struct LaneRole {
+  bool is_working = false;
+  bool works_asleep = false;
+  bool serves_outside = false;
+};
+
+/// A server's idle time is known to be the outside world's only if none of its clients can be in the trace.
+bool serves_outside(const Trace& trace, const Teams& teams) {
+  return std::ranges::any_of(trace.processes, &trace::Process::accepts_clients) &&
+         std::ranges::none_of(trace.locations.ids(),
+                              [&](LocationId id) { return trace.process_of(id).is_client && teams.works(trace, id); });
+}
+
+void add_segment(const Trace& trace, const Teams& teams, const LaneRole& role, const Segment& segment, Bin& bin) {
   const auto activity = static_cast<std::size_t>(segment.activity);
   const bool waits = is_waiting(segment.activity);
   if (segment.on_core) bin.on_core[activity] += segment.time;
   if (segment.on_core && waits && (segment.call->paradigm != Paradigm::threads || segment.call->spins))
     bin.polling += segment.time;
-  if (!is_working || (segment.on_core && !waits)) return;
-  const bool works =
-      segment.activity == Activity::sleep && teams.working_sleeps.contains(code.function_of(code.site(segment.stack)));
-  (works ? bin.working_sleep : bin.off_core[activity]) += segment.time;
+  if (!role.is_working || (segment.on_core && !waits)) return;
+  Ns* sum = &bin.off_core[activity];
+  if (segment.activity == Activity::sleep && role.works_asleep &&
+      teams.working_sleeps.contains(trace.code.function_of(trace.code.site(segment.stack))))
+    sum = &bin.working_sleep;
+  if (segment.activity == Activity::idle && segment.call->action == Action::idle &&
+      (role.serves_outside ||
+       (segment.call->object && trace.objects[segment.call->object].type == ObjectType::terminal)))
+    sum = &bin.outside;
+  *sum += segment.time;
 }
 
 /// Moves the idle waits that another location ended from `idle` to `coordinating`.
@@ -32,16 +52,17 @@ void add_coordinating(const Lane& lane, Ns from, Ns to, Bin& bin) {
   for (std::size_t i = lane.wait_after(from); i < lane.waits.size() && lane.waits[i].begin < to; ++i) {
     const Wait& wait = lane.waits[i];
     const Ns time =
-        wait.is_idle && wait.peer && wait.kind != WaitKind::idle ? overlap(wait.begin, wait.until, from, to) : 0;
+        wait.is_idle && wait.peer && wait.kind != WaitKind::idle && lane.calls.shape(wait.call).action != Action::idle
+            ? overlap(wait.begin, wait.until, from, to)
+            : 0;
     bin.coordinating += time;
     bin.off_core[static_cast<std::size_t>(Activity::idle)] -= time;
   }
 }
 
-LocationUse add_lane(const Trace& trace, const Teams& teams, const Lane& lane, const std::vector<Ns>& bounds,
-                     std::vector<Bin>& bins) {
+LocationUse add_lane(const Trace& trace, const Teams& teams, const Lane& lane, const LaneRole& role,
+                     const std::vector<Ns>& bounds, std::vector<Bin>& bins) {
   LocationUse use{lane.id};
-  const bool is_working = teams.works(trace, lane.id);
   const auto after = std::ranges::upper_bound(bounds, lane.location.begin) - bounds.begin();
   for (std::size_t i = std::max<std::ptrdiff_t>(after, 1) - 1; i < bins.size() && bounds[i] < lane.location.end; ++i) {
     Ns busy = 0;
@@ -54,9 +75,9 @@ LocationUse add_lane(const Trace& trace, const Teams& teams, const Lane& lane, c
       useful += is_busy(segment.activity) && !is_in_mpi ? segment.time : 0;
       in_mpi += is_in_mpi ? segment.time : 0;
       idle += segment.activity == Activity::idle ? segment.time : 0;
-      add_segment(teams, trace.code, is_working, segment, bins[i]);
+      add_segment(trace, teams, role, segment, bins[i]);
     });
-    if (is_working && idle > 0) add_coordinating(lane, bounds[i], bounds[i + 1], bins[i]);
+    if (role.is_working && idle > 0) add_coordinating(lane, bounds[i], bounds[i + 1], bins[i]);
     use.busy[portion(LocationUse::periods, (bounds[i] + bounds[i + 1]) / 2, trace.duration)] += busy;
     if (!bins[i].is_in_focus) continue;
     use.useful += useful;
@@ -67,6 +88,16 @@ LocationUse add_lane(const Trace& trace, const Teams& teams, const Lane& lane, c
 
 }  // namespace
 
+Bin& Bin::operator+=(const Bin& other) {
+  std::ranges::transform(on_core, other.on_core, on_core.begin(), std::plus());
+  std::ranges::transform(off_core, other.off_core, off_core.begin(), std::plus());
+  working_sleep += other.working_sleep;
+  coordinating += other.coordinating;
+  outside += other.outside;
+  polling += other.polling;
+  return *this;
+}
+
 CoreUse gather_core_use(Partition& partition, const Teams& teams) {
   const Trace& trace = partition.trace;
   const std::vector<Ns> bounds = bounds_of_bins(trace);
@@ -76,19 +107,18 @@ CoreUse gather_core_use(Partition& partition, const Teams& teams) {
   std::vector<Bin> own = use.bins;
   auto locations =
       feed_to<LocationUse>(partition.exchange, [&](const LocationUse& one) { use.locations[one.location] = one; });
-  for (const Lane& lane : partition.lanes) locations.send(0, add_lane(trace, teams, lane, bounds, own));
+  const bool is_server = serves_outside(trace, teams);
+  for (const Lane& lane : partition.lanes) {
+    const LaneRole role{.is_working = teams.works(trace, lane.id),
+                        .works_asleep = evidently_works_asleep(partition.settings, teams, teams.of(lane.id)),
+                        .serves_outside = is_server};
+    locations.send(0, add_lane(trace, teams, lane, role, bounds, own));
+  }
   locations.finish();
 
   Mail<Bin> mail(partition.exchange);
   for (const Bin& bin : own) mail.send_to_first(bin);
-  for (std::size_t next = 0; const Bin& part : mail.deliver()) {
-    Bin& bin = use.bins[next++ % use.bins.size()];
-    std::ranges::transform(bin.on_core, part.on_core, bin.on_core.begin(), std::plus());
-    std::ranges::transform(bin.off_core, part.off_core, bin.off_core.begin(), std::plus());
-    bin.working_sleep += part.working_sleep;
-    bin.coordinating += part.coordinating;
-    bin.polling += part.polling;
-  }
+  for (std::size_t next = 0; const Bin& part : mail.deliver()) use.bins[next++ % use.bins.size()] += part;
   return use;
 }
 

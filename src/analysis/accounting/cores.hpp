@@ -24,7 +24,10 @@ struct Bin {
   std::array<Ns, activity_count> off_core{};  ///< Of those that work, with their waits whether on a core or not.
   Ns working_sleep = 0;                       ///< Sleep that is a team's ordinary work. It is in neither of those.
   Ns coordinating = 0;                        ///< Nor is a wait for a team by a location that has no share in its work.
+  Ns outside = 0;                             ///< Nor is a wait for the user, or for a client that is not in the trace.
   Ns polling = 0;                             ///< The part of the waiting on a core in which the waiter spun.
+
+  Bin& operator+=(const Bin& other);
 };
 
 struct CoreUse {

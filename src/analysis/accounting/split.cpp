@@ -158,6 +158,18 @@ Spans measure_spans(const Trace& trace, const Lane& lane) {
   return spans;
 }
 
+/// An await that nobody answered was idle only for as long as it was off its core.
+void shorten_unanswered(const Spans& spans, Lane& lane) {
+  std::size_t kept = 0;
+  for (Wait wait : lane.waits) {
+    const Call& call = lane.calls.shape(wait.call);
+    if (wait.is_idle && call.action == Action::await && !call.open_ended && call.paradigm == Paradigm::threads)
+      wait.until -= spans.inside[wait.call].cpu;
+    if (wait.until > wait.begin) lane.waits[kept++] = wait;
+  }
+  lane.waits.resize(kept);
+}
+
 /// What a call is for once its wait is over, and for how much of the `rest` that is left by then.
 std::pair<Activity, Ns> purpose_of(const Settings& settings, const Call& call, bool is_answered, const Span& span,
                                    Ns rest) {
@@ -220,6 +232,24 @@ void discount_stalls(const Settings& settings, Lane& lane) {
   }
 }
 
+/// A wrapper reads the clock first, so its own time is inside the call. Every call pays, the folded ones too, and they
+/// share the cost of the readings of CPU time.
+void set_aside_measuring(const Settings& settings, const trace::Prices& prices, Lane& lane) {
+  const Ns readings = std::ssize(lane.timeline.usage) * prices.usage_reading;
+  for (std::size_t i = 0; i < lane.rows.size(); ++i) {
+    const Call& call = lane.calls.shape(i);
+    if (call.implied && !call.folded) continue;
+    // MPI's and OpenMP's wrappers read the processor's counter instead.
+    const Ns timing = call.paradigm == Paradigm::threads ? 2 * prices.clock_reading : 0;
+    const bool is_summed = call.folded || call.paradigm == Paradigm::mpi;
+    const Ns each = timing + scaled(second, is_summed ? settings.summed_call_s : settings.recorded_call_s);
+    CallTime& time = lane.call_times[i];
+    time.measuring = std::min(each * call.count + readings / std::ssize(lane.rows), time.on_core + time.off_core);
+    time.off_core -= std::max<Ns>(time.measuring - time.on_core, 0);
+    time.on_core = std::max<Ns>(time.on_core - time.measuring, 0);
+  }
+}
+
 /// The system time that neither faults nor calls account for. A call that spins does so in user code.
 Ns system_time_left(const Lane& lane, const Spans& spans) {
   Ns left = lane.timeline.usage.empty() ? 0 : lane.timeline.usage.back().system;
@@ -235,12 +265,16 @@ Ns system_time_left(const Lane& lane, const Spans& spans) {
 
 void split_time(const Trace& trace, const Settings& settings, Lane& lane) {
   const Spans spans = measure_spans(trace, lane);
+  shorten_unanswered(spans, lane);
   lane.call_times.reserve(lane.rows.size());
   for_each_call(lane, 0, lane.rows.size(), [&](std::size_t i, const Wait* wait) {
     lane.call_times.push_back(split_call(settings, lane, i, wait, spans.inside[i]));
   });
   discount_stalls(settings, lane);
-  split_gaps(spans.gaps, system_time_left(lane, spans), lane);
+  const trace::Host& host = trace.hosts[trace.process_of(lane.id).host];
+  if (host.prices.are_paid) set_aside_measuring(settings, host.prices, lane);
+  const double sample_s = host.prices.samples_by_timer ? settings.timer_sample_s : settings.perf_sample_s;
+  split_gaps(spans.gaps, system_time_left(lane, spans), host.prices.are_paid ? scaled(second, sample_s) : 0, lane);
 }
 
 }  // namespace culprit::analysis

@@ -18,6 +18,6 @@ void split_time(const Trace& trace, const Settings& settings, Lane& lane);
 
 /// The part of that which divides the CPU time between calls. `spans` are those of the gaps before each call and after
 /// the last, and `system` is the time in the kernel that neither faults nor calls account for.
-void split_gaps(const Column<Span>& spans, Ns system, Lane& lane);
+void split_gaps(const Column<Span>& spans, Ns system, Ns sample_price, Lane& lane);
 
 }  // namespace culprit::analysis

@@ -45,20 +45,17 @@ Amounts add_interval(const Lane& lane, Ns from, Ns to, Tally* tally, Ns times) {
 }
 
 Profile resolve(const Trace& trace, const Tally& tally) {
-  const auto pool_of = [](Activity activity) {
-    return static_cast<std::size_t>(activity == Activity::spin || activity == Activity::sync ? Activity::user
-                                                                                             : activity);
-  };
   ByActivity stackless{};
   ByActivity weights{};
   for (const auto& [item, value] : tally) {
-    if (item.is_sample || !item.stack) (item.is_sample ? weights : stackless)[pool_of(item.activity)] += value;
+    if (item.is_sample || !item.stack)
+      (item.is_sample ? weights : stackless)[static_cast<std::size_t>(item.activity)] += value;
   }
   Profile profile;
   for (const auto& [item, value] : tally) {
-    const std::size_t pool = pool_of(item.activity);
-    const bool is_divided = !item.stack && weights[pool] > 0;
-    const Ns time = item.is_sample ? portion(stackless[pool], value, weights[pool]) : is_divided ? 0 : value;
+    const auto own = static_cast<std::size_t>(item.activity);
+    const bool is_divided = !item.stack && weights[own] > 0;
+    const Ns time = item.is_sample ? portion(stackless[own], value, weights[own]) : is_divided ? 0 : value;
     if (time > 0) profile[{item.activity, item.activity == Activity::kernel ? trace.kernel : item.stack}] += time;
   }
   return profile;

@@ -40,7 +40,7 @@ Amounts walk_interval(const Lane& lane, Ns from, Ns to, Add add) {
       return;
     }
     amounts.active += segment.time;
-    amounts.busy += is_busy(segment.activity) || (segment.call == nullptr && segment.on_core) ? segment.time : 0;
+    amounts.busy += is_busy(segment.activity) ? segment.time : 0;
     add(segment.activity, segment.stack, segment.time);
   });
   return amounts;

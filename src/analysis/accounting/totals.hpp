@@ -27,11 +27,12 @@ struct CallTotal {
   Ns sampled_sync = 0;  ///< In the gaps before them: calls that were too cheap to time.
   Ns held = 0;          ///< For releases: the time with the lock, exclusively and without being pre-empted.
 
-  [[nodiscard]] Ns own_time() const { return time.on_core + time.off_core; }
   /// MPI and OpenMP spin while they wait for one another.
   [[nodiscard]] Ns polling() const {
     return call.paradigm == Paradigm::threads ? 0 : portion(time.wait_cpu, waited, waited + idle);
   }
+  /// Their time after the wait. Measuring them would go with them.
+  [[nodiscard]] Ns own_time() const { return time.on_core + time.off_core + time.measuring; }
   [[nodiscard]] bool blocks() const { return time.activity == Activity::io || time.activity == Activity::sleep; }
 };
 

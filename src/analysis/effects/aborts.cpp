@@ -113,7 +113,9 @@ void conclude_aborts(const RunSummary& run, EffectGroup& effect_group, std::vect
       candidates, [&](const Candidate& one) { return one.shape == "lock" && one.object == effect_group.object; });
   if (candidate == candidates.end()) candidate = candidates.insert(candidate, candidate_from(run, "", effect_group));
   if (candidate->breakdown.empty()) *candidate = candidate_from(run, "", effect_group);
-  candidate->shape = "transaction";
+  // A loop that tries a plain lock again and again waits for it like any other.
+  candidate->shape = run.trace.objects[effect_group.object].type <= ObjectType::lock ? "lock" : "transaction";
+  add_lock_measures(run, {effect_group.object}, *candidate);
   // Retries can take far longer than the holds, so the bound of a plain lock is lifted.
   std::erase_if(candidate->fix, [](const Edit& edit) { return std::holds_alternative<Withhold>(edit); });
   free_locks(run, {effect_group.object}, candidate->fix);

@@ -40,6 +40,7 @@ EffectGroup combine(const RunSummary& run, const std::vector<const Instance*>& i
                     &link.parts[{one->part, one->cause_part}], &group.cost, &group.waiters[one->location],
                     &group.symptoms[one->stack], &group.objects[one->object], &effect_group.reasons[one->reason]})
       *sum += one->cost;
+    effect_group.exposed += one->exposed;
     link.count += one->count;
     group.count += one->count;
     link.locations.insert(one->location);

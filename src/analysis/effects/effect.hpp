@@ -21,12 +21,14 @@ struct Instance {
   Ns cost = 0;
   std::int64_t count = 1;
   std::string part, cause_part;
+  Ns exposed = 0;  ///< The time in which it could have had a cost.
 };
 
 /// The instances of one kind on one object. The group's latecomers are those who caused them.
 struct EffectGroup {
   ObjectId object;
   Group group;
+  Ns exposed = 0;
   std::map<StackId, Ns> causes;
   std::map<std::string, Ns> reasons;
   diagnosis::Effect shown;

@@ -36,13 +36,18 @@ std::vector<Instance> explain_faults(const RunSummary& run) {
 }
 
 /// The costliest story comes first, and speaks for the finding.
-void conclude_faults(const RunSummary& /*run*/, EffectGroup& effect_group, std::vector<Candidate>& candidates) {
+void conclude_faults(const RunSummary& run, EffectGroup& effect_group, std::vector<Candidate>& candidates) {
   const auto candidate = std::ranges::find(candidates, "faults", &Candidate::shape);
   if (candidate == candidates.end() || candidate->words.contains("pattern")) return;
   candidate->words["pattern"] = effect_group.shown.pattern;
   candidate->measures["object-share"] =
       std::min(effect_group.shown.seconds / std::max(to_seconds(candidate->lost), 1e-9), 1.0);
   if (effect_group.shown.object != "unnamed memory") candidate->object = effect_group.object;
+  if (effect_group.shown.pattern != taken_again) return;
+  // Memory that is reused need not be mapped and unmapped either. That costs no more than faulting it in.
+  const double share = ratio(time_in(run.profile, {Activity::fault}), time_in(run.profile, {Activity::kernel}));
+  candidate->fix.emplace_back(Scale{{.activities = {Activity::kernel}}, std::max(1 - share, 0.0)});
+  candidate->prediction = predict(*run.model, candidate->fix);
 }
 
 }  // namespace

@@ -188,7 +188,8 @@ class Explainer {
     instances.push_back({is_true ? "true_sharing" : "false_sharing", std::min(access.object, rival->object),
                          access.location, access.stack, writer.location, writer.stack, "",
                          access.time - access.weight / 2, access.time + access.weight / 2,
-                         scaled(access.weight, together * saved), 1, access.part, rival->part});
+                         scaled(access.weight, together * saved), 1, access.part, rival->part,
+                         scaled(access.weight, together)});
   }
 
   /// An address that was seldom sampled is taken to be like the rest of its object.
@@ -295,7 +296,7 @@ void conclude_sharing(const RunSummary& run, EffectGroup& effect_group, std::vec
   std::ranges::stable_sort(all, {}, &Access::time);
   effect_group.shown.pattern = name_pattern(all, is_true);
   list_uses(trace, all, effect_group.shown);
-  if (run.is_negligible(effect_group.group.cost)) return;
+  if (run.is_negligible(effect_group.exposed)) return;
 
   Candidate candidate = candidate_from(run, "sharing", effect_group);
   for (const auto& [id, time] : even_out_writers(run, all, effect_group.group.waiters)) {
@@ -311,7 +312,8 @@ void conclude_sharing(const RunSummary& run, EffectGroup& effect_group, std::vec
   candidate.words = {{"pattern", effect_group.shown.pattern}, {"first-part", part}, {"other-part", other_part}};
   if (trace.objects[effect_group.object].type == trace::ObjectType::variable && (is_true || !is_one_object))
     candidate.words["part"] = part == other_part || is_true ? first.part : part + ", " + other_part;
-  candidate.measures.merge(Measures{{"is-true", is_true ? 1 : 0},
+  candidate.measures.merge(Measures{{"exposed", to_seconds(run.for_run(effect_group.exposed))},
+                                    {"is-true", is_true ? 1 : 0},
                                     {"bytes-apart", static_cast<double>(least_apart)},
                                     {"is-one-object", is_one_object ? 1 : 0}});
   candidates.push_back(std::move(candidate));

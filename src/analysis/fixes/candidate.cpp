@@ -79,7 +79,13 @@ void set_causes(const RunSummary& run, const std::vector<Cause>& causes, Candida
     if (cause.stack && is_busy(cause.activity) && cause.time > 0) candidate.breakdown.push_back(cause);
   }
   candidate.breakdown = join_nameless(run.trace.code, candidate.breakdown);
-  if (!candidate.breakdown.empty()) candidate.cause = candidate.breakdown.front().stack;
+  // Kernel time is the sum of many unknown sites, so it is the cause only if it outweighs all the known ones together.
+  Ns whole = 0;
+  for (const Cause& cause : candidate.breakdown) whole += cause.time;
+  const auto first = std::ranges::find_if(candidate.breakdown, [&](const Cause& cause) {
+    return cause.activity != Activity::kernel || is_most_of(cause.time, whole);
+  });
+  if (first != candidate.breakdown.end()) candidate.cause = first->stack;
   const Ns all = total(activities);
   candidate.measures["work-share"] = ratio(activities[Activity::user], all);
   candidate.measures["blocking-share"] = ratio(activities[Activity::io] + activities[Activity::sleep], all);

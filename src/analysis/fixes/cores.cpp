@@ -1,4 +1,4 @@
-// What if the cores were not spent on spinning or page faults, or left unused by a binding?
+// What if the cores were not spent on spinning or page faults, or left unused by a binding or by a lone thread?
 
 #include "analysis/fixes/proposers.hpp"
 #include "base/statistics.hpp"
@@ -102,6 +102,40 @@ void propose_binding(const RunSummary& run, std::vector<Candidate>& candidates) 
   candidate.fix = unbind(*run.model);
   candidate.prediction = predict(*run.model, candidate.fix);
   candidate.measures.merge(Measures{{"seats", std::get<0>(worst->first)}, {"first-core", std::get<1>(worst->first)}});
+  candidates.push_back(std::move(candidate));
+}
+
+void propose_idle_cores(const RunSummary& run, std::vector<Candidate>& candidates) {
+  const auto cpu_of = [&](const Profile& profile) {
+    return time_in(profile, {Activity::user, Activity::kernel, Activity::fault});
+  };
+  std::vector<LocationId> workers = run.trace.locations.ids();
+  std::erase_if(workers, [&](LocationId id) { return !run.teams.works(run.trace, id); });
+  // Programs that a script runs one after another share a slot.
+  Group busiest;
+  for (const std::vector<LocationId>& slot : assign_slots(run.trace, workers)) {
+    Group group;
+    for (const LocationId id : slot) group.cost += group.latecomers[id] = cpu_of(run.profiles[id]);
+    if (group.cost > busiest.cost) busiest = std::move(group);
+  }
+  const Ns others = cpu_of(run.profile) - busiest.cost;
+  if (busiest.cost <= others || !run.trace.has_cpu_times) return;
+  Spread spread{.slots = static_cast<int>(run.model->cores_for(heaviest(busiest.latecomers)))};
+  if (spread.slots < 2) return;
+  Profile profile;
+  for (const auto& [id, time] : busiest.latecomers) {
+    spread.among.push_back(id);
+    add_all(profile, run.profiles[id]);
+  }
+  Candidate candidate = candidate_from(run, "cores", busiest);
+  set_causes(run, excess_of(run.trace.code, profile), candidate);
+  candidate.symptom = candidate.cause;
+  candidate.lost = run.for_run(std::max<Ns>(spread.slots * run.trace.duration - busiest.cost - others, 0));
+  candidate.measures.merge(Measures{{"seats", spread.slots},
+                                    {"load", to_seconds(run.for_run(busiest.cost))},
+                                    {"next-load", to_seconds(run.for_run(others))}});
+  candidate.fix.emplace_back(std::move(spread));
+  candidate.prediction = predict(*run.model, candidate.fix);
   candidates.push_back(std::move(candidate));
 }
 

@@ -1,5 +1,7 @@
 // What if excess work were spread over the team?
 
+#include <numeric>
+
 #include "analysis/fixes/proposers.hpp"
 #include "base/statistics.hpp"
 
@@ -17,6 +19,8 @@ constexpr Ns waiting_over_difference = 3;
 /// Spreading takes the waiting out of at least two slots, so it saves at most half of the waiting that the work caused.
 /// This leaves room for the noise in that figure.
 constexpr double most_gain_per_waiting = 0.75;
+/// An excess is followed through this many parts of its time. Each must hold a few steps to be measured at all.
+constexpr Ns steadiness_parts = 8;
 
 /// How much the waiters did in the same stretches, as a share of what the latecomers did.
 double early_share(const Trace& trace, const Group& group) {
@@ -80,6 +84,36 @@ double likeness(const RunSummary& run, const std::vector<Cause>& excess, const P
   for (const auto& [function, time] : own)
     common += std::min(ratio(time, total(own)), ratio(all[function], total(all)));
   return common;
+}
+
+/// How much less the team's light members did than its heavy ones, as a share, in each of some equal parts of the time
+/// that the excess spans. Smallest first. A core's speed drifts from part to part, and an excess of work does not.
+std::vector<double> excess_by_period(const RunSummary& run, const std::vector<LocationId>& members, Ns from, Ns to) {
+  constexpr Ns periods = LocationUse::periods;
+  const Ns first = portion(periods, from + run.trace.duration / periods / 2, run.trace.duration);
+  const Ns last = std::min(portion(periods, to + run.trace.duration / periods / 2, run.trace.duration), periods);
+  const auto busy_in = [&](LocationId id, Ns begin, Ns end) {
+    const auto& busy = run.core_use.locations[id].busy;
+    return std::accumulate(busy.begin() + begin, busy.begin() + end, Ns{0});
+  };
+  if (last - first < steadiness_parts) return {};
+  std::vector<Ns> totals;
+  for (const LocationId id : members) totals.push_back(busy_in(id, first, last));
+  const auto [least, most] = std::ranges::minmax(totals);
+  std::vector<double> excesses;
+  for (Ns part = 0; part < steadiness_parts; ++part) {
+    const auto bound = [&](Ns number) { return first + (last - first) * number / steadiness_parts; };
+    std::array<Ns, 2> sums{};
+    std::array<Ns, 2> counts{};
+    for (std::size_t i = 0; i < members.size(); ++i) {
+      const std::size_t is_heavy = is_most_of(totals[i] - least, most - least) ? 1 : 0;
+      sums[is_heavy] += busy_in(members[i], bound(part), bound(part + 1));
+      ++counts[is_heavy];
+    }
+    excesses.push_back(sums[1] > 0 ? 1 - ratio(sums[0] * counts[1], sums[1] * counts[0]) : 0);
+  }
+  std::ranges::sort(excesses);
+  return excesses;
 }
 
 Spread spread_for(const RunSummary& run, const Group& group, bool waiters_have_share) {
@@ -182,6 +216,9 @@ void propose_excesses(const RunSummary& run, std::vector<Candidate>& candidates)
         {"across-ranks", group.across_ranks ? 1 : 0},
         {"top-location-share", stands_out ? 1 : ratio(group.latecomers.at(heaviest(group.latecomers)), group.cost)},
         {"likeness", likeness(run, candidate.breakdown, resolve(run.trace, group.late))}});
+    // The smallest part is left out, since it may hold the run's start.
+    if (const auto excesses = excess_by_period(run, spread.among, candidate.from, candidate.to); !excesses.empty())
+      candidate.measures.merge(Measures{{"usual-excess", median(excesses)}, {"least-excess", excesses[1]}});
     candidates.push_back(std::move(candidate));
   }
 }

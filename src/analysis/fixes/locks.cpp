@@ -46,6 +46,20 @@ void share_pooled_work(const RunSummary& run, const Group& group, Fix& fix) {
   }
 }
 
+LockTotals sum_of_locks(const RunSummary& run, const std::set<ObjectId>& locks) {
+  LockTotals sums;
+  for (const ObjectId lock : locks) {
+    const LockTotals& totals = run.totals.locks.at(lock);
+    sums.held += totals.held;
+    sums.overhead += totals.overhead;
+    sums.sampled += totals.is_folded ? totals.sampled : 0;
+    sums.takings += totals.takings;
+    sums.spins |= totals.spins;
+    sums.has_readers |= totals.has_readers;
+  }
+  return sums;
+}
+
 /// The most that a lock can cost on cores of the program's own: its holds and its hand-overs. Waiting beyond that was
 /// for a holder or a waiter that had lost its core.
 Ns serialised_time(const RunSummary& run, const Group& group, const LockTotals& sums) {
@@ -60,6 +74,23 @@ Ns serialised_time(const RunSummary& run, const Group& group, const LockTotals& 
 
 }  // namespace
 
+void add_lock_measures(const RunSummary& run, const std::set<ObjectId>& locks, Candidate& candidate) {
+  const LockTotals sums = sum_of_locks(run, locks);
+  std::int64_t notifies = 0;
+  for (const LocationId id : candidate.waiters) notifies += run.teams.summaries[id].notifies;
+  const bool guards_queue =
+      run.trace.objects[candidate.object].guards_queue || notifies * takings_per_queue_notify > sums.takings;
+  candidate.measures.merge(
+      Measures{{"locks", static_cast<double>(locks.size())},
+               {"takings", static_cast<double>(sums.takings)},
+               {"mean-hold", to_seconds(sums.held) / static_cast<double>(std::max<Ns>(sums.takings, 1))},
+               {"held-share", ratio(sums.held, run.trace.duration)},
+               {"call-cost", to_seconds(run.for_run(sums.overhead + sums.sampled))},
+               {"spins", sums.spins ? 1 : 0},
+               {"has-readers", sums.has_readers ? 1 : 0},
+               {"guards-queue", guards_queue ? 1 : 0}});
+}
+
 void propose_locks(const RunSummary& run, std::vector<Candidate>& candidates) {
   std::vector<Group> groups = group_by_lock(run);
   // A holder that waits passes the cost on, but letting go of the lock first would still be a fix.
@@ -70,40 +101,19 @@ void propose_locks(const RunSummary& run, std::vector<Candidate>& candidates) {
     candidate.object = heaviest(group.objects);
     candidate.cause = candidate.symptom;
     set_causes(run, explain(run.trace, group), candidate);
-    LockTotals sums;
     std::set<ObjectId> locks;
-    for (const auto& [lock, time] : group.objects) {
-      const LockTotals& totals = run.totals.locks.at(lock);
-      sums.held += totals.held;
-      sums.overhead += totals.overhead;
-      sums.sampled += totals.is_folded ? totals.sampled : 0;
-      sums.takings += totals.takings;
-      sums.spins |= totals.spins;
-      sums.has_readers |= totals.has_readers;
-      locks.insert(lock);
-    }
-    free_locks(run, locks, candidate.fix);
+    for (const auto& [lock, time] : group.objects) locks.insert(lock);
+    const LockTotals sums = sum_of_locks(run, locks);
     // The waits that were timed are then too small a part of the loss to say when it was.
     if (sums.overhead + sums.sampled > group.cost) candidate.phase.clear();
-    std::int64_t notifies = 0;
-    for (const auto& [id, time] : group.waiters) notifies += run.teams.summaries[id].notifies;
+    free_locks(run, locks, candidate.fix);
     share_pooled_work(run, group, candidate.fix);
     // The turn in an ordered loop also passes through the work before the section.
     const bool is_bounded = !sums.spins && run.trace.objects[candidate.object].type != ObjectType::ordered_section;
     candidate.prediction = is_bounded ? predict_within(*run.model, candidate.fix, Bound::lock_time,
                                                        run.for_run(serialised_time(run, group, sums)))
                                       : predict(*run.model, candidate.fix);
-    candidate.measures.merge(Measures{
-        {"locks", static_cast<double>(group.objects.size())},
-        {"takings", static_cast<double>(sums.takings)},
-        {"mean-hold", to_seconds(sums.held) / static_cast<double>(std::max<Ns>(sums.takings, 1))},
-        {"held-share", ratio(sums.held, run.trace.duration)},
-        {"call-cost", to_seconds(run.for_run(sums.overhead + sums.sampled))},
-        {"spins", sums.spins ? 1 : 0},
-        {"has-readers", sums.has_readers ? 1 : 0},
-        {"guards-queue",
-         run.trace.objects[candidate.object].guards_queue || notifies * takings_per_queue_notify > sums.takings ? 1
-                                                                                                                : 0}});
+    add_lock_measures(run, locks, candidate);
     candidates.push_back(std::move(candidate));
   }
 }

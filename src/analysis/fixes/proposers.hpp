@@ -14,9 +14,6 @@ Candidate candidate_from(const RunSummary& run, const char* shape, const Group& 
 /// Sets the breakdown and the cause, and measures the share of each activity in it.
 void set_causes(const RunSummary& run, const std::vector<Cause>& causes, Candidate& candidate);
 
-/// Those with more than a trifle of the whole, in order of id.
-std::vector<LocationId> notable(const std::map<LocationId, Ns>& times);
-
 /// Sorts by cost, and keeps as many as are worth replaying.
 template <class AnyGroup>
 void keep_costliest(const RunSummary& run, std::vector<AnyGroup>& groups) {
@@ -29,12 +26,15 @@ void keep_costliest(const RunSummary& run, std::vector<AnyGroup>& groups) {
 /// threads, so those go too.
 void free_locks(const RunSummary& run, const std::set<ObjectId>& locks, Fix& fix);
 
+/// Those that the rules need of a candidate whose shape is "lock".
+void add_lock_measures(const RunSummary& run, const std::set<ObjectId>& locks, Candidate& candidate);
+
 using Proposer = void(const RunSummary& run, std::vector<Candidate>& candidates);
 Proposer propose_locks, propose_excesses, propose_stages, propose_calls, propose_sync, propose_spin, propose_binding,
-    propose_faults, propose_transfers, propose_polling;
-inline constexpr std::array proposers{propose_locks,     propose_excesses, propose_stages,  propose_calls,
-                                      propose_sync,      propose_spin,     propose_binding, propose_faults,
-                                      propose_transfers, propose_polling};
+    propose_faults, propose_transfers, propose_polling, propose_idle_cores;
+inline constexpr std::array proposers{propose_locks,     propose_excesses, propose_stages,    propose_calls,
+                                      propose_sync,      propose_spin,     propose_binding,   propose_faults,
+                                      propose_transfers, propose_polling,  propose_idle_cores};
 
 /// Whether the waits are those of one stage of a pipeline for another.
 inline bool is_between_stages(const RunSummary& run, const GroupKey& key) {

@@ -9,6 +9,8 @@ namespace {
 /// A lock that is not contended can become the limit only if the run gets as short as its holds. No fix is expected to
 /// make it shorter than this many times, or than by the number of its locations.
 constexpr Ns most_speed_up = 8;
+/// A lock is held in turns if others than its main holder have this share of its holds.
+constexpr double least_others_share = 0.125;
 
 /// A host has its launchers' cores, less what a quota or the processes' own affinity takes away.
 void add_resources(Model& model) {
@@ -37,13 +39,18 @@ void add_resources(Model& model) {
   }
 }
 
+/// A lock that one location keeps to itself is a part of that one's section, and would be spread with it.
+bool is_held_in_turns(const LockTotals& lock) {
+  return lock.held - value_at(lock.holders, heaviest(lock.holders)) > scaled(lock.held, least_others_share);
+}
+
 /// Leaves out of the simulation the locks that cannot matter, and gives each step the set of those that it holds.
 void add_locks(const Totals& totals, Model& model) {
   const Trace& trace = model.trace;
   std::set<ObjectId> limits_spreading;
   for (const auto& [id, lock] : totals.locks) {
     if (lock.is_folded && lock.is_contended && !lock.has_readers) model.folded_holds[id] = lock.held;
-    if (lock.is_contended) limits_spreading.insert(id);
+    if (lock.is_contended || is_held_in_turns(lock)) limits_spreading.insert(id);
   }
   for (StepShape& shape : model.steps.shapes) {
     if (!shape.is_exclusive) continue;

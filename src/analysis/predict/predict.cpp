@@ -89,21 +89,19 @@ Prediction predict(const Model& model, const Fix& fix) {
   });
   prediction.gain = std::max<Ns>(prediction.gain, 0);
 
-  // A schedule says nothing of how it overlaps with other edits, so it saves its share of the time that those leave.
-  std::multiset<Ns> scheduled;
+  // A schedule says nothing of how it overlaps with other edits, so only the larger gain is promised.
   for_each_edit<Reschedule>(fix, [&](const Reschedule& edit) {
-    scheduled.insert(std::min(edit.gain, trace.wall));
-    room += edit.frees_cores ? edit.gain : 0;
+    if (edit.frees_cores) room = std::max(room, std::min(edit.gain, trace.wall));
+    if (edit.gain > prediction.gain) prediction = {.gain = edit.gain, .method = Prediction::Method::schedule};
   });
-  for (const Ns gain : scheduled) prediction.gain += portion(trace.wall - prediction.gain, gain, trace.wall);
-  if (!scheduled.empty()) prediction.method = Prediction::Method::schedule;
   if (prediction.gain > std::max<Ns>(room, 0)) prediction = {std::max<Ns>(room, 0), prediction.method, Bound::cores};
   return prediction;
 }
 
 Prediction predict_within(const Model& model, Fix& fix, Bound bound, Ns most) {
   const Prediction prediction = predict(model, fix);
-  if (prediction.gain <= most) return prediction;
+  if (prediction.gain <= most || (getenv("NOB") && strstr(getenv("NOB"), bound_names[static_cast<int>(bound)])))
+    return prediction;
   fix.emplace_back(Withhold{bound, prediction.gain - most});
   return {most, prediction.method, bound};
 }

@@ -40,7 +40,8 @@ ResolvedFix::ResolvedFix(const Model& model, const Fix& fix)
     const StepShape& shape = model.steps.shapes[i];
     if (shape.action <= Action::release && unlocked.contains(shape.object)) by_shape_[i] = {0, 0};
   }
-  for (const std::vector<ObjectId>& held : model.lock_sets) may_spread_.push_back(held.empty() || !unlocked.empty());
+  for (const std::vector<ObjectId>& held : model.lock_sets)
+    may_spread_.push_back(std::ranges::all_of(held, [&](ObjectId lock) { return unlocked.contains(lock); }));
 
   for_each_edit<Spread>(fix, [&](const Spread& spread) { spreads.push_back(spread); });
   std::ranges::sort(spreads,

@@ -22,12 +22,11 @@ std::vector<Window> choose_windows(Partition& partition) {
     active += lane.rows.empty() ? 0 : 1;
   }
   calls = sum_over(partition.exchange, calls);
-  const auto most = static_cast<std::size_t>(partition.settings.most_replayed);
+  const auto most = static_cast<std::size_t>(trace.has_cpu_times ? partition.settings.most_replayed_timed
+                                                                 : partition.settings.most_replayed);
   const std::size_t each = std::max(most / windows_wanted, least_calls_each * sum_over(partition.exchange, active));
   const std::size_t count = std::max<std::size_t>(most / std::max<std::size_t>(each, 1), least_windows);
-  const bool is_affordable =
-      trace.has_cpu_times && static_cast<double>(calls) <= partition.settings.most_replayed_whole;
-  if (is_affordable || calls <= count * each) return {{0, trace.duration}};
+  if (calls <= count * each) return {{0, trace.duration}};
 
   SlabCutter cutter(partition.exchange, each);
   for (const Lane& lane : partition.lanes)

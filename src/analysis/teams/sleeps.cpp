@@ -57,6 +57,11 @@ std::map<std::pair<TeamId, FunctionId>, std::vector<Sleep>> gather_sleeps(Partit
 
 }  // namespace
 
+bool evidently_works_asleep(const Settings& settings, const Teams& teams, const Team& team) {
+  if (static_cast<double>(team.wakeups) >= settings.queue_handoffs || lives_by_sleeping(teams, team)) return true;
+  return team.sleep > scaled(team.busy, sleepers_share) && static_cast<double>(team.notifies) < settings.queue_handoffs;
+}
+
 std::set<FunctionId> find_working_sleeps(Partition& partition, const Teams& teams) {
   std::set<FunctionId> working;
   std::map<FunctionId, std::vector<Sleep>> by_body;

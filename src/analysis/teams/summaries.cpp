@@ -141,6 +141,16 @@ LocationSummary summarise(const Trace& trace, const Lane& lane, const Profile& p
   return summary;
 }
 
+/// In telling what a location does, its kernel time counts with the code around it.
+Profile without_kernel(Profile profile) {
+  const Ns user = time_in(profile, {Activity::user});
+  const Ns kernel = time_in(profile, {Activity::kernel});
+  if (user == 0) return profile;
+  std::erase_if(profile, [](const auto& entry) { return entry.first.activity == Activity::kernel; });
+  for (auto& [item, time] : profile) time += item.activity == Activity::user ? portion(kernel, time, user) : 0;
+  return profile;
+}
+
 void send_function_times(const trace::Code& code, LocationId id, const Profile& profile, Mail<FunctionTime>& mail) {
   std::map<FunctionId, FunctionTime> times;
   for (const auto& [item, time] : profile) {
@@ -161,8 +171,9 @@ LocationSummaries summarise_locations(Partition& partition, const std::vector<Pr
   Table<LocationId, Waiting> by_peer(partition.trace.locations.size());
   for (std::size_t index = 0; index < partition.lanes.size(); ++index) {
     const Lane& lane = partition.lanes[index];
-    summaries.send_to_all(summarise(partition.trace, lane, profiles[index]));
-    if (lane.location.is_main) send_function_times(partition.trace.code, lane.id, profiles[index], times);
+    const Profile profile = without_kernel(profiles[index]);
+    summaries.send_to_all(summarise(partition.trace, lane, profile));
+    if (lane.location.is_main) send_function_times(partition.trace.code, lane.id, profile, times);
     send_waiting(partition.trace, lane, by_peer, waiting);
   }
   LocationSummaries drawn{Table<LocationId, LocationSummary>(partition.trace.locations.size())};

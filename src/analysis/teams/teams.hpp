@@ -50,6 +50,9 @@ Teams form_teams(const Trace& trace, const Settings& settings, const LocationSum
 /// Every partition calls it, and gets the same.
 std::set<FunctionId> find_working_sleeps(Partition& partition, const Teams& teams);
 
+/// Whether the team's working sleeps cannot be polling. Pollers hand results on, but are never woken for their input.
+bool evidently_works_asleep(const Settings& settings, const Teams& teams, const Team& team);
+
 /// Packs locations into as few sequences as their lifetimes allow. Each sequence is one slot.
 std::vector<std::vector<LocationId>> assign_slots(const Trace& trace, std::vector<LocationId> locations);
 

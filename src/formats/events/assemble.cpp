@@ -77,7 +77,7 @@ void name_locations(Assembly& assembly) {
 }
 
 /// Returns what to add to each location's times, so that the trace starts at 0.
-Table<LocationId, Ns> place_in_time(Assembly& assembly, std::vector<std::string>& warnings) {
+Table<LocationId, Ns> place_in_time(Assembly& assembly, std::vector<diagnosis::Warning>& warnings) {
   trace::Trace& trace = assembly.trace;
   const Table<trace::ProcessId, Ns> offsets = find_offsets(assembly);
   const auto offset_of = [&](LocationId id) { return offsets[trace.locations[id].process]; };
@@ -97,9 +97,11 @@ Table<LocationId, Ns> place_in_time(Assembly& assembly, std::vector<std::string>
                     trace.locations.size(), (static_cast<double>(last) - static_cast<double>(first)) / second / 86400));
   }
   if (const Ns most = offsets.size() > 0 ? std::ranges::max(offsets) : 0; most > 0) {
-    warnings.push_back(fmt::format(
-        "The ranks' clocks disagreed, and were moved by up to {} so that nothing is received before it is sent.",
-        format_seconds(to_seconds(most))));
+    warnings.push_back(
+        {"clocks-moved",
+         fmt::format(
+             "The ranks' clocks disagreed, and were moved by up to {} so that nothing is received before it is sent.",
+             format_seconds(to_seconds(most)))});
   }
   trace.wall = trace.duration = last - first;
   Table<LocationId, Ns> shifts(trace.locations.size());

@@ -30,6 +30,17 @@ constexpr std::array sentences{
     "Tracing was switched off {} time{}. The time while it was off counts as work in the open region.",
 };
 
+/// For those with a warning of their own: its code, and its doubt. Nothing says how long a missing wait was.
+constexpr double unknown_time = diagnosis::Warning::whole_run;
+constexpr std::array<std::pair<const char*, double>, 8> codes{{{"lost-records", unknown_time},
+                                                               {"cut-short", unknown_time},
+                                                               {"locations-unreadable", unknown_time},
+                                                               {"unmatched-sends", 0},
+                                                               {"unmatched-messages", unknown_time},
+                                                               {"partial-collectives", unknown_time},
+                                                               {"clocks-disagree", 0},
+                                                               {"tracing-paused", unknown_time}}};
+
 }  // namespace
 
 Damages& Damages::operator+=(const Damages& other) {
@@ -37,16 +48,22 @@ Damages& Damages::operator+=(const Damages& other) {
   return *this;
 }
 
-std::vector<std::string> Damages::describe() const {
-  static_assert(sentences.size() == std::tuple_size_v<decltype(counts_)>);
+std::vector<diagnosis::Warning> Damages::describe() const {
+  constexpr auto repaired = static_cast<std::size_t>(Damage::bad_record);
+  static_assert(sentences.size() == std::tuple_size_v<decltype(counts_)> &&
+                repaired + codes.size() == sentences.size());
   std::vector<std::string> repairs;
-  std::vector<std::string> warnings;
+  std::vector<diagnosis::Warning> warnings;
   for (std::size_t i = 0; i < counts_.size(); ++i) {
     if (counts_[i] == 0) continue;
-    (static_cast<Damage>(i) < Damage::bad_record ? repairs : warnings)
-        .push_back(fmt::format(fmt::runtime(sentences[i]), format_count(counts_[i]), counts_[i] == 1 ? "" : "s"));
+    std::string text = fmt::format(fmt::runtime(sentences[i]), format_count(counts_[i]), counts_[i] == 1 ? "" : "s");
+    if (i < repaired) {
+      repairs.push_back(std::move(text));
+    } else {
+      warnings.push_back({codes[i - repaired].first, std::move(text), codes[i - repaired].second});
+    }
   }
-  if (!repairs.empty()) warnings.push_back(fmt::format("Repaired: {}.", fmt::join(repairs, "; ")));
+  if (!repairs.empty()) warnings.push_back({"repaired", fmt::format("Repaired: {}.", fmt::join(repairs, "; "))});
   return warnings;
 }
 

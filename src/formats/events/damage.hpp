@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "diagnosis/warning.hpp"
+
 namespace culprit::formats::events {
 
 enum class Damage : std::uint8_t {
@@ -37,7 +39,7 @@ class Damages {
   Damages& operator+=(const Damages& other);
 
   /// As warnings for the user.
-  [[nodiscard]] std::vector<std::string> describe() const;
+  [[nodiscard]] std::vector<diagnosis::Warning> describe() const;
 
  private:
   std::array<std::int64_t, static_cast<std::size_t>(Damage::pause) + 1> counts_{};

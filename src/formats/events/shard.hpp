@@ -118,9 +118,9 @@ struct LocationEvents {
 struct Shard {
   Layout layout;
   Catalogue catalogue;
-  std::vector<LocationEvents> by_location;  ///< Of the locations that it holds.
-  Damages damages;                          ///< Each is counted by one partition only.
-  std::vector<std::string> warnings;        ///< Those of the first partition are shown.
+  std::vector<LocationEvents> by_location;   ///< Of the locations that it holds.
+  Damages damages;                           ///< Each is counted by one partition only.
+  std::vector<diagnosis::Warning> warnings;  ///< Those of the first partition are shown.
   std::int64_t events = 0;
   std::uint64_t bytes = 0;
 };

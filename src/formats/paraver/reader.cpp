@@ -38,9 +38,11 @@ class Reader {
       labels_ = Labels(*labels);
     } else {
       shard_.warnings.push_back(
-          fmt::format("There is no {}.pcf beside the trace, so calls have numbers for names and collectives are left "
-                      "out. Put it there.",
-                      printable(stem_of(path).filename().string())));
+          {"no-labels",
+           fmt::format("There is no {}.pcf beside the trace, so calls have numbers for names and collectives are left "
+                       "out. Put it there.",
+                       printable(stem_of(path).filename().string())),
+           diagnosis::Warning::whole_run});
     }
   }
 

@@ -96,7 +96,26 @@ std::size_t unpack_messages(Run& run) {
          });
 }
 
-void warn_of_newer_sources(const wire::Rows& rows, std::vector<std::string>& warnings) {
+trace::Host host_of(const record::Manifest& manifest) {
+  trace::Prices prices{.are_paid = !manifest.is_attached,
+                       .samples_by_timer = manifest.plan.sampler != wire::Sampler::perf};
+  if (manifest.prices) {
+    prices.clock_reading = manifest.prices->clock_ns;
+    prices.usage_reading = manifest.prices->usage_ns;
+  }
+  return {.name = printable(manifest.host),
+          .cores = manifest.cores,
+          .quota_cores = manifest.quota_cores,
+          .throttled = manifest.throttled_ns,
+          .fault_cost = manifest.fault_cost_ns,
+          .machine_cores = manifest.machine_cores,
+          .prices = prices,
+          .launcher_cpu = manifest.launcher_cpu_ns,
+          .idle = manifest.idle_ns,
+          .speed_spread = manifest.speed_spread};
+}
+
+void warn_of_newer_sources(const wire::Rows& rows, std::vector<diagnosis::Warning>& warnings) {
   constexpr std::size_t most_named = 3;
   std::set<std::string_view> files;
   std::string_view binary;
@@ -108,28 +127,33 @@ void warn_of_newer_sources(const wire::Rows& rows, std::vector<std::string>& war
   if (files.empty()) return;
   const std::size_t named = std::min(files.size(), most_named);
   const std::string others = files.size() > named ? fmt::format(" and {} more", files.size() - named) : "";
-  warnings.push_back(fmt::format(
-      "Source that is newer than its binary is not quoted: {}{} changed after {} was built. Line numbers are those of "
-      "the build. Rebuild and run again to see the lines.",
-      fmt::join(files.begin(), std::next(files.begin(), static_cast<std::ptrdiff_t>(named)), ", "), others,
-      files.size() == 1 ? binary : "the program"));
+  warnings.push_back(
+      {"newer-source",
+       fmt::format("Source that is newer than its binary is not quoted: {}{} changed after {} was built. Line numbers "
+                   "are those of "
+                   "the build. Rebuild and run again to see the lines.",
+                   fmt::join(files.begin(), std::next(files.begin(), static_cast<std::ptrdiff_t>(named)), ", "), others,
+                   files.size() == 1 ? binary : "the program")});
 }
 
-void warn_of_sanitizers(const wire::Rows& rows, std::vector<std::string>& warnings) {
+void warn_of_sanitizers(const wire::Rows& rows, std::vector<diagnosis::Warning>& warnings) {
   const bool stood_down =
       std::ranges::any_of(rows.lives, [](auto& life) { return life.event == wire::Life::stood_down; });
   const bool has_address_checks =
       std::ranges::any_of(rows.modules, [](auto& module) { return contains(base_name(module.path), "asan"); }) ||
       std::ranges::any_of(rows.symbols, [](auto& symbol) { return symbol.function.starts_with("__asan"); });
   if (stood_down) {
-    warnings.emplace_back(
-        "The program's locks and waits could not be recorded: it is built with a sanitizer that owns its threads, or "
-        "the "
-        "system keeps its libraries read-only. Measure a build without -fsanitize.");
+    warnings.push_back(
+        {"waits-unrecorded",
+         "The program's locks and waits could not be recorded: it is built with a sanitizer that owns its threads, or "
+         "the "
+         "system keeps its libraries read-only. Measure a build without -fsanitize.",
+         diagnosis::Warning::whole_run});
   } else if (has_address_checks) {
-    warnings.emplace_back(
-        "The program is built with a sanitizer, whose checks distort every time here. Measure a build "
-        "without -fsanitize.");
+    warnings.push_back({"sanitizer",
+                        "The program is built with a sanitizer, whose checks distort every time here. Measure a build "
+                        "without -fsanitize.",
+                        diagnosis::Warning::whole_run});
   }
 }
 
@@ -138,7 +162,7 @@ void warn_of_sanitizers(const wire::Rows& rows, std::vector<std::string>& warnin
 Run read_part(const Path& folder, record::Manifest known) {
   Run run{std::move(known)};
   const record::Manifest& manifest = run.manifest;
-  std::vector<std::string>& warnings = run.warnings = manifest.warnings;
+  std::vector<diagnosis::Warning>& warnings = run.warnings = manifest.warnings;
   wire::Rows& rows = run.rows;
   run.bytes = record::read_blocks(folder / wire::events_file, rows);
   record::read_blocks(folder / wire::totals_file, rows);
@@ -164,34 +188,39 @@ Run read_part(const Path& folder, record::Manifest known) {
   impossible += unpack_messages(run);
   run.is_whole = manifest.ending == record::Ending::exited && !is_cut && run.detail_end_ns == run_end;
   run.has_lost_records = manifest.lost_records + impossible > 0;
-  run.hosts.push_back({printable(manifest.host), manifest.cores, manifest.quota_cores, manifest.throttled_ns,
-                       manifest.fault_cost_ns, manifest.machine_cores});
+  run.hosts.push_back(host_of(manifest));
 
   const std::string seen = format_seconds(to_seconds(run_end - manifest.begin_ns));
   if (is_unsealed) {
     warnings.push_back(
-        fmt::format("The recording was not closed: Culprit was killed, or is still recording. This covers its "
-                    "first {}.",
-                    seen));
+        {"not-closed",
+         fmt::format("The recording was not closed: Culprit was killed, or is still recording. This covers its "
+                     "first {}.",
+                     seen)});
   } else if (is_cut) {
-    warnings.push_back(fmt::format(
-        "{} is cut short or damaged after {} of {}. This covers the first {}; copy the recording "
-        "again for the rest.",
-        (folder / wire::events_file).string(), format_size(run.bytes), format_size(manifest.event_bytes), seen));
+    warnings.push_back(
+        {"cut-short",
+         fmt::format("{} is cut short or damaged after {} of {}. This covers the first {}; copy the recording "
+                     "again for the rest.",
+                     (folder / wire::events_file).string(), format_size(run.bytes), format_size(manifest.event_bytes),
+                     seen)});
   }
   if (manifest.plan.delay_ns > 0 && run_end == manifest.begin_ns) {
-    warnings.emplace_back("The program ended before --delay was over, so nothing was recorded. Use a shorter delay.");
+    warnings.push_back({"nothing-recorded",
+                        "The program ended before --delay was over, so nothing was recorded. Use a shorter delay."});
   }
   if (const std::uint64_t lost = manifest.lost_records + impossible; lost > 0) {
-    warnings.push_back(
-        fmt::format("{} records were lost or unreadable, so some waits may be missing. A less "
-                    "loaded machine or a faster disk would help.",
-                    format_count(static_cast<std::int64_t>(lost))));
+    warnings.push_back({"lost-records",
+                        fmt::format("{} records were lost or unreadable, so some waits may be missing. A less "
+                                    "loaded machine or a faster disk would help.",
+                                    format_count(static_cast<std::int64_t>(lost))),
+                        diagnosis::Warning::whole_run});
   }
   if (manifest.lost_samples > rows.samples.size() / kept_per_tolerated_loss) {
     warnings.push_back(
-        fmt::format("{} samples were dropped, so functions are named less surely. A less loaded machine would help.",
-                    manifest.lost_samples));
+        {"lost-samples",
+         fmt::format("{} samples were dropped, so functions are named less surely. A less loaded machine would help.",
+                     manifest.lost_samples)});
   }
   warn_of_sanitizers(rows, warnings);
   warn_of_newer_sources(rows, warnings);

@@ -105,6 +105,7 @@ class Joiner {
     trace::Host& shared = run_.hosts[host];
     shared.cores = std::min(shared.cores + own.cores, std::max(shared.machine_cores, 1));
     shared.fault_cost = std::max(shared.fault_cost, own.fault_cost_ns);
+    shared.launcher_cpu += own.launcher_cpu_ns;
     shared.quota_cores = 0;  // Nothing says whether the launchers shared one.
   }
 
@@ -115,9 +116,9 @@ class Joiner {
     return std::move(run_);
   }
 
-  /// The same words from many parts are said once.
-  void warn(const std::string& text) {
-    if (said_.insert(text.substr(0, 24)).second) run_.warnings.push_back(text);
+  /// What many parts warn of is said once.
+  void warn(const diagnosis::Warning& warning) {
+    if (said_.insert(warning.code).second) run_.warnings.push_back(warning);
   }
 
  private:
@@ -130,7 +131,7 @@ class Joiner {
     run_.bytes += part.bytes;
     run_.is_whole &= part.is_whole;
     run_.has_lost_records |= part.has_lost_records;
-    for (const std::string& warning : part.warnings) warn(warning);
+    for (const diagnosis::Warning& warning : part.warnings) warn(warning);
   }
 
   Run run_;
@@ -170,7 +171,8 @@ Run join_parts(const std::vector<Path>& folders) {
       joiner.add(read_part(folder, record::read_manifest(folder)));
     } catch (const Error& error) {
       if (++unread == folders.size()) throw;
-      joiner.warn(fmt::format("A rank's part is left out: {}", error.what()));
+      joiner.warn({"part-unreadable", fmt::format("A rank's part is left out: {}", error.what()),
+                   diagnosis::Warning::whole_run});
     }
   }
   return joiner.take(std::max<std::size_t>(folders.size(), 2));

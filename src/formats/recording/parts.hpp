@@ -15,7 +15,7 @@ struct Run {
   record::Manifest manifest;
   wire::Rows rows;
   std::vector<wire::MessageRow> messages;  ///< From the rows' bursts.
-  std::vector<std::string> warnings;
+  std::vector<diagnosis::Warning> warnings;
   std::uint64_t bytes = 0;
   Ns end_ns = 0;
   Ns detail_end_ns = 0;

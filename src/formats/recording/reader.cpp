@@ -45,10 +45,10 @@ mpi::Traffic match_messages(Run& run, const mpi::Job& job) {
   correct_clocks(run, fit_clocks(mpi::guess_offsets(run.hosts.size(), run.messages, host_of),
                                  mpi::find_precedences(traffic, run.messages, host_of)));
   if (const Ns delay = mpi::restore_causality(traffic, run.messages); delay > notable_delay) {
-    run.warnings.push_back(fmt::format(
-        "The hosts' clocks did not drift evenly, so some receives were moved by up to {} to follow their sends. Waits "
-        "shorter than that are unsure.",
-        format_seconds(to_seconds(delay))));
+    run.warnings.push_back({"clocks-moved", fmt::format("The hosts' clocks did not drift evenly, so some receives were "
+                                                        "moved by up to {} to follow their sends. Waits "
+                                                        "shorter than that are unsure.",
+                                                        format_seconds(to_seconds(delay)))});
   }
   return traffic;
 }
@@ -69,7 +69,7 @@ std::string command_for_hosts(const Import& import) {
   return shell_join(words);
 }
 
-void warn_of_ranks(const Import& import, std::vector<std::string>& warnings) {
+void warn_of_ranks(const Import& import, std::vector<diagnosis::Warning>& warnings) {
   const mpi::Job& job = import.job;
   std::int64_t all = 0;
   for (const mpi::GroupId world : job.worlds) all += job.groups[world].sizes[0];
@@ -78,29 +78,40 @@ void warn_of_ranks(const Import& import, std::vector<std::string>& warnings) {
       "Record every host into a shared folder with '{}', then run 'culprit diagnose DIR'.", command_for_hosts(import));
   const auto& definitions = import.rows.definitions;
   if (std::ranges::count(definitions, wire::Definition::unknown_library, &wire::DefinitionRow::what) > 0) {
-    warnings.emplace_back(
-        "This Culprit has no shim for the program's MPI library, so its calls were not recorded. Build one with "
-        "'culprit doctor --build-mpi mpicc', naming the mpicc that built the program.");
+    warnings.push_back(
+        {"mpi-unrecorded",
+         "This Culprit has no shim for the program's MPI library, so its calls were not recorded. Build one with "
+         "'culprit doctor --build-mpi mpicc', naming the mpicc that built the program.",
+         diagnosis::Warning::whole_run});
   } else if (missing > 0 && import.run.parts > 1) {
     warnings.push_back(
-        fmt::format("{} of {} ranks were not recorded, so waits for them have no cause. Put 'culprit record' before "
-                    "every program, with a folder that all hosts share.",
-                    missing, all));
+        {"ranks-unrecorded",
+         fmt::format("{} of {} ranks were not recorded, so waits for them have no cause. Put 'culprit record' before "
+                     "every program, with a folder that all hosts share.",
+                     missing, all),
+         diagnosis::Warning::whole_run});
   } else if (missing > 0) {
     warnings.push_back(
-        fmt::format("{} of {} ranks were not recorded, as happens when they run on other hosts, so waits for them have "
-                    "no cause. {}",
-                    missing, all, remedy));
+        {"ranks-unrecorded",
+         fmt::format(
+             "{} of {} ranks were not recorded, as happens when they run on other hosts, so waits for them have "
+             "no cause. {}",
+             missing, all, remedy),
+         diagnosis::Warning::whole_run});
   } else if (has_launcher_without_tasks(import.trace) && import.manifest.exit_status == 0) {
-    warnings.push_back("The job's ranks were not recorded, as happens when they run on other hosts. " + remedy);
+    warnings.push_back({"ranks-unrecorded",
+                        "The job's ranks were not recorded, as happens when they run on other hosts. " + remedy,
+                        diagnosis::Warning::whole_run});
   }
   const mpi::Traffic& traffic = import.traffic;
   import.trace.unmatched = traffic.unmatched_sends + traffic.unmatched_receives;
   if (import.trace.unmatched == 0 || missing > 0 || has_gaps(import.run) || !import.trace.complete) return;
   warnings.push_back(
-      fmt::format("Unmatched messages: {} sent and never received, {} received with no recorded send. Waits for those "
-                  "have no cause.",
-                  format_count(traffic.unmatched_sends), format_count(traffic.unmatched_receives)));
+      {"unmatched-messages",
+       fmt::format("Unmatched messages: {} sent and never received, {} received with no recorded send. Waits for those "
+                   "have no cause.",
+                   format_count(traffic.unmatched_sends), format_count(traffic.unmatched_receives)),
+       traffic.unmatched_receives > 0 ? diagnosis::Warning::whole_run : 0});
 }
 
 void count_events(Import& import, Recording& recording) {
@@ -159,7 +170,7 @@ Recording build(Run run, bool lists_messages) {
     trace.timelines[id].calls = trace::Calls(std::exchange(import.calls[id], {}));
     trace.locations[id].runs_openmp = trace.timelines[id].calls.has(trace::Paradigm::openmp);
   }
-  for (std::string& warning : recording.warnings) warning = printable(warning);
+  for (diagnosis::Warning& warning : recording.warnings) warning.text = printable(warning.text);
   return recording;
 }
 

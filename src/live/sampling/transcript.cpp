@@ -92,22 +92,28 @@ void Transcript::write(const Path& folder, record::Manifest& manifest, const std
         {manifest.begin_ns, manifest.process, manifest.process, wire::Mark::progress,
          static_cast<std::uint32_t>(std::min(rate * to_seconds(manifest.end_ns - manifest.begin_ns), 4e9)), name});
 
-  manifest.warnings.push_back(fmt::format(
-      "An attached program has no runtime in it, so its waits are sampled, here every {}: their totals hold, but not "
-      "their number. Chains that began earlier are missing, and so are page faults.",
-      format_seconds(to_seconds((manifest.end_ns - manifest.begin_ns) / std::ssize(looks_)))));
+  manifest.warnings.push_back(
+      {"sampled-waits",
+       fmt::format("An attached program has no runtime in it, so its waits are sampled, here every {}: their totals "
+                   "hold, but not "
+                   "their number. Chains that began earlier are missing, and so are page faults.",
+                   format_seconds(to_seconds((manifest.end_ns - manifest.begin_ns) / std::ssize(looks_))))});
   if (!has_probes)
-    manifest.warnings.emplace_back(
-        "With --probes, Culprit would patch the functions that wait. That shows who ends each hand-off, and whether "
-        "the "
-        "waits at barriers and for messages are a few long ones or many brief ones.");
+    manifest.warnings.push_back(
+        {"no-probes",
+         "With --probes, Culprit would patch the functions that wait. That shows who ends each hand-off, and whether "
+         "the "
+         "waits at barriers and for messages are a few long ones or many brief ones."});
   for (const auto& [activity, share] : unexplained) {
     if (share < 0.05 || activity == Activity::join || stands_still) continue;
-    manifest.warnings.push_back(fmt::format(
-        "{} of the threads' time is {} waits whose other end was not recorded. {} the program under Culprit "
-        "to follow those chains.",
-        format_share(share), activity_names[static_cast<std::size_t>(activity)],
-        activity == Activity::handoff && !has_probes ? "Give --probes, or start" : "Start"));
+    manifest.warnings.push_back(
+        {"waits-unrecorded",
+         fmt::format(
+             "{} of the threads' time is {} waits whose other end was not recorded. {} the program under Culprit "
+             "to follow those chains.",
+             format_share(share), activity_names[static_cast<std::size_t>(activity)],
+             activity == Activity::handoff && !has_probes ? "Give --probes, or start" : "Start"),
+         share});
   }
   record::Namer namer(sampler_.sealer().modules());
   namer.ask(rows);

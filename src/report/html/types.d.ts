@@ -180,6 +180,7 @@ interface Run {
   title: string;
   result: Diagnosis;
   opening: Sentence[];
+  dismissed: Sentence[];
   caveats: Sentence[];
   outlook: string;
   combined_gain_s: number | null;

@@ -350,14 +350,16 @@ void note_ending(const live::Session& session, record::Manifest& manifest, diagn
   manifest.exit_status = run.exit_status.value_or(0);
   if (session.was_signalled()) return;
   if (!session.has_ended()) {
-    manifest.warnings.emplace_back(run.death.empty() ? "Recording has stopped, and the program was left running."
-                                                     : "One of the program's processes crashed during the recording.");
+    manifest.warnings.push_back({"ending", run.death.empty()
+                                               ? "Recording has stopped, and the program was left running."
+                                               : "One of the program's processes crashed during the recording."});
   } else if (run.exit_status) {
     manifest.warnings.push_back(
-        fmt::format("The program exited with status {}. This covers the time until then.", manifest.exit_status));
+        {"ending",
+         fmt::format("The program exited with status {}. This covers the time until then.", manifest.exit_status)});
   } else {
-    manifest.warnings.emplace_back(
-        "The program ended, with a status that is not known. This covers the time until then.");
+    manifest.warnings.push_back(
+        {"ending", "The program ended, with a status that is not known. This covers the time until then."});
   }
 }
 
@@ -393,7 +395,7 @@ bool search_online(Workspace& work, const std::string& subject) {
     if (!note.starts_with("calls_per_s(") ||
         std::ranges::any_of(request.search.hypotheses, [](const auto& one) { return contains(one, "calls_per_s"); }) ||
         note.starts_with(progress_measure(request.search)))
-      manifest.warnings.push_back(note);
+      manifest.warnings.push_back({"probes", note});
   }
   work.begin_run(subject, manifest.command);
   std::map<std::string, double> progress;

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "analysis/fixes/proposers.hpp"
 #include "base/error.hpp"
 #include "base/statistics.hpp"
 #include "base/text.hpp"

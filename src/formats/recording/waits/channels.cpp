@@ -68,7 +68,9 @@ void Channels::add_io(const wire::CallRow& row, LocationId id, Call call, std::v
                                  (kind == wire::ObjectKind::socket && !channel.writer);
   call.action = is_read && waits_for_outside ? Action::idle : Action::io;
   if (file != nullptr) {
-    const ObjectType type = kind == wire::ObjectKind::socket ? ObjectType::socket : ObjectType::file;
+    const ObjectType type = kind == wire::ObjectKind::socket                ? ObjectType::socket
+                            : kind == wire::ObjectKind::terminal && is_read ? ObjectType::terminal
+                                                                            : ObjectType::file;
     call.object = object_of_(row.object, ObjectKind::file, kind == wire::ObjectKind::pipe ? ObjectType::pipe : type, 0);
   }
   calls.push_back(call);

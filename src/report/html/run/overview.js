@@ -75,6 +75,7 @@ function drawOverview(main, run) {
   if (blame.length) section(columns, "What others wait for", shareTable(run, blame, "blame"));
   const own = regions.map(({ name, exclusive_s: time }) => ({ function: name, file: null, line: null, seconds: time }));
   if (!path.length && own.length) section(columns, "Where the time goes", shareTable(run, own, "work"));
+  if (run.dismissed.length > 0) section(main, "Losses that are no finding", sentences(run.dismissed));
   section(main, "How far to trust it", sentences(run.caveats));
 }
 

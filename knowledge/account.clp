@@ -1,0 +1,181 @@
+; The verdict. Culprit divides the cores' time, and lists as waste all wall time in which a core that the program could have
+; used was not doing its work. Findings claim their part of that first, and then the candidates that were dismissed with a
+; reason. What is left comes here as `loss` facts, each of which is either explained or not. A notable one that is not makes
+; the verdict "unexplained".
+
+; The states of waste that a fix of each shape is about, in the order in which it claims them.
+(deftemplate claims (slot shape) (multislot states))
+
+(deffacts claims
+  (claims (shape "lock") (states "waiting" "synchronising" "kernel" "scattered" "no-core" "absent"))
+  (claims (shape "transaction") (states "waiting" "synchronising" "scattered" "absent"))
+  (claims (shape "excess") (states "waiting" "absent" "scattered"))
+  (claims (shape "stage") (states "waiting" "absent" "io" "synchronising" "scattered"))
+  (claims (shape "pattern") (states "waiting" "absent" "synchronising" "transfers" "scattered"))
+  (claims (shape "call") (states "io" "sleep" "waiting" "absent"))
+  (claims (shape "sync") (states "synchronising" "waiting" "kernel" "scattered" "no-core" "absent"))
+  (claims (shape "transfer") (states "transfers" "waiting" "scattered"))
+  (claims (shape "spin") (states "spinning" "waiting" "no-core"))
+  (claims (shape "polling") (states "waiting" "no-core" "transfers" "synchronising"))
+  (claims (shape "binding") (states "no-core" "waiting" "absent"))
+  (claims (shape "faults") (states "page-faults" "kernel" "blocked" "waiting"))
+  (claims (shape "sharing") (states "waiting" "absent"))
+  (claims (shape "cores") (states "spare-cores" "waiting" "absent" "idle"))
+  ; Those that the findings' combined gain may also come from.
+  (claims (shape "any") (states "waiting" "io" "sleep" "synchronising" "transfers" "page-faults" "absent" "no-core" "scattered"
+                                "spinning" "kernel" "blocked" "idle")))
+
+(deffunction in-place (?loss)
+  (bind ?call (slot-of ?loss call))
+  (bind ?place (slot-of ?loss place))
+  (if (eq ?place "") then (return ""))
+  (str-cat " in " (either (or (eq ?call "") (eq ?call ?place)) "" (str-cat ?call " at ")) ?place))
+
+(deffunction beside-place (?loss)
+  (either (eq (slot-of ?loss place) "") "" (str-cat ", beside " (slot-of ?loss place))))
+
+; "Thread 2 waits", or "A thread waits" if the loss is on no particular one.
+(deffunction who-does (?loss ?one ?many)
+  (if (eq (slot-of ?loss who) "") then (return (str-cat "A thread " ?one)))
+  (str-cat (capital (slot-of ?loss who)) " " (plural (slot-of ?loss how-many) ?one ?many)))
+
+(deffunction judge-loss (?loss ?wall ?explained ?what ?reason)
+  (bind ?seconds (slot-of ?loss seconds))
+  (if (< ?seconds (* ?*least-cost* ?wall)) then (return))
+  (bind ?notable (> ?seconds (* ?*least-loss-share* ?wall)))
+  (assert (judged-loss (candidate (slot-of ?loss candidate)) (state (slot-of ?loss state)) (seconds ?seconds) (what ?what) (reason ?reason)
+                       (explained (either ?explained 1 0)) (notable (either ?notable 1 0))))
+  (if (and ?notable (not ?explained)) then
+    (assert (note (order 33) (blinds 1) (text (str-cat ?what ", for " (percent (/ ?seconds ?wall)) " of the run. " ?reason))))))
+
+; A run that hung, is too short, or shows no waits has its own verdict.
+(defrule account-holds
+  (account)
+  (run (wall ?wall&:(> ?wall 0)) (imported ?imported) (has-dependencies 1.0) (one-thread 0.0))
+  (test (or (= ?imported 1) (>= ?wall ?*shortest-run*)))
+  (not (hang))
+  =>
+  (assert (judging (wall ?wall))))
+
+(defrule judge-dismissed-candidate
+  (judging (wall ?wall))
+  ?loss <- (loss (candidate ?id&:(>= ?id 0)))
+  ?c <- (candidate (id ?id))
+  (dismissed (candidate ?id) (reason ?reason) (explained ?explained))
+  (not (judged-loss (candidate ?id)))
+  =>
+  (judge-loss ?loss ?wall (<> ?explained 0) (describe-candidate ?c) ?reason))
+
+(defrule judge-explained-waste
+  (judging (wall ?wall))
+  (run (cores ?cores))
+  ?loss <- (loss (state ?state&"spare-cores"|"start-up"|"outside"|"measuring"|"other-programs"|"scattered"|"transfers"|"page-faults"))
+  =>
+  (bind ?place (in-place ?loss))
+  (bind ?words (switch ?state
+    (case "spare-cores" then (create$ (str-cat "Some of the " (cores ?cores) " have no thread to run")
+                                      "The program has fewer threads with work than that. If it can use more, give it more."))
+    (case "start-up" then (create$ "MPI starts and stops" "That takes the same time in a longer run."))
+    (case "outside" then (create$ (str-cat (who-does ?loss "waits" "wait") ?place)
+                                  "That is for clients or a user outside the recording, which is idle time and no loss of the program's."))
+    (case "measuring" then (create$ "Culprit measures" "The program does not pay that when it runs alone."))
+    (case "other-programs" then (create$ "Other programs have the cores" "The threads wait for them, through no fault of the program's."))
+    (case "scattered" then (create$ (str-cat (who-does ?loss "waits" "wait") " at many places") "No one cause has enough of it for a fix."))
+    (case "transfers" then (create$ (str-cat (who-does ?loss "passes" "pass") " messages" ?place)
+                                    "That is mostly off the critical path, so faster transfers would gain little."))
+    (case "page-faults" then (create$ (str-cat (who-does ?loss "faults" "fault") " memory in" ?place)
+                                      "That is mostly off the critical path, so doing without would gain little."))))
+  (judge-loss ?loss ?wall TRUE (nth$ 1 ?words) (nth$ 2 ?words)))
+
+(defrule judge-unexplained-waste
+  (judging (wall ?wall))
+  ?loss <- (loss (state ?state&"waiting"|"idle"|"absent"|"blocked"|"spinning"|"synchronising"|"io"|"sleep"))
+  =>
+  (bind ?place (in-place ?loss))
+  (bind ?words (switch ?state
+    (case "waiting" then (create$ (str-cat (who-does ?loss "waits" "wait") ?place " while a core is idle")
+      "No fix that Culprit knows wins that back in the replay. 'culprit explain' lists what the waits are blamed on."))
+    (case "idle" then (create$ (str-cat (who-does ?loss "waits" "wait") ?place " while a core is idle")
+      "Culprit cannot see who ends those waits. If it is another part of the program, that part holds the run up; start with the busiest thread."))
+    (case "absent" then (create$ "A core is idle while workers have not yet started, or have already ended"
+      "Culprit cannot see what they would have had to do. Look at what runs alone at the start and at the end."))
+    (case "blocked" then (create$ (str-cat (who-does ?loss "is" "are") " blocked outside any call that Culprit sees" (beside-place ?loss))
+      "That is in raw system calls, in libc's own locks, or on mapped files; 'strace -f -c' would name the calls."))
+    (case "spinning" then (create$ (str-cat (who-does ?loss "is" "are") " in a spin wait" ?place)
+      "That counts as idle, not as work, but Culprit cannot see whom it waits for. Wait with a barrier or a condition variable to see that."))
+    (case "synchronising" then (create$ (str-cat (who-does ?loss "synchronises" "synchronise") ?place)
+      "No fix that Culprit knows wins that back in the replay. It may be a lock inside a library."))
+    (case "io" then (create$ (str-cat (who-does ?loss "blocks" "block") ?place " while a core is idle")
+      "The replay gains less than that from free I/O, since another thread's wait is as long and Culprit cannot see who ends it."))
+    (case "sleep" then (create$ (str-cat (who-does ?loss "sleeps" "sleep") ?place " while a core is idle")
+      "If that is polling, wait on a condition variable or an event instead. Culprit cannot see what the sleep is for."))))
+  (judge-loss ?loss ?wall FALSE (nth$ 1 ?words) (nth$ 2 ?words)))
+
+; System calls are ordinary work, up to a point. Past it they are as likely to be a lock in libc, or a thread that is woken too often.
+(defrule judge-kernel-time
+  (judging (wall ?wall))
+  ?loss <- (loss (state "kernel") (seconds ?seconds))
+  =>
+  (bind ?is-ordinary (<= ?seconds (* ?*ordinary-kernel-share* ?wall)))
+  (judge-loss ?loss ?wall ?is-ordinary (str-cat (who-does ?loss "is" "are") " in the kernel" (beside-place ?loss))
+    (str-cat (either ?is-ordinary "That much is ordinary work in system calls." "Culprit does not wrap those system calls, so it cannot tell work from contention.")
+             " --sampler timer names their callers.")))
+
+; Threads that outnumber the cores take turns on them. The scheduler leaves a core idle meanwhile only by chance, or by a binding.
+(defrule judge-time-with-no-core
+  (judging (wall ?wall))
+  (run (throttled ?throttled))
+  ?loss <- (loss (state "no-core"))
+  =>
+  (judge-loss ?loss ?wall TRUE (str-cat (who-does ?loss "waits" "wait") " for a core while another is idle")
+    (either (> ?throttled 0) "A CPU quota holds them back." "The scheduler is slow to move or to wake them. Fewer threads, or binding each to a core, would spare that.")))
+
+; Unless the whole program was waiting for the world outside, a path that nobody can name may hide any loss.
+(defrule critical-path-is-unnamed
+  (declare (salience -6))
+  (judging (wall ?wall))
+  (run (unnamed-path ?unnamed) (busy-cores ?busy))
+  (not (finding))
+  (not (judged-loss (explained 0) (notable 1)))
+  =>
+  (bind ?excused 0)
+  (do-for-all-facts ((?l loss)) (eq ?l:state "start-up") (bind ?excused (+ ?excused (/ ?l:whole ?wall))))
+  (do-for-all-facts ((?l loss)) (eq ?l:state "outside") (bind ?excused (+ ?excused (min (/ ?l:whole ?wall) (max 0 (- 1 ?busy))))))
+  (if (> (- ?unnamed ?excused) ?*mostly*) then
+    (assert (loss (state "critical-path") (seconds (* ?wall (- ?unnamed ?excused)))))))
+
+(defrule judge-unnamed-path
+  (judging (wall ?wall))
+  ?loss <- (loss (state "critical-path"))
+  =>
+  (judge-loss ?loss ?wall FALSE "The critical path is idle or has no name"
+    "The run's end waits for something that Culprit cannot follow, such as a socket or an event loop, so it cannot say what sets the run time."))
+
+; Threads that take turns on one core seldom wait for one another, so a loss can hide there. Only a finding that is
+; larger than what other programs took stands out from it.
+(defrule machine-busy
+  (judging (wall ?wall))
+  (account (combined-gain ?gain))
+  (loss (state "other-programs") (whole ?taken&:(> ?taken (* ?*notable-share* ?wall))))
+  =>
+  (assert (note (order 37) (blinds (either (> ?taken (* ?*claim-reach* ?gain)) 1 0))
+    (text "The threads often had to wait for a core, perhaps because the machine was busy. That can hide or mimic a loss; an idle machine is surer."))))
+
+(defrule no-finding
+  (declare (salience -20))
+  (account)
+  (run (wall ?wall) (cores ?cores) (busy-cores ?busy) (threads ?threads) (top-function ?function) (top-gain ?gain)
+       (imported ?imported) (has-dependencies 1.0))
+  (not (finding))
+  =>
+  (bind ?usage (str-cat (format nil "%.1f" (min ?busy ?cores)) " of " (cores ?cores)))
+  (assert (verdict
+    (text (if (any-factp ((?h hang)) TRUE) then "It hung."
+           else (if (and (< ?wall ?*shortest-run*) (= ?imported 0)) then "That is too short to diagnose."
+           else (if (any-factp ((?l judged-loss)) (and (= ?l:explained 0) (= ?l:notable 1))) then "It loses time that Culprit cannot explain."
+           else (if (any-factp ((?n note)) (= ?n:blinds 1)) then "No loss was found, but not everything could be seen."
+           else (if (< ?busy ?*notable-share*) then "It was mostly idle, and loses nothing to waiting."
+           else (str-cat "It keeps " ?usage " busy and loses nothing worth fixing to waiting.")))))))
+    (outlook (either (and (neq ?function "") (>= ?gain (max ?*least-gain* (* ?*least-gain-share* ?wall))))
+                     (str-cat "Making " ?function " twice as fast would save about " (seconds ?gain) " (" (percent (/ ?gain (max ?wall 1e-9))) ").")
+                     "")))))
