@@ -83,7 +83,7 @@
     (case "scattered" then (create$ (str-cat (who-does ?loss "waits" "wait") " at many places") "No one cause has enough of it for a fix."))
     (case "transfers" then (create$ (str-cat (who-does ?loss "passes" "pass") " messages" ?place)
                                     "That is mostly off the critical path, so faster transfers would gain little."))
-    (case "page-faults" then (create$ (str-cat (who-does ?loss "faults" "fault") " memory in" ?place)
+    (case "page-faults" then (create$ (str-cat (who-does ?loss "has" "have") " page faults" ?place)
                                       "That is mostly off the critical path, so doing without would gain little."))))
   (judge-loss ?loss ?wall TRUE (nth$ 1 ?words) (nth$ 2 ?words)))
 
@@ -111,14 +111,17 @@
       "If that is polling, wait on a condition variable or an event instead. Culprit cannot see what the sleep is for."))))
   (judge-loss ?loss ?wall FALSE (nth$ 1 ?words) (nth$ 2 ?words)))
 
-; System calls are ordinary work, up to a point. Past it they are as likely to be a lock in libc, or a thread that is woken too often.
+; System calls are work. But much of them beside blocking that no wrapper saw is how a lock in libc looks, and a program that
+; does little else may well be spinning in there.
 (defrule judge-kernel-time
   (judging (wall ?wall))
   ?loss <- (loss (state "kernel") (seconds ?seconds))
   =>
-  (bind ?is-ordinary (<= ?seconds (* ?*ordinary-kernel-share* ?wall)))
-  (judge-loss ?loss ?wall ?is-ordinary (str-cat (who-does ?loss "is" "are") " in the kernel" (beside-place ?loss))
-    (str-cat (either ?is-ordinary "That much is ordinary work in system calls." "Culprit does not wrap those system calls, so it cannot tell work from contention.")
+  (bind ?blocks (any-factp ((?l loss)) (and (eq ?l:state "blocked") (> ?l:whole (* ?*least-cost* ?wall)))))
+  (bind ?is-work (<= ?seconds (* (either ?blocks ?*ordinary-kernel-share* ?*most-kernel-share*) ?wall)))
+  (judge-loss ?loss ?wall ?is-work (str-cat (who-does ?loss "is" "are") " in the kernel")
+    (str-cat (either ?is-work "That is work in system calls, with no sign of contention."
+                     "Culprit does not wrap those system calls, so it cannot tell work from contention.")
              " --sampler timer names their callers.")))
 
 ; Threads that outnumber the cores take turns on them. The scheduler leaves a core idle meanwhile only by chance, or by a binding.

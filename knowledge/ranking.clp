@@ -7,11 +7,13 @@
 ;   20 serial_section    10 load_imbalance               -1 idle_cores
 ; At -3 each kind's file says why its other candidates are dismissed, and at -4 this one speaks for the rest.
 
+(deffunction noise-floor (?wall ?imported)
+  (max (either (= ?imported 1) ?*least-traced-gain* ?*least-gain*) (* ?*least-gain-share* ?wall)))
+
 (defrule above-noise-floor
   (declare (salience 100))
   (run (wall ?wall) (imported ?imported))
-  (candidate (id ?id) (gain ?gain&:(>= ?gain (max (either (= ?imported 1) ?*least-traced-gain* ?*least-gain*) (* ?*least-gain-share* ?wall))))
-             (shape ?shape) (function ?function))
+  (candidate (id ?id) (gain ?gain&:(>= ?gain (noise-floor ?wall ?imported))) (shape ?shape) (function ?function))
   =>
   (if (and (member$ ?shape (create$ "stage" "excess" "cores")) (eq ?function "(generated code)"))
     then (assert (dismissed (candidate ?id) (explained 0)
@@ -32,10 +34,10 @@
 
 (defrule no-rule-applies
   (declare (salience -4))
-  (run (wall ?wall))
-  (candidate (id ?id) (gain ?gain) (shape ?shape))
+  (run (wall ?wall) (imported ?imported))
+  (candidate (id ?id) (gain ?gain))
   =>
-  (if (not (any-factp ((?w worthwhile)) (= ?w:candidate ?id))) then
+  (if (< ?gain (noise-floor ?wall ?imported)) then
     (give-reason ?id (str-cat "A fix would save only " (percent (/ ?gain (max ?wall 1e-9))) " of the run, which is below the noise floor."))
    else (if (is-undecided ?id) then
     (assert (dismissed (candidate ?id) (claims 0) (reason "No rule makes a finding of it."))))))

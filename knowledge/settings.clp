@@ -83,7 +83,9 @@
   ; A fix accounts for up to this many times its gain, since the next bottleneck takes some of what it frees.
   ?*claim-reach* = 2
   ; Programs that read, write and map much spend up to this share of their time in system calls that are not wrapped.
-  ?*ordinary-kernel-share* = 0.25)
+  ?*ordinary-kernel-share* = 0.25
+  ; Even one that never blocks in them is not taken to be working past this share.
+  ?*most-kernel-share* = 0.75)
 
 ; These only choose words and figures for the advice.
 (defglobal

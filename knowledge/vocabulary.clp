@@ -245,7 +245,7 @@
     (case "spin" then (str-cat ?who (plural ?many " spins" " spin") ?place))
     (case "polling" then (str-cat ?who (plural ?many " polls" " poll") ?place))
     (case "binding" then (str-cat ?who (plural ?many " is" " are") " bound to some of the cores"))
-    (case "faults" then (str-cat ?who (plural ?many " faults" " fault") " memory in" ?place))
+    (case "faults" then (str-cat ?who (plural ?many " has" " have") " page faults" ?place))
     (case "sharing" then (str-cat "Threads share a cache line in " (slot-of ?c object) ?place))
     (case "cores" then (str-cat ?who (plural ?many " has" " have") " most of the work" ?place))
     (default (str-cat "Time is lost" ?place))))

@@ -145,8 +145,7 @@ double unnamed_share_of_path(const RunSummary& run) {
   Ns named = 0;
   for (const auto& [item, time] : run.critical_path) {
     // Waiting for a core, and measuring, are named by what they are.
-    const bool is_named = item.activity == Activity::runnable || item.activity == Activity::measuring ||
-                          (item.stack && item.stack != trace.kernel);
+    const bool is_named = item.activity == Activity::runnable || item.activity == Activity::measuring || item.stack;
     named += is_named ? time : 0;
   }
   return std::max(1 - ratio(named, trace.duration), 0.0);

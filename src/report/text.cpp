@@ -42,6 +42,7 @@ void write_verdict(Page& page, const Diagnosis& diagnosis) {
   if (diagnosis.combined_gain_s) {
     text += fmt::format(" {} could take about {}.", run.complete ? "It" : "That work",
                         format_seconds(std::max(run.wall_s - *diagnosis.combined_gain_s, 0.0)));
+    if (diagnosis.verdict == "unexplained") text += " It also loses time that Culprit cannot explain.";
   } else {
     text += " " + diagnosis.conclusion;
   }

@@ -76,6 +76,8 @@ def essence(result: Any) -> Any:
         | pick(result, "verdict", "combined_gain_s", "warnings")
         | pick(result["efficiency"], "parallel", "load_balance")
         | {"findings": findings, "patterns": patterns, "waits": waits}
+        | {"dismissed": [pick(one, "what", "seconds", "explained") for one in result["dismissed"][:LARGEST_ROWS]]}
+        | {"core_time": {row["use"]: row["seconds"] for row in result["core_time"]}}
         | {
             table: [pick(row, "function", "seconds") for row in result[table][:LARGEST_ROWS]]
             for table in ("blame", "critical_path")

@@ -35,6 +35,11 @@ def large_findings(answer: Any) -> list[str]:
     return [finding["summary"] for finding in answer["findings"] if gain(answer, finding) > TOLERANCE]
 
 
+def unexplained(answer: Any) -> list[str]:
+    large = [one for one in answer["dismissed"] if one["seconds"] > TOLERANCE * answer["wall_s"]]
+    return [one["what"] for one in large if not one["explained"]]
+
+
 def check_cause(answer: Any, truth: Any) -> str:
     first = answer["findings"][: len(truth["faults"])]
     for fault in truth["faults"]:
@@ -65,11 +70,17 @@ def check_overhead(answer: Any, truth: Any) -> str:
 
 
 def check_healthy(answer: Any, _truth: Any) -> str:
-    return " ".join(large_findings(answer))
+    return " ".join(large_findings(answer) + unexplained(answer))
+
+
+def check_verdict(answer: Any, _truth: Any) -> str:
+    """A program with a fault is never clear, whether or not the fault is named."""
+    return "clear" if answer["verdict"] == "clear" else ""
 
 
 def check_mended(answer: Any, truth: Any) -> str:
-    return " ".join(one["summary"] for one in naming(answer, truth["faults"][0]) if gain(answer, one) > TOLERANCE)
+    left = [one["summary"] for one in naming(answer, truth["faults"][0]) if gain(answer, one) > TOLERANCE]
+    return " ".join(left + unexplained(answer))
 
 
 def check_patterns(answer: Any, truth: Any) -> str:
@@ -89,6 +100,7 @@ def check_explanation(answer: Any, truth: Any) -> str:
 CHECKS: list[tuple[str, str, Check]] = [
     ("cause", "faults", check_cause),
     ("gain", "faults", check_gain),
+    ("verdict", "faults", check_verdict),
     ("advice", "advice", check_advice),
     ("overhead", "overhead", check_overhead),
     ("healthy", "healthy", check_healthy),

@@ -1,6 +1,8 @@
 #include <gtest/gtest.h>
 
 #include "analysis/patterns/layout.hpp"
+#include "analysis/predict/predict.hpp"
+#include "base/statistics.hpp"
 #include "builder.hpp"
 #include "findings/formula.hpp"
 
@@ -84,6 +86,49 @@ TEST(Model, GrantsALockInItsNewOrder) {
   run.thread("other").sleep("nap", 60).lock("m", 70).work("inside", 30).unlock("m");
   // In the recorded order the sleeper would still take the lock second, and nothing would be gained.
   EXPECT_EQ(gain_of(run.analyse(), "call"), 30);
+}
+
+TEST(Model, FreesOnlyTheLockThatItIsAskedTo) {
+  Builder run(2);
+  run.thread().lock("a").lock("b").work("inside", 40).unlock("b").work("outer", 10).unlock("a");
+  run.thread().lock("a", 50).lock("b").work("inside", 40).unlock("b").work("outer", 10).unlock("a");
+  EXPECT_EQ(gain_of(run.analyse(), "lock"), 10);
+}
+
+TEST(Model, MultipliesTwoFixesOnOneThread) {
+  Builder run(2);
+  run.thread().work("all", 100);
+  const analysis::Scale halve{.factor = 0.5};
+  EXPECT_EQ(analysis::predict(*run.analyse().model, {halve, halve}).gain, 75 * millisecond);
+}
+
+TEST(Model, ReplaysALongRecordingInWindows) {
+  Builder run(2);
+  Builder::Thread light = run.thread();
+  Builder::Thread heavy = run.thread();
+  for (int step = 1; step <= 4000; ++step) {
+    light.work("cells", 1).meet("step", 3 * step);
+    heavy.work("cells", 1).work("edges", 2).meet("step", 3 * step);
+  }
+  analysis::Settings sparing = settings;
+  sparing.most_replayed_timed = 2000;
+  const analysis::Analysis windowed = run.analyse(1, sparing);
+  EXPECT_LT(windowed.model->share(), 0.5);
+  EXPECT_NEAR(gain_of(windowed, "excess"), 4000, 120);
+  EXPECT_EQ(gain_of(run.analyse(), "excess"), 4000);
+}
+
+TEST(Blame, ForKernelTimeIsNotOnTheCodeAroundIt) {
+  Builder run(2);
+  Builder::Thread light = run.thread();
+  Builder::Thread heavy = run.thread();
+  for (int step = 1; step <= 10; ++step) {
+    light.work("advance", 20).enter_kernel(0).meet("step", 50 * step);
+    heavy.work("advance", 20).enter_kernel(30).meet("step", 50 * step);
+  }
+  const auto blame = by_function(run.analyse().blame);
+  EXPECT_EQ(blame.at("(kernel)"), 300);
+  EXPECT_EQ(value_at(blame, "advance"), 0);
 }
 
 TEST(Causes, InAStrippedLibraryAddUpUnderTheirCaller) {

@@ -11,11 +11,17 @@
 
 namespace culprit::test {
 
-inline constexpr analysis::Settings settings{0.00015, 0.03, 0.04, 0.01, 4, 6, 4096, 300000};
+inline constexpr analysis::Settings settings{0.00015, 0.03, 0.04, 0.01, 4, 6, 4096, 300000, 0, 3000000};
 
 class Builder {
  public:
-  explicit Builder(int cores) { trace_.processes.add({trace_.hosts.add({.cores = cores})}); }
+  /// Conditions and barriers are objects that the analysis matches, or hand-offs that reach it as dependencies.
+  enum class Waits : std::uint8_t { as_objects, as_dependencies };
+
+  explicit Builder(int cores, Waits waits = Waits::as_objects) : waits_(waits) {
+    trace_.processes.add({trace_.hosts.add({.cores = cores})});
+    trace_.kernel = stack({"(kernel)"});
+  }
 
   /// One thread's story, told in order.
   class Thread {
@@ -29,14 +35,26 @@ class Builder {
       }
       return *this;
     }
+    /// System calls that nothing wraps or samples. The CPU time is read after them, so all before must have been work.
+    Thread& enter_kernel(int length) {
+      Column<trace::Usage>& usage = timeline().usage;
+      if (usage.empty()) usage.push_back({});
+      now() += length * millisecond;
+      const Ns system = usage.back().system + length * millisecond;
+      usage.push_back({now(), std::ssize(timeline().samples) * millisecond + system, system});
+      return *this;
+    }
     Thread& meet(const std::string& barrier, int until) {
+      if (is_linked()) return link(trace::Action::meet, trace::WaitKind::barrier, barrier, until);
       call(trace::Action::meet, trace::ObjectKind::barrier, barrier, until).generation = generations_[barrier]++;
       return *this;
     }
     Thread& await(const std::string& name, int until) {
+      if (is_linked()) return link(trace::Action::await, trace::WaitKind::condition, name, until);
       return add(trace::Action::await, trace::ObjectKind::condition, name, until);
     }
     Thread& notify(const std::string& name) {
+      if (is_linked()) return link(trace::Action::notify, trace::WaitKind::condition, name, 0);
       return add(trace::Action::notify, trace::ObjectKind::condition, name, 0);
     }
     Thread& send(const std::string& channel) {
@@ -78,11 +96,15 @@ class Builder {
       return calls().emplace_back(
           trace::Call{begin, now(), action, object->second, builder_.stack({body_, "at_" + name})});
     }
-    Thread& hand_off(trace::Action action, trace::WaitKind wait, const std::string& name, int until) {
+    [[nodiscard]] bool is_linked() const { return builder_.waits_ == Waits::as_dependencies; }
+    Thread& link(trace::Action action, trace::WaitKind wait, const std::string& name, int until) {
       trace::Call& made = call(action, trace::ObjectKind::handoff, name, until);
       made.generation = ++generations_[name];
-      made.paradigm = trace::Paradigm::mpi;
       builder_.trace_.objects[made.object].wait = wait;
+      return *this;
+    }
+    Thread& hand_off(trace::Action action, trace::WaitKind wait, const std::string& name, int until) {
+      link(action, wait, name, until).calls().back().paradigm = trace::Paradigm::mpi;
       return *this;
     }
     Thread& add(trace::Action action, trace::ObjectKind kind, const std::string& name, int until) {
@@ -111,7 +133,7 @@ class Builder {
             "main"};
   }
 
-  analysis::Analysis analyse(std::size_t partitions = 1) {
+  analysis::Analysis analyse(std::size_t partitions = 1, const analysis::Settings& with = settings) {
     for (const trace::Location& location : trace_.locations)
       trace_.wall = trace_.duration = std::max(trace_.duration, location.end);
     formats::CallLists lists(trace_.locations.size());
@@ -119,7 +141,7 @@ class Builder {
     for (trace::Timeline& timeline : trace_.timelines) timeline.dependencies.clear();
     formats::link_handoffs(trace_, lists);
     for (const trace::LocationId id : lists.ids()) trace_.timelines[id].calls = trace::Calls(lists[id]);
-    return analysis::analyse(trace_, settings, partitions);
+    return analysis::analyse(trace_, with, partitions);
   }
 
   [[nodiscard]] const trace::Trace& trace() const { return trace_; }
@@ -135,6 +157,7 @@ class Builder {
     return stack;
   }
 
+  Waits waits_;
   trace::Trace trace_;
   std::map<trace::LocationId, std::vector<trace::Call>> calls_;
   int ranks_ = 0;

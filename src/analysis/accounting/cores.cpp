@@ -6,6 +6,8 @@ namespace culprit::analysis {
 namespace {
 
 constexpr Ns bins_in_period = 8;
+/// Work takes a few sleeps for each input, and polling takes many.
+constexpr std::int64_t most_sleeps_per_wakeup = 8;
 
 /// Equal bins, of which those at the ends of the trace's focus are cut in two.
 std::vector<Ns> bounds_of_bins(const Trace& trace) {
@@ -29,13 +31,35 @@ bool serves_outside(const Trace& trace, const Teams& teams) {
                               [&](LocationId id) { return trace.process_of(id).is_client && teams.works(trace, id); });
 }
 
+/// Then sleep stands for work throughout, as in a simulation.
+bool does_little_but_sleep(const Teams& teams) {
+  Ns sleep = 0;
+  Ns busy = 0;
+  for (const Team& team : teams.all) {
+    sleep += team.is_working ? team.sleep : 0;
+    busy += team.is_working ? team.busy : 0;
+  }
+  return sleep > scaled(busy, Team::sleepers_share);
+}
+
+/// Then its sleeps are no polling. A poller hands results on, but seldom waits for its input or at a barrier.
+bool is_woken_for_input(const Settings& settings, const Trace& trace, const Lane& lane) {
+  const auto is_ended_by_peer = [](const Wait& wait) { return wait.peer && wait.kind != WaitKind::lock; };
+  const auto is_at_barrier = [&](const Dependency& one) { return trace.objects[one.object].wait == WaitKind::barrier; };
+  const auto wakeups =
+      std::ranges::count_if(lane.waits, is_ended_by_peer) + std::ranges::count_if(lane.dependencies, is_at_barrier);
+  std::int64_t sleeps = 0;
+  for (std::size_t i = 0; i < lane.rows.size(); ++i) sleeps += lane.calls.shape(i).action == Action::sleep ? 1 : 0;
+  return static_cast<double>(wakeups) >= settings.queue_handoffs && sleeps <= wakeups * most_sleeps_per_wakeup;
+}
+
 void add_segment(const Trace& trace, const Teams& teams, const LaneRole& role, const Segment& segment, Bin& bin) {
   const auto activity = static_cast<std::size_t>(segment.activity);
   const bool waits = is_waiting(segment.activity);
   if (segment.on_core) bin.on_core[activity] += segment.time;
-  if (segment.on_core && waits && (segment.call->paradigm != Paradigm::threads || segment.call->spins))
-    bin.polling += segment.time;
-  if (!role.is_working || (segment.on_core && !waits)) return;
+  const bool polls = segment.on_core && waits && (segment.call->paradigm != Paradigm::threads || segment.call->spins);
+  if (polls) bin.polling += segment.time;
+  if (!role.is_working || (segment.on_core && !polls)) return;
   Ns* sum = &bin.off_core[activity];
   if (segment.activity == Activity::sleep && role.works_asleep &&
       teams.working_sleeps.contains(trace.code.function_of(trace.code.site(segment.stack))))
@@ -107,10 +131,12 @@ CoreUse gather_core_use(Partition& partition, const Teams& teams) {
   std::vector<Bin> own = use.bins;
   auto locations =
       feed_to<LocationUse>(partition.exchange, [&](const LocationUse& one) { use.locations[one.location] = one; });
+  const bool all_sleep = does_little_but_sleep(teams);
   const bool is_server = serves_outside(trace, teams);
   for (const Lane& lane : partition.lanes) {
+    const bool sleeps = teams.summaries[lane.id].sleep > 0;
     const LaneRole role{.is_working = teams.works(trace, lane.id),
-                        .works_asleep = evidently_works_asleep(partition.settings, teams, teams.of(lane.id)),
+                        .works_asleep = all_sleep || (sleeps && is_woken_for_input(partition.settings, trace, lane)),
                         .serves_outside = is_server};
     locations.send(0, add_lane(trace, teams, lane, role, bounds, own));
   }

@@ -75,7 +75,10 @@ struct Blame {
 };
 
 Blame divide_blame(const RunSummary& run) {
-  Ns whole = run.delay_costs.idle;
+  // The idle time itself is in the chains too, beside the waiting that was passed on to it.
+  Ns on_idle = run.delay_costs.idle;
+  for (const CallTotal& one : run.totals.calls) on_idle -= one.idle;
+  Ns whole = on_idle = std::max<Ns>(on_idle, 0);
   Ns runnable = 0;
   Ns scattered = 0;
   for (const auto& [key, group] : run.delay_costs.groups) {
@@ -87,7 +90,7 @@ Blame divide_blame(const RunSummary& run) {
     for (const Cause& cause : explain(run.trace, group))
       runnable += cause.activity == Activity::runnable ? cause.time : 0;
   }
-  return {ratio(run.delay_costs.idle, whole), ratio(runnable, whole), ratio(scattered, whole)};
+  return {ratio(on_idle, whole), ratio(runnable, whole), ratio(scattered, whole)};
 }
 
 /// Adds up wall time by state. A bin in which half of the usable cores are wasted loses half of its length.
@@ -106,8 +109,7 @@ class WasteCounter {
   void add(const Bin& bin) {
     using enum Activity;
     const Ns capacity = scaled(bin.length, cores_);
-    const Ns used =
-        sum_of(bin.on_core, {user, kernel, fault, spin, sync, transfer, measuring, io, sleep}) + bin.working_sleep;
+    const Ns used = std::accumulate(bin.on_core.begin(), bin.on_core.end(), bin.working_sleep - bin.polling);
     const Ns usable = std::min(std::max({slots_ * bin.length - bin.coordinating, used, bin.length}), capacity);
     weight_ = ratio(bin.length, std::max(usable, used));
     times["spare-cores"] += portion(portion(bin.length, capacity - usable, capacity), std::min(used, usable), usable);
@@ -184,19 +186,17 @@ std::map<std::string_view, Whereabouts> find_whereabouts(const RunSummary& run) 
     if (stack) all[state].stacks[stack] += time;
   };
   for (const LocationId id : workers_of(run)) {
+    const Ns unseen = time_in(run.profiles[id], {blocked});
     for (const auto& [item, time] : run.profiles[id]) {
       if (states.contains(item.activity)) add(states.at(item.activity), id, item.stack, time);
-      // What no wrapper saw has no stack, but it is somewhere in the code that its location runs.
-      for (const Activity unseen : item.activity == user ? std::vector{kernel, blocked} : std::vector<Activity>()) {
-        if (item.stack)
-          all[states.at(unseen)].stacks[item.stack] +=
-              portion(time_in(run.profiles[id], {unseen}), time, run.teams.summaries[id].busy);
-      }
+      // Blocking that no wrapper saw has no stack, but it is somewhere in the code that its location runs.
+      if (item.activity == user && item.stack)
+        all["blocked"].stacks[item.stack] += portion(unseen, time, run.teams.summaries[id].busy);
     }
   }
-  all["kernel"].stacks.erase(run.trace.kernel);
   for (const CallTotal& one : run.totals.calls) {
-    if (!run.teams.works(run.trace, one.location)) continue;
+    const bool starts_or_stops = one.call.object && run.trace.objects[one.call.object].wait == WaitKind::start_stop;
+    if (starts_or_stops || !run.teams.works(run.trace, one.location)) continue;
     add("waiting", one.location, one.call.stack, one.waited);
     const bool coordinates = one.call.object && run.trace.objects[one.call.object].kind == ObjectKind::end;
     if (!coordinates && !(one.call.paradigm == Paradigm::mpi && one.call.object))

@@ -5,6 +5,8 @@ namespace {
 
 /// The path stays with a location whose wait for a spinning or parked one is this many times shorter than its life.
 constexpr Ns life_over_brief_wait = 20;
+/// The cores are full if the program had this share of their time. Starting, ending and measuring take the rest.
+constexpr double full_share = 0.8;
 
 struct Token {
   LocationId location;
@@ -25,13 +27,40 @@ struct Stretch {
   Ns to = 0;
 };
 
+/// The busiest locations, one for each core, if the cores were full.
+std::vector<LocationId> find_fillers(const Trace& trace, const Teams& teams) {
+  Ns cpu = 0;
+  std::size_t cores = 0;
+  for (const trace::Timeline& timeline : trace.timelines) cpu += timeline.usage.empty() ? 0 : timeline.usage.back().cpu;
+  for (const trace::Host& host : trace.hosts) cores += host.cores;
+  if (cpu <= scaled(trace.duration, full_share * static_cast<double>(cores))) return {};
+  std::vector<LocationId> busiest = trace.locations.ids();
+  std::ranges::stable_sort(busiest, std::greater(), [&](LocationId id) { return teams.summaries[id].busy; });
+  busiest.resize(std::min(busiest.size(), cores));
+  return busiest;
+}
+
+bool is_brief(const Lane& lane, const Wait& wait) {
+  return (wait.until - wait.begin) * life_over_brief_wait < wait.until - lane.location.begin;
+}
+
+/// On full cores it is work that sets the run time, so a wait that nobody is seen to end leads to those that fill them.
+Token cross_to_work(const Trace& trace, const std::vector<LocationId>& fillers, const Lane& lane, const Wait& wait) {
+  if (fillers.empty() || !wait.is_idle || is_brief(lane, wait) || std::ranges::count(fillers, lane.id) > 0) return {};
+  for (const LocationId id : fillers) {
+    const Ns until = std::min(wait.until, trace.locations[id].end);
+    if (until > std::max(wait.begin, trace.locations[id].begin)) return {id, until, until};
+  }
+  return {};
+}
+
 /// Where the path goes on from a wait, or nowhere if it stays.
 Token cross(const Teams& teams, const Lane& lane, const Wait& wait) {
-  if (wait.call == no_call || !wait.peer) return {};
+  if (wait.call == no_call) return {};
   // A location that spins or is parked was itself waiting, for something unseen that may well have been this one.
   const LocationSummary& peer = teams.summaries[wait.peer];
   const bool was_waiting = peer.spin > peer.busy || (wait.kind == WaitKind::join && teams.of(wait.peer).is_parked);
-  if (was_waiting && (wait.until - wait.begin) * life_over_brief_wait < wait.until - lane.location.begin) return {};
+  if (was_waiting && is_brief(lane, wait)) return {};
   const Call& call = lane.calls.shape(wait.call);
   if (call.open_ended) return {};
   if (call.folded)
@@ -97,6 +126,7 @@ std::vector<Tally> trace_critical_path(Partition& partition, const Teams& teams,
   const LocationId last = last_location(partition.trace, teams);
   const Ns end = partition.trace.locations[last].end;
   Walker walker(partition, {last, end, end});
+  const std::vector<LocationId> fillers = find_fillers(partition.trace, teams);
   Mail<Crossing> mail(partition.exchange);
   Mail<Stretch> stretches(partition.exchange);
   std::vector<Crossing> crossings;
@@ -105,8 +135,9 @@ std::vector<Tally> trace_critical_path(Partition& partition, const Teams& teams,
     for (const Lane& lane : partition.lanes) {
       for (std::size_t i = lane.wait_after(slabs[slab]);
            i < lane.waits.size() && lane.waits[i].until <= slabs[slab + 1]; ++i) {
-        if (const Token next = cross(teams, lane, lane.waits[i]); next.location)
-          mail.send_to_first({lane.id, lane.waits[i].until, next});
+        const Wait& wait = lane.waits[i];
+        const Token next = wait.peer ? cross(teams, lane, wait) : cross_to_work(partition.trace, fillers, lane, wait);
+        if (next.location) mail.send_to_first({lane.id, wait.until, next});
       }
     }
     mail.deliver_into(crossings);

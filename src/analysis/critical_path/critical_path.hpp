@@ -1,5 +1,8 @@
 #pragma once
 
+// The critical path: the chain of work, across locations, that ends the run. It is read from the waits as they were
+// recorded, with no replay, and summed into a Tally for each lane.
+
 #include "analysis/teams/teams.hpp"
 #include "diagnosis/picture.hpp"
 

@@ -116,8 +116,6 @@ void conclude_aborts(const RunSummary& run, EffectGroup& effect_group, std::vect
   // A loop that tries a plain lock again and again waits for it like any other.
   candidate->shape = run.trace.objects[effect_group.object].type <= ObjectType::lock ? "lock" : "transaction";
   add_lock_measures(run, {effect_group.object}, *candidate);
-  // Retries can take far longer than the holds, so the bound of a plain lock is lifted.
-  std::erase_if(candidate->fix, [](const Edit& edit) { return std::holds_alternative<Withhold>(edit); });
   free_locks(run, {effect_group.object}, candidate->fix);
   candidate->prediction = predict(*run.model, candidate->fix);
   candidate->words["pattern"] = shown.pattern;

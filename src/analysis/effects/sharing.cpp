@@ -300,8 +300,9 @@ void conclude_sharing(const RunSummary& run, EffectGroup& effect_group, std::vec
 
   Candidate candidate = candidate_from(run, "sharing", effect_group);
   for (const auto& [id, time] : even_out_writers(run, all, effect_group.group.waiters)) {
-    const Ns cpu =
-        time_in(run.profiles[id], {Activity::user, Activity::kernel, Activity::spin, Activity::sync, Activity::fault});
+    using enum Activity;
+    // The time is a sum of samples, each of which also stands for its own cost.
+    const Ns cpu = time_in(run.profiles[id], {user, kernel, spin, sync, fault, measuring});
     scale_work(candidate.fix, id, std::max(1 - ratio(time, cpu), least_time_left));
   }
   candidate.prediction = predict(*run.model, candidate.fix);

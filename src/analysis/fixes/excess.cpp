@@ -72,7 +72,7 @@ std::vector<Excess> group_by_fix(const RunSummary& run) {
   return groups;
 }
 
-/// How alike two profiles are in shape, from 0 to 1.
+/// How alike two profiles are in shape, from 0 to 1. Nothing samples the kernel, so its time may be anything's.
 double likeness(const RunSummary& run, const std::vector<Cause>& excess, const Profile& whole) {
   std::map<FunctionId, Ns> own;
   std::map<FunctionId, Ns> all;
@@ -81,8 +81,10 @@ double likeness(const RunSummary& run, const std::vector<Cause>& excess, const P
     if (is_busy(item.activity)) all[run.site_function(item.stack)] += time;
   }
   double common = 0;
-  for (const auto& [function, time] : own)
-    common += std::min(ratio(time, total(own)), ratio(all[function], total(all)));
+  for (const auto& [function, time] : own) {
+    const bool is_kernel = run.trace.kernel && function == run.site_function(run.trace.kernel);
+    common += std::min(ratio(time, total(own)), is_kernel ? 1 : ratio(all[function], total(all)));
+  }
   return common;
 }
 

@@ -6,10 +6,6 @@
 namespace culprit::analysis {
 namespace {
 
-/// Handing a lock over usually takes this many times less than the longest wake-up,
-constexpr Ns longest_wake_over_handover = 3;
-/// and in all no more than this many times its holds and calls.
-constexpr Ns most_handovers_over_holds = 4;
 /// A lock guards a queue if its waiters notify once in this many takings.
 constexpr std::int64_t takings_per_queue_notify = 4;
 
@@ -60,18 +56,6 @@ LockTotals sum_of_locks(const RunSummary& run, const std::set<ObjectId>& locks) 
   return sums;
 }
 
-/// The most that a lock can cost on cores of the program's own: its holds and its hand-overs. Waiting beyond that was
-/// for a holder or a waiter that had lost its core.
-Ns serialised_time(const RunSummary& run, const Group& group, const LockTotals& sums) {
-  const Profile holding = resolve(run.trace, group.late);
-  const Ns holders_waits = std::max<Ns>(total(group.waiters) - group.folded - group.direct, 0);
-  const Ns own =
-      std::max(sums.held, busy_time(holding) + time_in(holding, {Activity::blocked, Activity::spin})) + sums.overhead;
-  return own + holders_waits +
-         std::min(group.count * run.settings.longest_wake() / longest_wake_over_handover,
-                  most_handovers_over_holds * own);
-}
-
 }  // namespace
 
 void add_lock_measures(const RunSummary& run, const std::set<ObjectId>& locks, Candidate& candidate) {
@@ -108,11 +92,7 @@ void propose_locks(const RunSummary& run, std::vector<Candidate>& candidates) {
     if (sums.overhead + sums.sampled > group.cost) candidate.phase.clear();
     free_locks(run, locks, candidate.fix);
     share_pooled_work(run, group, candidate.fix);
-    // The turn in an ordered loop also passes through the work before the section.
-    const bool is_bounded = !sums.spins && run.trace.objects[candidate.object].type != ObjectType::ordered_section;
-    candidate.prediction = is_bounded ? predict_within(*run.model, candidate.fix, Bound::lock_time,
-                                                       run.for_run(serialised_time(run, group, sums)))
-                                      : predict(*run.model, candidate.fix);
+    candidate.prediction = predict(*run.model, candidate.fix);
     add_lock_measures(run, locks, candidate);
     candidates.push_back(std::move(candidate));
   }

@@ -110,7 +110,11 @@ void propose_sync(const RunSummary& run, std::vector<Candidate>& candidates) {
   free_locks(run, queue_locks, candidate.fix);
   const Profile involved = profile_of(run, candidate.locations);
   const Ns untimed = std::max<Ns>(time_in(involved, {Activity::sync}) - handoffs.cost, 0);
-  candidate.lost = run.for_run(handoffs.cost + untimed);
+  // Calls that are only sampled enter the kernel too, so they have their share of the time that no sample covers.
+  const double untimed_share = ratio(untimed, untimed + time_in(involved, {Activity::user}));
+  const std::set<LocationId> callers(candidate.locations.begin(), candidate.locations.end());
+  candidate.fix.emplace_back(Scale{{.activities = {Activity::kernel}, .locations = callers}, 1 - untimed_share});
+  candidate.lost = run.for_run(handoffs.cost + untimed + scaled(time_in(involved, {Activity::kernel}), untimed_share));
   set_causes(run, excess_of(run.trace.code, involved), candidate);
   candidate.cause = candidate.symptom;
   // Each thread that is started or joined is an object of its own, so together they can outweigh the heaviest.

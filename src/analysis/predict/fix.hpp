@@ -79,10 +79,9 @@ enum class Bound : std::uint8_t {
   cores,           ///< The work that is left has to fit on the cores.
   lock_hold,       ///< A folded lock cannot be replayed, but it still serves one holder at a time.
   waiting_caused,  ///< Spreading work wins back no more than the waiting that this work caused.
-  lock_time,       ///< A lock costs no more than its holds and its hand-overs.
   time_removed,    ///< Making calls free saves no more than the time in them.
 };
-inline constexpr std::array bound_names{"", "cores", "lock hold", "waiting caused", "lock time", "time removed"};
+inline constexpr std::array bound_names{"", "cores", "lock hold", "waiting caused", "time removed"};
 
 /// A part of what the replay makes of the edits beside this one, which a bound denies them. It stays denied when they
 /// are combined with others. The first two bounds are physical. Any other that binds marks a gap in the model.

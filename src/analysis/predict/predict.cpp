@@ -100,8 +100,7 @@ Prediction predict(const Model& model, const Fix& fix) {
 
 Prediction predict_within(const Model& model, Fix& fix, Bound bound, Ns most) {
   const Prediction prediction = predict(model, fix);
-  if (prediction.gain <= most || (getenv("NOB") && strstr(getenv("NOB"), bound_names[static_cast<int>(bound)])))
-    return prediction;
+  if (prediction.gain <= most) return prediction;
   fix.emplace_back(Withhold{bound, prediction.gain - most});
   return {most, prediction.method, bound};
 }

@@ -5,9 +5,6 @@
 namespace culprit::analysis {
 namespace {
 
-/// A team does little but sleep if that is this share of its time.
-constexpr double sleepers_share = 0.75;
-
 struct Sleep {
   Ns begin = 0;
   Ns end = 0;
@@ -57,17 +54,12 @@ std::map<std::pair<TeamId, FunctionId>, std::vector<Sleep>> gather_sleeps(Partit
 
 }  // namespace
 
-bool evidently_works_asleep(const Settings& settings, const Teams& teams, const Team& team) {
-  if (static_cast<double>(team.wakeups) >= settings.queue_handoffs || lives_by_sleeping(teams, team)) return true;
-  return team.sleep > scaled(team.busy, sleepers_share) && static_cast<double>(team.notifies) < settings.queue_handoffs;
-}
-
 std::set<FunctionId> find_working_sleeps(Partition& partition, const Teams& teams) {
   std::set<FunctionId> working;
   std::map<FunctionId, std::vector<Sleep>> by_body;
   for (auto& [key, sleeps] : gather_sleeps(partition, teams)) {
     const Team& team = teams.all[key.first];
-    if (team.sleep > scaled(team.busy, sleepers_share))
+    if (team.sleep > scaled(team.busy, Team::sleepers_share))
       std::ranges::copy(sleeps, std::back_inserter(by_body[teams.summaries[team.members.back()].body]));
     if (lives_by_sleeping(teams, team)) working.insert(key.second);
     add_concurrent(std::move(sleeps), working);

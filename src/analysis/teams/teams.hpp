@@ -15,6 +15,9 @@ using TeamId = Id<struct TeamTag>;
 
 /// Locations that share a barrier, a region, a job or a start routine.
 struct Team {
+  /// It does little but sleep if that is this share of its time.
+  static constexpr double sleepers_share = 0.75;
+
   std::vector<LocationId> members;
   int slots = 0;  ///< The most members alive at once.
   Ns busy = 0;
@@ -49,9 +52,6 @@ Teams form_teams(const Trace& trace, const Settings& settings, const LocationSum
 
 /// Every partition calls it, and gets the same.
 std::set<FunctionId> find_working_sleeps(Partition& partition, const Teams& teams);
-
-/// Whether the team's working sleeps cannot be polling. Pollers hand results on, but are never woken for their input.
-bool evidently_works_asleep(const Settings& settings, const Teams& teams, const Team& team);
 
 /// Packs locations into as few sequences as their lifetimes allow. Each sequence is one slot.
 std::vector<std::vector<LocationId>> assign_slots(const Trace& trace, std::vector<LocationId> locations);

@@ -102,8 +102,9 @@ void recognise_polling(Trace& trace, CallLists& lists) {
       calls[i].action = Action::idle;
       calls[i].open_ended = true;
     }
-    if (awaited && !stopped)
-      last = {.begin = last.begin, .end = last.end, .action = Action::await, .object = awaited, .stack = last.stack};
+    if (!awaited || stopped) continue;
+    last = {.begin = last.begin, .end = last.end, .action = Action::await, .object = awaited, .stack = last.stack};
+    trace.objects[awaited].evidence = trace::Evidence::inferred;
   }
 }
 
