@@ -1,5 +1,9 @@
 #pragma once
 
+// This folder has what every layer may use, and knows nothing of traces. Start with times (here), typed ids (ids.hpp)
+// and errors (error.hpp). Data that grows with a trace is kept in a Column (column.hpp), and partitions talk through an
+// Exchange (exchange.hpp). The rest are small helpers for files, text and commands.
+
 #include <cstdint>
 #include <string>
 #include <string_view>

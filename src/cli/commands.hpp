@@ -1,6 +1,8 @@
 #pragma once
 
-// Each command takes its arguments as typed and returns the exit status.
+// The command line. arguments.cpp parses it into Arguments and calls one of the commands below, most of which have a
+// file of their name. Each takes its arguments as typed and returns the exit status. What several share is in
+// common.hpp.
 
 #include <string>
 #include <vector>

@@ -1,5 +1,9 @@
 #pragma once
 
+// Culprit itself as an MPI job, for --distributed. run_as_rank gives the analysis an Exchange over MPI. That comes from
+// a module (module.h) which is loaded only then, so the program needs no MPI. site.hpp finds the modules and shims that
+// were built for a site's own MPIs.
+
 #include <functional>
 
 #include "base/exchange.hpp"

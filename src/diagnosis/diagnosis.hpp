@@ -1,6 +1,8 @@
 #pragma once
 
-// The whole answer, as plain data. Times are seconds, shares are 0 to 1, and what was not measured is empty.
+// The whole answer, as plain data: all that a report may show. Start at Diagnosis and its Findings. The other headers
+// hold the answers of the other commands, and what the visual report draws. Times are seconds, shares are 0 to 1, and
+// what was not measured is empty.
 
 #include <array>
 #include <cstdint>

@@ -1,6 +1,8 @@
 #pragma once
 
-// Any trace, whoever wrote it. The format is recognised by content.
+// Any trace, whoever wrote it, becomes a Recording (recording.hpp). The format is recognised by content. recording/
+// reads Culprit's own. chrome/, csv/, otf2/ and paraver/ each read another tool's into a Shard, which events/
+// assembles. export/ writes traces for other tools, and text/ has what the readers of text share.
 
 #include "base/exchange.hpp"
 #include "formats/recording.hpp"

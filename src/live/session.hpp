@@ -1,6 +1,8 @@
 #pragma once
 
-// A running program as one whole, whether it was attached to, started by us, or is reached through a job's folder.
+// Measuring and changing a program while it runs. A Session (here) is the program as one whole, whether it was attached
+// to, started by us, or is reached through a job's folder (mailbox.hpp). On each host an Agent (agent.hpp) does the
+// work, with sampling/ to look at threads and probes/ to count calls. measure.hpp says what can be asked for.
 
 #include "live/mailbox.hpp"
 #include "record/child.hpp"

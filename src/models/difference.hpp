@@ -1,6 +1,8 @@
 #pragma once
 
-// Is one thing faster than another, on a machine whose speed wanders?
+// This folder is the statistics, and runs no program. behaviour/ models sequences of states, scaling/ fits laws to
+// measurements, and input/ reads both from files and traces. This file asks whether one thing is faster than another,
+// on a machine whose speed wanders.
 
 #include <optional>
 #include <string>

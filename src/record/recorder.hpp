@@ -1,5 +1,10 @@
 #pragma once
 
+// The launcher's side of recording. record starts the program (child.hpp) with the runtime in it, and reads what that
+// appends to the Arena (arena.hpp), beside perf's samples (perf_sampler.hpp). A Sealer (sealer.hpp) turns both into
+// rows, which event_writer.hpp writes as compressed blocks. The Manifest (manifest.hpp) describes the run, and
+// recover.hpp saves what a killed launcher left.
+
 #include <functional>
 #include <string>
 #include <vector>

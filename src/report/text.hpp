@@ -1,5 +1,9 @@
 #pragma once
 
+// From a diagnosis to what the user reads. The text reports start here, and are built on a Page (page.hpp). json.hpp
+// writes the same data as JSON, and html.hpp puts it into the visual report. studies.hpp, live.hpp, search.hpp and
+// pattern.hpp have the text for the other commands and methods.
+
 #include <optional>
 
 #include "report/page.hpp"

@@ -1,5 +1,9 @@
 #pragma once
 
+// The rule engine, which knows nothing of performance. An Engine loads rule files, takes Facts, fires the rules and
+// gives facts back. Its Host (host.hpp) is CLIPS in this process (interpreter.cpp) or, with a user's rules, in a child
+// (sandbox.cpp).
+
 #include <map>
 #include <memory>
 #include <string>

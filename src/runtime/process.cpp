@@ -65,18 +65,18 @@ wire::ArenaHeader* map_arena_header(const char* path) {
 wire::ArenaHeader* map_arena(const char* path) {
   wire::ArenaHeader* header = map_arena_header(path);
   if (header == nullptr) return nullptr;
-  runtime.seat_count = make_room_within_limits(*header);
+  runtime.slot_count = make_room_within_limits(*header);
   const std::size_t bytes = wire::ArenaHeader::bytes_for(header->capacity);
   const long mapped =
-      runtime.seat_count > 0 ? raw_syscall(SYS_mremap, header, sizeof *header, bytes, MREMAP_MAYMOVE) : -1;
+      runtime.slot_count > 0 ? raw_syscall(SYS_mremap, header, sizeof *header, bytes, MREMAP_MAYMOVE) : -1;
   if (mapped >= 0) return reinterpret_cast<wire::ArenaHeader*>(mapped);
   header->dropped.fetch_add(1, std::memory_order_relaxed);
   raw_syscall(SYS_munmap, header, sizeof *header);
   return nullptr;
 }
 
-Process* map_process(std::uint32_t seats) {
-  const std::size_t bytes = sizeof(Process) + seats * sizeof(Thread);
+Process* map_process(std::uint32_t slots) {
+  const std::size_t bytes = sizeof(Process) + slots * sizeof(Thread);
   const long mapped =
       raw_syscall(SYS_mmap, 0, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (mapped < 0 || raw_syscall(SYS_madvise, mapped, bytes, MADV_WIPEONFORK) < 0) return nullptr;
@@ -95,7 +95,7 @@ void start_recording(const char* arena_path) {
   // Past any library that fakes time.
   runtime.clock = reinterpret_cast<decltype(runtime.clock)>(find_in_glibc("clock_gettime"));
   wire::ArenaHeader* arena = runtime.clock != nullptr ? map_arena(arena_path) : nullptr;
-  if (arena == nullptr || (runtime.process = map_process(runtime.seat_count)) == nullptr) return;
+  if (arena == nullptr || (runtime.process = map_process(runtime.slot_count)) == nullptr) return;
   remember_environment(arena_path);
   first_process_id = runtime.last_process_id = runtime.process->id = raw_syscall(SYS_getpid);
   runtime.arena = arena;

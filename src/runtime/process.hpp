@@ -1,6 +1,9 @@
 #pragma once
 
-// The runtime's state for one process. It is constant-initialised and never torn down.
+// The library that is loaded into the measured program. binding/ leads the program's calls to wrappers, which are in a
+// folder for each family. A wrapper records its call (calls.hpp) in its Thread's (thread.hpp) chunk of the arena
+// (chunks.hpp), and the launcher does the rest. This file has the state for one process, which is constant-initialised
+// and never torn down.
 
 #include <array>
 #include <atomic>
@@ -18,9 +21,9 @@ struct alignas(64) Process {
   std::atomic<std::uint32_t> id;
   std::atomic<std::uint64_t> tickets;
   std::array<std::atomic<std::uint64_t>, 256> named_files;
-  std::array<std::atomic<bool>, wire::most_chunks> seat_taken;
+  std::array<std::atomic<bool>, wire::most_chunks> slot_taken;
 
-  Thread* seats() { return reinterpret_cast<Thread*>(this + 1); }
+  Thread* slots() { return reinterpret_cast<Thread*>(this + 1); }
 
   /// True unless the file's name has been recorded lately. The caller then does that.
   bool needs_naming(std::uint64_t identity) {
@@ -34,7 +37,7 @@ struct alignas(64) Process {
 struct Runtime {
   wire::ArenaHeader* arena;  ///< Null before set-up, and where there is nothing to record into.
   Process* process;
-  std::uint32_t seat_count;  ///< How many threads can have a state at once.
+  std::uint32_t slot_count;  ///< How many threads can have a state at once.
   std::uint32_t families;
   std::uint32_t last_process_id;  ///< In a new child, its parent's.
   std::uint64_t executable_bias;

@@ -46,7 +46,7 @@ void at_thread_exit(void* /*unused*/) {
   closed_to_adoption = true;
   this_thread = nullptr;
   close_chunk(*thread);
-  leave_seat(*thread);
+  leave_slot(*thread);
 }
 
 /// Bounds within which every byte above the stack pointer is surely mapped.
@@ -72,17 +72,17 @@ void prepare_threads() {
   has_exit_key = pthread_key_create(&exit_key, at_thread_exit) == 0 && exit_key < 32;
 }
 
-Thread* take_seat() {
+Thread* take_slot() {
   Process& process = *runtime.process;
-  for (std::uint32_t seat = 0; seat < runtime.seat_count; ++seat) {
-    if (process.seat_taken[seat].load(std::memory_order_relaxed) || process.seat_taken[seat].exchange(true)) continue;
-    return new (&process.seats()[seat]) Thread{};
+  for (std::uint32_t slot = 0; slot < runtime.slot_count; ++slot) {
+    if (process.slot_taken[slot].load(std::memory_order_relaxed) || process.slot_taken[slot].exchange(true)) continue;
+    return new (&process.slots()[slot]) Thread{};
   }
   runtime.arena->dropped.fetch_add(1, std::memory_order_relaxed);
   return nullptr;
 }
 
-void leave_seat(Thread& thread) { runtime.process->seat_taken[&thread - runtime.process->seats()].store(false); }
+void leave_slot(Thread& thread) { runtime.process->slot_taken[&thread - runtime.process->slots()].store(false); }
 
 void start_thread(Thread& thread) {
   const Bookkeeping guard(thread);
@@ -108,7 +108,7 @@ Thread* adopt_thread() {
     runtime.last_process_id = runtime.process->id = raw_syscall(SYS_getpid);
     align_clock();
   }
-  Thread* thread = take_seat();
+  Thread* thread = take_slot();
   if (thread == nullptr) return nullptr;
   start_thread(*thread);
   if (forked) {

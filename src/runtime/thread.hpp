@@ -153,8 +153,8 @@ class Bookkeeping {
 void prepare_threads();
 
 /// A cleared state for a thread to come, or null if there are too many.
-Thread* take_seat();
-void leave_seat(Thread& thread);
+Thread* take_slot();
+void leave_slot(Thread& thread);
 
 /// Makes `thread` the calling thread's state, and records its start.
 void start_thread(Thread& thread);

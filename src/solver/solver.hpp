@@ -1,5 +1,10 @@
 #pragma once
 
+// From a Request to a diagnosis. The rules in knowledge/ say which goal to pursue and how, and engine/ carries their
+// choices out by calling transformations, which add to a Workspace. workspace.hpp lists them all, so read that next.
+// experiments/ gets and analyses runs, conclude.cpp makes findings of them, and keeping/ stores the result. The other
+// folders each hold the transformations of one kind of search.
+
 #include <functional>
 #include <string>
 #include <vector>

@@ -1,6 +1,8 @@
 #pragma once
 
-// Carries a policy out, and keeps the log.
+// Watching and steering, on top of a live::Session. A Monitor (monitor.hpp) keeps the recent measures, over which
+// Expressions (expression.hpp) are evaluated. A Policy (policy.hpp) says when to change what, and steer carries it out
+// and keeps the log. With an objective, tuning.cpp runs the trials that a Tuner (tuner.hpp) asks for.
 
 #include "steering/monitor.hpp"
 #include "steering/policy.hpp"

@@ -1,5 +1,8 @@
 #pragma once
 
+// What Culprit remembers between commands: runs, their findings and inputs, and the searches that made them. A Store is
+// an SQLite database (schema.hpp) in a private folder (folder.hpp), which also holds the recordings.
+
 #include <cstdint>
 #include <functional>
 #include <map>

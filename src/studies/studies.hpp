@@ -1,6 +1,8 @@
 #pragma once
 
-// Questions that take several runs, or another view of one: Chitra's models, and its strong hypothesis.
+// Questions that take several runs, or another view of one: Chitra's models (model.cpp), scaling over a Sweep of
+// parameters (sweep.cpp), and its strong hypothesis, that one command is faster than another (compare.cpp). The solver
+// gets the runs, and models/ has the statistics.
 
 #include "diagnosis/behaviour.hpp"
 #include "diagnosis/scaling.hpp"

@@ -1,5 +1,9 @@
 #pragma once
 
+// From addresses to names. A Binary (binary.hpp) is one ELF file, and DebugInfo (debug_info.hpp) its DWARF. An Unwinder
+// (unwinder.hpp) walks a copied stack, and a Symbolizer (here) names its frames and variables. known.hpp says what the
+// functions of runtimes are for, and operands.hpp and loops.hpp read machine code.
+
 #include <cstdint>
 #include <memory>
 #include <string>

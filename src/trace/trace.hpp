@@ -2,6 +2,7 @@
 
 // The one model that every source of data is turned into: a timeline for each location, whose calls name the objects
 // through which locations depend on one another. Times are from the start of the trace.
+// Start at Trace. calls.hpp has the calls, objects.hpp the objects, and code.hpp the functions and stacks.
 
 #include <cstdint>
 #include <limits>

@@ -1,5 +1,8 @@
 #pragma once
 
+// The layouts that separate programs must agree on: the launcher's plan for the runtime (plan.hpp), the runtime's
+// records (records.hpp) in the arena (here), and the rows of a sealed recording (sealed.hpp).
+//
 // The arena is one file that the launcher and every measured process map. Threads take chunks from it and append
 // records; the launcher seals the chunks into the recording and gives them back. The launcher reserves space for a
 // chunk before it offers it, so a lack of space costs records and never raises SIGBUS.

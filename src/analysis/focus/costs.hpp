@@ -1,6 +1,7 @@
 #pragma once
 
-// Time by why, where and when, from which a metric can be read for any focus.
+// Time by why, where and when, from which a metric can be read for any focus. The analysis is listed as Costs, a
+// CostTable sums those into bins of time, and the solver's hypotheses each read it through a Focus.
 
 #include <array>
 #include <functional>

@@ -1,6 +1,8 @@
 #pragma once
 
-// From a sketch to a picture.
+// What the visual report draws. A Sketch (sketch.hpp) is gathered while the lanes exist, each told as consecutive
+// stretches (narrator.hpp). Once the findings are known, compose_picture turns it into a diagnosis::Picture, with a
+// plot for each finding and listings of the source.
 
 #include "analysis/picture/sketch.hpp"
 

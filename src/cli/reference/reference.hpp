@@ -1,6 +1,7 @@
 #pragma once
 
-// The command line as data, and the manual page and completions that the build makes from it.
+// The command line as data, and the manual page and completions that the build makes from it. main.cpp is the program
+// that the build runs: it fills in a template from packaging/ with one of the parts below.
 
 #include <string>
 #include <vector>

@@ -1,5 +1,8 @@
 #pragma once
 
+// Reads a table of events, in the columns that Pipit uses, into a Shard. Splitting rows and reading numbers is left to
+// formats/text.
+
 #include "base/exchange.hpp"
 #include "base/files.hpp"
 #include "formats/events/shard.hpp"

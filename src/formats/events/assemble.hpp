@@ -1,5 +1,9 @@
 #pragma once
 
+// What the importers of other tools' traces share. An importer feeds each location's entries and exits to a Track
+// (track.hpp) and so fills a Shard (shard.hpp). assemble then runs the passes in assembly.hpp, which unify the
+// partitions' ids, pair messages and meetings, and correct clocks. Start with shard.hpp.
+
 #include "base/exchange.hpp"
 #include "formats/events/shard.hpp"
 #include "formats/recording.hpp"

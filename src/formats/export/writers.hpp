@@ -1,5 +1,8 @@
 #pragma once
 
+// Writes a trace and its waits for other tools, with a file for each format. timeline.hpp puts each location's moments
+// in order of time, and vocabulary.hpp has the words for what a format has no record for.
+
 #include "base/files.hpp"
 #include "formats/export/timeline.hpp"
 

@@ -1,5 +1,8 @@
 #pragma once
 
+// Reads an OTF2 archive into a Shard: first its global Definitions (definitions.hpp), and then each location's events
+// (events.hpp). library.hpp makes the OTF2 library safe to call on a damaged file.
+
 #include "base/exchange.hpp"
 #include "base/files.hpp"
 #include "formats/events/shard.hpp"

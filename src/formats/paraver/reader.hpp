@@ -1,5 +1,8 @@
 #pragma once
 
+// Reads a Paraver trace into a Shard. labels.hpp has the names from the .pcf file, extrae.hpp says what Extrae's event
+// types mean, and threads.hpp follows one thread's records.
+
 #include "base/exchange.hpp"
 #include "base/files.hpp"
 #include "formats/events/shard.hpp"

@@ -1,5 +1,9 @@
 #pragma once
 
+// From Culprit's own recording to a trace. parts.hpp loads the rows, and import.hpp lists the steps that make
+// locations, code, calls and samples of them, which share an Import. mpi/ does that for MPI's rows, and waits/ finds
+// the waits that no call states outright.
+
 #include "formats/recording.hpp"
 
 namespace culprit::formats {

@@ -1,6 +1,8 @@
 #pragma once
 
-// A text file as UTF-8, a piece at a time. It may be gzipped, have a byte order mark, or be UTF-16.
+// What the readers of text share. An Input (here) gives a file as UTF-8, a piece at a time: it may be gzipped, have a
+// byte order mark, or be UTF-16. csv.hpp splits separated values, numbers.hpp reads times exactly, and decimals.hpp
+// reads numbers as people write them.
 
 #include <memory>
 #include <optional>

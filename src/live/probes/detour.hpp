@@ -12,7 +12,7 @@ namespace culprit::live {
 /// Each is a hook and its argument.
 using Hooks = std::vector<std::pair<Hook, std::uint32_t>>;
 
-struct Wishes {
+struct HookSites {
   Hooks at_entry;
   std::map<std::uint64_t, Hooks> before;  ///< By instruction. Before a conditional tail call, only if it is taken.
 };
@@ -39,6 +39,6 @@ struct Detour {
 };
 
 /// For code at `address` in the region at `region`. Throws Unsafe.
-Detour plan_detour(const Body& body, const Wishes& wishes, std::uint64_t region, std::uint64_t address);
+Detour plan_detour(const Body& body, const HookSites& hook_sites, std::uint64_t region, std::uint64_t address);
 
 }  // namespace culprit::live

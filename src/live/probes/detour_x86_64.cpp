@@ -33,18 +33,18 @@ using Way = Run::Way;
 
 class Planner {
  public:
-  Planner(const Body& body, const Wishes& wishes, std::uint64_t region)
-      : body_(body), all_(body.instructions), wishes_(wishes), region_(region), run_of_(all_.size()) {}
+  Planner(const Body& body, const HookSites& hook_sites, std::uint64_t region)
+      : body_(body), all_(body.instructions), hook_sites_(hook_sites), region_(region), run_of_(all_.size()) {}
 
   Detour plan(std::uint64_t address) {
     find_runs();
-    if (!wishes_.at_entry.empty()) {
+    if (!hook_sites_.at_entry.empty()) {
       divert(0);
       for (const std::size_t source : all_.front().sources) divert(source);  // Such a jump is no call.
     }
-    for (const auto& [place, hooks] : wishes_.before) divert(body_.index_of(place).value_or(0));
+    for (const auto& [place, hooks] : hook_sites_.before) divert(body_.index_of(place).value_or(0));
     const auto is_touched = [](const Run& run) { return run.way != Way::untouched; };
-    if (body_.has_hidden_targets && (std::ranges::count_if(runs_, is_touched) > 1 || !wishes_.before.empty()))
+    if (body_.has_hidden_targets && (std::ranges::count_if(runs_, is_touched) > 1 || !hook_sites_.before.empty()))
       throw Unsafe("it has a computed jump whose targets are not known");
     // The first pass finds where each copy is.
     for (Run& run : runs_) run.copy = run.copy_inside = address;
@@ -143,8 +143,8 @@ class Planner {
   }
 
   void write_instruction(Assembler& code, const Instruction& one) {
-    const auto wished = wishes_.before.find(one.address);
-    const Hooks hooks = wished != wishes_.before.end() ? wished->second : Hooks();
+    const auto wished = hook_sites_.before.find(one.address);
+    const Hooks hooks = wished != hook_sites_.before.end() ? wished->second : Hooks();
     if (one.flow == Flow::branch && one.leaves) {
       Assembler taken(code.here());
       for (const auto& [hook, argument] : hooks) taken.hook(region_, argument);
@@ -164,7 +164,7 @@ class Planner {
     for (Run& run : runs_) {
       if (run.way == Way::untouched) continue;
       run.copy = code.here();
-      if (run.first == 0) write_hooks(code, wishes_.at_entry);
+      if (run.first == 0) write_hooks(code, hook_sites_.at_entry);
       run.copy_inside = code.here();
       for (std::size_t i = run.first; i < run.copied_end; ++i) {
         if (i > run.first && all_[i].address < start(run) + run.overwritten)
@@ -201,7 +201,7 @@ class Planner {
 
   const Body& body_;
   const std::vector<Instruction>& all_;
-  const Wishes& wishes_;
+  const HookSites& hook_sites_;
   std::uint64_t region_;
   std::vector<Run> runs_;
   std::vector<std::size_t> run_of_;
@@ -210,8 +210,8 @@ class Planner {
 
 }  // namespace
 
-Detour plan_detour(const Body& body, const Wishes& wishes, std::uint64_t region, std::uint64_t address) {
-  return Planner(body, wishes, region).plan(address);
+Detour plan_detour(const Body& body, const HookSites& hook_sites, std::uint64_t region, std::uint64_t address) {
+  return Planner(body, hook_sites, region).plan(address);
 }
 
 }  // namespace culprit::live

@@ -99,19 +99,19 @@ std::string_view bytes_of(const std::vector<Value>& values) {
 
 /// With `heirs`, the cells of the timed functions that it may end by jumping to.
 void add_hooks(const Body& body, Spot spot, unsigned wants, std::uint32_t cell,
-               const std::map<std::uint64_t, std::uint32_t>& heirs, Wishes& wishes) {
+               const std::map<std::uint64_t, std::uint32_t>& heirs, HookSites& hook_sites) {
   if (spot.is_loop) {
-    Hooks& hooks = wishes.before[spot.address];
+    Hooks& hooks = hook_sites.before[spot.address];
     hooks.emplace(hooks.begin(), Hook::count, cell);
     return;
   }
-  if ((wants & notes) != 0) wishes.at_entry.emplace_back(Hook::note, cell);
-  wishes.at_entry.emplace_back((wants & times) != 0 ? Hook::enter : Hook::count, cell);
+  if ((wants & notes) != 0) hook_sites.at_entry.emplace_back(Hook::note, cell);
+  hook_sites.at_entry.emplace_back((wants & times) != 0 ? Hook::enter : Hook::count, cell);
   for (const Instruction& one : body.instructions) {
     if (!one.leaves || (wants & times) == 0) continue;
     const auto heir = one.flow != Instruction::Flow::indirect_jump ? heirs.find(one.target) : heirs.end();
-    wishes.before[one.address].push_back(heir != heirs.end() ? std::pair(Hook::hand_over, cell | heir->second << 16U)
-                                                             : std::pair(Hook::leave, cell));
+    hook_sites.before[one.address].push_back(
+        heir != heirs.end() ? std::pair(Hook::hand_over, cell | heir->second << 16U) : std::pair(Hook::leave, cell));
   }
 }
 
@@ -131,9 +131,9 @@ void Patcher::check(Spot spot, unsigned wants) {
   if (const std::optional<Definition> function = image_.function_at(spot.address)) check_origin(*function, image_);
   if (contains(status_of(process_.id(), "x86_Thread_features"), "shstk") || status_of(process_.id(), "Seccomp") == "1")
     throw Unsafe("the program has a shadow stack or strict seccomp");
-  Wishes wishes;
-  add_hooks(body, spot, wants, sizeof(Cell), {}, wishes);
-  plan_detour(body, wishes, body.begin, body.begin + code_offset);
+  HookSites hook_sites;
+  add_hooks(body, spot, wants, sizeof(Cell), {}, hook_sites);
+  plan_detour(body, hook_sites, body.begin, body.begin + code_offset);
   compare_with_file(body, process_.areas());
 }
 
@@ -251,21 +251,21 @@ void Patcher::enrol(Stop& stop, std::vector<Region>& regions, Spot spot, unsigne
   save(*region);
 }
 
-Wishes Patcher::wishes_for(const Region& region, std::uint64_t function) {
+HookSites Patcher::hook_sites_for(const Region& region, std::uint64_t function) {
   std::vector<unsigned> wants(region.points.size());
   std::map<std::uint64_t, std::uint32_t> heirs;
   for (std::size_t i = 0; i < wants.size(); ++i) {
     for (const User& user : region.points[i].users) wants[i] |= user.wants;
     if ((wants[i] & times) != 0) heirs[region.points[i].address] = (i + 1) * sizeof(Cell);
   }
-  Wishes wishes;
+  HookSites hook_sites;
   for (std::size_t i = 0; i < wants.size(); ++i) {
     const Point& point = region.points[i];
     if (point.function == function && wants[i] != 0 && image_.function_at(function))
       add_hooks(body_at(function), {point.address, point.is_loop != 0}, wants[i], (i + 1) * sizeof(Cell), heirs,
-                wishes);
+                hook_sites);
   }
-  return wishes;
+  return hook_sites;
 }
 
 void Patcher::remove(Stop& stop, const Region& region, Plan& plan) const {
@@ -301,10 +301,10 @@ void Patcher::install(Stop& stop, const Region& region, Plan& plan, const Detour
 }
 
 void Patcher::reconcile(Stop& stop, Region& region, std::uint64_t function) {
-  const Wishes wishes = wishes_for(region, function);
-  const bool is_wanted = !wishes.at_entry.empty() || !wishes.before.empty();
+  const HookSites hook_sites = hook_sites_for(region, function);
+  const bool is_wanted = !hook_sites.at_entry.empty() || !hook_sites.before.empty();
   const auto plan_at = [&](std::uint64_t address) {
-    return plan_detour(body_at(function), wishes, region.base, address);
+    return plan_detour(body_at(function), hook_sites, region.base, address);
   };
   const std::uint64_t hash =
       is_wanted ? std::hash<std::string>()(plan_at(region.base).code + body_at(function).bytes) : 0;

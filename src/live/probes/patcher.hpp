@@ -76,7 +76,7 @@ class Patcher {
   Region make_region(Stop& stop, const Loaded& near);
   void enrol(Stop& stop, std::vector<Region>& regions, Spot spot, unsigned wants);
   void save(const Region& region) const;
-  Wishes wishes_for(const Region& region, std::uint64_t function);
+  HookSites hook_sites_for(const Region& region, std::uint64_t function);
   void reconcile(Stop& stop, Region& region, std::uint64_t function);
   void remove(Stop& stop, const Region& region, Plan& plan) const;
   void install(Stop& stop, const Region& region, Plan& plan, const Detour& detour);

@@ -1,6 +1,8 @@
 #pragma once
 
-// One process's probes: what they have counted, what they cost, and which of them the budget allows.
+// Counts and times a running program's functions by patching their code. body.hpp decodes a function, detour.hpp plans
+// its jumps to the hooks (hooks.hpp), and patcher.hpp puts those in and takes them out. Probes (here) is one process's
+// probes: what they have counted, what they cost, and which of them the budget allows.
 
 #include <list>
 

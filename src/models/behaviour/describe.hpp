@@ -1,5 +1,9 @@
 #pragma once
 
+// Chitra's models of behaviour. An Ensemble (ensemble.hpp) holds sequences of states, which transforms simplify.
+// describe fits a chain to them (markov.hpp), and looks for phases (phases.hpp), a period (spectrum.hpp) and what
+// predicts the next state (tree.hpp).
+
 #include "diagnosis/behaviour.hpp"
 #include "models/behaviour/ensemble.hpp"
 

@@ -1,6 +1,8 @@
 #pragma once
 
-// Measurements at several values of some parameters: a sweep's, or those in a file.
+// What the models are fitted to. sequences.hpp reads sequences of states from a trace or a table. This file has
+// Measurements at several values of some parameters: a sweep's, or those in a file. table.hpp reads separated values
+// for both.
 
 #include <map>
 

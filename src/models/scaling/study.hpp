@@ -1,5 +1,8 @@
 #pragma once
 
+// Scaling laws. regression.hpp fits one law with given terms, fit.hpp chooses the terms, and study_scaling does that
+// for every series and predicts from the laws.
+
 #include "models/input/measurements.hpp"
 
 namespace culprit::models {

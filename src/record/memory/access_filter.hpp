@@ -2,6 +2,8 @@
 
 // Carnival's filter, for memory. Of what samples were using, it keeps the cache lines that one thread writes and
 // another uses, and the pages that fault. So a program that shares nothing adds nothing to its recording.
+// The rest of this folder says whose memory an address is (owners.hpp), and what sharing a line costs on this machine
+// (calibration.hpp).
 
 #include <functional>
 

@@ -1,3 +1,7 @@
+// The visual report. The build puts the styles and scripts that page.html names into it, and a command adds the data.
+// run/ draws a diagnosis, model/ a model of behaviour, compare.js and scale.js those studies, and shared/ has their
+// common parts. types.d.ts describes the data.
+//
 // Shows the view that the address names. The address holds all that a view needs, so Back works and links can be sent.
 "use strict";
 

@@ -1,3 +1,6 @@
+// Wrappers for I/O: on descriptors (here), through buffered streams (streams.cpp), and waiting for events or signals
+// (idle.cpp).
+//
 // Calls on descriptors that may block. The forms ending in _chk and _2 are what fortified builds call.
 
 #include <sys/types.h>

@@ -1,6 +1,7 @@
 #pragma once
 
-// The contract between the runtime, which knows no MPI, and a shim, which is built against one.
+// Recording MPI. The runtime knows no MPI, so binding.cpp loads a shim (shim/) that is built against the program's, and
+// recording.hpp records what the shim reports. This file is the contract between the runtime and a shim.
 
 #include <cstdint>
 

@@ -1,5 +1,8 @@
 #pragma once
 
+// Recording OpenMP. libgomp's functions are wrapped (gomp_*.cpp), while LLVM's and Intel's libraries report through
+// OMPT (ompt.cpp). Both lead to the events here, which keep each thread's state (state.hpp).
+//
 // What happens to a thread in OpenMP, whichever library reports it. `site` is the address of the construct in the
 // program, and `origin` is where the runtime was entered.
 

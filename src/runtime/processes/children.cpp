@@ -1,3 +1,6 @@
+// Wrappers that follow a program into its children (here and environment.hpp), and that keep the runtime's own mappings
+// from counting against the program's limits (limits.hpp and memory_locks.cpp).
+//
 // Starting, replacing, ending and waiting for processes. vfork cannot be wrapped; its child is seen at its exec.
 
 #include <sys/types.h>

@@ -110,7 +110,7 @@ WRAP_LIMITS()
 WRAP_LIMITS(64)
 
 std::uint32_t make_room_within_limits(wire::ArenaHeader& header) {
-  rlim_t seats = header.capacity;
+  rlim_t slots = header.capacity;
   for (const int resource : {RLIMIT_AS, RLIMIT_DATA}) {
     const Limit limit(header, resource);
     rlimit real{RLIM_INFINITY, RLIM_INFINITY};
@@ -121,9 +121,9 @@ std::uint32_t make_room_within_limits(wire::ArenaHeader& header) {
     // The launcher has sized the arena for a hard limit of its own, but cannot foresee one that a static program sets.
     const rlim_t affordable = real.rlim_cur / affordable_parts;
     if (resource == RLIMIT_AS && header.capacity * wire::chunk_bytes > affordable) return 0;
-    seats = std::min(seats, affordable / sizeof(Thread));
+    slots = std::min(slots, affordable / sizeof(Thread));
   }
-  return seats;
+  return slots;
 }
 
 }  // namespace culprit::runtime

@@ -8,8 +8,8 @@ namespace {
 
 /// The routine is a tail call, so this leaves no frame. That also lets it stand in for a C11 routine, which returns
 /// int.
-void* enter_thread(void* seat) {
-  Thread& thread = *static_cast<Thread*>(seat);
+void* enter_thread(void* slot) {
+  Thread& thread = *static_cast<Thread*>(slot);
   start_thread(thread);
   return thread.routine(thread.argument);
 }
@@ -27,18 +27,18 @@ template <class Create>
                                          void* (*routine)(void*), void* argument, Create real) {
   set_up();  // Go's start-up code passes neither of the other places that call it.
   Thread* creator = recorder_for(wire::all_families);
-  Thread* seat = creator != nullptr ? take_seat() : nullptr;
-  if (seat == nullptr) return real(routine, argument);
-  seat->routine = routine;
-  seat->argument = argument;
-  seat->creator = creator->id;
-  if ((creator->muted & wire::mpi) != 0) seat->muted = creator->muted;
-  seat->stack_bytes = stack_bytes(attributes);
-  seat->ticket = ++runtime.process->tickets;
+  Thread* slot = creator != nullptr ? take_slot() : nullptr;
+  if (slot == nullptr) return real(routine, argument);
+  slot->routine = routine;
+  slot->argument = argument;
+  slot->creator = creator->id;
+  if ((creator->muted & wire::mpi) != 0) slot->muted = creator->muted;
+  slot->stack_bytes = stack_bytes(attributes);
+  slot->ticket = ++runtime.process->tickets;
   const int result =
-      observe(wire::lifetimes, origin, {.op = Op::thread_create, .value = seat->ticket, .detail = Detail::alone},
-              [&](Call& call) { return failed_unless_zero(call, real(enter_thread, seat)); });
-  if (result != 0) leave_seat(*seat);
+      observe(wire::lifetimes, origin, {.op = Op::thread_create, .value = slot->ticket, .detail = Detail::alone},
+              [&](Call& call) { return failed_unless_zero(call, real(enter_thread, slot)); });
+  if (result != 0) leave_slot(*slot);
   return result;
 }
 

@@ -1,4 +1,5 @@
-// Mutexes, read-write locks and spin locks.
+// Wrappers for threads and what they synchronise with, a file for each kind. Start with this one, which has mutexes,
+// read-write locks and spin locks. holds.hpp says which of their takings are recorded.
 
 #include <pthread.h>
 #include <threads.h>

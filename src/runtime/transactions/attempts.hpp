@@ -1,5 +1,8 @@
 #pragma once
 
+// Wrappers for work that may fail and be tried again: SQLite (sqlite.cpp), file locks (file_locks.cpp) and GCC's
+// transactional memory (memory_x86_64.cpp).
+//
 // What every kind of transaction records: the time lost to attempts that failed, and the holds that may have made them
 // fail. Counts of aborts are exact. None of this touches errno.
 

@@ -1,6 +1,7 @@
 #pragma once
 
 // Poirot's engine. It refines goals into methods, subgoals and transformations, and leaves every choice to the rules.
+// partner.hpp lets the user take part in those choices.
 
 #include "solver/workspace.hpp"
 

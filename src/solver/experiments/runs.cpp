@@ -1,4 +1,6 @@
-// Configuring an experiment, and getting its recording.
+// An experiment is one recording and its analysis. This file configures it and gets the recording, by running the
+// program or by reusing a run whose inputs (inputs.hpp) are unchanged. analyses.cpp analyses it, and scripts.cpp runs
+// the transformations that a user's rules declare.
 
 #include <fmt/format.h>
 

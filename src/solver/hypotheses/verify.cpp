@@ -1,3 +1,6 @@
+// Chitra's tests of a diagnosis: a user's claims (claims.cpp), whether measuring changed the run (perturbation.cpp),
+// when each loss is (phases.cpp), and whether a suspect (suspects.hpp) is really a cause (here).
+//
 // Confirming a cause: if it holds the run up, delaying it slows the run down by what the replay predicts.
 
 #include <fmt/format.h>

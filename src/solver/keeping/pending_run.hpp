@@ -1,5 +1,7 @@
 #pragma once
 
+// What a command leaves behind. Each run is a PendingRun (here) until keep.cpp puts it away with its search.
+//
 // A run from its start until it is in the store, or in the folder that was given with -o. Meanwhile its recording is in
 // a scratch folder, whose label has all that is needed to put it there: the next command does that after a SIGKILL in
 // the same way as its own does otherwise.

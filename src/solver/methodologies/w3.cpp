@@ -1,3 +1,6 @@
+// The measurements that published methodologies need: W3's (here), Quartz's and Mtool's (profiles.cpp), and PTOPP's
+// (ptopp.cpp). When each is taken is for knowledge/tasks to say.
+//
 // The search for why, where and when. The rules say which hypotheses there are and when one holds; this measures them,
 // and lists the resources into which one divides.
 

@@ -1,5 +1,8 @@
 #pragma once
 
+// Hercule's search. inference.cpp chooses the model in knowledge/patterns that fits and walks its inference tree, over
+// an Instance (here). joining.hpp then relates the explanations to the findings.
+//
 // A pattern's model, applied to one part of the run. Its events, metrics and replays are measured when first asked for.
 
 #include "analysis/patterns/events.hpp"

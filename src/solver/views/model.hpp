@@ -1,6 +1,7 @@
 #pragma once
 
 // ChaosMon's monitoring model: the application's objects, and views of them.
+// views.cpp has the transformations that pose each view, measure it and evaluate it.
 
 #include <limits>
 #include <optional>

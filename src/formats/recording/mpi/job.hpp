@@ -1,6 +1,8 @@
 #pragma once
 
-// Which process is which rank, and what each MPI handle stood for. Processes are the recording's own numbers.
+// From a recording's MPI rows to calls and their dependencies. A Job (here) knows which process is which rank, and what
+// each MPI handle stood for. traffic.hpp puts messages and collectives together, dependencies.hpp says which call
+// waited for which, and calls.cpp makes the trace's calls. Processes are the recording's own numbers.
 
 #include <array>
 #include <deque>

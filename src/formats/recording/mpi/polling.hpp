@@ -15,9 +15,12 @@ struct Polling {
 /// Also takes the sleeps and yields inside such waits out of `calls`.
 Polling join_polls(const Import& import, CallLists& calls);
 
-/// With what the wrapper takes outside its own readings of the clock.
+/// What the wrapper takes for each poll, outside its own readings of the clock.
+inline constexpr Ns untimed_per_poll = 20;
+
+/// With that untimed part.
 inline Ns time_inside(const wire::MessageRow& polls) {
-  return static_cast<Ns>(polls.bytes) + Ns{20} * std::max(polls.tag, 0);
+  return static_cast<Ns>(polls.bytes) + untimed_per_poll * std::max(polls.tag, 0);
 }
 
 }  // namespace culprit::formats::mpi

@@ -1,4 +1,6 @@
 // Chitra's model, and the controls that transform it. The transforms are in the address, so Back undoes one.
+// The folder starts here. sequences.js and spectrum.js compute the transformed model, and graph.js and signals.js draw
+// it.
 "use strict";
 /* exported drawModel */
 

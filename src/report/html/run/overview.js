@@ -1,4 +1,5 @@
-// The first screen of a diagnosis, and the list of its views.
+// The views of one diagnosis, a file for each, with places.js for the names and links that they share. This file has
+// the first screen, and the list of the views.
 "use strict";
 /* exported viewsOfRun, findingList */
 

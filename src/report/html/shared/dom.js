@@ -1,3 +1,6 @@
+// What all views share: elements (here), numbers and names (format.js), small parts (widgets.js), trees and graphs
+// (diagrams.js), and lanes of stretches (lanes.js).
+//
 // Making elements, links and tips. A string only ever becomes a text node or an attribute's value, so no name in a
 // trace can become markup.
 "use strict";

@@ -1,3 +1,6 @@
+// The wrappers for one MPI, built once for each. A wrapper hands an Invocation (invocation.hpp) to its handler in
+// messages.hpp or groups.hpp, which reaches the real library through library.hpp.
+//
 // Makes a wrapper for each row of wire/mpi_functions.hpp, with the signature that this MPI's header gives it or,
 // where the header is too old, that of the standard.
 
