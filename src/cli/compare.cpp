@@ -8,6 +8,12 @@
 #include "studies/studies.hpp"
 
 namespace culprit::cli {
+namespace {
+
+/// A comparison's page holds two runs, and its own views besides.
+constexpr double page_share_of_side = 0.4;
+
+}  // namespace
 
 int compare(const Arguments& arguments) {
   const bool runs_programs =
@@ -26,7 +32,7 @@ int compare(const Arguments& arguments) {
     solver::Request request =
         reads ? request_for(find_recording({side}))
               : solver::Request{.command = shell_split(side), .store = store::Store::default_folder()};
-    request.search.page_share = arguments.html.empty() ? 0 : 0.4;
+    request.search.page_share = arguments.html.empty() ? 0 : page_share_of_side;
     return request;
   };
   const diagnosis::Comparison result = studies::compare(request_of(sides[0]), request_of(sides[1]), budget, announce);

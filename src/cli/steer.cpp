@@ -8,6 +8,13 @@
 namespace culprit::cli {
 namespace {
 
+/// A shorter window holds too few readings to compare.
+constexpr double shortest_window_s = 0.02;
+/// The windows before and after an action must both fit in the past that the monitor keeps.
+constexpr double longest_window_s = 120;
+/// A trial is short, so probes that are in for only part of the time must come round faster.
+constexpr Ns tuning_rhythm_divisor = 4;
+
 steering::Rule rule_from(const Arguments& arguments) {
   steering::Rule rule{.times = arguments.times};
   if (!arguments.when.empty()) rule.when.emplace(arguments.when, "--when");
@@ -30,7 +37,7 @@ steering::Policy policy_from(const Arguments& arguments) {
     policy.objective.emplace(arguments.maximize + arguments.minimize, policy.minimises ? "--minimize" : "--maximize");
   if (!arguments.policy.empty()) steering::read_policy(arguments.policy, policy);
   if (!arguments.window.empty()) policy.window_s = to_seconds(parse_duration(arguments.window, "--window"));
-  if (policy.window_s.value_or(1) < 0.02 || policy.window_s > 120)
+  if (policy.window_s.value_or(1) < shortest_window_s || policy.window_s > longest_window_s)
     throw Error("the window must be from 20ms to 2m. Give one such as 500ms.");
   if (policy.rules.empty() && policy.knobs.empty())
     throw Error(
@@ -57,7 +64,7 @@ void announce_lines(const std::string& text) {
 int steer(const Arguments& arguments) {
   steering::Watching watching = watching_from(arguments, "steer");
   const steering::Policy policy = policy_from(arguments);
-  if (policy.objective) watching.settings.rhythm /= 4;
+  if (policy.objective) watching.settings.rhythm /= tuning_rhythm_divisor;
   const Outputs outputs(arguments.json);
   const steering::Log log{[](const diagnosis::Deed& deed) { announce_lines(report::deed_line(deed)); },
                           [](const diagnosis::Deed& deed) { announce(report::effect_line(deed)); },

@@ -10,6 +10,17 @@ namespace {
 
 using diagnosis::Watched;
 
+/// Where the view cannot be redrawn, a line comes each second, even if its interval ends a little early.
+constexpr double least_line_gap_s = 0.95;
+/// A client's request waits for no longer than this step.
+constexpr double request_step_s = 0.02;
+/// A short watch is still cut into this many intervals, so that it shows a series.
+constexpr double least_intervals_watched = 8;
+/// An interval that the user did not ask for is long enough for a few looks.
+constexpr double shortest_chosen_interval_s = 0.02;
+/// A shorter interval may hold no look at all.
+constexpr double shortest_interval_s = 0.01;
+
 /// Draws each frame over the one before. A program that we started writes to the same terminal, so then it only adds
 /// lines.
 class View {
@@ -21,7 +32,7 @@ class View {
 
   void show(const Watched& watched) {
     if (redraws_) return draw(report::live_view(watched, report::style_for(STDERR_FILENO)));
-    if (watched.wall_s < told_s_ + 0.95) return;
+    if (watched.wall_s < told_s_ + least_line_gap_s) return;
     told_s_ = watched.wall_s;
     announce(report::live_line(watched));
   }
@@ -74,7 +85,7 @@ std::string serve(steering::Monitor& monitor, report::StreamRequest& request) {
       throw Error(fmt::format("'{}' is not enabled. Write it as it was enabled.", request.metric));
     if (request.command != "read" && request.command != "resources") return request.command + "d";
     const std::size_t before = monitor.so_far().times_s.size();
-    monitor.step(0.02);
+    monitor.step(request_step_s);
     if (monitor.so_far().times_s.size() == before) monitor.close_interval();
     return request.command == "read" ? "sample" : "resources";
   } catch (const Error& error) {
@@ -100,7 +111,7 @@ Watched stream(steering::Watching watching, std::pair<int, int> descriptors) {
   for (bool goes_on = true;
        goes_on && is_heard && (!requests.is_at_end() || !known->metrics.empty() || !watching.target.command.empty());) {
     const double before_s = known->wall_s;
-    goes_on = monitor.step(std::min(watching.interval_s, 0.02));
+    goes_on = monitor.step(std::min(watching.interval_s, request_step_s));
     if (known->wall_s != before_s && !known->metrics.empty()) send("sample", {});
     for (std::optional<std::string> line; goes_on && (line = requests.read_line(0));) {
       report::StreamRequest request = report::read_request(*line);
@@ -131,9 +142,11 @@ steering::Watching watching_from(const Arguments& arguments, const char* name) {
   if (!arguments.max_overhead.empty() &&
       (watching.settings.max_overhead = parse_share(arguments.max_overhead, "--max-overhead")) <= 0)
     throw Error("--max-overhead leaves no room to measure. Give more, such as 1%.");
-  if (watching.for_s > 0) watching.interval_s = std::clamp(watching.for_s / 8, 0.02, watching.interval_s);
+  if (watching.for_s > 0)
+    watching.interval_s =
+        std::clamp(watching.for_s / least_intervals_watched, shortest_chosen_interval_s, watching.interval_s);
   if (!arguments.interval.empty() &&
-      (watching.interval_s = to_seconds(parse_duration(arguments.interval, "--interval"))) < 0.01)
+      (watching.interval_s = to_seconds(parse_duration(arguments.interval, "--interval"))) < shortest_interval_s)
     throw Error(fmt::format("--interval '{}' is too short to measure over. Give at least 10ms.", arguments.interval));
   watching.tell = announce;
   return watching;

@@ -14,6 +14,10 @@ constexpr double most_drift = 0.001;
 constexpr double loose_ns = 200'000;
 constexpr Ns roughest_guess = 5 * millisecond;
 constexpr double unbounded = std::numeric_limits<double>::infinity();
+/// A drift must win one part in this many of what it moves the clock by, or none is preferred.
+constexpr double drift_tilt_divisor = 50;
+/// Each step keeps two thirds of the range, so this many leave a few billionths of it.
+constexpr int drift_search_steps = 48;
 
 /// The correction at `time` must be at least, or at most, `limit`.
 struct Bound {
@@ -40,10 +44,10 @@ struct Bounds {
 
 /// The room is concave in the drift. Between equally good drifts, a slight tilt prefers the smallest.
 double best_drift(const Bounds& bounds, double span) {
-  const auto merit = [&](double drift) { return bounds.room(drift) - std::abs(drift) * span / 50; };
+  const auto merit = [&](double drift) { return bounds.room(drift) - std::abs(drift) * span / drift_tilt_divisor; };
   double low = -most_drift;
   double high = most_drift;
-  for (int step = 0; step < 48; ++step) {
+  for (int step = 0; step < drift_search_steps; ++step) {
     const double third = (high - low) / 3;
     if (merit(low + third) < merit(high - third)) {
       low += third;

@@ -18,6 +18,34 @@ constexpr double samples_share = 0.12;
 constexpr double looks_share = 0.4;  ///< Of one core of ours, which is the program's loss only if it uses all cores.
 constexpr Ns sample_cost = 25 * microsecond;
 constexpr Ns settling_time = 20 * millisecond;
+/// Processes mostly start early, so the gap between surveys grows with the session's age.
+constexpr Ns age_over_agent_survey_gap = 8;
+/// A process that starts late is still found within this, if surveys are cheap.
+constexpr Ns longest_agent_survey_gap = 200 * millisecond;
+/// For this long a program is starting: surveys may cost more, and a job's ranks may be yet to appear.
+constexpr Ns start_up_time = second;
+/// After that, surveys take at most one part in this many of our time.
+constexpr Ns survey_gap_over_cost = 100;
+/// A wrapper that has started nothing after this long is itself the program.
+constexpr Ns wrapper_patience = 200 * millisecond;
+/// A thorough session samples and looks this many times as often.
+constexpr int thorough_factor = 2;
+/// Fewer samples name no function in time. Prime, so that it keeps step with no cycle.
+constexpr double fewest_samples_per_s = 11.0;
+/// More samples add cost and no insight. Prime too.
+constexpr double most_samples_per_s = 997.0;
+/// One look counts for at most this many times the usual, so that a slow one does not space out the rest.
+constexpr double most_look_cost_rise = 2;
+/// With this added, so that the usual cost can grow from nothing.
+constexpr Ns look_cost_floor = 50 * microsecond;
+/// The usual cost of a look is a running mean over about this many.
+constexpr double look_cost_memory = 8;
+/// Looks come no closer than this in a thorough session, however cheap they are.
+constexpr Ns shortest_thorough_pause_ms = 2;
+/// The same for any other session, which is to stay in the background.
+constexpr Ns shortest_pause_ms = 5;
+/// However dear looks are, an interval needs a few.
+constexpr Ns longest_look_pause = 100 * millisecond;
 
 std::atomic<std::uint16_t> agents{0};
 
@@ -130,13 +158,13 @@ void Agent::survey() {
     entry.failures.clear();
   }
   const Ns now = monotonic_now();
-  next_survey_ =
-      now + std::max(std::min((now - begun_) / 8, 200 * millisecond), now - begun_ > second ? 100 * (now - begin) : 0);
+  next_survey_ = now + std::max(std::min((now - begun_) / age_over_agent_survey_gap, longest_agent_survey_gap),
+                                now - begun_ > start_up_time ? survey_gap_over_cost * (now - begin) : 0);
 }
 
 std::vector<Subject*> Agent::subjects() const {
   std::vector<Subject*> all;
-  const bool only_wrappers = entries_.size() == 1 && monotonic_now() - begun_ > 200 * millisecond;
+  const bool only_wrappers = entries_.size() == 1 && monotonic_now() - begun_ > wrapper_patience;
   for (const auto& [id, entry] : entries_) {
     Subject& subject = *entry.subject;
     if (subject.relocated != 0 && subject.is_in(only_) &&
@@ -155,7 +183,10 @@ Sampler& Agent::sampler() {
   };
   sampler_ = std::make_unique<Sampler>(
       record::family_of(root_), settings_.sampler,
-      static_cast<std::uint32_t>(std::clamp(affordable * (settings_.is_thorough ? 2 : 1), 11.0, 997.0)) | 1U, screen);
+      static_cast<std::uint32_t>(std::clamp(affordable * (settings_.is_thorough ? thorough_factor : 1),
+                                            fewest_samples_per_s, most_samples_per_s)) |
+          1U,
+      screen);
   if (may_stop()) sampler_->allow_stops();
   if (!may_stop() && !sampler_->has_perf())
     notes_.emplace_back(
@@ -227,14 +258,14 @@ Ns Agent::poll() {
 
   // Reading names for the first time is slow, and says nothing about the next look.
   const auto cost = static_cast<double>(record::read_clock(CLOCK_THREAD_CPUTIME_ID) - cpu_before);
-  own_cost_ += (std::min(cost, 2 * own_cost_ + 50 * microsecond) - own_cost_) / 8;
+  own_cost_ += (std::min(cost, most_look_cost_rise * own_cost_ + look_cost_floor) - own_cost_) / look_cost_memory;
   const auto cores = static_cast<double>(record::allowed_cores(0).size());
   const double taken =
       (busy >= cores ? cost / cores : 0) + static_cast<double>(std::ssize(samples) * sample_cost) / std::max(busy, 1.0);
   for (Subject* subject : all) subject->overhead += static_cast<Ns>(taken);
-  const double pause =
-      std::clamp<double>(own_cost_ / (settings_.max_overhead * looks_share * (settings_.is_thorough ? 2 : 1)),
-                         (settings_.is_thorough ? 2 : 5) * millisecond, 100 * millisecond);
+  const double pause = std::clamp<double>(
+      own_cost_ / (settings_.max_overhead * looks_share * (settings_.is_thorough ? thorough_factor : 1)),
+      (settings_.is_thorough ? shortest_thorough_pause_ms : shortest_pause_ms) * millisecond, longest_look_pause);
   // Uneven pauses keep the looks out of step with the program.
   dice_ = dice_ * 1664525 + 1013904223;
   return static_cast<Ns>(pause * (0.5 + (dice_ >> 8U) / double{1U << 24U}));
@@ -291,8 +322,9 @@ void Agent::describe(Reply& reply) const {
     if (subject->process.is_alive())
       reply.members.emplace_back(subject->member).threads = threads_of(subject->process.id());
   }
-  reply.is_ready = has_launcher ? std::ssize(ranks) >= std::max(expected, 1)
-                                : !ranks.empty() || (!reply.members.empty() && monotonic_now() - begun_ > second);
+  reply.is_ready = has_launcher
+                       ? std::ssize(ranks) >= std::max(expected, 1)
+                       : !ranks.empty() || (!reply.members.empty() && monotonic_now() - begun_ > start_up_time);
 }
 
 Reply Agent::handle(const Request& request) {

@@ -15,6 +15,9 @@ namespace {
 
 using Verb = Request::Verb;
 
+/// The ranks of a job that is still starting get this long to appear.
+constexpr Ns job_start_patience = 3 * second;
+
 volatile std::sig_atomic_t is_asked_to_stop = 0;
 
 void catch_signals() {
@@ -51,8 +54,8 @@ Session::Session(const Target& target, const Settings& settings) : target_(targe
   }
   catch_signals();
   insist({.verb = Verb::open, .settings = settings});
-  // A job may still be starting.
-  for (const Ns deadline = monotonic_now() + 3 * second; monotonic_now() < deadline && run_until(now_s() + 0.005);) {
+  for (const Ns deadline = monotonic_now() + job_start_patience;
+       monotonic_now() < deadline && run_until(now_s() + 0.005);) {
     const bool is_whole = remote_.empty() || std::ssize(remote_) >= state_.job_ranks;
     if (insist({Verb::describe}).is_ready && is_whole) break;
     for (Correspondent& other : is_whole ? std::vector<Correspondent>() : Correspondent::of_job(target.folder)) {

@@ -26,6 +26,12 @@ constexpr int most_attempts = 200;
 constexpr std::size_t searched_stack_bytes = 32768;
 constexpr int at_system_call = SIGTRAP | 0x80;
 constexpr long repeat_by_block = -516;
+/// A tracer that has not let go after this many attempts is a debugger, and no other Culprit.
+constexpr int most_seize_attempts = 250;
+/// Most threads stop within this, which is sooner than a sleep of ours would end.
+constexpr Ns longest_spin_for_stop = 50 * microsecond;
+/// After that, each pause adds only one part in this many to the time that the program stands still.
+constexpr Ns waited_over_stop_pause = 8;
 
 bool is_event(int code) { return code >> 8 != 0; }
 
@@ -176,7 +182,7 @@ bool Stop::seize(pid_t id) {
     if (cause == ESRCH || record::has_ended(id)) return false;
     // Another Culprit lets go within moments.
     errno = cause;
-    if (attempt == 250 || (attempt > 2 && !threads_.empty() && status_of(id, "TracerPid") == "0"))
+    if (attempt == most_seize_attempts || (attempt > 2 && !threads_.empty() && status_of(id, "TracerPid") == "0"))
       refuse_tracing(process_.id());
     record::pause_for(millisecond);
   }
@@ -196,10 +202,10 @@ std::optional<int> Stop::await(pid_t id) {
     if (waited > longest_wait)
       throw Error(fmt::format("thread {} did not stop within {}; it may be stuck in I/O. Try again later.", id,
                               format_seconds(to_seconds(longest_wait))));
-    if (waited < 50 * microsecond) {
+    if (waited < longest_spin_for_stop) {
       std::this_thread::yield();
     } else {
-      record::pause_for(waited / 8);
+      record::pause_for(waited / waited_over_stop_pause);
     }
   }
 }

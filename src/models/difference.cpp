@@ -12,6 +12,12 @@ namespace {
 
 constexpr std::int64_t least_iterations = 4;
 constexpr std::int64_t most_parts = 10;
+/// Fewer values than this have none to spare.
+constexpr std::size_t least_to_trim = 8;
+/// One value in this many is dropped at each end, which is the usual 20% trimmed mean.
+constexpr std::size_t values_per_trimmed = 5;
+/// A call that recurs for less than one part in this many of the run does not mark its main loop.
+constexpr Ns run_over_main_loop = 3;
 
 /// Yuen's: the mean without the highest and lowest fifth, whose error comes from the values pulled in to the rest.
 struct TrimmedMean {
@@ -22,7 +28,7 @@ struct TrimmedMean {
 
 TrimmedMean trimmed_mean(std::vector<double> values) {
   std::ranges::sort(values);
-  const std::size_t cut = values.size() < 8 ? 0 : values.size() / 5;
+  const std::size_t cut = values.size() < least_to_trim ? 0 : values.size() / values_per_trimmed;
   const Moments kept = moments_of(std::span(values).subspan(cut, values.size() - 2 * cut));
   const std::pair bounds{values[cut], values[values.size() - 1 - cut]};
   for (double& value : values) value = std::clamp(value, bounds.first, bounds.second);
@@ -50,7 +56,7 @@ std::map<std::string, Beat> beats_of(const trace::Trace& trace) {
     }
     for (auto& [stack, beat] : own) {
       if (beat.size() < 2 || beat.back().first < least_iterations ||
-          (beat.back().second - beat.front().second) * 3 < span)
+          (beat.back().second - beat.front().second) * run_over_main_loop < span)
         continue;
       const std::string caller = trace.code.name_of(trace.code.user_caller(stack));
       Beat& known = beats[caller.empty() ? trace.code.name_of(stack)

@@ -25,6 +25,12 @@ constexpr std::uint32_t fewest_chunks = 8;
 constexpr std::uint32_t first_chunks = 256;
 constexpr std::uint32_t chunks_per_core = 4;
 constexpr std::uint32_t chunks_per_slice = 32;
+/// Under `ulimit -v` the arena takes one part in this many, so that the program keeps nearly all.
+constexpr rlim_t address_limit_over_arena = 32;
+/// Once one chunk in this many awaits sealing, the launcher must hurry or threads will run out.
+constexpr std::uint32_t chunks_per_finished = 8;
+/// In a large arena it hurries at this many, so that no one sealing takes long.
+constexpr std::uint32_t most_finished_chunks = 128;
 
 /// Reserved chunks take memory, and a host may have a launcher for each of its cores.
 std::uint32_t usual_chunks() {
@@ -36,7 +42,8 @@ std::uint32_t usual_chunks() {
 std::uint32_t capacity_for_limits() {
   rlimit limit{};
   getrlimit(RLIMIT_AS, &limit);
-  return std::clamp<rlim_t>(limit.rlim_cur / 32 / wire::chunk_bytes, fewest_chunks, wire::most_chunks);
+  return std::clamp<rlim_t>(limit.rlim_cur / address_limit_over_arena / wire::chunk_bytes, fewest_chunks,
+                            wire::most_chunks);
 }
 
 }  // namespace
@@ -207,7 +214,7 @@ bool Arena::keep_up() {
   header_->heartbeat_ns = monotonic_now();
   header_->realtime_lead_ns = realtime_lead();
   if (busy_ > chunks_ / 2 && chunks_ < header_->capacity) reserve(std::min(chunks_ * 2, header_->capacity));
-  return finished_ > std::min(chunks_ / 8, 128U);
+  return finished_ > std::min(chunks_ / chunks_per_finished, most_finished_chunks);
 }
 
 }  // namespace culprit::record

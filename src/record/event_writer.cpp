@@ -11,9 +11,18 @@
 namespace culprit::record {
 namespace {
 
+/// About twice the memory that an MPI call takes to analyse.
+constexpr std::uint64_t limit_bytes_per_message = 1280;
+/// Thinning makes a copy of half the size, so it starts at this many thirds of the limit.
+constexpr std::uint64_t thinning_thirds = 2;
+/// Detail ends at this many eighths of the limit. The rest is kept for totals and names.
+constexpr std::uint64_t detail_eighths = 7;
+
 /// An MPI call takes under 2 bytes in a recording, but some 600 and 4 us to analyse. So the usual limit allows 8
 /// million.
-std::uint64_t most_messages(std::uint64_t max_bytes) { return std::max(max_bytes, wire::Plan().max_bytes) / 1280; }
+std::uint64_t most_messages(std::uint64_t max_bytes) {
+  return std::max(max_bytes, wire::Plan().max_bytes) / limit_bytes_per_message;
+}
 
 Descriptor create(const Path& path) {
   return Descriptor(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, private_file_mode));
@@ -98,12 +107,11 @@ void EventWriter::append(const std::string& block) {
 }
 
 void EventWriter::make_room(std::uint64_t more_bytes, std::uint32_t window) {
-  // Thinning makes a copy of half the size, and both must fit.
-  const std::uint64_t limit = max_bytes_ / 3 * 2;
+  const std::uint64_t limit = max_bytes_ / 3 * thinning_thirds;
   while ((bytes_ + more_bytes > limit || messages_ > most_messages(max_bytes_)) &&
          stride_ <= window - window_of(begin_ns_) && failure_.empty())
     thin();
-  if (bytes_ + more_bytes > max_bytes_ / 8 * 7) detail_until_ns_ = std::max(latest_ns_, begin_ns_);
+  if (bytes_ + more_bytes > max_bytes_ / 8 * detail_eighths) detail_until_ns_ = std::max(latest_ns_, begin_ns_);
 }
 
 void EventWriter::thin() {

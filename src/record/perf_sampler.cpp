@@ -25,6 +25,8 @@ namespace {
 
 constexpr std::size_t largest_ring = 2U << 20U;
 constexpr std::size_t smallest_ring = 128U << 10U;
+/// A ring is drained this often in the time that it takes to fill, so that a late launcher loses nothing.
+constexpr Ns drains_per_full_ring = 4;
 
 using Words = std::span<const std::uint64_t>;
 
@@ -193,7 +195,7 @@ void PerfSampler::slow_down() {
 
 Ns PerfSampler::interval_ns(bool slowed) const {
   return static_cast<Ns>(ring_bytes_ / (plan_.stack_bytes + 256)) *
-         (second / (slowed ? 2 * plan_.slow_hz : plan_.fast_hz)) / 4;
+         (second / (slowed ? 2 * plan_.slow_hz : plan_.fast_hz)) / drains_per_full_ring;
 }
 
 template <class Visit>

@@ -35,6 +35,12 @@ constexpr Ns housekeeping_interval_ns = second;
 constexpr std::size_t threads_polled_per_seal = 64;
 constexpr std::size_t threads_polled_at_end = 4096;
 constexpr long faults_worth_pricing = 2000;
+/// Often enough to keep up with a burst of new threads, without taking a core.
+constexpr Ns shortest_tick_ns = 5 * millisecond;
+/// Ticks lengthen with the run's age, by one part in this many.
+constexpr Ns elapsed_over_tick = 4;
+/// Calibrating takes time, so contended lines must have one part in this many of the run.
+constexpr Ns run_over_priced_sharing = 100;
 
 /// What the loader will do that keeps the runtime out of this program.
 std::optional<diagnosis::Warning> preload_obstacle(const std::string& name) {
@@ -153,7 +159,8 @@ class Session {
   /// Early ticks are short, since a program's first moments may start many threads.
   [[nodiscard]] Ns tick_ns(Ns elapsed_ns) const {
     const Ns longest = perf_ ? std::min(perf_->interval_ns(slowed_), longest_tick_ns) : longest_tick_ns;
-    return std::min(longest, hurried_ || extras_.watch ? 5 * millisecond : 5 * millisecond + elapsed_ns / 4);
+    return std::min(longest,
+                    hurried_ || extras_.watch ? shortest_tick_ns : shortest_tick_ns + elapsed_ns / elapsed_over_tick);
   }
 
   void tick(Ns now) {
@@ -275,7 +282,7 @@ class Session {
     manifest_.lost_samples = perf_ ? perf_->lost() : 0;
     perf_.reset();
     sealer_.owners().name_locals(sealer_.rows());
-    if (sealer_.accesses().contended() * 100 > manifest_.end_ns - manifest_.begin_ns)
+    if (sealer_.accesses().contended() * run_over_priced_sharing > manifest_.end_ns - manifest_.begin_ns)
       sealer_.rows().calibrations = calibrate_sharing(manifest_.process);
     seal(true);
     writer_->write_totals();

@@ -14,6 +14,11 @@ namespace {
 
 using Kind = symbols::Type::Kind;
 
+/// Processes mostly start early, so the gap between searches for them grows with the run's age.
+constexpr Ns age_over_survey_gap = 4;
+/// A process that starts late is still found within this.
+constexpr Ns longest_variable_survey_gap = 200 * millisecond;
+
 Kind kind_of(VariableSampler::Type type, symbols::Symbolizer& names, std::uint64_t address) {
   using enum VariableSampler::Type;
   if (type != declared) return type == real ? Kind::real : type == integer ? Kind::integer : Kind::unsigned_integer;
@@ -47,7 +52,7 @@ void VariableSampler::survey(pid_t id) {
 void VariableSampler::sample(pid_t root, Ns time) {
   if (time >= next_survey_) {
     for (const pid_t id : family_of(root)) survey(id);
-    next_survey_ = time + std::min(time / 4, 200 * millisecond);
+    next_survey_ = time + std::min(time / age_over_survey_gap, longest_variable_survey_gap);
   }
   for (auto& [id, process] : processes_) {
     for (const Place& place : process.places) {

@@ -14,6 +14,10 @@ namespace {
 using diagnosis::Diagnosis;
 
 constexpr std::size_t most_rows = 8;
+/// More names than this are harder to read than their count.
+constexpr std::size_t most_named_locations = 3;
+/// An effect that costs less than one part in this many of the run is not worth its lines.
+constexpr double run_over_shown_effect = 100;
 
 void write_stack(Page& page, std::string_view title, const diagnosis::Site& site) {
   if (site.function.empty()) return;
@@ -42,7 +46,7 @@ void write_core_time(Page& page, const Diagnosis& diagnosis) {
 }
 
 std::string name_all(const Diagnosis& diagnosis, const std::vector<int>& locations) {
-  if (locations.size() > 3) return fmt::format("{} threads", locations.size());
+  if (locations.size() > most_named_locations) return fmt::format("{} threads", locations.size());
   std::string names;
   for (const int id : locations) names += (names.empty() ? "" : ", ") + diagnosis.run.location_names[id];
   return names;
@@ -130,7 +134,7 @@ void write_overview(Page& page, const Diagnosis& diagnosis) {
   write_times(page, "The critical path:", diagnosis.critical_path);
   for (const diagnosis::Effect& effect : diagnosis.effects) {
     const auto is_shown = [&](const diagnosis::Finding& finding) { return contains(finding.object, effect.object); };
-    if (effect.kind != "wait" && (effect.kind == "abort" || effect.seconds * 100 > run.wall_s) &&
+    if (effect.kind != "wait" && (effect.kind == "abort" || effect.seconds * run_over_shown_effect > run.wall_s) &&
         std::ranges::none_of(diagnosis.findings, is_shown))
       write_effect(page, diagnosis, effect);
   }

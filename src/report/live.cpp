@@ -15,6 +15,8 @@ using diagnosis::Watched;
 
 constexpr std::size_t resources_shown = 6;
 constexpr std::size_t longest_label = 48;
+/// A resource with less than one part in this many of the time is not worth a line.
+constexpr double whole_over_shown_resource = 100;
 
 bool is_share(std::string_view metric) {
   const std::string_view word = metric.substr(0, metric.find('('));
@@ -80,8 +82,9 @@ void write_resources(Page& page, const Watched& watched, Style style) {
   if (whole_s <= 0) return;
   page.blank();
   page.line("  Where the working threads' time goes:", Ink::faint);
-  for (std::size_t i = 0;
-       i < std::min(watched.resources.size(), resources_shown) && watched.resources[i].seconds > whole_s / 100; ++i) {
+  for (std::size_t i = 0; i < std::min(watched.resources.size(), resources_shown) &&
+                          watched.resources[i].seconds > whole_s / whole_over_shown_resource;
+       ++i) {
     const diagnosis::Resource& one = watched.resources[i];
     page.line(shorten(fmt::format("  {:>4}  {:7}  {}{}{}", format_share(one.seconds / whole_s), one.activity,
                                   one.function.empty() ? "(not yet sampled)" : one.function,

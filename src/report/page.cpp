@@ -13,6 +13,7 @@
 namespace culprit::report {
 namespace {
 
+/// After the first, a smaller share is not worth a line.
 constexpr double least_part_shown = 0.04;
 
 /// A stripped library's functions mean nothing to a reader, so they are added up under the function that calls them.

@@ -15,6 +15,7 @@ using diagnosis::Law;
 using diagnosis::Scaling;
 
 constexpr std::size_t most_laws = 20;
+/// A law that stays below this share of the wall time is not worth showing.
 constexpr double least_share_shown = 0.01;
 constexpr std::size_t most_takeovers = 12;
 

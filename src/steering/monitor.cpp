@@ -15,6 +15,14 @@ constexpr std::size_t most_ticks = 20'000;
 constexpr std::size_t longest_series = 4096;
 constexpr std::size_t most_resources = 50;
 constexpr double patience_s = 2;
+/// Steps do not end exactly on time, so an interval closes at this share and not a whole step late.
+constexpr double nearly_whole_interval = 0.95;
+/// Small resources may yet grow, so they are forgotten only past this many for each listed one.
+constexpr std::size_t remembered_per_listed_resource = 100;
+/// A last interval that is this many times shorter than the others is too noisy to show.
+constexpr double interval_over_last_scrap = 10;
+/// A variable cannot be read once the program has ended, so its last reading is at most this old.
+constexpr double longest_watch_step_s = 0.05;
 
 live::Target checked(const live::Target& target, const std::vector<Expression>& needed,
                      const std::function<void(const live::Image&)>& check) {
@@ -102,7 +110,8 @@ bool Monitor::step(double length_s) {
     watched_.warnings.push_back(note);
     if (watching_.tell) watching_.tell(note);
   }
-  if (now_s() - (watched_.times_s.empty() ? 0 : watched_.times_s.back()) >= interval_s_ * 0.95) close_interval();
+  if (now_s() - (watched_.times_s.empty() ? 0 : watched_.times_s.back()) >= interval_s_ * nearly_whole_interval)
+    close_interval();
   return goes_on && !session_.has_ended() && now_s() < limit_s;
 }
 
@@ -155,12 +164,15 @@ void Monitor::close_interval() {
   for (const auto& [key, seconds] : ranked(resources_)) {
     if (watched_.resources.size() < most_resources)
       watched_.resources.push_back({std::get<0>(key), std::get<1>(key), std::get<2>(key), seconds});
-    if (watched_.resources.size() == most_resources && resources_.size() > 100 * most_resources) resources_.erase(key);
+    if (watched_.resources.size() == most_resources &&
+        resources_.size() > remembered_per_listed_resource * most_resources)
+      resources_.erase(key);
   }
 }
 
 diagnosis::Watched Monitor::finish() {
-  if (watched_.times_s.empty() || now_s() - watched_.times_s.back() > interval_s_ / 10) close_interval();
+  if (watched_.times_s.empty() || now_s() - watched_.times_s.back() > interval_s_ / interval_over_last_scrap)
+    close_interval();
   const std::optional<std::string> unknown = session_.unknown();
   session_.close();
   if (unknown) throw Error(*unknown);
@@ -183,8 +195,8 @@ diagnosis::Watched watch(const Watching& watching, const std::function<void(cons
   const std::vector<Expression> metrics = metrics_of(watching);
   Monitor monitor(watching, metrics);
   for (const Expression& metric : metrics) monitor.show(metric);
-  // Short steps, since a variable cannot be read once the program has ended.
-  for (std::size_t shown = 0; monitor.step(watching.interval_s / std::ceil(watching.interval_s / 0.05));) {
+  for (std::size_t shown = 0;
+       monitor.step(watching.interval_s / std::ceil(watching.interval_s / longest_watch_step_s));) {
     if (std::exchange(shown, monitor.so_far().times_s.size()) != monitor.so_far().times_s.size())
       show(monitor.so_far());
   }

@@ -13,6 +13,20 @@ using Kind = Action::Kind;
 constexpr double step_s = 0.05;
 constexpr double usual_window_s = 0.5;
 constexpr double landing_patience_s = 5;
+/// The step while a program starts or a change lands, when a whole one would miss the moment.
+constexpr double short_step_s = step_s / 10;
+/// A short run still needs windows before and after an action.
+constexpr double least_windows_in_run = 4;
+/// A name may be in a library that is yet to load, so its absence is reported only after this.
+constexpr double unknown_patience_s = 2;
+/// For this long a program is taken to be starting, and is looked at in short steps.
+constexpr double start_up_s = 1;
+/// A condition is judged once this share of its window has passed, so that it acts early.
+constexpr double least_window_for_condition = 0.5;
+/// An action with no condition waits for a whole window to compare with, less the jitter of a step.
+constexpr double least_window_for_effect = 0.95;
+/// What is skipped after an action is at most one part in this many of a window.
+constexpr double window_over_skipped = 4;
 
 bool is_reading(const std::string& measure) { return measure.starts_with("value"); }
 
@@ -87,8 +101,8 @@ Steering::Steering(const Watching& watching, const Policy& given, const Log& lis
       metrics(watching.metrics.empty() && given.objective ? std::vector{*given.objective} : metrics_of(watching)),
       monitor(watching, needed_by(given, metrics), [&](const live::Image& image) { check_files(given, image); }),
       watching_(watching),
-      window_s_(
-          given.window_s.value_or(watching.for_s > 0 ? std::min(usual_window_s, watching.for_s / 4) : usual_window_s)),
+      window_s_(given.window_s.value_or(
+          watching.for_s > 0 ? std::min(usual_window_s, watching.for_s / least_windows_in_run) : usual_window_s)),
       progress_(given.rules.size()) {
   for (const Expression& metric : metrics) monitor.show(metric);
   if (policy.objective) result.objective = policy.objective->text();
@@ -114,10 +128,10 @@ bool Steering::prepare() {
     } catch (const live::Unknown& error) {
       if (!monitor.session().is_launched()) throw;
       if (!monitor.session().has_ended() && !contains(error.what(), "no process")) unknown = error.what();
-      if (monitor.now_s() > 2 && !unknown.empty() && !std::exchange(has_warned, true))
+      if (monitor.now_s() > unknown_patience_s && !unknown.empty() && !std::exchange(has_warned, true))
         watching_.tell("So far " + unknown + " Culprit goes on looking.");
     }
-    if (!monitor.step(monitor.now_s() < 1 ? step_s / 10 : step_s)) break;
+    if (!monitor.step(monitor.now_s() < start_up_s ? short_step_s : step_s)) break;
   }
   if (unknown.empty()) return false;
   throw Error(unknown);
@@ -129,7 +143,9 @@ bool Steering::is_due(const Rule& rule, Progress& progress) const {
   // An effect needs a time before it, but a program that we started should not wait for one that nobody asked about.
   const bool is_prompt = rule.when ? std::ranges::all_of(measures, is_reading)
                                    : !watching_.target.command.empty() && watching_.metrics.empty();
-  if (!is_prompt && now_s < ready_s_.value_or(now_s) + window_s_ * (rule.when ? 0.5 : 0.95)) return false;
+  if (!is_prompt &&
+      now_s < ready_s_.value_or(now_s) + window_s_ * (rule.when ? least_window_for_condition : least_window_for_effect))
+    return false;
   if (!rule.when) return progress.count == 0;
   const std::optional<double> truth = monitor.value(*rule.when, std::max(now_s - window_s_, progress.fired_s), now_s);
   if (truth.value_or(0) == 0) progress.true_since_s.reset();
@@ -165,7 +181,7 @@ std::size_t Steering::set(const std::string& rule, const std::vector<live::Chang
   if (policy.is_dry || std::ranges::none_of(outcomes, &live::Outcome::is_deferred)) return first;
   for (const double until_s = monitor.now_s() + landing_patience_s;
        session.is_pending() && monitor.now_s() < until_s;) {
-    if (!monitor.step(step_s / 10)) break;
+    if (!monitor.step(short_step_s)) break;
   }
   for (std::size_t i = first; i < result.deeds.size(); ++i) {
     if (session.iteration() > 0) result.deeds[i].iteration = session.iteration();
@@ -251,8 +267,8 @@ void Steering::fire(const Rule& rule) {
     log.deed(result.deeds[i]);
   }
   // The reading that spans the action belongs to neither side.
-  awaited.from_s = monitor.session().now_s() + std::min(step_s, window_s_ / 4);
-  if (has_changed) changed_s_ = std::min(awaited.from_s, monitor.session().now_s() + step_s / 10);
+  awaited.from_s = monitor.session().now_s() + std::min(step_s, window_s_ / window_over_skipped);
+  if (has_changed) changed_s_ = std::min(awaited.from_s, monitor.session().now_s() + short_step_s);
   if (has_changed && result.deeds.back().failure.empty()) awaited_.push_back(std::move(awaited));
 }
 

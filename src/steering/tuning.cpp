@@ -14,6 +14,28 @@ namespace {
 
 constexpr double slice_s = 0.01;
 constexpr int reference_windows = 3;
+/// A trial with no reading at all has no score, so it waits this many times longer for one.
+constexpr double patience_without_readings = 10;
+/// A trial that is this many standard errors behind the best will not catch up.
+constexpr double losing_errors = 2;
+/// A trial that stays noisy ends at this multiple of its length, to leave time for others.
+constexpr double longest_over_least_trial = 2;
+/// A change fails if the program is ending, which shows within this.
+constexpr double ending_grace_s = 0.2;
+/// A program that makes no progress in this many trials' time has no pace to wait for.
+constexpr double trials_to_find_pace = 20;
+/// A setting may stall progress for this many trials' time before it is scored as none.
+constexpr double patience_in_trials = 8;
+/// Or for this many of the program's own steps, if those are longer.
+constexpr double patience_in_gaps = 4;
+/// The last change gets this many slices to reach a safe point.
+constexpr int most_landing_slices = 500;
+/// A window that watches for a new phase is this many trials long, so that it is steadier than one.
+constexpr double trials_in_reference = 3;
+/// The best of many noisy scores is too good, so it may be this many phase changes from the usual.
+constexpr double best_score_slack = 1.5;
+/// A change must be this many times the scatter of the reference windows.
+constexpr double band_over_scatter = 2;
 
 struct Over : std::exception {};
 
@@ -68,13 +90,14 @@ class Tuning {
       const std::optional<double> value = slice();
       if (value) std::tie(count, sum, squares) = std::tuple(count + 1, sum + *value, squares + *value * *value);
       if (length_s < least_s - slice_s || (value.value_or(0) == 0 && length_s < least_s + patience_s_) ||
-          (count == 0 && length_s < 10 * patience_s_))
+          (count == 0 && length_s < patience_without_readings * patience_s_))
         continue;
       const double score =
           sign_ * monitor_.value(objective_, from_s, monitor_.now_s(), true).value_or(sign_ * -HUGE_VAL);
       const double error =
           count > 1 ? std::sqrt(std::max(squares / count - sum * sum / count / count, 0.0) / (count - 1)) : 0;
-      if (!to_beat || error <= precision_ * std::abs(score) || score + 2 * error < *to_beat || length_s >= 2 * least_s)
+      if (!to_beat || error <= precision_ * std::abs(score) || score + losing_errors * error < *to_beat ||
+          length_s >= longest_over_least_trial * least_s)
         return score;
     }
   }
@@ -95,7 +118,7 @@ class Tuning {
     try {
       steering_.set(why, changes, texts);
     } catch (const Error&) {
-      if (!monitor_.session().run_until(monitor_.session().now_s() + 0.2) && monitor_.session().has_ended())
+      if (!monitor_.session().run_until(monitor_.session().now_s() + ending_grace_s) && monitor_.session().has_ended())
         throw Over();
       throw;
     }
@@ -125,13 +148,14 @@ class Tuning {
 
   /// A program with long steps needs long trials.
   void find_pace() {
-    const double longest_s = 20 * std::max(rules_.global("tuning-trial"), steering_.policy.window_s.value_or(0));
+    const double longest_s =
+        trials_to_find_pace * std::max(rules_.global("tuning-trial"), steering_.policy.window_s.value_or(0));
     await_progress(longest_s);
     const double from_s = monitor_.now_s();
     await_progress(longest_s);
     const double gap_s = monitor_.now_s() - from_s;
     trial_s_ = steering_.policy.window_s.value_or(rules_.global("tuning-trial"));
-    patience_s_ = gap_s < longest_s ? std::max(8 * trial_s_, 4 * gap_s) : trial_s_;
+    patience_s_ = gap_s < longest_s ? std::max(patience_in_trials * trial_s_, patience_in_gaps * gap_s) : trial_s_;
   }
 
   void search() {
@@ -147,7 +171,7 @@ class Tuning {
     }
     const auto best = tuner.best();
     // Also when time is up, the program is not left with whatever was being tried.
-    for (int i = 0; i < 500 && monitor_.session().is_pending() &&
+    for (int i = 0; i < most_landing_slices && monitor_.session().is_pending() &&
                     monitor_.session().run_until(monitor_.session().now_s() + slice_s);
          ++i)
       monitor_.session().read();
@@ -167,14 +191,14 @@ class Tuning {
     const double least_change = rules_.global("phase-change");
     await_progress(patience_s_);
     std::vector<double> first(reference_windows);
-    for (double& score : first) score = measure(3 * trial_s_, std::nullopt);
+    for (double& score : first) score = measure(trials_in_reference * trial_s_, std::nullopt);
     const double usual = median(first);
     // It may have changed during the search.
-    if (std::abs(usual - found) > 1.5 * least_change * std::abs(found)) return;
-    const double band =
-        std::max(least_change * std::abs(usual), 2 * (std::ranges::max(first) - std::ranges::min(first)));
+    if (std::abs(usual - found) > best_score_slack * least_change * std::abs(found)) return;
+    const double band = std::max(least_change * std::abs(usual),
+                                 band_over_scatter * (std::ranges::max(first) - std::ranges::min(first)));
     for (int run = 0; std::abs(run) < reference_windows;) {
-      const double change = measure(3 * trial_s_, std::nullopt) - usual;
+      const double change = measure(trials_in_reference * trial_s_, std::nullopt) - usual;
       run = std::abs(change) <= band ? 0 : change > 0 ? std::max(run, 0) + 1 : std::min(run, 0) - 1;
     }
   }

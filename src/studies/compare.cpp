@@ -20,6 +20,12 @@ using diagnosis::Finding;
 using models::Difference;
 
 constexpr int fewest_pairs = 3;
+/// No affordable number of runs tells times apart that are closer than this share.
+constexpr double finest_margin = 0.005;
+/// Two recordings are compared only once, so their interval may miss one time in 20.
+constexpr double iterations_miss = 0.05;
+/// One run of each is less sure than many, so they count as the same within this many margins.
+constexpr double single_run_margin = 2;
 
 void match_findings(Comparison& result) {
   const std::vector<Finding>& before = result.before.findings;
@@ -91,7 +97,7 @@ class Timing {
 
  private:
   [[nodiscard]] double margin() const {
-    return std::min(engine_.global("same-within"), std::max(budget_.slower.value_or(1), 0.005));
+    return std::min(engine_.global("same-within"), std::max(budget_.slower.value_or(1), finest_margin));
   }
 
   [[nodiscard]] bool is_over() const {
@@ -121,7 +127,7 @@ void compare_traces(const rules::Engine& engine, const trace::Trace& before, con
   if (iterations) {
     std::tie(result.iteration, result.iterations) = std::tie(iterations->name, iterations->counts);
     const auto count = static_cast<double>(iterations->counts[0]);
-    const Difference each = models::unpaired_difference(iterations->times[0], iterations->times[1], 0.05);
+    const Difference each = models::unpaired_difference(iterations->times[0], iterations->times[1], iterations_miss);
     // The stretches of one run cannot show how much two runs differ by chance.
     width = std::hypot((each.high - each.gain) * count, before_s * engine.global("timing-noise"));
     if (iterations->counts[0] != iterations->counts[1]) {
@@ -136,7 +142,7 @@ void compare_traces(const rules::Engine& engine, const trace::Trace& before, con
     result.reason = "A run is incomplete, and they have no iterations to compare by. Mark those with culprit_progress.";
     return;
   }
-  judge({gain, gain - width, gain + width}, before_s, 2 * engine.global("same-within"), result);
+  judge({gain, gain - width, gain + width}, before_s, single_run_margin * engine.global("same-within"), result);
   if (result.verdict == "inconclusive")
     result.reason = "One run of each cannot decide it. Compare the commands, with --before and --after.";
 }

@@ -24,6 +24,8 @@ constexpr std::size_t most_runs = 10'000;
 constexpr std::size_t most_in_group = 8;
 /// A series that never has this share of the wall time is noise.
 constexpr double least_share = 0.02;
+/// With fewer repeats, bare runs cannot outnumber a recorded one, so all are recorded.
+constexpr int least_repeats_for_bare = 3;
 
 /// Commas part the values, so 1,000 would be 1 and 0.
 void refuse_thousands(const std::string& option, std::string_view value) {
@@ -138,7 +140,9 @@ struct Outcome {
 };
 
 /// Most repeats run bare, so that the median wall time has none of the cost of measuring.
-int recorded_repeats(const Sweep& sweep) { return sweep.repeats < 3 ? sweep.repeats : (sweep.repeats - 1) / 2; }
+int recorded_repeats(const Sweep& sweep) {
+  return sweep.repeats < least_repeats_for_bare ? sweep.repeats : (sweep.repeats - 1) / 2;
+}
 
 Outcome run_once(solver::Request request, const Setting& setting, bool is_recorded) {
   for (const auto& [name, value] : setting) {

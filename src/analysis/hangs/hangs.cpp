@@ -13,6 +13,7 @@ using trace::ProcessId;
 constexpr Ns hang_over_longest_wait = 2;
 /// A thread that has slept this often, and spends this share of its life asleep, only keeps time.
 constexpr std::int64_t least_ticks = 3;
+/// A thread that sleeps for this share of its life is a timer, and does none of the work.
 constexpr double least_ticking_share = 0.9;
 /// The most locations that one wait is said to be for. That keeps the work linear for a barrier of thousands.
 constexpr std::size_t most_awaited = 8;

@@ -17,6 +17,8 @@ constexpr std::size_t least_items_to_trim = 4;
 constexpr Ns item_over_start_slack = 8;
 /// A stage with this many times less load than the slowest only passes items on.
 constexpr Ns slowest_over_relay = 10;
+/// Items are cut no finer than this, which bounds the size of a replay.
+constexpr double most_item_parts = 64.0;
 
 struct StageItem {
   Ns begin = 0;
@@ -129,7 +131,7 @@ class Pipeline : public Layout {
   [[nodiscard]] Ns replay(const Knobs& set) const override {
     Schedule schedule;
     std::vector<std::pair<Schedule::Job, const Stage*>> firsts;
-    const auto parts = static_cast<std::size_t>(std::clamp(set.at("parts"), 1.0, 64.0));
+    const auto parts = static_cast<std::size_t>(std::clamp(set.at("parts"), 1.0, most_item_parts));
     for (const Stage& stage : stages_) {
       const bool is_slowest = &stage == &stages_[slowest_];
       const int slots = is_slowest ? static_cast<int>(std::lround(set.at("seats"))) : stage.slots;

@@ -15,6 +15,7 @@ using diagnosis::Listing;
 
 constexpr int context_lines = 10;
 constexpr std::size_t most_marked = 150;
+/// A line with a smaller share of the time is not worth marking.
 constexpr double least_weight = 0.002;
 constexpr std::size_t largest_source = 16U << 20U;
 constexpr std::size_t longest_line = 200;

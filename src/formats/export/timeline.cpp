@@ -159,15 +159,15 @@ void ExportTimeline::tell(LocationId id, const std::function<void(const Moment&)
     while (open.size() < path.size()) listen({begin, Kind::enter, {}, open.emplace_back(path[open.size()])});
     now = end;
   };
-  // A team's empty seat waits before its thread begins, and after it ends.
-  const Call seat;
+  // A team's slot counts as waiting before its thread begins and after it ends, when there is no call to show.
+  const Call empty_slot;
   if (wait != waits_[id].end() && wait->until <= location.begin) {
-    add(wait->begin, wait->until, {}, &seat);
+    add(wait->begin, wait->until, {}, &empty_slot);
     add(now, now, {}, nullptr);
   }
   for_each_stretch(trace, id, add);
   if (!waits_[id].empty() && waits_[id].back().begin >= location.end)
-    add(waits_[id].back().begin, waits_[id].back().until, {}, &seat);
+    add(waits_[id].back().begin, waits_[id].back().until, {}, &empty_slot);
   add(now, now, {}, nullptr);
   for (; moment != moments_[id].end(); ++moment) listen(*moment);
 }

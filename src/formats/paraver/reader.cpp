@@ -16,6 +16,10 @@ using events::LocationId;
 using text::take_number;
 
 constexpr std::size_t most_pairs = 4096;
+/// Records that stop more than one part in this many before the stated end mean a cut file.
+constexpr Ns duration_over_missing_end = 100;
+/// A thread with records takes bytes of the file, and a true header has few without any.
+constexpr std::uint64_t most_silent_threads = 1024;
 
 /// The file's name without .gz and .prv, or any other last part.
 Path stem_of(Path path) {
@@ -54,7 +58,7 @@ class Reader {
       if (const std::string_view text = trim(*line); !text.empty() && !text.starts_with('#') && !add_record(text))
         ++damages_[input_.is_unterminated() ? Damage::cut_file : Damage::bad_record];
     }
-    const bool ends_early = latest_ < duration_ - duration_ / 100;
+    const bool ends_early = latest_ < duration_ - duration_ / duration_over_missing_end;
     if (input_.is_cut() || ends_early) damages_[Damage::cut_file] = 1;
     if (exchange_.rank() == 0)
       std::tie(shard_.damages, shard_.events, shard_.bytes) = std::tuple(damages_, records_, input_.file_bytes());
@@ -114,7 +118,7 @@ class Reader {
   void add_task(std::uint64_t application, std::uint64_t threads) {
     events::Layout& layout = shard_.layout;
     events::check_locations(std::max(threads, threads + layout.locations.size()));
-    if (threads == 0 || layout.locations.size() + threads > 1024 + input_.file_bytes())
+    if (threads == 0 || layout.locations.size() + threads > most_silent_threads + input_.file_bytes())
       throw Error("its header states threads that it cannot have. Merge the trace again with mpi2prv.");
     const trace::ProcessId process = layout.processes.add({.rank = static_cast<int>(tasks_.size())});
     layout.groups[layout.world].members.emplace_back(layout.locations.size());

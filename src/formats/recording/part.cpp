@@ -20,6 +20,8 @@ namespace {
 constexpr Ns longest_run = 366 * 24 * 3600 * second;
 /// Samples only divide time among functions, so it does not matter if one is lost for this many that are kept.
 constexpr std::size_t kept_per_tolerated_loss = 4;
+/// No sampler's period is this long, so a row that stands for more is damaged.
+constexpr Ns heaviest_sample = 100 * second;
 
 bool is_time(Ns time) { return time >= 0 && time < Ns{1} << 60; }
 bool is_span(Ns time) { return time >= 0 && time < longest_run; }
@@ -48,7 +50,7 @@ std::size_t drop_impossible(wire::Rows& rows) {
                        }) +
          std::erase_if(rows.samples,
                        [&](const wire::SampleRow& row) {
-                         return !is_time(row.time_ns) || row.weight < 0 || row.weight > 100 * second ||
+                         return !is_time(row.time_ns) || row.weight < 0 || row.weight > heaviest_sample ||
                                 row.kind > wire::SampleKind::faults;
                        }) +
          std::erase_if(rows.usages,
@@ -61,7 +63,7 @@ std::size_t drop_impossible(wire::Rows& rows) {
              [&](const auto& row) { return !is_time(row.time_ns) || !is_span(row.cpu_ns) || !is_span(row.delay_ns); }) +
          std::erase_if(
              rows.accesses,
-             [&](const auto& row) { return !is_time(row.time_ns) || row.weight < 0 || row.weight > 100 * second; }) +
+             [&](const auto& row) { return !is_time(row.time_ns) || row.weight < 0 || row.weight > heaviest_sample; }) +
          std::erase_if(rows.calibrations,
                        [&](const auto& row) {
                          return !is_span(row.work_ps) || !is_span(row.alone_ps) || !is_span(row.shared_ps);

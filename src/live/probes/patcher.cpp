@@ -16,6 +16,8 @@ namespace {
 
 /// The number changes with the layout of a region, or with its hooks.
 constexpr std::array<char, 16> magic{"culprit probes1"};
+/// The main stack grows downwards, so a region keeps this many margins clear of it.
+constexpr std::uint64_t margins_below_stack = 256;
 
 struct Header {
   std::array<char, 16> magic;
@@ -41,7 +43,8 @@ std::optional<std::uint64_t> find_gap(const std::vector<Area>& areas, const Load
     const std::uint64_t low = (i > 0 ? areas[i - 1].end : 0) + margin;
     const bool is_stack = areas[i].path == "[stack]";
     const std::uint64_t high = std::min(areas[i].begin, module + reach) / page_bytes * page_bytes;
-    if (high < low + region_bytes + margin || (is_stack && areas[i].begin - low < 256 * margin)) continue;
+    if (high < low + region_bytes + margin || (is_stack && areas[i].begin - low < margins_below_stack * margin))
+      continue;
     const std::uint64_t place = is_stack ? low : high - region_bytes - margin;
     if (is_near(place, near) && (place < module || !best)) best = place;
   }

@@ -10,7 +10,10 @@ namespace culprit::live {
 namespace {
 
 constexpr int deepest_tail_call = 4;
+/// With fewer samples in a probe, its predicted cost is surer than its measured one.
 constexpr double least_samples = 20;
+/// If more calls than this share never come back through their probe, their times are incomplete.
+constexpr double most_unreturned_share = 0.02;
 
 double predict(unsigned wants) {
   return ((wants & times) != 0 ? nanoseconds_for(Hook::enter) + nanoseconds_for(Hook::leave)
@@ -234,7 +237,7 @@ void Probes::gather(Probe& probe, Ns interval) {
         std::tuple(sampled + account.sampled, samples + account.samples, predicted + account.predicted);
     // Two readings of a cell are not of one instant, so each may be off by a call.
     const double left = account.begun - account.finished - 2 * account.inside;
-    if (probe.wants == (counts | times) && left > 0.02 * account.begun)
+    if (probe.wants == (counts | times) && left > most_unreturned_share * account.begun)
       refuse(probe, "it is often left by an exception, or in some other way that a probe does not see");
   }
   cost.name = probe.name + ((probe.wants & notes) != 0   ? " (arguments)"

@@ -19,6 +19,18 @@ constexpr Ns parked_after = 2 * second;
 constexpr double least_load = 0.02;
 constexpr Ns listing_interval = 10 * millisecond;
 constexpr std::size_t most_names = 4096;
+/// Samples may run ahead of the CPU time by this many, so that an old surplus hides no later gap.
+constexpr Ns most_samples_ahead = 4;
+/// And behind by this many, so that an old gap does not count for long.
+constexpr Ns most_samples_behind = 16;
+/// A running thread that lacks this many samples is in the kernel, and no mere jitter.
+constexpr Ns least_missing_samples = 3;
+/// A wait that was seen longer ago than this no longer explains such time.
+constexpr Ns longest_wait_memory = second;
+/// Threads are seldom renamed, and reading a name costs a file.
+constexpr int runs_per_name_reading = 64;
+/// A young thread is parked once it has not run for half its life and this, which is more than a time slice.
+constexpr Ns least_parked_time = 50 * millisecond;
 
 std::string read_again(const Descriptor& file) {
   std::string text(256, '\0');
@@ -175,12 +187,12 @@ void Threads::account_for_kernel(Known& known, Sighting& sighting, Sampler& samp
   const wire::SampleRow* latest = sampler.latest(sighting.thread);
   if (latest == nullptr) return;
   known.unsampled = std::clamp(known.unsampled + sighting.cpu - sampler.take_weight(sighting.thread),
-                               -4 * latest->weight, 16 * latest->weight);
+                               -most_samples_ahead * latest->weight, most_samples_behind * latest->weight);
   if (sighting.is_blocked) known.in_wait = Sighting();
   if ((sighting.is_blocked && sighting.activity == Activity::lock) || sighting.activity == Activity::message)
     known.in_wait = sighting;
-  if (sighting.activity != Activity::running || known.unsampled < 3 * latest->weight ||
-      monotonic_now() - known.in_wait.sample.time_ns > second)
+  if (sighting.activity != Activity::running || known.unsampled < least_missing_samples * latest->weight ||
+      monotonic_now() - known.in_wait.sample.time_ns > longest_wait_memory)
     return;
   known.unsampled -= sighting.cpu;
   std::tie(sighting.activity, sighting.sample, sighting.object, sighting.object_name) =
@@ -205,7 +217,7 @@ std::vector<Sighting> Threads::look(Sampler& sampler) {
     // A thread that was woken, and has yet to get a core, still counts as waiting.
     if (has_run || !known.last.is_blocked) read_call(known, sampler);
     if ((has_run && !is_first) || !known.last.is_blocked) known.ran = now;
-    if (is_first || (has_run && runs % 64 == 0)) known.last.name = status_of(entry->first, "Name");
+    if (is_first || (has_run && runs % runs_per_name_reading == 0)) known.last.name = status_of(entry->first, "Name");
     Sighting& sighting = all.emplace_back(known.last);
     if (!is_first) std::tie(sighting.cpu, sighting.runs) = std::pair(cpu - known.cpu, runs - known.runs);
     // A thread that keeps blocking can be sampled twice in one state, and is not spinning.
@@ -221,7 +233,7 @@ std::vector<Sighting> Threads::look(Sampler& sampler) {
     const bool only_listens = sighting.activity == Activity::idle && known.load < least_load;
     sighting.is_parked =
         sighting.activity == Activity::join || only_listens ||
-        (may_park && now - known.ran > std::min(parked_after, (now - known.first_seen) / 2 + 50 * millisecond));
+        (may_park && now - known.ran > std::min(parked_after, (now - known.first_seen) / 2 + least_parked_time));
     ++entry;
   }
   looked_ = now;

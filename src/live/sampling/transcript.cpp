@@ -13,6 +13,12 @@ namespace culprit::live {
 namespace {
 
 constexpr std::size_t most_entries = 4'000'000;
+/// A look that follows another sooner than this has no room for the calls that stand for it.
+constexpr Ns shortest_look = 100 * microsecond;
+/// A smaller share of waiting with no known cause is not worth a warning.
+constexpr double least_unexplained_share = 0.05;
+/// The time before the probes is dropped only if it is less than one part in this many of the run.
+constexpr Ns run_over_dropped_start = 4;
 
 wire::ObjectKind kind_of(std::string_view name) {
   using enum wire::ObjectKind;
@@ -35,7 +41,7 @@ void Transcript::name_object(pid_t process, std::uint64_t object, const std::str
 void Transcript::add(const std::vector<Subject*>& subjects, const std::vector<wire::SampleRow>& samples) {
   const Ns now = monotonic_now();
   Look look{looks_.empty() ? now - millisecond : looks_.back().to, now, {}, samples};
-  if (now - look.from < 100 * microsecond) return;
+  if (now - look.from < shortest_look) return;
   for (const Subject* subject : subjects) {
     const pid_t process = subject->process.id();
     members_[process] = subject->member;
@@ -75,7 +81,10 @@ void Transcript::write(const Path& folder, record::Manifest& manifest, const std
   // What came before the probes would only dilute the rest.
   Ns start = 0;
   for (const auto& [activity, since] : traced_)
-    start = since && *since < (3 * looks_.front().from + looks_.back().to) / 4 ? std::max(start, *since) : start;
+    start = since && *since < ((run_over_dropped_start - 1) * looks_.front().from + looks_.back().to) /
+                                  run_over_dropped_start
+                ? std::max(start, *since)
+                : start;
   std::erase_if(looks_, [&](const Look& look) { return look.from < start; });
   std::set<int> cores;
   for (const auto& [thread, own] : cores_) cores.insert(own.begin(), own.end());
@@ -105,7 +114,7 @@ void Transcript::write(const Path& folder, record::Manifest& manifest, const std
          "the "
          "waits at barriers and for messages are a few long ones or many brief ones."});
   for (const auto& [activity, share] : unexplained) {
-    if (share < 0.05 || activity == Activity::join || stands_still) continue;
+    if (share < least_unexplained_share || activity == Activity::join || stands_still) continue;
     manifest.warnings.push_back(
         {"waits-unrecorded",
          fmt::format(

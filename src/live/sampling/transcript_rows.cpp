@@ -20,6 +20,12 @@ constexpr std::uint64_t job_ranks = wire::global_object | 8;
 /// Orders calls that fall on one moment.
 constexpr Ns step = 10;
 constexpr Ns shortest_block = 2 * microsecond;
+/// Waits with less than one part in this many of the run are too few to call brief or long.
+constexpr Ns run_over_brief_waits = 50;
+/// A wait that is this many times shorter than a wake-up is the call's own cost.
+constexpr double wake_over_brief_wait = 5;
+/// A thread with this many tenths of the CPU time that we expected has lost the rest only to our looking.
+constexpr Ns least_cpu_tenths = 7;
 
 Op op_for_io(long call) {
   if (call == SYS_read || call == SYS_readv || call == SYS_pread64 || call == SYS_recvfrom || call == SYS_recvmsg)
@@ -146,8 +152,8 @@ class Transcript::Writer {
           activity == Activity::handoff ? !all_.traced_[activity] : activity == Activity::barrier && !all_.has_probes;
       const double count = std::max(is_unprobed ? counts[activity] : 0, all_.calls_per_s[activity] * length_s);
       const double each = static_cast<double>(times[activity]) / std::max(count, 1.0);
-      if (times[activity] * 50 > all_.looks_.back().to - all_.looks_.front().from &&
-          each * 5 < static_cast<double>(all_.longest_wake_))
+      if (times[activity] * run_over_brief_waits > all_.looks_.back().to - all_.looks_.front().from &&
+          each * wake_over_brief_wait < static_cast<double>(all_.longest_wake_))
         brief_[activity] = each;
     }
   }
@@ -388,8 +394,8 @@ class Transcript::Writer {
       const Ns own = is_exact           ? portion(share_of(look), free, look.to - look.from)
                      : entry.is_blocked ? 0
                                         : share_of(look);
-      const Ns cpu =
-          portion(own, thread.cpu * 10 < thread.expected * 7 ? thread.cpu : thread.expected, thread.expected);
+      const Ns cpu = portion(own, thread.cpu * 10 < thread.expected * least_cpu_tenths ? thread.cpu : thread.expected,
+                             thread.expected);
       thread.usage.time_ns = look.to;
       thread.usage.cpu_ns += cpu;
       thread.usage.blocks += entry.is_blocked ? 1 : 0;

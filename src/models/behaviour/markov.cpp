@@ -17,12 +17,30 @@ constexpr double significant = 0.001;
 constexpr double least_information = 0.005;
 constexpr double largest_occupancy_error = 0.1;
 constexpr double least_holding_change = 0.1;
+/// Times that vary by less than this share of their mean differ only by the noise of timing.
+constexpr double constant_deviation = 0.02;
+/// Fewer times than this fit any family.
+constexpr std::size_t least_times_to_name = 8;
+/// This many points show the largest distance between two distributions well enough.
+constexpr std::size_t most_times_tested = 500;
+/// The test's critical value at the 5% level, for a large sample.
+constexpr double kolmogorov_critical = 1.36;
+/// With very many times the test rejects every family, so this distance always passes.
+constexpr double tolerated_misfit = 0.02;
+/// Steps times transitions, which bounds the time that a large chain takes to settle.
+constexpr std::size_t stationary_work = 20'000'000;
+/// Even the largest chain needs this many steps to leave its start behind.
+constexpr std::size_t fewest_stationary_steps = 50;
+/// A small chain has settled long before this many.
+constexpr std::size_t most_stationary_steps = 3000;
+/// A state that only one run has may be chance, unless it has more visits than this.
+constexpr double most_chance_visits = 4;
 
 /// The simplest family that a Kolmogorov-Smirnov test would not reject. The times are sorted.
 std::string name_distribution(const std::vector<double>& times, const Moments& moments) {
   const double deviation = std::sqrt(moments.variance);
-  if (deviation <= 0.02 * moments.mean) return "constant";
-  if (times.size() < 8) return "empirical";
+  if (deviation <= constant_deviation * moments.mean) return "constant";
+  if (times.size() < least_times_to_name) return "empirical";
   std::vector<double> logarithms;
   logarithms.reserve(times.size());
   for (const double time : times) logarithms.push_back(std::log(std::max(time, 1e-9)));
@@ -36,9 +54,9 @@ std::string name_distribution(const std::vector<double>& times, const Moments& m
        }}};
   for (const auto& [name, below] : families) {
     double distance = 0;
-    for (std::size_t i = 0; i < times.size(); i += times.size() / 500 + 1)
+    for (std::size_t i = 0; i < times.size(); i += times.size() / most_times_tested + 1)
       distance = std::max(distance, std::abs(below(times[i]) - (static_cast<double>(i) + 0.5) / moments.count));
-    if (distance < std::max(1.36 / std::sqrt(moments.count), 0.02)) return name;
+    if (distance < std::max(kolmogorov_critical / std::sqrt(moments.count), tolerated_misfit)) return name;
   }
   return "empirical";
 }
@@ -46,7 +64,8 @@ std::string name_distribution(const std::vector<double>& times, const Moments& m
 /// From the shares of the visits, in half steps so that a cycle settles too. A sequence's end leads nowhere, so what
 /// gets there is taken to start again as the data do.
 void find_stationary(Chain& chain) {
-  const std::size_t steps = std::clamp<std::size_t>(20'000'000 / (chain.transitions.size() + 1), 50, 3000);
+  const std::size_t steps = std::clamp<std::size_t>(stationary_work / (chain.transitions.size() + 1),
+                                                    fewest_stationary_steps, most_stationary_steps);
   std::vector<double> start;
   double visits = 0;
   for (const diagnosis::State& state : chain.states) visits += start.emplace_back(static_cast<double>(state.visits));
@@ -153,7 +172,7 @@ std::optional<diagnosis::Kinship> test_kinship(const Ensemble& ensemble) {
     for (const auto& [run, own] : by_run) {
       const Moments its = moments_of(own);
       // A state that the other runs lack is all misplaced.
-      const bool is_its_own = by_run.size() == 1 && its.count > 4;
+      const bool is_its_own = by_run.size() == 1 && its.count > most_chance_visits;
       misplaced[run] += (is_its_own ? its.mean : std::abs(its.mean - all.mean)) * its.count;
       lengths[run] += its.mean * its.count;
       statistic += is_its_own         ? 2 * its.count

@@ -18,6 +18,12 @@ constexpr std::size_t most_phases = 25;
 constexpr double least_change = 0.15;
 /// A boundary must explain this many times the noise in a window, for each doubling of their number.
 constexpr double boundary_price = 4;
+/// This decile of the steps between windows is their noise: the larger ones may be boundaries.
+constexpr std::size_t noise_tenths = 7;
+/// Without a floor, a run with no noise would get its boundaries for nothing.
+constexpr double least_window_noise = 1e-4;
+/// In a run of fewer of the shortest phases than this, each may be real and no mere transition.
+constexpr std::size_t least_run_over_transition = 8;
 
 using Shares = std::vector<double>;
 
@@ -89,8 +95,8 @@ std::vector<std::size_t> divide_into_phases(Windows windows) {
   std::vector<double> steps;
   for (std::size_t i = 2; i < count; ++i) steps.push_back(squared_distance(windows[i], windows[i - 2]) / 2);
   std::ranges::sort(steps);
-  const double price =
-      boundary_price * std::log2(static_cast<double>(count)) * std::max(steps[steps.size() * 7 / 10], 1e-4);
+  const double price = boundary_price * std::log2(static_cast<double>(count)) *
+                       std::max(steps[steps.size() * noise_tenths / 10], least_window_noise);
 
   const std::size_t shortest_phase = std::max<std::size_t>(count / most_phases, 2);
   const Sums sums(windows);
@@ -105,7 +111,7 @@ std::vector<std::size_t> divide_into_phases(Windows windows) {
   join_alike(sums, bounds);
   // The shortest kind of phase, between two others, is only the windows in which the one turns into the other.
   for (std::size_t i = 1; i + 2 < bounds.size(); ++i) {
-    if (bounds[i + 1] - bounds[i] > shortest_phase || count < 8 * shortest_phase) continue;
+    if (bounds[i + 1] - bounds[i] > shortest_phase || count < least_run_over_transition * shortest_phase) continue;
     bounds.erase(bounds.begin() + static_cast<std::ptrdiff_t>(i));
     bounds[i] -= shortest_phase / 2;
   }

@@ -19,6 +19,52 @@ constexpr std::size_t most_states_used = 8;
 /// Fewer cycles than this are a trend.
 constexpr double least_cycles = 3.5;
 constexpr double band_width = 1.04;
+/// A peak leaks into this many steps of the resolution on each side.
+constexpr double peak_clearance = 2;
+/// The band below a peak starts at this share of its frequency, clear of a cycle whose length wanders.
+constexpr double lower_side_start = 0.8;
+/// It never starts below this share, where drift outweighs any cycle.
+constexpr double lowest_side_start = 0.3;
+/// The band above starts about as far from the peak, on a logarithmic scale.
+constexpr double upper_side_start = 1.22;
+/// The band below is narrow, so that it stops short of the peak at half the frequency.
+constexpr double lower_side_width = 0.85;
+/// So is the band above, which must stop short of the next harmonic.
+constexpr double upper_side_width = 1.1;
+/// However many values a band has, a peak stands this many times above its sides.
+constexpr double least_peak_over_sides = 2;
+/// A band of few values must stand higher, by this many standard errors, since many bands are tried.
+constexpr double peak_chance_margin = 16;
+/// With fewer cycles than this in the signal, a few phases can look like a period.
+constexpr double few_cycles = 30;
+/// So a peak there must stand this many times higher still.
+constexpr double few_cycles_margin = 30;
+/// The highest peak is this factor below the spectrum's end, which leaves room for the band above it.
+constexpr double upper_side_room = 1.4;
+/// Bands are tried this factor apart, well within their width, so that no peak falls between two.
+constexpr double band_step = 1.01;
+/// A peak that is this many times weaker than the strongest band does not describe the run.
+constexpr double strongest_band_over_peak = 20;
+/// A peak's centre of power has settled after this many moves.
+constexpr int centring_rounds = 4;
+/// Frequencies or periods within this share of each other are those of one cycle.
+constexpr double period_tolerance = 0.06;
+/// A state seldom comes more often than this in one cycle.
+constexpr int highest_harmonic = 8;
+/// A lower peak is the fundamental unless the harmonic is this many times stronger.
+constexpr double harmonic_over_fundamental = 12;
+/// A sequence of fewer visits cannot show a cycle twice.
+constexpr std::size_t least_signal_visits = 4;
+/// A signal that is this many times shorter than the longest would be mostly padding.
+constexpr std::size_t longest_over_shortest_signal = 4;
+/// A state whose returns vary by less than this share of their mean is regular by its times alone.
+constexpr double regular_spread = 0.2;
+/// One whose times vary more needs this many returns to show a cycle.
+constexpr double least_loose_returns = 8;
+/// Its times must still vary clearly less than random arrivals, whose spread is 1.
+constexpr double loose_spread = 0.64;
+/// And the visits between its returns may vary by only a fifth, of which this is the square.
+constexpr double regular_visits_variance = 0.04;
 
 /// The share of each step that is in the state. With no state given, 1 where a visit begins.
 std::vector<double> signal_of(const Sequence& sequence, std::optional<StateId> state, Ns from, double step,
@@ -73,11 +119,12 @@ class Powers {
   /// Whether it stands above both sides by more than chance allows in a band of that many independent values.
   [[nodiscard]] bool is_peak(double hertz) const {
     const double values = std::max(hertz * (band_width - 1 / band_width) / spectrum_.resolution / 2, 1.0);
-    const double clear = 2 * spectrum_.resolution;
-    const double below = std::max(std::min(hertz * 0.8, hertz - clear), hertz * 0.3);
-    const double above = std::max(hertz * 1.22, hertz + clear);
-    const double sides = std::max(mean(below * 0.85, below), mean(above, above * 1.1));
-    return mean_around(hertz) > sides * (2 + 16 / std::sqrt(values) + (hertz < 30 * spectrum_.resolution ? 30 : 0));
+    const double clear = peak_clearance * spectrum_.resolution;
+    const double below = std::max(std::min(hertz * lower_side_start, hertz - clear), hertz * lowest_side_start);
+    const double above = std::max(hertz * upper_side_start, hertz + clear);
+    const double sides = std::max(mean(below * lower_side_width, below), mean(above, above * upper_side_width));
+    return mean_around(hertz) > sides * (least_peak_over_sides + peak_chance_margin / std::sqrt(values) +
+                                         (hertz < few_cycles * spectrum_.resolution ? few_cycles_margin : 0));
   }
 
  private:
@@ -90,18 +137,18 @@ std::optional<double> fundamental_of(const Spectrum& spectrum) {
   if (spectrum.power.empty()) return std::nullopt;
   const Powers powers(spectrum);
   const double lowest = least_cycles * spectrum.resolution;
-  const double highest = spectrum.step * static_cast<double>(spectrum.power.size()) / 1.4;
+  const double highest = spectrum.step * static_cast<double>(spectrum.power.size()) / upper_side_room;
   std::map<double, double> peaks;
   double all = 0;
-  for (int band = 0; lowest * std::pow(1.01, band) < highest; ++band) {
-    const double hertz = lowest * std::pow(1.01, band);
+  for (int band = 0; lowest * std::pow(band_step, band) < highest; ++band) {
+    const double hertz = lowest * std::pow(band_step, band);
     all = std::max(all, powers.sum_around(hertz));
     if (powers.is_peak(hertz)) peaks[hertz] = powers.sum_around(hertz);
   }
-  if (peaks.empty() || peaks[heaviest(peaks)] < all / 20) return std::nullopt;
+  if (peaks.empty() || peaks[heaviest(peaks)] < all / strongest_band_over_peak) return std::nullopt;
   const auto centre_of = [&](double hertz) {
-    for (int round = 0; round < 4; ++round) {
-      const double reach = std::max(hertz * 0.06, 2 * spectrum.resolution);
+    for (int round = 0; round < centring_rounds; ++round) {
+      const double reach = std::max(hertz * period_tolerance, peak_clearance * spectrum.resolution);
       std::pair<double, double> sums;
       for (std::size_t i = powers.index_of(std::max(hertz - reach, 0.0)); i <= powers.index_of(hertz + reach); ++i)
         sums = {sums.first + spectrum.power[i] * spectrum.step * static_cast<double>(i),
@@ -113,9 +160,10 @@ std::optional<double> fundamental_of(const Spectrum& spectrum) {
   // A state that comes several times in a cycle makes a harmonic the strongest.
   const double strongest = centre_of(heaviest(peaks));
   double hertz = strongest;
-  for (int harmonic = 2; harmonic <= 8; ++harmonic) {
+  for (int harmonic = 2; harmonic <= highest_harmonic; ++harmonic) {
     const double lower = strongest / harmonic;
-    if (lower >= lowest && powers.is_peak(lower) && powers.sum_around(lower) * 12 > peaks[heaviest(peaks)])
+    if (lower >= lowest && powers.is_peak(lower) &&
+        powers.sum_around(lower) * harmonic_over_fundamental > peaks[heaviest(peaks)])
       hertz = lower;
   }
   return hertz;
@@ -162,7 +210,7 @@ Spectrum spectrum_of(const Ensemble& ensemble) {
   std::map<const Sequence*, std::size_t> liveliness;
   for (const Sequence& sequence : ensemble.sequences) liveliness[&sequence] = sequence.visits.size();
   const std::size_t length = std::min(steps_in(*heaviest(liveliness)), longest_signal);
-  if (length < 4 * points_for_visit) return {};
+  if (length < least_signal_visits * points_for_visit) return {};
 
   Spectrum spectrum{0, second / step / static_cast<double>(length), std::vector<double>(std::bit_ceil(length))};
   spectrum.step = second / step / static_cast<double>(2 * spectrum.power.size());
@@ -171,7 +219,7 @@ Spectrum spectrum_of(const Ensemble& ensemble) {
   for (const auto& [sequence, visits] : ranked(liveliness)) {
     for (std::size_t done = 0; done == 0 || done + length <= steps_in(*sequence); done += length) {
       const std::size_t own = std::min(length, steps_in(*sequence));
-      if (own * 4 < length || (signals += states.size()) > most_signals) break;
+      if (own * longest_over_shortest_signal < length || (signals += states.size()) > most_signals) break;
       const Ns from = sequence->visits.front().begin + static_cast<Ns>(static_cast<double>(done) * step);
       for (const std::optional<StateId> state : states)
         add_periodogram(transform, signal_of(*sequence, state, from, step, own), spectrum.power);
@@ -190,8 +238,9 @@ std::optional<double> period_of(const Ensemble& ensemble, const Spectrum& spectr
     const double spread = std::sqrt(time.variance) / time.mean;
     const bool is_regular =
         time.count >= 2 && time.count * time.mean * 2 > to_seconds(to - from) &&
-        (spread < 0.2 || (time.count >= 8 && spread < 0.64 && visits.variance < 0.04 * visits.mean * visits.mean));
-    if (hertz ? std::abs(time.mean * *hertz - 1) < 0.06 : is_regular)
+        (spread < regular_spread || (time.count >= least_loose_returns && spread < loose_spread &&
+                                     visits.variance < regular_visits_variance * visits.mean * visits.mean));
+    if (hertz ? std::abs(time.mean * *hertz - 1) < period_tolerance : is_regular)
       merits[time.mean] = hertz ? -std::abs(time.mean * *hertz - 1) : time.mean;
   }
   if (!merits.empty()) return heaviest(merits);

@@ -20,6 +20,10 @@ constexpr double longest_transient = 0.3;
 constexpr std::size_t longest_pattern = 1000;
 /// The library's matcher recurses for each character.
 constexpr std::size_t longest_matched = 2000;
+/// A transient lasts while one visit in this many is to a state that never comes again.
+constexpr std::size_t transient_visits_per_passing = 3;
+/// One state may follow another this often by chance.
+constexpr int most_chance_successions = 2;
 
 void drop_empty(Ensemble& ensemble) {
   std::erase_if(ensemble.sequences, [](const Sequence& one) { return one.visits.empty(); });
@@ -55,7 +59,7 @@ std::size_t transient_length(const Visits& visits) {
   for (const Visit& visit : visits | std::views::drop(reach)) lasting.insert(visit.state);
   std::size_t length = 0;
   for (std::size_t i = 0, passing = 0; i < reach; ++i) {
-    if (!lasting.contains(visits[i].state) && ++passing * 3 > i) length = i + 1;
+    if (!lasting.contains(visits[i].state) && ++passing * transient_visits_per_passing > i) length = i + 1;
   }
   return length;
 }
@@ -97,7 +101,7 @@ std::vector<std::vector<StateId>> find_certain_runs(const Ensemble& ensemble) {
   std::set<StateId> followers;
   for (const auto& [state, others] : after) {
     const bool is_certain = others.size() == 1 && *others.begin() != state && before[*others.begin()].size() == 1;
-    if (is_certain && counts[state] > 2) followers.insert(next[state] = *others.begin());
+    if (is_certain && counts[state] > most_chance_successions) followers.insert(next[state] = *others.begin());
   }
   std::ranges::stable_partition(in_order, [&](StateId state) { return !followers.contains(state); });
   std::vector<std::vector<StateId>> runs;

@@ -24,6 +24,16 @@ constexpr std::size_t smallest_leaf = 8;
 constexpr double significant_split = 1e-5;
 constexpr double least_gain = 0.02;
 constexpr double least_lift = 0.15;
+/// A leaf with less than one case in this many says too little about the run.
+constexpr std::size_t cases_per_smallest_leaf = 100;
+/// A size is tried at this many quantiles: finer cuts would only fit noise.
+constexpr std::size_t split_quantiles = 20;
+/// A later split must be this factor better to replace a plainer one.
+constexpr double better_split = 1.02;
+/// Times fall into short and long ones only if those differ by this factor.
+constexpr double least_long_over_short = 1.5;
+/// Visits are spread over several trees, so thinning starts only at this many times one tree's cases.
+constexpr std::size_t visits_per_kept_case = 4;
 
 enum Feature : std::uint8_t { previous, before_that, location, previous_holding, moment, holding, features };
 
@@ -60,7 +70,7 @@ class Grower {
 
   void grow(const std::vector<Case>& cases) {
     for (const Case& one : cases) usual_[one.outcome] += 1 / static_cast<double>(cases.size());
-    smallest_ = std::max(smallest_leaf, cases.size() / 100);
+    smallest_ = std::max(smallest_leaf, cases.size() / cases_per_smallest_leaf);
     if (usual_.size() > 1) divide(cases);
   }
 
@@ -76,7 +86,8 @@ class Grower {
       for (const Case& one : cases) values.push_back(one.values[feature]);
       if (Split{feature, 0}.is_by_size()) {
         std::ranges::sort(values);
-        for (std::size_t part = 1; part < 20; ++part) splits.push_back({feature, values[values.size() * part / 20]});
+        for (std::size_t part = 1; part < split_quantiles; ++part)
+          splits.push_back({feature, values[values.size() * part / split_quantiles]});
         continue;
       }
       std::map<Ns, std::size_t> counts;
@@ -114,7 +125,7 @@ class Grower {
       // Of two that say about the same, the one that was listed first is the plainer.
       const Contingency::Test test = table.test();
       if (std::min(total(sides[0]), total(sides[1])) >= static_cast<double>(smallest_) &&
-          test.statistic > most.statistic * 1.02)
+          test.statistic > most.statistic * better_split)
         std::tie(best, most) = std::tie(split, test);
     }
     if (most.chance() > significant_split || most.information() < least_gain) return add_leaf(cases);
@@ -167,7 +178,9 @@ std::optional<Ns> long_stay(const std::vector<Case>& cases) {
     const double gap = (all - sum) / longer - sum / shorter;
     best = std::max(best, std::tuple(shorter * longer * gap * gap, gap, (logarithms[i - 1] + logarithms[i]) / 2));
   }
-  return std::get<1>(best) > std::log(1.5) ? std::optional(static_cast<Ns>(std::exp(std::get<2>(best)))) : std::nullopt;
+  return std::get<1>(best) > std::log(least_long_over_short)
+             ? std::optional(static_cast<Ns>(std::exp(std::get<2>(best))))
+             : std::nullopt;
 }
 
 }  // namespace
@@ -178,8 +191,8 @@ std::vector<Predictor> find_predictors(const Ensemble& ensemble) {
   for (const auto& [state, time] : largest | std::views::take(most_trees)) by_state[state] = {};
   // Prime, so that it keeps step with no cycle.
   constexpr std::array<std::size_t, 6> strides{1, 7, 31, 127, 1021, 8191};
-  const std::size_t stride =
-      *std::min(std::ranges::lower_bound(strides, ensemble.visit_count() / most_cases / 4), strides.end() - 1);
+  const std::size_t stride = *std::min(
+      std::ranges::lower_bound(strides, ensemble.visit_count() / most_cases / visits_per_kept_case), strides.end() - 1);
   std::map<std::string, Ns> places;
   const Ns start = ensemble.span().first;
   for (Ns number = 0; const Sequence& sequence : ensemble.sequences) {

@@ -15,14 +15,47 @@ constexpr double exact = 1e-6;
 constexpr std::size_t most_terms = 3;
 constexpr std::size_t most_rivals = 12;
 constexpr std::size_t least_in_regime = 4;
+/// A whole power, a logarithm or n log n is nearly as likely as a linear cost.
+constexpr double familiar_oddness = 1.1;
+/// Costs seldom fall faster than 1/n.
+constexpr double steep_fall_oddness = 1.3;
+/// Square roots come from surfaces and grids, and are rarer.
+constexpr double root_oddness = 1.5;
+/// Any other factor is more often a fit to noise than a real cost.
+constexpr double rare_oddness = 1.8;
+/// Only familiar factors are tried in pairs, since there are too many pairs of the others.
+constexpr double most_paired_oddness = 1.2;
+/// A law whose score is within this factor of the best may still be the true one.
+constexpr double rival_over_best = 2;
+/// Each term raises a score by this, divided by the number of points to spare.
+constexpr double term_price = 3;
+/// However many points there are, a term must improve the fit by this share.
+constexpr double least_term_price = 0.1;
+/// Up to this many points, oddness counts in full. More points can speak for themselves.
+constexpr double points_for_full_oddness = 5.0;
+/// It always counts a little, so that the plainer of two equal laws wins.
+constexpr double least_oddness_weight = 0.15;
+/// Terms of opposite signs must fit this many times better, since they can fit anything.
+constexpr double cancelling_price = 4;
+/// A lone negative term cancels only the constant, and is less suspect.
+constexpr double falling_price = 1.5;
+/// This many times the noise of a law's error is no sign of a second regime.
+constexpr double regime_noise_margin = 3;
+/// Two laws have twice the freedom, so they must fit this many times better than one.
+constexpr double one_law_over_two = 6;
+/// A law that is already this close to its points needs no second regime.
+constexpr double least_regime_error = 0.003;
 
 /// What programs seldom do must fit that much better to be believed.
 double oddness(const Factor& factor) {
   if (factor.is_one()) return 1;
   const bool is_familiar =
       factor.denominator == 1 && factor.logarithms <= (factor.numerator == 0 || factor.numerator == 1 ? 1 : 0);
-  if (is_familiar) return factor.numerator == 1 && factor.logarithms == 0 ? 1 : factor.numerator < -1 ? 1.3 : 1.1;
-  return factor.denominator <= 2 && factor.logarithms == 0 ? 1.5 : 1.8;
+  if (is_familiar)
+    return factor.numerator == 1 && factor.logarithms == 0 ? 1
+           : factor.numerator < -1                         ? steep_fall_oddness
+                                                           : familiar_oddness;
+  return factor.denominator <= 2 && factor.logarithms == 0 ? root_oddness : rare_oddness;
 }
 
 std::vector<Factor> factors_for(const std::vector<Sample>& samples, std::size_t parameter) {
@@ -63,7 +96,8 @@ class Search {
     std::ranges::stable_sort(all, {}, &std::pair<double, Fit>::first);
     std::vector<Fit> fits;
     for (auto& [own, fit] : all) {
-      if (fits.empty() || (own < 2 * all.front().first && fits.size() < most_rivals)) fits.push_back(std::move(fit));
+      if (fits.empty() || (own < rival_over_best * all.front().first && fits.size() < most_rivals))
+        fits.push_back(std::move(fit));
     }
     return fits;
   }
@@ -78,15 +112,17 @@ class Search {
     fit = regress(samples_, terms);
     // Many laws are tried, so one with more terms must fit much better, above all where there are few points.
     const double spare = static_cast<double>(samples_.size()) - static_cast<double>(terms.size()) - 1;
-    own = std::hypot(fit.error, noise_) * std::pow(1 + std::max(3 / std::max(spare, 1.0), 0.1), terms.size());
+    own = std::hypot(fit.error, noise_) *
+          std::pow(1 + std::max(term_price / std::max(spare, 1.0), least_term_price), terms.size());
     for (const Term& term : terms) {
       for (const Factor& factor : term)
-        own *= std::pow(oddness(factor), std::clamp(5.0 / static_cast<double>(samples_.size()), 0.15, 1.0));
+        own *= std::pow(oddness(factor), std::clamp(points_for_full_oddness / static_cast<double>(samples_.size()),
+                                                    least_oddness_weight, 1.0));
     }
     // Costs add up. Terms that cancel can fit anything, and predict nothing.
     const auto falling =
         std::count_if(fit.coefficients.begin() + 1, fit.coefficients.end(), [](double one) { return one < 0; });
-    if (falling > 0) own *= terms.size() > 1 ? 4 : 1.5;
+    if (falling > 0) own *= terms.size() > 1 ? cancelling_price : falling_price;
     return own = std::isfinite(own) ? own : std::numeric_limits<double>::max();
   }
 
@@ -94,7 +130,8 @@ class Search {
     for (const Factor& factor : factors_[0]) {
       score({{factor}});
       for (const Factor& other : factors_[0]) {
-        if (oddness(factor) < 1.2 && oddness(other) < 1.2 && factor < other) score({{factor}, {other}});
+        if (oddness(factor) < most_paired_oddness && oddness(other) < most_paired_oddness && factor < other)
+          score({{factor}, {other}});
       }
     }
   }
@@ -172,8 +209,9 @@ class Search {
 /// Where no one law fits but two do, each on its own side, the later one says what comes next.
 void look_for_regimes(Choice& choice) {
   const std::vector<Sample> all = choice.samples;
-  double least = (choice.fits.front().error - 3 * choice.noise) / 6;
-  for (std::size_t first = least_in_regime - 1; first + least_in_regime <= all.size() && least > 0.003; ++first) {
+  double least = (choice.fits.front().error - regime_noise_margin * choice.noise) / one_law_over_two;
+  for (std::size_t first = least_in_regime - 1; first + least_in_regime <= all.size() && least > least_regime_error;
+       ++first) {
     const std::vector<Sample> early(all.begin(), all.begin() + static_cast<std::ptrdiff_t>(first));
     const std::vector<Sample> late(all.begin() + static_cast<std::ptrdiff_t>(first), all.end());
     std::vector<Fit> fits = Search(late, choice.noise).run();

@@ -13,6 +13,13 @@ namespace {
 using Eigen::MatrixXd;
 using Eigen::VectorXd;
 
+/// Below this, the terms are so nearly dependent that their coefficients are rounding error.
+constexpr double least_pivot = 1e-11;
+/// A prediction's interval misses one time in 20.
+constexpr double prediction_miss = 0.05;
+/// The same interval, in standard errors, where the error is known and not estimated.
+constexpr double known_error_width = 2;
+
 double value_of(const Term& term, const Point& point) {
   double product = 1;
   for (std::size_t i = 0; i < point.size(); ++i) product *= term[i].at(point[i]);
@@ -36,7 +43,7 @@ struct Problem {
     scales = rows.colwise().norm().cwiseInverse();
     rows = rows * scales.asDiagonal();
     const Eigen::LDLT<MatrixXd> normal(MatrixXd(rows.transpose().lazyProduct(rows)));
-    is_solved = rows.allFinite() && normal.vectorD().minCoeff() > 1e-11;
+    is_solved = rows.allFinite() && normal.vectorD().minCoeff() > least_pivot;
     inverse = normal.solve(MatrixXd::Identity(rows.cols(), rows.cols()));
     solution = inverse.lazyProduct(VectorXd(rows.transpose().lazyProduct(values)));
     residuals = values - rows.lazyProduct(solution);
@@ -99,7 +106,7 @@ double prediction_width(const std::vector<Sample>& samples, const Fit& fit, cons
   const double size = std::max(std::abs(fit.at(point)), 1 / std::ranges::max(samples, {}, &Sample::weight).weight);
   const double spread =
       std::sqrt(problem.leverage(row_of(fit.terms, point).cwiseProduct(problem.scales)) + size * size);
-  return std::max(student_width(freedom, 0.05) * scatter, 2 * least_error) * spread;
+  return std::max(student_width(freedom, prediction_miss) * scatter, known_error_width * least_error) * spread;
 }
 
 }  // namespace culprit::models

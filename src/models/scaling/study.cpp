@@ -17,8 +17,11 @@ using diagnosis::Law;
 using diagnosis::Scaling;
 
 constexpr std::size_t enough_values = 5;
+/// Beyond this multiple of the largest measured value, a law is a guess.
 constexpr double farthest_reach = 4;
+/// A law that misses its own points by this share gets a warning.
 constexpr double poor_error = 0.1;
+/// So does a prediction whose interval is wider than this share of it.
 constexpr double wide_interval = 0.5;
 /// One must be this much larger than another to take over from it.
 constexpr double clear_lead = 1.05;

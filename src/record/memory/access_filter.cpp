@@ -12,6 +12,8 @@ constexpr std::ptrdiff_t dropped_at_once = 4;
 constexpr Ns longest_memory = 100 * millisecond;
 constexpr unsigned region_bits = 21;
 constexpr std::int64_t pages_in_region = 512;
+/// Most addresses are sampled only once or twice, and are not worth decoding.
+constexpr int samples_worth_decoding = 3;
 
 bool is_in_user_space(std::uint64_t address) { return address >= 4096 && address >> 47U == 0; }
 
@@ -26,8 +28,7 @@ void AccessFilter::add(const wire::SampleRow& sample, const StackTable::Frame& l
     return;
   Place& place =
       places_[leaf.address ^ std::uint64_t{leaf.module->id} << 44U ^ (is_fault ? std::uint64_t{1} << 63U : 0)];
-  // Most addresses are sampled only once or twice, and are not worth decoding.
-  if (++place.samples == (is_fault ? 1 : 3))
+  if (++place.samples == (is_fault ? 1 : samples_worth_decoding))
     place.operands = (is_fault ? symbols::operands_at : symbols::operands_near)(*leaf.module->binary, leaf.address);
   wire::AccessRow row{
       sample.time_ns, sample.process, sample.thread, sample.stack, sample.weight, 0, 0, wire::faults, core};

@@ -16,6 +16,10 @@ constexpr Ns trial_time = 300 * microsecond;
 constexpr int trials = 5;
 constexpr int rounds = 500;
 constexpr std::uint8_t update = wire::reads | wire::writes;
+/// On a busy machine most trials are spoilt, and calibrating must still end soon.
+constexpr int attempts_per_trial = 4;
+/// A partner that did less than one batch for this many of ours had lost its core.
+constexpr std::int64_t most_batches_per_beat = 20;
 
 struct alignas(256) Line {
   std::array<std::atomic<std::uint64_t>, 2> words;
@@ -64,12 +68,12 @@ class Bench {
   Ns time(std::uint8_t flags, int work, bool is_shared) {
     order_ = work * 512 + flags * 2 + (is_shared ? 0 : 1);
     std::vector<Ns> times;
-    for (int attempt = 0; attempt < 4 * trials && std::ssize(times) < trials; ++attempt) {
+    for (int attempt = 0; attempt < attempts_per_trial * trials && std::ssize(times) < trials; ++attempt) {
       const std::int64_t first_beat = beats_;
       const Ns begin = monotonic_now();
       std::int64_t batches = 0;
       for (; monotonic_now() - begin < trial_time; ++batches) run(lines_[0].words[0], flags, work);
-      if ((beats_ - first_beat) * 20 > batches)
+      if ((beats_ - first_beat) * most_batches_per_beat > batches)
         times.push_back((monotonic_now() - begin) * 1000 / rounds / std::max<Ns>(batches, 1));
     }
     return median(times);

@@ -10,6 +10,14 @@ constexpr std::size_t most_frames = 50'000;
 constexpr std::size_t most_asked = 4096;
 /// How many blocks that start below an address are tried, since a small one may lie inside a large one.
 constexpr int most_tried = 64;
+/// Samples come at most this long after their time, so a freed block is remembered until then.
+constexpr Ns longest_sample_lag = second / 4;
+/// If dropping the freed blocks leaves this many, live ones must go too, or it would soon be done again.
+constexpr std::size_t crowded_blocks = most_blocks * 9 / 10;
+/// Blocks of less than a page are the most numerous and the least often asked about, so they go first.
+constexpr std::uint64_t small_block_bytes = 4096;
+/// A stack address is reused all the time, so only its first use and its latest few are kept.
+constexpr std::size_t most_frame_uses = 8;
 
 std::uint64_t site_of(const wire::AllocationRecord& record) { return record.caller ^ record.stack << 20U; }
 
@@ -23,15 +31,14 @@ void Owners::add(std::uint32_t process, const wire::AllocationRecord& record, st
       block.freed_ns = record.time_ns;
       freeing_sites_.emplace(process, site_of(block.record));
     }
-    // Samples come at most a moment after their time.
-    same = block.freed_ns < record.time_ns - second / 4 ? blocks_.erase(same) : std::next(same);
+    same = block.freed_ns < record.time_ns - longest_sample_lag ? blocks_.erase(same) : std::next(same);
   }
   if (record.size == 0) return;
   if (blocks_.size() >= most_blocks)
     std::erase_if(blocks_, [&](const auto& entry) { return entry.second.freed_ns < record.time_ns; });
-  if (blocks_.size() >= most_blocks * 9 / 10)
+  if (blocks_.size() >= crowded_blocks)
     std::erase_if(blocks_, [&, count = 0](const auto& entry) mutable {
-      return entry.second.stack == 0 && entry.second.record.size < 4096 && ++count % 2 == 0;
+      return entry.second.stack == 0 && entry.second.record.size < small_block_bytes && ++count % 2 == 0;
     });
   if (blocks_.size() < most_blocks)
     blocks_.emplace(place, Block{record, {stack.begin(), stack.end()}})->second.replaces_another =
@@ -59,7 +66,7 @@ void Owners::add_frames(std::uint32_t process, Ns time_ns) {
         frames_.size() >= most_frames)
       continue;
     auto& uses = frames_[{process, frame.place.end}];
-    if (uses.size() >= 8) uses.erase(std::next(uses.begin()));
+    if (uses.size() >= most_frame_uses) uses.erase(std::next(uses.begin()));
     uses[time_ns] = frame;
   }
 }

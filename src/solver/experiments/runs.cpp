@@ -14,6 +14,13 @@
 namespace culprit::solver {
 namespace {
 
+/// A rule may ask for no more, since sampling would then take much of the run.
+constexpr double most_samples_per_s = 10'000;
+/// Shorter folds would save next to no records.
+constexpr double shortest_fold_s = 0.001;
+/// Longer folds would no longer say when their calls were.
+constexpr double longest_fold_s = 1.0;
+
 constexpr std::array family_names{"locks",  "handoffs", "sleeps", "io",           "lifetimes",
                                   "openmp", "mpi",      "marks",  "transactions", "allocations"};
 
@@ -110,11 +117,12 @@ bool configure(Workspace& work, const std::string& subject) {
       if (fact.number(slot) >= 1) field = static_cast<std::uint32_t>(std::min(fact.number(slot), most));
     };
     if (fact.text("experiment") != subject) continue;
-    set("samples-per-s", plan.fast_hz, 10'000);
+    set("samples-per-s", plan.fast_hz, most_samples_per_s);
     if (fact.number("one-thread") != 0) plan.only_thread = thread_to_trace(work.main().recording.trace) + 1;
     set("burst", plan.burst_calls, 1e9);
     set("calls-per-s", plan.calls_per_s, 1e9);
-    if (fact.number("fold") > 0) plan.fold_ns = scaled(second, std::clamp(fact.number("fold"), 0.001, 1.0));
+    if (fact.number("fold") > 0)
+      plan.fold_ns = scaled(second, std::clamp(fact.number("fold"), shortest_fold_s, longest_fold_s));
     plan.slow_hz = std::min(plan.slow_hz, plan.fast_hz);
     for (const std::string& family : fact.list("without"))
       plan.families &= ~(1U << (std::ranges::find(family_names, family) - family_names.begin()));

@@ -12,6 +12,8 @@ using diagnosis::Perturbation;
 using trace::Action;
 
 constexpr std::size_t most_repeats = 3;
+/// Base instrumentation must itself disturb little, so it records this many times fewer calls.
+constexpr std::uint32_t base_calls_divisor = 4;
 
 bool is_base_call(const trace::Call& call) {
   return !call.implied && !call.moves_data &&
@@ -23,8 +25,8 @@ wire::Plan base_plan(const wire::Plan& candidate, std::uint32_t thread) {
   wire::Plan plan{.families = wire::handoffs | wire::lifetimes | wire::openmp | wire::mpi, .only_thread = thread + 1};
   std::tie(plan.delay_ns, plan.duration_ns, plan.sampler) =
       std::tuple(candidate.delay_ns, candidate.duration_ns, wire::Sampler::none);
-  plan.burst_calls /= 4;
-  plan.calls_per_s /= 4;
+  plan.burst_calls /= base_calls_divisor;
+  plan.calls_per_s /= base_calls_divisor;
   return plan;
 }
 

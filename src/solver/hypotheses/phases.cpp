@@ -18,6 +18,8 @@ constexpr std::size_t window_count = 64;
 /// A phase has the loss if that is at least this share as dense there as in its worst one.
 constexpr double least_density = 0.25;
 constexpr double least_covered = 0.7;
+/// A longer table of states is no longer read.
+constexpr int most_listed_states = 12;
 
 /// The time of the finding's locations: first all but its loss, and then that.
 models::Windows windows_of(const Experiment& main, const analysis::Candidate& candidate) {
@@ -105,7 +107,7 @@ bool model_states(Workspace& work, const std::string& /*subject*/) {
                              ? fmt::format("Its states, which recur every {}:", format_seconds(*behaviour.period_s))
                              : "Its states:",
                          {"state", "share", "visits", "holding_s"}};
-  for (const diagnosis::State& state : behaviour.chain.states | std::views::take(12))
+  for (const diagnosis::State& state : behaviour.chain.states | std::views::take(most_listed_states))
     table.rows.push_back({state.name, state.occupancy, static_cast<double>(state.visits), state.mean_holding_s});
   work.diagnosis.tables.push_back(std::move(table));
   return true;

@@ -28,6 +28,8 @@ constexpr double hidden_factor_step = 1.4;
 constexpr double hidden_factor_room = 1.25;
 /// A slowdown is real if it is this many times the noise.
 constexpr Ns least_signal_over_noise = 2;
+/// A delay that should stay hidden keeps this factor under the limit, so that noise does not pass it.
+constexpr double hidden_exposure_margin = 2;
 
 class Verifier {
  public:
@@ -45,7 +47,8 @@ class Verifier {
                          least_factor, most_factor);
     if (is_on_path_) return;
     for (factor_ = first_hidden_factor;
-         factor_ > probing_factor && exposure_at(factor_ * hidden_factor_room) >= global("least-exposure") / 2;)
+         factor_ > probing_factor &&
+         exposure_at(factor_ * hidden_factor_room) >= global("least-exposure") / hidden_exposure_margin;)
       factor_ /= hidden_factor_step;
   }
 

@@ -19,6 +19,8 @@ using Span = std::pair<double, double>;
 
 constexpr std::size_t bins = CostTable::bins;
 constexpr std::size_t most_conclusions = 4;
+/// An interval is narrowed to where the cost is above one part in this many of its peak.
+constexpr double peak_over_interval_level = 3;
 
 std::string name_of(const trace::Trace& trace, trace::FunctionId id) { return trace.code.function(id).name; }
 std::string name_of(const trace::Trace& trace, trace::LocationId id) { return trace.locations[id].name; }
@@ -232,7 +234,7 @@ bool refine_hypothesis(Workspace& work, const std::string& subject) {
   // An interval is narrowed once, to where the cost really is.
   if (!node.spans.empty() && node.axes_done++ == axes.size() && work.chosen_intervals.empty() &&
       !node.resources.contains("phase")) {
-    const Span span = test.densest(test.peak(work.engine.global("shortest-phase")) / 3);
+    const Span span = test.densest(test.peak(work.engine.global("shortest-phase")) / peak_over_interval_level);
     const auto is_same = [&](const SearchNode& other) {
       return other.why == node.why && other.resources == node.resources && other.spans == std::vector{span};
     };

@@ -30,6 +30,12 @@ constexpr double longest_overrun_s = 10;
 constexpr std::size_t holder_stride = 4;
 /// Without stops that takes long, so it is done more rarely once there are this many samples.
 constexpr std::size_t enough_holder_samples = 32;
+/// Counts and notes are not read at one instant, so this many calls may lack a note with none lost.
+constexpr std::size_t most_unnoted_calls = 8;
+/// Looks are rough, so what is this many times too small for a finding is still followed.
+constexpr double finding_over_followed_share = 2;
+/// A single sighting of an activity may be chance.
+constexpr Ns least_sightings_to_follow = 2;
 
 struct Node {
   rules::Fact why;
@@ -237,7 +243,9 @@ class OnlineSearch {
     for (const Transcript::Entry& entry : transcript_.looks().back().entries)
       seen_[entry.activity] += entry.is_parked ? 0 : 1;
     for (const auto& [activity, count] : seen_) {
-      if (count < 2 || ratio(count, total(seen_)) < least_share_ || !followed_.insert(activity).second) continue;
+      if (count < least_sightings_to_follow || ratio(count, total(seen_)) < least_share_ ||
+          !followed_.insert(activity).second)
+        continue;
       if (!may_probe_) continue;
       for (live::Subject* subject : subjects) {
         for (const SyncFunction& sync : list_sync_functions()) {
@@ -261,7 +269,7 @@ class OnlineSearch {
     if (op != wire::Op::none && follower.covered > 0) transcript_.set_traced(activity, !probe.was_rationed);
     for (const auto& [thread, passage] : probe.passages) {
       follower.calls += passage.calls;
-      if (op != wire::Op::none && passage.calls > static_cast<double>(passage.notes.size() + 8))
+      if (op != wire::Op::none && passage.calls > static_cast<double>(passage.notes.size() + most_unnoted_calls))
         transcript_.set_traced(activity, false);
       for (const live::Note& note : passage.ended) {
         const bool is_raw = op == wire::Op::other_io;
@@ -324,7 +332,7 @@ class OnlineSearch {
   rules::Engine judge_{work_.request.knowledge, work_.request.search.knowledge};
   std::vector<Node> nodes_;
   std::span<const Transcript::Look> looks_;
-  double least_share_ = judge_.global("least-gain-share") / 2;
+  double least_share_ = judge_.global("least-gain-share") / finding_over_followed_share;
   std::map<Activity, Ns> seen_;
   std::set<Activity> followed_;
   std::vector<Follower> probes_;

@@ -15,7 +15,7 @@ void add_roles(Workspace& work, std::size_t candidate, const char* side,
       const std::set<int> all(members.begin(), members.end());
       const auto count = std::ranges::count_if(
           locations, [&](trace::LocationId id) { return all.contains(static_cast<int>(id.index)); });
-      if (count * 2 > std::ssize(locations))
+      if (is_most_of(count, std::ssize(locations)))
         work.engine.add("has-role", {{{"candidate", static_cast<double>(candidate)},
                                       {"side", side},
                                       {"depth", static_cast<double>(depth)},

@@ -219,7 +219,7 @@ class CallMaker {
     call.count += std::max(row.tag, 1) - 1;
     if (polling_.begins[i] < row.time_ns) return add_stuck(i, call, calls);
     const Ns inside = std::min(time_inside(row), call.duration());
-    if (inside * 2 > call.duration() && inside > longest_look) {
+    if (is_most_of(inside, call.duration()) && inside > longest_look) {
       call.action = Action::idle;
     } else {
       call.folded = true;

@@ -9,6 +9,8 @@ namespace {
 
 /// No network takes longer than this for each byte, so a slower send was waiting for its receiver.
 constexpr Ns slowest_byte = 10;
+/// A send that takes this much longer than copying its bytes has waited for its receiver.
+constexpr Ns longest_eager_send = millisecond;
 
 using wire::MessageRow;
 
@@ -33,7 +35,7 @@ bool needed_receiver(const Message& message, const std::vector<MessageRow>& rows
   if (message.receive.begun == no_row || message.send.ended == no_row) return false;
   return (message.flags & wire::message_flags::synchronous) != 0 ||
          (message.bytes > most_eager_bytes && message.send.begun == message.send.ended &&
-          rows[message.send.ended].duration_ns > millisecond + slowest_byte * static_cast<Ns>(message.bytes));
+          rows[message.send.ended].duration_ns > longest_eager_send + slowest_byte * static_cast<Ns>(message.bytes));
 }
 
 Ns delay_until(std::vector<MessageRow>& rows, Row row, Ns time) {
