@@ -1,6 +1,10 @@
 ; What the reader must know besides the findings: what could not be seen, what that means, and what to do.
 ; These rules fire after the findings are settled.
 
+(defglobal
+  ; A recording with this share of the run in detail lacks only what rounding loses.
+  ?*full-coverage* = 0.999)
+
 (defrule pass-on-recorder-warning
   (run (wall ?wall))
   (recorder-warning (text ?text) (doubt ?doubt))
@@ -40,7 +44,7 @@
   (assert (note (order 10) (text "Recording stopped when --for was over, and the program was left running."))))
 
 (defrule partial-coverage
-  (run (coverage ?coverage&:(< ?coverage 0.999)))
+  (run (coverage ?coverage&:(< ?coverage ?*full-coverage*)))
   =>
   (assert (note (order 21)
     (text (str-cat "The recording ran out of room, so it holds totals and " (percent ?coverage) " of the run in detail. Gains are "

@@ -1,6 +1,29 @@
 ; What a pattern's model is made of, and how its explanations join findings. The models are in patterns/, and
 ; docs/patterns.md lists what each structure measures. Formulas are strings of ordinary arithmetic.
 
+; The thresholds that several models share. A formula cannot read a global, so str-cat writes its value in.
+(defglobal
+  ; A pattern describes a run only if its parts hold this share of the work.
+  ?*pattern-covers* = 0.6
+  ; Hand-overs shape a run only if those who make them do this share of the work.
+  ?*streaming-share* = 0.6
+  ; This many meetings, forks or exchanges are a loop. Fewer may be only the start and the end.
+  ?*repeated-steps* = 3
+  ; With fewer meetings than this for each burst of work, they do not set the pace.
+  ?*rare-meetings* = 0.25
+  ; Data flows in one direction if less than this share is given by both sides before either takes.
+  ?*rare-crossing* = 0.3
+  ; Partners are in a dialogue if more than this share of what is given gets an answer.
+  ?*answered-share* = 0.5
+  ; A chain of this many that each had to work before the next could start shows a direction.
+  ?*staggered-start* = 2
+  ; With no more at work at once than this, they only take turns.
+  ?*overlapping-work* = 1.02
+  ; Work that is on a core for less than this share of its time mostly sleeps, so the cores do not limit it.
+  ?*computing-share* = 0.5
+  ; If more than this share was folded, too few tasks are known singly to replay them.
+  ?*summed-share* = 0.5)
+
 ; The first in `order` that fits is taken. `cost-values`, like every text here, may hold {FORMULA:s}, {FORMULA:%},
 ; {FORMULA:n}, {ROLE:who} and {FORMULA:if}words{end}. `most-gain` is the most that sharing out work could save.
 (deftemplate model

@@ -1,5 +1,9 @@
 ; What the reader of another tool's trace must know, and of calls whose other side is unknown.
 
+(defglobal
+  ; A replay of this share of the run lacks only what rounding loses.
+  ?*fully-replayed* = 0.999)
+
 (defrule only-a-profile
   (run (has-dependencies 0.0) (locations ?locations&:(> ?locations 0)) (remedy ?remedy))
   =>
@@ -52,7 +56,7 @@
                    " in the profile only. A wait for an accelerator counts as work.")))))
 
 (defrule sampled-replay
-  (run (has-dependencies 1.0) (replayed ?share&:(< ?share 0.999)))
+  (run (has-dependencies 1.0) (replayed ?share&:(< ?share ?*fully-replayed*)))
   (exists (finding))
   =>
   (assert (note (order 62)

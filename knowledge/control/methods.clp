@@ -1,5 +1,11 @@
 ; Which method to take. Of equally heavy ones, the engine takes the first that was declared.
 
+(defglobal
+  ; A survey is rough, so locks count as idle only at this many times less than the least cost.
+  ?*least-cost-over-idle-lock* = 10
+  ; A fix that gains this many times less than its suspect loses is probably masked by another.
+  ?*loss-over-masked-gain* = 4)
+
 (defrule CONTROL::first-that-applies
   (option (method ?method))
   =>
@@ -153,7 +159,7 @@
 ; A lock's calls are most of the data, and say nothing if nobody waits.
 (defrule CONTROL::leave-out-idle-locks
   (requirement (name "minimize-data"))
-  (metric (experiment "survey") (name "lock") (share ?share&:(< ?share (/ ?*least-cost* 10))))
+  (metric (experiment "survey") (name "lock") (share ?share&:(< ?share (/ ?*least-cost* ?*least-cost-over-idle-lock*))))
   (metric (experiment "survey") (name "handoff") (share ?queues&:(< ?queues ?*least-cost*)))
   =>
   (assert (plan (experiment "main") (without "locks"))))
@@ -200,7 +206,7 @@
   (deciding (name "conclude"))
   (may-interact (suspect ?one))
   (may-interact (suspect ~?one))
-  (suspect (id ?one) (gain-share ?gain) (lost-share ?lost&:(< (* 4 ?gain) ?lost)))
+  (suspect (id ?one) (gain-share ?gain) (lost-share ?lost&:(< (* ?*loss-over-masked-gain* ?gain) ?lost)))
   =>
   (assert (prefer (method "model-based") (weight 2) (rule "large-losses-gain-little"))))
 

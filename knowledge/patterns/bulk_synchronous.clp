@@ -1,11 +1,20 @@
 ; Culprit's own model. The lost time is the run's, less the mean of the members' work. The general analysis finds all of
 ; these causes by itself, so they only join its findings.
 
+(defglobal
+  ; Threads are in step if about every other burst of work ends in an exchange.
+  ?*exchanges-per-burst* = 0.45
+  ; In a halo exchange both sides give before they take, for more than this share of what is given.
+  ?*halo-crossing* = 0.5)
+
 (deffacts bulk-synchronous
   (model (name "bulk_synchronous") (structure "supersteps") (order 50)
-    (fits "covered > 0.6 && (meetings >= 3 || forks >= 3 ||
-           (exchanges >= 3 && (ranks || exchanges > 0.45 * bursts) && streaming > 0.6
-            && (crossing > 0.5 || (stagger < 2 && (answered > 0.5 || feedback > 0) && concurrency > 1.02))))")
+    (fits (str-cat
+      "covered > " ?*pattern-covers* " && (meetings >= " ?*repeated-steps* " || forks >= " ?*repeated-steps* " ||"
+      " (exchanges >= " ?*repeated-steps* " && (ranks || exchanges > " ?*exchanges-per-burst* " * bursts)"
+      " && streaming > " ?*streaming-share*
+       " && (crossing > " ?*halo-crossing* " || (stagger < " ?*staggered-start*
+       " && (answered > " ?*answered-share* " || feedback > 0) && concurrency > " ?*overlapping-work* "))))"))
     (title "bulk-synchronous, with {whole > 1.05:if}about {end}{whole > 1.05 ? steps * whole : steps:n} steps on {members:n} members")
     (cost "steps x (mean work + static excess + moving excess + exchange) + serial")
     (cost-values "{steps:n} x ({mean_load / steps:s} + {(load - mean_load) / steps:s} + {moving / steps:s} + {free.gain / steps:s}) + {alone:s}"))

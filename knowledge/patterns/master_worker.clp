@@ -1,11 +1,45 @@
 ; Hercule's model, with its causes c1 to c6. The lost time is that of the least-used worker.
 
+(defglobal
+  ; With fewer tasks than this for each worker, work is dealt out once and not farmed.
+  ?*tasks-per-worker* = 2
+  ; A farm describes a run only if its parts hold this share of the work.
+  ?*farm-covers* = 0.7
+  ; Groups of unlike sizes may be stages, so it takes this many of them to be a farm,
+  ?*unlike-workers* = 3
+  ; with this many tasks for each.
+  ?*tasks-per-unlike-worker* = 6
+  ; A master leads, or answers, for more than this share of the hand-outs.
+  ?*master-leads* = 0.7
+  ; One that does this share of its work alongside the others may be a peer that also coordinates.
+  ?*works-along* = 0.5
+  ; Such a one is taking a step with them if it serves this share of them in one go,
+  ?*served-in-step* = 0.75
+  ; or if both sides give before they take for this share of what is given,
+  ?*farm-crossing* = 0.7
+  ; and it serves this many at a time.
+  ?*served-singly* = 1.5
+  ; A master that is idle for this share of its time could keep up if requests came evenly.
+  ?*master-rests* = 0.2
+  ; With more workers than this in the queue, their number is the fault and not the master's speed.
+  ?*many-stuck* = 3
+  ; Counts of workers are tried up to this, which is a large host,
+  ?*workers-tried* = 64
+  ; or up to this many times those of the run.
+  ?*workers-tried-factor* = 4)
+
 (deffacts master-worker
   (model (name "master_worker") (structure "farm") (order 20)
-    (fits "workers >= 2 && handouts >= 2 * workers && covered > 0.7 && (like_groups || (workers >= 3 && handouts >= 6 * workers))
-           && (led > 0.7 || (ranks && answering > 0.7 && (workers > 2 || stagger < 2)))
-           && (along < 0.5 || served_together < 0.75 * workers) && (along < 0.5 || meetings < 0.25 * bursts)
-           && (crossing < 0.7 || along < 0.5 || served_together < 1.5)")
+    (fits (str-cat
+      "workers >= 2 && handouts >= " ?*tasks-per-worker* " * workers && covered > " ?*farm-covers*
+      " && (like_groups || (workers >= " ?*unlike-workers*
+      " && handouts >= " ?*tasks-per-unlike-worker* " * workers))"
+      " && (led > " ?*master-leads* " || (ranks && answering > " ?*master-leads* " && (workers > 2"
+      " || stagger < " ?*staggered-start* ")))"
+      " && (along < " ?*works-along* " || served_together < " ?*served-in-step* " * workers)"
+      " && (along < " ?*works-along* " || meetings < " ?*rare-meetings* " * bursts)"
+      " && (crossing < " ?*farm-crossing* " || along < " ?*works-along*
+      " || served_together < " ?*served-singly* ")"))
     (title "a master ({master:who}) with {workers:n} workers")
     (cost "serial + tasks x max(setup, (setup + task) / workers) + uneven finish + the rest")
     (cost-values "{serial.focus:s} + {task.count:n} x max({setup_each:s}, ({setup_each:s} + {task.mean:s}) / {workers:n}) + {tail:s} + {span - serial.focus - flowing - tail:s}")
@@ -30,7 +64,7 @@
   (model-metric (model "master_worker") (name "tail") (is "max(0, min(finish.total / workers, span - serial.focus - flowing))"))
 
   (what-if (model "master_worker") (name "count") (parameter "workers") (always 1)
-           (sweep "workers") (to "min(task.count, max(64, 4 * workers))"))
+           (sweep "workers") (to (str-cat "min(task.count, max(" ?*workers-tried* ", " ?*workers-tried-factor* " * workers))")))
   (what-if (model "master_worker") (name "size") (parameter "task_size") (sweep "task_size") (doubles 1) (from "1/16") (to "1024"))
   (what-if (model "master_worker") (name "sorted") (parameter "longest_first") (set "longest_first = 1"))
   (what-if (model "master_worker") (name "in_turn"))
@@ -39,16 +73,16 @@
 
   (branch (model "master_worker") (name "low_efficiency") (when "efficiency < 1") (lost "span - task.focus"))
 
-  (branch (model "master_worker") (name "c1") (parent "low_efficiency") (when "folded <= 0.5") (lost "serial.focus") (kind "master_serial")
+  (branch (model "master_worker") (name "c1") (parent "low_efficiency") (when (str-cat "folded <= " ?*summed-share*)) (lost "serial.focus") (kind "master_serial")
     (says "The master works alone for {serial.focus:s}, before, between or after the tasks, while its {workers:n} workers have none.")
     (advice "make that work into tasks too, or hand out the first tasks before it is complete. Shared among the workers, it would save about {shared_serial.gain:s}.")
     (remedy "Sharing that among the workers") (gain "shared_serial.gain")
     (cause "master_serial") (symptom "serial") (joins "serial_section" "blocking_call" "slow_stage" "load_imbalance")
     (finding "serial_section"))
-  (branch (model "master_worker") (name "waiting") (parent "low_efficiency") (when "folded <= 0.5")
+  (branch (model "master_worker") (name "waiting") (parent "low_efficiency") (when (str-cat "folded <= " ?*summed-share*))
     (lost "span - task.focus - serial.focus"))
   ; Tasks this many are recorded only as sums, and that they are so many is the cause.
-  (branch (model "master_worker") (name "c2_summed") (parent "low_efficiency") (when "folded > 0.5") (kind "task_setup")
+  (branch (model "master_worker") (name "c2_summed") (parent "low_efficiency") (when (str-cat "folded > " ?*summed-share*)) (kind "task_setup")
     (says "The master hands out so many small tasks that handing out takes {in_calls:s} in all.")
     (advice "put many of them into one.") (gain "in_calls / workers") (frees-cores 1) (leads 0) (joins "fine_granularity"))
 
@@ -66,8 +100,8 @@
     (cause "late_task") (symptom "finish") (blames "worker") (joins "load_imbalance" "serial_section" "blocking_call")
     (finding "load_imbalance"))
 
-  (model-metric (model "master_worker") (name "master_rests") (is "idle_share > 0.2"))
-  (model-metric (model "master_worker") (name "many_stuck") (is "stuck > 3 && setup_each < task.mean"))
+  (model-metric (model "master_worker") (name "master_rests") (is (str-cat "idle_share > " ?*master-rests*)))
+  (model-metric (model "master_worker") (name "many_stuck") (is (str-cat "stuck > " ?*many-stuck* " && setup_each < task.mean")))
 
   (branch (model "master_worker") (name "c3") (parent "queueing") (when "master_rests == 0 && many_stuck == 0") (kind "slow_master")
     (says "The master spends {setup_each:s} preparing each {task.mean:s} task, so it can feed only {feeds:n} of its {workers:n} workers.")

@@ -1,14 +1,42 @@
 ; Culprit's own model. The lost time is the run's, less the mean of the members' work. Two members that take turns to
 ; wait for each other look like a front, so of two, one must clearly lead.
 
+(defglobal
+  ; In a grid, more than this share of the members need two neighbours. Those on its edges do not.
+  ?*joining-share* = 0.2
+  ; A cell of a grid has no more neighbours than this, with its diagonals.
+  ?*grid-neighbours* = 8
+  ; With more meetings than this for each burst of work, the members move in step and not as a front.
+  ?*meetings-per-block* = 0.6
+  ; A front moves one way, so less than this share of what is given gets an answer.
+  ?*rarely-answered* = 0.3
+  ; Threads show the same if on this share of the streams the taker did no work until it was given some.
+  ?*clearly-ordered* = 0.9
+  ; No more members than this, or a chain of them, could as well be stages,
+  ?*small-grid* = 4
+  ; so they must be this alike,
+  ?*alike-members* = 0.5
+  ; and this alike if only a stream that leads back shows a second sweep.
+  ?*same-members* = 0.9
+  ; A chain is a front only if more than this many work at once.
+  ?*front-concurrency* = 1.1
+  ; Unevenness of less than this share of the work may be only a slower core.
+  ?*uneven-blocks* = 0.25)
+
 (deffacts wavefront
   (model (name "wavefront") (structure "grid") (order 30)
-    (fits "openmp_tasks ? joining > 0.2 :
-           (streaming > 0.6 && neighbours <= 8 && alike > 0 && crossing < 0.3 && (meetings < 0.6 * bursts || (stagger >= 2 && answered < 0.3))
-            && meetings < max(exchanges + 1, 3) && (members > 2 || (ranks ? answered < 0.3 : ordered > 0.9))
-            && (stagger >= 2 || (answered < 0.3 && feedback == 0) || (ranks == 0 && ordered > 0.9))
-            && ((joining > 0.2 && (members > 4 || alike >= 0.5))
-                || (neighbours <= 2 && alike >= 0.5 && concurrency > 1.1 && (turns >= 1 || meetings >= 1 || (feedback > 0 && alike > 0.9)))))")
+    (fits (str-cat
+      "openmp_tasks ? joining > " ?*joining-share* " :"
+      " (streaming > " ?*streaming-share* " && neighbours <= " ?*grid-neighbours* " && alike > 0"
+      " && crossing < " ?*rare-crossing* " && (meetings < " ?*meetings-per-block* " * bursts"
+      " || (stagger >= " ?*staggered-start* " && answered < " ?*rarely-answered* "))"
+       " && meetings < max(exchanges + 1, " ?*repeated-steps* ") && (members > 2"
+       " || (ranks ? answered < " ?*rarely-answered* " : ordered > " ?*clearly-ordered* "))"
+       " && (stagger >= " ?*staggered-start* " || (answered < " ?*rarely-answered* " && feedback == 0)"
+       " || (ranks == 0 && ordered > " ?*clearly-ordered* "))"
+       " && ((joining > " ?*joining-share* " && (members > " ?*small-grid* " || alike >= " ?*alike-members* "))"
+           " || (neighbours <= 2 && alike >= " ?*alike-members* " && concurrency > " ?*front-concurrency*
+           " && (turns >= 1 || meetings >= 1 || (feedback > 0 && alike > " ?*same-members* ")))))"))
     (title "a wavefront over {members:n} members, {depth:n} deep")
     (cost "blocks x block / members + fill and drain + turns + uneven load + handshakes")
     (cost-values "{block.count:n} x {block.mean:s} / {members:n} + {filling:s} + {bubbles - filling:s} + {unevenness:s} + {free.gain:s}")
@@ -35,12 +63,12 @@
     (advice "post receives early and send without waiting for the neighbour.{size.best > 1 && held.total < handshake.total / 2:if} If the messages are small, blocks of {size.best} times the size would save about {size.gain:s}.{end}")
     (remedy "Handing blocks on at no cost") (frees-cores 1)
     (cause "handshake") (at-call 1) (symptom "starved") (joins "communication" "fine_granularity") (finding "communication")
-    (stands-alone "cpu < 0.5 * work || members <= cores"))
+    (stands-alone (str-cat "cpu < " ?*computing-share* " * work || members <= cores")))
   (branch (model "wavefront") (name "load") (parent "low_efficiency") (lost "unevenness") (kind "uneven_load")
     (says "The blocks are uneven, and the front moves at the pace of the slowest: {heaviest:who} works for {load:s}, against a mean of {useful:s}. The longest block takes {block.max:s}, and the mean is {block.mean:s}.")
     (advice "divide the grid so that the blocks take equally long, which would save about {unevenness:s}.")
     (remedy "Evening the blocks out") (cause "block") (symptom "starved") (joins "load_imbalance" "slow_stage" "serial_section" "blocking_call")
-    (finding "load_imbalance") (stands-alone "cpu < 0.5 * work || unevenness > 0.25 * useful"))
+    (finding "load_imbalance") (stands-alone (str-cat "cpu < " ?*computing-share* " * work || unevenness > " ?*uneven-blocks* " * useful")))
   (branch (model "wavefront") (name "idle_front") (parent "low_efficiency") (lost "bubbles"))
 
   (branch (model "wavefront") (name "ends") (parent "idle_front") (lost "filling") (kind "fill_and_drain")

@@ -1,5 +1,13 @@
 ; Chitra: measure without disturbing, model the states, and test hypotheses.
 
+(defglobal
+  ; With fewer runs left than this, a delay cannot be held against a run without it.
+  ?*least-runs-to-verify* = 3
+  ; A changed period or periodogram counts only with a slowdown of one part in this many of the limit.
+  ?*limit-over-supporting-slowdown* = 2
+  ; A slowdown that is this far past the limit cannot be noise.
+  ?*plain-slowdown* = 0.75)
+
 (deffacts TASKS::testing
   (method (source "culprit") (goal "diagnose") (name "chitra")
           (steps "do list-waits" "goal measure main" "goal settle main" "goal finish main" "do model-states"))
@@ -39,14 +47,14 @@
   (have (what "findings"))
   (goal (id ?goal) (name "finish"))
   (or (have (what "wish-to-verify"))
-      (and (asked (methodology "chitra")) (budget (runs-left ?runs&:(>= ?runs 3))) (exists (finding))))
+      (and (asked (methodology "chitra")) (budget (runs-left ?runs&:(>= ?runs ?*least-runs-to-verify*))) (exists (finding))))
   (not (goal (name "verify")))
   =>
   (assert (post (parent ?goal) (name "verify") (subject "main"))))
 
 (defrule TASKS::measuring-disturbs
   (footprint (experiment ?name) (slowdown ?slowdown) (period-change ?change) (distance ?distance) (limit ?limit))
-  (test (or (> ?slowdown ?limit) (and (> ?change ?limit) (> ?slowdown (/ ?limit 2)))
-            (and (> ?distance ?*tolerated-distance*) (> (abs ?slowdown) (/ ?limit 2)))))
+  (test (or (> ?slowdown ?limit) (and (> ?change ?limit) (> ?slowdown (/ ?limit ?*limit-over-supporting-slowdown*)))
+            (and (> ?distance ?*tolerated-distance*) (> (abs ?slowdown) (/ ?limit ?*limit-over-supporting-slowdown*)))))
   =>
-  (assert (disturbed (experiment ?name) (is-plain (either (> ?slowdown (+ ?limit 0.75)) 1 0)))))
+  (assert (disturbed (experiment ?name) (is-plain (either (> ?slowdown (+ ?limit ?*plain-slowdown*)) 1 0)))))
