@@ -101,7 +101,7 @@
       "Culprit cannot see what they would have had to do. Look at what runs alone at the start and at the end."))
     (case "blocked" then (create$ (str-cat (who-does ?loss "is" "are") " blocked outside any call that Culprit sees" (beside-place ?loss))
       "That is in raw system calls, in libc's own locks, or on mapped files; 'strace -f -c' would name the calls."))
-    (case "spinning" then (create$ (str-cat (who-does ?loss "is" "are") " in a spin wait" ?place)
+    (case "spinning" then (create$ (str-cat (who-does ?loss "is" "are") " in a spin wait" (either (eq ?place "") "" (str-cat " in " (slot-of ?loss place))))
       "That counts as idle, not as work, but Culprit cannot see whom it waits for. Wait with a barrier or a condition variable to see that."))
     (case "synchronising" then (create$ (str-cat (who-does ?loss "synchronises" "synchronise") ?place)
       "No fix that Culprit knows wins that back in the replay. It may be a lock inside a library."))

@@ -1,4 +1,4 @@
-; Every threshold. Times are seconds and shares are 0 to 1.
+; The thresholds that the analysis and the findings share. Any other opens the file that uses it. Times are seconds and shares are 0 to 1.
 
 ; These give a trace its structure, and the analysis reads them before it starts.
 (defglobal

@@ -44,7 +44,7 @@
 (defrule much-time-at-a-shared-line
   (declare (salience -3))
   (run (wall ?wall) (busy-cores ?busy))
-  (candidate (id ?id) (shape "sharing") (exposed ?exposed&:(> ?exposed (* ?*notable-share* ?wall (max 1 ?busy)))))
+  (candidate (id ?id) (shape "sharing") (exposed ?exposed&:(> ?exposed (* ?*least-loss-share* ?wall (max 1 ?busy)))))
   =>
   (give-doubt ?id (/ ?exposed (max 1 ?busy))
     "The calibration prices that low, but it can cost far more. Give each thread a line of its own with alignas(64), and compare."))

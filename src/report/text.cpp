@@ -35,6 +35,19 @@ bool is_said_elsewhere(const Diagnosis& diagnosis, const std::string& warning) {
                             std::ranges::count(diagnosis.hang->waits, warning, &diagnosis::StuckWait::text) > 0);
 }
 
+/// Gains overlap if together they fall short of their sum by this share of the run, which is beyond any rounding.
+constexpr double least_overlap = 0.02;
+
+std::string describe_combined_gain(const Diagnosis& diagnosis, double combined_s) {
+  if (diagnosis.findings.size() < 2) return "";
+  double sum_s = 0;
+  for (const diagnosis::Finding& finding : diagnosis.findings) sum_s += finding.gain_s;
+  const bool overlap = sum_s - combined_s > least_overlap * diagnosis.run.wall_s;
+  return fmt::format(" Together the {} fixes would save {}.{}", diagnosis.findings.size(),
+                     format_share(combined_s / diagnosis.run.wall_s),
+                     overlap ? " They overlap, so their gains do not add up." : "");
+}
+
 void write_verdict(Page& page, const Diagnosis& diagnosis) {
   const diagnosis::Run& run = diagnosis.run;
   std::string text =
@@ -42,6 +55,7 @@ void write_verdict(Page& page, const Diagnosis& diagnosis) {
   if (diagnosis.combined_gain_s) {
     text += fmt::format(" {} could take about {}.", run.complete ? "It" : "That work",
                         format_seconds(std::max(run.wall_s - *diagnosis.combined_gain_s, 0.0)));
+    text += describe_combined_gain(diagnosis, *diagnosis.combined_gain_s);
     if (diagnosis.verdict == "unexplained") text += " It also loses time that Culprit cannot explain.";
   } else {
     text += " " + diagnosis.conclusion;
@@ -53,20 +67,6 @@ void write_verdict(Page& page, const Diagnosis& diagnosis) {
   page.paragraph(
       "", fmt::format("It passes '{}' {:.4g} times a second{}.", diagnosis.progress.front().name, count / run.wall_s,
                       diagnosis.combined_gain_s ? fmt::format(", and could reach {:.4g}", count / fixed_s) : ""));
-}
-
-/// Gains overlap if together they fall short of their sum by this share of the run, which is beyond any rounding.
-constexpr double least_overlap = 0.02;
-
-void write_combined_gain(Page& page, const Diagnosis& diagnosis) {
-  if (diagnosis.findings.size() < 2) return;
-  const double combined_s = diagnosis.combined_gain_s.value_or(0);
-  double sum_s = 0;
-  for (const diagnosis::Finding& finding : diagnosis.findings) sum_s += finding.gain_s;
-  const bool overlap = sum_s - combined_s > least_overlap * diagnosis.run.wall_s;
-  page.paragraph("", fmt::format("Together the {} fixes would save about {} ({}).{}", diagnosis.findings.size(),
-                                 format_seconds(combined_s), format_share(combined_s / diagnosis.run.wall_s),
-                                 overlap ? " They overlap, so their gains do not add up." : ""));
 }
 
 std::string describe(const diagnosis::Verification& one) {
@@ -203,7 +203,6 @@ void write_opening(Page& page, const Diagnosis& diagnosis) {
     if (!diagnosis.findings.empty()) page.line("Until then, it also lost time:");
   } else {
     write_verdict(page, diagnosis);
-    write_combined_gain(page, diagnosis);
     write_pattern_name(page, diagnosis);
   }
   write_claims(page, diagnosis);

@@ -129,7 +129,8 @@ class Transactions(Case):
             with self.subTest(arguments=arguments):
                 result = self.diagnose(program, *arguments)
                 self.assert_counted(result)
-                finding = self.assert_first(result, "transaction_conflict", "settle")
+                is_mutex = arguments[0] in ("trylock", "spin")
+                finding = self.assert_first(result, "lock_contention" if is_mutex else "transaction_conflict", "settle")
                 self.assertIn("ledger", finding["cause"]["object"])
 
     def test_marks_in_fortran_are_counted_and_shown_at_their_caller(self):

@@ -44,6 +44,13 @@ class Exact(unittest.TestCase):
         for pattern in (one for one in patterns if one["explanations"]):
             self.assertAlmostEqual(sum(one["share"] for one in pattern["explanations"]), 1)
 
+    def test_core_time_makes_the_whole(self):
+        for recording in RECORDINGS:
+            result = diagnose(recording, 1)
+            whole = result["run"]["cores"] * result["run"]["wall_s"]
+            self.assertAlmostEqual(sum(row["seconds"] for row in result["core_time"]), whole, 6, recording)
+            self.assertGreaterEqual(min(row["seconds"] for row in result["core_time"]), 0, recording)
+
     @unittest.skipUnless(answers.public_traces(), "CULPRIT_CORPUS is not set")
     def test_public_traces(self):
         for file, trace in answers.public_traces().items():

@@ -24,6 +24,12 @@ class HypothesisCase(Case):
         with self.given_the_cores():
             self.assertEqual(verdict, expected)
 
+    def assert_faster(self, comparison):
+        """A fix that only lets threads run side by side truly gains nothing while other programs have the cores."""
+        self.assertNotEqual(comparison["verdict"], "slower")
+        with self.given_the_cores():
+            self.assertEqual(comparison["verdict"], "faster")
+
 
 class Weak(HypothesisCase):
     def test_claims_are_confirmed_refuted_or_untested(self):
@@ -103,7 +109,7 @@ class Strong(HypothesisCase):
         result = self.compare(
             "--before", example("guilty_lock"), "--after", example("guilty_lock-fixed"), "--max-runs", "40"
         )
-        self.assert_verdict(result["verdict"], "faster")
+        self.assert_faster(result)
         self.assertTrue(0 < result["gain_low_s"] <= result["gain_s"] <= result["gain_high_s"])
         self.assertEqual(result["findings"]["gone"][0]["kind"], "lock_contention")
         self.assertGreater(result["predicted_gain_s"], 0)
@@ -114,7 +120,7 @@ class Strong(HypothesisCase):
         result = self.compare(
             "--before", example("two_faults"), "--after", example("two_faults-fixed"), "--max-runs", "40"
         )
-        self.assert_verdict(result["verdict"], "faster")
+        self.assert_faster(result)
         self.assertEqual(result["next_bottleneck"]["kind"], "load_imbalance")
 
     def test_the_gate(self):
@@ -223,7 +229,7 @@ class CaseStudy(HypothesisCase):
         self.assertEqual(self.output, self.run_program(torus, "6", "2", "tidy").stdout)
         cosmetic = self.compare("--before", f"{torus} 6 0", "--after", f"{torus} 6 0 tidy", "--max-runs", "12")
         self.assertLess(cosmetic["gain_low_s"], 0.1 * cosmetic["before_s"])
-        self.assert_verdict(self.compare("--before", f"{torus} 6 0", "--after", f"{torus} 6 2")["verdict"], "faster")
+        self.assert_faster(self.compare("--before", f"{torus} 6 0", "--after", f"{torus} 6 2"))
         self.culprit("scale", "--json", "result.json", "--param", "P=2,8,32", "--repeat", "1", "--", torus, "8", "{P}")
         cost = next(model["measured"] for model in self.result()["models"] if model["name"] == "state: barrier itself")
         self.assertGreater(cost[-1]["value"], cost[0]["value"])

@@ -127,7 +127,7 @@ class Rules(Case):
         self.assertEqual([finding["kind"] for finding in json.loads(shown)["findings"]], ["load_imbalance"])
 
     def test_explain_does_without_a_requirement_that_the_rules_define(self):
-        rules = self.write("more.clp", manual("rules.md", "clips")[1])
+        rules = self.write("more.clp", manual("rules.md", "clips")[2])
         self.read(RECORDING, "--knowledge", rules, "--require", "show-idleness")
         self.assertIn("format_log", self.culprit("explain").stdout)
 

@@ -9,7 +9,7 @@ import time
 from support import CULPRIT, ROOT, Case, manual
 
 RECORDING = ROOT / "tests" / "fixtures" / "two-faults-v2"
-FINDING, CONTROL, BUILDING = manual("rules.md", "clips")
+FINDING, _, CONTROL, BUILDING = manual("rules.md", "clips")
 
 
 class Knowledge(Case):

@@ -13,7 +13,8 @@ class Silence(Case):
     def test_one_thread(self):
         result = self.diagnose(self.compile("children.c"), "child", status=7)
         self.assertIn("only one thread", warnings(result))
-        self.assertRegex(self.report, r"critical path.*\n.*child_work")
+        self.assertEqual(result["critical_path"][0]["function"], "child_work")
+        self.assertIn("child_work", self.report)
 
     @needs_two_cores
     def test_perf_events_refused(self):

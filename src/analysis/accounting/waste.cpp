@@ -168,7 +168,7 @@ class WasteCounter {
   Ns left_ = 0;  ///< Idle core time that no state has yet.
 };
 
-/// Each state's time by stack and by location, among the workers.
+/// Each state's time by stack and by location. One that is no worker counts only where it takes a core.
 struct Whereabouts {
   std::map<StackId, Ns> stacks;
   std::map<LocationId, Ns> locations;
@@ -185,10 +185,12 @@ std::map<std::string_view, Whereabouts> find_whereabouts(const RunSummary& run) 
     all[state].locations[id] += time;
     if (stack) all[state].stacks[stack] += time;
   };
-  for (const LocationId id : workers_of(run)) {
-    const Ns unseen = time_in(run.profiles[id], {blocked});
+  for (const LocationId id : run.trace.locations.ids()) {
+    const bool works = run.teams.works(run.trace, id);
+    const Ns unseen = works ? time_in(run.profiles[id], {blocked}) : 0;
     for (const auto& [item, time] : run.profiles[id]) {
-      if (states.contains(item.activity)) add(states.at(item.activity), id, item.stack, time);
+      const bool takes_core = item.activity == spin || item.activity == kernel || item.activity == fault;
+      if ((works || takes_core) && states.contains(item.activity)) add(states.at(item.activity), id, item.stack, time);
       // Blocking that no wrapper saw has no stack, but it is somewhere in the code that its location runs.
       if (item.activity == user && item.stack)
         all["blocked"].stacks[item.stack] += portion(unseen, time, run.teams.summaries[id].busy);

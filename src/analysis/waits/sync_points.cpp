@@ -3,11 +3,17 @@
 namespace culprit::analysis {
 namespace {
 
-/// What is left of MPI_Init after the last arrival is nobody's work, and may be listed as a call that counts for none.
-Ns end_of_start_up(const Lane& lane, std::size_t call) {
-  const bool goes_on = call + 1 < lane.rows.size() && lane.calls.shape(call + 1).count == 0 &&
-                       lane.calls.shape(call + 1).stack == lane.calls.shape(call).stack;
-  return lane.rows[goes_on ? call + 1 : call].end;
+/// What is left of MPI_Init after the last arrival is nobody's work. It may be listed as a call of its own, which has
+/// no dependency.
+void add_ends_of_start_up(const Trace& trace, const Lane& lane, Column<Ns>& starts) {
+  const auto is_rest = [&](const Call& call) {
+    return call.action == Action::idle && call.object && trace.objects[call.object].wait == WaitKind::start_stop;
+  };
+  if (std::ranges::none_of(lane.calls.shapes, is_rest)) return;
+  for (std::size_t i = 0; i < lane.rows.size(); ++i) {
+    if (is_rest(lane.calls.shape(i))) starts.push_back(lane.rows[i].end);
+  }
+  std::ranges::sort(starts);
 }
 
 }  // namespace
@@ -23,8 +29,9 @@ void list_team_starts(const Trace& trace, const Lane& lane, std::array<Column<Ns
     if (!meets && !was_woken) continue;
     const bool is_life = meets && trace.objects[one.object].wait == WaitKind::start_stop;
     starts[call.paradigm == Paradigm::mpi ? 1 : 0].push_back(
-        is_life ? end_of_start_up(lane, one.call) : std::clamp(Ns{one.released}, row.begin, row.end));
+        is_life ? row.end : std::clamp(Ns{one.released}, row.begin, row.end));
   }
+  add_ends_of_start_up(trace, lane, starts[1]);
 }
 
 void tell_peers(Partition& partition) {

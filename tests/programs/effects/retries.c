@@ -101,7 +101,7 @@ int main(int argc, char** argv) {
     wait(NULL);
   } else if (strcmp(argv[argc - 1], "crowd") == 0) {
     rounds = 8;
-    pause_us = 1000; /* Or the clients would take the cores from the recorder, which then loses records. */
+    pause_us = 4000; /* Or the clients would take the cores from the recorder, which then loses records. */
     run_team(16, run);
   } else {
     run_team(is("refusals") ? 1 : 2, run);
