@@ -158,6 +158,21 @@ void link_sets(const analysis::Analysis& analysis, const std::vector<Fact>& fact
   }
 }
 
+/// Fixes can gain more together than apart. But a replay that makes more of one than the time that it removes is not
+/// believed in that.
+Ns gain_together(const analysis::Analysis& analysis, const std::vector<const Candidate*>& fixed) {
+  analysis::Fix together;
+  Ns sum = 0;
+  bool is_doubted = false;
+  for (const Candidate* candidate : fixed) {
+    analysis::append(together, candidate->fix);
+    sum += candidate->prediction.gain;
+    is_doubted |= candidate->prediction.limited_by == analysis::Bound::time_removed;
+  }
+  const Ns gain = analysis::predict(*analysis.model, together).gain;
+  return is_doubted ? std::min(gain, sum) : gain;
+}
+
 void collect_findings(const rules::Engine& engine, const Trace& trace, const analysis::Analysis& analysis,
                       Diagnosis& diagnosis) {
   const auto candidate_of = [&](const Fact& fact) -> const Candidate& {
@@ -167,20 +182,19 @@ void collect_findings(const rules::Engine& engine, const Trace& trace, const ana
   std::ranges::sort(facts, {}, [&](const Fact& fact) {
     return std::pair(-gain_of(analysis, id_of(analysis, fact)), fact.number("candidate"));
   });
-  analysis::Fix together;
+  std::vector<const Candidate*> fixed;
   std::map<const Candidate*, std::string> kinds;
   for (const Fact& fact : facts) {
     const Candidate& candidate = candidate_of(fact);
     diagnosis.findings.push_back(finding_from(trace, candidate, fact));
     kinds[&candidate] = fact.text("kind");
-    analysis::append(together, candidate.fix);
+    fixed.push_back(&candidate);
   }
   link_sets(analysis, facts, diagnosis);
   // Whoever makes all the fixes can also leave out one that would make another gain less.
   if (!facts.empty()) diagnosis.combined_gain_s = diagnosis.findings[0].gain_s;
   if (facts.size() > 1)
-    diagnosis.combined_gain_s =
-        std::max(to_seconds(analysis::predict(*analysis.model, together).gain), diagnosis.findings[0].gain_s);
+    diagnosis.combined_gain_s = std::max(to_seconds(gain_together(analysis, fixed)), diagnosis.findings[0].gain_s);
   // A search of its own has put its hypotheses there.
   const bool has_hypotheses = !diagnosis.search.hypotheses.empty();
   const std::map<std::size_t, Fact> dismissals = dismissals_of(engine, analysis);

@@ -77,13 +77,17 @@ class Frozen(Case):
         self.assertNotIn("refuted", [one["verdict"] for one in hypotheses])
 
     def test_the_report_says_what_all_findings_save_and_when_they_overlap(self):
-        for name, overlaps in (("examples/pairs", False), ("misses/scratch_arrays", True)):
+        for name, overlaps in (("examples/pairs", False), ("shapes/hidden_pair", True)):
             with self.subTest(name):
                 _, report, result = self.report_on(name)
                 gains = [finding["gain_s"] for finding in result["findings"]]
                 self.assertGreaterEqual(result["combined_gain_s"], max(gains))
                 self.assertIn("Together", report)
                 self.assertEqual("overlap" in report, overlaps)
+
+    def test_the_headline_keeps_the_bounds_of_its_findings(self):
+        result = self.read(frozen("misses/pipe_rally"))
+        self.assertAlmostEqual(result["combined_gain_s"], sum(finding["gain_s"] for finding in result["findings"]))
 
     def test_a_slight_excess_is_in_doubt_on_cores_of_unequal_speed(self):
         result = self.with_manifest("misses/slight_excess", speed_spread=0.3)

@@ -43,8 +43,16 @@ inline Activity activity_of(const Call& call) {
   return call.paradigm == Paradigm::mpi ? Activity::transfer : Activity::sync;
 }
 
+/// Of a call's time after its wait, `part` in `whole`.
+inline CallTime part_of(CallTime time, Ns part, Ns whole) {
+  Fraction fraction(part, whole);
+  for (Ns* field : {&time.on_core, &time.off_core, &time.measuring}) *field = fraction.of(*field);
+  return time;
+}
+
 /// The part of a call from `ready`, when its wait ended, as far as that lies in the interval. `wait_cpu` is whole.
-inline CallTime call_time(const Lane& lane, std::size_t index, Ns ready, Ns from, Ns to) {
+/// It is the innermost step of every walk.
+[[gnu::always_inline]] inline CallTime call_time(const Lane& lane, std::size_t index, Ns ready, Ns from, Ns to) {
   const CallRow& row = lane.rows[index];
   const Ns part = overlap(ready, row.end, from, to);
   if (!lane.has_cpu_times) {
@@ -52,10 +60,7 @@ inline CallTime call_time(const Lane& lane, std::size_t index, Ns ready, Ns from
     const bool blocks = activity == Activity::io || activity == Activity::sleep;
     return {.on_core = blocks ? 0 : part, .off_core = blocks ? part : 0, .activity = activity};
   }
-  CallTime time = lane.call_times[index];
-  Fraction fraction(part, row.end - ready);
-  for (Ns* field : {&time.on_core, &time.off_core, &time.measuring}) *field = fraction.of(*field);
-  return time;
+  return part_of(lane.call_times[index], part, row.end - ready);
 }
 
 /// The interval must lie between two calls.
