@@ -95,6 +95,13 @@ TEST(Model, FreesOnlyTheLockThatItIsAskedTo) {
   EXPECT_EQ(gain_of(run.analyse(), "lock"), 10);
 }
 
+TEST(Model, CountsTheWorkOfAThreadThatTheEndCutsOff) {
+  Builder run(2);
+  run.thread("main").work("own", 10).lock("m", 90).work("own", 10).unlock("m");
+  run.thread().lock("m").work("rows", 90).unlock("m").cut_off();
+  EXPECT_LE(gain_of(run.analyse(), "lock"), 100 - (20 + 90) / 2);
+}
+
 TEST(Model, MultipliesTwoFixesOnOneThread) {
   Builder run(2);
   run.thread().work("all", 100);

@@ -81,6 +81,8 @@ class Builder {
       now() += length * millisecond;
       return *this;
     }
+    /// The run's end takes it along, as it does a pool's workers.
+    void cut_off() { builder_.trace_.locations[id_].cut = true; }
     [[nodiscard]] int time() { return static_cast<int>(now() / millisecond); }
 
    private:

@@ -33,9 +33,7 @@ Replayed replay(const Model& model, const ResolvedFix& fix, const std::vector<Ou
     const Ns baseline = model.baselines[i].end;
     const Ns held = std::min(portion(folded_hold, window.to - window.from, model.trace.duration), baseline);
     const Ns saved = portion(baseline - std::max(outcomes[i].end, held), model.spans[i], baseline);
-    // Threads that the run's end cuts off may have more work than fits before it.
-    const Ns room = std::max(room_on_cores(model.spans[i], outcomes[i].cpu, fix.units[all_cores]),
-                             model.spans[i] - outcomes[i].end);
+    const Ns room = std::max<Ns>(room_on_cores(model.spans[i], outcomes[i].cpu, fix.units[all_cores]), 0);
     if (held > outcomes[i].end) sums.limited_by = Bound::lock_hold;
     if (room < saved) sums.limited_by = Bound::cores;
     sums.gain += scaled(std::min(saved, room), window.weight);
