@@ -68,13 +68,10 @@
 
 (defrule judge-explained-waste
   (judging (wall ?wall))
-  (run (cores ?cores))
-  ?loss <- (loss (state ?state&"spare-cores"|"start-up"|"outside"|"measuring"|"other-programs"|"scattered"|"transfers"|"page-faults"))
+  ?loss <- (loss (state ?state&"start-up"|"outside"|"measuring"|"other-programs"|"scattered"|"transfers"|"page-faults"))
   =>
   (bind ?place (in-place ?loss))
   (bind ?words (switch ?state
-    (case "spare-cores" then (create$ (str-cat "Some of the " (cores ?cores) " have no thread to run")
-                                      "The program has fewer threads with work than that. If it can use more, give it more."))
     (case "start-up" then (create$ "MPI starts and stops" "That takes the same time in a longer run."))
     (case "outside" then (create$ (str-cat (who-does ?loss "waits" "wait") ?place)
                                   "That is for clients or a user outside the recording, which is idle time and no loss of the program's."))
@@ -86,6 +83,17 @@
     (case "page-faults" then (create$ (str-cat (who-does ?loss "has" "have") " page faults" ?place)
                                       "That is mostly off the critical path, so doing without would gain little."))))
   (judge-loss ?loss ?wall TRUE (nth$ 1 ?words) (nth$ 2 ?words)))
+
+; A team may be smaller than the machine by choice. But a run that is hardly parallel at all, with no finding to say why, is not clear.
+(defrule judge-spare-cores
+  (judging (wall ?wall))
+  (run (cores ?cores) (busy-cores ?busy) (imported ?imported))
+  ?loss <- (loss (state "spare-cores"))
+  =>
+  (bind ?is-chosen (or (= ?imported 1) (>= ?busy ?*least-parallel-cores*) (< ?busy ?*saturated*) (any-factp ((?f finding)) TRUE)))
+  (judge-loss ?loss ?wall ?is-chosen (str-cat "Some of the " (cores ?cores) " have no thread to run")
+    (either ?is-chosen "The program has fewer threads with work than that. If it can use more, give it more."
+            "About one core is busy, and Culprit cannot tell whether that work could be divided. Start with the busiest thread.")))
 
 (defrule judge-unexplained-waste
   (judging (wall ?wall))

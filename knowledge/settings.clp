@@ -80,6 +80,8 @@
 (defglobal
   ; A loss of more than this share of the run is reported even if it is no finding, and must be explained.
   ?*least-loss-share* = 0.05
+  ; A run that keeps fewer cores busy than this is nearer to one thread than to two.
+  ?*least-parallel-cores* = 1.5
   ; A fix accounts for up to this many times its gain, since the next bottleneck takes some of what it frees.
   ?*claim-reach* = 2
   ; Programs that read, write and map much spend up to this share of their time in system calls that are not wrapped.

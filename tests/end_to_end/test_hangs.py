@@ -12,6 +12,7 @@ from support import CULPRIT, MPIS, PROGRAMS, Case, mpirun
 
 # Well past the shortest wait that can be part of a hang.
 STANDSTILL_S = 0.6
+PATIENCE_S = 25
 
 
 def cpu_time(process):
@@ -46,6 +47,14 @@ class Hangs(Case):
         time.sleep(STANDSTILL_S)
         for process in running.values():
             os.killpg(process.pid, number)
+        for process in running.values():
+            # Open MPI's launcher may stall in its clean-up, and is then to be interrupted twice in quick succession.
+            try:
+                process.wait(PATIENCE_S)
+            except subprocess.TimeoutExpired:
+                for _ in range(2):
+                    os.killpg(process.pid, number)
+                    time.sleep(0.2)
         return {name: self.finish(name, process) for name, process in running.items()}
 
     def each_way(self, *ways, **how):

@@ -1,4 +1,4 @@
-"""The verdict follows from the account of core time: each loss is a finding, dismissed with a reason, or unexplained."""
+"""The verdict follows from the account of core time: a loss is a finding, dismissed for a reason, or unexplained."""
 
 import json
 import shutil
@@ -64,6 +64,12 @@ class Frozen(Case):
         [finding] = result["findings"]
         self.assertEqual((finding["kind"], finding["cause"]["function"]), ("idle_cores", "sort_by_insertion"))
         self.assertAlmostEqual(share(result, finding, "gain_s"), 0.5, delta=0.02)
+
+    def test_one_busy_core_of_two_is_not_clear_without_that_finding_either(self):
+        rule = self.write("strict.clp", "(defglobal MAIN ?*alone-share* = 0.0)")
+        result = self.read(frozen("examples/algorithm"), "--knowledge", rule)
+        self.assertEqual((result["verdict"], result["findings"]), ("unexplained", []))
+        self.assertIn("no thread to run", result["dismissed"][0]["what"])
 
     def test_a_rule_that_drops_a_candidate_gives_the_report_its_reason(self):
         rule = """(defrule known (declare (salience 95)) ?w <- (worthwhile (candidate ?id))
