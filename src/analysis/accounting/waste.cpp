@@ -201,7 +201,7 @@ std::map<std::string_view, Whereabouts> find_whereabouts(const RunSummary& run) 
     if (starts_or_stops || !run.teams.works(run.trace, one.location)) continue;
     add("waiting", one.location, one.call.stack, one.waited);
     const bool coordinates = one.call.object && run.trace.objects[one.call.object].kind == ObjectKind::end;
-    if (!coordinates && !(one.call.paradigm == Paradigm::mpi && one.call.object))
+    if (!coordinates && (one.call.paradigm != Paradigm::mpi || !one.call.object))
       add("idle", one.location, one.call.stack, one.idle);
   }
   all["outside"] = all["idle"];

@@ -100,6 +100,7 @@ std::vector<double> excess_by_period(const RunSummary& run, const std::vector<Lo
   };
   if (last - first < steadiness_parts) return {};
   std::vector<Ns> totals;
+  totals.reserve(members.size());
   for (const LocationId id : members) totals.push_back(busy_in(id, first, last));
   const auto [least, most] = std::ranges::minmax(totals);
   std::vector<double> excesses;
