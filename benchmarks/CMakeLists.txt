@@ -7,7 +7,7 @@ function(culprit_benchmark name library)
   set_target_properties(benchmark_${name} PROPERTIES OUTPUT_NAME ${name})
 endfunction()
 
-foreach(name barriers calls hot_lock knob lock_pairs private_locks)
+foreach(name barriers calls hot_lock knob late_fault live_threads lock_pairs private_locks request_threads)
   culprit_benchmark(${name} Threads::Threads)
 endforeach()
 # With the calls that uftrace needs.
@@ -16,7 +16,9 @@ target_compile_options(calls-pg PRIVATE -O2 -g -pg)
 target_include_directories(calls-pg PRIVATE ${PROJECT_SOURCE_DIR}/examples)
 find_package(OpenMP REQUIRED COMPONENTS C)
 culprit_benchmark(regions OpenMP::OpenMP_C)
+culprit_benchmark(tasks OpenMP::OpenMP_C)
 if(TARGET example_mpi)
+  culprit_benchmark(line_messages example_mpi)
   culprit_benchmark(ping_pong example_mpi)
 endif()
 

@@ -3,7 +3,9 @@
 
 (defglobal
   ; A recording with this share of the run in detail lacks only what rounding loses.
-  ?*full-coverage* = 0.999)
+  ?*full-coverage* = 0.999
+  ; However high the prices, the program itself is taken to have had this share of its run.
+  ?*least-unmeasured-share* = 0.2)
 
 (defrule pass-on-recorder-warning
   (run (wall ?wall))
@@ -47,8 +49,8 @@
   (run (coverage ?coverage&:(< ?coverage ?*full-coverage*)))
   =>
   (assert (note (order 21)
-    (text (str-cat "The recording ran out of room, so it holds totals and " (percent ?coverage) " of the run in detail. Gains are "
-                   "scaled up from that coverage; give a larger --max-size for more.")))))
+    (text (str-cat "To stay cheap, Culprit has totals of the whole run and " (percent ?coverage) " of it in detail. Gains are scaled "
+                   "up from that coverage. A larger --max-overhead, --max-size or --memory-limit gives more.")))))
 
 ; With the other threads' calls missing, whatever looks like a cause is not one.
 (defrule one-thread-names-no-cause
@@ -157,9 +159,10 @@
     (text (str-cat "No line numbers: " ?module (either (= ?has-names 1) " has function names only." " is stripped, so its functions appear as offsets.")
                    " Install its debug package or rebuild with -g.")))))
 
-; The launcher's own time slows the program only as far as the cores were full.
+; The launcher's own time slows the program only as far as the cores were full. The share is of the run without Culprit.
 (defrule estimate-overhead
   (run (wall ?wall&:(> ?wall 0)) (measuring ?in-threads) (launcher-cpu ?launcher) (imported 0.0) (busy-cores ?busy) (cores ?cores)
        (coverage ?coverage&:(> ?coverage 0)))
   =>
-  (assert (overhead (share (/ (+ ?in-threads (* ?launcher (min 1 (/ ?busy ?cores)))) (* ?wall (max 1 ?busy)))))))
+  (bind ?added (/ (+ ?in-threads (* ?launcher (min 1 (max 0 (- ?busy (- ?cores 1)))))) (max 1 ?busy)))
+  (assert (overhead (share (/ ?added (max (- ?wall ?added) (* ?*least-unmeasured-share* ?wall)))))))

@@ -38,6 +38,7 @@ class Diagnosis:
     report: str
     program_s: float
     answer_s: float
+    peak_bytes: int = 0
 
 
 @dataclass
@@ -53,11 +54,11 @@ def free_port() -> int:
         return int(server.getsockname()[1])
 
 
-def wait_for_end(process: int) -> float:
+def wait_for_end(process: int, limit_s: float) -> float:
     """The time at which it ended, or at which the time limit did."""
     with contextlib.suppress(ProcessLookupError):
         handle = os.pidfd_open(process)
-        select.select([handle], [], [], TIME_LIMIT_S)
+        select.select([handle], [], [], limit_s)
         os.close(handle)
     return time.perf_counter()
 
@@ -83,6 +84,8 @@ class Bench:
         self.log = top / "messages"
         self.culprit = top / "bin" / "culprit"
         self.answer = top / "result.json"
+        self.time_limit_s: float = TIME_LIMIT_S
+        self.peak_bytes = 0  # Of the last command, or of the largest process that it waited for.
         self.folder.mkdir()
         install(top)
         shutil.copy(Path(__file__).with_name("generate.py"), top / "bin" / "generate")
@@ -122,7 +125,9 @@ class Bench:
         finally:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
-            process.wait()
+            if process.returncode is None:
+                _, status, usage = os.wait4(process.pid, 0)
+                process.returncode, self.peak_bytes = os.waitstatus_to_exitcode(status), usage.ru_maxrss << 10
 
     def messages(self) -> str:
         return self.log.read_text(errors="replace")
@@ -130,7 +135,7 @@ class Bench:
     def seconds(self, words: list[str]) -> float:
         with self.started(words) as process:
             begin = time.perf_counter()
-            end = wait_for_end(process.pid)
+            end = wait_for_end(process.pid, self.time_limit_s)
         if process.returncode != 0:
             raise Failure(f"{shlex.join(words)} ended with status {process.returncode}:\n{self.messages()[-2000:]}")
         return end - begin
@@ -149,10 +154,10 @@ class Bench:
         with self.started(shlex.split(command), before) as culprit:
             program = wait_for_program(culprit, self.culprit)
             begin = time.perf_counter()
-            end = wait_for_end(program)
-            answered = wait_for_end(culprit.pid)
+            end = wait_for_end(program, self.time_limit_s)
+            answered = wait_for_end(culprit.pid, self.time_limit_s)
         result = json.loads(self.answer.read_text()) if culprit.returncode == 0 else None
-        return Diagnosis(result, self.messages(), end - begin, answered - end)
+        return Diagnosis(result, self.messages(), end - begin, answered - end, self.peak_bytes)
 
 
 def run(case: Case, pairs: int) -> Trial:

@@ -8,6 +8,7 @@
 #include "analysis/picture/sketch.hpp"
 #include "analysis/waits/waits.hpp"
 #include "base/flat_map.hpp"
+#include "base/progress.hpp"
 #include "base/statistics.hpp"
 
 namespace culprit::analysis {
@@ -112,8 +113,15 @@ void copy_waits(const Partition& partition, Table<LocationId, Column<trace::Stat
 void analyse_partition(const Trace& trace, const Settings& settings, Exchange& exchange, double page_share,
                        Analysis& analysis) {
   Partition partition(trace, settings, exchange);
+  constexpr Ns passes = 7;
+  auto begin_pass = [&, done = 0]() mutable {
+    if (exchange.rank() == 0) show_progress("analysing the waits", ratio(done++, passes));
+  };
+  begin_pass();
   build_graph(partition);
+  begin_pass();
   const std::vector<Profile> profiles = measure_lanes(partition);
+  begin_pass();
   RunSummary run{trace, settings};
   const std::vector<Use> uses = gather_uses(partition);
   run.teams = form_teams(trace, settings, summarise_locations(partition, profiles), uses);
@@ -121,9 +129,11 @@ void analyse_partition(const Trace& trace, const Settings& settings, Exchange& e
   judge_waits(partition, run.teams);
   divide_waits(partition, run.teams);
 
+  begin_pass();
   const std::vector<Ns> slabs = partition.slabs_of_waits();
   const std::vector<Window> windows = choose_windows(partition);
   run.delay_costs = assign_delay_costs(partition, run.teams, slabs, windows);
+  begin_pass();
   std::vector<diagnosis::Leg> legs;
   gather_profiles(partition, profiles,
                   trace_critical_path(partition, run.teams, slabs, page_share > 0 ? &legs : nullptr), run);
@@ -132,6 +142,7 @@ void analyse_partition(const Trace& trace, const Settings& settings, Exchange& e
     auto sketch = std::make_shared<const Sketch>(sketch_run(partition, run, std::exchange(legs, {}), page_share));
     if (exchange.rank() == 0) analysis.sketch = std::move(sketch);
   }
+  begin_pass();
   run.core_use = gather_core_use(partition, run.teams);
   run.totals = gather_totals(partition);
   gather_holds(partition, run);
@@ -139,13 +150,15 @@ void analyse_partition(const Trace& trace, const Settings& settings, Exchange& e
   for (Lane& lane : partition.lanes) {
     if (!is_whole(trace, windows)) keep_waits_in(windows, lane);
   }
+  begin_pass();
   Steps steps = gather_steps(partition, windows);
   if (exchange.rank() != 0) return;
 
   partition.lanes.clear();
   run.model = analysis.model =
       std::make_shared<const Model>(build_model(trace, run.teams, run.totals, std::move(steps)));
-  for (const auto propose : proposers) {
+  for (Ns done = 0; const auto propose : proposers) {
+    show_progress("pricing the fixes", ratio(done++, std::ssize(proposers)));
     if (trace.has_dependencies) propose(run, analysis.candidates);
   }
   analysis.effects = explain_effects(run, analysis.candidates);

@@ -8,8 +8,10 @@
 namespace culprit::analysis {
 namespace {
 
-/// A thread that runs for less than this may well fall between two samples.
-constexpr Ns shortest_sampled = 20 * millisecond;
+/// A thread that runs for less than this may well fall between two samples,
+constexpr Ns shortest_sampled_usually = 20 * millisecond;
+/// or for less than this many of the longest period that the sampler has had.
+constexpr Ns periods_to_be_sampled = 4;
 /// Samples come by chance, so time counts as unsampled only where fewer than one in this many have come.
 constexpr Ns sampling_slack = 2;
 
@@ -72,6 +74,13 @@ Ns unsampled_time(const RunSummary& run) {
   const Trace& trace = run.trace;
   Ns unsampled = 0;
   Ns in_short_threads = 0;
+  Ns shortest_sampled = shortest_sampled_usually;
+  for (const trace::Timeline& timeline : trace.timelines) {
+    for (const trace::Sample& sample : timeline.samples) {
+      if (sample.kind != trace::SampleKind::faults)
+        shortest_sampled = std::max(shortest_sampled, periods_to_be_sampled * sample.weight);
+    }
+  }
   for (const LocationId id : trace.locations.ids()) {
     const trace::Timeline& timeline = trace.timelines[id];
     if (timeline.usage.empty()) continue;
@@ -177,7 +186,7 @@ Measures measure_run(const RunSummary& run, Analysis& analysis) {
   Ns lifetimes = 0;
   std::int64_t samples = 0;
   for (const LocationId id : trace.locations.ids()) {
-    if (!trace.process_of(id).sees_calls) blind_cpu += run.teams.summaries[id].busy;
+    if (!trace.process_of(id).sees_calls && !trace.process_of(id).is_brief) blind_cpu += run.teams.summaries[id].busy;
     if (run.teams.of(id).is_working) unseen += time_in(run.profiles[id], {blocked});
     samples += trace.has_cpu_times ? std::ssize(trace.timelines[id].samples) : 0;
     lifetimes += trace.locations[id].end - trace.locations[id].begin;
@@ -191,7 +200,7 @@ Measures measure_run(const RunSummary& run, Analysis& analysis) {
   analysis.unknown_site = heaviest(unknown);
   const bool is_confined = cores < host.cores;
   return {{"wall", to_seconds(trace.wall)},
-          {"coverage", trace.wall > 0 ? ratio(trace.duration, trace.wall) : 1},
+          {"coverage", trace.wall > trace.duration || trace.has_gaps ? ratio(trace.detailed, trace.wall) : 1},
           {"cores", cores},
           {"machine-cores", host.machine_cores},
           {"quota-cores", host.quota_cores},
@@ -211,7 +220,7 @@ Measures measure_run(const RunSummary& run, Analysis& analysis) {
           {"unsampled", to_seconds(run.for_run(unsampled_time(run)))},
           {"outside-share", trace.has_cpu_times ? outside_share(run) : 0},
           {"unknown-share", unknown_share},
-          {"measuring", to_seconds(run.for_run(time_in(run.profile, {measuring})))},
+          {"measuring", to_seconds(run.for_run(run.paid_part_of(time_in(run.profile, {measuring}))))},
           {"speed-spread", host.speed_spread},
           {"unnamed-path", unnamed_share_of_path(run)},
           {"replayed", run.model->share()},

@@ -28,6 +28,10 @@ struct RunSummary {
     return cost <= 0 || ratio(cost, trace.duration) < settings.least_cost;
   }
   /// From the trace's time to the whole run's.
+  /// Of the trace's time for measuring, what the run really paid.
+  [[nodiscard]] Ns paid_part_of(Ns measuring) const {
+    return std::max<Ns>(measuring - portion(trace.rests.unpaid, trace.duration, trace.wall), 0);
+  }
   [[nodiscard]] Ns for_run(Ns time) const { return portion(time, trace.wall, trace.duration); }
   [[nodiscard]] FunctionId site_function(StackId stack) const { return trace.code.function_of(trace.code.site(stack)); }
   [[nodiscard]] bool is_working_sleep(Activity activity, StackId stack) const {

@@ -1,5 +1,6 @@
 #include "analysis/overview.hpp"
 #include "base/statistics.hpp"
+#include "symbols/known.hpp"
 
 namespace culprit::analysis {
 namespace {
@@ -89,14 +90,21 @@ std::vector<trace::Total> totals_of(const RunSummary& run) {
 
 std::vector<diagnosis::Region> list_regions(const RunSummary& run) {
   const trace::Code& code = run.trace.code;
+  const auto is_culprits = [&](StackId stack) {
+    const trace::Function& function = code.function(code.function_of(stack));
+    return function.is_runtime && symbols::has_role(function.name, symbols::Role::culprits);
+  };
   std::map<std::string, Ns> inclusive;
   std::map<std::string, trace::Total> own;
   for (const trace::Total& sum : totals_of(run)) {
     // What a function inlines from a runtime's headers is its own time; a call into a library is not.
     StackId leaf = sum.stack;
     if (leaf && code.frame(leaf).line > 0) leaf = code.site(leaf);
+    while (leaf && is_culprits(leaf)) leaf = code.caller(leaf);
     std::set<std::string> names;
-    for (StackId at = leaf; at; at = code.caller(at)) names.insert(code.name_of(at));
+    for (StackId at = leaf; at; at = code.caller(at)) {
+      if (!is_culprits(at)) names.insert(code.name_of(at));
+    }
     for (const std::string& name : names) inclusive[name] += sum.time;
     own[code.name_of(leaf)].time += sum.time;
     own[code.name_of(leaf)].calls += sum.calls;

@@ -10,6 +10,7 @@
 #include <system_error>
 
 #include "base/error.hpp"
+#include "base/interrupt.hpp"
 
 namespace culprit {
 
@@ -26,11 +27,13 @@ TemporaryFolder::TemporaryFolder() {
   if (mkdtemp(name.data()) == nullptr)
     throw Error("cannot make a folder in " + parent.string() + ": " + system_cause() + ". Set TMPDIR to another.");
   path_ = name;
+  note_draft(path_);
 }
 
 TemporaryFolder::~TemporaryFolder() {
   std::error_code problem;
   std::filesystem::remove_all(path_, problem);
+  forget_draft(path_);
 }
 
 Descriptor open_regular(const Path& path) {

@@ -29,6 +29,7 @@ constexpr std::size_t smallest_mapped = 128U << 10U;
 constexpr std::size_t segment_bytes = 64U << 20U;
 
 std::atomic<std::uint64_t> limit = std::numeric_limits<std::uint64_t>::max();
+std::atomic<bool> is_limit_chosen = false;
 std::atomic<std::uint64_t> in_memory = 0;
 
 constexpr std::size_t whole_pages(std::size_t bytes) { return (bytes + page - 1) / page * page; }
@@ -188,7 +189,13 @@ void discard_range(const Block& block, std::size_t from, std::size_t to) {
     madvise(static_cast<char*>(block.data) + from, to - from, MADV_DONTNEED);
 }
 
-void limit_memory(std::uint64_t bytes) { limit = bytes; }
+void limit_memory(std::uint64_t bytes, bool is_chosen) {
+  limit = bytes;
+  is_limit_chosen = is_chosen;
+}
+
+std::uint64_t memory_limit() { return limit; }
+bool is_memory_limit_chosen() { return is_limit_chosen; }
 
 std::uint64_t default_memory_limit() {
   std::uint64_t room = number_after(read_file("/proc/meminfo").value_or(""), "MemAvailable:") << 10U;

@@ -22,7 +22,10 @@ void free_block(Block& block);
 void discard_range(const Block& block, std::size_t from, std::size_t to);
 
 /// For the whole process, from now on. There is no limit until this is called.
-void limit_memory(std::uint64_t bytes);
+void limit_memory(std::uint64_t bytes, bool is_chosen = false);
+std::uint64_t memory_limit();
+/// Whether the user has set it.
+bool is_memory_limit_chosen();
 /// Half of what the machine has free, or of what its control group allows.
 std::uint64_t default_memory_limit();
 

@@ -7,6 +7,8 @@
 #include <map>
 
 #include "base/error.hpp"
+#include "base/interrupt.hpp"
+#include "base/progress.hpp"
 #include "base/secrets.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
@@ -47,6 +49,14 @@ void add_number(CLI::App* app, const char* name, Number& value, const char* type
   app->add_option(name, value, summary)->type_name(type)->check(CLI::Range(range.first, range.second).description(""));
 }
 
+[[noreturn]] void end_after_interrupt(int signal) {
+  const std::vector<std::string> news = solver::adopt_leftovers();
+  announce(what_was_kept().empty() ? "Interrupted. Nothing new was kept." : "Interrupted.");
+  std::ranges::for_each(news, announce);
+  std::ranges::for_each(what_was_kept(), announce);
+  end_by_signal(signal);
+}
+
 class Parser {
  public:
   explicit Parser(Arguments& arguments) : arguments_(arguments) {
@@ -81,6 +91,8 @@ class Parser {
     if (arguments_.keeps_command) keep_secrets();
     // First, so that a recording which is about to arrive is as safe from this command's outputs as any other.
     for (const std::string& news : solver::adopt_leftovers()) announce(news);
+    // A job's launcher tidies up after its ranks.
+    if (!arguments_.is_distributed) catch_interrupts();
     check_outputs(first, arguments_);
     return commands_.at(first)(arguments_);
   }
@@ -124,6 +136,8 @@ class Parser {
     add_text(app, "--delay", arguments_.delay, "TIME", "Start recording after this long, such as 5s");
     add_text(app, "--for", arguments_.duration, "TIME", "Stop recording after this long; the program goes on");
     add_text(app, "--max-size", arguments_.max_size, "SIZE", "Past this, keep totals and evenly spaced windows (10G)");
+    add_text(app, "--max-overhead", arguments_.max_overhead, "SHARE",
+             "Measure less, so as to add no more than this (5%)");
     add_keep_command(app);
   }
 
@@ -151,8 +165,6 @@ class Parser {
     add_list(app, "--hypothesis", arguments_.hypotheses, "EXPR", "Test a claim, such as 'sync_wait > 0.3'");
     app->add_flag("--verify", arguments_.verifies, "Run again with each cause delayed, to confirm it");
     add_list(app, "--suspect", arguments_.suspects, "FUNCTION", "Verify this function too");
-    add_text(app, "--max-overhead", arguments_.max_overhead, "SHARE",
-             "With --max-runs: measure more lightly past this (10%)");
   }
 
   void list_transforms(const CLI::App& app) {
@@ -273,7 +285,7 @@ class Parser {
 
   void add_memory_limit(CLI::App* app) {
     add_text(app, "--memory-limit", arguments_.memory_limit, "SIZE",
-             "Spill to $TMPDIR past this (half of the free memory)");
+             "Use no more memory: read fewer windows, and spill to $TMPDIR");
   }
 
   void add_commands() {
@@ -367,6 +379,7 @@ int run(std::vector<std::string> words, const std::string& retried) {
   // Past a file size limit a write should fail, not kill. The program would inherit an ignored signal, but not a
   // handler.
   if (std::signal(SIGXFSZ, [](int /*number*/) {}) == SIG_IGN) std::signal(SIGXFSZ, SIG_IGN);
+  if (resume_after_interrupt()) end_after_interrupt(words == std::vector<std::string>{"TERM"} ? SIGTERM : SIGINT);
   Arguments arguments{.line = words, .retried = retried};
   const auto separator = std::ranges::find(words, "--");
   const bool is_around_program = separator != words.end() && std::next(separator) != words.end();
@@ -384,6 +397,7 @@ int run(std::vector<std::string> words, const std::string& retried) {
   } catch (const std::exception& error) {
     message = error.what();
   }
+  hide_progress();
   std::fputs(fmt::format("culprit: {}\n", printable(without_secrets_of(arguments.line, message))).c_str(), stderr);
   if (status != 0) return status;
   return is_around_program || !(arguments.before + arguments.after).empty() ? failed_around_program : failed;

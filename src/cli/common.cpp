@@ -10,6 +10,7 @@
 #include "base/error.hpp"
 #include "base/memory.hpp"
 #include "base/private_files.hpp"
+#include "base/progress.hpp"
 #include "base/secrets.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
@@ -48,6 +49,7 @@ void check_writable(const char* option, const std::string& path) {
 }
 
 void write_to(const char* option, const std::string& path, const std::string& text) {
+  hide_progress();
   if (path.empty()) return;
   // Opened anew, a file that our own output is redirected to would lose what the program has written to it.
   const int stream = path == "-" ? STDOUT_FILENO : own_stream_at(path);
@@ -70,6 +72,9 @@ wire::Plan plan_from(const Arguments& arguments) {
       (plan.max_bytes = parse_size(arguments.max_size, "--max-size")) < smallest_recording) {
     throw Error(fmt::format("--max-size '{}' is too small for a recording. Give at least 16K.", arguments.max_size));
   }
+  if (!arguments.max_overhead.empty() &&
+      (plan.max_overhead = parse_share(arguments.max_overhead, "--max-overhead")) <= 0)
+    throw Error("--max-overhead leaves no room to measure. Give more, such as 1%.");
   return plan;
 }
 
@@ -114,7 +119,7 @@ void apply_memory_limit(const Arguments& arguments, std::size_t sharers) {
   if (limit < smallest_memory)
     throw Error(fmt::format("--memory-limit '{}' is less than Culprit itself needs. Give at least 16M.",
                             arguments.memory_limit));
-  limit_memory(limit);
+  limit_memory(limit, true);
 }
 
 Target find_recording(const std::vector<std::string>& names) {
@@ -163,7 +168,10 @@ std::pair<std::string, std::vector<std::string>> read_parameter(const std::strin
   return {text.substr(0, equals), values};
 }
 
-void announce(const std::string& text) { write_all(STDERR_FILENO, printable(text) + "\n"); }
+void announce(const std::string& text) {
+  hide_progress();
+  write_all(STDERR_FILENO, printable(text) + "\n");
+}
 
 Outputs::Outputs(std::string path, std::string page_path) : path_(std::move(path)), page_path_(std::move(page_path)) {
   check_writable("--json", path_);
@@ -182,6 +190,7 @@ void Outputs::write_page(const std::string& html) const {
 }
 
 void Outputs::print(const std::string& text, const std::string& json) const {
+  hide_progress();
   if (!replaces_text() && !write_all(STDOUT_FILENO, text)) {
     throw Error(fmt::format("cannot write to standard output: {}. Send it elsewhere.", system_cause()));
   }

@@ -52,25 +52,6 @@ void check_input(const Arguments& arguments) {
   }
 }
 
-/// A line that says what is going on, on a terminal only, and never while the program has it.
-class Progress {
- public:
-  Progress() = default;
-  ~Progress() { show(""); }
-  Progress(const Progress&) = delete;
-  Progress& operator=(const Progress&) = delete;
-
-  void show(const std::string& text) {
-    if (isatty(STDERR_FILENO) == 0 || text == shown_) return;
-    const std::string back(shown_.size(), '\b');
-    write_all(STDERR_FILENO, back + std::string(shown_.size(), ' ') + back + text);
-    shown_ = text;
-  }
-
- private:
-  std::string shown_;
-};
-
 diagnosis::Gate judge(const Diagnosis& diagnosis, double limit) {
   const diagnosis::Run& run = diagnosis.run;
   const double share = diagnosis.findings.empty() ? 0 : diagnosis.findings.front().gain_s / run.wall_s;
@@ -129,8 +110,6 @@ Diagnosis solve(const Arguments& arguments, Exchange* job) {
   std::tie(request.recording, request.run_id, request.more_traces) = std::tie(target.recording, target.id, target.more);
   // A stored run has one path.
   if (target.more.empty() && (job == nullptr || job->rank() == 0)) request.store = store::Store::default_folder();
-  Progress progress;
-  request.progress = [&](bool is_busy) { progress.show(is_busy ? "Culprit is analysing the run..." : ""); };
   return solver::diagnose(request);
 }
 
@@ -188,8 +167,8 @@ int diagnose_in(const Arguments& arguments, Exchange* job) {
   if (!arguments.max_overhead.empty() && !diagnosis.perturbation && arguments.process == 0 &&
       diagnosis.run.overhead > parse_share(arguments.max_overhead, "--max-overhead"))
     diagnosis.warnings.emplace_back(
-        "The estimated overhead is above --max-overhead. With --max-runs 8, Culprit checks that, and measures more "
-        "lightly.");
+        "The overhead is above --max-overhead, although Culprit measured less to meet it. With --max-runs 8, it tries "
+        "lighter plans.");
   if (!arguments.fail_above.empty()) diagnosis.gate = judge(diagnosis, limit);
   keep_claims(arguments, diagnosis);
   outputs.present(diagnosis, runs_program);

@@ -34,7 +34,9 @@ struct Run {
   double busy_cores = 0;
   double coverage = 1;  ///< The share of the run that was recorded in detail.
   std::string sampler;
-  std::optional<double> overhead;  ///< An estimate.
+  std::optional<double> overhead;     ///< The share that recording added.
+  bool is_overhead_measured = false;  ///< By comparing progress with recording on and off. Otherwise it is from prices.
+  std::uint64_t lost_records = 0;
 
   /// What to call it.
   [[nodiscard]] const std::vector<std::string>& title() const { return command.empty() ? paths : command; }

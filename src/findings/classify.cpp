@@ -60,7 +60,8 @@ Fact run_fact(const formats::Recording& recording, const analysis::Analysis& ana
   const record::Manifest& manifest = recording.manifest;
   const Trace& trace = recording.trace;
   const diagnosis::Site top = analysis.critical_path.empty() ? diagnosis::Site() : analysis.critical_path.front().site;
-  const auto blind = std::ranges::find(trace.processes, false, &trace::Process::sees_calls);
+  const auto blind =
+      std::ranges::find_if(trace.processes, [](const trace::Process& one) { return !one.sees_calls && !one.is_brief; });
   constexpr std::array endings{"running", "exited", "signalled", "window-over"};
   return with_measures(
       {{{"ending", trace.is_imported ? "unknown" : endings[static_cast<std::size_t>(manifest.ending)]},

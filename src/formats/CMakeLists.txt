@@ -10,9 +10,10 @@ culprit_layer(formats
           paraver/extrae.cpp paraver/labels.cpp paraver/reader.cpp paraver/threads.cpp
           export/chrome.cpp export/folded.cpp export/otf2.cpp export/output.cpp export/timeline.cpp
           export/vocabulary.cpp
-          recording/accesses.cpp recording/calls.cpp recording/code.cpp recording/layout.cpp
+          recording/accesses.cpp recording/calls.cpp recording/code.cpp recording/coverage.cpp
+          recording/damage.cpp recording/layout.cpp
           recording/launchers.cpp recording/locations.cpp recording/marks.cpp recording/openmp.cpp recording/part.cpp
-          recording/parts.cpp
+          recording/parts.cpp recording/rests.cpp recording/sieve.cpp recording/survey.cpp
           recording/reader.cpp recording/samples.cpp recording/transactions.cpp recording/usage.cpp
           recording/mpi/calls.cpp recording/mpi/causality.cpp recording/mpi/dependencies.cpp recording/mpi/job.cpp
           recording/mpi/polling.cpp recording/mpi/ranks.cpp recording/mpi/traffic.cpp recording/mpi/unrecorded.cpp

@@ -19,6 +19,7 @@ struct Recording {
   std::int64_t call_records = 0;
   std::int64_t message_records = 0;
   std::int64_t samples = 0;
+  std::uint64_t lost_records = 0;
   std::vector<std::string> modules;  ///< The paths of the executables and libraries that ran.
   std::string format = "culprit";
   std::string remedy;  ///< For another tool's: how to get dependencies into it.

@@ -8,6 +8,7 @@
 #include "record/clocks.hpp"
 #include "record/job.hpp"
 #include "record/machine.hpp"
+#include "record/switch_price.hpp"
 
 namespace culprit::live {
 namespace {
@@ -16,7 +17,11 @@ namespace {
 constexpr double probes_share = 0.6;
 constexpr double samples_share = 0.12;
 constexpr double looks_share = 0.4;  ///< Of one core of ours, which is the program's loss only if it uses all cores.
-constexpr Ns sample_cost = 25 * microsecond;
+constexpr double switches_share = 0.3;
+/// The rate of context switches is judged over this long.
+constexpr Ns pacing_time = 50 * millisecond;
+/// Changing the sampling rate opens its events anew, so it is left alone unless it is off by this factor.
+constexpr std::uint32_t rate_step = 3;
 constexpr Ns settling_time = 20 * millisecond;
 /// Processes mostly start early, so the gap between surveys grows with the session's age.
 constexpr Ns age_over_agent_survey_gap = 8;
@@ -174,19 +179,33 @@ std::vector<Subject*> Agent::subjects() const {
   return all;
 }
 
+std::uint32_t Agent::usual_rate() const {
+  const double affordable = settings_.max_overhead * samples_share * second / record::sample_price;
+  return static_cast<std::uint32_t>(std::clamp(affordable * (settings_.is_thorough ? thorough_factor : 1),
+                                               fewest_samples_per_s, most_samples_per_s)) |
+         1U;
+}
+
+void Agent::pace_sampler(Ns now, double busy) {
+  if (now - paced_ < pacing_time) return;
+  const Ns allowed = scaled(now - std::exchange(paced_, now), settings_.max_overhead * switches_share * busy);
+  const std::int64_t switches = std::exchange(switches_, 0);
+  std::uint32_t rate = usual_rate();
+  while (rate / rate_step >= fewest_samples_per_s && switches * record::switch_price(rate) > allowed)
+    rate = rate / rate_step | 1U;
+  if (rate < sampler_->per_second() || rate > sampler_->per_second() * (rate_step + 1) ||
+      (rate > sampler_->per_second() && switches == 0))
+    sampler_->change_rate(record::family_of(root_), rate);
+}
+
 Sampler& Agent::sampler() {
   if (sampler_) return *sampler_;
-  const double affordable = settings_.max_overhead * samples_share * second / sample_cost;
+  paced_ = monotonic_now();
   const auto screen = [this](pid_t id, wire::Registers& registers, Ns weight) {
     const auto entry = entries_.find(id);
     return entry == entries_.end() || entry->second.subject->probes.screen(registers, weight);
   };
-  sampler_ = std::make_unique<Sampler>(
-      record::family_of(root_), settings_.sampler,
-      static_cast<std::uint32_t>(std::clamp(affordable * (settings_.is_thorough ? thorough_factor : 1),
-                                            fewest_samples_per_s, most_samples_per_s)) |
-          1U,
-      screen);
+  sampler_ = std::make_unique<Sampler>(record::family_of(root_), settings_.sampler, usual_rate(), screen);
   if (may_stop()) sampler_->allow_stops();
   if (!may_stop() && !sampler_->has_perf())
     notes_.emplace_back(
@@ -244,11 +263,13 @@ Ns Agent::poll() {
   const Ns now = monotonic_now();
   const Ns interval = now - std::exchange(looked_, now);
   double busy = 0;
+  std::int64_t switches = 0;
   for (Subject* subject : all) {
     try {
       if (!sampler_) subject->sightings.clear();
       look(entries_[subject->process.id()], interval);
       busy += static_cast<double>(std::ranges::count(subject->sightings, false, &Sighting::is_blocked));
+      for (const Sighting& sighting : subject->sightings) switches += sighting.runs;
     } catch (const Gone&) {
       subject->sightings.clear();
       next_survey_ = 0;
@@ -260,8 +281,14 @@ Ns Agent::poll() {
   const auto cost = static_cast<double>(record::read_clock(CLOCK_THREAD_CPUTIME_ID) - cpu_before);
   own_cost_ += (std::min(cost, most_look_cost_rise * own_cost_ + look_cost_floor) - own_cost_) / look_cost_memory;
   const auto cores = static_cast<double>(record::allowed_cores(0).size());
+  Ns sampling = std::ssize(samples) * record::sample_price;
+  if (sampler_ && sampler_->has_perf()) {
+    sampling += switches * record::switch_price(sampler_->per_second());
+    switches_ += switches;
+    pace_sampler(now, std::clamp(busy, 1.0, cores));
+  }
   const double taken =
-      (busy >= cores ? cost / cores : 0) + static_cast<double>(std::ssize(samples) * sample_cost) / std::max(busy, 1.0);
+      (busy >= cores ? cost / cores : 0) + static_cast<double>(sampling) / std::clamp(busy, 1.0, cores);
   for (Subject* subject : all) subject->overhead += static_cast<Ns>(taken);
   const double pause = std::clamp<double>(
       own_cost_ / (settings_.max_overhead * looks_share * (settings_.is_thorough ? thorough_factor : 1)),

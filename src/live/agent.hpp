@@ -119,6 +119,9 @@ class Agent {
   void open();
   void find_crashes();
   void survey();
+  [[nodiscard]] std::uint32_t usual_rate() const;
+  /// Samples less if the program switches threads too often for the budget, and more again when it stops.
+  void pace_sampler(Ns now, double busy);
   void admit(pid_t id);
   void equip(Entry& entry);
   void look(Entry& entry, Ns interval);
@@ -148,6 +151,9 @@ class Agent {
   Ns next_survey_ = 0;
   double own_cost_ = 0;  ///< Of one look, lately.
   std::uint32_t dice_ = 1;
+  /// The program's context switches since the sampling rate was last considered.
+  std::int64_t switches_ = 0;
+  Ns paced_ = 0;
 };
 
 }  // namespace culprit::live

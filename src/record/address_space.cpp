@@ -9,6 +9,7 @@ namespace {
 constexpr Ns shortest_pause_ns = 4 * millisecond;
 constexpr Ns longest_pause_ns = second;
 constexpr int longest_ancestry = 32;
+constexpr unsigned hinted_bits = 18;
 
 std::uint64_t page_start(std::uint64_t address) { return address / page_bytes * page_bytes; }
 std::uint64_t page_end(std::uint64_t address) { return page_start(address + page_bytes - 1); }
@@ -94,7 +95,7 @@ void AddressSpaces::map_code(std::uint32_t process, const Area& area, Ns time_ns
   if (module == nullptr) return;
   for (const Placement& code : code_in(module->binary, area)) {
     if (is_loading(process, area, code, time_ns)) {
-      map_module(process, module, code.bias, time_ns);
+      map_module(process, module, code.bias, time_ns, std::exchange(spaces_[process].awaits_program, false));
     } else {
       add_copy(process, code, time_ns);
     }
@@ -123,15 +124,26 @@ void AddressSpaces::unmap(std::uint32_t process, std::uint64_t address, Ns time_
 }
 
 void AddressSpaces::forked(std::uint32_t process, std::uint32_t parent, Ns time_ns) {
+  if (spaces_[process].parent != parent) ++spaces_[parent].children;
   Space& space = spaces_[process];
   space.parent = parent;
   space.forked_ns = time_ns;
+}
+
+bool AddressSpaces::forget(std::uint32_t process) {
+  const auto space = spaces_.find(process);
+  if (space == spaces_.end()) return true;
+  if (space->second.children > 0) return false;
+  if (const auto parent = spaces_.find(space->second.parent); parent != spaces_.end()) --parent->second.children;
+  spaces_.erase(space);
+  return true;
 }
 
 void AddressSpaces::replaced(std::uint32_t process, Ns time_ns) {
   Space& space = spaces_[process];
   space.regions.clear();
   space.files.clear();
+  space.awaits_program = true;
   space.pause_ns = 0;
   for (Mapping& old : space.mappings) {
     if (old.from_ns < time_ns) old.until_ns = std::min(old.until_ns, time_ns);
@@ -140,13 +152,23 @@ void AddressSpaces::replaced(std::uint32_t process, Ns time_ns) {
 
 const Mapping* AddressSpaces::find_known(std::uint32_t process, std::uint64_t address, Ns time_ns) {
   for (int generation = 0; generation < longest_ancestry && process != 0; ++generation) {
-    const Space& space = spaces_[process];
+    Space& space = spaces_[process];
+    const auto holds = [&](const Mapping& mapping) {
+      return address - mapping.begin < mapping.end - mapping.begin && mapping.until_ns > time_ns &&
+             meets(mapping, address, address + 1);
+    };
+    // A mapping ends those that it overlaps, so from its start to its end it is the only one.
+    std::uint32_t& hint = space.hints[(address >> hinted_bits) % space.hints.size()];
+    if (hint < space.mappings.size() && space.mappings[hint].from_ns <= time_ns && holds(space.mappings[hint]))
+      return &space.mappings[hint];
     const Mapping* best = nullptr;
     for (const Mapping& mapping : space.mappings) {
-      if (!meets(mapping, address, address + 1) || mapping.until_ns <= time_ns) continue;
-      if (best == nullptr || mapping.until_ns < best->until_ns) best = &mapping;
+      if (holds(mapping) && (best == nullptr || mapping.until_ns < best->until_ns)) best = &mapping;
     }
-    if (best != nullptr) return best;
+    if (best != nullptr) {
+      hint = static_cast<std::uint32_t>(best - space.mappings.data());
+      return best;
+    }
     process = space.parent;
     time_ns = space.forked_ns;
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <limits>
 #include <unordered_map>
 #include <vector>
@@ -33,6 +34,9 @@ class AddressSpaces {
   void forked(std::uint32_t process, std::uint32_t parent, Ns time_ns);
   void replaced(std::uint32_t process, Ns time_ns);
 
+  /// For a process of which no more records will come. It stays while a child may need it.
+  [[nodiscard]] bool forget(std::uint32_t process);
+
   /// And when it forked; or 0.
   std::pair<std::uint32_t, Ns> parent_of(std::uint32_t process) {
     return {spaces_[process].parent, spaces_[process].forked_ns};
@@ -61,6 +65,9 @@ class AddressSpaces {
     Ns forked_ns = 0;
     Ns read_ns = 0;
     Ns pause_ns = 0;
+    bool awaits_program = false;            ///< The next module that it loads is the program that it has become.
+    int children = 0;                       ///< That may still use its mappings.
+    std::array<std::uint32_t, 64> hints{};  ///< The mappings that were last found, by a few bits of the address.
   };
 
   /// False if it was known.

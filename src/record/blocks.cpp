@@ -96,6 +96,7 @@ class Decoder {
 
   template <class Row>
   void get_table(std::vector<Row>& rows) {
+    if (std::is_same_v<Row, wire::CadenceRow> && bytes_.empty()) return;
     rows.resize(count(field_count<Row>));
     [&]<std::size_t... field>(std::index_sequence<field...>) {
       (get_column<field>(rows), ...);
@@ -212,7 +213,7 @@ bool decode_block(std::string_view block, wire::Rows& rows) {
   return decoder.succeeded();
 }
 
-std::uint64_t read_blocks(const Path& file, wire::Rows& rows) {
+std::uint64_t read_blocks(const Path& file, const std::function<void(wire::Rows&, std::size_t)>& take) {
   std::uint64_t compressed_bytes = 0;
   std::uint64_t plain_bytes = 0;
   return for_each_block(file, [&](Windows /*windows*/, std::string_view block) {
@@ -224,9 +225,13 @@ std::uint64_t read_blocks(const Path& file, wire::Rows& rows) {
     }
     wire::Rows more;
     if (!decode_block(block, more)) return false;
-    append_rows(rows, more);
+    take(more, block.size());
     return true;
   });
+}
+
+std::uint64_t read_blocks(const Path& file, wire::Rows& rows) {
+  return read_blocks(file, [&](wire::Rows& more, std::size_t /*bytes*/) { append_rows(rows, more); });
 }
 
 }  // namespace culprit::record

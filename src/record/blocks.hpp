@@ -30,7 +30,9 @@ std::uint64_t for_each_block(const Path& file, const std::function<bool(Windows,
 /// False if the block is damaged.
 bool decode_block(std::string_view block, wire::Rows& rows);
 
-/// Appends the rows of a file up to its first damaged block, and returns the offset of that.
+/// Gives `take` the rows and the size of each block of a file, up to its first damaged one. Returns the offset of that.
+std::uint64_t read_blocks(const Path& file, const std::function<void(wire::Rows&, std::size_t)>& take);
+/// The same, appending them.
 std::uint64_t read_blocks(const Path& file, wire::Rows& rows);
 
 }  // namespace culprit::record

@@ -51,7 +51,7 @@ class BurstPacker {
       const std::uint64_t duration_ns = end_ns_ - begin_ns_;
       times_end_ = put_number(put_number(times_end_, zigzag(static_cast<std::int64_t>(begin_ns_ - packed_end_ns_)) + 1),
                               duration_ns);
-      const bool is_run = slot.record.role == wire::Role::polls;
+      const bool is_run = wire::stands_for_many(slot.record.role);
       slot.total.count += is_run ? slot.record.tag : 1;
       slot.total.sum_ns +=
           static_cast<std::int64_t>((is_run ? slot.record.bytes : duration_ns) % (std::uint64_t{1} << 50U));

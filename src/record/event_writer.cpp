@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <map>
 
 #include "base/private_files.hpp"
 #include "wire/plan.hpp"
@@ -11,18 +12,12 @@
 namespace culprit::record {
 namespace {
 
-/// About twice the memory that an MPI call takes to analyse.
-constexpr std::uint64_t limit_bytes_per_message = 1280;
+/// An analysis reads far less than this share of the usual limit, so more is kept only under a larger one.
+constexpr std::uint64_t limit_over_useful = 80;
 /// Thinning makes a copy of half the size, so it starts at this many thirds of the limit.
 constexpr std::uint64_t thinning_thirds = 2;
 /// Detail ends at this many eighths of the limit. The rest is kept for totals and names.
 constexpr std::uint64_t detail_eighths = 7;
-
-/// An MPI call takes under 2 bytes in a recording, but some 600 and 4 us to analyse. So the usual limit allows 8
-/// million.
-std::uint64_t most_messages(std::uint64_t max_bytes) {
-  return std::max(max_bytes, wire::Plan().max_bytes) / limit_bytes_per_message;
-}
 
 Descriptor create(const Path& path) {
   return Descriptor(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, private_file_mode));
@@ -45,26 +40,8 @@ std::uint32_t EventWriter::window_of(Ns time_ns) const {
 
 bool EventWriter::keeps(Windows windows) const { return windows.last / stride_ * stride_ >= windows.first; }
 
-void EventWriter::add_totals(const wire::Rows& rows) {
-  const auto add = [&](wire::Op op, std::uint32_t stack, std::int64_t count, Ns time, std::int32_t function = -1) {
-    wire::TotalRow& sum =
-        totals_.try_emplace({op, stack, function}, wire::TotalRow{op, stack, 0, 0, function}).first->second;
-    sum.count += count;
-    sum.sum_ns += time;
-  };
-  for (const wire::TotalRow& row : rows.totals) add(row.op, row.stack, row.count, row.sum_ns, row.function);
-  for (const wire::CallRow& call : rows.calls) {
-    if (call.op != wire::Op::hold)
-      add(call.op, call.stack, call.count, (call.flags & wire::folded) != 0 ? call.inside_ns : call.duration_ns);
-  }
-  for (const wire::SampleRow& sample : rows.samples) {
-    if (sample.kind == wire::SampleKind::faults || sample.kind == wire::SampleKind::in_call) continue;
-    add(wire::Op::none, sample.stack, 1, sample.weight);
-  }
-}
-
 void EventWriter::write(wire::Rows rows) {
-  add_totals(rows);
+  totals_.add(rows);
   rows.totals.clear();
   std::map<Windows, wire::Rows> timed;
   Ns latest_ns = latest_ns_;
@@ -89,7 +66,6 @@ void EventWriter::write(wire::Rows rows) {
   for (const auto& [windows, events] : timed) {
     if (!keeps(windows) || detail_until_ns_ != 0) continue;
     const std::string block = encode_block(events, windows);
-    for (const wire::BurstRow& burst : events.bursts) messages_ += burst.order.size();
     make_room(block.size(), window_of(latest_ns));
     if (keeps(windows) && detail_until_ns_ == 0) append(block);
   }
@@ -107,16 +83,14 @@ void EventWriter::append(const std::string& block) {
 }
 
 void EventWriter::make_room(std::uint64_t more_bytes, std::uint32_t window) {
-  const std::uint64_t limit = max_bytes_ / 3 * thinning_thirds;
-  while ((bytes_ + more_bytes > limit || messages_ > most_messages(max_bytes_)) &&
-         stride_ <= window - window_of(begin_ns_) && failure_.empty())
-    thin();
+  const std::uint64_t limit =
+      std::min(max_bytes_ / 3 * thinning_thirds, std::max(max_bytes_, wire::Plan().max_bytes) / limit_over_useful);
+  while (bytes_ + more_bytes > limit && stride_ <= window - window_of(begin_ns_) && failure_.empty()) thin();
   if (bytes_ + more_bytes > max_bytes_ / 8 * detail_eighths) detail_until_ns_ = std::max(latest_ns_, begin_ns_);
 }
 
 void EventWriter::thin() {
   stride_ *= 2;
-  messages_ /= 2;
   const Path events = folder_ / wire::events_file;
   const Path draft = events.string() + ".new";
   Descriptor copy = create(draft);
@@ -139,9 +113,7 @@ void EventWriter::thin() {
 
 void EventWriter::write_totals() {
   if (stride_ == 1 && detail_until_ns_ == 0) return;
-  wire::Rows rows;
-  for (const auto& [key, sum] : totals_) rows.totals.push_back(sum);
-  replace_private_file(folder_ / wire::totals_file, encode_block(rows));
+  replace_private_file(folder_ / wire::totals_file, encode_block({.totals = totals_.rows()}));
 }
 
 }  // namespace culprit::record

@@ -1,17 +1,16 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <string>
 
 #include "base/files.hpp"
 #include "base/units.hpp"
 #include "record/blocks.hpp"
+#include "record/totals.hpp"
 
 namespace culprit::record {
 
-/// Appends blocks to a recording and keeps it within its size. When it grows too large, or has more MPI calls
-/// than can be analysed in reasonable time and memory, every second window of time is
+/// Appends blocks to a recording and keeps it within its size. When it grows too large, every second window of time is
 /// dropped, past ones too, so the windows that remain are evenly spaced. Totals cover the whole run.
 class EventWriter {
  public:
@@ -31,7 +30,6 @@ class EventWriter {
  private:
   [[nodiscard]] std::uint32_t window_of(Ns time_ns) const;
   [[nodiscard]] bool keeps(Windows windows) const;
-  void add_totals(const wire::Rows& rows);
   void append(const std::string& block);
   void make_room(std::uint64_t more_bytes, std::uint32_t window);
   void thin();
@@ -42,12 +40,11 @@ class EventWriter {
   Ns begin_ns_;
   std::uint64_t max_bytes_;
   std::uint64_t bytes_ = 0;
-  std::uint64_t messages_ = 0;  ///< MPI calls in the windows that are kept, roughly.
   std::uint32_t stride_ = 1;
   Ns latest_ns_ = 0;
   Ns detail_until_ns_ = 0;
   std::string failure_;
-  std::map<std::tuple<wire::Op, std::uint32_t, std::int32_t>, wire::TotalRow> totals_;
+  Totals totals_;
 };
 
 }  // namespace culprit::record

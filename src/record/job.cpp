@@ -55,6 +55,14 @@ std::optional<int> own_rank() {
   return place.rank >= 0 && place.ranks != 1 ? std::optional(place.rank) : std::nullopt;
 }
 
+int ranks_on_host() {
+  // Slurm's is a list such as "128(x4),64", whose first number will do.
+  for (const char* variable : {"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS", "SLURM_STEP_TASKS_PER_NODE"}) {
+    if (const std::optional<int> ranks = own_number(variable); ranks > 0) return ranks.value_or(1);
+  }
+  return std::max(place_in_job(own_number).ranks, 1);
+}
+
 bool is_job_launcher(std::string_view program) {
   return program == "srun" || program == "prun" || program == "prte" ||
          starts_with_any(program, {"mpirun", "mpiexec", "orterun", "orted", "prterun", "prted", "hydra_"});

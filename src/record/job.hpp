@@ -19,6 +19,9 @@ PlaceInJob place_in_job(const std::function<std::optional<int>(const char*)>& nu
 /// This process's rank, if its environment says that it is one of several.
 std::optional<int> own_rank();
 
+/// How many of the job's ranks are on this host. Where its launcher does not say, all of them may be.
+int ranks_on_host();
+
 /// Whether a program of this name only starts and watches ranks.
 bool is_job_launcher(std::string_view program);
 

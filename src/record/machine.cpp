@@ -92,7 +92,7 @@ Ns measure_fault_cost() {
   return median(times);
 }
 
-ReadingPrices measure_reading_prices() {
+Prices measure_reading_prices() {
   const auto price_of = [](auto read) {
     constexpr Ns calls = 16;
     std::vector<Ns> times(5);

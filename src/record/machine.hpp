@@ -30,13 +30,19 @@ std::optional<Quota> quota_of(pid_t process);
 /// The time to fault a page in and give it back. Takes a few milliseconds.
 Ns measure_fault_cost();
 
-/// What the runtime pays to read the clock, and to read a thread's CPU time and counts.
-struct ReadingPrices {
-  Ns clock_ns = 0;
-  Ns usage_ns = 0;
+/// What measuring costs on a host. A recording with more than the limits is taken to be damaged.
+struct Prices {
+  static constexpr Ns dearest_start = second;
+  static constexpr std::int64_t most_faults = 1 << 20;
+
+  Ns clock_ns = 0;                ///< Reading the clock.
+  Ns usage_ns = 0;                ///< Reading a thread's CPU time and counts.
+  Ns switch_ns = 0;               ///< What the sampler added to a context switch, on average.
+  Ns start_ns = 0;                ///< Loading the runtime into a program,
+  std::int64_t start_faults = 0;  ///< and the page faults in that.
 };
-/// Takes about a tenth of a millisecond.
-ReadingPrices measure_reading_prices();
+/// The first two. Takes about a tenth of a millisecond.
+Prices measure_reading_prices();
 
 /// For how long the caller's cores have been idle since the system started, in all. Nothing if the kernel does not say.
 std::optional<Ns> idle_time_of_cores();

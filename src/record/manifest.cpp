@@ -33,7 +33,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Manifest, command, host, started_unix_s, boot
                                    window_origin_ns, plan, process, cores, machine_cores, quota_cores, begin_ns, end_ns,
                                    ending, exit_status, event_bytes, window_stride, detail_until_ns, lost_records,
                                    lost_samples, throttled_ns, fault_cost_ns, launcher_cpu_ns)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ReadingPrices, clock_ns, usage_ns)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Prices, clock_ns, usage_ns, switch_ns, start_ns, start_faults)
 
 namespace {
 
@@ -42,17 +42,22 @@ constexpr std::size_t largest_manifest = 8U << 20U;
 constexpr int oldest_recording_version = 2;
 constexpr int deepest_manifest = 8;
 
+bool is_plausible(const Prices& prices) {
+  const auto is_price = [](Ns time) { return time >= 0 && time < millisecond; };
+  return is_price(prices.clock_ns) && is_price(prices.usage_ns) && is_price(prices.switch_ns) && prices.start_ns >= 0 &&
+         prices.start_ns <= Prices::dearest_start && prices.start_faults >= 0 &&
+         prices.start_faults <= Prices::most_faults;
+}
+
 bool is_plausible(const Manifest& manifest) {
   const auto is_time = [](Ns time) { return time >= 0 && time < Ns{1} << 60; };
-  const auto is_price = [](Ns time) { return time >= 0 && time < millisecond; };
   const auto is_lead = [](Ns time) { return time > -(Ns{3} << 60) && time < Ns{3} << 60; };
   return is_lead(manifest.namespace_lead_ns) && is_lead(manifest.realtime_lead_ns) &&
          is_lead(manifest.window_origin_ns) && manifest.window_origin_ns <= manifest.begin_ns &&
          is_time(manifest.begin_ns) && is_time(manifest.end_ns) && is_time(manifest.detail_until_ns) &&
          is_time(manifest.fault_cost_ns) && manifest.fault_cost_ns < second && manifest.cores > 0 &&
          manifest.window_stride > 0 && manifest.quota_cores >= 0 && is_time(manifest.launcher_cpu_ns) &&
-         is_time(manifest.idle_ns.value_or(0)) &&
-         (!manifest.prices || (is_price(manifest.prices->clock_ns) && is_price(manifest.prices->usage_ns)));
+         is_time(manifest.idle_ns.value_or(0)) && (!manifest.prices || is_plausible(*manifest.prices));
 }
 
 /// The first release stored only a warning's words, which were always one of a few.
@@ -86,6 +91,7 @@ bool write_manifest(const Path& folder, const Manifest& manifest) {
   if (manifest.idle_ns) json["idle_ns"] = *manifest.idle_ns;
   if (manifest.speed_spread > 0) json["speed_spread"] = manifest.speed_spread;
   if (manifest.plan.only_thread != 0) json["plan"]["only_thread"] = manifest.plan.only_thread;
+  json["plan"]["max_overhead"] = manifest.plan.max_overhead;
   if (manifest.is_attached) json["attached"] = true;
   if (!manifest.arena.empty()) json["arena"] = manifest.arena;
   if (keeps_secrets()) json["command_kept"] = true;
@@ -124,9 +130,10 @@ Manifest read_manifest(const Path& folder) {
     }
     auto manifest = json.get<Manifest>();
     manifest.plan.only_thread = json.at("plan").value("only_thread", 0U);
+    manifest.plan.max_overhead = json.at("plan").value("max_overhead", 0.0);
     manifest.is_attached = json.value("attached", false);
     manifest.arena = json.value("arena", "");
-    if (json.contains("prices")) manifest.prices = json.at("prices").get<ReadingPrices>();
+    if (json.contains("prices")) manifest.prices = json.at("prices").get<Prices>();
     if (json.contains("idle_ns")) manifest.idle_ns = json.at("idle_ns").get<Ns>();
     manifest.speed_spread = json.value("speed_spread", 0.0);
     read_warnings(json, manifest);

@@ -48,7 +48,7 @@ struct Manifest {
   Ns throttled_ns = 0;
   Ns fault_cost_ns = 0;  ///< Of one page fault on that machine. Measured only if the run had many.
   Ns launcher_cpu_ns = 0;
-  std::optional<ReadingPrices> prices;
+  std::optional<Prices> prices;
   std::optional<Ns> idle_ns;  ///< Of the launcher's cores, in all.
   double speed_spread = 0;    ///< As core_speed_spread gives it.
   std::vector<diagnosis::Warning> warnings;

@@ -1,5 +1,8 @@
 #include "record/modules.hpp"
 
+#include <sys/stat.h>
+
+#include "base/units.hpp"
 #include "record/loads.hpp"
 
 namespace culprit::record {
@@ -18,6 +21,12 @@ void Modules::restore(const std::vector<wire::ModuleRow>& rows) {
 
 Module* Modules::open(const std::string& path, wire::Rows& rows) {
   if (path == "[vdso]" || path == "linux-vdso.so.1") return adopt(open_binary("[vdso]", "[vdso]"), rows);
+  // Every process maps the same few files, and resolving a path takes a system call for each part.
+  if (struct stat status{}; stat(path.c_str(), &status) == 0) {
+    const auto known =
+        by_file_.find({status.st_dev, status.st_ino, status.st_mtim.tv_sec * second + status.st_mtim.tv_nsec});
+    if (known != by_file_.end()) return known->second;
+  }
   std::error_code unresolved;
   const std::string real = std::filesystem::canonical(path, unresolved);
   // A deleted file, through /proc, has no other path.

@@ -105,7 +105,8 @@ PerfSampler::~PerfSampler() { close_all(); }
 std::unique_ptr<PerfSampler> PerfSampler::open(pid_t child, const wire::Plan& plan, bool only_rings) {
   auto sampler = std::make_unique<PerfSampler>(plan);
   // Locked memory is limited, and shared with the user's other launchers.
-  for (sampler->ring_bytes_ = largest_ring; sampler->ring_bytes_ >= smallest_ring; sampler->ring_bytes_ /= 2) {
+  for (sampler->ring_bytes_ = can_afford_rings() ? largest_ring : smallest_ring; sampler->ring_bytes_ >= smallest_ring;
+       sampler->ring_bytes_ /= 2) {
     if (sampler->open_all(child, only_rings)) return sampler;
     const bool was_refused = sampler->cores_.empty() || !sampler->cores_.back().faults;
     sampler->close_all();
@@ -166,10 +167,11 @@ bool PerfSampler::open_all(pid_t child, bool only_rings) {
     if (ring == MAP_FAILED) return false;
     core.ring = ring;
     if (only_rings) continue;
-    core.fast = open_event(child, number, {wire::SampleKind::running, second / plan_.fast_hz}, plan_.delay_ns == 0);
-    core.slow = open_event(child, number, {wire::SampleKind::running, second / plan_.slow_hz}, false);
-    for (const Descriptor* event : {&core.fast, &core.slow}) {
-      if (!*event || ioctl(event->get(), PERF_EVENT_IOC_SET_OUTPUT, core.faults.get()) != 0) return false;
+    for (std::size_t i = 0; i < core.clocks.size(); ++i) {
+      const auto rate = static_cast<Rate>(i);
+      Descriptor& event = core.clocks[i] = open_event(child, number, {wire::SampleKind::running, second / hertz(rate)},
+                                                      rate == rate_ && plan_.delay_ns == 0);
+      if (!event || ioctl(event.get(), PERF_EVENT_IOC_SET_OUTPUT, core.faults.get()) != 0) return false;
     }
   }
   return !cores_.empty();
@@ -183,19 +185,24 @@ void PerfSampler::close_all() {
 }
 
 void PerfSampler::start() {
-  for (const Core& core : cores_) ioctl(core.fast.get(), PERF_EVENT_IOC_ENABLE, 0);
+  for (const Core& core : cores_) ioctl(core.clocks[static_cast<std::size_t>(rate_)].get(), PERF_EVENT_IOC_ENABLE, 0);
 }
 
-void PerfSampler::slow_down() {
-  for (const Core& core : cores_) {
-    ioctl(core.fast.get(), PERF_EVENT_IOC_DISABLE, 0);
-    ioctl(core.slow.get(), PERF_EVENT_IOC_ENABLE, 0);
-  }
+void PerfSampler::set_rate(Rate rate) {
+  if (rate == rate_) return;
+  for (const Core& core : cores_) ioctl(core.clocks[static_cast<std::size_t>(rate_)].get(), PERF_EVENT_IOC_DISABLE, 0);
+  rate_ = rate;
+  start();
 }
 
-Ns PerfSampler::interval_ns(bool slowed) const {
+std::uint32_t PerfSampler::hertz(Rate rate) const {
+  return rate == Rate::fast ? plan_.fast_hz
+                            : std::min(plan_.slow_hz, rate == Rate::slow ? plan_.slow_hz : wire::sparse_hz);
+}
+
+Ns PerfSampler::interval_ns() const {
   return static_cast<Ns>(ring_bytes_ / (plan_.stack_bytes + 256)) *
-         (second / (slowed ? 2 * plan_.slow_hz : plan_.fast_hz)) / drains_per_full_ring;
+         (second / (rate_ == Rate::fast ? plan_.fast_hz : 2 * plan_.slow_hz)) / drains_per_full_ring;
 }
 
 template <class Visit>
@@ -263,6 +270,12 @@ void PerfSampler::drain(Sealer& sealer, Ns from_ns) {
     });
     __atomic_store_n(&static_cast<perf_event_mmap_page*>(core.ring)->data_tail, core.surveyed, __ATOMIC_RELEASE);
   }
+}
+
+bool can_afford_rings() {
+  constexpr std::int64_t most_rings_for_core = 4;
+  return !own_rank() ||
+         ranks_on_host() * std::ssize(allowed_cores(0)) <= most_rings_for_core * sysconf(_SC_NPROCESSORS_ONLN);
 }
 
 std::string perf_refusal() {

@@ -7,10 +7,12 @@
 
 #include <fcntl.h>
 #include "base/private_files.hpp"
+#include "base/progress.hpp"
 #include "base/secrets.hpp"
 #include "record/child.hpp"
 #include "record/clocks.hpp"
 #include "record/event_writer.hpp"
+#include "record/governor.hpp"
 #include "record/job.hpp"
 #include "record/machine.hpp"
 #include "record/memory/calibration.hpp"
@@ -107,6 +109,8 @@ class Session {
     if (plan.delay_ns == 0 && !own_rank()) idle_before_ns_ = idle_time_of_cores();
     const Ns started_ns = monotonic_now();
     manifest_.begin_ns = started_ns + plan.delay_ns;
+    governor_.emplace(manifest_, arena_ ? &arena_->header() : nullptr, perf_.get());
+    hide_progress();
     child_.release();
     if (extras_.started) extras_.started(child_.id());
     writer_ = std::make_unique<EventWriter>(folder_, manifest_.window_origin_ns, manifest_.begin_ns, plan.max_bytes);
@@ -145,6 +149,10 @@ class Session {
   void choose_sampler() {
     wire::Sampler& sampler = manifest_.plan.sampler;
     if (sampler == wire::Sampler::timer || sampler == wire::Sampler::none) return;
+    if (sampler == wire::Sampler::automatic && !can_afford_rings()) {
+      sampler = wire::Sampler::timer;
+      return;
+    }
     perf_ = PerfSampler::open(child_.id(), manifest_.plan);
     if (!perf_ && sampler == wire::Sampler::perf) refuse_perf_sampler();
     if (!perf_) {
@@ -158,7 +166,7 @@ class Session {
 
   /// Early ticks are short, since a program's first moments may start many threads.
   [[nodiscard]] Ns tick_ns(Ns elapsed_ns) const {
-    const Ns longest = perf_ ? std::min(perf_->interval_ns(slowed_), longest_tick_ns) : longest_tick_ns;
+    const Ns longest = perf_ ? std::min(perf_->interval_ns(), longest_tick_ns) : longest_tick_ns;
     return std::min(longest,
                     hurried_ || extras_.watch ? shortest_tick_ns : shortest_tick_ns + elapsed_ns / elapsed_over_tick);
   }
@@ -171,12 +179,9 @@ class Session {
       poll_.read(threads_polled_at_end, sealer_.rows().scheduler);
       manifest_.begin_ns = monotonic_now();
     }
-    if (perf_ && !slowed_ && now >= manifest_.begin_ns + manifest_.plan.fast_for_ns) {
-      slowed_ = true;
-      perf_->slow_down();
-    }
     if (started_ && extras_.watch) extras_.watch(child_.id(), now - manifest_.begin_ns);
     drain(now, false);
+    if (started_ && governor_) governor_->steer(monotonic_now(), sealer_.rows());
     hurried_ = arena_ && arena_->keep_up();
     const bool is_fleeting = arena_ && !arena_->outlives_launcher();
     if (!hurried_ && now - sealed_ns_ < (is_fleeting ? short_seal_interval_ns : seal_interval_ns)) return;
@@ -212,6 +217,7 @@ class Session {
   void keep_house(Ns now) {
     housekept_ns_ = now;
     if (arena_) absorb(arena_->close_orphans(), now);
+    sealer_.forget_ended(now);
     writer_->write_totals();
     // Another host tells by this time that the launcher lives, and leaves its scratch folder alone. A rank has none.
     if (!own_rank()) utimensat(AT_FDCWD, folder_.c_str(), nullptr, 0);
@@ -246,6 +252,7 @@ class Session {
 
   void seal(bool is_last) {
     wire::Rows rows = std::exchange(sealer_.rows(), {});
+    if (governor_) governor_->forget_rows();
     poll_.follow(rows.lives);
     for (const wire::UsageRow& usage : rows.usages) most_faults_ = std::max(most_faults_, usage.faults);
     namer_.ask(rows);
@@ -272,7 +279,13 @@ class Session {
     if (const auto idle = idle_time_of_cores(); idle && idle_before_ns_)
       manifest_.idle_ns = std::max<Ns>(*idle - *idle_before_ns_, 0);
     if (arena_) arena_->header().phase = wire::Phase::stopped;
+    // A program that is left running still has the terminal, and so have a job's other ranks.
+    if (status && !own_rank()) show_progress("closing the recording", 0);
     drain(manifest_.end_ns, true);
+    Prices prices = measure_reading_prices();
+    if (governor_) governor_->report(prices);
+    governor_.reset();
+    manifest_.prices = prices;
     poll(threads_polled_at_end);
     if (arena_) {
       manifest_.lost_records = arena_->header().dropped;
@@ -307,10 +320,10 @@ class Session {
     if (std::max(most_faults_, child_.usage().ru_minflt) > faults_worth_pricing) {
       manifest_.fault_cost_ns = measure_fault_cost();
     }
-    manifest_.prices = measure_reading_prices();
     manifest_.speed_spread = core_speed_spread();
     manifest_.event_bytes = writer_->bytes();
     save_manifest();
+    hide_progress();
   }
 
   const Extras& extras_;
@@ -321,12 +334,12 @@ class Session {
   Manifest manifest_;
   std::optional<Ns> idle_before_ns_;
   std::unique_ptr<PerfSampler> perf_;
+  std::optional<Governor> governor_;
   Sealer sealer_;
   Namer namer_{sealer_.modules()};
   SchedulerPoll poll_;
   std::unique_ptr<EventWriter> writer_;
   bool started_ = false;
-  bool slowed_ = false;
   bool hurried_ = false;
   Ns sealed_ns_ = 0;
   bool has_tail_ = false;
@@ -359,6 +372,7 @@ Manifest record(const std::vector<std::string>& command, const wire::Plan& plan,
 Manifest time_alone(const std::vector<std::string>& command, const Variables& variables) {
   Child child(command, {}, variables);
   Manifest manifest{.command = masked(command), .begin_ns = monotonic_now()};
+  hide_progress();
   child.release();
   std::optional<int> status;
   while (!status) status = child.wait(second);

@@ -1,6 +1,7 @@
 #include "record/sealer.hpp"
 
 #include <bit>
+#include <csignal>
 #include <cstring>
 
 #include "record/bursts.hpp"
@@ -60,7 +61,28 @@ Sealer::Sealer(const wire::Rows& sealed)
 void Sealer::add_life(const wire::LifeRow& life) {
   if (life.event == wire::Life::fork) spaces_.forked(life.process, life.parent, life.time_ns);
   if (life.event == wire::Life::image) awaiting_program_.insert(life.process);
+  if (life.event == wire::Life::process_end) ended_[life.process] = life.time_ns;
+  if (life.event == wire::Life::gone || life.event == wire::Life::thread_end) ended_[life.thread] = life.time_ns;
+  // The id has been given out again.
+  if (const auto old = ended_.find(life.thread);
+      old != ended_.end() && old->second < life.time_ns &&
+      (life.event == wire::Life::seen || life.event == wire::Life::thread_start))
+    ended_.erase(old);
   rows_.lives.push_back(life);
+}
+
+void Sealer::forget_ended(Ns now_ns) {
+  constexpr Ns longest_record_lag = 2 * second;
+  std::erase_if(ended_, [&](const auto& entry) {
+    const auto [thread, time_ns] = entry;
+    // A main thread can end before its process does.
+    if (now_ns - time_ns < longest_record_lag || kill(static_cast<pid_t>(thread), 0) == 0 || !spaces_.forget(thread))
+      return false;
+    thread_stacks_.erase(thread);
+    last_ticks_.erase(thread);
+    stacks_.forget(thread);
+    return true;
+  });
 }
 
 void Sealer::survey(const std::vector<ChunkView>& chunks) {

@@ -25,6 +25,9 @@ class Sealer {
   StackTable::Frame add_sample(wire::SampleRow sample, const symbols::Snapshot& snapshot, std::uint32_t core = 0);
   void add_life(const wire::LifeRow& life);
 
+  /// Lets go of what is known about the threads and processes that ended some time ago.
+  void forget_ended(Ns now_ns);
+
   /// Whether the runtime's timer was sampling the process at that time. Perf events must then not count it again.
   [[nodiscard]] bool samples_itself(std::uint32_t process, Ns time_ns) const;
 
@@ -60,6 +63,7 @@ class Sealer {
   std::unordered_set<std::uint64_t> files_;
   std::unordered_map<std::uint32_t, Ns> last_ticks_;  ///< Each process's latest timer sample.
   std::set<std::uint32_t> awaiting_program_;
+  std::unordered_map<std::uint32_t, Ns> ended_;  ///< By thread, which for a process is its main one.
 };
 
 }  // namespace culprit::record

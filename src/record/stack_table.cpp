@@ -58,7 +58,7 @@ void StackTable::unwind(std::uint32_t process, Ns time_ns, symbols::Snapshot sna
 }
 
 std::uint32_t StackTable::push(std::uint32_t stack, std::uint32_t module, std::uint64_t address) {
-  const auto [entry, is_new] = numbers_.try_emplace({stack, module, address}, count_ + 1);
+  const auto [entry, is_new] = numbers_.try_emplace({word_of(stack, module), address}, count_ + 1);
   if (is_new) {
     ++count_;
     rows_.stacks.push_back({stack, module, address});

@@ -3,6 +3,7 @@
 #include <array>
 #include <unordered_map>
 
+#include "base/flat_map.hpp"
 #include "record/address_space.hpp"
 #include "symbols/symbolizer.hpp"
 
@@ -37,6 +38,8 @@ class StackTable {
   /// The stack that was unwound last, without its innermost frame.
   std::uint32_t callers() { return intern(1); }
 
+  void forget(std::uint32_t thread) { recent_states_.erase(thread); }
+
   /// Fills in the sample's stack and, unless it is for faults, its kind.
   void describe(wire::SampleRow& sample, const symbols::Snapshot& snapshot);
 
@@ -49,18 +52,6 @@ class StackTable {
   [[nodiscard]] const std::vector<Frame>& frames() const { return frames_; }
 
  private:
-  struct Key {
-    std::uint32_t parent;
-    std::uint32_t module;
-    std::uint64_t address;
-    bool operator==(const Key&) const = default;
-  };
-  struct KeyHash {
-    std::size_t operator()(const Key& key) const {
-      return (key.address * 0x9E3779B97F4A7C15 + key.module) * 0x9E3779B97F4A7C15 + key.parent;
-    }
-  };
-
   bool find_frame_pointer(std::uint32_t process, Ns time_ns, symbols::Snapshot& snapshot);
   void unwind(std::uint32_t process, Ns time_ns, symbols::Snapshot snapshot, bool is_return_address);
   std::uint32_t intern(std::size_t innermost);
@@ -69,8 +60,8 @@ class StackTable {
   AddressSpaces& spaces_;
   wire::Rows& rows_;
   std::uint32_t count_;
-  std::vector<Frame> frames_;  ///< Innermost first.
-  std::unordered_map<Key, std::uint32_t, KeyHash> numbers_;
+  std::vector<Frame> frames_;                 ///< Innermost first.
+  FlatMap<Words<2>, std::uint32_t> numbers_;  ///< By parent and module, and address.
   std::unordered_map<std::uint32_t, std::array<std::uint64_t, 32>> recent_states_;
 };
 

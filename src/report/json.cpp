@@ -240,7 +240,9 @@ Json run_json(const diagnosis::Run& run) {
           {"coverage", run.coverage},
           {"sampler", or_null(run.sampler)},
           {"format", run.format},
-          {"overhead", or_null(run.overhead)}};
+          {"overhead", or_null(run.overhead)},
+          {"overhead_method", run.overhead ? Json(run.is_overhead_measured ? "measured" : "estimated") : Json()},
+          {"lost_records", run.lost_records}};
 }
 
 std::string to_json(const diagnosis::Diagnosis& diagnosis) {

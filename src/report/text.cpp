@@ -95,9 +95,10 @@ void write_claims(Page& page, const Diagnosis& diagnosis) {
 }
 
 void write_overhead(Page& page, const Diagnosis& diagnosis) {
-  const std::string estimate = diagnosis.run.overhead
-                                   ? fmt::format("Measuring added about {}.", format_share(*diagnosis.run.overhead))
-                                   : "What measuring added is not known.";
+  const std::string estimate =
+      diagnosis.run.overhead ? fmt::format("Measuring added about {} ({}).", format_share(*diagnosis.run.overhead),
+                                           diagnosis.run.is_overhead_measured ? "measured" : "estimated")
+                             : "What measuring added is not known.";
   const std::optional<diagnosis::Perturbation>& check = diagnosis.perturbation;
   if (!check)
     return page.paragraph(

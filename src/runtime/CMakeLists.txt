@@ -29,7 +29,7 @@ add_library(culprit_runtime SHARED
   mpi/binding.cpp mpi/first_call_x86_64.cpp mpi/recording.cpp
   openmp/events.cpp openmp/gomp_regions.cpp openmp/gomp_sections.cpp openmp/gomp_tasks.cpp openmp/library.cpp
   openmp/sections.cpp
-  processes/children.cpp processes/environment.cpp processes/limits.cpp processes/memory_locks.cpp
+  processes/brief.cpp processes/children.cpp processes/environment.cpp processes/limits.cpp processes/memory_locks.cpp
   threads/barriers.cpp threads/conditions.cpp threads/futexes.cpp threads/holds.cpp threads/lifetime.cpp
   threads/locks.cpp threads/semaphores.cpp threads/sleeps.cpp
   transactions/attempts.cpp transactions/file_locks.cpp transactions/memory_x86_64.cpp transactions/sqlite.cpp)

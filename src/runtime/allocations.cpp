@@ -56,7 +56,8 @@ void note_block(const Origin& origin, const void* block, std::size_t size) {
   const Bookkeeping guard(*thread);
   const std::int64_t time_ns = now();
   // Small blocks leave a part of the budget for large ones.
-  if (thread->allocation_debt_ns - time_ns > burst * price_ns * (size >= large_bytes ? 2 : 1)) {
+  if (thread->allocation_debt_ns - time_ns > burst * price_ns * (size >= large_bytes ? 2 : 1) ||
+      runtime.arena->is_running_out()) {
     thread->unwatched_allocations = 4096;
     return;
   }

@@ -112,17 +112,16 @@ bool never_folds(std::uint64_t caller) {
 }
 
 Detail charge_budget(Thread& thread, std::uint64_t caller, std::uint64_t target, std::int64_t time_ns, int calls) {
-  const wire::Plan& plan = runtime.arena->plan;
   Budget& budget = budget_of(thread, caller, target);
   if (phase() == wire::Phase::delayed) {
     budget.folding = true;
     return Detail::folded;
   }
-  const std::int64_t price_ns = 1'000'000'000 / plan.calls_per_s;
-  const std::int64_t limit_ns = price_ns * plan.burst_calls;
+  const std::int64_t price_ns = call_price_ns();
+  const std::int64_t limit_ns = debt_limit_ns();
   // A folding site resumes only when it can afford a stretch of calls, which shows how they relate.
   const std::int64_t allowed_ns = budget.folding ? limit_ns - limit_ns / 16 : limit_ns;
-  budget.folding = budget.debt_until_ns - time_ns > allowed_ns && !never_folds(caller);
+  budget.folding = std::max<std::int64_t>(budget.debt_until_ns - time_ns, 0) > allowed_ns && !never_folds(caller);
   if (budget.folding) return Detail::folded;
   // A thread that is busy at many sites pays more at each, which spares its rare ones.
   const bool overspent = thread.debt_until_ns - time_ns > limit_ns;
@@ -144,8 +143,7 @@ void begin_call(Thread& thread, const Origin& origin, Call& call) {
     const bool has_taken = wire::takes_lock(call.op) && (call.flags & wire::contended) == 0;
     refresh_usage_around(thread, call.begin_ns, call.op, has_taken || wire::gives_lock(call.op));
     call.object = object_of(thread, call);
-    call.stack_key = stack_key(thread, origin);
-    define_stack(thread, origin, call.stack_key, wire::takes_lock(call.op) && (call.flags & wire::contended) != 0);
+    call.stack_key = define_stack(thread, origin, wire::takes_lock(call.op) && (call.flags & wire::contended) != 0);
   } else if (!wire::uses_descriptor(call.op)) {
     call.object = call.target;
   }
@@ -183,9 +181,8 @@ void end_call(const Origin& origin, Call& call) {
     if (call.peer != 0) sums.peer = call.peer;
     return;
   }
-  if (call.stack_key == 0) call.stack_key = stack_key(thread, origin);
   if (call.object == 0) call.object = object_of(thread, call);
-  define_stack(thread, origin, call.stack_key);
+  if (call.stack_key == 0) call.stack_key = define_stack(thread, origin);
   wire::CallRecord record = record_of(origin, call);
   record.end_ns = end_ns;
   record.count = 1;
@@ -206,8 +203,7 @@ wire::CallRecord& fold_for(Thread& thread, const Origin& origin, const Call& cal
   fold.sums.flags = wire::folded;
   fold.sums.fold_slot = thread.fold_count;
   fold.sums.object = object_of(thread, call);
-  const std::uint32_t key = origin.caller != 0 ? stack_key(thread, origin) : 0;
-  if (key != 0) define_stack(thread, origin, key);
+  const std::uint32_t key = origin.caller != 0 ? define_stack(thread, origin) : 0;
   append(thread, wire::StackRecord{key, thread.fold_count});
   return fold.sums;
 }

@@ -2,6 +2,7 @@
 
 // Recording one wrapped call, alone or folded with others of its site. None of this touches errno.
 
+#include <algorithm>
 #include <cstdint>
 
 #include "runtime/binding/wrapper.hpp"
@@ -40,7 +41,21 @@ inline constexpr std::uint32_t sampling_stride = 251;
 inline constexpr std::int64_t usage_interval_ns = 250'000;
 
 inline void refresh_usage(Thread& thread, std::int64_t time_ns) {
-  if (time_ns - thread.usage_read_ns >= usage_interval_ns) record_usage(thread);
+  constexpr unsigned most_doublings = 3;
+  const std::int64_t since_ns = time_ns - thread.usage_read_ns;
+  if (since_ns >= usage_interval_ns && since_ns >= usage_interval_ns << std::min(thrift(), most_doublings))
+    record_usage(thread);
+}
+
+/// A budget is a debt that time pays off. One call that is recorded singly adds this much.
+inline std::int64_t call_price_ns() {
+  return std::int64_t{1'000'000'000} / runtime.arena->plan.calls_per_s << thrift();
+}
+
+/// Past this debt, calls fold.
+inline std::int64_t debt_limit_ns() {
+  const wire::Plan& plan = runtime.arena->plan;
+  return runtime.arena->is_running_out() ? -1 : std::int64_t{1'000'000'000} / plan.calls_per_s * plan.burst_calls;
 }
 
 template <class T>

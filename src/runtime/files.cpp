@@ -48,6 +48,7 @@ std::uint64_t identify(Thread& thread, int descriptor, std::uint64_t other_end, 
   struct stat status{};
   if (descriptor < 0 || raw_syscall(SYS_fstat, descriptor, &status) != 0) return 0;
   const wire::ObjectKind kind = kind_of(status);
+  if (kind == wire::ObjectKind::pipe || kind == wire::ObjectKind::socket) runtime.process->uses_channel = true;
   std::uint64_t identity = status.st_dev << 40U ^ status.st_ino;
   if (kind == wire::ObjectKind::event) {  // These all share one inode.
     identity = std::uint64_t{1} << 63U | std::uint64_t{runtime.process->id} << 32U | static_cast<unsigned>(descriptor);

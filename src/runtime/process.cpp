@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -14,6 +15,7 @@
 #include "runtime/chunks.hpp"
 #include "runtime/clock.hpp"
 #include "runtime/modules.hpp"
+#include "runtime/processes/brief.hpp"
 #include "runtime/processes/environment.hpp"
 #include "runtime/processes/limits.hpp"
 #include "runtime/timer.hpp"
@@ -91,6 +93,28 @@ std::uint64_t allowed_cores() {
   return cores;
 }
 
+/// What the calling thread has used so far.
+struct Effort {
+  std::int64_t cpu_ns;
+  std::int64_t faults;
+};
+
+Effort read_effort() {
+  timespec time{};
+  rusage usage{};
+  raw_syscall(SYS_clock_gettime, CLOCK_THREAD_CPUTIME_ID, &time);
+  raw_syscall(SYS_getrusage, RUSAGE_THREAD, &usage);
+  return {time.tv_sec * 1'000'000'000 + time.tv_nsec, usage.ru_minflt};
+}
+
+/// Adds what the set-up has taken since `before` to the launcher's sums.
+void count_effort(Effort before) {
+  const Effort after = read_effort();
+  runtime.arena->starts.cpu_ns += after.cpu_ns - before.cpu_ns;
+  runtime.arena->starts.faults += after.faults - before.faults;
+  ++runtime.arena->starts.count;
+}
+
 void start_recording(const char* arena_path) {
   // Past any library that fakes time.
   runtime.clock = reinterpret_cast<decltype(runtime.clock)>(find_in_glibc("clock_gettime"));
@@ -143,11 +167,19 @@ bool must_stand_down() { return thread_sanitizer != nullptr || memory_sanitizer 
 
 void set_up() {
   if (set_up_started.load(std::memory_order_relaxed)) return;
+  // The first call binds, and a later one may start the recording, with other modules' start-up in between.
+  static constinit Effort spent{};
+  const Effort before = read_effort();
   bind_first_modules();
+  if (environ == nullptr) {
+    const Effort after = read_effort();
+    spent = {spent.cpu_ns + after.cpu_ns - before.cpu_ns, spent.faults + after.faults - before.faults};
+  }
   // libc's own constructor sets this, and may not have run yet.
   if (environ == nullptr || set_up_started.exchange(true)) return;
   const int saved = errno;
   if (const char* path = secure_getenv(wire::arena_variable)) start_recording(path);
+  if (runtime.arena != nullptr) count_effort({before.cpu_ns - spent.cpu_ns, before.faults - spent.faults});
   errno = saved;
 }
 
@@ -155,6 +187,7 @@ bool in_own_process() { return runtime.arena != nullptr && runtime.process->id =
 
 void end_process() {
   if (!in_own_process()) return;
+  judge_brevity();
   if (Thread* thread = recorder_for(wire::all_families)) record_end(*thread, wire::Life::process_end);
 }
 

@@ -20,6 +20,7 @@ namespace culprit::runtime {
 struct alignas(64) Process {
   std::atomic<std::uint32_t> id;
   std::atomic<std::uint64_t> tickets;
+  std::atomic<bool> uses_channel;  ///< It has used a pipe or a socket.
   std::array<std::atomic<std::uint64_t>, 256> named_files;
   std::array<std::atomic<bool>, wire::most_chunks> slot_taken;
 
@@ -62,6 +63,7 @@ bool in_own_process();
 void end_process();
 
 inline wire::Phase phase() { return runtime.arena->phase.load(std::memory_order_relaxed); }
+inline unsigned thrift() { return runtime.arena->pace.thrift.load(std::memory_order_relaxed); }
 inline bool following() { return runtime.arena != nullptr && phase() != wire::Phase::stopped; }
 
 inline std::int64_t read_clock(clockid_t clock) {

@@ -11,6 +11,7 @@ namespace {
 constexpr std::size_t copied_bytes = 6144;
 constexpr std::size_t hashed_bytes = 1024;
 constexpr unsigned granule_bits = 16;
+constexpr std::uint64_t mixer = 0x9E3779B97F4A7C15;
 
 /// A filter for "this word may be a return address". A false yes only costs another copy of the stack.
 constinit std::array<std::atomic<std::uint64_t>, 512> code_granules{};
@@ -32,21 +33,35 @@ std::uint64_t sum_of(const KnownPath& path) {
   return sum;
 }
 
-/// Stale words can make one path look like very many, and each would cost a copy of the stack.
-bool can_afford_copy(Thread& thread) {
-  constexpr std::int64_t price_ns = 1'000'000;
+/// Never 0.
+std::uint32_t stack_key(const Thread& thread, const Origin& origin) {
+  constexpr std::uint64_t nearby = 1U << 19U;  // A library loaded since start-up is known only by its calls.
+  if (!may_be_code(origin.caller)) mark_code(origin.caller - std::min(nearby, origin.caller), origin.caller + nearby);
+  std::uint64_t hash = ((origin.wrapper * mixer ^ origin.caller) * mixer ^ origin.stack) * mixer;
+  const auto* words = reinterpret_cast<const std::uint64_t*>(origin.stack);
+  const std::size_t count = readable_stack(thread, origin.stack, hashed_bytes) / 8;
+  for (std::size_t i = 0; i < count; ++i) {
+    if (may_be_code(words[i])) hash = (hash ^ hash >> 29U ^ words[i]) * mixer;
+  }
+  return static_cast<std::uint32_t>(hash >> 32U) | 1U << 31U;
+}
+
+/// Stale words can make one path look like very many, and each would cost a copy of the stack and its unwinding. So
+/// past a budget, the last stack of the same caller at the same depth stands in. Where there is none, a copy is refused
+/// only for lack of room, and the call then has just its caller.
+bool can_afford_copy(Thread& thread, bool has_stand_in) {
+  constexpr std::int64_t price_ns = 4'000'000;
+  constexpr std::int64_t copies_at_once = 256;
+  if (runtime.arena->is_running_out()) return false;
+  if (!has_stand_in) return true;
   const std::int64_t time_ns = now();
-  if (thread.stack_debt_until_ns - time_ns > 2000 * price_ns) return false;
+  if (thread.stack_debt_until_ns - time_ns > copies_at_once * price_ns) return false;
   thread.stack_debt_until_ns = std::max(thread.stack_debt_until_ns, time_ns) + price_ns;
   return true;
 }
 
 [[gnu::noinline]] std::uint32_t learn_path(Thread& thread, const Origin& origin, KnownPath& path) {
-  const std::uint32_t key = stack_key(thread, origin);
-  const auto& known = thread.stacks_defined[key % thread.stacks_defined.size()];
-  const bool is_same_site = path.caller == origin.caller && path.stack == origin.stack;
-  if (is_same_site && known[0] != key && known[1] != key && !can_afford_copy(thread)) return path.key;
-  define_stack(thread, origin, key);
+  const std::uint32_t key = define_stack(thread, origin);
   path = {.caller = origin.caller, .stack = origin.stack, .key = key};
   const auto* words = reinterpret_cast<const std::uint64_t*>(origin.stack);
   const std::size_t count = readable_stack(thread, origin.stack, hashed_bytes) / 8;
@@ -78,32 +93,27 @@ std::size_t readable_stack(const Thread& thread, std::uint64_t stack, std::size_
   return std::min<std::size_t>(most, own ? thread.stack_high - stack : -stack % 4096) / 8 * 8;
 }
 
-std::uint32_t stack_key(const Thread& thread, const Origin& origin) {
-  constexpr std::uint64_t nearby = 1U << 19U;  // A library loaded since start-up is known only by its calls.
-  if (!may_be_code(origin.caller)) mark_code(origin.caller - std::min(nearby, origin.caller), origin.caller + nearby);
-  constexpr std::uint64_t mixer = 0x9E3779B97F4A7C15;
-  std::uint64_t hash = ((origin.wrapper * mixer ^ origin.caller) * mixer ^ origin.stack) * mixer;
-  const auto* words = reinterpret_cast<const std::uint64_t*>(origin.stack);
-  const std::size_t count = readable_stack(thread, origin.stack, hashed_bytes) / 8;
-  for (std::size_t i = 0; i < count; ++i) {
-    if (may_be_code(words[i])) hash = (hash ^ hash >> 29U ^ words[i]) * mixer;
-  }
-  return static_cast<std::uint32_t>(hash >> 32U) | 1U << 31U;
-}
-
-void define_stack(Thread& thread, const Origin& origin, std::uint32_t key, bool in_this_chunk) {
+std::uint32_t define_stack(Thread& thread, const Origin& origin, bool in_this_chunk) {
   constexpr std::size_t call_room = room_for(sizeof(wire::CallRecord)) + room_for(sizeof(wire::StackRecord));
-  if (!make_room(thread, call_room)) return;
+  const std::uint32_t key = stack_key(thread, origin);
+  if (!make_room(thread, call_room)) return key;
   auto& known = thread.stacks_defined[key % thread.stacks_defined.size()];
   std::uint32_t& in_chunk = thread.stacks_in_chunk[key % thread.stacks_in_chunk.size()];
+  const std::uint64_t site = ((origin.wrapper * mixer ^ origin.caller) * mixer ^ origin.stack) * mixer;
+  SiteStack& last = thread.site_stacks[(site >> 48U) % thread.site_stacks.size()];
   const bool is_known = known[0] == key || known[1] == key;
-  if (in_this_chunk ? in_chunk == key : is_known) return;
-  const std::size_t bytes = readable_stack(thread, origin.stack, copied_bytes);
-  if (!make_room(thread, room_for(sizeof(wire::StackRecord) + bytes) + call_room)) return;
-  append(thread, wire::StackRecord{key, 0, now(), origin.wrapper, origin.caller, origin.stack, origin.frame},
-         reinterpret_cast<const void*>(origin.stack), bytes);
-  if (!is_known) known = {key, known[0]};
-  if (in_this_chunk) in_chunk = key;
+  if (in_this_chunk ? in_chunk != key : !is_known) {
+    const bool has_stand_in = is_known || last.site == static_cast<std::uint32_t>(site >> 16U);
+    if (!can_afford_copy(thread, has_stand_in)) return is_known || !has_stand_in ? key : last.key;
+    const std::size_t bytes = readable_stack(thread, origin.stack, copied_bytes);
+    if (!make_room(thread, room_for(sizeof(wire::StackRecord) + bytes) + call_room)) return key;
+    append(thread, wire::StackRecord{key, 0, now(), origin.wrapper, origin.caller, origin.stack, origin.frame},
+           reinterpret_cast<const void*>(origin.stack), bytes);
+    if (!is_known) known = {key, known[0]};
+    if (in_this_chunk) in_chunk = key;
+  }
+  last = {static_cast<std::uint32_t>(site >> 16U), key};
+  return key;
 }
 
 }  // namespace culprit::runtime

@@ -16,14 +16,11 @@ void mark_code(std::uint64_t begin, std::uint64_t end);
 /// How many bytes above `stack` are safe to read, up to `most`.
 std::size_t readable_stack(const Thread& thread, std::uint64_t stack, std::size_t most);
 
-/// A key for the call path, never 0.
-std::uint32_t stack_key(const Thread& thread, const Origin& origin);
+/// Returns a key for the call path, and makes sure that it is defined and that the chunk still has room for a call. Of
+/// a killed launcher only the latest chunks are left, so a call that may deadlock asks for its stack `in_this_chunk`.
+std::uint32_t define_stack(Thread& thread, const Origin& origin, bool in_this_chunk = false);
 
-/// Makes sure that `key` is defined and that the chunk still has room for a call. Of a killed launcher only the latest
-/// chunks are left, so a call that may deadlock asks for its stack `in_this_chunk`.
-void define_stack(Thread& thread, const Origin& origin, std::uint32_t key, bool in_this_chunk = false);
-
-/// stack_key and define_stack together, in a few nanoseconds for a path that the thread has taken before.
+/// The same in a few nanoseconds, for a path that the thread has taken before.
 std::uint32_t known_stack(Thread& thread, const Origin& origin);
 
 }  // namespace culprit::runtime

@@ -123,7 +123,7 @@ void record_end(Thread& thread, wire::Life event) {
   const Bookkeeping guard(thread);
   abandon_pending_call(thread);
   flush_folds(thread);
-  mpi::flush_polls(thread);
+  mpi::flush(thread);
   flush_progress(thread);
   transactions::flush(thread);
   record_usage(thread);

@@ -66,6 +66,31 @@ struct Repeatable {
   std::array<wire::MessageShape, wire::message_slots> shapes;
 };
 
+/// One site's MPI calls since the last window.
+struct MessageSum {
+  std::uint32_t stack_key;  ///< 0 if the entry is free.
+  std::uint16_t function;
+  std::uint32_t count;
+  std::uint32_t sends;
+  std::int64_t inside_ns;
+};
+
+/// The time between two windows, as wire::Cadence has it, in which the thread only sums its MPI calls.
+struct Rest {
+  std::int64_t from_ns;
+  std::int64_t until_ns;
+  std::uint32_t calls_owed;  ///< Still to be recorded singly.
+  std::uint32_t sites;       ///< Entries of `sums` in use.
+  MessageSum* last;          ///< Null unless the last call was summed.
+  std::array<MessageSum, 32> sums;
+};
+
+/// The stack that was last copied for a caller at one depth.
+struct SiteStack {
+  std::uint32_t site;
+  std::uint32_t key;
+};
+
 /// Progress marks of one name that are not yet recorded.
 struct Progress {
   std::uint64_t hash;
@@ -105,9 +130,11 @@ struct Thread {
 
   std::int64_t stack_debt_until_ns;
   std::array<KnownPath, 64> paths;
+  std::array<SiteStack, 128> site_stacks;
 
   QuickClock clock;
   Polls polls;
+  Rest rest;
   Repeatable repeatable;
   std::array<Progress, 4> progress;
   openmp::State openmp;

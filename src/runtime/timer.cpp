@@ -66,7 +66,8 @@ bool is_tick(const siginfo_t& info) { return info.si_code == SI_TIMER && info.si
 void on_tick(const siginfo_t& info, const ucontext_t& context) {
   Thread* thread = this_thread;
   if (thread == nullptr || !thread->has_timer) return;
-  if (phase() == wire::Phase::recording) take_sample(*thread, info.si_overrun, context);
+  if (phase() == wire::Phase::recording && !runtime.arena->is_running_out())
+    take_sample(*thread, info.si_overrun, context);
   if (runtime.delays && delay_at(registers_of(context)[wire::program_counter], false)) {
     // The spin must not count towards the next tick, which would then fall on the same instruction.
     const itimerspec ticks{{0, period_ns()}, {0, period_ns() / 2}};

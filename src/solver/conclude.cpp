@@ -26,7 +26,9 @@ void copy_results(const Workspace& work, const Experiment& main, diagnosis::Diag
   run.wall_s = to_seconds(trace.wall);
   for (const trace::Location& location : trace.locations) run.location_names.push_back(location.name);
   run.events = recording.events;
-  run.messages = trace.is_imported ? trace.messages : portion(trace.messages, trace.wall, trace.duration);
+  run.messages = trace.messages;
+  run.lost_records = recording.lost_records;
+  run.is_overhead_measured = trace.rests.is_measured;
   run.unmatched_messages = trace.unmatched;
   run.complete = trace.complete;
   if (manifest.ending == record::Ending::exited || manifest.ending == record::Ending::signalled)
@@ -175,6 +177,7 @@ bool find_fix_sets(Workspace& work, const std::string& /*subject*/) {
   std::ranges::sort(eligible, {}, [&](std::size_t id) { return std::pair(-suspects[id]->lost, id); });
   eligible.resize(std::min(eligible.size(), static_cast<std::size_t>(work.engine.global("most-interacting"))));
   const Ns least = std::max(scaled(work.main().recording.trace.wall, work.engine.global("least-joint-share")), Ns{1});
+  show_progress("pricing sets of fixes", 0);
   std::set<trace::StackId> taken;
   std::vector<Candidate> promoted;
   for (FixSet& set :
@@ -199,6 +202,7 @@ bool find_fix_sets(Workspace& work, const std::string& /*subject*/) {
 }
 
 bool classify_candidates(Workspace& work, const std::string& /*subject*/) {
+  show_progress("ranking the causes", 0);
   offer_explanations(work);
   findings::classify(work.engine, work.main().recording, work.main().analysis, work.diagnosis);
   join_explanations(work);

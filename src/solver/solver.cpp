@@ -147,6 +147,7 @@ void Workspace::consult_store(const std::function<void(store::Store&)>& read) co
 }
 
 Solved solve(const Request& request) {
+  const ProgressScope progress;
   Workspace work{request};
   state_options(work);
   std::string failure;
@@ -161,6 +162,7 @@ Solved solve(const Request& request) {
   if (request.search.only_plans) return {std::move(work.diagnosis)};
   add_probed(work);
   const Experiment& main = work.main();
+  if (main.analysis.sketch) show_progress("drawing the page", 0);
   if (main.analysis.sketch)
     work.diagnosis.picture = std::make_shared<const diagnosis::Picture>(
         analysis::compose_picture(main.recording.trace, main.analysis, work.diagnosis.findings));

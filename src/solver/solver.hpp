@@ -52,8 +52,6 @@ struct Request {
   Path recording;
   std::size_t partitions = 0;  ///< 0 chooses by the size of the trace.
   std::vector<Path> knowledge = findings::knowledge_files();
-  /// Told whether the solver is busy, as opposed to the program, a script or the user.
-  std::function<void(bool)> progress;
   std::vector<Path> more_traces;  ///< After `recording`, where each rank has a file.
   Exchange* job = nullptr;        ///< If the work is spread over processes. Only the first gets a diagnosis.
   /// Given the trace and its waits at the end.

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "analysis/focus/costs.hpp"
+#include "base/progress.hpp"
 #include "formats/recording.hpp"
 #include "models/behaviour/spectrum.hpp"
 #include "record/recorder.hpp"
@@ -88,9 +89,6 @@ struct Workspace {
   Experiment& main() { return experiment(main_experiment); }
   void have(const std::string& what, const std::string& subject = "");
   void set_runs_left(int runs);
-  void show_progress(bool is_busy) const {
-    if (request.progress) request.progress(is_busy);
-  }
   /// Does nothing if there is no store, or if it fails: the search can do without, and keeping its result will say why.
   void consult_store(const std::function<void(store::Store&)>& read) const;
   /// Gives the experiment a folder to record this command into. Its row in the search's experiments must be the next.

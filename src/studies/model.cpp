@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "base/error.hpp"
+#include "base/progress.hpp"
 #include "base/text.hpp"
 #include "formats/text/numbers.hpp"
 #include "models/behaviour/describe.hpp"
@@ -130,7 +131,7 @@ void add_run(const solver::Request& request, solver::Solved solved, const Modell
   const auto has_folds = [](const trace::Timeline& timeline) {
     return std::ranges::any_of(timeline.calls.shapes, [](const trace::Call& call) { return call.folded; });
   };
-  if (kind != models::StateKind::marks && (trace.window != 0 || std::ranges::any_of(trace.timelines, has_folds)))
+  if (kind != models::StateKind::marks && (trace.has_gaps || std::ranges::any_of(trace.timelines, has_folds)))
     notes.warnings.push_back(
         fmt::format("Some calls of {} were recorded only as sums. Occupancies hold, but visits, holding times and the "
                     "period do not.",
@@ -174,6 +175,8 @@ diagnosis::Behaviour model_behaviour(const std::vector<solver::Request>& inputs,
   for (auto& [request, solved] : runs) add_run(request, std::move(solved), modelling, ensemble, notes);
   if (ensemble.sequences.empty())
     throw Error(fmt::format("{} has no {} to model. Choose others with --states.", ensemble.runs.front(), notes.kind));
+  const ProgressScope progress;
+  show_progress("fitting the model", 0);
   choose_locations(modelling.locations, ensemble);
   for (const auto& [option, value] : modelling.transforms) transform(option, value, ensemble, notes);
   if (modelling.is_joint) models::join(ensemble);

@@ -24,6 +24,8 @@ const std::vector<KnownFunctions>& known_functions() {
        start,
        {"std::", "__gnu_cxx::", "__gthread_", "__libc_", "__cxxabiv1::", "tbb::", "__asan", "__tsan", "__sanitizer",
         "__interceptor_", "runtime.", "culprit_mark_", "__culprit_MOD_"}},
+      {culprits, anywhere, {"culprit::runtime::", "__gmon_start__"}},
+      {allocates, anywhere, {"::allocate"}},
       {rust_library,
        start,
        {"core::", "alloc::", "rayon::", "rayon_core::", "crossbeam_", "parking_lot", "hashbrown::", "__rust"}},

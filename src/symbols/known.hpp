@@ -13,6 +13,8 @@ namespace culprit::symbols {
 enum class Role : std::uint8_t {
   // Whose it is.
   language,       ///< A language's, a sanitizer's or Culprit's own, even if it was compiled into the program.
+  culprits,       ///< In the runtime, and not named after a function that it wraps.
+  allocates,      ///< One of those that only passes on a call of malloc or its like.
   rust_library,   ///< The same, but only in a module that is written in Rust.
   shows_rust,     ///< Only such a module has it.
   threading,      ///< Of POSIX or C11 threads.

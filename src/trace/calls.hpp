@@ -36,6 +36,7 @@ enum class Rest : std::uint8_t {
   usual,    ///< Synchronising, a transfer or I/O, as its action says.
   work,     ///< The program's own.
   fixed,    ///< Nothing that a fix could change: starting a runtime, or writing the trace.
+  ours,     ///< Culprit's runtime is being loaded.
   unknown,  ///< It may be a wait, but the trace does not say for whom.
 };
 

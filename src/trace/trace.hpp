@@ -19,6 +19,7 @@ enum class SampleKind : std::uint8_t {
   work,
   spin,
   synchronising,  ///< In a call that was too cheap to time.
+  measuring,      ///< In Culprit's own code.
   faults,
 };
 
@@ -128,6 +129,18 @@ struct Prices {
   bool samples_by_timer = false;
   Ns clock_reading = 25;
   Ns usage_reading = 500;
+  Ns context_switch = 0;  ///< What the sampler adds to one.
+  /// How many of the run's samples each of the trace's has to pay for. Less than 1 if it has some from between windows.
+  double samples_paid = 1;
+};
+
+/// What was learnt from the rests between windows, in which MPI calls were only summed.
+struct Rests {
+  bool is_measured = false;  ///< There were enough of them to compare the program's progress.
+  Ns message_price = 0;      ///< What a call takes longer if it is recorded singly.
+  /// The windows stand for the whole run, but only they paid that price. This is the core time that the rests did not,
+  Ns unpaid = 0;
+  double unpaid_share = 0;  ///< and its share of the time of the threads that rested.
 };
 
 struct Host {
@@ -149,7 +162,8 @@ struct Process {
   std::string name;
   int cores = 0;  ///< That it was started with, or 0 if unknown.
   bool sees_calls = true;
-  int rank = -1;  ///< In its MPI job, if it has one.
+  bool is_brief = false;  ///< So brief that nothing is missed if its calls are not seen.
+  int rank = -1;          ///< In its MPI job, if it has one.
   int job = 0;
   bool was_cut = false;  ///< It was killed, or was still running when the recording ended.
   bool accepts_clients = false;
@@ -248,10 +262,12 @@ struct Trace {
   Code code;
   std::vector<CodeAddress> addresses;
 
-  Ns duration = 0;  ///< Of what the trace holds.
-  Ns wall = 0;      ///< Of the run, which is longer if only windows were kept.
-  Ns window = 0;    ///< If not 0, the trace is windows of this length joined up, one from each `window_stride`.
-  int window_stride = 1;
+  Ns duration = 0;        ///< Of what the trace holds.
+  Ns wall = 0;            ///< Of the run, which is longer if only windows were kept.
+  Ns detailed = 0;        ///< How much of the run the trace has in detail.
+  bool has_gaps = false;  ///< It is windows joined up.
+  double stride = 1;      ///< Each moment of it stands for this many of the run.
+  Rests rests;
   std::vector<Total> totals;
   bool complete = true;
 
@@ -259,7 +275,7 @@ struct Trace {
   Ns focus_begin = 0;
   Ns focus_end = std::numeric_limits<Ns>::max();
 
-  std::int64_t messages = 0;
+  std::int64_t messages = 0;   ///< In the whole run.
   std::int64_t unmatched = 0;  ///< Sends and receives whose other end is missing.
   std::vector<Episode> episodes;
   std::vector<Access> accesses;  ///< In order of time.
@@ -290,9 +306,7 @@ struct Trace {
   [[nodiscard]] bool is_rank(LocationId id) const { return locations[id].is_main && process_of(id).rank >= 0; }
 
   /// From a time in the trace to the time in the run.
-  [[nodiscard]] Ns run_time(Ns time) const {
-    return window == 0 ? time : std::min(wall, time / window * window * window_stride + time % window);
-  }
+  [[nodiscard]] Ns run_time(Ns time) const { return has_gaps ? std::min(wall, scaled(time, stride)) : time; }
 };
 
 }  // namespace culprit::trace

@@ -12,6 +12,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "wire/pace.hpp"
 #include "wire/plan.hpp"
 #include "wire/records.hpp"
 
@@ -87,6 +88,8 @@ struct alignas(4096) ArenaHeader {
   std::array<std::atomic<std::uint64_t>, 64> raised_limits;
   std::uint32_t launcher;    ///< Its process id. Its perf events reach only its descendants.
   bool perf_has_every_core;  ///< Otherwise only those that the launcher itself may use.
+  Pace pace;
+  Starts starts;
 
   static constexpr std::size_t bytes_for(std::uint32_t chunks) { return sizeof(ArenaHeader) + chunks * chunk_bytes; }
 
@@ -105,6 +108,14 @@ struct alignas(4096) ArenaHeader {
     }
     dropped.fetch_add(1, std::memory_order_relaxed);
     return nullptr;
+  }
+
+  /// Whether the launcher has fallen so far behind that threads should leave out all that they can.
+  [[nodiscard]] bool is_running_out() const {
+    constexpr std::uint32_t chunks_per_spare = 4;
+    const std::uint32_t all = reserved.load(std::memory_order_relaxed);
+    return used.load(std::memory_order_relaxed) > all - all / chunks_per_spare &&
+           static_cast<std::uint32_t>(free_list.load(std::memory_order_relaxed)) == 0;
   }
 
   void give_back(std::uint32_t number) {

@@ -40,9 +40,13 @@ enum class Role : std::uint8_t {
   prepare,  ///< Makes a persistent collective. A library may or may not wait for the other members there.
   ready,    ///< Some partitions of the send `request` may leave.
   arrived,  ///< A partition of the receive `request` is there.
+  sums,     ///< Of one site's calls between two windows. As for `polls`, and `request` is how many were sends.
 };
 
-inline constexpr Role last_role = Role::arrived;
+inline constexpr Role last_role = Role::sums;
+
+/// Whether a record stands for `tag` calls, with `bytes` nanoseconds inside them.
+constexpr bool stands_for_many(Role role) { return role == Role::polls || role == Role::sums; }
 
 namespace message_flags {
 enum : std::uint8_t {

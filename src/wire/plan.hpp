@@ -44,6 +44,9 @@ struct Delay {
   std::array<CodeRange, 64> ranges{};  ///< In order.
 };
 
+/// The sampling rate for a program that switches threads so often that the usual ones would cost too much.
+inline constexpr std::uint32_t sparse_hz = 29;
+
 /// What to measure. It goes from the launcher to the runtime, and is kept in the recording.
 struct Plan {
   std::uint32_t families = all_families;
@@ -70,6 +73,10 @@ struct Plan {
   std::uint32_t burst_calls = 16384;
   std::uint32_t calls_per_s = 4096;
   std::int64_t fold_ns = 10'000'000;
+
+  /// The share of the run that measuring may add. The launcher measures less than all of the above to stay within it.
+  /// With 0 it never does.
+  double max_overhead = 0.05;
 };
 
 }  // namespace culprit::wire

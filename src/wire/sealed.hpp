@@ -17,7 +17,7 @@
 
 namespace culprit::wire {
 
-inline constexpr int format_version = 2;
+inline constexpr int format_version = 3;
 inline constexpr const char* manifest_file = "recording.json";
 inline constexpr const char* events_file = "events";
 inline constexpr const char* totals_file = "totals";
@@ -263,6 +263,15 @@ struct TotalRow {
   CULPRIT_FIELDS(op, stack, count, sum_ns, function)
 };
 
+/// From this time on, a launcher's MPI calls have rows of their own only in a window at the start of each period.
+struct CadenceRow {
+  std::int64_t time_ns;
+  std::uint32_t process;  ///< The launcher's child.
+  std::int64_t period_ns;
+  std::int64_t window_ns;  ///< The whole period, if all calls have.
+  CULPRIT_FIELDS(time_ns, process, period_ns, window_ns)
+};
+
 /// What one block holds, or a whole recording.
 struct Rows {
   std::vector<ModuleRow> modules;
@@ -282,8 +291,9 @@ struct Rows {
   std::vector<MarkRow> marks;
   std::vector<AccessRow> accesses;
   std::vector<CalibrationRow> calibrations;
+  std::vector<CadenceRow> cadences;  ///< A block of version 2 ends before this table.
   CULPRIT_FIELDS(modules, mappings, stacks, symbols, objects, variables, lives, calls, samples, usages, scheduler,
-                 totals, definitions, bursts, marks, accesses, calibrations)
+                 totals, definitions, bursts, marks, accesses, calibrations, cadences)
 };
 
 /// Stands before each block's zstd frame. The block matters to the windows from `first_window` to `last_window`.

@@ -19,11 +19,11 @@ constexpr Ns periods_in_telling_gap = 2;
 /// CPU time that is no page fault, with the samples that fell in it.
 struct Sampled {
   Ns cpu = 0;
-  std::array<Ns, 3> weights{};  ///< By trace::SampleKind.
+  std::array<Ns, 4> weights{};  ///< By trace::SampleKind.
   Ns samples = 0;
   Ns gaps = 0;
 
-  [[nodiscard]] Ns weight() const { return weights[0] + weights[1] + weights[2]; }
+  [[nodiscard]] Ns weight() const { return weights[0] + weights[1] + weights[2] + weights[3]; }
   [[nodiscard]] Ns weight_of(trace::SampleKind kind) const { return weights[static_cast<std::size_t>(kind)]; }
   void add(const trace::Sample& sample) {
     weights[static_cast<std::size_t>(sample.kind)] += sample.weight;
@@ -128,7 +128,9 @@ std::vector<GapTime> divide_pools(const std::vector<Sampled>& pools, Ns system, 
     const Ns sampled = pool.cpu - division.kernel - division.measuring;
     division.spin = portion(sampled, pool.weight_of(trace::SampleKind::spin), pool.weight());
     division.sync = portion(sampled, pool.weight_of(trace::SampleKind::synchronising), pool.weight());
-    division.user = sampled - division.spin - division.sync;
+    const Ns ours = portion(sampled, pool.weight_of(trace::SampleKind::measuring), pool.weight());
+    division.measuring += ours;
+    division.user = sampled - division.spin - division.sync - ours;
   }
   return divisions;
 }

@@ -9,6 +9,8 @@ using trace::Usage;
 
 /// No context switch fits in a shorter call.
 constexpr Ns shortest_block = 2 * microsecond;
+/// A call on a lock or a condition that does not go through at once takes this long.
+constexpr Ns shortest_slow_path = microsecond;
 /// The scheduler's count of the time with no core is read from outside and late, so it holds only within this factor.
 constexpr Ns delay_slack = 2;
 /// A line does little but fault unless its samples stand for this many times what its faults should cost.
@@ -232,19 +234,42 @@ void discount_stalls(const Settings& settings, Lane& lane) {
   }
 }
 
-/// A wrapper reads the clock first, so its own time is inside the call. Every call pays, the folded ones too, and they
-/// share the cost of the readings of CPU time.
-void set_aside_measuring(const Settings& settings, const trace::Prices& prices, Lane& lane) {
+/// What the wrappers took of one row's calls, which last `own_time` after their wait.
+Ns price_of(const Settings& settings, const Trace& trace, const trace::Prices& prices, const Call& call, Ns own_time) {
+  if (call.paradigm == Paradigm::mpi)
+    return (scaled(second, settings.summed_call_s) + trace.rests.message_price) * call.count;
+  // OpenMP's wrappers read the processor's counter instead of the clock.
+  const Ns each = (call.paradigm == Paradigm::threads ? 2 * prices.clock_reading : 0) +
+                  scaled(second, call.folded ? settings.summed_call_s : settings.recorded_call_s);
+  // Where a site folds, it only counts the takings, releases and signals that go through at once.
+  const bool is_partly_timed = call.folded && (call.action == Action::acquire || call.action == Action::release ||
+                                               call.action == Action::notify);
+  return each * (is_partly_timed ? std::min<Ns>(call.count, own_time / shortest_slow_path) : call.count);
+}
+
+/// A wrapper reads the clock first, so its own time is inside the call. The rows share the cost of the readings of CPU
+/// time, and the calls that are long enough for a context switch share what the sampler adds to those.
+void set_aside_measuring(const Settings& settings, const Trace& trace, const trace::Prices& prices, Lane& lane) {
   const Ns readings = std::ssize(lane.timeline.usage) * prices.usage_reading;
+  const auto switching_calls = [&](std::size_t i) {
+    const Call& call = lane.calls.shape(i);
+    return call.spins || call.paradigm != Paradigm::threads
+               ? 0
+               : std::min<Ns>(call.count, (lane.rows[i].end - lane.rows[i].begin) / shortest_block);
+  };
+  Ns all_switching = 0;
+  for (std::size_t i = 0; i < lane.rows.size(); ++i) all_switching += switching_calls(i);
+  const Ns switches =
+      lane.timeline.usage.empty() ? 0 : lane.timeline.usage.back().blocks + lane.timeline.usage.back().preemptions;
+  Fraction switching(std::min(switches, all_switching) * prices.context_switch, all_switching);
   for (std::size_t i = 0; i < lane.rows.size(); ++i) {
     const Call& call = lane.calls.shape(i);
-    if (call.implied && !call.folded) continue;
-    // MPI's and OpenMP's wrappers read the processor's counter instead.
-    const Ns timing = call.paradigm == Paradigm::threads ? 2 * prices.clock_reading : 0;
-    const bool is_summed = call.folded || call.paradigm == Paradigm::mpi;
-    const Ns each = timing + scaled(second, is_summed ? settings.summed_call_s : settings.recorded_call_s);
     CallTime& time = lane.call_times[i];
-    time.measuring = std::min(each * call.count + readings / std::ssize(lane.rows), time.on_core + time.off_core);
+    const Ns own_time = time.on_core + time.off_core;
+    const Ns price = switching.of(switching_calls(i)) + readings / std::ssize(lane.rows) +
+                     price_of(settings, trace, prices, call, own_time);
+    if (call.implied && !call.folded && call.rest != Rest::ours) continue;
+    time.measuring = call.rest == Rest::ours ? own_time : std::min(price, own_time);
     time.off_core -= std::max<Ns>(time.measuring - time.on_core, 0);
     time.on_core = std::max<Ns>(time.on_core - time.measuring, 0);
   }
@@ -272,9 +297,10 @@ void split_time(const Trace& trace, const Settings& settings, Lane& lane) {
   });
   discount_stalls(settings, lane);
   const trace::Host& host = trace.hosts[trace.process_of(lane.id).host];
-  if (host.prices.are_paid) set_aside_measuring(settings, host.prices, lane);
+  if (host.prices.are_paid) set_aside_measuring(settings, trace, host.prices, lane);
   const double sample_s = host.prices.samples_by_timer ? settings.timer_sample_s : settings.perf_sample_s;
-  split_gaps(spans.gaps, system_time_left(lane, spans), host.prices.are_paid ? scaled(second, sample_s) : 0, lane);
+  split_gaps(spans.gaps, system_time_left(lane, spans),
+             host.prices.are_paid ? scaled(second, sample_s * host.prices.samples_paid) : 0, lane);
 }
 
 }  // namespace culprit::analysis

@@ -6,12 +6,13 @@ namespace {
 using ByActivity = std::array<Ns, activity_count>;
 
 void add_samples(const Lane& lane, Ns from, Ns to, Tally& tally, Ns times) {
-  constexpr std::array activities{Activity::user, Activity::spin, Activity::sync, Activity::fault};
+  constexpr std::array activities{Activity::user, Activity::spin, Activity::sync, Activity::measuring, Activity::fault};
   const auto& samples = lane.timeline.samples;
   to = std::min(to, lane.location.end);
   for (const auto* sample =
            std::ranges::lower_bound(samples, std::max(from, lane.location.begin), {}, &trace::Sample::time);
        sample != samples.end() && sample->time < to; ++sample) {
+    if (sample->kind == trace::SampleKind::measuring) continue;
     tally[{activities[static_cast<std::size_t>(sample->kind)], sample->stack, true}] += sample->weight * times;
   }
 }

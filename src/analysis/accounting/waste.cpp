@@ -103,6 +103,8 @@ class WasteCounter {
     const Bin whole = sum_of(run.core_use.bins);
     const Owners owners = find_owners(run, whole);
     taken_ = std::min(ratio(owners.others + owners.launcher, sum_of(whole.off_core, {Activity::runnable})), 1.0);
+    const Ns measuring = sum_of(whole.on_core, {Activity::measuring});
+    paid_ = ratio(run.paid_part_of(measuring), measuring);
     taken_by_launcher_ = ratio(owners.launcher, owners.others + owners.launcher);
   }
 
@@ -118,7 +120,7 @@ class WasteCounter {
     lose("transfers", sum_of(bin.on_core, {transfer}));
     lose("page-faults", sum_of(bin.on_core, {fault}));
     lose("kernel", sum_of(bin.on_core, {kernel}));
-    lose("measuring", sum_of(bin.on_core, {measuring}));
+    lose("measuring", scaled(sum_of(bin.on_core, {measuring}), paid_));
 
     // More workers may be off their cores than there are cores to spare. Those that hold others up come first.
     left_ = std::max<Ns>(usable - used, 0);
@@ -162,6 +164,7 @@ class WasteCounter {
   Blame blame_;
   double taken_ = 0;  ///< The share of the time with no core in which something else had one.
   double taken_by_launcher_ = 0;
+  double paid_ = 1;  ///< The share of the measuring that the run really paid.
 
   // For one bin.
   double weight_ = 0;
@@ -225,14 +228,17 @@ std::vector<diagnosis::CoreTime> measure_core_time(const RunSummary& run) {
   const Ns hidden = std::clamp<Ns>(system - seen_in_kernel, 0, sum_of(whole.on_core, {user}));
   // A call's CPU time that the account puts down to waiting for a core was spent getting through the call.
   const Ns uncounted = std::max<Ns>(owners.program - counted, 0);
+  const Ns measured = sum_of(whole.on_core, {measuring});
+  const Ns paid = run.paid_part_of(measured);
   std::vector<std::pair<const char*, Ns>> uses{{"work", sum_of(whole.on_core, {user}) - hidden},
                                                {"kernel", in_kernel + hidden},
                                                {"page_faults", sum_of(whole.on_core, {fault})},
                                                {"spinning", sum_of(whole.on_core, {spin}) + whole.polling},
                                                {"synchronising", sum_of(whole.on_core, {sync, transfer}) + uncounted},
-                                               {"measuring", sum_of(whole.on_core, {measuring})}};
+                                               {"measuring", paid}};
   // Without CPU times, locations that shared a core all seem to have been running.
-  for (Fraction fit(owners.program, counted + uncounted); auto& [use, time] : uses) time = fit.of(time);
+  for (Fraction fit(owners.program, counted + uncounted - measured + paid); auto& [use, time] : uses)
+    time = fit.of(time);
   uses.back().second += owners.launcher;
   uses.emplace_back("other_programs", owners.others);
   uses.emplace_back("idle", owners.capacity - owners.program - owners.launcher - owners.others);

@@ -135,8 +135,7 @@ void match_signals(const Trace& trace, Matching& matching) {
     case ObjectKind::condition: return match_condition(trace.code, matching);
     case ObjectKind::semaphore:
       // Folded calls and dropped windows hide the count.
-      return has_folds(matching) || trace.window != 0 ? match_condition(trace.code, matching)
-                                                      : match_semaphore(matching);
+      return has_folds(matching) || trace.has_gaps ? match_condition(trace.code, matching) : match_semaphore(matching);
     default: return match_once(matching);
   }
 }

@@ -34,7 +34,7 @@ struct Ability {
 class HangFinder {
  public:
   explicit HangFinder(const RunSummary& run)
-      : run_(run), trace_(run.trace), shortest_(scaled(second, run.settings.shortest_hang_s)) {}
+      : run_(run), trace_(run.trace), shortest_(scaled(second, run.settings.shortest_hang_s / run.trace.stride)) {}
 
   std::vector<Stuck> find() {
     find_waits();

@@ -72,7 +72,7 @@ std::map<ObjectId, std::vector<Holder>> find_holders(const Trace& trace, const s
   for (const auto& [lock, history] : histories) {
     holders[lock] = history.holders();
     // A release may have been in a window that was dropped.
-    for (Holder& holder : holders[lock]) holder.is_recorded &= trace.window == 0;
+    for (Holder& holder : holders[lock]) holder.is_recorded &= !trace.has_gaps;
   }
   return holders;
 }

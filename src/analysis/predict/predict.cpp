@@ -73,7 +73,10 @@ bool changes_steps(const Fix& fix) {
 
 Prediction predict(const Model& model, const Fix& fix) {
   const Trace& trace = model.trace;
-  const auto for_run = [&](Ns time) { return portion(time, trace.wall, trace.duration); };
+  // The program got further in the rests than the windows show, so it has that much more to gain.
+  const auto for_run = [&](Ns time) {
+    return scaled(portion(time, trace.wall, trace.duration), 1 / (1 - trace.rests.unpaid_share));
+  };
   const ResolvedFix resolved(model, fix);
   const Replayed replayed = replay(model, resolved, changes_steps(fix) ? simulate(model, resolved) : model.baselines);
   Prediction prediction{.gain = for_run(replayed.gain), .limited_by = replayed.limited_by};
@@ -92,6 +95,7 @@ Prediction predict(const Model& model, const Fix& fix) {
     if (edit.frees_cores) room = std::max(room, std::min(edit.gain, trace.wall));
     if (edit.gain > prediction.gain) prediction = {.gain = edit.gain, .method = Prediction::Method::schedule};
   });
+  room = std::min(room, trace.wall);
   if (prediction.gain > std::max<Ns>(room, 0)) prediction = {std::max<Ns>(room, 0), prediction.method, Bound::cores};
   return prediction;
 }

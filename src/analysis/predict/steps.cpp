@@ -133,7 +133,7 @@ class StepMaker {
     shape.is_exclusive = hold != holds_.end();
     shape.is_idle = wait != nullptr && (call.open_ended || (wait->is_idle && !wait->peer));
     shape.transfer = transfer_of(settings_, call, call.bytes, time.activity);
-    const bool is_fixed = call.rest == Rest::fixed || call.rest == Rest::unknown;
+    const bool is_fixed = call.rest == Rest::fixed || call.rest == Rest::ours || call.rest == Rest::unknown;
     shape.activity = shape.is_idle ? Activity::idle : is_fixed ? Activity::blocked : time.activity;
     if (call.open_ended && call.action != Action::io) return;
     draft.step.call_cpu = time.on_core + time.measuring;

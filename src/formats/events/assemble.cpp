@@ -103,7 +103,7 @@ Table<LocationId, Ns> place_in_time(Assembly& assembly, std::vector<diagnosis::W
              "The ranks' clocks disagreed, and were moved by up to {} so that nothing is received before it is sent.",
              format_seconds(to_seconds(most)))});
   }
-  trace.wall = trace.duration = last - first;
+  trace.wall = trace.detailed = trace.duration = last - first;
   Table<LocationId, Ns> shifts(trace.locations.size());
   Ns focus_begin = std::numeric_limits<Ns>::max();
   Ns focus_end = -1;

@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "base/progress.hpp"
 #include "base/text.hpp"
 #include "formats/export/output.hpp"
 #include "formats/export/writers.hpp"
@@ -35,7 +36,10 @@ class ChromeWriter {
       name("process_name", id.index + 1, 0, process.rank >= 0 ? fmt::format("rank {}", process.rank) : process.name);
       if (process.rank >= 0) name(own_rank, id.index + 1, 0, std::to_string(process.rank));
     }
-    for (const LocationId id : trace_.locations.ids()) write_location(id);
+    for (const LocationId id : trace_.locations.ids()) {
+      show_progress("writing the export", ratio(id.index, std::ssize(trace_.locations)));
+      write_location(id);
+    }
     write_findings();
     output_.print("\n]}}\n");
     output_.finish();

@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 
 #include "base/error.hpp"
+#include "base/interrupt.hpp"
+#include "base/progress.hpp"
 #include "formats/export/writers.hpp"
 #include "formats/otf2/library.hpp"
 
@@ -66,6 +68,7 @@ class ArchiveWriter {
     check(OTF2_Archive_OpenEvtFiles(archive));
     check(OTF2_Archive_OpenDefFiles(archive));
     for (const LocationId id : trace_.locations.ids()) {
+      show_progress("writing the export", ratio(id.index, std::ssize(trace_.locations)));
       OTF2_EvtWriter* events = OTF2_Archive_GetEvtWriter(archive, id.index);
       story_.tell(id, [&](const Moment& moment) { check(write_moment(events, moment)); });
       check(OTF2_EvtWriter_GetNumberOfEvents(events, &counts_[id]));
@@ -203,12 +206,14 @@ Path write_otf2(const Subject& subject, const Path& path) {
           fmt::format("-o: {} exists, and Culprit does not overwrite an archive. Remove it, or choose another name.",
                       part.string()));
   }
+  std::ranges::for_each(parts, note_draft);
   try {
     ArchiveWriter(subject, stem).write();
   } catch (...) {
     for (const Path& part : parts) fs::remove_all(part, problem);
     throw;
   }
+  std::ranges::for_each(parts, forget_draft);
   return path.extension() == ".otf2" ? path : path / "traces.otf2";
 }
 

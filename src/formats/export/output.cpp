@@ -5,6 +5,8 @@
 #include <zlib.h>
 
 #include "base/error.hpp"
+#include "base/interrupt.hpp"
+#include "base/progress.hpp"
 
 namespace culprit::formats::exports {
 
@@ -13,6 +15,7 @@ Output::Output(Path path) : path_(std::move(path)) {
   const std::filesystem::file_status status = std::filesystem::symlink_status(path_, problem);
   if (path_ != "-" && (!exists(status) || is_regular_file(status)))
     draft_ = fmt::format("{}.{}.part", path_.string(), getpid());
+  if (!draft_.empty()) note_draft(draft_);
   const int file =
       path_ == "-" ? dup(STDOUT_FILENO)
                    : open((draft_.empty() ? path_ : draft_).c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
@@ -22,6 +25,7 @@ Output::Output(Path path) : path_(std::move(path)) {
 Output::~Output() {
   if (file_ != nullptr) gzclose(file_);
   if (!draft_.empty()) unlink(draft_.c_str());
+  forget_draft(draft_);
 }
 
 void Output::fail() const {
@@ -29,6 +33,7 @@ void Output::fail() const {
 }
 
 void Output::flush() {
+  if (draft_.empty()) hide_progress();  // It may be the terminal.
   if (buffer_.size() > 0 && gzwrite(file_, buffer_.data(), static_cast<unsigned>(buffer_.size())) == 0) fail();
   buffer_.clear();
 }

@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/parcel.hpp"
+#include "base/progress.hpp"
 #include "formats/otf2/events.hpp"
 
 namespace culprit::formats::otf2 {
@@ -77,8 +78,10 @@ events::Shard read_own(const Path& anchor, const Exchange& exchange) {
     if (shard.layout.holders[id] == exchange.rank()) own.push_back(definitions.locations[id]);
   }
   if (!own.empty()) select(reader.get(), own);
-  for (std::size_t i = 0; i < own.size(); ++i)
+  for (std::size_t i = 0; i < own.size(); ++i) {
+    if (exchange.rank() == 0) show_progress("reading the trace", ratio(static_cast<Ns>(i), std::ssize(own)));
     read_location(archive, reader.get(), definitions, LocationId(i * exchange.size() + exchange.rank()), shard);
+  }
   return shard;
 }
 

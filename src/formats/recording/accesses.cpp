@@ -58,7 +58,8 @@ void import_accesses(Import& import) {
   std::map<std::pair<std::string, std::string>, trace::ObjectId> objects;
   for (const wire::AccessRow& row : import.rows.accesses) {
     const trace::LocationId location = import.threads.find(row.thread, row.time_ns);
-    if (!location || !import.clock.keeps(row.time_ns)) continue;
+    const std::optional<Clock::Place> place = import.clock.place_sample(row.time_ns);
+    if (!location || !place || import.is_ours(row.stack)) continue;
     const bool is_shared = (row.object & wire::global_object) != 0;
     const std::string& name = names[{row.process, row.object}];
     trace::ObjectId& id = known.try_emplace({row.owner, name, is_shared}).first->second;
@@ -71,7 +72,7 @@ void import_accesses(Import& import) {
     const std::string part = trace.objects[id].type == trace::ObjectType::variable ? name
                              : row.owner != 0 ? fmt::format("offset {}", row.offset)
                                               : fmt::format("{:#x}", row.object & ~wire::global_object);
-    trace.accesses.push_back({import.clock(row.time_ns), row.weight, location, import.stack(row.stack), id,
+    trace.accesses.push_back({place->time, scaled(row.weight, place->factor), location, import.stack(row.stack), id,
                               has(wire::faults) ? "" : part, is_shared ? 0 : row.process, row.object, row.size,
                               row.core, has(wire::reads), has(wire::writes), has(wire::is_atomic), has(wire::faults),
                               has(wire::faults_again)});

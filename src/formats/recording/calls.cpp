@@ -41,6 +41,7 @@ class CallBuilder {
     mpi::import_calls(import_, calls_);
     await_tasks(import_, [this](LocationId task) { return lives_[task].end; }, calls_);
     for (const LocationId id : trace_.locations.ids()) add_life(id);
+    add_own_starts(import_, calls_);
     for (const LocationId id : trace_.locations.ids()) {
       import_.calls.add(lay_out(std::move(calls_[id]), trace_.locations[id]));
     }
@@ -148,9 +149,9 @@ class CallBuilder {
     const LocationId id = import_.threads.find(row.thread, row.time_ns);
     const Clock& clock = import_.clock;
     Call call{clock(row.time_ns), clock(row.time_ns + row.duration_ns)};
-    if (!id || (call.duration() == 0 && !clock.keeps(row.time_ns))) return;
+    if (!id || (call.duration() == 0 && !clock.spans(row.time_ns))) return;
     call.stack = import_.stack(row.stack);
-    call.count = std::max(row.count, 1U);
+    call.count = static_cast<std::uint32_t>(clock.rescale(row.time_ns, std::max(row.count, 1U)));
     call.peer = import_.threads.find(row.peer, row.time_ns + row.lag_ns);
     const bool is_unfinished = (row.flags & wire::unfinished) != 0;
     if (call.peer == id && !(is_unfinished && wire::takes_lock(row.op))) call.peer = {};
@@ -165,6 +166,7 @@ class CallBuilder {
         return row.duration_ns > 0 ? portion(time, call.to - call.from, row.duration_ns) : time;
       };
       call.folded = true;
+      call.count = static_cast<std::uint32_t>(std::max<Ns>(kept(row.count), 1));
       call.open_ended = false;
       call.from = call.begin;
       call.to = call.end;

@@ -22,6 +22,10 @@ std::set<std::uint32_t> find_rust_modules(const wire::Rows& rows) {
   return modules;
 }
 
+bool is_culprits(std::string_view module, std::string_view function) {
+  return module.starts_with("libculprit-runtime") && symbols::has_role(function, symbols::Role::culprits);
+}
+
 using Names = std::map<std::pair<std::uint32_t, std::uint64_t>, std::vector<const wire::SymbolRow*>>;
 
 /// A stripped program's outlined functions have no names, but on a master each runs under the function that it is from.
@@ -77,6 +81,7 @@ void import_code(Import& import) {
   const std::set<std::uint32_t> rust_modules = find_rust_modules(rows);
   const std::map<std::string, std::string> outlined = find_outlined(rows, names);
   import.stacks.assign(1, {});
+  import.own_stacks.assign(1, false);
   for (const wire::StackRow& row : rows.stacks) {
     const auto [entry, is_new] = frames.try_emplace({row.module, row.address});
     if (is_new) {
@@ -86,10 +91,10 @@ void import_code(Import& import) {
       std::vector<const wire::SymbolRow*>& inlined = names[entry->first];
       for (const wire::SymbolRow* symbol : inlined.empty() ? std::vector{&nameless} : inlined) {
         const auto source = outlined.find(symbol->function);
-        const std::string name =
-            printable(source != outlined.end() && !source->second.empty()
-                          ? source->second
-                          : symbol->function.substr(0, symbol->function.find(symbols::guess_mark)));
+        std::string name = printable(source != outlined.end() && !source->second.empty()
+                                         ? source->second
+                                         : symbol->function.substr(0, symbol->function.find(symbols::guess_mark)));
+        if (is_culprits(module, name) && symbols::has_role(name, symbols::Role::allocates)) name = "malloc";
         const bool is_runtime = symbols::purpose_of(module) != symbols::Purpose::program ||
                                 symbols::is_runtime_name(name, rust_modules.contains(row.module)) ||
                                 symbols::is_runtime_file(symbol->file);
@@ -106,6 +111,9 @@ void import_code(Import& import) {
     trace::StackId stack = import.stack(row.parent);
     for (const trace::FrameId frame : entry->second) stack = code.push(stack, frame);
     import.stacks.push_back(stack);
+    const trace::Function& leaf = code.function(code.function_of(stack));
+    import.own_stacks.push_back(is_culprits(leaf.module, leaf.name) &&
+                                !symbols::has_role(leaf.name, symbols::Role::runs_region));
   }
 }
 

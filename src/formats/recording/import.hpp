@@ -13,22 +13,6 @@
 
 namespace culprit::formats {
 
-/// Maps the recording's clock to the trace's, which starts at 0 and skips the windows that were dropped.
-struct Clock {
-  Ns begin = 0;
-  Ns end = 0;
-  Ns stride = 1;
-
-  [[nodiscard]] Ns operator()(Ns time) const {
-    const Ns since = std::clamp(time, begin, end) - begin;
-    const Ns window = since / wire::window_ns;
-    return (window + stride - 1) / stride * wire::window_ns + (window % stride == 0 ? since % wire::window_ns : 0);
-  }
-  [[nodiscard]] bool keeps(Ns time) const {
-    return time >= begin && time <= end && (time - begin) / wire::window_ns % stride == 0;
-  }
-};
-
 /// Which location a thread id meant at a given time, since ids are reused.
 class Threads {
  public:
@@ -75,6 +59,7 @@ struct Import {
   Threads threads;
   CallLists calls;
   std::vector<trace::StackId> stacks;  ///< By the recording's number.
+  std::vector<bool> own_stacks;
   std::map<std::pair<trace::StackId, const char*>, trace::StackId> named_stacks;
   /// The processes that a daemon started, by the process that waited for them.
   std::map<trace::LocationId, std::vector<trace::LocationId>> tasks_of_clients;
@@ -82,6 +67,8 @@ struct Import {
   [[nodiscard]] trace::StackId stack(std::uint32_t number) const {
     return number < stacks.size() ? stacks[number] : trace::StackId();
   }
+  /// Whether that stack ends in Culprit's own code, and not in a function that it wraps.
+  [[nodiscard]] bool is_ours(std::uint32_t number) const { return number < own_stacks.size() && own_stacks[number]; }
   /// The stack from its site outward, inside an MPI call or an OpenMP construct of this name.
   trace::StackId stack_in(trace::StackId stack, const char* name);
 };
@@ -104,6 +91,9 @@ void import_calls(Import& import);
 void import_openmp(Import& import, std::vector<CallEvent> events, CallLists& calls);
 void import_marks(Import& import);
 void import_accesses(Import& import);
+
+/// Sets aside the time that each program took to load the runtime.
+void add_own_starts(const Import& import, CallLists& calls);
 
 /// Gives each process that a daemon started the client that waited for it as its creator. It needs the usage.
 void adopt_tasks(Import& import);

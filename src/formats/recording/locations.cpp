@@ -12,6 +12,9 @@ namespace {
 
 using trace::LocationId;
 
+/// With its waits for a core, this is about as long as a program lives that the runtime is not loaded into.
+constexpr Ns longest_brief_life = 50 * millisecond;
+
 class LocationBuilder {
  public:
   explicit LocationBuilder(Import& import) : import_(import), trace_(import.trace) {}
@@ -35,6 +38,7 @@ class LocationBuilder {
     mark_cut_processes();
     name_processes();
     name_locations();
+    mark_brief_processes();
   }
 
  private:
@@ -103,6 +107,14 @@ class LocationBuilder {
       if (!location.is_main || !process.sees_calls || ended_processes_.contains(location.process)) continue;
       process.was_cut = true;
       if (import_.manifest.exit_status != 0 && location.end < trace_.duration) trace_.complete = false;
+    }
+  }
+
+  void mark_brief_processes() {
+    for (const trace::Location& location : trace_.locations) {
+      if (location.is_main)
+        trace_.processes[location.process].is_brief =
+            location.creator && !location.cut && trace_.run_time(location.end - location.begin) < longest_brief_life;
     }
   }
 
@@ -187,5 +199,23 @@ class LocationBuilder {
 }  // namespace
 
 void import_locations(Import& import) { LocationBuilder(import).build(); }
+
+void add_own_starts(const Import& import, CallLists& calls) {
+  const Ns price = import.manifest.prices.value_or(record::Prices()).start_ns;
+  for (const wire::LifeRow& life : import.rows.lives) {
+    const LocationId id =
+        life.event == wire::Life::image ? import.threads.find(life.thread, life.time_ns) : LocationId();
+    if (!id || price == 0 || !import.clock.keeps(life.time_ns)) continue;
+    // As a fold, it takes only time that no other call has.
+    trace::Call& call = calls[id].emplace_back(trace::Call{.begin = import.clock(life.time_ns - price),
+                                                           .end = import.clock(life.time_ns),
+                                                           .action = trace::Action::overhead,
+                                                           .count = 0,
+                                                           .folded = true,
+                                                           .rest = trace::Rest::ours});
+    call.from = call.begin;
+    call.to = call.end;
+  }
+}
 
 }  // namespace culprit::formats

@@ -20,7 +20,7 @@ void import_marks(Import& import) {
     const Ns time = std::min(import.clock(row->time_ns), trace.locations[id].end);
     const std::size_t next = trace.episodes.size();
     if (row->mark == wire::Mark::progress) {
-      trace.progress[name] += import.clock.keeps(row->time_ns) ? row->count : 0;
+      trace.progress[name] += import.clock.keeps(row->time_ns) ? import.clock.rescale(row->time_ns, row->count) : 0;
     } else if (row->mark == wire::Mark::phase_end) {
       std::vector<std::size_t>& open = open_phases[{id, name}];
       if (open.empty()) continue;

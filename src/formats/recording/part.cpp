@@ -5,30 +5,26 @@
 #include <set>
 
 #include "base/error.hpp"
+#include "base/progress.hpp"
 #include "base/text.hpp"
+#include "formats/recording/damage.hpp"
 #include "formats/recording/parts.hpp"
+#include "formats/recording/rests.hpp"
+#include "formats/recording/sieve.hpp"
 #include "record/blocks.hpp"
 #include "record/bursts.hpp"
 #include "record/namer.hpp"
 #include "record/recover.hpp"
+#include "record/totals.hpp"
 #include "symbols/purpose.hpp"
-#include "wire/mpi_functions.hpp"
 
 namespace culprit::formats {
 namespace {
 
-constexpr Ns longest_run = 366 * 24 * 3600 * second;
 /// Samples only divide time among functions, so it does not matter if one is lost for this many that are kept.
 constexpr std::size_t kept_per_tolerated_loss = 4;
-/// No sampler's period is this long, so a row that stands for more is damaged.
-constexpr Ns heaviest_sample = 100 * second;
 
-bool is_time(Ns time) { return time >= 0 && time < Ns{1} << 60; }
-bool is_span(Ns time) { return time >= 0 && time < longest_run; }
-
-/// The time of the last event, which is where a recording with no proper end stops.
-Ns last_time(const wire::Rows& rows, Ns begin) {
-  Ns last = begin;
+Ns last_time(const wire::Rows& rows, Ns begin, Ns last) {
   const auto note = [&](Ns time) {
     if (time < begin + longest_run) last = std::max(last, time);
   };
@@ -40,63 +36,75 @@ Ns last_time(const wire::Rows& rows, Ns begin) {
   return last;
 }
 
-/// Drops rows whose numbers no run can produce, so that later sums cannot overflow.
-std::size_t drop_impossible(wire::Rows& rows) {
-  return std::erase_if(rows.calls,
-                       [&](const wire::CallRow& row) {
-                         return !is_time(row.time_ns) || !is_span(row.duration_ns) || !is_span(row.inside_ns) ||
-                                !is_span(row.lag_ns) || !is_span(row.held_ns) || row.op == wire::Op::none ||
-                                row.op > wire::last_op;
-                       }) +
-         std::erase_if(rows.samples,
-                       [&](const wire::SampleRow& row) {
-                         return !is_time(row.time_ns) || row.weight < 0 || row.weight > heaviest_sample ||
-                                row.kind > wire::SampleKind::faults;
-                       }) +
-         std::erase_if(rows.usages,
-                       [&](const wire::UsageRow& row) {
-                         return !is_time(row.time_ns) || !is_span(row.cpu_ns) || !is_span(row.system_ns) ||
-                                !is_span(row.faults) || !is_span(row.blocks) || !is_span(row.preemptions);
-                       }) +
-         std::erase_if(
-             rows.scheduler,
-             [&](const auto& row) { return !is_time(row.time_ns) || !is_span(row.cpu_ns) || !is_span(row.delay_ns); }) +
-         std::erase_if(
-             rows.accesses,
-             [&](const auto& row) { return !is_time(row.time_ns) || row.weight < 0 || row.weight > heaviest_sample; }) +
-         std::erase_if(rows.calibrations,
-                       [&](const auto& row) {
-                         return !is_span(row.work_ps) || !is_span(row.alone_ps) || !is_span(row.shared_ps);
-                       }) +
-         std::erase_if(rows.bursts,
-                       [&](const auto& row) { return !is_time(row.time_ns) || !is_span(row.duration_ns); }) +
-         std::erase_if(rows.definitions, [&](const auto& row) { return !is_time(row.time_ns); }) +
-         std::erase_if(rows.marks,
-                       [&](const auto& row) { return !is_time(row.time_ns) || row.mark > wire::Mark::progress; }) +
-         std::erase_if(rows.totals,
-                       [&](const auto& row) {
-                         return !is_span(row.count) || !is_span(row.sum_ns) ||
-                                row.function >= std::ssize(wire::mpi_names);
-                       }) +
-         std::erase_if(rows.lives, [&](const wire::LifeRow& row) { return !is_time(row.time_ns); });
-}
+/// Takes in a launcher's rows block by block, and keeps those of the chosen windows with the totals of all.
+class Loader {
+ public:
+  Loader(Run& run, bool wants_totals) : run_(run), wants_totals_(wants_totals), last_ns_(run.manifest.begin_ns) {
+    if (!run.chosen.empty()) sieve_.emplace(Clock(run.chosen, run.chosen.front().from, run.chosen.back().to));
+  }
 
-/// Returns how many bursts and calls were unreadable.
-std::size_t unpack_messages(Run& run) {
-  std::size_t count = 0;
+  void add(wire::Rows& rows) {
+    damaged += drop_impossible(rows);
+    last_ns_ = last_time(rows, run_.manifest.begin_ns, last_ns_);
+    std::ranges::copy(std::exchange(rows.cadences, {}), std::back_inserter(run_.rows.cadences));
+    std::ranges::stable_sort(run_.rows.cadences, {}, &wire::CadenceRow::time_ns);
+    messages_.clear();
+    for (const wire::BurstRow& burst : rows.bursts) damaged += record::unpack_burst(burst, messages_) ? 0 : 1;
+    damaged += drop_impossible(messages_);
+    if (wants_totals_) add_totals(rows);
+    std::erase_if(messages_, [](const wire::MessageRow& row) { return row.role == wire::Role::sums; });
+    if (sieve_) sieve_->sift(rows, messages_);
+    // Recovering needs all the mappings, and where each thread's bursts have got to.
+    if (run_.manifest.ending != record::Ending::running)
+      std::erase_if(rows.mappings, [](auto& row) { return !row.is_program; });
+    for (wire::BurstRow& burst : rows.bursts) burst.order = burst.shapes = burst.times = "";
+    record::append_rows(run_.rows, rows);
+    for (const wire::MessageRow& row : messages_) by_thread_[{row.process, row.thread}].push_back(row);
+  }
+
+  void finish() {
+    if (sieve_) sieve_->finish(run_.rows);
+    run_.rows.bursts = {};
+    // In order of thread, which spares sorting the calls.
+    std::size_t count = 0;
+    for (const auto& [thread, messages] : by_thread_) count += messages.size();
+    run_.messages.reserve(count);
+    for (auto& [thread, messages] : by_thread_)
+      std::ranges::copy(std::exchange(messages, {}), std::back_inserter(run_.messages));
+    if (!wants_totals_) return;
+    // A launcher that has thinned its recording has kept totals of its own, and the rests cannot be compared.
+    if (run_.manifest.window_stride > 1 || run_.manifest.detail_until_ns > 0) return;
+    run_.rows.totals = totals_.rows();
+    run_.rests = rests_.compare(run_.rows.cadences, run_.manifest.begin_ns, last_ns_);
+    run_.sends = rests_.sends();
+  }
+
+  /// The time of the last event, which is where a recording with no proper end stops.
+  [[nodiscard]] Ns last_ns() const { return last_ns_; }
+
   std::size_t damaged = 0;
-  // In order of thread, which spares sorting the calls.
-  std::ranges::stable_sort(run.rows.bursts, {},
-                           [](const wire::BurstRow& row) { return std::tie(row.process, row.thread, row.time_ns); });
-  for (const wire::BurstRow& burst : run.rows.bursts) count += burst.order.size();
-  run.messages.reserve(count);
-  for (const wire::BurstRow& burst : std::exchange(run.rows.bursts, {}))
-    damaged += record::unpack_burst(burst, run.messages) ? 0 : 1;
-  return damaged + std::erase_if(run.messages, [](const wire::MessageRow& row) {
-           return !is_time(row.time_ns) || !is_span(row.duration_ns) || row.bytes >= std::uint64_t{1} << 50U ||
-                  row.function >= wire::mpi_names.size() || row.role > wire::last_role;
-         });
-}
+
+ private:
+  void add_totals(const wire::Rows& rows) {
+    totals_.add(rows);
+    for (const wire::MessageRow& row : messages_) {
+      rests_.add(row, run_.rows.cadences);
+      if ((row.flags & wire::message_flags::continues) != 0) continue;
+      const bool is_many = wire::stands_for_many(row.role);
+      totals_.add({wire::Op::none, row.stack, is_many ? std::max(row.tag, 0) : 1,
+                   is_many ? static_cast<Ns>(row.bytes) : row.duration_ns, row.function});
+    }
+  }
+
+  Run& run_;
+  bool wants_totals_;
+  Ns last_ns_;
+  std::optional<Sieve> sieve_;
+  record::Totals totals_;
+  RestCounter rests_;
+  std::vector<wire::MessageRow> messages_;  ///< Of the block in hand.
+  std::map<std::pair<std::uint32_t, std::uint32_t>, std::vector<wire::MessageRow>> by_thread_;
+};
 
 trace::Host host_of(const record::Manifest& manifest) {
   trace::Prices prices{.are_paid = !manifest.is_attached,
@@ -104,6 +112,7 @@ trace::Host host_of(const record::Manifest& manifest) {
   if (manifest.prices) {
     prices.clock_reading = manifest.prices->clock_ns;
     prices.usage_reading = manifest.prices->usage_ns;
+    prices.context_switch = manifest.prices->switch_ns;
   }
   return {.name = printable(manifest.host),
           .cores = manifest.cores,
@@ -161,21 +170,33 @@ void warn_of_sanitizers(const wire::Rows& rows, std::vector<diagnosis::Warning>&
 
 }  // namespace
 
-Run read_part(const Path& folder, record::Manifest known) {
+Run read_part(const Path& folder, record::Manifest known, const Survey& survey, Coverage windows) {
   Run run{std::move(known)};
   const record::Manifest& manifest = run.manifest;
   std::vector<diagnosis::Warning>& warnings = run.warnings = manifest.warnings;
   wire::Rows& rows = run.rows;
-  run.bytes = record::read_blocks(folder / wire::events_file, rows);
+  for (const Ns lead = survey.lead_of(manifest); Window & window : windows)
+    window = {window.from + lead, window.to + lead, window.stands_for, window.sampled_until + lead};
+  run.chosen = std::move(windows);
+  Loader loader(run, !run.chosen.empty() || survey.has_rests());
+  Ns bytes_read = 0;
+  std::size_t samples = 0;
+  run.bytes = record::read_blocks(folder / wire::events_file, [&](wire::Rows& more, std::size_t bytes) {
+    show_progress("reading the recording",
+                  ratio(bytes_read += static_cast<Ns>(bytes), static_cast<Ns>(manifest.event_bytes)));
+    samples += more.samples.size();
+    loader.add(more);
+  });
   record::read_blocks(folder / wire::totals_file, rows);
-  std::size_t impossible = drop_impossible(rows);
+  loader.damaged += drop_impossible(rows);
 
   const bool is_unsealed = manifest.ending == record::Ending::running;
   const bool is_cut = run.bytes < manifest.event_bytes;
   if (is_unsealed || is_cut) {
-    record::append_rows(rows, record::recover(folder, manifest, rows, last_time(rows, manifest.begin_ns)));
-    impossible += drop_impossible(rows);
+    wire::Rows rest = record::recover(folder, manifest, rows, loader.last_ns());
+    loader.add(rest);
   }
+  loader.finish();
   if (rows.lives.empty() && (is_unsealed || is_cut)) {
     throw Error(
         fmt::format("{} holds no readable events: it is missing, cut short or damaged. Copy the recording again, "
@@ -184,12 +205,11 @@ Run read_part(const Path& folder, record::Manifest known) {
   }
 
   const Ns stated_end = std::clamp(manifest.end_ns, manifest.begin_ns, manifest.begin_ns + longest_run);
-  const Ns run_end = run.end_ns = is_unsealed || is_cut ? last_time(rows, manifest.begin_ns) : stated_end;
+  const Ns run_end = run.end_ns = is_unsealed || is_cut ? loader.last_ns() : stated_end;
   run.detail_end_ns =
       manifest.detail_until_ns > 0 ? std::clamp(manifest.detail_until_ns, manifest.begin_ns, run_end) : run_end;
-  impossible += unpack_messages(run);
   run.is_whole = manifest.ending == record::Ending::exited && !is_cut && run.detail_end_ns == run_end;
-  run.has_lost_records = manifest.lost_records + impossible > 0;
+  run.lost_records = manifest.lost_records + loader.damaged;
   run.hosts.push_back(host_of(manifest));
 
   const std::string seen = format_seconds(to_seconds(run_end - manifest.begin_ns));
@@ -211,14 +231,17 @@ Run read_part(const Path& folder, record::Manifest known) {
     warnings.push_back({"nothing-recorded",
                         "The program ended before --delay was over, so nothing was recorded. Use a shorter delay."});
   }
-  if (const std::uint64_t lost = manifest.lost_records + impossible; lost > 0) {
+  if (run.lost_records > 0) {
+    const char* cause =
+        loader.damaged > manifest.lost_records
+            ? "They are damaged; copy the recording again."
+            : "Culprit had too little memory for them, or too little time on a core. Free some of either.";
     warnings.push_back({"lost-records",
-                        fmt::format("{} records were lost or unreadable, so some waits may be missing. A less "
-                                    "loaded machine or a faster disk would help.",
-                                    format_count(static_cast<std::int64_t>(lost))),
+                        fmt::format("{} records were lost, so some waits may be missing. {}",
+                                    format_count(static_cast<std::int64_t>(run.lost_records)), cause),
                         diagnosis::Warning::whole_run});
   }
-  if (manifest.lost_samples > rows.samples.size() / kept_per_tolerated_loss) {
+  if (manifest.lost_samples > samples / kept_per_tolerated_loss) {
     warnings.push_back(
         {"lost-samples",
          fmt::format("{} samples were dropped, so functions are named less surely. A less loaded machine would help.",

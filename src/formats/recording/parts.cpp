@@ -94,6 +94,8 @@ class Joiner {
       run_.manifest = own;
       run_.manifest.process = renumber.thread(own.process);
       run_.manifest.launcher_cpu_ns = 0;
+      run_.chosen = part.chosen;
+      run_.sends = 0;
     }
     add_outcome(part);
     if (is_new) run_.spans.emplace_back(own.begin_ns + shift, part.end_ns + shift);
@@ -130,7 +132,12 @@ class Joiner {
     all.launcher_cpu_ns += part.manifest.launcher_cpu_ns;
     run_.bytes += part.bytes;
     run_.is_whole &= part.is_whole;
-    run_.has_lost_records |= part.has_lost_records;
+    run_.lost_records += part.lost_records;
+    run_.sends = run_.sends && part.sends ? std::optional(*run_.sends + *part.sends) : std::nullopt;
+    const Ns unpaid = run_.rests.unpaid + part.rests.unpaid;
+    if (part.rests.is_measured && part.rests.unpaid >= run_.rests.unpaid / static_cast<Ns>(++rested_parts_))
+      run_.rests = part.rests;
+    run_.rests.unpaid = unpaid;
     for (const diagnosis::Warning& warning : part.warnings) warn(warning);
   }
 
@@ -139,6 +146,7 @@ class Joiner {
   Ns first_to_day_ = 0;
   Ns detail_end_ = std::numeric_limits<Ns>::max();
   std::uint32_t threads_ = 0;
+  std::size_t rested_parts_ = 0;
   std::set<std::string> said_;
 };
 
@@ -163,12 +171,21 @@ std::vector<Path> list_parts(const Path& folder) {
   return folders;
 }
 
-Run join_parts(const std::vector<Path>& folders) {
+Run join_parts(const std::vector<Path>& folders, bool wants_all) {
+  Survey survey;
+  for (const Path& folder : folders) {
+    try {
+      survey.add(folder, record::read_manifest(folder));
+    } catch (const Error&) {
+      continue;  // Reading it will say why.
+    }
+  }
+  const Coverage windows = survey.choose(wants_all);
   Joiner joiner;
   std::size_t unread = 0;
   for (const Path& folder : folders) {
     try {
-      joiner.add(read_part(folder, record::read_manifest(folder)));
+      joiner.add(read_part(folder, record::read_manifest(folder), survey, windows));
     } catch (const Error& error) {
       if (++unread == folders.size()) throw;
       joiner.warn({"part-unreadable", fmt::format("A rank's part is left out: {}", error.what()),

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "formats/clock_fit.hpp"
+#include "formats/recording/survey.hpp"
 #include "record/manifest.hpp"
 #include "trace/trace.hpp"
 #include "wire/sealed.hpp"
@@ -20,7 +21,10 @@ struct Run {
   Ns end_ns = 0;
   Ns detail_end_ns = 0;
   bool is_whole = true;
-  bool has_lost_records = false;
+  std::uint64_t lost_records = 0;
+  Coverage chosen;  ///< The survey's windows, on this run's clock.
+  trace::Rests rests;
+  std::optional<std::int64_t> sends;  ///< In the whole run, if they were counted.
 
   std::size_t parts = 1;
   std::vector<trace::Host> hosts;
@@ -33,14 +37,15 @@ struct Run {
   }
 };
 
-/// What one launcher wrote. What is damaged or missing gives fewer rows and a warning.
-Run read_part(const Path& folder, record::Manifest manifest);
+/// What one launcher wrote, in the windows that the survey has chosen. What is damaged or missing gives fewer rows and
+/// a warning.
+Run read_part(const Path& folder, record::Manifest manifest, const Survey& survey, Coverage windows);
 
 /// The folders of the ranks' parts in order of rank, or none if this is one launcher's recording.
 std::vector<Path> list_parts(const Path& folder);
 
 /// Numbers are made unique, and times are brought together by the time of day.
-Run join_parts(const std::vector<Path>& folders);
+Run join_parts(const std::vector<Path>& folders, bool wants_all);
 
 void correct_clocks(Run& run, const std::vector<ClockCorrection>& corrections);
 

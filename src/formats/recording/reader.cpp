@@ -2,9 +2,11 @@
 
 #include <fmt/format.h>
 
+#include "base/progress.hpp"
 #include "base/text.hpp"
 #include "formats/recording/import.hpp"
 #include "formats/recording/mpi/causality.hpp"
+#include "formats/recording/sieve.hpp"
 #include "formats/recording/waits/sources.hpp"
 #include "record/job.hpp"
 #include "wire/mpi_functions.hpp"
@@ -15,29 +17,43 @@ namespace {
 /// Less than this is within what a message takes, and changes no result.
 constexpr Ns notable_delay = 100 * microsecond;
 
-/// Where windows were dropped, it starts with the first one that every launcher kept.
+/// The survey's windows, less what the launchers' thinning and their rests have left out of those.
 Clock clock_of(const Run& run) {
   const record::Manifest& manifest = run.manifest;
-  Clock clock{manifest.begin_ns, run.detail_end_ns, manifest.window_stride};
-  const Ns period = wire::window_ns * clock.stride;
-  const Ns into = (clock.begin - manifest.window_origin_ns) % period;
-  if (clock.stride > 1 && into > 0) clock.begin += clock.begin + period - into < clock.end ? period - into : -into;
-  return clock;
+  const Ns begin = manifest.begin_ns;
+  const Ns end = run.detail_end_ns;
+  Coverage windows;
+  for (const Window& window : run.chosen) {
+    // The survey's own ends are only near the run's.
+    const Ns from = windows.empty() ? begin : window.from;
+    const Ns until = &window == &run.chosen.back() ? end : std::min(window.from + window.stands_for, end);
+    const bool is_whole = window.stands_for == window.to - window.from;
+    const Ns to = is_whole ? until : std::min(window.to, until);
+    if (from < to) windows.push_back({from, to, until - from, std::clamp(window.sampled_until, to, until)});
+  }
+  if (windows.empty()) windows.push_back(make_window(begin, end, end));
+  if (const Ns period = wire::window_ns * manifest.window_stride; manifest.window_stride > 1) {
+    const Ns first = begin - (begin - manifest.window_origin_ns) % period;
+    windows = thin_out(windows, std::array{wire::CadenceRow{first, 0, period, wire::window_ns}});
+  }
+  std::map<std::uint32_t, std::vector<wire::CadenceRow>> by_launcher;
+  for (const wire::CadenceRow& row : run.rows.cadences) by_launcher[row.process].push_back(row);
+  for (const auto& [launcher, cadences] : by_launcher) windows = thin_out(windows, cadences);
+  return {std::move(windows), begin, end};
 }
 
-bool has_gaps(const Run& run) {
-  return run.manifest.window_stride > 1 || run.manifest.plan.delay_ns > 0 || run.has_lost_records;
+bool lacks_calls(const Run& run, const Clock& clock) {
+  return clock.has_gaps() || run.manifest.plan.delay_ns > 0 || run.lost_records > 0;
 }
 
 mpi::Traffic match_messages(Run& run, const mpi::Job& job) {
   const Clock clock = clock_of(run);
-  const Ns period = wire::window_ns * clock.stride;
   mpi::Stretches stretches;
-  if (has_gaps(run)) stretches = [=](Ns time) { return clock.stride > 1 ? (time - clock.begin) / period : 0; };
-  if (clock.stride > 1) {
-    std::erase_if(run.messages, [&](const wire::MessageRow& row) {
-      return !clock.keeps(row.time_ns) && clock(row.time_ns) == clock(row.end_ns());
-    });
+  if (lacks_calls(run, clock)) stretches = [&](Ns time) { return static_cast<std::int64_t>(clock.stretch_of(time)); };
+  if (clock.has_gaps()) {
+    Sieve sieve(clock);
+    sieve.sift(run.rows, run.messages);
+    sieve.finish(run.rows);
   }
   mpi::Traffic traffic = mpi::match_traffic(job, run.messages, stretches);
   if (run.hosts.size() < 2) return traffic;
@@ -105,7 +121,8 @@ void warn_of_ranks(const Import& import, std::vector<diagnosis::Warning>& warnin
   }
   const mpi::Traffic& traffic = import.traffic;
   import.trace.unmatched = traffic.unmatched_sends + traffic.unmatched_receives;
-  if (import.trace.unmatched == 0 || missing > 0 || has_gaps(import.run) || !import.trace.complete) return;
+  if (import.trace.unmatched == 0 || missing > 0 || lacks_calls(import.run, import.clock) || !import.trace.complete)
+    return;
   warnings.push_back(
       {"unmatched-messages",
        fmt::format("Unmatched messages: {} sent and never received, {} received with no recorded send. Waits for those "
@@ -119,6 +136,7 @@ void count_events(Import& import, Recording& recording) {
   for (const wire::TotalRow& row : rows.totals) {
     const bool is_call = row.op != wire::Op::none || row.function >= 0;
     const trace::StackId stack = import.stack(row.stack);
+    if (!is_call && import.is_ours(row.stack)) continue;
     import.trace.totals.push_back({row.function >= 0 ? import.stack_in(stack, wire::mpi_names[row.function]) : stack,
                                    is_call ? row.count : 0, row.sum_ns});
     recording.events += row.count;
@@ -135,6 +153,7 @@ void count_events(Import& import, Recording& recording) {
 }
 
 Recording build(Run run, bool lists_messages) {
+  show_progress("linking the calls", 0);
   const mpi::Job job(run.rows.definitions);
   const mpi::Traffic traffic = match_messages(run, job);
   Recording recording{run.manifest, {}, run.warnings, run.bytes};
@@ -143,8 +162,11 @@ Recording build(Run run, bool lists_messages) {
   Import import{run, job, traffic, clock_of(run), trace};
   trace.duration = import.clock(run.detail_end_ns);
   trace.wall = run.end_ns - run.manifest.begin_ns;
-  trace.window = run.manifest.window_stride > 1 ? wire::window_ns : 0;
-  trace.window_stride = static_cast<int>(run.manifest.window_stride);
+  trace.detailed = import.clock.detailed();
+  trace.has_gaps = import.clock.has_gaps();
+  trace.stride = import.clock.stride();
+  trace.rests = run.rests;
+  recording.lost_records = run.lost_records;
   trace.complete =
       run.is_whole && std::ranges::all_of(job.ranks, [](const auto& rank) { return rank.second.has_finalized; });
   for (const trace::Host& host : run.hosts) trace.hosts.add(host);
@@ -152,9 +174,11 @@ Recording build(Run run, bool lists_messages) {
   trace.kernel = import.stack_in({}, "(kernel)");
   import_locations(import);
   mpi::mark_ranks(import);
+  trace.messages = run.sends.value_or(portion(traffic.sends, trace.wall, trace.duration));
   import_samples(import);
   import_usage(import);
   adopt_tasks(import);
+  show_progress("linking the calls", 0.5);
   import_calls(import);
   import_marks(import);
   import_accesses(import);
@@ -174,15 +198,23 @@ Recording build(Run run, bool lists_messages) {
   return recording;
 }
 
+Run read_alone(const Path& folder, record::Manifest manifest, bool wants_all) {
+  Survey survey;
+  survey.add(folder, manifest);
+  return read_part(folder, std::move(manifest), survey, survey.choose(wants_all));
+}
+
 }  // namespace
 
 Recording read_recording(const Path& folder, bool lists_messages) {
   const std::vector<Path> parts = list_parts(folder);
-  return build(parts.empty() ? read_part(folder, record::read_manifest(folder)) : join_parts(parts), lists_messages);
+  return build(parts.empty() ? read_alone(folder, record::read_manifest(folder), lists_messages)
+                             : join_parts(parts, lists_messages),
+               lists_messages);
 }
 
 Recording read_recording(const Path& folder, record::Manifest known) {
-  return build(read_part(folder, std::move(known)), false);
+  return build(read_alone(folder, std::move(known), false), false);
 }
 
 }  // namespace culprit::formats

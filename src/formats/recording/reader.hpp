@@ -9,7 +9,8 @@
 namespace culprit::formats {
 
 /// Reads a folder that `culprit record` wrote. What is damaged or missing gives a shorter trace and a warning; if
-/// nothing can be read it throws an Error.
+/// nothing can be read it throws an Error. Of a large one it reads windows: as much as memory allows if
+/// `lists_messages`, which is for an export, and otherwise as much as can be analysed promptly.
 Recording read_recording(const Path& folder, bool lists_messages = false);
 
 /// For the launcher itself, whose manifest a full disk may have kept out of the folder.

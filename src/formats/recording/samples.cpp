@@ -44,7 +44,8 @@ class Takings {
       if (!location || !import.clock.keeps(row.time_ns)) continue;
       const bool is_folded = (row.flags & wire::folded) != 0;
       threads_[location].are_folded |= is_folded;
-      threads_[location].timed += is_folded ? std::min(row.inside_ns, row.duration_ns) : row.duration_ns;
+      threads_[location].timed +=
+          import.clock.rescale(row.time_ns, is_folded ? std::min(row.inside_ns, row.duration_ns) : row.duration_ns);
     }
   }
 
@@ -97,31 +98,42 @@ void import_samples(Import& import) {
     if (wire::is_openmp(row.op)) using_openmp.insert(row.process);
   }
   Takings takings(import);
+  double factors = 0;
+  double placed = 0;
   std::unordered_map<std::uint32_t, std::pair<trace::SampleKind, InOpenMp>> kinds;
   for (const wire::SampleRow& row : import.rows.samples) {
     const trace::LocationId location = import.threads.find(row.thread, row.time_ns);
-    if (!location || !import.clock.keeps(row.time_ns)) continue;
+    const std::optional<Clock::Place> place = import.clock.place_sample(row.time_ns);
+    const bool is_ours = import.is_ours(row.stack);
+    if (!location || !place || (is_ours && row.kind == wire::SampleKind::faults)) continue;
+    const trace::Location& life = import.trace.locations[location];
+    const Ns time = import.clock.has_gaps() ? std::clamp(place->time, life.begin, life.end) : place->time;
+    const Ns weight = scaled(row.weight, place->factor);
+    factors += place->factor;
+    ++placed;
     const trace::StackId stack = import.stack(row.stack);
     const auto [entry, is_new] = kinds.try_emplace(row.stack, trace::SampleKind::work, InOpenMp::no);
     if (is_new) {
       if (stack && spin_lead[row.stack] > 0) entry->second.first = trace::SampleKind::spin;
       if (is_synchronising(import.trace.code, stack)) entry->second.first = trace::SampleKind::synchronising;
+      if (is_ours && entry->second.first != trace::SampleKind::synchronising)
+        entry->second.first = trace::SampleKind::measuring;
       entry->second.second = place_in_openmp(import.trace.code, stack);
     }
     auto [kind, in_openmp] = entry->second;
     if (in_openmp != InOpenMp::no && using_openmp.contains(row.process)) {
       kind = trace::SampleKind::synchronising;
       if (in_openmp == InOpenMp::taking && row.kind != wire::SampleKind::faults)
-        takings.add(location, {import.clock(row.time_ns), row.weight, stack, kind});
+        takings.add(location, {time, weight, stack, kind});
       if (in_openmp != InOpenMp::scheduling) continue;
     } else if (row.kind == wire::SampleKind::in_call) {
       continue;
     }
     import.trace.timelines[location].samples.push_back(
-        {import.clock(row.time_ns), row.weight, stack,
-         row.kind == wire::SampleKind::faults ? trace::SampleKind::faults : kind});
+        {time, weight, stack, row.kind == wire::SampleKind::faults ? trace::SampleKind::faults : kind});
   }
   takings.keep_untimed(import.trace);
+  for (trace::Host& host : import.trace.hosts) host.prices.samples_paid = placed > 0 ? factors / placed : 1;
   for (trace::Timeline& timeline : import.trace.timelines)
     std::ranges::stable_sort(timeline.samples, {}, &trace::Sample::time);
 }

@@ -122,6 +122,16 @@ void import_usage(Import& import) {
       own[id].push_back({row.time_ns, row.cpu_ns, row.system_ns, row.faults, row.blocks, row.preemptions});
     }
   }
+  // The faults of loading the runtime are not the program's.
+  for (const wire::LifeRow& life : import.rows.lives) {
+    const auto id =
+        life.event == wire::Life::image ? import.threads.find(life.thread, life.time_ns) : trace::LocationId();
+    if (!id || !import.manifest.prices) continue;
+    for (Usage& usage : own[id]) {
+      if (usage.time >= life.time_ns - import.manifest.prices->start_ns)
+        usage.faults = std::max<std::int64_t>(usage.faults - import.manifest.prices->start_faults, 0);
+    }
+  }
   for (const wire::SchedulerRow& row : import.rows.scheduler) {
     const auto id = import.threads.find(row.thread, row.time_ns);
     if (!id) continue;

@@ -9,6 +9,7 @@
 
 #include "base/error.hpp"
 #include "base/expansion.hpp"
+#include "base/progress.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 
@@ -81,6 +82,7 @@ bool Input::fill() {
     is_cut_ |= problem != Z_OK;
     return false;
   }
+  if (plain_bytes_ > 0) show_progress("reading the file", ratio(gzoffset(file_.get()), static_cast<Ns>(file_bytes_)));
   plain_bytes_ += count;
   if (const auto excess =
           gzdirect(file_.get()) == 0 ? excess_expansion(gzoffset(file_.get()), plain_bytes_) : std::nullopt)

@@ -26,12 +26,18 @@ bool Route::has(std::string_view function) const {
 
 Sampler::Sampler(const std::vector<pid_t>& processes, wire::Sampler kind, std::uint32_t per_second, Screen screen)
     : screen_(std::move(screen)) {
+  if (kind != wire::Sampler::timer) change_rate(processes, per_second);
+  if (!perf_ && kind == wire::Sampler::perf) record::refuse_perf_sampler();
+  has_perf_ = perf_ != nullptr;
+}
+
+void Sampler::change_rate(const std::vector<pid_t>& processes, std::uint32_t per_second) {
   std::vector<pid_t> threads;
   for (const pid_t process : processes) std::ranges::copy(threads_of(process), std::back_inserter(threads));
-  if (kind != wire::Sampler::timer) perf_ = record::PerfSampler::attach(threads, {.fast_hz = per_second});
-  if (!perf_ && kind == wire::Sampler::perf) record::refuse_perf_sampler();
-  if (!perf_) return;
-  has_perf_ = true;
+  std::unique_ptr<record::PerfSampler> attached = record::PerfSampler::attach(threads, {.fast_hz = per_second});
+  if (!attached) return;
+  perf_ = std::move(attached);
+  per_second_ = per_second;
   perf_->screen = [this](const wire::SampleRow& row, symbols::Snapshot& snapshot) {
     return screen_(static_cast<pid_t>(row.process), snapshot.registers,
                    row.kind == wire::SampleKind::faults ? 0 : row.weight);

@@ -44,6 +44,9 @@ class Sampler {
   Sampler(const std::vector<pid_t>& processes, wire::Sampler kind, std::uint32_t per_second, Screen screen);
 
   [[nodiscard]] bool has_perf() const { return has_perf_; }
+  [[nodiscard]] std::uint32_t per_second() const { return per_second_; }
+  /// Samples these processes at another rate from now on, if it can. Call `drain` first.
+  void change_rate(const std::vector<pid_t>& processes, std::uint32_t per_second);
   /// Until this is called, `peek` gives nothing.
   void allow_stops() { may_stop_ = true; }
   /// Takes no more samples, and keeps the names and stacks.
@@ -75,6 +78,7 @@ class Sampler {
   wire::SampleRow add(const Process& process, pid_t thread, const wire::Registers& registers, const std::string& stack);
 
   Screen screen_;
+  std::uint32_t per_second_ = 0;
   bool has_perf_ = false;
   bool may_stop_ = false;
   record::Sealer sealer_;

@@ -2,11 +2,15 @@
 
 #include <fmt/format.h>
 
+#include <ranges>
+
 namespace culprit::record {
 namespace {
 
 constexpr std::size_t most_blocks = 20'000;
 constexpr std::size_t most_frames = 50'000;
+/// Data that threads share lies near the call that starts them or waits for them.
+constexpr int most_frames_of_call = 10;
 constexpr std::size_t most_asked = 4096;
 /// How many blocks that start below an address are tried, since a small one may lie inside a large one.
 constexpr int most_tried = 64;
@@ -61,7 +65,7 @@ const Owners::Block* Owners::block_at(std::uint32_t process, std::uint64_t addre
 }
 
 void Owners::add_frames(std::uint32_t process, Ns time_ns) {
-  for (const StackTable::Frame& frame : stacks_.frames()) {
+  for (const StackTable::Frame& frame : stacks_.frames() | std::views::take(most_frames_of_call)) {
     if (frame.module == nullptr || frame.module->purpose != symbols::Purpose::program || frame.place.end == 0 ||
         frames_.size() >= most_frames)
       continue;

@@ -51,15 +51,94 @@ void append_message(Thread& thread, const wire::MessageRecord& record) {
   known.is_filled[slot / 64] |= std::uint64_t{1} << slot % 64;
 }
 
-}  // namespace
+void record_singly(Thread& thread, const wire::MessageRecord& record) {
+  if (phase() != wire::Phase::recording) return;
+  const bool was_busy = std::exchange(thread.busy, true);
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  append_message(thread, record);
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  thread.busy = was_busy;
+}
+
+/// Each has a time of its own, since records with equal times are parts of one call.
+void flush_sums(Thread& thread, std::int64_t time_ns) {
+  Rest& rest = thread.rest;
+  for (std::size_t i = 0; i < rest.sums.size() && rest.sites > 0; ++i) {
+    const MessageSum sum = std::exchange(rest.sums[i], {});
+    if (sum.stack_key == 0) continue;
+    const std::int64_t at_ns = time_ns - rest.sites--;
+    record_singly(thread, {.begin_ns = at_ns,
+                           .end_ns = at_ns,
+                           .stack_key = sum.stack_key,
+                           .function = sum.function,
+                           .role = Role::sums,
+                           .request = sum.sends,
+                           .tag = static_cast<std::int32_t>(sum.count),
+                           .bytes = static_cast<std::uint64_t>(sum.inside_ns)});
+  }
+}
+
+/// For the first call that ends in a new period.
+[[gnu::noinline]] void begin_period(Thread& thread, const wire::MessageRecord& record) {
+  flush_sums(thread, record.begin_ns);
+  const wire::Pace& pace = runtime.arena->pace;
+  const std::int64_t period = (record.end_ns - pace.origin_ns) / pace.period_ns;
+  const std::int64_t begin_ns = pace.origin_ns + period * pace.period_ns;
+  thread.rest.from_ns = begin_ns + (pace.period_ns >> pace.cadence.load().halvings_in(period));
+  thread.rest.until_ns = begin_ns + pace.period_ns;
+  thread.rest.calls_owed = wire::calls_after_window;
+}
+
+/// With more sites than entries, some share one.
+MessageSum& sum_for(Rest& rest, const wire::MessageRecord& record) {
+  for (std::size_t i = 0; i < rest.sums.size(); ++i) {
+    MessageSum& sum = rest.sums[(record.stack_key + i) % rest.sums.size()];
+    if (sum.stack_key == record.stack_key) return sum;
+    if (sum.stack_key != 0) continue;
+    ++rest.sites;
+    return sum = {record.stack_key, record.function};
+  }
+  return rest.sums[record.stack_key % rest.sums.size()];
+}
+
+/// Records a call, or a run of polls, unless all of it lies between two windows. It is then only summed.
+[[gnu::always_inline]] inline bool record_or_sum(Thread& thread, const wire::MessageRecord& record) {
+  Rest& rest = thread.rest;
+  if (record.end_ns >= rest.until_ns) [[unlikely]]
+    begin_period(thread, record);
+  const bool is_between = record.begin_ns >= rest.from_ns && record.role != Role::init && record.role != Role::finalize;
+  if (!is_between || rest.calls_owed > 0) {
+    rest.calls_owed -= is_between ? 1 : 0;
+    rest.last = nullptr;
+    record_singly(thread, record);
+    return true;
+  }
+  const bool is_run = record.role == Role::polls;
+  MessageSum& sum = *(rest.last = &sum_for(rest, record));
+  sum.count += is_run ? record.tag : 1;
+  sum.sends += record.role == Role::send && record.peer != wire::no_rank ? 1 : 0;
+  sum.inside_ns += is_run ? static_cast<std::int64_t>(record.bytes) : record.end_ns - record.begin_ns;
+  return false;
+}
+
+bool is_resting(const Thread& thread, std::int64_t time_ns) {
+  return thread.rest.last != nullptr && time_ns < thread.rest.until_ns;
+}
 
 void flush_polls(Thread& thread) {
   Polls& polls = thread.polls;
   if (polls.run.role == Role::none) return;
   polls.run.tag += static_cast<std::int32_t>(polls.untimed);
-  add(thread, polls.run);
+  record_or_sum(thread, polls.run);
   polls.run.role = Role::none;
   polls.untimed = polls.stride = 0;
+}
+
+}  // namespace
+
+void flush(Thread& thread) {
+  flush_polls(thread);
+  flush_sums(thread, now());
 }
 
 Thread* enter(const Origin& origin, wire::MessageRecord& record) {
@@ -69,7 +148,7 @@ Thread* enter(const Origin& origin, wire::MessageRecord& record) {
   delay_call(origin.caller);
   record.begin_ns = quick_now(*thread);
   flush_polls(*thread);
-  refresh_usage(*thread, record.begin_ns);
+  if (!is_resting(*thread, record.begin_ns)) refresh_usage(*thread, record.begin_ns);
   record.stack_key = known_stack(*thread, origin);
   if (thread->chunk == nullptr) return thread;
   const volatile wire::MessageRecord& from = record;  // Field by field, as in shape_of.
@@ -93,8 +172,7 @@ void leave(Thread& thread, const Origin& origin, wire::MessageRecord& record) {
   record.end_ns = quick_now(thread);
   if (record.begin_ns == 0) record.begin_ns = record.end_ns;
   if (thread.chunk != nullptr && phase() != wire::Phase::stopped) thread.chunk->pending_message.role = Role::none;
-  add(thread, record);
-  refresh_usage(thread, record.end_ns);
+  if (record_or_sum(thread, record)) refresh_usage(thread, record.end_ns);
   thread.muted = 0;
 }
 
@@ -124,12 +202,9 @@ void fail_poll(Thread& thread, const Origin& origin, wire::MessageRecord& record
 }
 
 void add(Thread& thread, const wire::MessageRecord& record) {
-  if (phase() != wire::Phase::recording || thread.id == 0) return;
-  const bool was_busy = std::exchange(thread.busy, true);
-  std::atomic_signal_fence(std::memory_order_seq_cst);
-  append_message(thread, record);
-  std::atomic_signal_fence(std::memory_order_seq_cst);
-  thread.busy = was_busy;
+  if (thread.id == 0) return;
+  if (thread.rest.last == nullptr) return record_singly(thread, record);
+  thread.rest.last->sends += record.role == Role::send && record.peer != wire::no_rank ? 1 : 0;
 }
 
 void define(Thread& thread, wire::DefinitionRecord record, const char* name) {

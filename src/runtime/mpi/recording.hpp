@@ -13,7 +13,7 @@ void fail_poll(Thread& thread, const Origin& origin, wire::MessageRecord& record
 void add(Thread& thread, const wire::MessageRecord& record);
 void define(Thread& thread, wire::DefinitionRecord record, const char* name);
 
-/// Records the thread's run of failed polls, if it has one.
-void flush_polls(Thread& thread);
+/// Records the polls and the sums that are still open.
+void flush(Thread& thread);
 
 }  // namespace culprit::runtime::mpi

@@ -125,10 +125,8 @@ void enter_region(Thread& thread, Member& member, Region& region, bool is_master
 }
 
 void decide_next_block(Region& region, std::uint32_t next_block, std::int64_t time_ns) {
-  const wire::Plan& plan = runtime.arena->plan;
-  const std::int64_t price_ns = 1'000'000'000 / plan.calls_per_s;
-  const bool is_folded = region.debt_until_ns - time_ns > price_ns * plan.burst_calls;
-  if (!is_folded) region.debt_until_ns = std::max(region.debt_until_ns, time_ns) + price_ns * block_barriers;
+  const bool is_folded = std::max<std::int64_t>(region.debt_until_ns - time_ns, 0) > debt_limit_ns();
+  if (!is_folded) region.debt_until_ns = std::max(region.debt_until_ns, time_ns) + call_price_ns() * block_barriers;
   region.folded_block[next_block % 2].store(is_folded ? next_block : 0, std::memory_order_relaxed);
 }
 

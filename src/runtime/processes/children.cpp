@@ -17,12 +17,12 @@ namespace culprit::runtime {
 namespace {
 
 template <class Exec>
-int replace_image(char* const* environment, Exec exec) {
+int replace_image(const char* program, char* const* environment, Exec exec) {
   if (Thread* thread = in_own_process() ? recorder_for(wire::all_families) : nullptr) {
     const Bookkeeping guard(*thread);
     flush_folds(*thread);
   }
-  return with_environment(environment, exec);
+  return with_environment(program, environment, exec);
 }
 
 /// Collects the arguments of an execl form, which end at a null pointer, and passes them to `exec`.
@@ -53,6 +53,7 @@ template <class Wait>
 }  // namespace
 
 CULPRIT_WRAP(pid_t, fork) {
+  note_company();
   const pid_t child =
       observe(wire::lifetimes, CULPRIT_HERE, {.op = Op::process_create, .detail = Detail::alone}, [](Call& call) {
         const pid_t made = CULPRIT_REAL(fork)();
@@ -68,7 +69,7 @@ CULPRIT_WRAP(pid_t, fork) {
                char* const* arguments, char* const* environment) {                                       \
     return observe(wire::lifetimes, CULPRIT_HERE, {.op = Op::process_create, .detail = Detail::alone},   \
                    [&](Call& call) {                                                                     \
-                     const int result = with_environment(environment, [&](char* const* restored) {       \
+                     const int result = with_environment(path, environment, [&](char* const* restored) { \
                        return CULPRIT_REAL(name)(child, path, actions, attributes, arguments, restored); \
                      });                                                                                 \
                      if (result == 0 && child != nullptr) call.value = *child;                           \
@@ -79,15 +80,15 @@ CULPRIT_WRAP(pid_t, fork) {
 WRAP_SPAWN(posix_spawn)
 WRAP_SPAWN(posix_spawnp)
 
-#define WRAP_EXEC(name, Program)                                                                                   \
+#define WRAP_EXEC(name, Program, path)                                                                             \
   CULPRIT_WRAP(int, name, Program program, char* const* arguments, char* const* environment) {                     \
-    return replace_image(environment,                                                                              \
+    return replace_image(path, environment,                                                                        \
                          [&](char* const* restored) { return CULPRIT_REAL(name)(program, arguments, restored); }); \
   }
 
-WRAP_EXEC(execve, const char*)
-WRAP_EXEC(execvpe, const char*)
-WRAP_EXEC(fexecve, int)
+WRAP_EXEC(execve, const char*, program)
+WRAP_EXEC(execvpe, const char*, program)
+WRAP_EXEC(fexecve, int, nullptr)
 
 CULPRIT_WRAP(int, execv, const char* path, char* const* arguments) { return wrap_execve(path, arguments, environ); }
 CULPRIT_WRAP(int, execvp, const char* file, char* const* arguments) { return wrap_execvpe(file, arguments, environ); }

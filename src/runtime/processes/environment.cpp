@@ -57,6 +57,22 @@ std::size_t restoration_bytes(char* const* environment) {
   return bytes <= most_bytes ? bytes : 0;
 }
 
+std::size_t removal_bytes(char* const* environment) {
+  if (library_path == nullptr) return 0;
+  const Survey found = survey(environment);
+  const std::size_t bytes = (found.entries + 1) * sizeof(char*);
+  return std::strcmp(found.preload, library_path) == 0 && bytes <= most_bytes ? bytes : 0;
+}
+
+char* const* remove_runtime(char* const* environment, void* memory) {
+  char** next = static_cast<char**>(memory);
+  for (; *environment != nullptr; ++environment) {
+    if (value_of(*environment, preload_variable) == nullptr) *next++ = *environment;
+  }
+  *next = nullptr;
+  return static_cast<char**>(memory);
+}
+
 char* const* restore_environment(char* const* environment, void* memory) {
   const Survey found = survey(environment);
   char** const copy = static_cast<char**>(memory);

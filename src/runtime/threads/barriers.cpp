@@ -19,12 +19,10 @@ struct BarrierState {
 
 /// Run by one member at the start of a block, long before any member needs the answer.
 void decide_next_block(wire::Rendezvous& place, std::uint32_t next_block) {
-  const wire::Plan& plan = runtime.arena->plan;
-  const std::int64_t price_ns = 1'000'000'000 / plan.calls_per_s;
   const std::int64_t time_ns = now();
   const std::int64_t debt_until_ns = std::max(place.barrier_debt_until_ns.load(), time_ns);
-  const bool folds = debt_until_ns - time_ns > price_ns * plan.burst_calls;
-  if (!folds) place.barrier_debt_until_ns = debt_until_ns + price_ns * block_generations;
+  const bool folds = debt_until_ns - time_ns > debt_limit_ns();
+  if (!folds) place.barrier_debt_until_ns = debt_until_ns + call_price_ns() * block_generations;
   place.folded_block[next_block % 2] = folds ? next_block : 0;
 }
 

@@ -143,7 +143,7 @@ class Search {
   /// Returns which option to take. What else the user does makes it none, so that the choice is made afresh.
   std::optional<std::size_t> confer(int id, const std::string& question, const std::vector<std::string>& options) {
     if (!is_interactive_) return 0;
-    work_.show_progress(false);
+    hide_progress();
     if (options.size() == 1) {
       write_all(STDERR_FILENO, printable(fmt::format("{} {}", question, options.front())) + "\n");
       return 0;

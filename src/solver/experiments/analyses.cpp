@@ -29,7 +29,6 @@ bool list_waits(Workspace& work, const std::string& /*subject*/) { return work.l
 bool read_trace(Workspace& work, const std::string& subject) {
   const Request& request = work.request;
   Experiment& experiment = work.experiment(subject);
-  work.show_progress(true);
   if (!experiment.manifest) {
     std::vector<Path> paths{experiment.folder};
     paths.insert(paths.end(), request.more_traces.begin(), request.more_traces.end());

@@ -46,6 +46,7 @@ std::string fingerprint_of(const Experiment& experiment) {
                   static_cast<int>(plan.sampler), plan.fast_hz, plan.slow_hz, plan.burst_calls, plan.calls_per_s,
                   plan.fold_ns, stamp_of(standard_input));
   for (const auto& [name, value] : experiment.variables) all += fmt::format(" {}={}", name, value);
+  if (plan.max_overhead != wire::Plan().max_overhead) all += fmt::format(" within {}", plan.max_overhead);
   if (plan.only_thread != 0) all += fmt::format(" only {}", plan.only_thread);
   for (const wire::CodeRange& site : plan.sites) all += fmt::format(" {}", site.begin);
   return fmt::format("{:016x}", std::hash<std::string>()(all));

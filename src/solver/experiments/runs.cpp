@@ -95,9 +95,7 @@ std::optional<formats::Recording> run_trial(Workspace& work, const wire::Plan& p
   const Experiment& main = work.main();
   const PendingRun run(main.command, {}, {});
   work.input.rewind();
-  work.show_progress(false);
   const record::Manifest manifest = record::record(main.command, plan, run.folder(), {main.variables, {}, delay});
-  work.show_progress(true);
   ++work.diagnosis.search.runs;
   work.set_runs_left(manifest.is_sound() ? work.runs_left - 1 : 0);
   if (!manifest.is_sound()) {
@@ -118,6 +116,7 @@ bool configure(Workspace& work, const std::string& subject) {
     };
     if (fact.text("experiment") != subject) continue;
     set("samples-per-s", plan.fast_hz, most_samples_per_s);
+    if (plan.fast_hz > wire::Plan().fast_hz) plan.max_overhead = 0;
     if (fact.number("one-thread") != 0) plan.only_thread = thread_to_trace(work.main().recording.trace) + 1;
     set("burst", plan.burst_calls, 1e9);
     set("calls-per-s", plan.calls_per_s, 1e9);
@@ -177,7 +176,6 @@ bool run_program(Workspace& work, const std::string& subject) {
       work.counter.watch(id, time);
     };
   }
-  work.show_progress(false);
   try {
     experiment.manifest = record::record(experiment.command, experiment.plan, experiment.folder, extras);
   } catch (const Error&) {
@@ -185,7 +183,6 @@ bool run_program(Workspace& work, const std::string& subject) {
     throw;
   }
   work.counter.stop();
-  work.show_progress(true);
   const record::Manifest& manifest = *experiment.manifest;
   if (!work.request.recording.empty() && (work.runs_left == 1 || !manifest.is_sound())) deliver_early(work);
   experiment.recording = formats::read_recording(experiment.folder, manifest);

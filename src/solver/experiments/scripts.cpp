@@ -74,7 +74,7 @@ bool run_users_transformation(Workspace& work, const rules::Fact& declaration, c
     ++work.diagnosis.search.runs;
     work.set_runs_left(work.runs_left - 1);
   }
-  work.show_progress(false);
+  hide_progress();
   std::optional<std::string> value = "";
   if (const std::string question = declaration.text("ask"); !question.empty())
     value = ask(records ? fmt::format("{} ({})", question, variables.back().second) : question);

@@ -5,6 +5,7 @@
 
 #include "base/command.hpp"
 #include "base/error.hpp"
+#include "base/interrupt.hpp"
 #include "base/private_files.hpp"
 #include "base/secrets.hpp"
 #include "base/text.hpp"
@@ -136,6 +137,7 @@ void PendingRun::set_provenance(const store::Provenance& provenance) {
 }
 
 void PendingRun::deliver() {
+  if (!scratch_ && id_.empty() && is_there(folder_ / wire::events_file)) note_delivery();
   if (!scratch_) return;
   const bool is_for_folder = !scratch_->entry(record::destination_entry).empty();
   const Path store = scratch_->entry(store_entry);
@@ -153,6 +155,13 @@ void PendingRun::deliver() {
                             folder_.string()));
   }
   scratch_.reset();
+  note_delivery();
+}
+
+void PendingRun::note_delivery() const {
+  const std::string name = id_.empty() ? shell_join({folder_}) : id_;
+  note_kept(fmt::format("The recording was kept {} {}. Diagnose it:  culprit diagnose {}",
+                        id_.empty() ? "in" : "as run", name, name));
 }
 
 void PendingRun::deliver_to_folder() {

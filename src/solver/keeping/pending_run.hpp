@@ -37,6 +37,7 @@ class PendingRun {
   void discard();
 
  private:
+  void note_delivery() const;
   void deliver_to_folder();
   void deliver_to_store();
   void move_to(const Path& folder);

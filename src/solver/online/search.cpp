@@ -109,6 +109,7 @@ class OnlineSearch {
     const auto end_s = [&] { return length_s + (transcript_.looks().size() < least_looks ? longest_overrun_s : 0); };
     for (bool goes_on = true; goes_on && session_.now_s() < end_s() && !transcript_.is_full();) {
       const double from_s = session_.now_s();
+      show_progress("watching the program", from_s / length_s);
       const std::size_t first = transcript_.looks().size();
       goes_on = session_.run_until(std::min(from_s + interval_s, end_s()));
       const live::Tick tick = session_.read();

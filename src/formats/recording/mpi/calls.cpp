@@ -141,11 +141,11 @@ class CallMaker {
     const LocationId id = location_of(row);
     const Clock& clock = import_.clock;
     Call call{clock(polling_.begins[i]), clock(row.end_ns()), Action::overhead};
-    if (!id || (call.duration() == 0 && !clock.keeps(row.time_ns))) return;
+    if (!id || (call.duration() == 0 && !clock.spans(row.time_ns))) return;
     call.stack = import_.stack_in(import_.stack(row.stack), wire::mpi_names[row.function]);
     call.paradigm = trace::Paradigm::mpi;
-    call.count = polling_.counts[i];
-    call.bytes = bytes_[i];
+    call.count = static_cast<std::uint32_t>(clock.rescale(row.time_ns, polling_.counts[i]));
+    call.bytes = bytes_[i] * clock.rescale(row.time_ns, 1);
 
     std::vector<Call>& calls = calls_[id];
     const std::size_t before = calls.size();

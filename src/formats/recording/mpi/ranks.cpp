@@ -181,7 +181,6 @@ void mark_ranks(Import& import) {
   }
   if (!starts.empty()) trace.focus_begin = *starts.begin();
   if (!stops.empty() && trace.complete) trace.focus_end = *stops.rbegin();
-  trace.messages = import.traffic.sends;
 }
 
 void import_messages(Import& import, bool lists_messages) {

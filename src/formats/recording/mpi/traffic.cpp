@@ -168,7 +168,7 @@ class Matcher {
     const auto found = requests_.find(word_of(row.process, row.request));
     if (found == requests_.end() || found->second.empty()) {
       const bool is_inactive = job_.persistent(row.process, row.request, row.time_ns) != nullptr;
-      if (row.role == Role::complete && !stretches_ && !is_inactive) traffic_.unexplained.insert(call_of(rows_, i));
+      if (row.role == Role::complete && !is_inactive) traffic_.unexplained.insert(call_of(rows_, i));
       return;
     }
     std::deque<Request>& queue = found->second;
@@ -240,7 +240,7 @@ class Matcher {
       std::erase_if(*ends, [](const End& end) { return end.is_void; });
       for (End& end : *ends) {
         const bool by_end = ends == &receives_ && end.part.ended != no_row;
-        if (stretches_) end.stretch = stretches_(by_end ? end_of(end.part) : rows_[end.part.begun].time_ns);
+        if (stretches_) end.stretch = stretches_(by_end ? end_of(end.part) : rows_[end.part.begun].end_ns());
       }
       std::ranges::stable_sort(*ends, {}, &End::key);
     }
@@ -281,7 +281,7 @@ class Matcher {
         traffic_.unmatched_receives += receive.part.ended != no_row && !receive.is_probe ? 1 : 0;
         if (receive.part.ended == no_row)
           traffic_.open_requests[receive.receiver] = {receive.membership.group, receive.sender};
-        else if (!stretches_)
+        else
           traffic_.unexplained.insert(call_of(rows_, receive.part.ended));
         continue;
       }

@@ -169,15 +169,16 @@ class UnrecordedTime {
       }
       // A sample in a libc wrapper shows a call that has its time already. Between two samples inside the library, the
       // time with no core is inside it too.
+      const Ns weight = import_.clock.rescale(row->time_ns, row->weight);
       const bool is_timed = row->kind == wire::SampleKind::in_call && !entry.is_wrapped;
-      const Ns length = std::max(is_timed ? 0 : row->weight, was_inside ? time - previous - in_calls : 0);
+      const Ns length = std::max(is_timed ? 0 : weight, was_inside ? time - previous - in_calls : 0);
       previous = time;
       was_inside = true;
       if (length <= 0) continue;
       Call& call = calls.emplace_back(unknown_call(entry.call));
       call.begin = time - length;
       call.end = call.to = time;
-      call.from = time - periods_searched * row->weight;
+      call.from = time - periods_searched * weight;
       call.folded = call.spins = true;
     }
     Column<trace::Sample> kept;
