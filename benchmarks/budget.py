@@ -65,7 +65,7 @@ LOADS = {
     "make": Load("make -j2 JOBS={size}", 500, files={"Makefile": MAKEFILE}),
     "petsc": Load(
         f"PETSC_DIR=petsc {RANKS} python3 solver.py {{size}}",
-        300,
+        4000,
         files={"solver.py": SOLVER},
         prepare="ln -s /usr/lib/petscdir/*/*-real petsc",
     ),

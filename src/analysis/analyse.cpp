@@ -8,6 +8,7 @@
 #include "analysis/picture/sketch.hpp"
 #include "analysis/waits/waits.hpp"
 #include "base/flat_map.hpp"
+#include "base/parallel.hpp"
 #include "base/progress.hpp"
 #include "base/statistics.hpp"
 
@@ -110,6 +111,24 @@ void copy_waits(const Partition& partition, Table<LocationId, Column<trace::Stat
   }
 }
 
+std::vector<Candidate> propose_fixes(const RunSummary& run) {
+  std::vector<std::vector<Candidate>> proposed(proposers.size());
+  std::atomic<Ns> done = 0;
+  const auto propose = [&](std::size_t i) {
+    show_progress("pricing the fixes", ratio(done++, std::ssize(proposers)));
+    proposers[i](run, proposed[i]);
+  };
+  // A replay of several windows keeps the cores busy by itself.
+  if (run.model->steps.scripts.size() == 1) {
+    for_each_on_cores(proposers.size(), propose);
+  } else {
+    for (std::size_t i = 0; i < proposers.size(); ++i) propose(i);
+  }
+  std::vector<Candidate> all;
+  for (std::vector<Candidate>& some : proposed) std::ranges::move(some, std::back_inserter(all));
+  return all;
+}
+
 void analyse_partition(const Trace& trace, const Settings& settings, Exchange& exchange, double page_share,
                        Analysis& analysis) {
   Partition partition(trace, settings, exchange);
@@ -157,10 +176,7 @@ void analyse_partition(const Trace& trace, const Settings& settings, Exchange& e
   partition.lanes.clear();
   run.model = analysis.model =
       std::make_shared<const Model>(build_model(trace, run.teams, run.totals, std::move(steps)));
-  for (Ns done = 0; const auto propose : proposers) {
-    show_progress("pricing the fixes", ratio(done++, std::ssize(proposers)));
-    if (trace.has_dependencies) propose(run, analysis.candidates);
-  }
+  if (trace.has_dependencies) analysis.candidates = propose_fixes(run);
   analysis.effects = explain_effects(run, analysis.candidates);
   const auto spares = std::ranges::stable_partition(
       analysis.candidates, [](const Candidate& one) { return !one.measures.contains("spare"); });

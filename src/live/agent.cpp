@@ -200,6 +200,8 @@ void Agent::pace_sampler(Ns now, double busy) {
 
 Sampler& Agent::sampler() {
   if (sampler_) return *sampler_;
+  // Before sampling starts, whose timers would spoil the calibration.
+  if (settings_.sampler != wire::Sampler::timer) record::switch_price(usual_rate());
   paced_ = monotonic_now();
   const auto screen = [this](pid_t id, wire::Registers& registers, Ns weight) {
     const auto entry = entries_.find(id);

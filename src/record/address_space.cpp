@@ -117,7 +117,7 @@ void AddressSpaces::map_all(std::uint32_t process, const std::vector<Area>& area
 }
 
 void AddressSpaces::unmap(std::uint32_t process, std::uint64_t address, Ns time_ns) {
-  spaces_[process].pause_ns = 0;
+  spaces_[process].pause_ns = {};
   for (Mapping& old : spaces_[process].mappings) {
     if (meets(old, address, address + 1) && old.from_ns < time_ns) old.until_ns = std::min(old.until_ns, time_ns);
   }
@@ -144,7 +144,7 @@ void AddressSpaces::replaced(std::uint32_t process, Ns time_ns) {
   space.regions.clear();
   space.files.clear();
   space.awaits_program = true;
-  space.pause_ns = 0;
+  space.pause_ns = {};
   for (Mapping& old : space.mappings) {
     if (old.from_ns < time_ns) old.until_ns = std::min(old.until_ns, time_ns);
   }
@@ -178,9 +178,9 @@ const Mapping* AddressSpaces::find_known(std::uint32_t process, std::uint64_t ad
 const Mapping* AddressSpaces::find(std::uint32_t process, std::uint64_t address, Ns time_ns, bool is_code) {
   const Mapping* mapping = find_known(process, address, time_ns);
   const Region* region = mapping == nullptr && !is_code ? find_region(process, address) : nullptr;
-  if (mapping != nullptr || region != nullptr || !read_proc(process)) return mapping;
+  if (mapping != nullptr || region != nullptr || !read_proc(process, is_code)) return mapping;
   mapping = find_known(process, address, time_ns);
-  if (mapping != nullptr) spaces_[process].pause_ns = 0;
+  if (mapping != nullptr) spaces_[process].pause_ns = {};
   return mapping;
 }
 
@@ -193,7 +193,7 @@ const AddressSpaces::Region* AddressSpaces::find_region(std::uint32_t process, s
 std::uint64_t AddressSpaces::identify(std::uint32_t process, std::uint64_t address) {
   for (int generation = 0; generation < longest_ancestry && process != 0; ++generation) {
     const Region* region = find_region(process, address);
-    if (region == nullptr && read_proc(process)) region = find_region(process, address);
+    if (region == nullptr && read_proc(process, false)) region = find_region(process, address);
     if (region != nullptr) {
       return region->shared_identity == 0 ? address
                                           : (region->shared_identity + address - region->begin) | wire::global_object;
@@ -208,15 +208,17 @@ std::uint64_t AddressSpaces::identify_known(std::uint32_t process, std::uint64_t
   return spaces_.size() > 1 ? identify(process, address) : address;
 }
 
-bool AddressSpaces::read_proc(std::uint32_t process) {
+bool AddressSpaces::read_proc(std::uint32_t process, bool wants_modules) {
   const Ns now = monotonic_now();
   Space& space = spaces_[process];
-  if (!live_ || now - space.read_ns < space.pause_ns) return false;
-  space.read_ns = now;
-  space.pause_ns = std::clamp(2 * space.pause_ns, shortest_pause_ns, longest_pause_ns);
+  Ns& read_ns = space.read_ns[wants_modules ? 1 : 0];
+  Ns& pause_ns = space.pause_ns[wants_modules ? 1 : 0];
+  if (!live_ || now - read_ns < pause_ns) return false;
+  read_ns = now;
+  pause_ns = std::clamp(2 * pause_ns, shortest_pause_ns, longest_pause_ns);
   std::vector<Region> regions;
   const std::vector<Area> areas = areas_of(static_cast<pid_t>(process));
-  if (!areas.empty()) map_all(process, areas, now);
+  if (!areas.empty() && wants_modules) map_all(process, areas, now);
   for (const Area& area : areas) {
     // Address space that is only reserved may hold a library later.
     if (!area.is_readable) continue;

@@ -63,8 +63,9 @@ class AddressSpaces {
     std::vector<Area> files;  ///< As /proc last gave them.
     std::uint32_t parent = 0;
     Ns forked_ns = 0;
-    Ns read_ns = 0;
-    Ns pause_ns = 0;
+    /// When the map was last read, and for how long not to read it again: for regions, and for modules.
+    std::array<Ns, 2> read_ns{};
+    std::array<Ns, 2> pause_ns{};
     bool awaits_program = false;            ///< The next module that it loads is the program that it has become.
     int children = 0;                       ///< That may still use its mappings.
     std::array<std::uint32_t, 64> hints{};  ///< The mappings that were last found, by a few bits of the address.
@@ -77,7 +78,8 @@ class AddressSpaces {
   void map_all(std::uint32_t process, const std::vector<Area>& areas, Ns time_ns);
   const Mapping* find_known(std::uint32_t process, std::uint64_t address, Ns time_ns);
   const Region* find_region(std::uint32_t process, std::uint64_t address);
-  bool read_proc(std::uint32_t process);
+  /// Finding the modules takes far longer than finding the regions.
+  bool read_proc(std::uint32_t process, bool wants_modules);
 
   Modules& modules_;
   wire::Rows& rows_;

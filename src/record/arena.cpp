@@ -20,7 +20,7 @@
 namespace culprit::record {
 namespace {
 
-constexpr std::uint32_t most_usual_chunks = 1024;
+constexpr std::uint32_t most_usual_chunks = 768;
 constexpr std::uint32_t fewest_chunks = 8;
 constexpr std::uint32_t first_chunks = 256;
 constexpr std::uint32_t chunks_per_core = 4;
@@ -30,7 +30,7 @@ constexpr rlim_t address_limit_over_arena = 32;
 /// Once one chunk in this many awaits sealing, the launcher must hurry or threads will run out.
 constexpr std::uint32_t chunks_per_finished = 8;
 /// In a large arena it hurries at this many, so that no one sealing takes long.
-constexpr std::uint32_t most_finished_chunks = 128;
+constexpr std::uint32_t most_finished_chunks = 96;
 
 /// Reserved chunks take memory, and a host may have a launcher for each of its cores.
 std::uint32_t usual_chunks() {

@@ -18,15 +18,15 @@ constexpr Ns saving_time = 500 * millisecond;
 // What the thread and the launcher pay together.
 constexpr Ns call_price = 700;
 constexpr Ns usage_price = 1500;
-constexpr Ns message_price = 120;
+constexpr Ns message_price = 100;
+/// An MPI call that repeats no earlier one has a dozen bytes of its own, which cost this much each on top.
+constexpr Ns shape_byte_price = 25;
 /// The runtime times its set-up. Loading it before, and unmapping it at the end, take about as much again.
 constexpr Ns start_over_set_up = 2;
 
 constexpr std::uint32_t most_thrift = 6;
 /// Sites take this long to feel a change of thrift that lets them record more.
 constexpr Ns shortest_thrifty_time = 250 * millisecond;
-/// Fewer switches than this a second cost little on any machine, and are not worth calibrating for.
-constexpr std::int64_t notable_switches_per_s = 1000;
 
 /// Short, so that a run of a second has many windows, and no round number, so that it keeps step with no timer.
 constexpr Ns usual_period = 31 * millisecond;
@@ -62,6 +62,8 @@ Governor::Governor(const Manifest& manifest, wire::ArenaHeader* arena, PerfSampl
       calls_(calls_share),
       samples_(switches_share),
       messages_(messages_share) {
+  // Now, since the timers of a running program would spoil the calibration.
+  if (perf_ != nullptr) switch_price(wire::sparse_hz);
   if (arena_ == nullptr) return;
   arena_->pace.period_ns = own_rank() ? job_period : usual_period;
   // The launchers of a job count periods from a time of day, so that their windows coincide.
@@ -84,8 +86,10 @@ Governor::Counts Governor::count(const wire::Rows& rows) {
     if (life.event == wire::Life::thread_end || life.event == wire::Life::process_end) last_usages_.erase(life.thread);
   }
   for (const wire::TotalRow& total : fresh(rows.totals, seen_.totals)) counts.messages += total.count;
-  for (const wire::BurstRow& burst : fresh(rows.bursts, seen_.bursts))
+  for (const wire::BurstRow& burst : fresh(rows.bursts, seen_.bursts)) {
     counts.recorded_messages += std::ssize(burst.order);
+    counts.messages_cost += std::ssize(burst.order) * message_price + std::ssize(burst.shapes) * shape_byte_price;
+  }
   // Failed polls are many to a record. Only between windows do the totals have to stand in for records.
   if (arena_ != nullptr && arena_->pace.cadence.load().halvings == 0) counts.messages = counts.recorded_messages;
   return counts;
@@ -121,10 +125,7 @@ void Governor::steer_folding(Ns now, const Counts& counts, Ns budget) {
 void Governor::steer_sampling(Ns now, const Counts& counts, Ns budget) {
   using Rate = PerfSampler::Rate;
   const wire::Plan& plan = manifest_.plan;
-  const bool switches_often = counts.switches * second > notable_switches_per_s * counts.time;
-  const auto cost_at = [&](Rate rate) {
-    return switches_often ? counts.switches * switch_price(perf_->hertz(rate)) : 0;
-  };
+  const auto cost_at = [&](Rate rate) { return counts.switches * switch_price(perf_->hertz(rate)); };
   const Ns paid = cost_at(perf_->rate());
   switch_cost_ += paid;
   switches_ += counts.switches;
@@ -149,11 +150,15 @@ void Governor::steer_sampling(Ns now, const Counts& counts, Ns budget) {
 void Governor::steer_windows(Ns now, const Counts& counts, Ns budget, wire::Rows& rows) {
   wire::Pace& pace = arena_->pace;
   const wire::Cadence cadence = pace.cadence;
-  messages_.settle(counts.time, budget, counts.recorded_messages * message_price);
-  messages_since_ += counts.messages;
+  messages_.settle(counts.time, budget, counts.messages_cost);
+  since_decision_.messages += counts.messages;
+  since_decision_.recorded_messages += counts.recorded_messages;
+  since_decision_.messages_cost += counts.messages_cost;
   income_since_ += messages_.income();
   if (now < decided_ns_ + (cadence.halvings > 0 ? periods_per_decision * pace.period_ns : 0)) return;
-  const Ns cost = std::exchange(messages_since_, 0) * message_price;
+  // What it would have cost to record them all.
+  const Counts since = std::exchange(since_decision_, {});
+  const Ns cost = portion(since.messages_cost, since.messages, since.recorded_messages);
   const Ns income = std::exchange(income_since_, 0);
   decided_ns_ = now;
   if (cadence.halvings == 0 && !messages_.is_empty()) return;

@@ -58,6 +58,7 @@ class Governor {
     std::int64_t switches = 0;
     std::int64_t messages = 0;  ///< MPI calls, summed ones too.
     std::int64_t recorded_messages = 0;
+    Ns messages_cost = 0;
   };
 
   Counts count(const wire::Rows& rows);
@@ -81,7 +82,7 @@ class Governor {
   Ns switch_cost_ = 0;
   std::int64_t switches_ = 0;
   /// Since the cadence was last decided.
-  std::int64_t messages_since_ = 0;
+  Counts since_decision_;
   Ns income_since_ = 0;
   Ns decided_ns_ = 0;
 };

@@ -68,8 +68,18 @@ std::uint32_t StackTable::push(std::uint32_t stack, std::uint32_t module, std::u
 
 std::uint32_t StackTable::intern(std::size_t innermost) {
   std::uint32_t stack = 0;
-  for (std::size_t i = frames_.size(); i-- > innermost;)
-    stack = push(stack, frames_[i].module != nullptr ? frames_[i].module->id : 0, frames_[i].address);
+  // One stack mostly begins as the one before it did.
+  for (std::size_t depth = 0; depth + innermost < frames_.size(); ++depth) {
+    const Frame& frame = frames_[frames_.size() - 1 - depth];
+    const std::array<std::uint64_t, 2> key{word_of(stack, frame.module != nullptr ? frame.module->id : 0),
+                                           frame.address};
+    if (depth == last_path_.size()) last_path_.emplace_back();
+    auto& [last_key, number] = last_path_[depth];
+    if (number == 0 || !WordEqual()(key, last_key))
+      number = push(stack, static_cast<std::uint32_t>(key[0]), frame.address);
+    last_key = key;
+    stack = number;
+  }
   return stack;
 }
 

@@ -60,8 +60,9 @@ class StackTable {
   AddressSpaces& spaces_;
   wire::Rows& rows_;
   std::uint32_t count_;
-  std::vector<Frame> frames_;                 ///< Innermost first.
-  FlatMap<Words<2>, std::uint32_t> numbers_;  ///< By parent and module, and address.
+  std::vector<Frame> frames_;                                  ///< Innermost first.
+  std::vector<std::pair<Words<2>, std::uint32_t>> last_path_;  ///< Entries of `numbers_`, outermost first.
+  FlatMap<Words<2>, std::uint32_t> numbers_;                   ///< By parent and module, and address.
   std::unordered_map<std::uint32_t, std::array<std::uint64_t, 32>> recent_states_;
 };
 

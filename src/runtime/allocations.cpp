@@ -16,8 +16,8 @@ namespace {
 constexpr std::size_t copied_bytes = 2048;
 constexpr std::size_t large_bytes = 64U << 10U;
 constexpr std::uint16_t first_blocks = 64;
-constexpr std::int64_t price_ns = 500'000;
-constexpr std::int64_t burst = 1024;
+constexpr std::int64_t price_ns = 1'000'000;
+constexpr std::int64_t burst = 512;
 
 /// Whose freeing is worth recording.
 constinit std::array<std::atomic<const void*>, 4096> recorded{};

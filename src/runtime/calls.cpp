@@ -13,6 +13,9 @@ namespace {
 /// A wait this long is rare enough to stand alone, even at a site that folds.
 constexpr std::int64_t long_call_ns = 2'000'000;
 
+/// A call this long gets its stack whatever the budget says.
+constexpr std::int64_t notable_call_ns = 100'000;
+
 std::uint64_t object_of(Thread& thread, const Call& call) {
   if (!wire::uses_descriptor(call.op)) return call.target;
   return identify_file(thread, static_cast<int>(call.target));
@@ -143,7 +146,11 @@ void begin_call(Thread& thread, const Origin& origin, Call& call) {
     const bool has_taken = wire::takes_lock(call.op) && (call.flags & wire::contended) == 0;
     refresh_usage_around(thread, call.begin_ns, call.op, has_taken || wire::gives_lock(call.op));
     call.object = object_of(thread, call);
-    call.stack_key = define_stack(thread, origin, wire::takes_lock(call.op) && (call.flags & wire::contended) != 0);
+    const bool may_deadlock = wire::takes_lock(call.op) && (call.flags & wire::contended) != 0;
+    call.stack_key = define_stack(thread, origin,
+                                  may_deadlock                     ? Need::in_this_chunk
+                                  : wire::uses_descriptor(call.op) ? Need::slight
+                                                                   : Need::usual);
   } else if (!wire::uses_descriptor(call.op)) {
     call.object = call.target;
   }
@@ -182,7 +189,7 @@ void end_call(const Origin& origin, Call& call) {
     return;
   }
   if (call.object == 0) call.object = object_of(thread, call);
-  if (call.stack_key == 0) call.stack_key = define_stack(thread, origin);
+  if (call.stack_key == 0 && end_ns - call.begin_ns >= notable_call_ns) call.stack_key = define_stack(thread, origin);
   wire::CallRecord record = record_of(origin, call);
   record.end_ns = end_ns;
   record.count = 1;

@@ -47,13 +47,13 @@ std::uint32_t stack_key(const Thread& thread, const Origin& origin) {
 }
 
 /// Stale words can make one path look like very many, and each would cost a copy of the stack and its unwinding. So
-/// past a budget, the last stack of the same caller at the same depth stands in. Where there is none, a copy is refused
-/// only for lack of room, and the call then has just its caller.
-bool can_afford_copy(Thread& thread, bool has_stand_in) {
+/// past a budget, the last stack of the same caller at the same depth stands in. A call with no stack has just its
+/// caller.
+bool can_afford_copy(Thread& thread, bool can_do_without) {
   constexpr std::int64_t price_ns = 4'000'000;
-  constexpr std::int64_t copies_at_once = 256;
+  constexpr std::int64_t copies_at_once = 128;
   if (runtime.arena->is_running_out()) return false;
-  if (!has_stand_in) return true;
+  if (!can_do_without) return true;
   const std::int64_t time_ns = now();
   if (thread.stack_debt_until_ns - time_ns > copies_at_once * price_ns) return false;
   thread.stack_debt_until_ns = std::max(thread.stack_debt_until_ns, time_ns) + price_ns;
@@ -76,7 +76,7 @@ bool can_afford_copy(Thread& thread, bool has_stand_in) {
 
 // With the same caller and stack pointer, the next return address is in the same place, and so on outward.
 std::uint32_t known_stack(Thread& thread, const Origin& origin) {
-  KnownPath& path = thread.paths[(origin.caller ^ origin.stack << 16U) * 0x9E3779B97F4A7C15 >> 58U];
+  KnownPath& path = path_for(thread, origin);
   if (path.caller == origin.caller && path.stack == origin.stack && sum_of(path) == path.sum) return path.key;
   return learn_path(thread, origin, path);
 }
@@ -93,7 +93,8 @@ std::size_t readable_stack(const Thread& thread, std::uint64_t stack, std::size_
   return std::min<std::size_t>(most, own ? thread.stack_high - stack : -stack % 4096) / 8 * 8;
 }
 
-std::uint32_t define_stack(Thread& thread, const Origin& origin, bool in_this_chunk) {
+std::uint32_t define_stack(Thread& thread, const Origin& origin, Need need) {
+  const bool in_this_chunk = need == Need::in_this_chunk;
   constexpr std::size_t call_room = room_for(sizeof(wire::CallRecord)) + room_for(sizeof(wire::StackRecord));
   const std::uint32_t key = stack_key(thread, origin);
   if (!make_room(thread, call_room)) return key;
@@ -104,7 +105,8 @@ std::uint32_t define_stack(Thread& thread, const Origin& origin, bool in_this_ch
   const bool is_known = known[0] == key || known[1] == key;
   if (in_this_chunk ? in_chunk != key : !is_known) {
     const bool has_stand_in = is_known || last.site == static_cast<std::uint32_t>(site >> 16U);
-    if (!can_afford_copy(thread, has_stand_in)) return is_known || !has_stand_in ? key : last.key;
+    if (!can_afford_copy(thread, has_stand_in || need == Need::slight))
+      return has_stand_in && !is_known ? last.key : is_known || need != Need::slight ? key : 0;
     const std::size_t bytes = readable_stack(thread, origin.stack, copied_bytes);
     if (!make_room(thread, room_for(sizeof(wire::StackRecord) + bytes) + call_room)) return key;
     append(thread, wire::StackRecord{key, 0, now(), origin.wrapper, origin.caller, origin.stack, origin.frame},

@@ -16,11 +16,27 @@ void mark_code(std::uint64_t begin, std::uint64_t end);
 /// How many bytes above `stack` are safe to read, up to `most`.
 std::size_t readable_stack(const Thread& thread, std::uint64_t stack, std::size_t most);
 
-/// Returns a key for the call path, and makes sure that it is defined and that the chunk still has room for a call. Of
-/// a killed launcher only the latest chunks are left, so a call that may deadlock asks for its stack `in_this_chunk`.
-std::uint32_t define_stack(Thread& thread, const Origin& origin, bool in_this_chunk = false);
+enum class Need : std::uint8_t {
+  slight,  ///< The call may well turn out too brief to matter.
+  usual,
+  in_this_chunk,  ///< The call may deadlock, and of a killed launcher only the latest chunks are left.
+};
+
+/// Returns a key for the call path, and makes sure that it is defined and that the chunk still has room for a call. For
+/// a slight need it may return 0.
+std::uint32_t define_stack(Thread& thread, const Origin& origin, Need need = Need::usual);
 
 /// The same in a few nanoseconds, for a path that the thread has taken before.
 std::uint32_t known_stack(Thread& thread, const Origin& origin);
+
+inline KnownPath& path_for(Thread& thread, const Origin& origin) {
+  return thread.paths[(origin.caller ^ origin.stack << 16U) * 0x9E3779B97F4A7C15 >> 58U];
+}
+
+/// The key of the last path with this caller at this depth, or 0.
+inline std::uint32_t likely_stack(Thread& thread, const Origin& origin) {
+  const KnownPath& path = path_for(thread, origin);
+  return path.caller == origin.caller && path.stack == origin.stack ? path.key : 0;
+}
 
 }  // namespace culprit::runtime

@@ -81,7 +81,13 @@ struct Rest {
   std::int64_t until_ns;
   std::uint32_t calls_owed;  ///< Still to be recorded singly.
   std::uint32_t sites;       ///< Entries of `sums` in use.
-  MessageSum* last;          ///< Null unless the last call was summed.
+  /// While calls follow one another rapidly, only some are timed. These say how many more may pass, and what has
+  /// passed.
+  std::uint32_t skips, untimed, untimed_sends;
+  std::int64_t timed_ns;       ///< When the last timed call ended,
+  std::int64_t heartbeat_ns;   ///< and the launcher's heartbeat then.
+  std::int64_t wary_until_ns;  ///< All are timed until then, after a long call or a long pause.
+  MessageSum* last;            ///< Null unless the last call was summed.
   std::array<MessageSum, 32> sums;
 };
 

@@ -8,6 +8,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "base/flat_map.hpp"
+
 namespace culprit::symbols {
 namespace {
 
@@ -20,6 +22,55 @@ struct Rule {
   bool is_signal = false;
   bool is_outermost = false;
 };
+
+/// Nearly every rule only adds an offset to a register, and finds the saved registers at offsets from that address.
+struct PlainRule {
+  static constexpr std::size_t most_saved = 7;
+  std::int32_t offset = 0;
+  std::uint8_t base = 0;
+  std::uint8_t count = 0;
+  bool is_plain = false;
+  std::array<std::uint8_t, most_saved> numbers{};
+  std::array<std::int16_t, most_saved> places{};
+};
+
+PlainRule simplify(const std::optional<Rule>& rule) {
+  if (!rule || rule->is_signal || rule->is_outermost || rule->frame_address.size() != 1 ||
+      rule->saved.size() > PlainRule::most_saved)
+    return {};
+  const Dwarf_Op& frame = rule->frame_address.front();
+  PlainRule plain{static_cast<std::int32_t>(frame.number2), static_cast<std::uint8_t>(frame.number)};
+  if (frame.atom != DW_OP_bregx || frame.number > wire::program_counter ||
+      plain.offset != static_cast<std::int64_t>(frame.number2))
+    return {};
+  for (const auto& [number, expression] : rule->saved) {
+    // libdw gives the caller's stack pointer as the frame's address, which it is in any case.
+    if (number == wire::stack_pointer && expression.size() == 2 && expression[0].atom == DW_OP_call_frame_cfa &&
+        expression[1].atom == DW_OP_stack_value)
+      continue;
+    const auto place = static_cast<std::int16_t>(expression.back().number);
+    if (expression.size() != 2 || expression[0].atom != DW_OP_call_frame_cfa ||
+        expression[1].atom != DW_OP_plus_uconst || place != static_cast<std::int64_t>(expression[1].number))
+      return {};
+    plain.numbers[plain.count] = static_cast<std::uint8_t>(number);
+    plain.places[plain.count++] = place;
+  }
+  plain.is_plain = true;
+  return plain;
+}
+
+Step step_plainly(const PlainRule& rule, Snapshot& snapshot) {
+  wire::Registers& registers = snapshot.registers;
+  const std::uint64_t frame = registers[rule.base] + rule.offset;
+  if (frame < registers[wire::stack_pointer]) return Step::lost;
+  // The return address has the highest number, and nothing may change if it cannot be read.
+  for (std::size_t i = rule.count; i-- > 0;) {
+    if (!snapshot.read(frame + rule.places[i], registers[rule.numbers[i]]) && rule.numbers[i] == wire::program_counter)
+      return Step::lost;
+  }
+  registers[wire::stack_pointer] = frame;
+  return Step::caller;
+}
 
 std::optional<std::uint64_t> combine(unsigned operation, std::uint64_t a, std::uint64_t b) {
   switch (operation) {
@@ -108,16 +159,22 @@ bool Snapshot::read(std::uint64_t address, std::uint64_t& word) const {
 struct Unwinder::State {
   ElfHandle elf;
   std::unique_ptr<Dwarf_CFI, int (*)(Dwarf_CFI*)> tables{dwarf_getcfi_elf(elf.get()), dwarf_cfi_end};
-  std::unordered_map<std::uint64_t, std::optional<Rule>> rules;
+  FlatMap<std::uint64_t, PlainRule> plain_rules;
+  std::unordered_map<std::uint64_t, std::optional<Rule>> other_rules;
 };
 
 Unwinder::Unwinder(const Binary& binary) : state_(new State{binary.elf()}) {}
 Unwinder::~Unwinder() = default;
 
 Step Unwinder::step(std::uint64_t address, Snapshot& snapshot) {
-  const auto [place, is_new] = state_->rules.try_emplace(address);
-  std::optional<Rule>& rule = place->second;
-  if (is_new) rule = look_up(state_->tables.get(), address);
+  auto plain = state_->plain_rules.find(address);
+  if (plain == state_->plain_rules.end()) {
+    std::optional<Rule> found = look_up(state_->tables.get(), address);
+    plain = state_->plain_rules.emplace(address, simplify(found)).first;
+    if (!plain->second.is_plain) state_->other_rules[address] = std::move(found);
+  }
+  if (plain->second.is_plain) return step_plainly(plain->second, snapshot);
+  const std::optional<Rule>& rule = state_->other_rules[address];
   if (!rule) return step_by_frame_pointer(snapshot);
   if (rule->is_outermost) return Step::outermost;
 

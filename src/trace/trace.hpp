@@ -137,7 +137,7 @@ struct Prices {
 /// What was learnt from the rests between windows, in which MPI calls were only summed.
 struct Rests {
   bool is_measured = false;  ///< There were enough of them to compare the program's progress.
-  Ns message_price = 0;      ///< What a call takes longer if it is recorded singly.
+  Ns message_price = 0;      ///< Of a call that is recorded singly.
   /// The windows stand for the whole run, but only they paid that price. This is the core time that the rests did not,
   Ns unpaid = 0;
   double unpaid_share = 0;  ///< and its share of the time of the threads that rested.

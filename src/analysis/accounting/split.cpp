@@ -237,7 +237,7 @@ void discount_stalls(const Settings& settings, Lane& lane) {
 /// What the wrappers took of one row's calls, which last `own_time` after their wait.
 Ns price_of(const Settings& settings, const Trace& trace, const trace::Prices& prices, const Call& call, Ns own_time) {
   if (call.paradigm == Paradigm::mpi)
-    return (scaled(second, settings.summed_call_s) + trace.rests.message_price) * call.count;
+    return (trace.rests.is_measured ? trace.rests.message_price : scaled(second, settings.summed_call_s)) * call.count;
   // OpenMP's wrappers read the processor's counter instead of the clock.
   const Ns each = (call.paradigm == Paradigm::threads ? 2 * prices.clock_reading : 0) +
                   scaled(second, call.folded ? settings.summed_call_s : settings.recorded_call_s);

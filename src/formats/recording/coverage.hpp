@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/units.hpp"
+#include "record/manifest.hpp"
 #include "wire/sealed.hpp"
 
 namespace culprit::formats {
@@ -30,6 +31,9 @@ Window make_window(Ns from, Ns to, Ns until);
 /// What is left of the windows under one launcher's cadences, which are in order of time. They stand for as much as
 /// before.
 Coverage thin_out(const Coverage& windows, std::span<const wire::CadenceRow> cadences);
+
+/// The same under a launcher's thinning, and then under the rests of all launchers.
+Coverage thin_out(Coverage windows, const record::Manifest& manifest, std::span<const wire::CadenceRow> all_cadences);
 
 /// Maps the recording's clock to the trace's, which starts at 0 and has no gaps.
 ///

@@ -32,14 +32,7 @@ Clock clock_of(const Run& run) {
     if (from < to) windows.push_back({from, to, until - from, std::clamp(window.sampled_until, to, until)});
   }
   if (windows.empty()) windows.push_back(make_window(begin, end, end));
-  if (const Ns period = wire::window_ns * manifest.window_stride; manifest.window_stride > 1) {
-    const Ns first = begin - (begin - manifest.window_origin_ns) % period;
-    windows = thin_out(windows, std::array{wire::CadenceRow{first, 0, period, wire::window_ns}});
-  }
-  std::map<std::uint32_t, std::vector<wire::CadenceRow>> by_launcher;
-  for (const wire::CadenceRow& row : run.rows.cadences) by_launcher[row.process].push_back(row);
-  for (const auto& [launcher, cadences] : by_launcher) windows = thin_out(windows, cadences);
-  return {std::move(windows), begin, end};
+  return {thin_out(std::move(windows), manifest, run.rows.cadences), begin, end};
 }
 
 bool lacks_calls(const Run& run, const Clock& clock) {

@@ -9,6 +9,8 @@ namespace {
 constexpr Ns fewest_compared_windows = 6;
 /// Recording a call takes no longer than this. Any more is chance.
 constexpr Ns dearest_message = 400;
+/// What a call in a rest still costs. No run shows that, since the wrappers are never out of the way.
+constexpr Ns resting_price = 15;
 constexpr double most_unpaid_share = 0.6;
 
 }  // namespace
@@ -61,7 +63,7 @@ trace::Rests RestCounter::compare(std::span<const wire::CadenceRow> cadences, Ns
   const Ns unpaid = price * portion(all.in_windows, rest_time, window_time);
   return {
       .is_measured = true,
-      .message_price = price,
+      .message_price = resting_price + price,
       .unpaid = unpaid,
       .unpaid_share = std::min(ratio(unpaid, threads * rest_time), most_unpaid_share) * ratio(rest_time, end - begin)};
 }

@@ -15,10 +15,10 @@ namespace {
 constexpr double usage_weight = 0.15;
 constexpr double sample_weight = 0.4;
 constexpr double life_weight = 2;
-constexpr double message_weight = 0.7;
+constexpr double message_weight = 1.1;
 
 /// This many rows are analysed in well under a second on one core.
-constexpr double prompt_rows = 120'000;
+constexpr double prompt_rows = 100'000;
 /// A run of this length may wait a second for its answer, and a longer one in proportion.
 constexpr Ns prompt_run = 50 * second;
 constexpr double bytes_per_row = 1100;
@@ -41,6 +41,54 @@ double affordable_rows(Ns wall, bool wants_all) {
   return std::max(is_limit_all ? in_memory : std::min(in_memory, in_time), fewest_rows);
 }
 
+struct Cell {
+  Ns from = 0;
+  Ns to = 0;
+  Ns detailed = 0;  ///< How much of it the launchers kept.
+  double rows = 0;
+  bool is_quiet = false;
+};
+
+/// About equal cells, each of which begins with time that was recorded.
+std::vector<Cell> cut_into_cells(const Coverage& recorded, Ns begin, Ns end) {
+  const Ns length = (end - begin + cell_count - 1) / cell_count;
+  std::vector<Cell> cells{{begin}};
+  for (const Window& window : recorded) {
+    for (Ns from = window.from; from < window.to;) {
+      if (from >= cells.back().from + length) cells.push_back({cells.back().to = from});
+      const Ns to = std::min(window.to, std::max(cells.back().from + length, from + 1));
+      cells.back().detailed += to - std::exchange(from, to);
+    }
+  }
+  cells.back().to = end;
+  return cells;
+}
+
+/// The share of each busy cell's time that can be read. Where the launchers kept less than that, it is all of theirs.
+double find_share(const std::vector<Cell>& cells, double affordable) {
+  constexpr int bisections = 40;
+  double low = 0;
+  double high = 1;
+  for (int i = 0; i < bisections; ++i) {
+    const double share = (low + high) / 2;
+    double rows = 0;
+    for (const Cell& cell : cells)
+      rows += cell.rows * (cell.is_quiet ? 1 : std::min(share * ratio(cell.to - cell.from, cell.detailed), 1.0));
+    (rows > affordable ? high : low) = share;
+  }
+  return low;
+}
+
+/// When that much has been recorded since `from`.
+Ns end_of_detail(const Coverage& recorded, Ns from, Ns wanted) {
+  for (auto window = std::ranges::upper_bound(recorded, from, {}, &Window::to); window != recorded.end(); ++window) {
+    const Ns begin = std::max(window->from, from);
+    if (wanted <= window->to - begin) return begin + wanted;
+    wanted -= window->to - begin;
+  }
+  return std::numeric_limits<Ns>::max();
+}
+
 }  // namespace
 
 void Survey::count(Ns from, Ns to, double rows) {
@@ -57,11 +105,11 @@ void Survey::count(Ns from, Ns to, double rows) {
 }
 
 void Survey::add(const Path& folder, const record::Manifest& manifest) {
-  if (!std::exchange(has_begun_, true)) {
-    realtime_lead_ns_ = manifest.realtime_lead_ns;
+  if (launchers_++ == 0) {
+    first_ = manifest;
     begin_ = end_ = manifest.begin_ns;
   }
-  if (manifest.window_stride > 1) longest_period_ = std::max(longest_period_, wire::window_ns * manifest.window_stride);
+  first_.window_stride = std::max(first_.window_stride, manifest.window_stride);
   const Ns lead = lead_of(manifest);
   if (manifest.end_ns > manifest.begin_ns) count(manifest.end_ns - lead, manifest.end_ns - lead, 0);
   const auto count_all = [&](const auto& table, double weight) {
@@ -89,9 +137,8 @@ void Survey::add(const Path& folder, const record::Manifest& manifest) {
       if (life.event == wire::Life::thread_end || life.event == wire::Life::process_end) alive.erase(life.thread);
     }
     most_alive = std::max(most_alive, alive.size());
-    for (const wire::CadenceRow& cadence : rows.cadences)
-      longest_period_ = std::max(longest_period_, cadence.period_ns);
-    has_rests_ |= !rows.cadences.empty();
+    for (const wire::CadenceRow& row : rows.cadences)
+      cadences_.push_back({row.time_ns - lead, launchers_, row.period_ns, row.window_ns});
   });
   most_threads_ += static_cast<std::int64_t>(most_alive);
 }
@@ -110,32 +157,25 @@ Coverage Survey::choose(bool wants_all) const {
   const double affordable = affordable_rows(wall, wants_all);
   if (std::accumulate(slots_.begin(), slots_.end(), 0.0) <= affordable || wall < cell_count) return {};
 
-  // With rests, a shorter cell might lie between two windows, and seem quiet.
-  const Ns count = std::clamp(wall / std::max<Ns>(longest_period_, 1), Ns{1}, cell_count);
-  const auto bound = [&](Ns cell) { return begin_ + portion(wall, cell, count); };
-  std::vector<double> cells(count);
-  for (Ns i = 0; i < count; ++i) cells[i] = rows_between(bound(i), bound(i + 1));
-  const double quiet_limit = affordable / static_cast<double>(2 * count);
-  double quiet = 0;
-  double busy = 0;
-  for (const double rows : cells) (rows <= quiet_limit ? quiet : busy) += rows;
-  const double share = (affordable - quiet) / std::max(busy, affordable - quiet);
-
-  const auto busy_cells = std::ranges::count_if(cells, [&](double rows) { return rows > quiet_limit; });
+  const Coverage recorded = thin_out({make_window(begin_, end_, end_)}, first_, cadences_);
+  std::vector<Cell> cells = cut_into_cells(recorded, begin_, end_);
+  const double quiet_limit = affordable / static_cast<double>(2 * cell_count);
+  for (Cell& cell : cells) {
+    cell.rows = rows_between(cell.from, cell.to);
+    cell.is_quiet = cell.rows <= quiet_limit;
+  }
+  const double share = find_share(cells, affordable);
   const Ns by_threads = static_cast<Ns>(affordable / least_rows_for_thread) / std::max<Ns>(most_threads_, 1);
-  const Ns by_periods = scaled(portion(wall, busy_cells, count), share) / std::max<Ns>(longest_period_, 1);
-  const Ns window_count = std::max(std::min(by_threads, by_periods), fewest_windows);
-  const Ns cells_each = (busy_cells + window_count - 1) / window_count;
+  const Ns window_count = std::max(by_threads, fewest_windows);
+  const Ns cells_each = (std::ranges::count(cells, false, &Cell::is_quiet) + window_count - 1) / window_count;
   Coverage windows;
-  for (Ns first = 0, last = 0; first < count; first = last) {
-    const bool is_quiet = cells[first] <= quiet_limit;
-    for (last = first + 1;
-         last < count && (cells[last] <= quiet_limit) == is_quiet && (is_quiet || last - first < cells_each);)
+  for (auto first = cells.begin(), last = first; first != cells.end(); first = last) {
+    while (last != cells.end() && last->is_quiet == first->is_quiet && (first->is_quiet || last - first < cells_each))
       ++last;
-    const Ns length = bound(last) - bound(first);
-    // At least one period, which has one of the launchers' windows.
-    const Ns kept = is_quiet ? length : std::clamp(std::max(scaled(length, share), longest_period_), Ns{1}, length);
-    windows.push_back(make_window(bound(first), bound(first) + kept, bound(last)));
+    const Ns until = std::prev(last)->to;
+    const Ns to =
+        first->is_quiet ? until : end_of_detail(recorded, first->from, scaled(until - first->from, share) + 1);
+    windows.push_back(make_window(first->from, std::min(to, until), until));
   }
   return windows;
 }

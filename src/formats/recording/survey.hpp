@@ -19,20 +19,19 @@ class Survey {
 
   /// What to add to the survey's times to have those of this launcher.
   [[nodiscard]] Ns lead_of(const record::Manifest& manifest) const {
-    return realtime_lead_ns_ - manifest.realtime_lead_ns;
+    return first_.realtime_lead_ns - manifest.realtime_lead_ns;
   }
-  [[nodiscard]] bool has_rests() const { return has_rests_; }
+  [[nodiscard]] bool has_rests() const { return !cadences_.empty(); }
 
  private:
   void count(Ns from, Ns to, double rows);
   [[nodiscard]] double rows_between(Ns from, Ns to) const;
 
-  bool has_begun_ = false;
-  bool has_rests_ = false;
-  Ns realtime_lead_ns_ = 0;
+  std::uint32_t launchers_ = 0;
+  record::Manifest first_;  ///< With the longest stride of all.
+  std::vector<wire::CadenceRow> cadences_;
   Ns begin_ = 0;
   Ns end_ = 0;
-  Ns longest_period_ = 0;          ///< Of the windows that the launchers kept.
   std::int64_t most_threads_ = 0;  ///< Alive at once.
   /// Rows by time. The slots get twice as long whenever the run outgrows them.
   std::vector<double> slots_ = std::vector<double>(4096);

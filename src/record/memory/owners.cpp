@@ -10,7 +10,7 @@ namespace {
 constexpr std::size_t most_blocks = 20'000;
 constexpr std::size_t most_frames = 50'000;
 /// Data that threads share lies near the call that starts them or waits for them.
-constexpr int most_frames_of_call = 10;
+constexpr int most_frames_of_call = 6;
 constexpr std::size_t most_asked = 4096;
 /// How many blocks that start below an address are tried, since a small one may lie inside a large one.
 constexpr int most_tried = 64;

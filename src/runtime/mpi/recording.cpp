@@ -23,6 +23,25 @@ constexpr std::int64_t longest_run_ns = 2'000'000;
 constexpr std::int64_t rapid_poll_ns = 1000;
 constexpr std::uint32_t longest_stride = 32;
 
+/// In a rest, this many rapid calls pass for each that is timed. One more is prime, so that all sites get their turn.
+constexpr std::uint32_t untimed_calls = 22;
+/// Calls are rapid if that many together take no longer than this, so that a window's start is not missed by much.
+constexpr std::int64_t rapid_calls_ns = 40'000;
+/// A program with a longer pause or call has steps that matter one by one, so all calls are then timed for a while.
+constexpr std::int64_t notable_pause_ns = 300'000;
+/// Losing the core looks the same, and is rare. So a pause costs only a few times its own length.
+constexpr std::int64_t wariness_over_pause = 4;
+constexpr std::int64_t longest_wariness_ns = 100'000'000;
+
+/// As the begin of a call.
+constexpr std::int64_t untimed = -1;
+
+bool is_send(const wire::MessageRecord& record) { return record.role == Role::send && record.peer != wire::no_rank; }
+
+/// Reading it costs next to nothing, and it changes with each of the launcher's ticks. So a stall shows without a
+/// clock.
+std::int64_t heartbeat() { return runtime.arena->heartbeat_ns.load(std::memory_order_relaxed); }
+
 /// In eight bytes if it can be, since the launcher must read it all on the ranks' cores.
 void append_message(Thread& thread, const wire::MessageRecord& record) {
   const wire::MessageShape shape = wire::shape_of(record);
@@ -101,24 +120,51 @@ MessageSum& sum_for(Rest& rest, const wire::MessageRecord& record) {
   return rest.sums[record.stack_key % rest.sums.size()];
 }
 
+/// Gives the untimed calls to the site of the timed one, each with this much time inside.
+void add_untimed(Rest& rest, MessageSum& sum, std::int64_t each_ns) {
+  sum.count += rest.untimed;
+  sum.inside_ns += each_ns * std::exchange(rest.untimed, 0);
+  sum.sends += std::exchange(rest.untimed_sends, 0);
+}
+
 /// Records a call, or a run of polls, unless all of it lies between two windows. It is then only summed.
 [[gnu::always_inline]] inline bool record_or_sum(Thread& thread, const wire::MessageRecord& record) {
   Rest& rest = thread.rest;
+  const std::int64_t since_ns = record.end_ns - std::exchange(rest.timed_ns, record.end_ns);
+  const std::uint32_t calls_since = rest.untimed + 1;
+  if (since_ns > notable_pause_ns)
+    rest.wary_until_ns = record.end_ns + std::min(since_ns * wariness_over_pause, longest_wariness_ns);
+  const bool is_run = record.role == Role::polls;
+  const std::int64_t inside_ns = is_run ? static_cast<std::int64_t>(record.bytes) : record.end_ns - record.begin_ns;
+  if (rest.untimed > 0) add_untimed(rest, sum_for(rest, record), is_run || since_ns > rapid_calls_ns ? 0 : inside_ns);
   if (record.end_ns >= rest.until_ns) [[unlikely]]
     begin_period(thread, record);
   const bool is_between = record.begin_ns >= rest.from_ns && record.role != Role::init && record.role != Role::finalize;
+  rest.skips = 0;
   if (!is_between || rest.calls_owed > 0) {
     rest.calls_owed -= is_between ? 1 : 0;
     rest.last = nullptr;
     record_singly(thread, record);
     return true;
   }
-  const bool is_run = record.role == Role::polls;
   MessageSum& sum = *(rest.last = &sum_for(rest, record));
   sum.count += is_run ? record.tag : 1;
-  sum.sends += record.role == Role::send && record.peer != wire::no_rank ? 1 : 0;
-  sum.inside_ns += is_run ? static_cast<std::int64_t>(record.bytes) : record.end_ns - record.begin_ns;
+  sum.sends += is_send(record) ? 1 : 0;
+  sum.inside_ns += inside_ns;
+  rest.heartbeat_ns = heartbeat();
+  if (since_ns * untimed_calls <= rapid_calls_ns * calls_since && record.end_ns >= rest.wary_until_ns &&
+      record.end_ns + rapid_calls_ns < rest.until_ns)
+    rest.skips = untimed_calls;
   return false;
+}
+
+bool may_go_untimed(const Rest& rest) { return rest.skips > 0 && rest.heartbeat_ns == heartbeat(); }
+
+void note_pending(Thread& thread, const wire::MessageRecord& record, std::int64_t begin_ns) {
+  if (thread.chunk == nullptr) return;
+  const volatile wire::MessageRecord& from = record;  // Field by field, as in shape_of.
+  thread.chunk->pending_message = {begin_ns,   0,           from.stack_key, from.function, from.role,
+                                   from.flags, from.handle, from.request,   from.peer,     from.tag};
 }
 
 bool is_resting(const Thread& thread, std::int64_t time_ns) {
@@ -138,6 +184,8 @@ void flush_polls(Thread& thread) {
 
 void flush(Thread& thread) {
   flush_polls(thread);
+  if (thread.rest.last != nullptr) add_untimed(thread.rest, *thread.rest.last, 0);
+  thread.rest.skips = 0;
   flush_sums(thread, now());
 }
 
@@ -146,14 +194,16 @@ Thread* enter(const Origin& origin, wire::MessageRecord& record) {
   if (thread == nullptr) return nullptr;
   thread->muted = inside_library;
   delay_call(origin.caller);
+  if (may_go_untimed(thread->rest) && (record.stack_key = likely_stack(*thread, origin)) != 0) {
+    record.begin_ns = untimed;
+    note_pending(*thread, record, thread->rest.timed_ns);
+    return thread;
+  }
   record.begin_ns = quick_now(*thread);
   flush_polls(*thread);
   if (!is_resting(*thread, record.begin_ns)) refresh_usage(*thread, record.begin_ns);
   record.stack_key = known_stack(*thread, origin);
-  if (thread->chunk == nullptr) return thread;
-  const volatile wire::MessageRecord& from = record;  // Field by field, as in shape_of.
-  thread->chunk->pending_message = {from.begin_ns, 0,           from.stack_key, from.function, from.role,
-                                    from.flags,    from.handle, from.request,   from.peer,     from.tag};
+  note_pending(*thread, record, record.begin_ns);
   return thread;
 }
 
@@ -161,12 +211,26 @@ Thread* enter_poll(wire::MessageRecord& record) {
   Thread* thread = recorder_for(wire::mpi);
   if (thread == nullptr) return nullptr;
   thread->muted = inside_library;
+  thread->rest.skips = 0;
   if (thread->polls.untimed >= thread->polls.stride) record.begin_ns = quick_now(*thread);
   return thread;
 }
 
 void leave(Thread& thread, const Origin& origin, wire::MessageRecord& record) {
   if (thread.id == 0) return;  // This is a child, forked during the call.
+  if (record.begin_ns == untimed) {
+    Rest& rest = thread.rest;
+    if (may_go_untimed(rest)) {
+      --rest.skips;
+      ++rest.untimed;
+      rest.untimed_sends += is_send(record) ? 1 : 0;
+      if (thread.chunk != nullptr) thread.chunk->pending_message.role = Role::none;
+      thread.muted = 0;
+      return;
+    }
+    // The launcher has ticked during this call, so it may have been a long one.
+    record.begin_ns = rest.timed_ns;
+  }
   flush_polls(thread);
   if (record.stack_key == 0) record.stack_key = known_stack(thread, origin);
   record.end_ns = quick_now(thread);
@@ -204,13 +268,13 @@ void fail_poll(Thread& thread, const Origin& origin, wire::MessageRecord& record
 void add(Thread& thread, const wire::MessageRecord& record) {
   if (thread.id == 0) return;
   if (thread.rest.last == nullptr) return record_singly(thread, record);
-  thread.rest.last->sends += record.role == Role::send && record.peer != wire::no_rank ? 1 : 0;
+  thread.rest.last->sends += is_send(record) ? 1 : 0;
 }
 
 void define(Thread& thread, wire::DefinitionRecord record, const char* name) {
   if (thread.id == 0) return;
   const Bookkeeping guard(thread);
-  if (record.time_ns == 0) record.time_ns = quick_now(thread);
+  if (record.time_ns <= 0) record.time_ns = quick_now(thread);
   append(thread, record, name, name != nullptr ? strnlen(name, 1023) + 1 : 0);
 }
 

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "base/error.hpp"
+#include "base/parallel.hpp"
 #include "base/statistics.hpp"
 #include "base/text.hpp"
 #include "findings/formula.hpp"
@@ -171,10 +172,13 @@ const Instance::Trial& Instance::trial(const Fact& what_if) {
     std::vector<double> values = values_between(setting(what_if.text("from")), setting(what_if.text("to")), doubles);
     values.push_back(outcome.now);
     for (const double value : values) times[value] = 0;
-    for (auto& [value, time] : times) {
-      knobs[knob] = value;
-      time = replay(knobs);
-    }
+    std::vector<std::pair<analysis::Knobs, double>> sweep;
+    for (const auto& [value, time] : times) sweep.emplace_back(knobs, 0).first[knob] = value;
+    for_each_on_cores(sweep.size(), [&](std::size_t i) {
+      const auto known = replays_.find(sweep[i].first);
+      sweep[i].second = known != replays_.end() ? known->second : to_seconds(layout->replay(sweep[i].first));
+    });
+    for (const auto& [set, time] : sweep) times[set.at(knob)] = replays_[set] = time;
     // Of those that are about as good: the fewest of a count, or the least change of a size.
     const double good = ranked(times).back().second * (1 + tolerance_);
     std::erase_if(times, [&](const auto& one) { return one.second > good; });
