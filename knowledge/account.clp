@@ -95,9 +95,20 @@
     (either ?is-chosen "The program has fewer threads with work than that. If it can use more, give it more."
             "About one core is busy, and Culprit cannot tell whether that work could be divided. Start with the busiest thread.")))
 
+; Every program loads and reads before it starts its workers. That is explained if it is a small part, and all of it has a name.
+(defrule judge-absent-workers
+  (judging (wall ?wall))
+  (run (unnamed-path ?unnamed))
+  ?loss <- (loss (state "absent") (seconds ?seconds))
+  =>
+  (bind ?is-start (and (<= ?seconds (* ?*notable-share* ?wall)) (<= ?unnamed ?*notable-share*)))
+  (judge-loss ?loss ?wall ?is-start "A core is idle while workers have not yet started, or have already ended"
+    (either ?is-start "One thread works alone then, as a program does to start and to end. The critical path says on what."
+            "Culprit cannot see what they would have had to do. Look at what runs alone at the start and at the end.")))
+
 (defrule judge-unexplained-waste
   (judging (wall ?wall))
-  ?loss <- (loss (state ?state&"waiting"|"idle"|"absent"|"blocked"|"spinning"|"synchronising"|"io"|"sleep"))
+  ?loss <- (loss (state ?state&"waiting"|"idle"|"blocked"|"spinning"|"synchronising"|"io"|"sleep"))
   =>
   (bind ?place (in-place ?loss))
   (bind ?words (switch ?state
@@ -105,8 +116,6 @@
       "No fix that Culprit knows wins that back in the replay. 'culprit explain' lists what the waits are blamed on."))
     (case "idle" then (create$ (str-cat (who-does ?loss "waits" "wait") ?place " while a core is idle")
       "Culprit cannot see who ends those waits. If it is another part of the program, that part holds the run up; start with the busiest thread."))
-    (case "absent" then (create$ "A core is idle while workers have not yet started, or have already ended"
-      "Culprit cannot see what they would have had to do. Look at what runs alone at the start and at the end."))
     (case "blocked" then (create$ (str-cat (who-does ?loss "is" "are") " blocked outside any call that Culprit sees" (beside-place ?loss))
       "That is in raw system calls, in libc's own locks, or on mapped files; 'strace -f -c' would name the calls."))
     (case "spinning" then (create$ (str-cat (who-does ?loss "is" "are") " in a spin wait" (either (eq ?place "") "" (str-cat " in " (slot-of ?loss place))))

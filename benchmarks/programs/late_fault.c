@@ -1,9 +1,11 @@
-/* Two threads take even steps, until in the last third of the run one of them also refines its cells.
+/* Two threads take even steps, each of which also waits for a device. In the last third of the run, one of them
+   refines its cells too.
    Usage: late_fault SECONDS */
 
 #include <stdbool.h>
 #include <stdlib.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "team.h"
 #include "work.h"
@@ -20,12 +22,14 @@ static double now(void) {
   return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
 }
 
-SEPARATE static void advance_cells(void) { COMPUTE(200); }
+SEPARATE static void advance_cells(void) { COMPUTE(60); }
+SEPARATE static void await_device(void) { usleep(400); }
 SEPARATE static void refine_cells(void) { COMPUTE(600); }
 
 static void* simulate(void* argument) {
   const bool is_first = number_of(argument) == 0;
   for (long step = 0; elapsed[step % 2] < length; ++step) {
+    await_device();
     advance_cells();
     if (is_first && elapsed[step % 2] > length * 2 / 3) refine_cells();
     if (is_first) elapsed[(step + 1) % 2] = now() - began;

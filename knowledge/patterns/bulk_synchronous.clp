@@ -5,7 +5,9 @@
   ; Threads are in step if about every other burst of work ends in an exchange.
   ?*exchanges-per-burst* = 0.45
   ; In a halo exchange both sides give before they take, for more than this share of what is given.
-  ?*halo-crossing* = 0.5)
+  ?*halo-crossing* = 0.5
+  ; A count of steps that was scaled up by more than this is only an estimate.
+  ?*scaled-up* = 1.05)
 
 (deffacts bulk-synchronous
   (model (name "bulk_synchronous") (structure "supersteps") (order 50)
@@ -15,7 +17,7 @@
       " && streaming > " ?*streaming-share*
        " && (crossing > " ?*halo-crossing* " || (stagger < " ?*staggered-start*
        " && (answered > " ?*answered-share* " || feedback > 0) && concurrency > " ?*overlapping-work* "))))"))
-    (title "bulk-synchronous, with {whole > 1.05:if}about {end}{whole > 1.05 ? steps * whole : steps:n} steps on {members:n} members")
+    (title (str-cat "bulk-synchronous, with {whole > " ?*scaled-up* ":if}about {end}{whole > " ?*scaled-up* " ? steps * whole : steps:n} steps on {members:n} members"))
     (cost "steps x (mean work + static excess + moving excess + exchange) + serial")
     (cost-values "{steps:n} x ({mean_load / steps:s} + {(load - mean_load) / steps:s} + {moving / steps:s} + {free.gain / steps:s}) + {alone:s}"))
 

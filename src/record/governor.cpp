@@ -16,7 +16,7 @@ constexpr double samples_share = 0.5;
 constexpr Ns saving_time = 500 * millisecond;
 
 // What the thread and the launcher pay together.
-constexpr Ns call_price = 700;
+constexpr Ns call_price = 1200;
 constexpr Ns usage_price = 1500;
 constexpr Ns message_price = 100;
 /// An MPI call that repeats no earlier one has a dozen bytes of its own, which cost this much each on top.

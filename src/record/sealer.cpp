@@ -72,7 +72,7 @@ void Sealer::add_life(const wire::LifeRow& life) {
 }
 
 void Sealer::forget_ended(Ns now_ns) {
-  constexpr Ns longest_record_lag = 2 * second;
+  constexpr Ns longest_record_lag = 500 * millisecond;
   std::erase_if(ended_, [&](const auto& entry) {
     const auto [thread, time_ns] = entry;
     // A main thread can end before its process does.
@@ -81,6 +81,7 @@ void Sealer::forget_ended(Ns now_ns) {
     thread_stacks_.erase(thread);
     last_ticks_.erase(thread);
     stacks_.forget(thread);
+    owners_.forget(thread);
     return true;
   });
 }

@@ -33,11 +33,23 @@ Ns time_to_toggle(Ns period) {
   return median(times);
 }
 
+Ns measure_reprogramming() {
+  // The first expires before nearly any scheduler tick, and the second after all. A tick may just be due, though.
+  constexpr Ns short_period = 200 * microsecond;
+  constexpr int attempts = 3;
+  const Ns without = time_to_toggle(second);
+  Ns with = 0;
+  for (int i = 0; i < attempts && with < 2 * without; ++i) {
+    if (i > 0) usleep(2 * short_period / microsecond);
+    with = std::max(with, time_to_toggle(short_period));
+  }
+  return std::max<Ns>(with - without, 0);
+}
+
 }  // namespace
 
 Ns switch_price(std::uint32_t samples_per_s) {
-  // The first expires before nearly any scheduler tick, and the second after all.
-  static const Ns reprogramming = std::max<Ns>(time_to_toggle(200 * microsecond) - time_to_toggle(second), 0);
+  static const Ns reprogramming = measure_reprogramming();
   timespec tick{};
   clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
   // What is left of the period, and of the tick, may be any part of each.

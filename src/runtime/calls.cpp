@@ -16,6 +16,9 @@ constexpr std::int64_t long_call_ns = 2'000'000;
 /// A call this long gets its stack whatever the budget says.
 constexpr std::int64_t notable_call_ns = 100'000;
 
+/// For how long one fold sums calls.
+std::int64_t fold_time_ns() { return runtime.arena->plan.fold_ns << thrift() / 3; }
+
 std::uint64_t object_of(Thread& thread, const Call& call) {
   if (!wire::uses_descriptor(call.op)) return call.target;
   return identify_file(thread, static_cast<int>(call.target));
@@ -93,7 +96,7 @@ Fold* find_fold(Thread& thread, const Origin& origin, const Call& call) {
 /// Barriers fold by generation, so one that is still in use is left open.
 void flush_due_folds(Thread& thread, std::int64_t time_ns) {
   if (thread.fold_count == 0 || time_ns < thread.folds_due_ns) return;
-  const std::int64_t window_ns = runtime.arena->plan.fold_ns;
+  const std::int64_t window_ns = fold_time_ns();
   std::uint8_t still_open = 0;
   for (std::uint8_t slot = 0; slot < thread.fold_count; ++slot) {
     Fold& fold = thread.folds[slot];
@@ -202,7 +205,7 @@ wire::CallRecord& fold_for(Thread& thread, const Origin& origin, const Call& cal
   if (Fold* open = find_fold(thread, origin, call)) return open->sums;
   if (thread.fold_count == thread.folds.size()) flush_folds(thread);
   if (thread.fold_count == 0) {
-    const std::int64_t window_ns = runtime.arena->plan.fold_ns;
+    const std::int64_t window_ns = fold_time_ns();
     thread.folds_due_ns = (call.begin_ns / window_ns + 1) * window_ns;
   }
   Fold& fold = thread.folds[thread.fold_count++];
@@ -210,7 +213,7 @@ wire::CallRecord& fold_for(Thread& thread, const Origin& origin, const Call& cal
   fold.sums.flags = wire::folded;
   fold.sums.fold_slot = thread.fold_count;
   fold.sums.object = object_of(thread, call);
-  const std::uint32_t key = origin.caller != 0 ? define_stack(thread, origin) : 0;
+  const std::uint32_t key = origin.caller != 0 ? known_stack(thread, origin) : 0;
   append(thread, wire::StackRecord{key, thread.fold_count});
   return fold.sums;
 }

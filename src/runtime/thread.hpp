@@ -130,7 +130,7 @@ struct Thread {
 
   std::array<Hold, 8> holds;
   std::array<Budget, 64> budgets;
-  std::array<Fold, 10> folds;
+  std::array<Fold, 24> folds;
   std::array<std::array<std::uint32_t, 2>, 128> stacks_defined;  ///< Keys, in sets of two.
   std::array<std::uint32_t, 8> stacks_in_chunk;
 

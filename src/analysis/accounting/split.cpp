@@ -244,7 +244,9 @@ Ns price_of(const Settings& settings, const Trace& trace, const trace::Prices& p
   // Where a site folds, it only counts the takings, releases and signals that go through at once.
   const bool is_partly_timed = call.folded && (call.action == Action::acquire || call.action == Action::release ||
                                                call.action == Action::notify);
-  return each * (is_partly_timed ? std::min<Ns>(call.count, own_time / shortest_slow_path) : call.count);
+  // Each row of I/O asks the kernel what its descriptor is.
+  const Ns naming = call.action == Action::io || call.moves_data ? prices.usage_reading : 0;
+  return naming + each * (is_partly_timed ? std::min<Ns>(call.count, own_time / shortest_slow_path) : call.count);
 }
 
 /// A wrapper reads the clock first, so its own time is inside the call. The rows share the cost of the readings of CPU

@@ -62,7 +62,11 @@ struct Sketch {
 
 /// How much a timeline may hold, so that a page stays small enough to send. `share` is of one page.
 struct Allowance {
-  explicit Allowance(double share) : exact(scaled(500'000, share)), summed(scaled(600'000, share)) {}
+  /// With these a whole page is a few megabytes, and opens within a second.
+  static constexpr Ns most_exact = 500'000;
+  static constexpr Ns most_summed = 600'000;
+
+  explicit Allowance(double share) : exact(scaled(most_exact, share)), summed(scaled(most_summed, share)) {}
   Ns exact;
   Ns summed;
 };

@@ -5,6 +5,8 @@ namespace {
 
 /// Less than this is left alone, as the tracer's own correction is better.
 constexpr Ns notable_offset = 100 * microsecond;
+/// Clocks drift, so no offsets may satisfy every message. These are tried in turn as the slack that each is allowed.
+constexpr std::array tolerances{Ns{0}, 10 * microsecond, 100 * microsecond, millisecond};
 constexpr int most_rounds = 200;
 
 /// The least solution, or nothing if drift or damage makes the constraints contradict one another.
@@ -38,7 +40,7 @@ std::vector<Ns> solve(std::vector<Constraint> constraints, std::size_t processes
       if (*node >= processes) *node = meetings.try_emplace(*node, processes + meetings.size()).first->second;
     }
   }
-  for (const Ns tolerance : {Ns{0}, 10 * microsecond, 100 * microsecond, millisecond}) {
+  for (const Ns tolerance : tolerances) {
     std::vector<Ns> offsets = relax(constraints, processes, processes + meetings.size(), tolerance);
     if (!offsets.empty()) return std::ranges::max(offsets) > notable_offset ? offsets : std::vector<Ns>();
   }

@@ -18,6 +18,8 @@ constexpr int most_tried = 64;
 constexpr Ns longest_sample_lag = second / 4;
 /// If dropping the freed blocks leaves this many, live ones must go too, or it would soon be done again.
 constexpr std::size_t crowded_blocks = most_blocks * 9 / 10;
+/// Pruning passes over all blocks, and may find nothing to drop.
+constexpr std::size_t blocks_between_prunings = 500;
 /// Blocks of less than a page are the most numerous and the least often asked about, so they go first.
 constexpr std::uint64_t small_block_bytes = 4096;
 /// A stack address is reused all the time, so only its first use and its latest few are kept.
@@ -38,15 +40,28 @@ void Owners::add(std::uint32_t process, const wire::AllocationRecord& record, st
     same = block.freed_ns < record.time_ns - longest_sample_lag ? blocks_.erase(same) : std::next(same);
   }
   if (record.size == 0) return;
-  if (blocks_.size() >= most_blocks)
-    std::erase_if(blocks_, [&](const auto& entry) { return entry.second.freed_ns < record.time_ns; });
-  if (blocks_.size() >= crowded_blocks)
-    std::erase_if(blocks_, [&, count = 0](const auto& entry) mutable {
-      return entry.second.stack == 0 && entry.second.record.size < small_block_bytes && ++count % 2 == 0;
-    });
+  if (blocks_.size() >= most_blocks && ++refused_ >= blocks_between_prunings) prune(record.time_ns);
   if (blocks_.size() < most_blocks)
     blocks_.emplace(place, Block{record, {stack.begin(), stack.end()}})->second.replaces_another =
         freeing_sites_.contains({process, site_of(record)});
+}
+
+void Owners::prune(Ns time_ns) {
+  refused_ = 0;
+  std::erase_if(blocks_, [&](const auto& entry) { return entry.second.freed_ns < time_ns; });
+  if (blocks_.size() < crowded_blocks) return;
+  std::erase_if(blocks_, [&, count = 0](const auto& entry) mutable {
+    return entry.second.stack == 0 && entry.second.record.size < small_block_bytes && ++count % 2 == 0;
+  });
+}
+
+void Owners::forget(std::uint32_t process) {
+  const auto erase_of_process = [&](auto& map) {
+    map.erase(map.lower_bound({process, 0}), map.lower_bound({process + 1, 0}));
+  };
+  erase_of_process(blocks_);
+  erase_of_process(frames_);
+  erase_of_process(freeing_sites_);
 }
 
 const Owners::Block* Owners::block_at(std::uint32_t process, std::uint64_t address, Ns time_ns) {

@@ -27,6 +27,9 @@ class Owners {
   /// Those of the call whose stack was unwound last.
   void add_frames(std::uint32_t process, Ns time_ns);
 
+  /// For a process that has ended.
+  void forget(std::uint32_t process);
+
   /// Null if none is known.
   const Block* block_at(std::uint32_t process, std::uint64_t address, Ns time_ns);
 
@@ -38,7 +41,10 @@ class Owners {
  private:
   using Place = std::pair<std::uint32_t, std::uint64_t>;
 
+  void prune(Ns time_ns);
+
   StackTable& stacks_;
+  std::size_t refused_ = 0;  ///< Blocks that found no room since the last pruning.
   std::multimap<Place, Block> blocks_;
   std::set<Place> freeing_sites_;
   std::map<Place, std::map<Ns, StackTable::Frame>> frames_;  ///< By their ends.
