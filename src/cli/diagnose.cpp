@@ -103,6 +103,8 @@ Diagnosis solve(const Arguments& arguments, Exchange* job) {
                           .job = job,
                           .search = search_options_from(arguments),
                           .process = arguments.process};
+  // What a delay would do can be predicted only from a whole run.
+  if (request.search.verifies && arguments.max_overhead.empty()) request.plan.max_overhead = 0;
   Target target;
   if (!arguments.words.empty()) target = find_recording(arguments.words);
   if (arguments.words.empty() && !arguments.output.empty() && !arguments.only_plans)

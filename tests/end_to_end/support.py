@@ -52,6 +52,11 @@ def region(result, name):
     return next((row for row in result["regions"] if row["name"] == name), None)
 
 
+def longest_on_path(result):
+    """Other programs may leave the path without a core for longer than it spends in any function."""
+    return next(row["function"] for row in result["critical_path"] if row["function"] != "(waiting for a core)")
+
+
 def waits_by_kind(result):
     sums = {}
     for wait in result["waits"]:

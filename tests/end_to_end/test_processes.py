@@ -6,7 +6,7 @@ import signal
 import time
 from pathlib import Path
 
-from support import CULPRIT, Case, example, needs_two_cores, region, warnings
+from support import CULPRIT, Case, example, longest_on_path, needs_two_cores, region, warnings
 
 WAYS = "fork raw-fork exec vfork spawn failed-exec chain empty-environment clearenv".split()
 
@@ -30,7 +30,7 @@ class Children(Case):
                 for result in self.unchanged(program, way):
                     self.assertEqual(self.output, "child status 7\n")
                     self.assertEqual(result["run"]["locations"], 2)
-                    self.assertEqual(result["critical_path"][0]["function"], "child_work")
+                    self.assertEqual(longest_on_path(result), "child_work")
                     self.assertGreaterEqual(region(result, "usleep")["calls"], 1)
 
     @needs_two_cores

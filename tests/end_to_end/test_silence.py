@@ -1,6 +1,6 @@
 """When little can be said, the report says why and what to do."""
 
-from support import CULPRIT, Case, example, needs_two_cores, warnings
+from support import CULPRIT, Case, example, longest_on_path, needs_two_cores, warnings
 
 
 class Silence(Case):
@@ -13,7 +13,7 @@ class Silence(Case):
     def test_one_thread(self):
         result = self.diagnose(self.compile("children.c"), "child", status=7)
         self.assertIn("only one thread", warnings(result))
-        self.assertEqual(result["critical_path"][0]["function"], "child_work")
+        self.assertEqual(longest_on_path(result), "child_work")
         self.assertIn("child_work", self.report)
 
     @needs_two_cores

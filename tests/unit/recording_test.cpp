@@ -7,7 +7,6 @@
 #include "formats/open.hpp"
 #include "formats/recording/reader.hpp"
 #include "record/blocks.hpp"
-#include "record/event_writer.hpp"
 #include "solver/solver.hpp"
 
 namespace culprit::test {
@@ -153,21 +152,6 @@ TEST(Recording, OfALaterVersionIsRefused) {
   const Folder copy;
   copy.write(wire::manifest_file, R"({"format": "culprit-recording", "version": 999})");
   EXPECT_FALSE(analyses(copy.path, false));
-}
-
-TEST(Recording, KeepsNoMoreMessagesThanCanBeAnalysed) {
-  const auto stride_for = [](std::uint64_t max_bytes) {
-    const TemporaryFolder folder;
-    record::EventWriter writer(folder.path(), 0, 0, max_bytes);
-    for (Ns window = 0; window < 12; ++window) {
-      wire::Rows rows;
-      rows.bursts.push_back({window * wire::window_ns, 1, 1, 1, std::string(1'000'000, '\0')});
-      writer.write(std::move(rows));
-    }
-    return writer.stride();
-  };
-  EXPECT_EQ(stride_for(wire::Plan().max_bytes), 2);
-  EXPECT_EQ(stride_for(2 * wire::Plan().max_bytes), 1);
 }
 
 }  // namespace

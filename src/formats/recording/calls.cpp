@@ -166,10 +166,10 @@ class CallBuilder {
         return row.duration_ns > 0 ? portion(time, call.to - call.from, row.duration_ns) : time;
       };
       call.folded = true;
-      call.count = static_cast<std::uint32_t>(std::max<Ns>(kept(row.count), 1));
       call.open_ended = false;
       call.from = call.begin;
       call.to = call.end;
+      call.count = static_cast<std::uint32_t>(std::max<Ns>(kept(row.count), 1));
       call.begin = call.end - kept(std::min(row.inside_ns, row.duration_ns));
       call.lag = std::min(kept(row.lag_ns), call.duration());
       call.held = kept(row.held_ns);

@@ -207,7 +207,8 @@ Recording read_recording(const Path& folder, bool lists_messages) {
 }
 
 Recording read_recording(const Path& folder, record::Manifest known) {
-  return build(read_alone(folder, std::move(known), false), false);
+  const bool wants_all = known.plan.max_overhead <= 0;
+  return build(read_alone(folder, std::move(known), wants_all), false);
 }
 
 }  // namespace culprit::formats

@@ -13,7 +13,8 @@ namespace culprit::formats {
 /// `lists_messages`, which is for an export, and otherwise as much as can be analysed promptly.
 Recording read_recording(const Path& folder, bool lists_messages = false);
 
-/// For the launcher itself, whose manifest a full disk may have kept out of the folder.
+/// For the launcher itself, whose manifest a full disk may have kept out of the folder. A run that had no budget is
+/// read as far as memory allows.
 Recording read_recording(const Path& folder, record::Manifest known);
 
 }  // namespace culprit::formats

@@ -30,6 +30,19 @@ constexpr double hidden_factor_room = 1.25;
 constexpr Ns least_signal_over_noise = 2;
 /// A delay that should stay hidden keeps this factor under the limit, so that noise does not pass it.
 constexpr double hidden_exposure_margin = 2;
+/// Other programs that take more than this share of the cores can hide a delay.
+constexpr double most_others_share = 0.15;
+
+bool was_crowded(const trace::Trace& trace) {
+  const trace::Host& host = *trace.hosts.begin();
+  Ns ours = 0;
+  for (const trace::Timeline& timeline : trace.timelines)
+    ours += timeline.usage.empty() ? 0 : timeline.usage.back().cpu;
+  const Ns capacity = trace.wall * host.cores;
+  const Ns others =
+      capacity - host.idle.value_or(capacity) - host.launcher_cpu - portion(ours, trace.wall, trace.duration);
+  return ratio(others, capacity) > most_others_share;
+}
 
 class Verifier {
  public:
@@ -79,6 +92,7 @@ class Verifier {
         run_trial(work_, plan_, share > 0 ? suspect_.delay_for(factor_ * share) : wire::Delay());
     if (!run) return;
     const record::Manifest& manifest = run->manifest;
+    was_crowded_ |= was_crowded(run->trace);
     if (share == 0) return undelayed_.push_back(time_of_interest(run->trace));
     delayed_.push_back({share, time_of_interest(run->trace), scaled(manifest.delayed_ns, suspect_.top_share()),
                         suspect_.slowdown({manifest.delayed_ns, manifest.delays}),
@@ -113,7 +127,7 @@ class Verifier {
         agreement < tolerance) {
       std::tie(result.verdict, result.reason) =
           std::pair("confirmed", "That confirms the cause, not the size of the gain.");
-    } else if (is_on_path_ &&
+    } else if (is_on_path_ && !was_crowded_ &&
                static_cast<double>(measured + noise) * tolerance * tolerance < static_cast<double>(predicted)) {
       std::tie(result.verdict, result.reason) =
           std::pair("refuted", "So it does not hold the run up as the replay has it.");
@@ -129,6 +143,7 @@ class Verifier {
   const Suspect& suspect_;
   wire::Plan plan_;
   bool is_on_path_ = false;
+  bool was_crowded_ = false;
   double factor_ = 1;
   std::vector<Ns> undelayed_;
   std::vector<Delayed> delayed_;
