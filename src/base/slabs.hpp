@@ -40,6 +40,6 @@ class SlabCutter {
 };
 
 /// Few enough to stay in the processor's cache, and enough to be worth a visit to every location.
-inline std::size_t items_in_slab(std::size_t locations) { return std::max<std::size_t>(8192, 4 * locations); }
+inline std::size_t items_in_slab(std::size_t locations) { return std::max<std::size_t>(8192, 16 * locations); }
 
 }  // namespace culprit

@@ -1,5 +1,6 @@
 #include "analysis/patterns/graph.hpp"
 
+#include "base/flat_map.hpp"
 #include "base/statistics.hpp"
 
 namespace culprit::analysis {
@@ -132,40 +133,63 @@ void add_queue_traffic(const Flow& flow, Graph& graph) {
   }
 }
 
+/// The hand-offs between two actors, each direction in order of time: first from the one with the lower number.
+using Dealings = std::array<std::vector<const Handoff*>, 2>;
+
+/// How many of one direction's hand-offs were given before the other direction's of the same number was taken.
+std::int64_t count_crossing(const Dealings& dealings) {
+  const auto& [forth, back] = dealings;
+  std::int64_t crossing = 0;
+  for (std::size_t i = 0; back.size() == forth.size() && i < forth.size(); ++i)
+    crossing += forth[i]->from < back[i]->to && back[i]->from < forth[i]->to ? 1 : 0;
+  return crossing;
+}
+
+/// `both` has all the hand-offs between two actors in order of time. Returns how many of them cross.
+std::int64_t add_pair_traffic(const Flow& flow, const std::vector<std::vector<std::uint32_t>>& gaps,
+                              const std::vector<const Handoff*>& both, Graph& graph) {
+  const auto side_of = [](const Handoff* one) { return one->from.actor < one->to.actor ? 0 : 1; };
+  Dealings dealings;
+  std::array<std::vector<std::uint32_t>, 2> taking_gaps;
+  std::array<Traffic, 2> traffic;
+  for (int last = side_of(both.front()); const Handoff* one : both) {
+    const int side = side_of(one);
+    dealings[side].push_back(one);
+    taking_gaps[side].push_back(gaps[one->to.actor][one->to.burst]);
+    traffic[side].turns += std::exchange(last, side) != side ? 1 : 0;
+  }
+  for (const int side : {0, 1}) {
+    if (dealings[side].empty()) continue;
+    std::vector<std::uint32_t>& replies = taking_gaps[1 - side];
+    std::ranges::sort(replies);
+    const Handoff& first = *dealings[side].front();
+    traffic[side].count = std::ssize(dealings[side]);
+    traffic[side].first = flow.at(first.from).end;
+    traffic[side].answered = std::ranges::count_if(dealings[side], [&](const Handoff* one) {
+      return std::ranges::binary_search(replies, gaps[one->from.actor][one->from.burst]);
+    });
+    graph.traffic.try_emplace({first.from.actor, first.to.actor}, traffic[side]);
+  }
+  return 2 * count_crossing(dealings);
+}
+
 void add_handoff_traffic(const Flow& flow, Graph& graph) {
   std::vector<std::vector<std::uint32_t>> gaps;
   gaps.reserve(flow.actors.size());
   for (const Actor& actor : flow.actors) gaps.push_back(number_gaps(actor));
-  std::vector<std::pair<ActorPair, std::uint32_t>> takes;
-  std::vector<const Handoff*> all;
+  FlatMap<std::uint64_t, std::vector<const Handoff*>> by_pair;
+  std::int64_t all = 0;
   for (const Handoff& one : flow.handoffs) {
     if (one.kind != Handoff::Kind::data || graph.peer_of[one.from.actor] == graph.peer_of[one.to.actor]) continue;
-    takes.push_back({{one.to.actor, one.from.actor}, gaps[one.to.actor][one.to.burst]});
-    all.push_back(&one);
+    by_pair[word_of(std::min(one.from.actor, one.to.actor), std::max(one.from.actor, one.to.actor))].push_back(&one);
+    ++all;
   }
-  std::ranges::sort(takes);
-  std::ranges::stable_sort(all, {}, [&](const Handoff* one) { return flow.at(one->from).end; });
-  std::map<ActorPair, Traffic> seen;
-  std::map<ActorPair, std::uint32_t> last_giver;
-  for (const Handoff* one : all) {
-    const ActorPair pair{one->from.actor, one->to.actor};
-    Traffic& traffic = seen[pair];
-    ++traffic.count;
-    traffic.answered += std::ranges::binary_search(takes, std::pair(pair, gaps[pair.first][one->from.burst])) ? 1 : 0;
-    traffic.first = std::min(traffic.first, flow.at(one->from).end);
-    std::uint32_t& last = last_giver.try_emplace(std::minmax(pair.first, pair.second), pair.first).first->second;
-    traffic.turns += std::exchange(last, pair.first) != pair.first ? 1 : 0;
-  }
-  graph.traffic.merge(seen);
-  std::map<ActorPair, std::vector<const Handoff*>> lists;
-  for (const Handoff* one : all) lists[{one->from.actor, one->to.actor}].push_back(one);
   std::int64_t crossing = 0;
-  for (const auto& [pair, forth] : lists) {
-    const auto back = lists.find({pair.second, pair.first});
-    for (std::size_t i = 0; back != lists.end() && back->second.size() == forth.size() && i < forth.size(); ++i)
-      crossing += forth[i]->from < back->second[i]->to && back->second[i]->from < forth[i]->to ? 1 : 0;
+  for (auto pair = by_pair.begin(); pair != by_pair.end(); ++pair) {
+    std::ranges::stable_sort(pair.value(), {}, [&](const Handoff* one) { return flow.at(one->from).end; });
+    crossing += add_pair_traffic(flow, gaps, pair.value(), graph);
   }
-  graph.crossing_share = flow.scope.is_of_ranks ? ratio(crossing, std::ssize(all)) : 0;
+  graph.crossing_share = flow.scope.is_of_ranks ? ratio(crossing, all) : 0;
 }
 
 /// Whether the taker did no work until the giver had given, and looked for it first.

@@ -12,7 +12,8 @@ struct Window {
 };
 
 /// The whole run, unless it is too long. Then windows are drawn evenly in time, and a stretch in which
-/// little happens for long is always among them. Every partition gets the same.
+/// little happens for long is always among them. They begin and end where all locations meet, if those do so often.
+/// Every partition gets the same.
 std::vector<Window> choose_windows(Partition& partition);
 
 inline bool is_whole(const Trace& trace, const std::vector<Window>& windows) {
