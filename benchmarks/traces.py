@@ -44,21 +44,25 @@ def seconds_for(trace: str, *options: str) -> float:
     return diagnose(trace, options)[0]
 
 
+def against_decoding(trace: str, rounds: int) -> tuple[float, str]:
+    """How many times as long a diagnosis takes, and that in words."""
+    times = interleave(rounds, {"decode": partial(decode, trace), "culprit": partial(seconds_for, trace)})
+    ratio, low, high = median_interval([ours / theirs for ours, theirs in zip(times["culprit"], times["decode"])])
+    return ratio, (
+        f"decoding {statistics.median(times['decode']):.2f} s, diagnosing {statistics.median(times['culprit']):.2f} s, "
+        f"{ratio:.2f} times ({low:.2f} to {high:.2f})"
+    )
+
+
 def check_speed(folder: Path, rounds: int) -> bool:
     results = []
     for pattern in ("ring", "halo"):
         trace = generate(folder, pattern, 64, EVENTS)
-        times = interleave(rounds, {"decode": partial(decode, trace), "culprit": partial(seconds_for, trace)})
-        ratio = median_interval([ours / theirs for ours, theirs in zip(times["culprit"], times["decode"])])
+        ratio, figures = against_decoding(trace, rounds)
         _, peaks, result = diagnose(trace)
         each = peaks[0] / result["run"]["events"]
-        results.append(ratio[0] <= 4 and each <= 20)
-        print(
-            f"{pattern}: decoding {statistics.median(times['decode']):.2f} s,",
-            f"diagnosing {statistics.median(times['culprit']):.2f} s,",
-            "{:.2f} times ({:.2f} to {:.2f}),".format(*ratio),
-            f"{each:.1f} bytes an event  {verdict(results[-1])}",
-        )
+        results.append(ratio <= 2.5 and each <= 16)
+        print(f"{pattern}: {figures}, {each:.1f} bytes an event  {verdict(results[-1])}")
     return all(results)
 
 
@@ -75,17 +79,15 @@ def check_growth(folder: Path, rounds: int) -> bool:
     return passed
 
 
-def check_locations(folder: Path, _rounds: int) -> bool:
+def check_locations(folder: Path, rounds: int) -> bool:
     trace = generate(folder, "halo", 10_000, EVENTS)
     limits = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (1024, limits[1]))
-    seconds, peaks, result = diagnose(trace)
+    _, peaks, result = diagnose(trace)
     resource.setrlimit(resource.RLIMIT_NOFILE, limits)
-    passed = bool(result["run"]["locations"] == 10_000 and result["run"]["complete"])
-    print(
-        f"locations: decoding {decode(trace):.1f} s,",
-        f"diagnosing {seconds:.1f} s in {peaks[0] >> 20} MB  {verdict(passed)}",
-    )
+    ratio, figures = against_decoding(trace, rounds)
+    passed = bool(result["run"]["locations"] == 10_000 and result["run"]["complete"] and ratio <= 5)
+    print(f"locations: {figures}, in {peaks[0] >> 20} MB  {verdict(passed)}")
     return passed
 
 

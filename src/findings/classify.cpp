@@ -102,7 +102,8 @@ diagnosis::Finding finding_from(const Trace& trace, const Candidate& candidate, 
   }
   for (const analysis::Cause& cause : candidate.breakdown) {
     if (finding.breakdown.size() < longest_breakdown)
-      finding.breakdown.push_back({trace.code.describe(cause.stack), to_seconds(cause.time)});
+      finding.breakdown.push_back(
+          {trace.code.describe(cause.stack), to_seconds(portion(cause.time, trace.wall, trace.duration))});
   }
   finding.from_s = to_seconds(trace.run_time(candidate.from));
   finding.to_s = to_seconds(trace.run_time(candidate.to));

@@ -104,10 +104,14 @@ class Records(Case):
         self.assertEqual(result["run"]["lost_records"], 0)
 
     def test_unbound_ranks_pin_no_ring_for_each_core(self):
-        self.environment.update(OMPI_COMM_WORLD_RANK="0", OMPI_COMM_WORLD_SIZE="4096", OMPI_COMM_WORLD_LOCAL_SIZE="4096")
+        self.environment.update(
+            OMPI_COMM_WORLD_RANK="0", OMPI_COMM_WORLD_SIZE="4096", OMPI_COMM_WORLD_LOCAL_SIZE="4096"
+        )
         done = self.culprit("record", "-o", "job", "--", "sh", "-c", "grep -c perf_event /proc/$PPID/maps")
         self.assertEqual(done.stdout, "0\n")
-        self.assertEqual(json.loads((self.folder / "job/rank-0/recording.json").read_text())["plan"]["sampler"], "timer")
+        self.assertEqual(
+            json.loads((self.folder / "job/rank-0/recording.json").read_text())["plan"]["sampler"], "timer"
+        )
 
 
 class BriefPrograms(Case):

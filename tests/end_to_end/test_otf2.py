@@ -218,6 +218,16 @@ class Damage(Archives):
             self.assertIn(words, warnings(result))
         self.assertEqual((result["run"]["unmatched_messages"], result["findings"]), (2, []))
 
+    def test_short_windows_of_many_ranks_give_the_gain_of_a_whole_replay(self):
+        anchor = self.generate("halo", 300, 6e5)
+        gains = []
+        for most in (10**9, 9000):
+            (self.folder / "most.clp").write_text(f"(defglobal MAIN ?*most-replayed* = {most})")
+            done = self.culprit("diagnose", "--knowledge", "most.clp", "--json", "result.json", anchor)
+            self.assertEqual("Gains come from replaying" in " ".join(done.stdout.split()), most == 9000)
+            gains.append(self.result()["findings"][0]["gain_s"] / self.result()["run"]["wall_s"])
+        self.assertAlmostEqual(*gains, delta=0.02)
+
     def test_cut_and_missing_files(self):
         anchor = self.generate("ring", 4, 6e5)
         events = self.read(anchor)["run"]["events"]

@@ -66,7 +66,7 @@ Candidate candidate_from(const RunSummary& run, const char* shape, const Group& 
   candidate.early_path = resolve(run.trace, group.early);
   candidate.lost = run.for_run(group.cost);
   candidate.measures = {{"waited", to_seconds(run.for_run(total(group.waiters)))},
-                        {"count", static_cast<double>(group.count)},
+                        {"count", static_cast<double>(run.for_run(group.count))},
                         {"folded-share", ratio(group.folded, total(group.waiters))}};
   return candidate;
 }

@@ -66,7 +66,7 @@ void add_lock_measures(const RunSummary& run, const std::set<ObjectId>& locks, C
       run.trace.objects[candidate.object].guards_queue || notifies * takings_per_queue_notify > sums.takings;
   candidate.measures.merge(
       Measures{{"locks", static_cast<double>(locks.size())},
-               {"takings", static_cast<double>(sums.takings)},
+               {"takings", static_cast<double>(run.for_run(sums.takings))},
                {"mean-hold", to_seconds(sums.held) / static_cast<double>(std::max<Ns>(sums.takings, 1))},
                {"held-share", ratio(sums.held, run.trace.duration)},
                {"call-cost", to_seconds(run.for_run(sums.overhead + sums.sampled))},

@@ -73,10 +73,7 @@ bool changes_steps(const Fix& fix) {
 
 Prediction predict(const Model& model, const Fix& fix) {
   const Trace& trace = model.trace;
-  // The program got further in the rests than the windows show, so it has that much more to gain.
-  const auto for_run = [&](Ns time) {
-    return scaled(portion(time, trace.wall, trace.duration), 1 / (1 - trace.rests.unpaid_share));
-  };
+  const auto for_run = [&](Ns time) { return portion(time, trace.wall, trace.duration); };
   const ResolvedFix resolved(model, fix);
   const Replayed replayed = replay(model, resolved, changes_steps(fix) ? simulate(model, resolved) : model.baselines);
   Prediction prediction{.gain = for_run(replayed.gain), .limited_by = replayed.limited_by};
@@ -101,6 +98,8 @@ Prediction predict(const Model& model, const Fix& fix) {
 }
 
 Prediction predict_within(const Model& model, Fix& fix, Bound bound, Ns most) {
+  // The program got further in the rests than the windows show, so it has that much more to gain.
+  most = scaled(most, 1 / (1 - model.trace.rests.unpaid_share));
   const Prediction prediction = predict(model, fix);
   if (prediction.gain <= most) return prediction;
   fix.emplace_back(Withhold{bound, prediction.gain - most});

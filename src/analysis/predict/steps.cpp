@@ -76,7 +76,7 @@ class StepMaker {
     const GapTime gap = gap_time(lane_, now_, end);
     Draft draft = instant(end);
     Step& step = draft.step;
-    step.cpu = gap.cpu();
+    step.cpu = gap.cpu() - gap.measuring;
     step.blocked = gap.blocked;
     step.kernel_share = static_cast<float>(ratio(gap.kernel, step.cpu));
     step.fault_share = static_cast<float>(ratio(gap.fault, step.cpu));
@@ -136,7 +136,7 @@ class StepMaker {
     const bool is_fixed = call.rest == Rest::fixed || call.rest == Rest::ours || call.rest == Rest::unknown;
     shape.activity = shape.is_idle ? Activity::idle : is_fixed ? Activity::blocked : time.activity;
     if (call.open_ended && call.action != Action::io) return;
-    draft.step.call_cpu = time.on_core + time.measuring;
+    draft.step.call_cpu = time.on_core;
     draft.step.call_blocked = time.off_core;
     // A wait that the window cuts off holds nothing up.
     if (wait == nullptr || wait->until > to_ || (draft.passes != 0 && !call.folded)) return;

@@ -31,7 +31,8 @@ struct StepShape {
   [[nodiscard]] bool is_overhead() const { return activity == Activity::sync || activity == Activity::transfer; }
 };
 
-/// A gap and the call after it. A call with several dependencies takes a step for each.
+/// A gap and the call after it. A call with several dependencies takes a step for each. The time that measuring took is
+/// left out, so a replay is of the program alone.
 struct Step {
   Ns begin = 0;  ///< Of the call, as it was recorded.
   Ns ready = 0;  ///< It waited until then.

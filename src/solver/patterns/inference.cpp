@@ -56,6 +56,9 @@ std::unique_ptr<Instance> choose_model(Workspace& work, const std::shared_ptr<co
   return nullptr;
 }
 
+/// A formula that was read from a smaller part of the run says so.
+constexpr double least_notable_scale = 1.05;
+
 /// From the time that the pattern was read from to the whole run's.
 double scale_of(Workspace& work) {
   const trace::Trace& trace = work.main().recording.trace;
@@ -224,6 +227,8 @@ void sum_up(Workspace& work, std::size_t depth) {
   }
   pattern.formula = instance.model.text("cost");
   pattern.formula_values = instance.fill_in(instance.model.text("cost-values"), "cost-values");
+  if (!pattern.formula_values.empty() && scale_of(work) > least_notable_scale)
+    pattern.formula_values += fmt::format(", in {} of the run", format_share(1 / scale_of(work)));
   analysis::Measures metrics = instance.metrics();
   metrics.insert(instance.layout->measures.begin(), instance.layout->measures.end());
   pattern.metrics.assign(metrics.begin(), metrics.end());
