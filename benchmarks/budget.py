@@ -102,9 +102,11 @@ def measure(name: str, length: int, pairs: int) -> bool:
         bench.alone(load.command.format(size=1))
         order = random.Random(name)
         for _ in range(pairs):
-            steps = [lambda: alone.append(bench.alone(command)), lambda: runs.append(bench.diagnose(command))]
-            for step in order.sample(steps, 2):
-                step()
+            for is_alone in order.sample([True, False], 2):
+                if is_alone:
+                    alone.append(bench.alone(command))
+                else:
+                    runs.append(bench.diagnose(command))
     if failed := [run for run in runs if run.result is None]:
         sys.exit(f"{name} got no answer:\n{failed[0].report}")
     true = statistics.median(run.program_s / seconds - 1 for run, seconds in zip(runs, alone))
@@ -175,8 +177,8 @@ def long_run(minutes: float) -> bool:
     passed = (first["kind"], first["cause"]["function"]) == ("load_imbalance", "refine_cells")
     passed = passed and abs(begin - 2 / 3) < 0.05 and end > 0.95 and is_prompt_and_small(run) and stored < MOST_STORED
     print(
-        f"{wall / 60:.0f} minutes: {first['kind']} in {first['cause']['function']} from {begin:.0%} to {end:.0%} of the "
-        f"run, with a gain of {first['gain_s'] / wall:.1%}. Answer after {run.answer_s:.1f} s, in "
+        f"{wall / 60:.0f} minutes: {first['kind']} in {first['cause']['function']} from {begin:.0%} to {end:.0%} of "
+        f"the run, with a gain of {first['gain_s'] / wall:.1%}. Answer after {run.answer_s:.1f} s, in "
         f"{run.peak_bytes >> 20} MB; {stored >> 20} MB on disk.  {verdict(passed)}"
     )
     return passed

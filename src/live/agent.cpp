@@ -191,7 +191,7 @@ void Agent::pace_sampler(Ns now, double busy) {
   const Ns allowed = scaled(now - std::exchange(paced_, now), settings_.max_overhead * switches_share * busy);
   const std::int64_t switches = std::exchange(switches_, 0);
   std::uint32_t rate = usual_rate();
-  while (rate / rate_step >= fewest_samples_per_s && switches * record::switch_price(rate) > allowed)
+  while (rate >= rate_step * fewest_samples_per_s && switches * record::switch_price(rate) > allowed)
     rate = rate / rate_step | 1U;
   if (rate < sampler_->per_second() || rate > sampler_->per_second() * (rate_step + 1) ||
       (rate > sampler_->per_second() && switches == 0))
