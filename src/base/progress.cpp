@@ -36,6 +36,12 @@ void replace_with(const std::string& text) {
   shown_columns = text.size();
 }
 
+std::string bar_for(std::string_view stage, double share) {
+  share = share > 0 ? std::min(share, 1.0) : 0;
+  const std::string done(static_cast<std::size_t>(share * bar_width), '#');
+  return fmt::format("[{:-<{}}] {:3.0f}% {}", done, bar_width, share * 100, stage);
+}
+
 }  // namespace
 
 void show_progress(std::string_view stage, double share) {
@@ -45,9 +51,11 @@ void show_progress(std::string_view stage, double share) {
   if (stage == shown_stage && now - drawn_ns < redraw_interval) return;
   shown_stage = stage;
   drawn_ns = now;
-  share = share > 0 ? std::min(share, 1.0) : 0;
-  const std::string done(static_cast<std::size_t>(share * bar_width), '#');
-  replace_with(fmt::format("[{:-<{}}] {:3.0f}% {}", done, bar_width, share * 100, stage));
+  replace_with(bar_for(stage, share));
+}
+
+std::string progress_line(std::string_view stage, double share) {
+  return may_draw() ? bar_for(stage, share) : std::string(stage);
 }
 
 void hide_progress() {

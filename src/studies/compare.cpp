@@ -5,6 +5,7 @@
 #include <random>
 
 #include "base/error.hpp"
+#include "base/progress.hpp"
 #include "base/statistics.hpp"
 #include "base/text.hpp"
 #include "models/difference.hpp"
@@ -74,7 +75,8 @@ class Timing {
         (budget_.runs > 0 ? budget_.runs - 2 : static_cast<int>(engine_.global("comparing-runs"))) / 2;
     std::mt19937 draw(monotonic_now());
     while (result_.pairs < most_pairs && !is_over()) {
-      announce(fmt::format("Pair {} of at most {}", result_.pairs + 1, most_pairs));
+      announce(progress_line(fmt::format("Pair {} of at most {}", result_.pairs + 1, most_pairs),
+                             ratio(result_.pairs, most_pairs)));
       const std::size_t first = draw() % 2;
       for (const std::size_t side : {first, 1 - first}) {
         input.rewind();

@@ -5,6 +5,7 @@
 #include <random>
 
 #include "base/error.hpp"
+#include "base/progress.hpp"
 #include "base/secrets.hpp"
 #include "base/statistics.hpp"
 #include "base/text.hpp"
@@ -229,7 +230,7 @@ diagnosis::Scaling run_sweep(const solver::Request& request, const Sweep& sweep,
     for (const Setting& setting : settings) {
       std::string text = fmt::format("Run {} of {}:", outcomes.size() + 1, settings.size() * sweep.repeats);
       for (const auto& [name, value] : setting) text += fmt::format(" {}={}", name, value);
-      announce(text);
+      announce(progress_line(text, ratio(std::ssize(outcomes), std::ssize(settings) * sweep.repeats)));
       input.rewind();
       outcomes.push_back(run_once(request, setting, repeat < recorded_repeats(sweep)));
     }

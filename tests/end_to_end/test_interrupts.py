@@ -48,6 +48,14 @@ class Interrupts(Case):
                 self.assertNotRegex(shown.rpartition(b"\b")[2], BAR)
         self.assertNotRegex(self.culprit("diagnose", trace).stderr.encode(), BAR)
 
+    def test_repeated_runs_have_a_bar_on_each_line(self):
+        for words, stage in (
+            (["compare", "--max-runs", "8", "--before", "true", "--after", "true"], b"Pair 2 of"),
+            (["scale", "--param", "N=1,2,3,4,5", "--", "true", "{N}"], b"Run 2 of"),
+        ):
+            with self.subTest(words[0]):
+                self.assertRegex(self.read_until(self.on_terminal(*words)[1]), BAR + stage)
+
     def test_a_run_that_was_being_analysed_is_kept(self):
         # Nobody opens the pipe, so the command cannot end before the signal comes.
         os.mkfifo(self.folder / "never")

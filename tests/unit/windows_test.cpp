@@ -74,7 +74,7 @@ TEST(Sieve, KeepsWhatEndsAWindowsCallsAndDropsThreadsThatLiveInAGap) {
   sieve.sift(rows, messages);
   sieve.finish(rows);
   std::vector<Op> ops;
-  for (const wire::CallRow& call : rows.calls) ops.push_back(call.op);
+  std::ranges::transform(rows.calls, std::back_inserter(ops), &wire::CallRow::op);
   EXPECT_EQ(ops, (std::vector{Op::lock, Op::unlock, Op::signal, Op::signal}));
   ASSERT_EQ(rows.lives.size(), 2U);
   EXPECT_EQ(rows.lives.back().thread, 3U);
