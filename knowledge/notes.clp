@@ -159,10 +159,12 @@
     (text (str-cat "No line numbers: " ?module (either (= ?has-names 1) " has function names only." " is stripped, so its functions appear as offsets.")
                    " Install its debug package or rebuild with -g.")))))
 
-; The launcher's own time slows the program only as far as the cores were full. The share is of the run without Culprit.
+; The launcher's own time slows the program only as far as the cores were full. Threads make up for one that it displaces,
+; but ranks all wait for it. The share is of the run without Culprit.
 (defrule estimate-overhead
   (run (wall ?wall&:(> ?wall 0)) (measuring ?in-threads) (launcher-cpu ?launcher) (imported 0.0) (busy-cores ?busy) (cores ?cores)
-       (coverage ?coverage&:(> ?coverage 0)))
+       (coverage ?coverage&:(> ?coverage 0)) (ranks ?ranks))
   =>
-  (bind ?added (/ (+ ?in-threads (* ?launcher (min 1 (max 0 (- ?busy (- ?cores 1)))))) (max 1 ?busy)))
+  (bind ?displaced (* ?launcher (min 1 (max 0 (- ?busy (- ?cores 1))))))
+  (bind ?added (+ (/ ?in-threads (max 1 ?busy)) (/ ?displaced (either (> ?ranks 1) 1 (max 1 ?busy)))))
   (assert (overhead (share (/ ?added (max (- ?wall ?added) (* ?*least-unmeasured-share* ?wall)))))))

@@ -12,6 +12,10 @@ namespace {
 constexpr Ns shortest_sampled_usually = 20 * millisecond;
 /// or for less than this many of the longest period that the sampler has had.
 constexpr Ns periods_to_be_sampled = 4;
+/// A new thread copies the sampler's perf events for each core, and frees them at its end. A new process also reports
+/// what it maps. They cost as much as this many readings of a thread's usage, whose price is calibrated.
+constexpr Ns readings_per_inherited_core = 12;
+constexpr Ns readings_per_followed_process = 100;
 /// Samples come by chance, so time counts as unsampled only where fewer than one in this many have come.
 constexpr Ns sampling_slack = 2;
 
@@ -160,6 +164,18 @@ double unnamed_share_of_path(const RunSummary& run) {
   return std::max(1 - ratio(named, trace.duration), 0.0);
 }
 
+/// The kernel spends this time before a thread's first record and after its last, so no timeline has it.
+Ns inheriting_time(const Trace& trace) {
+  Ns time = 0;
+  for (const trace::Location& location : trace.locations) {
+    const trace::Host& host = trace.hosts[trace.processes[location.process].host];
+    if (!location.creator || !host.prices.are_paid || host.prices.samples_by_timer) continue;
+    time += host.prices.usage_reading *
+            (readings_per_inherited_core * host.cores + (location.is_main ? readings_per_followed_process : 0));
+  }
+  return time;
+}
+
 Measures measure_run(const RunSummary& run, Analysis& analysis) {
   const Trace& trace = run.trace;
   trace::Host host{.cores = 0, .machine_cores = 0};
@@ -220,7 +236,8 @@ Measures measure_run(const RunSummary& run, Analysis& analysis) {
           {"unsampled", to_seconds(run.for_run(unsampled_time(run)))},
           {"outside-share", trace.has_cpu_times ? outside_share(run) : 0},
           {"unknown-share", unknown_share},
-          {"measuring", to_seconds(run.for_run(run.paid_part_of(time_in(run.profile, {measuring}))))},
+          {"measuring",
+           to_seconds(run.for_run(run.paid_part_of(time_in(run.profile, {measuring})) + inheriting_time(trace)))},
           {"speed-spread", host.speed_spread},
           {"unnamed-path", unnamed_share_of_path(run)},
           {"replayed", run.model->share()},

@@ -10,7 +10,7 @@ constexpr Ns fewest_compared_windows = 6;
 /// Recording a call takes no longer than this. Any more is chance.
 constexpr Ns dearest_message = 400;
 /// What a call in a rest still costs. No run shows that, since the wrappers are never out of the way.
-constexpr Ns resting_price = 15;
+constexpr Ns resting_price = 25;
 constexpr double most_unpaid_share = 0.6;
 
 }  // namespace
