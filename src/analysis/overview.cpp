@@ -176,6 +176,14 @@ Ns inheriting_time(const Trace& trace) {
   return time;
 }
 
+/// What measuring took from the threads. An MPI call's own times have room for only a part of its price.
+Ns measuring_time(const RunSummary& run) {
+  Ns priced = 0;
+  for (const CallTotal& one : run.totals.calls)
+    priced += one.call.paradigm == Paradigm::mpi ? one.count * run.trace.rests.message_price : 0;
+  return run.paid_part_of(std::max(time_in(run.profile, {Activity::measuring}), priced)) + inheriting_time(run.trace);
+}
+
 Measures measure_run(const RunSummary& run, Analysis& analysis) {
   const Trace& trace = run.trace;
   trace::Host host{.cores = 0, .machine_cores = 0};
@@ -236,8 +244,7 @@ Measures measure_run(const RunSummary& run, Analysis& analysis) {
           {"unsampled", to_seconds(run.for_run(unsampled_time(run)))},
           {"outside-share", trace.has_cpu_times ? outside_share(run) : 0},
           {"unknown-share", unknown_share},
-          {"measuring",
-           to_seconds(run.for_run(run.paid_part_of(time_in(run.profile, {measuring})) + inheriting_time(trace)))},
+          {"measuring", to_seconds(run.for_run(measuring_time(run)))},
           {"speed-spread", host.speed_spread},
           {"unnamed-path", unnamed_share_of_path(run)},
           {"replayed", run.model->share()},
