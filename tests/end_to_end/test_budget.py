@@ -44,7 +44,10 @@ class Messages(Case):
 
     def test_one_stall_among_millions_of_messages_is_in_the_totals(self):
         result = self.diagnose(*self.command, "2", "stall")
-        self.assertGreater(region(result, "rebuild_table")["inclusive_s"], 0.3)
+        self.assertEqual((result["run"]["complete"], result["hang"]), (True, None))
+        # It lasts half a second by the clock, of which other programs may take most.
+        with self.given_the_cores():
+            self.assertGreater(region(result, "rebuild_table")["inclusive_s"], 0.25)
 
     def test_a_hang_that_begins_between_windows_is_the_headline(self):
         process = self.start("diagnose", "--json", "result.json", "--", *self.command, "1", "hang")
