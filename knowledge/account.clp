@@ -7,12 +7,12 @@
 (deftemplate claims (slot shape) (multislot states))
 
 (deffacts claims
-  (claims (shape "lock") (states "waiting" "synchronising" "kernel" "scattered" "no-core" "absent"))
+  (claims (shape "lock") (states "waiting" "synchronising" "kernel" "scattered" "no-core" "absent" "blocked"))
   (claims (shape "transaction") (states "waiting" "synchronising" "scattered" "absent"))
   (claims (shape "excess") (states "waiting" "absent" "scattered"))
   (claims (shape "stage") (states "waiting" "absent" "io" "synchronising" "scattered"))
   (claims (shape "pattern") (states "waiting" "absent" "synchronising" "transfers" "scattered"))
-  (claims (shape "call") (states "io" "sleep" "waiting" "absent"))
+  (claims (shape "call") (states "io" "sleep" "waiting" "served" "absent"))
   (claims (shape "sync") (states "synchronising" "waiting" "kernel" "scattered" "no-core" "absent"))
   (claims (shape "transfer") (states "transfers" "waiting" "scattered"))
   (claims (shape "spin") (states "spinning" "waiting" "no-core"))
@@ -20,10 +20,10 @@
   (claims (shape "binding") (states "no-core" "waiting" "absent"))
   (claims (shape "faults") (states "page-faults" "kernel" "blocked" "waiting"))
   (claims (shape "sharing") (states "waiting" "absent"))
-  (claims (shape "cores") (states "spare-cores" "waiting" "absent" "idle"))
+  (claims (shape "cores") (states "spare-cores" "waiting" "served" "absent" "idle"))
   ; Those that the findings' combined gain may also come from.
   (claims (shape "any") (states "waiting" "io" "sleep" "synchronising" "transfers" "page-faults" "absent" "no-core" "scattered"
-                                "spinning" "kernel" "blocked" "idle")))
+                                "spinning" "kernel" "blocked" "idle" "served")))
 
 (deffunction in-place (?loss)
   (bind ?call (slot-of ?loss call))
@@ -68,13 +68,15 @@
 
 (defrule judge-explained-waste
   (judging (wall ?wall))
-  ?loss <- (loss (state ?state&"start-up"|"outside"|"measuring"|"other-programs"|"scattered"|"transfers"|"page-faults"))
+  ?loss <- (loss (state ?state&"start-up"|"outside"|"served"|"measuring"|"other-programs"|"scattered"|"transfers"|"page-faults"))
   =>
   (bind ?place (in-place ?loss))
   (bind ?words (switch ?state
     (case "start-up" then (create$ "MPI starts and stops" "That takes the same time in a longer run."))
     (case "outside" then (create$ (str-cat (who-does ?loss "waits" "wait") ?place)
-                                  "That is for clients or a user outside the recording, which is idle time and no loss of the program's."))
+                                  "That is for the next request, or for a user outside the recording, which is idle time and no loss of the program's."))
+    (case "served" then (create$ (str-cat (who-does ?loss "waits" "wait") ?place " while a core is idle")
+                                 "A server is working on their requests. More of those at once would keep the cores busy."))
     (case "measuring" then (create$ "Culprit measures" "The program does not pay that when it runs alone."))
     (case "other-programs" then (create$ "Other programs have the cores" "The threads wait for them, through no fault of the program's."))
     (case "scattered" then (create$ (str-cat (who-does ?loss "waits" "wait") " at many places") "No one cause has enough of it for a fix."))
@@ -117,9 +119,9 @@
     (case "idle" then (create$ (str-cat (who-does ?loss "waits" "wait") ?place " while a core is idle")
       "Culprit cannot see who ends those waits. If it is another part of the program, that part holds the run up; start with the busiest thread."))
     (case "blocked" then (create$ (str-cat (who-does ?loss "is" "are") " blocked outside any call that Culprit sees" (beside-place ?loss))
-      "That is in raw system calls, in libc's own locks, or on mapped files; 'strace -f -c' would name the calls."))
+      "Those waits were too rare or too brief for Culprit to see where they are; 'strace -f -c' would name the calls."))
     (case "spinning" then (create$ (str-cat (who-does ?loss "is" "are") " in a spin wait" (either (eq ?place "") "" (str-cat " in " (slot-of ?loss place))))
-      "That counts as idle, not as work, but Culprit cannot see whom it waits for. Wait with a barrier or a condition variable to see that."))
+      "That counts as idle, not as work, but no thread was at work to end it, or the threads outnumber the cores."))
     (case "synchronising" then (create$ (str-cat (who-does ?loss "synchronises" "synchronise") ?place)
       "No fix that Culprit knows wins that back in the replay. It may be a lock inside a library."))
     (case "io" then (create$ (str-cat (who-does ?loss "blocks" "block") ?place " while a core is idle")
@@ -135,11 +137,12 @@
   ?loss <- (loss (state "kernel") (seconds ?seconds))
   =>
   (bind ?blocks (any-factp ((?l loss)) (and (eq ?l:state "blocked") (> ?l:whole (* ?*least-cost* ?wall)))))
-  (bind ?is-work (<= ?seconds (* (either ?blocks ?*ordinary-kernel-share* ?*most-kernel-share*) ?wall)))
-  (judge-loss ?loss ?wall ?is-work (str-cat (who-does ?loss "is" "are") " in the kernel")
+  (bind ?is-placed (neq (slot-of ?loss place) "" "(kernel)"))
+  (bind ?is-work (<= ?seconds (* (either ?blocks ?*ordinary-kernel-share* (either ?is-placed 1 ?*most-kernel-share*)) ?wall)))
+  (judge-loss ?loss ?wall ?is-work (str-cat (who-does ?loss "is" "are") " in the kernel" (either ?is-placed (str-cat "," (in-place ?loss)) ""))
     (str-cat (either ?is-work "That is work in system calls, with no sign of contention."
                      "Culprit does not wrap those system calls, so it cannot tell work from contention.")
-             " --sampler timer names their callers.")))
+             (either ?is-placed "" " --sampler timer names their callers."))))
 
 ; Threads that outnumber the cores take turns on them. The scheduler leaves a core idle meanwhile only by chance, or by a binding.
 (defrule judge-time-with-no-core
@@ -169,7 +172,7 @@
   ?loss <- (loss (state "critical-path"))
   =>
   (judge-loss ?loss ?wall FALSE "The critical path is idle or has no name"
-    "The run's end waits for something that Culprit cannot follow, such as a socket or an event loop, so it cannot say what sets the run time."))
+    "The run's end waits for something that Culprit cannot follow, such as a timer or a device, so it cannot say what sets the run time."))
 
 ; Threads that take turns on one core seldom wait for one another, so a loss can hide there. Only a finding that is
 ; larger than what other programs took stands out from it.

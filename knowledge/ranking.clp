@@ -4,7 +4,7 @@
 ;   90 oversubscription  80 fine_granularity of a queue  70 lock_contention, transaction_conflict
 ;   60 blocking_call     55 false_sharing, true_sharing
 ;   50 page_faults       40 fine_granularity             35 communication    30 slow_stage
-;   20 serial_section    10 load_imbalance               -1 idle_cores
+;   20 serial_section    10 load_imbalance               -1 and -2 idle_cores
 ; At -3 each kind's file says why its other candidates are dismissed, and at -4 this one speaks for the rest.
 
 (deffunction noise-floor (?wall ?imported)
@@ -19,6 +19,13 @@
     then (assert (dismissed (candidate ?id) (explained 0)
            (reason "That is just-in-time code. Nothing says whether two threads run the same, or whether a hand-over between them is a lock.")))
     else (assert (worthwhile (candidate ?id)))))
+
+(defrule shortens-the-tail
+  (declare (salience 100))
+  (latency (p99 ?p99))
+  (candidate (id ?id) (p99-gain ?gain&:(>= ?gain (max ?*least-tail-gain* (* ?*least-tail-share* ?p99)))))
+  =>
+  (assert (worthwhile (candidate ?id))))
 
 ; Whether no rule has yet made a finding of the candidate or dismissed it.
 (deffunction is-undecided (?id)
@@ -98,11 +105,12 @@
   (run (wall ?wall) (replay-error ?error) (coverage ?coverage) (replayed ?replayed) (unknown-share ?unknown) (exported ?exported)
        (attached ?attached))
   ?finding <- (finding (candidate ?id) (low nil))
-  (candidate (id ?id) (gain ?gain) (folded-share ?folded) (shape ?shape))
+  (candidate (id ?id) (gain ?gain) (folded-share ?folded) (shape ?shape) (inferred ?inferred))
   =>
   (bind ?sampled (+ ?folded (- 1 ?coverage) (max 0 (- 1 ?replayed))))
   (bind ?width (+ (* ?*interval-of-run* ?wall)
                   (* ?gain (+ ?*interval-of-replay* (min ?error ?*interval-of-error*) (* ?*interval-of-sampling* ?sampled) ?unknown
                               (* ?*interval-of-export* ?exported) (* ?*interval-of-attaching* ?attached)
+                              (* ?*interval-of-inference* ?inferred)
                               (either (eq ?shape "sharing") ?*interval-of-sharing* 0)))))
   (modify ?finding (low (max 0.0 (- ?gain ?width))) (high (max ?gain (min ?wall (+ ?gain ?width))))))

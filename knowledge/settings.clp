@@ -10,6 +10,8 @@
   ?*no-share* = 0.04
   ; A cost below this share of the run is not worth a replay.
   ?*least-cost* = 0.01
+  ; In its place where calls are timed. A loss that sets their 99th percentile can be a far smaller part of the run.
+  ?*least-tail-cost* = 0.0005
   ; A thread that hands over fewer items than this is signalling, not feeding a queue.
   ?*queue-handoffs* = 4
   ; The most fixes of one shape to replay.
@@ -28,7 +30,10 @@
   ; The noise floor: a gain must pass both.
   ?*least-gain-share* = 0.04
   ?*least-gain* = 0.01
-  ; In place of that for another tool's trace, whose times are exact and which may be of a short part of a run.
+  ; Where calls are timed, a fix counts too if it takes this share off their 99th percentile, and this much.
+  ?*least-tail-share* = 0.2
+  ?*least-tail-gain* = 0.0002
+  ; In place of the least gain for another tool's trace, whose times are exact and which may be of a short part of a run.
   ?*least-traced-gain* = 0.00001
   ; One core can be this much slower than another for a while, through a busy sibling, frequency or a hypervisor.
   ; That looks like more of all the same work, so a smaller excess of that kind needs evidence: it must be steady.
@@ -61,6 +66,10 @@
   ?*saturated* = 0.6
   ; and alone if all others together have less than this share of its work.
   ?*alone-share* = 0.15
+  ; A server that is on a core for this share of the run always has a request waiting,
+  ?*saturated-server* = 0.85
+  ; and can use more workers if this much of a core is idle.
+  ?*least-idle-cores* = 0.5
   ; Every program touches its memory once, so faults must cost more than other losses to count.
   ?*least-fault-share* = 0.08
   ; Below this, a hold is about as short as taking the lock.
@@ -118,7 +127,9 @@
   ; An export has no dependencies but its waits, an attached program only samples of those, and a shared line only a calibration.
   ?*interval-of-export* = 0.25
   ?*interval-of-attaching* = 0.15
-  ?*interval-of-sharing* = 0.2)
+  ?*interval-of-sharing* = 0.2
+  ; Looks and samples give a wait's length only roughly, and its other end by inference.
+  ?*interval-of-inference* = 0.1)
 
 ; These relate a pattern's explanations to findings.
 (defglobal
@@ -145,6 +156,8 @@
   ?*timing-noise* = 0.02
   ; The same, where there are no iterations to show how steady they are.
   ?*single-run-noise* = 0.1
+  ; And for a 99th percentile, which a few calls set.
+  ?*single-tail-noise* = 0.3
   ; Commands whose times differ by less are the same. Single recordings get twice this.
   ?*same-within* = 0.03
   ; The interval is looked at after each pair of runs, so each look must miss far less often than 1 in 20.

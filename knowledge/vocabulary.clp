@@ -75,7 +75,9 @@
   (slot spare)
   (slot imported (default 0.0))
   (slot is-outside (default 0.0))  ; the cause is in none of an imported trace's regions
-  (slot is-kernel (default 0.0))   ; or in system calls that no wrapper saw
+  (slot is-kernel (default 0.0))   ; or in system calls that no wrapper and no sample saw
+  (slot inferred (default 0.0))    ; who ends the waits on `object` is not recorded, but inferred
+  (slot p99-gain (default 0.0))    ; with a `latency`
   (slot construct)  ; for OpenMP: "schedule(static)" and its like, "for", "sections", "single", "parallel" or one with "task"
   (slot waited (default 0.0))
   (slot count (default 0.0))
@@ -96,6 +98,7 @@
   (slot usual-excess (default -1.0)) (slot least-excess (default -1.0))
   ; stage: busy time for each thread, of this stage and of the next slowest. cores: of the busiest thread, and of all others.
   (slot stages) (slot load) (slot next-load)
+  (slot serves (default 0.0))  ; cores: its process accepts connections. `waiters` are then its clients in the recording.
   ; call
   (slot in-calls) (slot caused) (slot under-lock-share) (slot sleeps)
   ; sync and transfer: `schedules` if the cost is in handing out a loop's chunks
@@ -121,6 +124,9 @@
   (slot for-itself)    ; the waiter holds the lock
   (slot others-ended)  ; the holder, or whoever used to end such waits, has ended
   (slot sentence))     ; all of that in words
+
+; The calls of the function that --latency names.
+(deftemplate latency (slot function) (slot p99))
 
 ; Threads that a library keeps for itself, and how many other threads work in that library.
 (deftemplate pool (slot library) (slot threads) (slot callers))

@@ -3,6 +3,10 @@
   (bind ?each (/ (slot-of ?c in-calls) (max 1 (slot-of ?c count))))
   (if (= (slot-of ?c sleeps) 1) then
     (return "remove the sleep. If it waits for something to happen, wait on a condition variable or an event instead."))
+  (if (eq ?call "a page fault") then
+    (return "the mapped file is read from disk as its pages are touched. Read it ahead, with madvise(MADV_WILLNEED) or MAP_POPULATE, or touch it in order."))
+  (if (and (eq (slot-of ?c object-type) "socket") (> (slot-of ?c blocking-share) ?*mostly*) (not (has ?call "send")) (not (has ?call "write"))) then
+    (return "that is a wait for a service outside the recording. Ask it less often or for more at once, keep several requests under way, or run Culprit on it."))
   (if (has ?call "sync") then
     (return (str-cat "call " ?call " less often, for several writes at once, or leave it to a thread that nobody waits for.")))
   (if (has ?call "open") then

@@ -1,10 +1,32 @@
+; A server's clients show that there is more work for more workers.
+(defrule saturated-server
+  (declare (salience -1))
+  (run (wall ?wall) (one-thread 0.0))
+  (worthwhile (candidate ?id))
+  ?c <- (candidate (id ?id) (shape "cores") (serves 1.0) (gain ?gain) (who ?who) (function ?function&~"") (seats ?cores)
+                   (load ?load&:(>= ?load (* ?*saturated-server* ?wall))) (waiter-count ?clients)
+                   (lost ?idle&:(>= ?idle (* ?*least-idle-cores* ?wall))))
+  (not (and (finding (candidate ?other)) (candidate (id ?other) (gain ?more&:(> (* ?*comparable-gain* ?more) ?gain)))))
+  =>
+  (bind ?workers (count (+ 1 (max 1 (round (/ ?idle ?wall))))))
+  (assert (finding (candidate ?id) (kind "idle_cores") (rule "saturated-server")
+    (summary (str-cat (capital ?who) " serves the requests alone and is saturated, while " (format nil "%.1f" (/ ?idle ?wall)) " of "
+                      (cores ?cores) " are idle."))
+    (remedy (str-cat "Serving them on " ?workers " cores"))
+    (explanation (str-cat (either (> ?clients 0) (str-cat (who-waits ?c) ".") "It hardly ever has to wait for a request.")
+                          " It is busy for " (seconds ?load) "."))
+    (lead-in "Its time goes to:")
+    (advice (str-cat "run " ?workers " workers or threads, if the server has an option for that. Otherwise run " ?function
+                     " for several requests at once, or make it cheaper.")))))
+
 ; One thread is saturated, and nobody is seen to wait for it. It comes after the other kinds, since each of those says more.
 (defrule idle-cores
-  (declare (salience -1))
+  (declare (salience -2))
   (run (wall ?wall) (one-thread 0.0))
   (worthwhile (candidate ?id))
   (candidate (id ?id) (shape "cores") (gain ?gain) (who ?who) (how-many ?threads) (function ?function&~"") (seats ?cores)
              (load ?load&:(>= ?load (* ?*saturated* ?wall))) (next-load ?others&:(< ?others (* ?*alone-share* ?load))))
+  (not (finding (candidate ?id)))
   (not (and (finding (candidate ?other)) (candidate (id ?other) (gain ?more&:(> (* ?*comparable-gain* ?more) ?gain)))))
   =>
   (assert (finding (candidate ?id) (kind "idle_cores") (rule "idle-cores")

@@ -6,7 +6,20 @@
   (if (eq ?type "ordered section") then
     (return (str-cat "move all that need not be in order out of omp ordered, and give the loop schedule(static,1) or schedule(dynamic), "
                      "so that no thread waits for a whole block of another's.")))
-  (if (and (is-attached) (<= (slot-of ?c blocking-share) ?*mostly*)) then
+  (bind ?object (slot-of ?c object))
+  (if (has ?object "state of rand") then
+    (return "give each thread a generator of its own, such as rand_r, random_r or a thread-local std::mt19937."))
+  (if (has ?object "stdio stream") then
+    (return "format into a buffer of each thread's own with snprintf, and write that out in large pieces, or give each thread its own stream."))
+  (if (has ?object "malloc's arenas") then
+    (return "reuse the blocks, free each in the thread that allocated it, raise MALLOC_ARENA_MAX, or preload jemalloc or tcmalloc."))
+  (if (has ?object "time zone") then
+    (return "convert the time once and keep the result, or work the date out from a fixed offset, which takes no lock."))
+  (if (has ?object "loader's lock") then
+    (return "look each library and symbol up once and keep the result. If exceptions or backtraces take the lock, use fewer."))
+  (if (eq ?type "library lock") then
+    (return "the processes all need one item, such as a row. Spread the work over more of them, or hold each for less of a transaction."))
+  (if (and (or (is-attached) (= (slot-of ?c takings) 0)) (<= (slot-of ?c blocking-share) ?*mostly*)) then
     (return (str-cat "do the work of " ?function " outside the lock and hold it only to publish the result, or split the data among several locks.")))
   (if (and (or (eq ?type "critical section") (eq ?type "atomic update")) (< (slot-of ?c mean-hold) ?*brief-hold*)) then
     (return (str-cat "it is entered about " (count (slot-of ?c takings)) " times, for very little each time. Replace "

@@ -126,6 +126,10 @@ std::vector<Candidate> propose_fixes(const RunSummary& run) {
   }
   std::vector<Candidate> all;
   for (std::vector<Candidate>& some : proposed) std::ranges::move(some, std::back_inserter(all));
+  const auto is_set_apart = [&](LocationId id) { return run.trace.process_of(id).is_set_apart; };
+  std::erase_if(all, [&](const Candidate& one) {
+    return !one.locations.empty() && std::ranges::all_of(one.locations, is_set_apart);
+  });
   return all;
 }
 

@@ -91,7 +91,7 @@ Ns unsampled_time(const RunSummary& run) {
     const Ns cpu = time_in(run.profiles[id], {Activity::user, Activity::kernel});
     Ns sampled = 0;
     for (const trace::Sample& sample : timeline.samples)
-      sampled += sample.kind == trace::SampleKind::work ? sample.weight : 0;
+      sampled += sample.kind == trace::SampleKind::work || sample.kind == trace::SampleKind::kernel ? sample.weight : 0;
     const Ns missing = std::max<Ns>(cpu - timeline.usage.back().system, 0) - sampling_slack * sampled;
     if (cpu < shortest_sampled) {
       in_short_threads += missing;

@@ -77,6 +77,15 @@ struct Waste {
 /// Those with more than a trifle of the whole, in order of id.
 std::vector<LocationId> notable(const std::map<LocationId, Ns>& times);
 
+/// What the slowest requests spend a share of their time on: a call, or with no stack their own work.
+struct SlowPart {
+  StackId stack;
+  ObjectId object;
+  LocationId peer;  ///< Who holds the lock, or ends the wait.
+  StackId doing;    ///< What that one is in meanwhile, or else the caller itself.
+  double share = 0;
+};
+
 struct Sketch;
 
 struct Analysis {
@@ -90,6 +99,7 @@ struct Analysis {
   StackId spin_site;
   StackId unknown_site;  ///< Of the calls that may be waits for all that the trace says.
   std::vector<Stuck> stuck;
+  std::vector<SlowPart> slow_parts;  ///< Largest first.
   std::vector<LibraryPool> pools;
   std::vector<Waste> waste;  ///< Largest first.
   std::vector<diagnosis::CoreTime> core_time;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 #include <vector>
 
@@ -47,6 +48,15 @@ template <class Map>
 typename Map::mapped_type value_at(const Map& map, const typename Map::key_type& key) {
   const auto found = map.find(key);
   return found == map.end() ? typename Map::mapped_type{} : found->second;
+}
+
+/// The least value that at least this share of them do not exceed. There must be one.
+template <class Value>
+Value quantile(std::vector<Value> values, double share) {
+  const auto rank = static_cast<std::ptrdiff_t>(std::ceil(share * static_cast<double>(values.size())));
+  const auto at = values.begin() + std::clamp<std::ptrdiff_t>(rank - 1, 0, std::ssize(values) - 1);
+  std::ranges::nth_element(values, at);
+  return *at;
 }
 
 }  // namespace culprit

@@ -189,6 +189,10 @@ class Parser {
     add_text(app, "--after", arguments_.after, "'COMMAND'", "The command with the change");
     add_text(app, "--fail-slower", arguments_.fail_slower, "SHARE",
              "Exit with 1 if it is surely this much slower, such as 5%");
+    add_text(app, "--latency", arguments_.latency, "FUNCTION",
+             "Compare the 99th percentile of its calls, and not the run time")
+        ->excludes(
+            add_text(app, "--progress", arguments_.progress, "FUNCTION", "Compare the time for each of its calls"));
     add_number(app, "--max-runs", arguments_.max_runs, "N", {8, 100'000}, "Of both together (82)");
     add_text(app, "--for", arguments_.duration, "TIME", "Start no pair after this long, once there are five (60s)");
     add_keep_command(app);
@@ -247,13 +251,14 @@ class Parser {
   }
 
   void add_live_commands() {
-    CLI::App* app = add_watching_options(
-        add("watch", watch, "Measure a running program, live",
-            "culprit watch [OPTIONS] (--pid PID | FOLDER | -- PROGRAM ARGUMENTS...)",
-            "A FOLDER is one that a job is recording into. The metrics are calls_per_s(FUNCTION), time_in(FUNCTION),\n"
-            "value(VARIABLE), rate(VARIABLE), cpu, sync_wait, io_wait, messages_per_s and more. Each takes a focus.\n\n"
-            "Examples:\n  culprit watch --pid 4242\n  culprit watch --for 5s --metric 'time_in(solve, thread=1)' -- "
-            "./app"));
+    CLI::App* app = add_watching_options(add(
+        "watch", watch, "Measure a running program, live",
+        "culprit watch [OPTIONS] (--pid PID | FOLDER | -- PROGRAM ARGUMENTS...)",
+        "A FOLDER is one that a job is recording into. The metrics are calls_per_s(FUNCTION), time_in(FUNCTION),\n"
+        "p50(FUNCTION), p99(FUNCTION), value(VARIABLE), rate(VARIABLE), cpu, sync_wait, io_wait, messages_per_s and\n"
+        "more. Each takes a focus.\n\n"
+        "Examples:\n  culprit watch --pid 4242\n  culprit watch --for 5s --metric 'time_in(solve, thread=1)' -- "
+        "./app"));
     app->add_flag("--stream", arguments_.streams, "Take requests and give values as JSON lines");
     add_text(app, "--stream-fds", arguments_.stream_descriptors, "IN,OUT", "The same, on these descriptors");
 
@@ -310,6 +315,10 @@ class Parser {
     add_process(app);
     add_text(app, "--progress", arguments_.progress, "FUNCTION",
              "Each call is a unit of work; also give gains as throughput");
+    add_text(app, "--latency", arguments_.latency, "FUNCTION",
+             "Time each call; explain the slowest, and rank fixes by the 99th percentile");
+    add_list(app, "--client", arguments_.clients, "NAME",
+             "Processes of this name only make the load; report nothing of theirs");
     add_recording_options(app);
     add_search_options(app);
     add_testing_options(app);

@@ -112,7 +112,7 @@ class Builder {
   }
 
   [[nodiscard]] std::string run(const Words& command, const record::Variables& variables = {}) const {
-    return failure_of(record::time_alone(quietly(command), variables));
+    return failure_of(record::time_alone(quietly(command), {variables}));
   }
 
   [[nodiscard]] std::string compile(Words words, const record::Variables& variables = {}) const {

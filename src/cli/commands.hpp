@@ -52,7 +52,8 @@ struct Arguments {
 
   int process = 0;
   bool may_probe = false;
-  std::string progress, interval, only, stream_descriptors;
+  std::vector<std::string> clients;
+  std::string progress, latency, interval, only, stream_descriptors;
   bool streams = false;
   std::vector<std::string> metrics, actions, bounds, knobs;
   std::string when, hold, cooldown, window, policy, maximize, minimize;

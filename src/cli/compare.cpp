@@ -33,6 +33,7 @@ int compare(const Arguments& arguments) {
         reads ? request_for(find_recording({side}))
               : solver::Request{.command = shell_split(side), .store = store::Store::default_folder()};
     request.search.page_share = arguments.html.empty() ? 0 : page_share_of_side;
+    std::tie(request.search.latency, request.search.progress) = std::tie(arguments.latency, arguments.progress);
     return request;
   };
   const diagnosis::Comparison result = studies::compare(request_of(sides[0]), request_of(sides[1]), budget, announce);

@@ -54,7 +54,10 @@ void check_input(const Arguments& arguments) {
 
 diagnosis::Gate judge(const Diagnosis& diagnosis, double limit) {
   const diagnosis::Run& run = diagnosis.run;
-  const double share = diagnosis.findings.empty() ? 0 : diagnosis.findings.front().gain_s / run.wall_s;
+  // With a latency, that is what a fix saves of.
+  const diagnosis::Finding first = diagnosis.findings.empty() ? diagnosis::Finding() : diagnosis.findings.front();
+  const double share =
+      diagnosis.latency ? first.p99_gain_s.value_or(0) / diagnosis.latency->p99_s : first.gain_s / run.wall_s;
   if (!run.death.empty()) return {false, "the program died while Culprit was attached."};
   if (diagnosis.verdict == "hung") return {false, "the program hung."};
   if (run.exit_status.value_or(0) != 0)
@@ -88,7 +91,8 @@ solver::SearchOptions search_options_from(const Arguments& arguments) {
       std::tuple(arguments.views, arguments.only_plans, arguments.is_interactive, !arguments.is_fresh);
   std::tie(search.patterns, search.hypotheses, search.suspects) =
       std::tie(arguments.patterns, arguments.hypotheses, arguments.suspects);
-  search.progress = arguments.progress;
+  std::tie(search.progress, search.latency, search.clients) =
+      std::tie(arguments.progress, arguments.latency, arguments.clients);
   search.may_probe = arguments.may_probe;
   search.page_share = arguments.html.empty() ? 0 : 1;
   search.verifies = arguments.verifies || !arguments.suspects.empty();

@@ -41,7 +41,7 @@ int export_trace(const Arguments& arguments) {
   request.export_to = [&](const formats::exports::Subject& subject) {
     exported.path = format->write(subject, arguments.output);
     const diagnosis::Run& run = subject.diagnosis.run;
-    if (subject.trace.is_imported || !run.complete) exported.warnings = subject.diagnosis.warnings;
+    if (subject.trace.is_imported || !subject.trace.complete) exported.warnings = subject.diagnosis.warnings;
     if (run.coverage < 1 && format->name != "folded")
       exported.warnings.push_back(
           fmt::format("The recording has {} of the run in detail, and so has the export.", format_share(run.coverage)));

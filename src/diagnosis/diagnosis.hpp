@@ -28,6 +28,7 @@ struct Run {
   std::int64_t unmatched_messages = 0;
   int ranks = 0;
   bool complete = true;
+  bool is_window = false;  ///< Only a stretch of the program's life was recorded, as the user asked.
   std::optional<int> exit_status;
   std::string death;  ///< A sentence on how the program died while Culprit was attached to it. Empty if it did not.
   double cores = 0;
@@ -146,7 +147,8 @@ struct Finding {
   double gain_s = 0;
   double gain_low_s = 0;
   double gain_high_s = 0;
-  std::vector<int> together_with;  ///< Other findings, by index, with whose fixes this one's gains more.
+  std::optional<double> p99_gain_s;  ///< With a latency.
+  std::vector<int> together_with;    ///< Other findings, by index, with whose fixes this one's gains more.
   std::optional<double> joint_gain_s;
   double gain_alone_s = 0;
   std::vector<std::string> explained_by;  ///< The kinds of the pattern's explanations that have joined it.
@@ -157,6 +159,25 @@ struct Finding {
   int candidate = -1;            ///< Its number in the rules.
   std::string rule;
   std::vector<std::pair<std::string, std::string>> evidence;  ///< The measurements that the rule saw.
+};
+
+/// Of the calls of one function.
+struct Latency {
+  /// What the slowest hundredth spend their time on.
+  struct Part {
+    std::string text;  ///< All of the below, in words.
+    Site site;         ///< Its function is empty for their own work.
+    std::string object;
+    Site cause;  ///< What the holder or waker, or else the caller itself, is in meanwhile.
+    double share = 0;
+  };
+
+  std::string function;
+  std::int64_t calls = 0;
+  double p50_s = 0, p99_s = 0, max_s = 0;
+  std::int64_t queued = 0;  ///< Calls that were behind a slow one, and are timed from when they were due.
+  double own_p99_s = 0;     ///< Without that.
+  std::vector<Part> slowest;
 };
 
 /// One use of the cores' time.
@@ -326,6 +347,7 @@ struct Diagnosis {
   Efficiencies efficiency;
   std::vector<Episode> phases, states;
   std::vector<Progress> progress;  ///< The commonest first.
+  std::optional<Latency> latency;
   std::vector<Region> regions;
   std::vector<Wait> waits;
   std::vector<Share> blame;
@@ -351,6 +373,8 @@ struct Comparison {
   Diagnosis before, after;
   std::string verdict = "inconclusive";  ///< Or "faster", "slower" or "same".
   std::string reason;
+  std::string measure = "wall_time";  ///< What the times are: or "p99", or "time_per_call", of `function`.
+  std::string function;
   std::optional<double> before_s, after_s;
   std::optional<double> gain_s, gain_low_s, gain_high_s;
   int pairs = 0;          ///< Of timed runs.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/error.hpp"
+#include "base/statistics.hpp"
 #include "findings/hang.hpp"
 #include "findings/verdict.hpp"
 #include "findings/wording.hpp"
@@ -50,6 +51,8 @@ Fact candidate_fact(const Trace& trace, const Candidate& candidate, std::size_t 
         {"construct", name_construct(trace, candidate.object, candidate.waiters)},
         {"in-job", !candidate.locations.empty() && trace.process_of(candidate.locations.front()).rank >= 0 ? 1.0 : 0.0},
         {"imported", trace.is_imported ? 1.0 : 0.0},
+        {"inferred",
+         candidate.object && trace.objects[candidate.object].evidence == trace::Evidence::inferred ? 1.0 : 0.0},
         {"is-kernel", candidate.cause && candidate.cause == trace.kernel ? 1.0 : 0.0},
         {"is-outside", candidate.cause && candidate.cause == trace.outside ? 1.0 : 0.0},
         {"object-type", candidate.object ? name_of(trace.objects[candidate.object].type) : ""}}},
@@ -112,6 +115,7 @@ diagnosis::Finding finding_from(const Trace& trace, const Candidate& candidate, 
   finding.gain_s = to_seconds(candidate.prediction.gain);
   finding.gain_low_s = fact.number("low");
   finding.gain_high_s = fact.number("high");
+  if (candidate.measures.contains("p99-gain")) finding.p99_gain_s = candidate.measures.at("p99-gain");
   finding.rule = fact.text("rule");
   finding.candidate = static_cast<int>(fact.number("candidate"));
   for (const auto& [name, value] : candidate.measures)
@@ -122,6 +126,25 @@ diagnosis::Finding finding_from(const Trace& trace, const Candidate& candidate, 
     finding.evidence.emplace_back("limited-by", analysis::bound_names[static_cast<std::size_t>(bound)]);
   if (candidate.words.contains("part")) finding.object = candidate.words.at("part");
   return finding;
+}
+
+diagnosis::Latency::Part describe(const Trace& trace, const analysis::SlowPart& part) {
+  diagnosis::Latency::Part row{.site = trace.code.describe(part.stack),
+                               .object = part.object ? trace.objects[part.object].name : "",
+                               .cause = trace.code.describe(part.doing),
+                               .share = part.share};
+  const std::string doing = part.doing ? " in " + name_place(row.cause) : "";
+  if (!part.stack) {
+    row.text = "at work, or waiting for a core" + (part.doing ? ", mostly" + doing : "");
+    return row;
+  }
+  row.text = fmt::format("in {} at {}", name_call(trace.code, part.stack), name_place(row.site));
+  if (part.object) row.text += ", on " + name_object(trace, part.object);
+  if (part.peer) {
+    const bool holds = part.object && trace.objects[part.object].kind == trace::ObjectKind::lock;
+    row.text += fmt::format(", {} {}{}", holds ? "held by" : "waiting for", name_locations(trace, {part.peer}), doing);
+  }
+  return row;
 }
 
 const analysis::FixSet* set_of(const analysis::Analysis& analysis, std::size_t id) {
@@ -182,7 +205,8 @@ void collect_findings(const rules::Engine& engine, const Trace& trace, const ana
   };
   std::vector<Fact> facts = engine.facts("finding");
   std::ranges::sort(facts, {}, [&](const Fact& fact) {
-    return std::pair(-gain_of(analysis, id_of(analysis, fact)), fact.number("candidate"));
+    return std::tuple(-value_at(candidate_of(fact).measures, "p99-gain"), -gain_of(analysis, id_of(analysis, fact)),
+                      fact.number("candidate"));
   });
   std::vector<const Candidate*> fixed;
   std::map<const Candidate*, std::string> kinds;
@@ -194,9 +218,10 @@ void collect_findings(const rules::Engine& engine, const Trace& trace, const ana
   }
   link_sets(analysis, facts, diagnosis);
   // Whoever makes all the fixes can also leave out one that would make another gain less.
-  if (!facts.empty()) diagnosis.combined_gain_s = diagnosis.findings[0].gain_s;
-  if (facts.size() > 1)
-    diagnosis.combined_gain_s = std::max(to_seconds(gain_together(analysis, fixed)), diagnosis.findings[0].gain_s);
+  if (!facts.empty()) {
+    diagnosis.combined_gain_s = std::max(facts.size() > 1 ? to_seconds(gain_together(analysis, fixed)) : 0,
+                                         std::ranges::max(diagnosis.findings, {}, &diagnosis::Finding::gain_s).gain_s);
+  }
   // A search of its own has put its hypotheses there.
   const bool has_hypotheses = !diagnosis.search.hypotheses.empty();
   const std::map<std::size_t, Fact> dismissals = dismissals_of(engine, analysis);
@@ -233,6 +258,11 @@ void classify(rules::Engine& engine, const formats::Recording& recording, const 
               Diagnosis& diagnosis) {
   const Trace& trace = recording.trace;
   engine.add("run", run_fact(recording, analysis));
+  if (diagnosis.latency) {
+    engine.add("latency", {{{"function", diagnosis.latency->function}, {"p99", diagnosis.latency->p99_s}}});
+    for (const analysis::SlowPart& part : analysis.slow_parts)
+      diagnosis.latency->slowest.push_back(describe(trace, part));
+  }
   for (std::size_t id = 0; id < analysis.candidates.size(); ++id) {
     Fact fact = candidate_fact(trace, analysis.candidates[id], id);
     fact.slots.insert(analysis.candidates[id].words.begin(), analysis.candidates[id].words.end());

@@ -91,13 +91,14 @@ std::string name_construct(const trace::Trace& trace, trace::ObjectId object,
 std::string name_object(const trace::Trace& trace, trace::ObjectId object) {
   if (!object) return "";
   const trace::Object& named = trace.objects[object];
-  if (named.location || named.type == ObjectType::interpreter_lock || named.type == ObjectType::local)
+  if (named.location || named.type == ObjectType::interpreter_lock || named.type == ObjectType::library_lock ||
+      named.type == ObjectType::local)
     return named.name;
   if (named.is_named && named.type == ObjectType::communicator) return named.name;
   const std::string type = name_of(named.type);
   if (named.name == type) return "the " + type;
   if (named.is_named) return fmt::format("the {} {}", type, named.name);
-  return (starts_with_any(type, {"a", "o", "O"}) ? "an " : "a ") + type;
+  return (starts_with_any(type, {"a", "e", "o", "O"}) ? "an " : "a ") + type;
 }
 
 std::string name_call(const trace::Code& code, trace::StackId stack) {

@@ -101,7 +101,7 @@ void Gauge::find_code() {
     if (measure_.kind == Kind::calls && focus.object.empty()) probe_ = subject_.probes.add(focus.loop, spots, counts);
     return;
   }
-  if (measure_.kind > Kind::time || !focus.object.empty()) return;
+  if (measure_.kind > Kind::latency || !focus.object.empty()) return;
   bool is_scattered = subject_.image.inlines(focus.function);
   bool has_regions = false;
   for (const Definition& function : subject_.image.functions(focus.function)) {
@@ -116,7 +116,9 @@ void Gauge::find_code() {
   if (is_scattered)
     tell(spots.empty() ? "the function is inlined everywhere, so it has no calls. Use time_in, which samples it"
                        : "the function is also inlined, and those calls are not counted");
-  if (!spots.empty()) probe_ = subject_.probes.add(focus.function, spots, measure_.kind == Kind::time ? times : counts);
+  unsigned wants = measure_.kind == Kind::time ? times : counts;
+  if (measure_.kind == Kind::latency) wants = Want::notes | times;
+  if (!spots.empty()) probe_ = subject_.probes.add(focus.function, spots, wants);
 }
 
 void Gauge::find_object() {
@@ -220,6 +222,16 @@ void Gauge::add_counts() {
   }
 }
 
+void Gauge::add_calls() {
+  if (!probe_ || probe_->covered == 0) return;
+  for (const auto& [thread, passage] : probe_->passages) {
+    for (const Note& note : has_thread(thread) ? std::span(passage.ended) : std::span<const Note>()) {
+      reading_.calls.push_back({static_cast<Ns>(note.begin), static_cast<Ns>(note.end - note.begin),
+                                static_cast<std::uint32_t>(subject_.process.id()), static_cast<std::uint32_t>(thread)});
+    }
+  }
+}
+
 double Gauge::seconds_in(const Sighting& sighting, Sampler& sampler) {
   const double interval = to_seconds(subject_.interval);
   const Passage passage = probe_ && probe_->covered > 0 ? value_at(probe_->passages, sighting.thread) : Passage();
@@ -242,6 +254,7 @@ double Gauge::seconds_in(const Sighting& sighting, Sampler& sampler) {
 
 void Gauge::add(Sampler* sampler) {
   if (probe_) watch_probe();
+  if (measure_.kind == Kind::latency) return add_calls();
   if (measure_.kind == Kind::calls || measure_.kind == Kind::messages || measure_.kind == Kind::bytes)
     return add_counts();
   if (sampler == nullptr || !needs_samples() || (measure_.kind == Kind::waits && probe_ && probe_->covered == 0))
@@ -272,7 +285,7 @@ Reading Gauge::take() {
     return before ? Reading{text_, value - *before, elapsed} : reading;
   }
   if (!measure_.is_additive() && reading.weight > 0) reading.sum = std::min(reading.sum, reading.weight);
-  if (!probe_ || measure_.kind == Kind::time) return reading;
+  if (!probe_ || measure_.kind == Kind::time || measure_.kind == Kind::latency) return reading;
   if (reading.weight > 0) last_ = reading.sum / reading.weight;
   return reading.weight > 0 || !last_ || probe_->state == Probe::State::refused
              ? reading

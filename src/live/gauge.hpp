@@ -9,8 +9,9 @@ namespace culprit::live {
 struct Reading {
   std::string measure;
   double sum = 0;
-  double weight = 0;     ///< 0 if it is not known.
-  bool is_held = false;  ///< Its probe was resting, so this is the last that was seen.
+  double weight = 0;                    ///< 0 if it is not known.
+  bool is_held = false;                 ///< Its probe was resting, so this is the last that was seen.
+  std::vector<wire::RequestRow> calls;  ///< For a latency, in place of the sum: those that have returned.
 };
 
 /// Throws Unknown if the program lacks something that the measure names.
@@ -41,6 +42,7 @@ class Gauge {
   [[nodiscard]] double bytes_of(const Note& note);
   [[nodiscard]] double seconds_in(const Sighting& sighting, Sampler& sampler);
   void add_counts();
+  void add_calls();
 
   std::string text_;
   Measure measure_;

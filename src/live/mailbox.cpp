@@ -26,6 +26,10 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Resource, activity, function, object, seconds
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ProbeCost, name, state, calls, predicted_ns, measured_ns)
 }  // namespace culprit::diagnosis
 
+namespace culprit::wire {
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RequestRow, time_ns, duration_ns, process, thread)
+}  // namespace culprit::wire
+
 namespace culprit::live {
 
 // The sampler goes as a plain number. The library's conversion of the enum would clash at link time with the
@@ -46,7 +50,7 @@ void from_json(const nlohmann::json& in, Settings& out) {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Change, variable, value)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, verb, text, changes, iteration, settings)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reading, measure, sum, weight, is_held)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reading, measure, sum, weight, is_held, calls)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Outcome, who, variable, before, after, is_deferred, is_whole, low, high)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reply, error, is_unknown, notes, members, job_ranks, is_ready, is_pending, iteration,
                                    held_until, readings, outcomes, resources, probes)

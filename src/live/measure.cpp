@@ -23,9 +23,11 @@ struct Metric {
 
 constexpr std::string_view wait_axes = "thread function loop object";
 constexpr std::string_view message_axes = "thread function loop object tag peer";
-constexpr std::array<Metric, 16> metrics{{
+constexpr std::array<Metric, 18> metrics{{
     {"calls_per_s", Kind::calls, wait_axes},
     {"time_in", Kind::time, "thread function loop"},
+    {"p50", Kind::latency, "thread function"},
+    {"p99", Kind::latency, "thread function"},
     {"value", Kind::value, ""},
     {"rate", Kind::rate, ""},
     {"cpu", Kind::cpu, "thread function loop"},
@@ -94,8 +96,8 @@ bool Measure::is_additive() const {
 }
 
 bool Measure::needs_probes() const {
-  return kind == Kind::calls || (kind == Kind::time && focus.loop.empty()) || kind == Kind::messages ||
-         kind == Kind::bytes || focus.tag || focus.peer;
+  return kind == Kind::calls || kind == Kind::latency || (kind == Kind::time && focus.loop.empty()) ||
+         kind == Kind::messages || kind == Kind::bytes || focus.tag || focus.peer;
 }
 
 bool Measure::asks_for_probes() const { return needs_probes() && !(focus.function.empty() && focus.loop.empty()); }
@@ -106,7 +108,7 @@ std::string list_metrics() {
   std::string all;
   for (const Metric& metric : metrics) {
     all += fmt::format("{}{}{}", all.empty() ? "" : ", ", metric.name,
-                       metric.kind <= Kind::time                                 ? "(FUNCTION)"
+                       metric.kind <= Kind::latency                              ? "(FUNCTION)"
                        : metric.kind == Kind::value || metric.kind == Kind::rate ? "(VARIABLE)"
                                                                                  : "");
   }
@@ -119,6 +121,7 @@ Measure parse_measure(const std::string& text) {
   if (metric == metrics.end() || (open < text.size() && !text.ends_with(')')))
     throw Error(fmt::format("'{}' is no metric. Use {}.", text, list_metrics()));
   Measure measure{metric->kind, metric->activities};
+  if (measure.kind == Kind::latency) measure.quantile = metric->name == "p50" ? 0.5 : 0.99;
   Focus& focus = measure.focus;
   const std::string bare =
       read_focus(text, open < text.size() ? std::string_view(text).substr(open + 1, text.size() - open - 2) : "",
@@ -131,7 +134,7 @@ Measure parse_measure(const std::string& text) {
   if (!bare.empty() && (metric->axes.empty() || !focus.function.empty()))
     throw Error(fmt::format("'{}' cannot be narrowed to '{}'. Leave that out.", text, bare));
   if (!bare.empty()) focus.function = bare;
-  if (measure.kind <= Kind::time && (focus.function + focus.loop + focus.object).empty())
+  if (measure.kind <= Kind::latency && (focus.function + focus.loop + focus.object).empty())
     throw Error(fmt::format("'{}' names no code. Write {}(FUNCTION), or loop=FILE:LINE.", text, metric->name));
   return measure;
 }

@@ -14,12 +14,13 @@ struct Focus {
 };
 
 struct Measure {
-  enum class Kind : std::uint8_t { calls, time, cpu, waits, messages, bytes, value, rate, threads, overhead };
+  enum class Kind : std::uint8_t { calls, time, latency, cpu, waits, messages, bytes, value, rate, threads, overhead };
 
   Kind kind = Kind::cpu;
   unsigned activities = 0;  ///< For waits, as bits by Activity.
   std::string variable;
   Focus focus;
+  double quantile = 0;  ///< For a latency.
 
   /// Whether the processes' values add up, as opposed to being averaged.
   [[nodiscard]] bool is_additive() const;

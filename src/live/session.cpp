@@ -234,6 +234,8 @@ Tick Session::read() {
   std::map<std::string, Reading> sums;
   for (const Reading& reading : reply.readings) {
     unknown_.erase(reading.measure);
+    for (const wire::RequestRow& call : reading.calls) tick.values[reading.measure].durations.add(call.duration_ns);
+    std::ranges::copy(reading.calls, std::back_inserter(tick.requests));
     if (reading.weight <= 0) continue;
     Reading& sum = sums[reading.measure];
     const bool adds = parse_measure(reading.measure).is_additive();

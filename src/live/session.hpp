@@ -4,6 +4,7 @@
 // to, started by us, or is reached through a job's folder (mailbox.hpp). On each host an Agent (agent.hpp) does the
 // work, with sampling/ to look at threads and probes/ to count calls. measure.hpp says what can be asked for.
 
+#include "base/histogram.hpp"
 #include "live/mailbox.hpp"
 #include "record/child.hpp"
 
@@ -21,12 +22,14 @@ struct Tick {
   struct Value {
     double number = 0;
     bool is_held = false;
+    Histogram durations;  ///< For a latency.
   };
 
   double time_s = 0;
   double length_s = 0;
   std::map<std::string, Value> values;  ///< Without those that are not known.
   std::vector<diagnosis::Resource> resources;
+  std::vector<wire::RequestRow> requests;  ///< The calls that those are of.
 };
 
 class Session {

@@ -16,6 +16,7 @@
 #include <thread>
 
 #include "live/probes/assembler_x86_64.hpp"
+#include "record/blocked_call.hpp"
 #include "record/clocks.hpp"
 
 namespace culprit::live {
@@ -83,17 +84,16 @@ Timeout timeout_of(const user_regs_struct& registers, const Process& process) {
 }
 
 bool is_in_long_transfer(pid_t process, pid_t thread) {
-  const std::vector<std::uint64_t> words =
-      record::parse_blocked_call(read_file(fmt::format("/proc/{}/task/{}/syscall", process, thread)).value_or(""));
-  if (words.size() < 7) return false;
-  const std::uint64_t call = words[0];
-  if (call == SYS_recvfrom || call == SYS_recvmsg) return (words[call == SYS_recvfrom ? 4 : 3] & MSG_WAITALL) != 0;
+  const std::optional<record::BlockedCall> blocked = record::ThreadFiles(process, thread).call();
+  if (!blocked) return false;
+  const auto& [call, arguments, stack, address] = *blocked;
+  if (call == SYS_recvfrom || call == SYS_recvmsg) return (arguments[call == SYS_recvfrom ? 3 : 2] & MSG_WAITALL) != 0;
   if (call != SYS_write && call != SYS_writev && call != SYS_sendto && call != SYS_sendmsg && call != SYS_sendfile)
     return false;
   struct stat file{};
-  if (stat(fmt::format("/proc/{}/fd/{}", thread, words[1]).c_str(), &file) != 0) return false;
+  if (stat(fmt::format("/proc/{}/fd/{}", thread, arguments[0]).c_str(), &file) != 0) return false;
   // Only a fatal signal ends a write to a disk, and a small one to a pipe is all or nothing.
-  const bool is_atomic = S_ISFIFO(file.st_mode) && call == SYS_write && words[3] <= PIPE_BUF;
+  const bool is_atomic = S_ISFIFO(file.st_mode) && call == SYS_write && arguments[2] <= PIPE_BUF;
   return !S_ISREG(file.st_mode) && !S_ISBLK(file.st_mode) && !is_atomic;
 }
 

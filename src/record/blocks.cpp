@@ -96,7 +96,8 @@ class Decoder {
 
   template <class Row>
   void get_table(std::vector<Row>& rows) {
-    if (std::is_same_v<Row, wire::CadenceRow> && bytes_.empty()) return;
+    is_past_version_2_ |= std::is_same_v<Row, wire::CadenceRow>;
+    if (is_past_version_2_ && bytes_.empty()) return;
     rows.resize(count(field_count<Row>));
     [&]<std::size_t... field>(std::index_sequence<field...>) {
       (get_column<field>(rows), ...);
@@ -140,6 +141,7 @@ class Decoder {
 
   std::string_view bytes_;
   bool sound_ = true;
+  bool is_past_version_2_ = false;
 };
 
 /// What a block says that it expands to. It is enormous for one that does not say.

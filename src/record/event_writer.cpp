@@ -60,6 +60,8 @@ void EventWriter::write(wire::Rows rows) {
   distribute(&wire::Rows::samples);
   distribute(&wire::Rows::usages);
   distribute(&wire::Rows::scheduler);
+  distribute(&wire::Rows::sightings);
+  distribute(&wire::Rows::requests);
 
   // Tables go first, so that a file cut anywhere defines all that its events refer to.
   if (row_count(rows) > 0 && bytes_ < max_bytes_) append(encode_block(rows));

@@ -32,10 +32,6 @@ constexpr Ns shortest_thrifty_time = 250 * millisecond;
 constexpr Ns usual_period = 31 * millisecond;
 /// The launchers of a job agree only as well as their hosts' clocks do.
 constexpr Ns job_period = 251 * millisecond;
-/// A shorter window would be mostly edges.
-constexpr unsigned most_halvings = 5;
-/// A change must reach every thread before its period begins.
-constexpr Ns cadence_notice = 2 * millisecond;
 /// Sums arrive once a period, so their rate is known only over some periods.
 constexpr Ns periods_per_decision = 2;
 /// Windows grow again only with this much of the income to spare.
@@ -150,6 +146,7 @@ void Governor::steer_sampling(Ns now, const Counts& counts, Ns budget) {
 void Governor::steer_windows(Ns now, const Counts& counts, Ns budget, wire::Rows& rows) {
   wire::Pace& pace = arena_->pace;
   const wire::Cadence cadence = pace.cadence;
+  note_cadence(rows);
   messages_.settle(counts.time, budget, counts.messages_cost);
   since_decision_.messages += counts.messages;
   since_decision_.recorded_messages += counts.recorded_messages;
@@ -164,14 +161,20 @@ void Governor::steer_windows(Ns now, const Counts& counts, Ns budget, wire::Rows
   if (cadence.halvings == 0 && !messages_.is_empty()) return;
 
   unsigned halvings = cadence.halvings;
-  while (halvings < most_halvings && cost >> halvings > income) ++halvings;
+  while (halvings < wire::Cadence::most_halvings && cost >> halvings > income) ++halvings;
   while (halvings > 0 && cost >> (halvings - 1) <= scaled(income, widening_margin)) --halvings;
-  const std::int64_t next = (now + cadence_notice - pace.origin_ns) / pace.period_ns + 1;
-  // Only one change can be pending.
-  if (halvings == cadence.halvings || now < pace.origin_ns + cadence.from_period * pace.period_ns) return;
-  pace.cadence = {static_cast<std::uint32_t>(next), cadence.halvings, static_cast<std::uint16_t>(halvings)};
-  decided_ns_ = pace.origin_ns + next * pace.period_ns;
-  rows.cadences.push_back({decided_ns_, manifest_.process, pace.period_ns, pace.period_ns >> halvings});
+  if (halvings != cadence.halvings) pace.change_cadence(cadence, static_cast<std::uint16_t>(halvings), now);
+  note_cadence(rows);
+}
+
+void Governor::note_cadence(wire::Rows& rows) {
+  const wire::Pace& pace = arena_->pace;
+  const wire::Cadence cadence = pace.cadence;
+  if (std::exchange(noted_period_, cadence.from_period) == cadence.from_period) return;
+  const Ns from = pace.origin_ns + cadence.from_period * pace.period_ns;
+  decided_ns_ = std::max(decided_ns_, from);
+  rows.cadences.push_back({from, manifest_.process, pace.period_ns,
+                           pace.period_ns >> std::min(cadence.halvings, wire::Cadence::most_halvings)});
 }
 
 void Governor::steer_starts(Ns now) {

@@ -23,6 +23,9 @@ class Governor {
 
   /// Takes note of the rows that have been added since the last time, and acts. It may add a cadence.
   void steer(Ns now, wire::Rows& rows);
+  /// Adds a row if the cadence has changed. The runtime can change it too.
+  void note_cadence(wire::Rows& rows);
+
   /// The rows have been sealed, and start again from none.
   void forget_rows() { seen_ = {}; }
 
@@ -85,6 +88,7 @@ class Governor {
   Counts since_decision_;
   Ns income_since_ = 0;
   Ns decided_ns_ = 0;
+  std::uint32_t noted_period_ = 0;
 };
 
 }  // namespace culprit::record

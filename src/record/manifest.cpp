@@ -94,6 +94,8 @@ bool write_manifest(const Path& folder, const Manifest& manifest) {
   json["plan"]["max_overhead"] = manifest.plan.max_overhead;
   if (manifest.is_attached) json["attached"] = true;
   if (!manifest.arena.empty()) json["arena"] = manifest.arena;
+  if (!manifest.clients.empty()) json["clients"] = manifest.clients;
+  if (!manifest.timed_function.empty()) json["timed_function"] = manifest.timed_function;
   if (keeps_secrets()) json["command_kept"] = true;
   json["format"] = format_name;
   json["version"] = wire::format_version;
@@ -133,6 +135,8 @@ Manifest read_manifest(const Path& folder) {
     manifest.plan.max_overhead = json.at("plan").value("max_overhead", 0.0);
     manifest.is_attached = json.value("attached", false);
     manifest.arena = json.value("arena", "");
+    manifest.clients = json.value("clients", std::vector<std::string>());
+    manifest.timed_function = json.value("timed_function", "");
     if (json.contains("prices")) manifest.prices = json.at("prices").get<Prices>();
     if (json.contains("idle_ns")) manifest.idle_ns = json.at("idle_ns").get<Ns>();
     manifest.speed_spread = json.value("speed_spread", 0.0);

@@ -52,7 +52,9 @@ struct Manifest {
   std::optional<Ns> idle_ns;  ///< Of the launcher's cores, in all.
   double speed_spread = 0;    ///< As core_speed_spread gives it.
   std::vector<diagnosis::Warning> warnings;
-  std::string arena;  ///< Its path on the launcher's host, until the recording is closed.
+  std::vector<std::string> clients;  ///< The names of the processes that only make the load.
+  std::string timed_function;        ///< Whose calls the requests are.
+  std::string arena;                 ///< Its path on the launcher's host, until the recording is closed.
 
   // Known only to the launcher.
   bool was_interrupted = false;

@@ -79,7 +79,12 @@ void apply(const Notice& notice, Sealer& sealer) {
                                notice.time_ns());
       break;
     case PERF_RECORD_COMM:
-      if ((notice.header.misc & PERF_RECORD_MISC_COMM_EXEC) != 0) sealer.spaces().replaced(process, notice.time_ns());
+      if ((notice.header.misc & PERF_RECORD_MISC_COMM_EXEC) != 0) {
+        sealer.spaces().replaced(process, notice.time_ns());
+      } else {
+        sealer.rows().names.push_back(
+            {process, high_half(words[0]), wire::Naming::thread, reinterpret_cast<const char*>(&words[1])});
+      }
       break;
     case PERF_RECORD_FORK:
       if (high_half(words[0]) != process) sealer.spaces().forked(process, high_half(words[0]), notice.time_ns());

@@ -87,11 +87,24 @@ bool has_ended(pid_t thread) {
   return state.empty() || state[0] == 'Z' || state[0] == 'X';
 }
 
-std::vector<std::uint64_t> parse_blocked_call(std::string_view text) {
-  std::vector<std::uint64_t> words;
-  for (const std::string_view word : split(trim(text), ' '))
-    words.push_back(std::strtoull(std::string(word).c_str(), nullptr, 0));
-  return words;
+std::vector<wire::NameRow> names_of(pid_t process, pid_t thread) {
+  constexpr std::size_t longest_title = 48;
+  std::vector<wire::NameRow> names;
+  const auto add = [&](wire::Naming naming, std::string_view name) {
+    if (!name.empty())
+      names.push_back(
+          {static_cast<std::uint32_t>(process), static_cast<std::uint32_t>(thread), naming, std::string(name)});
+  };
+  add(wire::Naming::thread, trim(proc_text(process, fmt::format("task/{}/comm", thread))));
+  const std::vector<std::string> words = thread == process ? command_of(process) : std::vector<std::string>();
+  const auto is_file = [&](const std::string& word) {
+    std::error_code problem;
+    return std::filesystem::is_regular_file(Path(fmt::format("/proc/{}/cwd", process)) / word, problem);
+  };
+  if (!words.empty() && contains(words[0], " ") && !is_file(words[0]))
+    add(wire::Naming::title, shorten(masked_text(std::string(trim(words[0]))), longest_title));
+  if (words.size() > 1 && is_file(words[1])) add(wire::Naming::script, base_name(words[1]));
+  return names;
 }
 
 std::vector<std::string> command_of(pid_t process) {

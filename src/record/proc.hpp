@@ -9,6 +9,7 @@
 #include <string>
 #include <string_view>
 #include <vector>
+#include "wire/sealed.hpp"
 
 namespace culprit::record {
 
@@ -46,9 +47,8 @@ long number_in_status(pid_t thread, std::string_view field);
 /// Also if it has yet to be waited for.
 bool has_ended(pid_t thread);
 
-/// The numbers in a thread's file "syscall": the call and its six arguments, or -1 for a fault; and then the stack
-/// pointer and the address. For a thread that is running there is only a 0.
-std::vector<std::uint64_t> parse_blocked_call(std::string_view text);
+/// The names that a thread has in `ps` and `top`. Only a main thread has more than one.
+std::vector<wire::NameRow> names_of(pid_t process, pid_t thread);
 
 /// With its secrets masked.
 std::vector<std::string> command_of(pid_t process);

@@ -6,6 +6,8 @@
 #include <unistd.h>
 
 #include <fcntl.h>
+#include <sys/utsname.h>
+#include <cstring>
 #include "base/private_files.hpp"
 #include "base/progress.hpp"
 #include "base/secrets.hpp"
@@ -14,6 +16,7 @@
 #include "record/event_writer.hpp"
 #include "record/governor.hpp"
 #include "record/job.hpp"
+#include "record/lookout.hpp"
 #include "record/machine.hpp"
 #include "record/memory/calibration.hpp"
 #include "record/namer.hpp"
@@ -43,6 +46,15 @@ constexpr Ns shortest_tick_ns = 5 * millisecond;
 constexpr Ns elapsed_over_tick = 4;
 /// Calibrating takes time, so contended lines must have one part in this many of the run.
 constexpr Ns run_over_priced_sharing = 100;
+
+/// Of the budget. A thread that is blocked mostly leaves a core free for it.
+constexpr double lookout_share = 0.5;
+
+/// From Linux 5.10 a CPU-time timer's signal comes only on the way back to user code, so it ends no system call.
+bool has_quiet_cpu_timers() {
+  utsname system{};
+  return uname(&system) == 0 && strverscmp(system.release, "5.10") >= 0;
+}
 
 /// What the loader will do that keeps the runtime out of this program.
 std::optional<diagnosis::Warning> preload_obstacle(const std::string& name) {
@@ -83,6 +95,8 @@ class Session {
     if (arena_) arena_->grow_in_background();
     manifest_.command = masked(command);
     manifest_.plan = plan;
+    manifest_.clients = extras.clients;
+    manifest_.timed_function = extras.timed_function;
     describe_machine(manifest_, child_.id());
     read_quota();
     choose_sampler();
@@ -90,6 +104,7 @@ class Session {
     if (arena_) {
       arena_->header().plan = manifest_.plan;
       arena_->header().delay = extras.delay;
+      arena_->header().may_time_kernel = plan.sampler == wire::Sampler::automatic && perf_ && has_quiet_cpu_timers();
       if (arena_->outlives_launcher()) manifest_.arena = arena_->path();
     } else {
       warn(
@@ -110,6 +125,10 @@ class Session {
     const Ns started_ns = monotonic_now();
     manifest_.begin_ns = started_ns + plan.delay_ns;
     governor_.emplace(manifest_, arena_ ? &arena_->header() : nullptr, perf_.get());
+    // A plan that leaves calls out has asked not to see their waits.
+    if (arena_ && (~plan.families & wire::system_families) == 0 && plan.only_thread == 0)
+      lookout_.emplace(sealer_,
+                       (plan.max_overhead > 0 ? plan.max_overhead : wire::Plan().max_overhead) * lookout_share);
     hide_progress();
     child_.release();
     if (extras_.started) extras_.started(child_.id());
@@ -120,8 +139,8 @@ class Session {
     std::optional<int> status;
     const Ns stop_ns = plan.duration_ns > 0 ? manifest_.begin_ns + plan.duration_ns : std::numeric_limits<Ns>::max();
     for (Ns now = started_ns; now < stop_ns; now = monotonic_now()) {
-      const Ns due_ns = std::min(started_ ? stop_ns : manifest_.begin_ns, now + tick_ns(now - started_ns));
-      if ((status = child_.wait(std::max<Ns>(due_ns - now, 0)))) break;
+      if ((status = wait_until(std::min(started_ ? stop_ns : manifest_.begin_ns, now + tick_ns(now - started_ns)))))
+        break;
       tick(monotonic_now());
     }
     finish(status);
@@ -129,6 +148,15 @@ class Session {
   }
 
  private:
+  /// Returns the program's status if it ends before then.
+  std::optional<int> wait_until(Ns due_ns) {
+    while (lookout_ && lookout_->due() < due_ns) {
+      if (const auto status = child_.wait(std::max<Ns>(lookout_->due() - monotonic_now(), 0))) return status;
+      lookout_->watch();
+    }
+    return child_.wait(std::max<Ns>(due_ns - monotonic_now(), 0));
+  }
+
   void warn(diagnosis::Warning warning) { manifest_.warnings.push_back(std::move(warning)); }
 
   /// The launchers of one job count windows from a time of day, so that they all keep the same ones.
@@ -176,11 +204,12 @@ class Session {
       started_ = true;
       if (perf_) perf_->start();
       if (arena_ && writer_->failure().empty()) arena_->header().phase = wire::Phase::recording;
-      poll_.read(threads_polled_at_end, sealer_.rows().scheduler);
+      poll_.read(threads_polled_at_end, sealer_.rows());
       manifest_.begin_ns = monotonic_now();
     }
-    if (started_ && extras_.watch) extras_.watch(child_.id(), now - manifest_.begin_ns);
+    if (started_ && extras_.watch) extras_.watch(child_.id(), now - manifest_.begin_ns, sealer_.rows());
     drain(now, false);
+    if (lookout_) lookout_->search(monotonic_now(), started_);
     if (started_ && governor_) governor_->steer(monotonic_now(), sealer_.rows());
     hurried_ = arena_ && arena_->keep_up();
     const bool is_fleeting = arena_ && !arena_->outlives_launcher();
@@ -211,7 +240,7 @@ class Session {
 
   void poll(std::size_t most) {
     poll_.follow(sealer_.rows().lives);
-    poll_.read(most, sealer_.rows().scheduler);
+    poll_.read(most, sealer_.rows());
   }
 
   void keep_house(Ns now) {
@@ -283,6 +312,7 @@ class Session {
     if (status && !own_rank()) show_progress("closing the recording", 0);
     drain(manifest_.end_ns, true);
     Prices prices = measure_reading_prices();
+    if (governor_ && arena_) governor_->note_cadence(sealer_.rows());
     if (governor_) governor_->report(prices);
     governor_.reset();
     manifest_.prices = prices;
@@ -338,6 +368,7 @@ class Session {
   Sealer sealer_;
   Namer namer_{sealer_.modules()};
   SchedulerPoll poll_;
+  std::optional<Lookout> lookout_;
   std::unique_ptr<EventWriter> writer_;
   bool started_ = false;
   bool hurried_ = false;
@@ -369,13 +400,16 @@ Manifest record(const std::vector<std::string>& command, const wire::Plan& plan,
   return Session(command, plan, folder, extras).run();
 }
 
-Manifest time_alone(const std::vector<std::string>& command, const Variables& variables) {
-  Child child(command, {}, variables);
+Manifest time_alone(const std::vector<std::string>& command, const Extras& extras) {
+  Child child(command, {}, extras.variables);
   Manifest manifest{.command = masked(command), .begin_ns = monotonic_now()};
   hide_progress();
   child.release();
   std::optional<int> status;
-  while (!status) status = child.wait(second);
+  while (!(status = child.wait(extras.watch ? shortest_tick_ns : second))) {
+    wire::Rows unkept;
+    if (extras.watch) extras.watch(child.id(), monotonic_now() - manifest.begin_ns, unkept);
+  }
   manifest.end_ns = monotonic_now();
   note_ending(child, status, manifest);
   return manifest;

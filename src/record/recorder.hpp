@@ -11,15 +11,19 @@
 
 #include "record/child.hpp"
 #include "record/manifest.hpp"
+#include "wire/sealed.hpp"
 
 namespace culprit::record {
 
 struct Extras {
   Variables variables;
-  /// Called every few milliseconds, with the program's process and the time since recording began.
-  std::function<void(pid_t, Ns)> watch;
+  /// Called every few milliseconds, with the program's process and the time since recording began. It may add rows.
+  std::function<void(pid_t, Ns, wire::Rows&)> watch;
   wire::Delay delay;
   std::function<void(pid_t)> started;
+  /// For the manifest.
+  std::vector<std::string> clients;
+  std::string timed_function;
 };
 
 /// Runs the command once under the plan, and records it into `folder`, which must exist and be empty.
@@ -27,8 +31,8 @@ struct Extras {
 Manifest record(const std::vector<std::string>& command, const wire::Plan& plan, const Path& folder,
                 const Extras& extras = {});
 
-/// Runs the command with nothing measured but its time.
-Manifest time_alone(const std::vector<std::string>& command, const Variables& variables = {});
+/// Runs the command with nothing measured but its time, and what `watch` measures.
+Manifest time_alone(const std::vector<std::string>& command, const Extras& extras = {});
 
 /// Fills in where and when the process runs.
 void describe_machine(Manifest& manifest, pid_t process);

@@ -5,6 +5,7 @@
 #include <set>
 #include <sstream>
 
+#include <bit>
 #include "record/machine.hpp"
 #include "record/proc.hpp"
 
@@ -23,7 +24,7 @@ void SchedulerPoll::follow(const std::vector<wire::LifeRow>& lives) {
   }
 }
 
-void SchedulerPoll::read(std::size_t most, std::vector<wire::SchedulerRow>& rows) {
+void SchedulerPoll::read(std::size_t most, wire::Rows& rows) {
   for (std::size_t left = std::min(most, threads_.size()); left > 0; --left) {
     auto next = threads_.upper_bound(last_);
     if (next == threads_.end()) next = threads_.begin();
@@ -38,7 +39,11 @@ void SchedulerPoll::read(std::size_t most, std::vector<wire::SchedulerRow>& rows
     const std::vector<int> cores = allowed_cores(static_cast<pid_t>(row.thread));
     row.cores = cores.size();
     row.first_core = cores.empty() ? 0 : cores.front();
-    rows.push_back(row);
+    rows.scheduler.push_back(row);
+    // Most threads are named as they start.
+    if (std::has_single_bit(++next->second.readings))
+      std::ranges::move(names_of(static_cast<pid_t>(row.process), static_cast<pid_t>(row.thread)),
+                        std::back_inserter(rows.names));
   }
 }
 

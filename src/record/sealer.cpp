@@ -4,7 +4,11 @@
 #include <csignal>
 #include <cstring>
 
+#include <fmt/format.h>
+#include <netdb.h>
+#include <sys/un.h>
 #include "record/bursts.hpp"
+#include "symbols/operands.hpp"
 
 namespace culprit::record {
 namespace {
@@ -40,6 +44,22 @@ void on(wire::RecordKind kind, Bytes bytes, Use use) {
 std::string text_of(Bytes bytes) {
   const auto* text = reinterpret_cast<const char*>(bytes.data());
   return {text, bytes.empty() ? 0 : strnlen(text, bytes.size())};
+}
+
+/// "10.0.0.7:5432", "[::1]:80", a path, or "@" and an abstract name.
+std::string address_in(Bytes bytes) {
+  sockaddr_storage address{};
+  std::memcpy(&address, bytes.data(), std::min(bytes.size(), sizeof address - 1));
+  if (address.ss_family == AF_UNIX) {
+    const char* path = reinterpret_cast<const char*>(&address) + offsetof(sockaddr_un, sun_path);
+    return path[0] != '\0' ? std::string(path) : fmt::format("@{}", path + 1);
+  }
+  std::array<char, NI_MAXHOST> host{};
+  std::array<char, NI_MAXSERV> port{};
+  getnameinfo(reinterpret_cast<const sockaddr*>(&address), sizeof address, host.data(), host.size(), port.data(),
+              port.size(), NI_NUMERICHOST | NI_NUMERICSERV);
+  return address.ss_family == AF_INET6 ? fmt::format("[{}]:{}", host.data(), port.data())
+                                       : fmt::format("{}:{}", host.data(), port.data());
 }
 
 std::uint64_t file_object(std::uint64_t identity) { return identity == 0 ? 0 : identity | wire::global_object; }
@@ -121,7 +141,7 @@ void Sealer::add_record(const ChunkView& chunk, wire::RecordKind kind, Bytes byt
     rows_.marks.push_back({mark.time_ns, chunk.process, chunk.thread, mark.mark, mark.count, text_of(name)});
   });
   on<wire::SampleRecord>(kind, bytes, [&](const auto& sample, Bytes stack) {
-    last_ticks_[chunk.process] = sample.time_ns;
+    if (sample.faults != wire::SampleRecord::beside_perf) last_ticks_[chunk.process] = sample.time_ns;
     const StackTable::Frame leaf =
         add_sample({sample.time_ns, chunk.process, chunk.thread, wire::SampleKind::running, 0, sample.weight_ns},
                    {sample.registers, sample.registers[wire::stack_pointer], stack});
@@ -138,9 +158,10 @@ void Sealer::add_record(const ChunkView& chunk, wire::RecordKind kind, Bytes byt
                             usage.blocks, usage.preemptions});
   });
   on<wire::FileRecord>(kind, bytes, [&](const auto& file, Bytes path) {
-    if (!files_.insert(file.identity).second && file.other_end == 0) return;
-    rows_.objects.push_back(
-        {0, file_object(file.identity), file.object_kind, text_of(path), file_object(file.other_end)});
+    if (file.other_end == 0 && !files_.insert(file.identity).second) return;
+    rows_.objects.push_back({0, file_object(file.identity), file.object_kind,
+                             wire::has_address(file.object_kind) ? address_in(path) : text_of(path),
+                             file_object(file.other_end)});
   });
 }
 
@@ -178,8 +199,20 @@ StackTable::Frame Sealer::add_sample(wire::SampleRow sample, const symbols::Snap
   stacks_.describe(sample, snapshot);
   rows_.samples.push_back(sample);
   const StackTable::Frame leaf = stacks_.frames().front();
+  if (sample.kind == wire::SampleKind::spinning && spins_.emplace(sample.process, sample.stack).second)
+    add_spin(sample, leaf, snapshot.registers);
   accesses_.add(sample, leaf, snapshot.registers, core);
   return leaf;
+}
+
+void Sealer::add_spin(const wire::SampleRow& sample, const StackTable::Frame& leaf, const wire::Registers& registers) {
+  const symbols::Binary& binary = *leaf.module->binary;
+  const symbols::SpinLoop loop = symbols::describe_spin(binary, leaf.address);
+  std::uint64_t word = 0;
+  for (const symbols::Operand& operand : symbols::operands_at(binary, loop.load))
+    word = operand.address(registers, registers[wire::program_counter] - leaf.address);
+  rows_.spins.push_back({sample.process, sample.stack,
+                         loop.load != 0 ? object_at(sample.process, word, sample.time_ns) : 0, loop.takes_lock});
 }
 
 bool Sealer::samples_itself(std::uint32_t process, Ns time_ns) const {
@@ -233,8 +266,9 @@ void Sealer::add_call(const ChunkView& chunk, const wire::CallRecord& record) {
   } else if (!wire::counts_objects(record.op) && system != wire::System::memory) {
     object = object_at(chunk.process, object, record.begin_ns);
   }
-  const std::uint64_t value =
-      record.op == wire::Op::condition_wait ? object_at(chunk.process, record.value, record.begin_ns) : record.value;
+  std::uint64_t value = record.value;
+  if (record.op == wire::Op::condition_wait) value = object_at(chunk.process, value, record.begin_ns);
+  if (record.op == wire::Op::connect) value = file_object(value);
   const auto duration_ns = static_cast<Ns>(static_cast<std::uint64_t>(record.end_ns) - record.begin_ns);
   rows_.calls.push_back({record.begin_ns, chunk.process, chunk.thread, record.op, record.flags, stack_of(chunk, record),
                          duration_ns, object, value, record.peer, record.count, record.inside_ns, record.lag_ns,

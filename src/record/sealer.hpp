@@ -31,6 +31,9 @@ class Sealer {
   /// Whether the runtime's timer was sampling the process at that time. Perf events must then not count it again.
   [[nodiscard]] bool samples_itself(std::uint32_t process, Ns time_ns) const;
 
+  /// The number of what is at an address. A variable's gets a row.
+  std::uint64_t object_at(std::uint32_t process, std::uint64_t address, Ns time_ns);
+
   wire::Rows& rows() { return rows_; }
   Owners& owners() { return owners_; }
   [[nodiscard]] const AccessFilter& accesses() const { return accesses_; }
@@ -48,7 +51,7 @@ class Sealer {
   void add_call(const ChunkView& chunk, const wire::CallRecord& record);
   void add_record(const ChunkView& chunk, wire::RecordKind kind, std::span<const std::byte> bytes);
   std::uint32_t stack_of(const ChunkView& chunk, const wire::CallRecord& record);
-  std::uint64_t object_at(std::uint32_t process, std::uint64_t address, Ns time_ns);
+  void add_spin(const wire::SampleRow& sample, const StackTable::Frame& leaf, const wire::Registers& registers);
 
   wire::Rows rows_;
   Modules modules_;
@@ -63,7 +66,8 @@ class Sealer {
   std::unordered_set<std::uint64_t> files_;
   std::unordered_map<std::uint32_t, Ns> last_ticks_;  ///< Each process's latest timer sample.
   std::set<std::uint32_t> awaiting_program_;
-  std::unordered_map<std::uint32_t, Ns> ended_;  ///< By thread, which for a process is its main one.
+  std::set<std::pair<std::uint32_t, std::uint32_t>> spins_;  ///< The processes and stacks that have a row.
+  std::unordered_map<std::uint32_t, Ns> ended_;              ///< By thread, which for a process is its main one.
 };
 
 }  // namespace culprit::record

@@ -131,6 +131,8 @@ void StackTable::describe(wire::SampleRow& sample, const symbols::Snapshot& snap
   if (sample.kind == wire::SampleKind::faults) return;
   if (own_frames >= 2) {
     sample.kind = wire::SampleKind::in_call;
+  } else if (wire::follows_system_call(snapshot.registers)) {
+    sample.kind = wire::SampleKind::in_kernel;
   } else if (own_frames == 0 && is_spinning(sample.thread, snapshot)) {
     sample.kind = wire::SampleKind::spinning;
   }

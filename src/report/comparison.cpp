@@ -55,13 +55,18 @@ void write_opening(Page& page, const Comparison& result) {
   const bool differ_in_length = result.iterations[0] != result.iterations[1];
   page.paragraph(
       "",
-      fmt::format("From {} to {}{}: a gain of {} ({:+.1f}%; likely {} to {}).", format_seconds(before_s),
-                  format_seconds(result.after_s.value_or(0)),
-                  result.pairs > 0   ? fmt::format(", in {} pairs of runs", result.pairs)
-                  : differ_in_length ? " for as many iterations"
-                                     : "",
-                  signed_seconds(*result.gain_s), before_s > 0 ? *result.gain_s / before_s * 100 : 0,
-                  signed_seconds(result.gain_low_s.value_or(0)), signed_seconds(result.gain_high_s.value_or(0))),
+      fmt::format(
+          "{} {} to {}{}: a gain of {} ({:+.1f}%; likely {} to {}).",
+          result.function.empty()
+              ? "From"
+              : fmt::format("The {} of {} goes from",
+                            result.measure == "p99" ? "99th percentile" : "time for each call", result.function),
+          format_seconds(before_s), format_seconds(result.after_s.value_or(0)),
+          result.pairs > 0   ? fmt::format(", in {} pairs of runs", result.pairs)
+          : differ_in_length ? " for as many iterations"
+                             : "",
+          signed_seconds(*result.gain_s), before_s > 0 ? *result.gain_s / before_s * 100 : 0,
+          signed_seconds(result.gain_low_s.value_or(0)), signed_seconds(result.gain_high_s.value_or(0))),
       Ink::gain);
   if (!result.iteration.empty())
     page.paragraph("", fmt::format("They have {} and {} iterations, by {}.", format_count(result.iterations[0]),
@@ -74,7 +79,9 @@ void write_opening(Page& page, const Comparison& result) {
 void write_caveats(Page& page, const Comparison& result) {
   for (const std::string& warning : result.warnings) page.paragraph("", warning, Ink::warning);
   if (result.pairs > 0)
-    page.line("The timed runs were not measured in any other way, so they have no overhead.", Ink::faint);
+    page.line(result.function.empty() ? "The timed runs were not measured in any other way, so they have no overhead."
+                                      : "The timed runs had nothing in them but a probe on that function.",
+              Ink::faint);
   if (result.gate)
     page.paragraph("",
                    fmt::format("--fail-slower {}: {}", result.gate->passed ? "passed" : "failed", result.gate->reason),

@@ -108,6 +108,21 @@ Json dismissal_json(const diagnosis::Dismissal& one) {
           {"site", one.site.function.empty() ? Json() : site_json(one.site)}};
 }
 
+Json latency_json(const std::optional<diagnosis::Latency>& latency) {
+  if (!latency) return {};
+  const auto part = [](const diagnosis::Latency::Part& row) -> Json {
+    return {{"share", row.share},
+            {"text", row.text},
+            {"site", row.site.function.empty() ? Json() : site_json(row.site)},
+            {"object", or_null(row.object)},
+            {"cause", row.cause.function.empty() ? Json() : site_json(row.cause)}};
+  };
+  return {{"function", latency->function},   {"calls", latency->calls},
+          {"p50_s", latency->p50_s},         {"p99_s", latency->p99_s},
+          {"max_s", latency->max_s},         {"queued", latency->queued},
+          {"own_p99_s", latency->own_p99_s}, {"slowest", list(latency->slowest, part)}};
+}
+
 Json core_time_json(const diagnosis::CoreTime& row) { return {{"use", row.use}, {"seconds", row.seconds}}; }
 
 Json tables_json(const std::vector<diagnosis::Table>& tables) {
@@ -214,6 +229,7 @@ Json finding_json(const diagnosis::Finding& finding) {
           {"gain_s", finding.gain_s},
           {"gain_low_s", finding.gain_low_s},
           {"gain_high_s", finding.gain_high_s},
+          {"p99_gain_s", or_null(finding.p99_gain_s)},
           {"gain_alone_s", finding.gain_alone_s},
           {"together_with", finding.together_with},
           {"joint_gain_s", or_null(finding.joint_gain_s)},
@@ -279,6 +295,7 @@ std::string to_json(const diagnosis::Diagnosis& diagnosis) {
                    {"findings", list(diagnosis.findings, finding_json)},
                    {"combined_gain_s", or_null(diagnosis.combined_gain_s)},
                    {"dismissed", list(diagnosis.dismissed, dismissal_json)},
+                   {"latency", latency_json(diagnosis.latency)},
                    {"core_time", list(diagnosis.core_time, core_time_json)},
                    {"conclusive", diagnosis.conclusive},
                    {"gate", gate_json(diagnosis.gate)},

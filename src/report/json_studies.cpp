@@ -107,6 +107,8 @@ std::string to_json(const diagnosis::Comparison& comparison) {
     return side.run.paths.empty() ? Json() : run_json(side.run);
   };
   return document({{"verdict", comparison.verdict},
+                   {"measure", comparison.measure},
+                   {"function", or_null(comparison.function)},
                    {"gain_s", or_null(comparison.gain_s)},
                    {"gain_low_s", or_null(comparison.gain_low_s)},
                    {"gain_high_s", or_null(comparison.gain_high_s)},

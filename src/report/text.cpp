@@ -50,10 +50,15 @@ std::string describe_combined_gain(const Diagnosis& diagnosis, double combined_s
 
 void write_verdict(Page& page, const Diagnosis& diagnosis) {
   const diagnosis::Run& run = diagnosis.run;
+  const bool is_whole = run.complete && !run.is_window;
   std::string text =
-      fmt::format("{} {} {}.", name_run(run), run.complete ? "took" : "was recorded for", format_seconds(run.wall_s));
-  if (diagnosis.combined_gain_s) {
-    text += fmt::format(" {} could take about {}.", run.complete ? "It" : "That work",
+      fmt::format("{} {} {}.", name_run(run), is_whole ? "took" : "was recorded for", format_seconds(run.wall_s));
+  if (diagnosis.latency && !diagnosis.findings.empty()) {
+    const double left_s = diagnosis.latency->p99_s - diagnosis.findings.front().p99_gain_s.value_or(0);
+    text += fmt::format(" The 99th percentile of {} is {}, and could be about {}.", diagnosis.latency->function,
+                        format_seconds(diagnosis.latency->p99_s), format_seconds(left_s));
+  } else if (diagnosis.combined_gain_s) {
+    text += fmt::format(" {} could take about {}.", is_whole ? "It" : "That work",
                         format_seconds(std::max(run.wall_s - *diagnosis.combined_gain_s, 0.0)));
     text += describe_combined_gain(diagnosis, *diagnosis.combined_gain_s);
     if (diagnosis.verdict == "unexplained") text += " It also loses time that Culprit cannot explain.";
@@ -67,6 +72,22 @@ void write_verdict(Page& page, const Diagnosis& diagnosis) {
   page.paragraph(
       "", fmt::format("It passes '{}' {:.4g} times a second{}.", diagnosis.progress.front().name, count / run.wall_s,
                       diagnosis.combined_gain_s ? fmt::format(", and could reach {:.4g}", count / fixed_s) : ""));
+}
+
+void write_latency(Page& page, const diagnosis::Latency& latency) {
+  constexpr double least_listed_share = 0.05;
+  page.blank();
+  std::string text = fmt::format("Of {} calls of {}, half take up to {}, 99% up to {}, and the slowest {}.",
+                                 format_count(latency.calls), latency.function, format_seconds(latency.p50_s),
+                                 format_seconds(latency.p99_s), format_seconds(latency.max_s));
+  if (latency.queued > 0)
+    text += fmt::format(
+        " {} had to queue behind a slow one, and count from when they were due. Without that, 99% take up to {}.",
+        format_count(latency.queued), format_seconds(latency.own_p99_s));
+  page.paragraph("", text + " The slowest 1% spend their time:");
+  for (const diagnosis::Latency::Part& part : latency.slowest) {
+    if (part.share >= least_listed_share) page.paragraph(fmt::format("  {:>4}  ", format_share(part.share)), part.text);
+  }
 }
 
 std::string describe(const diagnosis::Verification& one) {
@@ -205,6 +226,7 @@ void write_opening(Page& page, const Diagnosis& diagnosis) {
   } else {
     write_verdict(page, diagnosis);
     write_pattern_name(page, diagnosis);
+    if (diagnosis.latency) write_latency(page, *diagnosis.latency);
   }
   write_claims(page, diagnosis);
 }
@@ -233,6 +255,13 @@ void write_gain(Page& page, const Diagnosis& diagnosis, std::size_t index) {
       is_hidden ? fmt::format(" They hide each other: alone it saves {}.", format_seconds(finding.gain_alone_s))
       : finding.joint_gain_s ? fmt::format(" With {}, it is {}.", others, format_seconds(*finding.joint_gain_s))
                              : "";
+  if (finding.p99_gain_s > 0)
+    page.paragraph(indent,
+                   fmt::format("{} would take about {} off the 99th percentile.", finding.remedy,
+                               format_seconds(*finding.p99_gain_s)),
+                   Ink::gain);
+  // A fix of the tail need not shorten the run.
+  if (finding.p99_gain_s > 0 && finding.gain_low_s <= 0) return;
   page.paragraph(indent,
                  fmt::format("{}{} would save about {} ({}; likely {} to {}).{}", finding.remedy,
                              is_hidden ? fmt::format(", together with {},", others) : "",

@@ -22,10 +22,10 @@ function(culprit_injected target name)
 endfunction()
 
 add_library(culprit_runtime SHARED
-  allocations.cpp calls.cpp chunks.cpp clock.cpp coverage.cpp delay.cpp files.cpp marks.cpp modules.cpp process.cpp
-  signals.cpp stacks.cpp thread.cpp timer.cpp
+  allocations.cpp calls.cpp chunks.cpp clock.cpp coverage.cpp delay.cpp files.cpp kernel_calls.cpp marks.cpp
+  modules.cpp process.cpp signals.cpp stacks.cpp thread.cpp timer.cpp
   binding/binder.cpp binding/libraries.cpp binding/module.cpp binding/stubs_x86_64.cpp
-  io/descriptors.cpp io/idle.cpp io/streams.cpp
+  io/addresses.cpp io/channels.cpp io/descriptors.cpp io/polls.cpp io/streams.cpp
   mpi/binding.cpp mpi/first_call_x86_64.cpp mpi/recording.cpp
   openmp/events.cpp openmp/gomp_regions.cpp openmp/gomp_sections.cpp openmp/gomp_tasks.cpp openmp/library.cpp
   openmp/sections.cpp

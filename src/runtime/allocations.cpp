@@ -9,6 +9,7 @@
 #include "runtime/calls.hpp"
 #include "runtime/chunks.hpp"
 #include "runtime/stacks.hpp"
+#include "runtime/timer.hpp"
 
 namespace culprit::runtime {
 namespace {
@@ -138,6 +139,7 @@ WRAP_MAPPING(mmap64)
 
 CULPRIT_WRAP_IN(glibc_by_call, int, munmap, void* block, std::size_t size) {
   forget(block);
+  if (this_thread != nullptr) watch_kernel_time();
   return CULPRIT_REAL(munmap)(block, size);
 }
 

@@ -17,11 +17,22 @@ constexpr std::int64_t long_call_ns = 2'000'000;
 constexpr std::int64_t notable_call_ns = 100'000;
 
 /// For how long one fold sums calls.
-std::int64_t fold_time_ns() { return runtime.arena->plan.fold_ns << thrift() / 3; }
+std::int64_t fold_time_ns() { return sparingly(runtime.arena->plan.fold_ns << thrift() / 3); }
 
 std::uint64_t object_of(Thread& thread, const Call& call) {
-  if (!wire::uses_descriptor(call.op)) return call.target;
-  return identify_file(thread, static_cast<int>(call.target));
+  if (call.object != 0 || !wire::uses_descriptor(call.op)) return call.object != 0 ? call.object : call.target;
+  return identify_file(thread, static_cast<int>(call.target)).identity;
+}
+
+/// A write tells its channel's reader, and any other call listens.
+void open_channel(Thread& thread, Call& call) {
+  const auto descriptor = static_cast<int>(call.target);
+  if (descriptor == -1) return;
+  const File file =
+      call.detail == Detail::alone ? identify_file(thread, descriptor) : recall_file(thread, descriptor, call.begin_ns);
+  wait_on(call, file);
+  if (call.op == Op::write && file.out != 0) announce(thread, file.out, true, call.begin_ns);
+  if (call.op == Op::write || call.op == Op::other_io) call.channel = 0;
 }
 
 /// Reading the CPU clock lets the scheduler pre-empt the thread on the spot, which would make a lock look contended.
@@ -33,30 +44,21 @@ void refresh_usage_around(Thread& thread, std::int64_t time_ns, Op op, bool hold
   refresh_usage(thread, time_ns);
 }
 
-void announce_release(const Thread& thread, const Call& call) {
-  wire::Rendezvous& place = rendezvous_of(call.target, call.shared);
-  place.object.store(call.target, std::memory_order_relaxed);
-  place.releaser.store(thread.id, std::memory_order_relaxed);
-  place.released_ns.store(call.begin_ns, std::memory_order_release);
-}
-
-/// How long the call waited before another thread released its object, and who that was.
-std::int64_t leave_rendezvous(const Thread& thread, Call& call, std::int64_t end_ns) {
-  wire::Rendezvous& place = rendezvous_of(call.target, call.shared);
-  if (call.op != Op::barrier) place.waiters.fetch_sub(1, std::memory_order_relaxed);
-  const std::int64_t released_ns = place.released_ns.load(std::memory_order_acquire);
-  const std::uint32_t releaser = place.releaser.load(std::memory_order_relaxed);
-  if (place.object.load(std::memory_order_relaxed) != call.target || releaser == thread.id ||
-      released_ns <= call.begin_ns || released_ns > end_ns) {
-    return 0;
-  }
-  call.peer = releaser;
-  return released_ns - call.begin_ns;
-}
-
 bool registers_as_waiter(const Call& call) {
   return !call.is_mutex && wire::waits_for_others(call.op) &&
          (!wire::takes_lock(call.op) || (call.flags & wire::contended) != 0);
+}
+
+/// How long the call waited before another thread released its object or wrote to its channel. It notes who that was.
+std::int64_t leave_rendezvous(const Thread& thread, Call& call, std::int64_t end_ns) {
+  const bool is_waiter = registers_as_waiter(call);
+  if (is_waiter && call.op != Op::barrier)
+    rendezvous_of(call.target, call.shared).waiters.fetch_sub(1, std::memory_order_relaxed);
+  if (!is_waiter && (call.channel == 0 || (call.flags & wire::failed) != 0)) return 0;
+  const Release release = is_waiter ? last_release(call.target, call.shared) : last_release(call.channel, true);
+  if (release.thread == thread.id || release.time_ns <= call.begin_ns || release.time_ns > end_ns) return 0;
+  call.peer = release.thread;
+  return release.time_ns - call.begin_ns;
 }
 
 /// A call that begins inside a wait is a signal handler's, and takes that wait's place as the pending call. If the
@@ -79,12 +81,20 @@ wire::CallRecord record_of(const Origin& origin, const Call& call) {
           .peer = call.peer};
 }
 
+/// Calls on a channel that waited fold apart from those that did not, and by whom they waited for. A server may have
+/// thousands of connections, so those of one kind fold together.
+std::uint64_t fold_key(const Call& call) {
+  if (call.object == 0 || !wire::uses_descriptor(call.op)) return call.target;
+  const std::uint64_t which = wire::is_connection(call.kind) ? static_cast<std::uint64_t>(call.kind) : call.object;
+  return (which ^ std::uint64_t{call.peer} << 32U) | std::uint64_t{1} << 62U;
+}
+
 Fold* find_fold(Thread& thread, const Origin& origin, const Call& call) {
   Fold* same_site = nullptr;
   for (std::uint8_t slot = 0; slot < thread.fold_count; ++slot) {
     Fold& fold = thread.folds[slot];
     if (fold.sums.op != call.op || fold.sums.caller != origin.caller) continue;
-    if (fold.target == call.target) return &fold;
+    if (fold.target == fold_key(call)) return &fold;
     same_site = &fold;
   }
   // A site that uses very many objects shares one fold between them.
@@ -144,26 +154,30 @@ void begin_call(Thread& thread, const Origin& origin, Call& call) {
   delay_call(origin.caller);
   if (call.begin_ns == 0) call.begin_ns = now();  // First, so that our own time is inside the call and is not work.
   flush_due_folds(thread, call.begin_ns);
-  if (call.detail == Detail::by_budget) call.detail = charge_budget(thread, origin.caller, call.target, call.begin_ns);
+  const bool has_descriptor = wire::uses_descriptor(call.op);
+  if (call.detail == Detail::by_budget)
+    call.detail = charge_budget(thread, origin.caller, has_descriptor ? 0 : call.target, call.begin_ns);
+  if (has_descriptor) {
+    open_channel(thread, call);
+  } else {
+    call.object = call.target;
+  }
   if (call.detail == Detail::alone) {
     const bool has_taken = wire::takes_lock(call.op) && (call.flags & wire::contended) == 0;
     refresh_usage_around(thread, call.begin_ns, call.op, has_taken || wire::gives_lock(call.op));
-    call.object = object_of(thread, call);
     const bool may_deadlock = wire::takes_lock(call.op) && (call.flags & wire::contended) != 0;
     call.stack_key = define_stack(thread, origin,
-                                  may_deadlock                     ? Need::in_this_chunk
-                                  : wire::uses_descriptor(call.op) ? Need::slight
-                                                                   : Need::usual);
-  } else if (!wire::uses_descriptor(call.op)) {
-    call.object = call.target;
+                                  may_deadlock     ? Need::in_this_chunk
+                                  : has_descriptor ? Need::slight
+                                                   : Need::usual);
   }
   if (wire::wakes_others(call.op)) {
-    if (!call.is_mutex) announce_release(thread, call);
+    if (!call.is_mutex) announce(thread, call.target, call.shared, call.begin_ns);
     return;
   }
   if (thread.chunk != nullptr) thread.chunk->pending = record_of(origin, call);
   if (call.op == Op::barrier) {
-    announce_release(thread, call);
+    announce(thread, call.target, call.shared, call.begin_ns);
   } else if (registers_as_waiter(call)) {
     rendezvous_of(call.target).waiters.fetch_add(1, std::memory_order_relaxed);
   }
@@ -175,24 +189,27 @@ void end_call(const Origin& origin, Call& call) {
   Thread& thread = *current;
   const Bookkeeping guard(thread);
   const std::int64_t end_ns = now();
-  const std::int64_t lag_ns = registers_as_waiter(call) ? leave_rendezvous(thread, call, end_ns) : 0;
+  const std::int64_t lag_ns = leave_rendezvous(thread, call, end_ns);
+  thread.kernel.in_calls_ns += end_ns - call.begin_ns;
   if (phase() == wire::Phase::stopped) return;  // The launcher reads the pending call as it stood at the stop.
   if (thread.chunk != nullptr) thread.chunk->pending.op = Op::none;
   if (phase() == wire::Phase::delayed) return;
 
-  if (call.detail == Detail::folded && (end_ns - call.begin_ns < long_call_ns || call.op == Op::barrier)) {
+  const std::int64_t duration_ns = end_ns - call.begin_ns;
+  if (call.detail == Detail::folded &&
+      (duration_ns < long_call_ns || duration_ns < sparingly(long_call_ns) || call.op == Op::barrier)) {
     wire::CallRecord& sums = fold_for(thread, origin, call);
     sums.end_ns = end_ns;
     sums.flags |= call.flags & wire::contended;
     sums.value = call.value;
     ++sums.count;
-    sums.inside_ns += (end_ns - call.begin_ns) * call.weight;
+    sums.inside_ns += duration_ns * call.weight;
     sums.lag_ns += lag_ns;
     if (call.peer != 0) sums.peer = call.peer;
     return;
   }
-  if (call.object == 0) call.object = object_of(thread, call);
-  if (call.stack_key == 0 && end_ns - call.begin_ns >= notable_call_ns) call.stack_key = define_stack(thread, origin);
+  call.object = object_of(thread, call);
+  if (call.stack_key == 0 && duration_ns >= notable_call_ns) call.stack_key = define_stack(thread, origin);
   wire::CallRecord record = record_of(origin, call);
   record.end_ns = end_ns;
   record.count = 1;
@@ -209,8 +226,8 @@ wire::CallRecord& fold_for(Thread& thread, const Origin& origin, const Call& cal
     thread.folds_due_ns = (call.begin_ns / window_ns + 1) * window_ns;
   }
   Fold& fold = thread.folds[thread.fold_count++];
-  fold = {record_of(origin, call), call.target};
-  fold.sums.flags = wire::folded;
+  fold = {record_of(origin, call), fold_key(call)};
+  fold.sums.flags = wire::folded | (call.op == Op::poll ? call.flags & wire::failed : 0);
   fold.sums.fold_slot = thread.fold_count;
   fold.sums.object = object_of(thread, call);
   const std::uint32_t key = origin.caller != 0 ? known_stack(thread, origin) : 0;

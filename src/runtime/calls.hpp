@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "runtime/binding/wrapper.hpp"
+#include "runtime/files.hpp"
 #include "runtime/process.hpp"
 #include "runtime/x86_64.hpp"
 
@@ -32,6 +33,8 @@ struct Call {
   std::uint32_t stack_key = 0;
   std::uint64_t object = 0;
   std::int64_t begin_ns = 0;
+  std::uint64_t channel = 0;  ///< Through which data would end its wait, as in files.hpp.
+  wire::ObjectKind kind = wire::ObjectKind::memory;
 };
 
 /// One call in this many takes the slow path while its site folds.
@@ -40,10 +43,16 @@ inline constexpr std::uint32_t sampling_stride = 251;
 /// Reading a thread's usage takes two system calls, so this keeps it near 1% of the thread's time.
 inline constexpr std::int64_t usage_interval_ns = 250'000;
 
+/// The time between two records of some kind. It is far longer while the launcher is too far behind to take them.
+inline std::int64_t sparingly(std::int64_t time_ns) {
+  constexpr std::int64_t factor = 256;
+  return runtime.arena->is_running_out() ? time_ns * factor : time_ns;
+}
+
 inline void refresh_usage(Thread& thread, std::int64_t time_ns) {
   constexpr unsigned most_doublings = 3;
   const std::int64_t since_ns = time_ns - thread.usage_read_ns;
-  if (since_ns >= usage_interval_ns && since_ns >= usage_interval_ns << std::min(thrift(), most_doublings))
+  if (since_ns >= usage_interval_ns && since_ns >= sparingly(usage_interval_ns << std::min(thrift(), most_doublings)))
     record_usage(thread);
 }
 
@@ -71,6 +80,34 @@ inline wire::Rendezvous& rendezvous_of(std::uint64_t object, bool shared = false
   const std::uint64_t salt = shared ? 0 : runtime.last_process_id;
   auto& all = runtime.arena->rendezvous;
   return all[((object + salt) * 0x9E3779B97F4A7C15 >> 32U) * all.size() >> 32U];
+}
+
+/// Tells whoever waits for an object or a channel that the thread has acted on it.
+inline void announce(const Thread& thread, std::uint64_t object, bool shared, std::int64_t time_ns) {
+  wire::Rendezvous& place = rendezvous_of(object, shared);
+  place.object.store(object, std::memory_order_relaxed);
+  place.releaser.store(thread.id, std::memory_order_relaxed);
+  place.released_ns.store(time_ns, std::memory_order_release);
+}
+
+/// The latest such news.
+struct Release {
+  std::uint32_t thread = 0;  ///< 0 if there is none.
+  std::int64_t time_ns = 0;
+};
+
+inline Release last_release(std::uint64_t object, bool shared) {
+  const wire::Rendezvous& place = rendezvous_of(object, shared);
+  const std::int64_t time_ns = place.released_ns.load(std::memory_order_acquire);
+  const std::uint32_t thread = place.releaser.load(std::memory_order_relaxed);
+  return place.object.load(std::memory_order_relaxed) == object ? Release{thread, time_ns} : Release();
+}
+
+/// Makes the file the object of a call that waits for input.
+inline void wait_on(Call& call, const File& file) {
+  call.object = file.identity;
+  call.channel = file.in;
+  call.kind = file.kind;
 }
 
 /// Whether the plan names this site.

@@ -3,6 +3,7 @@
 #include <sys/syscall.h>
 
 #include "runtime/binding/wrapper.hpp"
+#include "runtime/files.hpp"
 #include "runtime/process.hpp"
 #include "runtime/timer.hpp"
 #include "runtime/x86_64.hpp"
@@ -13,7 +14,7 @@ namespace {
 /// The kernel's signal sets are one word.
 constexpr std::uint64_t tick_bit = std::uint64_t{1} << (tick_signal - 1);
 
-constinit bool is_taken = false;
+constinit std::atomic<bool> is_taken{false};
 constinit struct sigaction programs_action{};
 /// Whether some thread has had the signal blocked. Until then no tick can be pending.
 constinit std::atomic<bool> was_blocked{false};
@@ -68,6 +69,9 @@ bool is_blocked_here() {
   return (mask & tick_bit) != 0;
 }
 
+/// Keeps the program's action, and installs ours in its place.
+void borrow(const struct sigaction& action);
+
 /// A vfork child shares our memory but has signal actions of its own.
 bool is_borrowed(int number) { return number == tick_signal && is_taken && in_own_process(); }
 
@@ -76,13 +80,7 @@ bool is_borrowed(int number) { return number == tick_signal && is_taken && in_ow
 CULPRIT_WRAP(int, sigaction, int number, const struct sigaction* action, struct sigaction* old) {
   if (!is_borrowed(number)) return CULPRIT_REAL(sigaction)(number, action, old);
   const struct sigaction before = programs_action;
-  if (action != nullptr) {
-    programs_action = *action;
-    struct sigaction ours = *action;
-    ours.sa_sigaction = on_signal;
-    ours.sa_flags = SA_SIGINFO | SA_ONSTACK | (program_handles_signal() ? action->sa_flags & SA_RESTART : SA_RESTART);
-    CULPRIT_REAL(sigaction)(number, &ours, nullptr);
-  }
+  if (action != nullptr) borrow(*action);
   if (old != nullptr) *old = before;
   return 0;
 }
@@ -92,6 +90,14 @@ CULPRIT_WRAP(int, __sigaction, int number, const struct sigaction* action, struc
 }
 
 namespace {
+
+void borrow(const struct sigaction& action) {
+  programs_action = action;
+  struct sigaction ours = action;
+  ours.sa_sigaction = on_signal;
+  ours.sa_flags = SA_SIGINFO | SA_ONSTACK | (program_handles_signal() ? action.sa_flags & SA_RESTART : SA_RESTART);
+  CULPRIT_REAL(sigaction)(tick_signal, &ours, nullptr);
+}
 
 /// What each of the older functions does. Inside libc they reach sigaction without passing its wrapper.
 sighandler_t set_handler(sighandler_t handler, unsigned flags) {
@@ -152,6 +158,7 @@ CULPRIT_WRAP(int, sigpending, sigset_t* set) {
 // The program would read ticks from the descriptor, where nothing can hide them.
 CULPRIT_WRAP(int, signalfd, int descriptor, const sigset_t* set, int flags) {
   const int result = CULPRIT_REAL(signalfd)(descriptor, set, flags);
+  if (result >= 0 && runtime.arena != nullptr) note_event(result, wire::ObjectKind::signals);
   if (result >= 0 && is_taken && sigismember(set, tick_signal) == 1 && (was_blocked || !blocks_everything(*set))) {
     silence_timer();
     discard_pending_tick();
@@ -162,12 +169,29 @@ CULPRIT_WRAP(int, signalfd, int descriptor, const sigset_t* set, int flags) {
 void take_tick_signal() {
   struct sigaction inherited{};
   CULPRIT_REAL(sigaction)(tick_signal, nullptr, &inherited);
-  is_taken = true;
   was_blocked = is_blocked_here();
-  wrap_sigaction(tick_signal, &inherited, nullptr);
+  borrow(inherited);
+  is_taken = true;
 }
 
-bool has_tick_signal() { return is_taken; }
+bool take_unused_tick_signal() {
+  static constinit std::atomic<bool> is_being_taken{false};
+  if (is_blocked_here() || !in_own_process()) return false;
+  if (!is_being_taken.exchange(true)) {
+    struct sigaction action{};
+    CULPRIT_REAL(sigaction)(tick_signal, nullptr, &action);
+    if (action.sa_handler == SIG_DFL) take_tick_signal();
+    was_blocked = true;  // Another thread may have.
+  }
+  return is_taken && !program_handles_signal();
+}
+
+void let_ticks_through() {
+  sigset_t mask{};
+  raw_syscall(SYS_rt_sigprocmask, SIG_BLOCK, 0, &mask, sizeof tick_bit);
+  if (blocks_everything(mask) && !program_handles_signal())
+    raw_syscall(SYS_rt_sigprocmask, SIG_UNBLOCK, &tick_bit, 0, sizeof tick_bit);
+}
 
 void discard_pending_tick() {
   if (!was_blocked.load(std::memory_order_relaxed)) return;

@@ -12,7 +12,12 @@ inline constexpr int tick_signal = SIGURG;
 
 /// Installs our handler. From then on the program's own action for the signal is only kept here.
 void take_tick_signal();
-bool has_tick_signal();
+
+/// The same while the program runs. False if it handles, ignores or blocks the signal, which is then left to it.
+bool take_unused_tick_signal();
+
+/// For a thread that libc has started, with every signal blocked.
+void let_ticks_through();
 
 /// Drops a tick that is waiting for the calling thread to unblock the signal. It leaves errno alone.
 void discard_pending_tick();

@@ -60,6 +60,11 @@ void find_stack(Thread& thread) {
     raw_syscall(SYS_getrlimit, RLIMIT_STACK, &limit);
     known_stack_high = reinterpret_cast<std::uint64_t>(first_stack_top);
     known_stack_low = known_stack_high - std::min<std::uint64_t>(limit.rlim_cur, 64U << 20U);
+  } else if (known_stack_high == 0) {
+    // A thread that libc has started. Its stack ends at its descriptor, and is no smaller than any may be.
+    constexpr std::uint64_t surely_mapped = 12U << 10U;
+    known_stack_high = pthread_self();
+    known_stack_low = known_stack_high - surely_mapped;
   }
   thread.stack_low = known_stack_low;
   thread.stack_high = known_stack_high;
@@ -126,6 +131,7 @@ void record_end(Thread& thread, wire::Life event) {
   mpi::flush(thread);
   flush_progress(thread);
   transactions::flush(thread);
+  thread.kernel = {};  // It is too late to start a timer.
   record_usage(thread);
   append(thread, wire::LifeRecord{event, 0, now()});
 }
@@ -135,9 +141,14 @@ void record_usage(Thread& thread) {
   thread.usage_read_ns = now();
   rusage usage{};
   raw_syscall(SYS_getrusage, RUSAGE_THREAD, &usage);
-  append(thread, wire::UsageRecord{thread.usage_read_ns, cpu_ns,
-                                   usage.ru_stime.tv_sec * 1'000'000'000 + usage.ru_stime.tv_usec * 1000,
-                                   usage.ru_minflt + usage.ru_majflt, usage.ru_nvcsw, usage.ru_nivcsw});
+  const wire::UsageRecord record{thread.usage_read_ns,
+                                 cpu_ns,
+                                 usage.ru_stime.tv_sec * 1'000'000'000 + usage.ru_stime.tv_usec * 1000,
+                                 usage.ru_minflt + usage.ru_majflt,
+                                 usage.ru_nvcsw,
+                                 usage.ru_nivcsw};
+  append(thread, record);
+  watch_kernel_time(thread, record);
 }
 
 }  // namespace culprit::runtime

@@ -22,7 +22,7 @@ struct Budget {
 
 struct Fold {
   wire::CallRecord sums;
-  std::uint64_t target;  ///< The address or descriptor.
+  std::uint64_t target;  ///< The address, the descriptor, or for a channel what its calls have in common.
 };
 
 /// A lock whose release must be seen, since its taking was recorded or is being timed.
@@ -105,6 +105,14 @@ struct Progress {
   std::array<char, 64> name;
 };
 
+/// Tells whether the thread has time in the kernel that no wrapped call and no page fault explains.
+struct KernelWatch {
+  std::int64_t from_ns;
+  std::int64_t system_ns;  ///< Its totals then.
+  std::int64_t faults;
+  std::int64_t in_calls_ns;  ///< Since then.
+};
+
 struct AllocationSite {
   std::uint16_t tag, seen, skips;
 };
@@ -142,6 +150,7 @@ struct Thread {
   Polls polls;
   Rest rest;
   Repeatable repeatable;
+  KernelWatch kernel;
   std::array<Progress, 4> progress;
   openmp::State openmp;
   transactions::State transactions;

@@ -21,13 +21,24 @@ namespace {
 constexpr int tick_mark = 0x43554C50;
 constexpr std::size_t signal_stack_bytes = 256U << 10U;
 
+/// System time is counted in scheduler ticks, so it is judged over several.
+constexpr std::int64_t kernel_watch_ns = 40'000'000;
+/// Less time in the kernel than one part in this many is not worth a timer.
+constexpr std::int64_t time_over_kernel_time = 5;
+/// No page fault takes longer, unless it reads a file.
+constexpr std::int64_t dearest_fault_ns = 5000;
+
+/// Otherwise perf events sample this process.
+constinit bool is_sampled_by_timer = false;
+
 std::int64_t period_ns() { return 1'000'000'000 / runtime.arena->plan.slow_hz; }
 
 /// The page faults that a tick stands for. They wait for a tick that falls in the kernel, or the code that runs next
 /// would get them. Until one has fallen in a fault, it is not known that this machine shows them.
 std::int64_t faults_at(Thread& thread, const ucontext_t& context) {
   thread.has_ticked_in_fault |= follows_fault(context);
-  if (thread.has_ticked_in_fault && !follows_fault(context) && !follows_system_call(context)) return 0;
+  if (thread.has_ticked_in_fault && !follows_fault(context) && !wire::follows_system_call(registers_of(context)))
+    return 0;
   rusage usage{};
   raw_syscall(SYS_getrusage, RUSAGE_THREAD, &usage);
   return usage.ru_minflt - std::exchange(thread.faults_sampled, usage.ru_minflt);
@@ -36,9 +47,12 @@ std::int64_t faults_at(Thread& thread, const ucontext_t& context) {
 /// Only copies: unwinding here would deadlock against the loader. The sample has a chunk of its own, since the signal
 /// may have interrupted an append.
 void take_sample(Thread& thread, int overruns, const ucontext_t& context) {
+  const bool is_in_call = thread.chunk != nullptr && thread.chunk->pending.op != wire::Op::none;
+  if (!is_sampled_by_timer && (is_in_call || !wire::follows_system_call(registers_of(context)))) return;
   wire::Chunk* chunk = open_chunk(thread.id);
   if (chunk == nullptr) return;
-  const wire::SampleRecord sample{now(), period_ns() * (1 + overruns), faults_at(thread, context),
+  const wire::SampleRecord sample{now(), period_ns() * (1 + overruns),
+                                  is_sampled_by_timer ? faults_at(thread, context) : wire::SampleRecord::beside_perf,
                                   registers_of(context)};
   const std::uint64_t stack = sample.registers[wire::stack_pointer];
   const std::size_t most = std::min<std::size_t>(runtime.arena->plan.stack_bytes, wire::Chunk::capacity - 512);
@@ -57,6 +71,20 @@ void use_signal_stack(Thread& thread) {
   thread.signal_stack = reinterpret_cast<void*>(mapped);
   stack = {thread.signal_stack, 0, signal_stack_bytes};
   raw_syscall(SYS_sigaltstack, &stack, 0);
+}
+
+void create_timer(Thread& thread) {
+  sigevent event{};
+  event.sigev_notify = SIGEV_THREAD_ID;
+  event.sigev_signo = tick_signal;
+  event.sigev_value.sival_int = tick_mark;
+  event._sigev_un._tid = static_cast<pid_t>(thread.id);
+  if (raw_syscall(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &thread.timer) != 0) return;
+  thread.has_timer = true;
+  use_signal_stack(thread);
+  // The first tick comes at an arbitrary point of the period, so that short threads are sampled in proportion.
+  const itimerspec ticks{{0, period_ns()}, {0, 1 + now() % 1009 * period_ns() / 1009}};
+  raw_syscall(SYS_timer_settime, thread.timer, 0, &ticks, 0);
 }
 
 }  // namespace
@@ -82,24 +110,38 @@ void silence_timer() {
     raw_syscall(SYS_timer_settime, this_thread->timer, 0, &never, 0);
 }
 
+bool samples_by_timer() { return is_sampled_by_timer; }
+
 void install_timer_handler() {
   const wire::Sampler sampler = runtime.arena->plan.sampler;
-  if (sampler == wire::Sampler::timer || (sampler == wire::Sampler::perf && !is_covered_by_perf())) take_tick_signal();
+  is_sampled_by_timer = sampler == wire::Sampler::timer || (sampler == wire::Sampler::perf && !is_covered_by_perf());
+  if (is_sampled_by_timer) take_tick_signal();
 }
 
 void start_timer(Thread& thread) {
-  if (!has_tick_signal()) return;
-  sigevent event{};
-  event.sigev_notify = SIGEV_THREAD_ID;
-  event.sigev_signo = tick_signal;
-  event.sigev_value.sival_int = tick_mark;
-  event._sigev_un._tid = static_cast<pid_t>(thread.id);
-  if (raw_syscall(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &thread.timer) != 0) return;
-  thread.has_timer = true;
-  use_signal_stack(thread);
-  // The first tick comes at an arbitrary point of the period, so that short threads are sampled in proportion.
-  const itimerspec ticks{{0, period_ns()}, {0, 1 + now() % 1009 * period_ns() / 1009}};
-  raw_syscall(SYS_timer_settime, thread.timer, 0, &ticks, 0);
+  if (!is_sampled_by_timer) return;
+  if (thread.ticket == 0 && thread.id != runtime.process->id) let_ticks_through();
+  create_timer(thread);
+}
+
+void watch_kernel_time(Thread& thread, const wire::UsageRecord& usage) {
+  const KernelWatch before = thread.kernel;
+  const std::int64_t time_ns = usage.time_ns - before.from_ns;
+  if (time_ns < kernel_watch_ns || thread.has_timer || !runtime.arena->may_time_kernel) return;
+  thread.kernel = {usage.time_ns, usage.system_ns, usage.faults, 0};
+  const std::int64_t unexplained_ns =
+      usage.system_ns - before.system_ns - before.in_calls_ns - (usage.faults - before.faults) * dearest_fault_ns;
+  if (before.from_ns != 0 && unexplained_ns * time_over_kernel_time > time_ns && runtime.families != 0 &&
+      take_unused_tick_signal())
+    create_timer(thread);
+}
+
+void watch_kernel_time() {
+  Thread* thread = recorder_for(wire::io);
+  if (thread == nullptr || thread->has_timer || now() - thread->usage_read_ns < kernel_watch_ns || !in_own_process())
+    return;
+  const Bookkeeping guard(*thread);
+  record_usage(*thread);
 }
 
 void stop_timer(Thread& thread) {

@@ -68,9 +68,4 @@ inline wire::Registers registers_of(const ucontext_t& context) {
 /// Whether a signal came on the way back from a fault, for which the processor sets the resume flag.
 inline bool follows_fault(const ucontext_t& context) { return (context.uc_mcontext.gregs[REG_EFL] & 0x10000) != 0; }
 
-/// The `syscall` instruction leaves its return address in rcx.
-inline bool follows_system_call(const ucontext_t& context) {
-  return context.uc_mcontext.gregs[REG_RCX] == context.uc_mcontext.gregs[REG_RIP];
-}
-
 }  // namespace culprit::runtime

@@ -1,5 +1,6 @@
 // From the main experiment's analysis to findings, singly or in sets.
 
+#include "analysis/latency/latency.hpp"
 #include "base/statistics.hpp"
 #include "findings/classify.hpp"
 #include "solver/patterns/joining.hpp"
@@ -30,7 +31,9 @@ void copy_results(const Workspace& work, const Experiment& main, diagnosis::Diag
   run.lost_records = recording.lost_records;
   run.is_overhead_measured = trace.rests.is_measured;
   run.unmatched_messages = trace.unmatched;
-  run.complete = trace.complete;
+  run.is_window = !trace.is_imported && manifest.ending == record::Ending::window_over && !manifest.was_interrupted &&
+                  run.death.empty() && recording.bytes >= manifest.event_bytes && manifest.exit_status == 0;
+  run.complete = trace.complete || run.is_window;
   if (manifest.ending == record::Ending::exited || manifest.ending == record::Ending::signalled)
     run.exit_status = manifest.exit_status;
   if (!trace.is_imported) run.sampler = manifest.plan.sampler == wire::Sampler::perf ? "perf" : "timer";
@@ -204,6 +207,8 @@ bool find_fix_sets(Workspace& work, const std::string& /*subject*/) {
 bool classify_candidates(Workspace& work, const std::string& /*subject*/) {
   show_progress("ranking the causes", 0);
   offer_explanations(work);
+  if (const trace::Trace& trace = work.main().recording.trace; !trace.requests.empty())
+    work.diagnosis.latency = analysis::measure_latency(trace, work.main().analysis);
   findings::classify(work.engine, work.main().recording, work.main().analysis, work.diagnosis);
   join_explanations(work);
   return true;

@@ -43,8 +43,7 @@ int add_settings(Workspace& work) {
   return count + (search.values.empty() ? 1 : 0);
 }
 
-void expect_progress(Workspace& work) {
-  const std::string measure = progress_measure(work.request.search);
+void expect_measure(Workspace& work, const std::string& measure) {
   const live::Measure parsed = live::parse_measure(measure);
   const std::optional<live::Image> image =
       work.request.command.empty() ? std::nullopt : live::Image::of_command(work.request.command);
@@ -58,7 +57,13 @@ void add_probed(Workspace& work) {
   const SearchOptions& search = work.request.search;
   std::ranges::copy(work.counter.warnings, std::back_inserter(diagnosis.warnings));
   const std::optional<double> rate = work.counter.mean(progress_measure(search));
-  if (!search.progress.empty() && !rate)
+  if (!search.latency.empty() && !diagnosis.latency) {
+    diagnosis.conclusive = false;
+    diagnosis.warnings.push_back(fmt::format(
+        "--latency: no call of {} was timed. Name a function that is not inlined, and put the program under load.",
+        search.latency));
+  }
+  if (!search.progress.empty() && !rate && !work.counter.measures().empty())
     diagnosis.warnings.push_back(
         fmt::format("--progress: the calls of {} could not be counted, so there is no throughput. Name a function that "
                     "is not inlined.",
@@ -89,7 +94,9 @@ void state_options(Workspace& work) {
   if (!search.patterns.empty()) work.have("given-pattern");
   work.diagnosis.search = {search.methodology, search.requirements};
   work.have(request.process != 0 ? "process" : request.command.empty() ? "trace" : "command");
-  if (!search.progress.empty()) expect_progress(work);
+  const bool is_live = request.process != 0 || !request.command.empty();
+  if (!search.progress.empty() && is_live) expect_measure(work, progress_measure(search));
+  if (!search.latency.empty() && is_live) expect_measure(work, latency_measure(search));
   if (request.job != nullptr) work.have("job");
   if (!search.views.empty()) {
     work.views = read_views(search.views);

@@ -36,7 +36,9 @@ struct SearchOptions {
   bool verifies = false;
   std::vector<std::string> suspects;  ///< Functions to verify besides the findings.
   std::optional<double> max_overhead;
-  std::string progress;    ///< A function, each call of which is a unit of work.
+  std::string progress;              ///< A function, each call of which is a unit of work.
+  std::string latency;               ///< A function, each call of which is timed.
+  std::vector<std::string> clients;  ///< The names of processes that only make the load.
   bool may_probe = false;  ///< Whether an attached program may be patched in functions that the user did not name.
   bool lists_waits = false;
   double page_share = 0;  ///< Above 0, the diagnosis has a picture that suits this share of a visual report.

@@ -110,6 +110,7 @@ Transformation recognise_pattern, take_pattern, infer_level, show_inference;
 Transformation pose_claims, test_claims, check_perturbation, place_in_phases, model_states, verify_causes;
 Transformation pose_views, trace_view, sample_view, evaluate_views;
 
+inline std::string latency_measure(const SearchOptions& search) { return "p99(" + search.latency + ")"; }
 inline std::string progress_measure(const SearchOptions& search) { return "calls_per_s(" + search.progress + ")"; }
 
 /// A run of the main experiment's command that is not kept. Nothing if no run is left, or if it fails.

@@ -26,6 +26,7 @@ void Counter::read() {
   const live::Reply reply = agent_->handle({live::Request::Verb::read});
   std::map<std::string, double> rates;
   for (const live::Reading& reading : reply.readings) {
+    std::ranges::copy(reading.calls, std::back_inserter(requests));
     if (reading.weight > 0) rates[reading.measure] += reading.sum / reading.weight;
   }
   for (const auto& [measure, rate] : rates) note(measure, rate, to_seconds(time_ - read_));

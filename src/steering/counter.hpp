@@ -20,6 +20,7 @@ class Counter {
   void stop();
 
   std::vector<std::string> warnings;
+  std::vector<wire::RequestRow> requests;  ///< The calls that were timed for a latency.
 
  private:
   void read();

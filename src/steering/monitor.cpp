@@ -97,6 +97,7 @@ bool Monitor::step(double length_s) {
   const double limit_s = watching_.for_s > 0 ? watching_.for_s : HUGE_VAL;
   const bool goes_on = session_.run_until(std::min(now_s() + length_s, limit_s));
   live::Tick& tick = ticks_.emplace_back(session_.read());
+  tick.requests = {};
   for (const diagnosis::Resource& one : std::exchange(tick.resources, {}))
     resources_[{one.activity, one.function, one.object}] += one.seconds;
   overhead_s_ += value_at(tick.values, "overhead").number * tick.length_s;
@@ -120,14 +121,17 @@ std::optional<double> Monitor::value(const Expression& expression, double from_s
   for (const std::string& measure : expression.measures()) {
     double sum = 0;
     double length = 0;
+    Histogram durations;
     for (auto tick = ticks_.rbegin(); tick != ticks_.rend() && tick->time_s > from_s; ++tick) {
       const auto found = tick->values.find(measure);
       if (tick->time_s > to_s || found == tick->values.end() || (only_fresh && found->second.is_held)) continue;
+      add_all(durations.counts, found->second.durations.counts);
       sum += found->second.number * tick->length_s;
       length += tick->length_s;
       means[measure] = measure.starts_with("value") ? found->second.number : sum / length;
       if (measure.starts_with("value")) break;
     }
+    if (!durations.counts.empty()) means[measure] = durations.quantile_s(live::parse_measure(measure).quantile);
   }
   return expression.evaluate(means);
 }
@@ -157,6 +161,9 @@ void Monitor::close_interval() {
     auto& [mean, length] = sums_[i];
     length += now_s() - from_s;
     watched_.metrics[i].mean = mean += (*number - mean) * ((now_s() - from_s) / length);
+    // A mean of percentiles is no percentile.
+    const auto is_latency = [](const std::string& measure) { return live::parse_measure(measure).quantile > 0; };
+    if (std::ranges::any_of(shown_[i].measures(), is_latency)) watched_.metrics[i].mean = value(shown_[i], 0, now_s());
   }
   std::tie(watched_.members, watched_.probes) = std::tie(session_.members(), session_.probes());
   watched_.overhead = now_s() > 0 ? overhead_s_ / now_s() : 0;

@@ -4,6 +4,7 @@
 
 #include <random>
 
+#include "analysis/latency/latency.hpp"
 #include "base/error.hpp"
 #include "base/progress.hpp"
 #include "base/statistics.hpp"
@@ -50,7 +51,8 @@ void match_findings(Comparison& result) {
     }
   }
   result.added.assign(unmatched.begin(), unmatched.end());
-  if (!before.empty()) result.predicted_s = std::min(predicted, result.before.combined_gain_s.value_or(predicted));
+  if (!before.empty() && result.function.empty())
+    result.predicted_s = std::min(predicted, result.before.combined_gain_s.value_or(predicted));
 }
 
 void judge(const Difference& difference, double before_s, double margin, Comparison& result) {
@@ -62,6 +64,42 @@ void judge(const Difference& difference, double before_s, double margin, Compari
                    : difference.low > 0 && difference.gain > bound    ? "faster"
                    : difference.high < 0 && difference.gain < -bound  ? "slower"
                                                                       : "inconclusive";
+}
+
+Error nothing_measured(const solver::SearchOptions& search, const std::string& where) {
+  const bool is_latency = !search.latency.empty();
+  return Error(
+      fmt::format("{}: no call of {} was seen in {}. Name a function that is called there and is not inlined{}.",
+                  is_latency ? "--latency" : "--progress", is_latency ? search.latency : search.progress, where,
+                  is_latency ? "" : ", or for a trace a mark of culprit_progress"));
+}
+
+/// Runs the command with nothing in it but the probe that the comparison needs, and adds the time that is compared.
+record::Manifest time_once(const solver::Request& request, std::vector<double>& times) {
+  const solver::SearchOptions& search = request.search;
+  steering::Counter counter;
+  record::Extras extras;
+  if (!search.latency.empty()) counter.add(solver::latency_measure(search));
+  if (!search.progress.empty()) counter.add(solver::progress_measure(search));
+  if (!counter.measures().empty())
+    extras.watch = [&](pid_t id, Ns time, wire::Rows& /*rows*/) { counter.watch(id, time); };
+  record::Manifest run = record::time_alone(request.command, extras);
+  counter.stop();
+  const double rate = counter.mean(solver::progress_measure(search)).value_or(0);
+  if (!extras.watch || !run.is_sound()) {
+    times.push_back(to_seconds(run.end_ns - run.begin_ns));
+  } else if (!counter.requests.empty()) {
+    std::vector<trace::Request> requests;
+    requests.reserve(counter.requests.size());
+    for (const wire::RequestRow& row : counter.requests)
+      requests.push_back({trace::LocationId(row.thread), row.time_ns, row.time_ns + row.duration_ns, row.duration_ns});
+    times.push_back(analysis::tail_of(std::move(requests)));
+  } else if (rate > 0) {
+    times.push_back(1 / rate);
+  } else {
+    throw nothing_measured(search, shell_join(run.command));
+  }
+  return run;
 }
 
 class Timing {
@@ -80,8 +118,7 @@ class Timing {
       const std::size_t first = draw() % 2;
       for (const std::size_t side : {first, 1 - first}) {
         input.rewind();
-        const record::Manifest run = record::time_alone(sides[side]->command);
-        times_[side].push_back(to_seconds(run.end_ns - run.begin_ns));
+        const record::Manifest run = time_once(*sides[side], times_[side]);
         if (run.is_sound()) continue;
         result_.verdict = "inconclusive";
         result_.exit_status = run.exit_status != 0 ? run.exit_status : 130;
@@ -149,6 +186,22 @@ void compare_traces(const rules::Engine& engine, const trace::Trace& before, con
     result.reason = "One run of each cannot decide it. Compare the commands, with --before and --after.";
 }
 
+/// Two recordings, by their latency or their progress.
+void compare_calls(const rules::Engine& engine, const solver::SearchOptions& search, Comparison& result) {
+  const auto time_in = [&](const diagnosis::Diagnosis& side) {
+    if (!search.latency.empty() && side.latency) return side.latency->p99_s;
+    const auto mark = std::ranges::find(side.progress, search.progress, &diagnosis::Progress::name);
+    if (mark == side.progress.end() || mark->count == 0) throw nothing_measured(search, shell_join(side.run.paths));
+    return side.run.wall_s / static_cast<double>(mark->count);
+  };
+  const double before_s = time_in(result.before);
+  const double gain = before_s - time_in(result.after);
+  const double width = before_s * engine.global(search.latency.empty() ? "single-run-noise" : "single-tail-noise");
+  judge({gain, gain - width, gain + width}, before_s, single_run_margin * engine.global("same-within"), result);
+  if (result.verdict == "inconclusive")
+    result.reason = "One run of each cannot decide it. Compare the commands, with --before and --after.";
+}
+
 bool has_hung(const Comparison& result) { return result.before.verdict == "hung" || result.after.verdict == "hung"; }
 
 diagnosis::Gate gate_of(const Comparison& result, double limit) {
@@ -175,7 +228,8 @@ Comparison compare(const solver::Request& before, const solver::Request& after, 
   solver::StandardInput input;
   if (runs && !input.mark())
     throw Error("a comparison runs the commands many times, but their input is a pipe. Give them a file.");
-  Comparison result;
+  Comparison result{.function = before.search.latency + before.search.progress};
+  if (!result.function.empty()) result.measure = before.search.latency.empty() ? "time_per_call" : "p99";
   std::array<solver::Solved, 2> solved;
   for (std::size_t side = 0; side < 2 && result.exit_status == 0; ++side) {
     if (runs) announce(side == 0 ? "Diagnosing the command before" : "Diagnosing the command after");
@@ -187,7 +241,8 @@ Comparison compare(const solver::Request& before, const solver::Request& after, 
   }
   if (result.exit_status == 0) {
     match_findings(result);
-    if (!runs && !has_hung(result))
+    if (!runs && !has_hung(result) && !result.function.empty()) compare_calls(engine, before.search, result);
+    if (!runs && !has_hung(result) && result.function.empty())
       compare_traces(engine, solved[0].main->recording.trace, solved[1].main->recording.trace, result);
     // Their memory would slow each fork.
     for (const solver::Solved& one : solved) {

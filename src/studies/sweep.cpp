@@ -156,7 +156,7 @@ Outcome run_once(solver::Request request, const Setting& setting, bool is_record
                 run.exit_status != 0 ? run.exit_status : 130);
   };
   if (!is_recorded) {
-    const record::Manifest run = record::time_alone(request.command, request.environment);
+    const record::Manifest run = record::time_alone(request.command, {request.environment});
     check(run);
     return {point_of(setting), to_seconds(run.end_ns - run.begin_ns)};
   }

@@ -42,6 +42,13 @@ enum class Role : std::uint8_t {
   passes_messages,
   meets_all_ranks,
 
+  // What the lock inside one of libc's functions guards.
+  locks_stream,
+  locks_random_state,
+  locks_arena,
+  locks_time_zone,
+  locks_loader,
+
   // Of the OpenMP library's entry points.
   openmp_takes_lock,
   openmp_is_timed,   ///< The runtime records the time in it as a call.

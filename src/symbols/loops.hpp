@@ -8,11 +8,19 @@ namespace culprit::symbols {
 
 enum class LoopKind : std::uint8_t {
   spins,     ///< A short loop that changes nothing, or that has a spin-wait hint.
-  computes,  ///< It uses registers that a sample does not hold, so samples cannot show that it stands still.
+  computes,  ///< It changes what a sample does not hold, so samples cannot show that it stands still.
   unclear,
 };
 
 /// Judges the code that follows `address`, taking every backward branch.
 LoopKind judge_loop(const Binary& binary, std::uint64_t address);
+
+struct SpinLoop {
+  std::uint64_t load = 0;   ///< The instruction that reads the word that it waits on, or 0.
+  bool takes_lock = false;  ///< It swaps that word, at once or when it changes, or it waits for its ticket's turn.
+};
+
+/// For an address at which a thread is known to spin.
+SpinLoop describe_spin(const Binary& binary, std::uint64_t address);
 
 }  // namespace culprit::symbols

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include <ranges>
 #include "symbols/instruction_x86_64.hpp"
 #include "symbols/loops.hpp"
 
@@ -57,6 +58,12 @@ bool is_fence(const Instruction& instruction) {
          amount.type == ZYDIS_OPERAND_TYPE_IMMEDIATE && amount.imm.value.u == 0;
 }
 
+Place place_of(const Instruction& instruction, const ZydisDecodedOperand& operand) {
+  if (operand.type == ZYDIS_OPERAND_TYPE_REGISTER) return {whole(operand.reg.value), std::nullopt};
+  if (operand.type != ZYDIS_OPERAND_TYPE_MEMORY) return {};
+  return {operand.mem.base, (operand.mem.base == ZYDIS_REGISTER_RIP ? instruction.end() : 0) + operand.mem.disp.value};
+}
+
 /// Records where the instruction's results come from.
 void trace_values(const Instruction& instruction, std::map<Place, std::set<Place>>& origins) {
   if (is_fence(instruction)) return;
@@ -73,13 +80,10 @@ void trace_values(const Instruction& instruction, std::map<Place, std::set<Place
     }
   };
   for (const ZydisDecodedOperand& operand : instruction.operands()) {
-    Place place;
-    if (operand.type == ZYDIS_OPERAND_TYPE_REGISTER) place.first = whole(operand.reg.value);
+    const Place place = place_of(instruction, operand);
     if (operand.type == ZYDIS_OPERAND_TYPE_MEMORY) {
       read({whole(operand.mem.base), std::nullopt});
       read({whole(operand.mem.index), std::nullopt});
-      const std::uint64_t base = operand.mem.base == ZYDIS_REGISTER_RIP ? instruction.end() : 0;
-      place = {operand.mem.base, base + operand.mem.disp.value};
     }
     const bool is_data = place.second ? !swaps : ZydisRegisterGetClass(place.first) == ZYDIS_REGCLASS_GPR64;
     if (is_data && (operand.actions & ZYDIS_OPERAND_ACTION_MASK_READ) != 0) read(place);
@@ -101,9 +105,75 @@ std::set<Place> progress_in(const std::vector<Instruction>& loop) {
   return changing;
 }
 
-/// A leaf function keeps these below the stack pointer, where no sample sees them change.
-bool is_local(const Place& place) {
-  return (place.first == ZYDIS_REGISTER_RBP || place.first == ZYDIS_REGISTER_RSP) && place.second.value_or(0) < 0;
+/// A sample holds the stack above its pointer. It does not see a leaf function's locals, which are below, or the heap.
+bool is_unsampled(const Place& place) {
+  const bool is_on_stack = place.first == ZYDIS_REGISTER_RBP || place.first == ZYDIS_REGISTER_RSP;
+  return place.second && (!is_on_stack || *place.second < 0);
+}
+
+bool reads_shared_memory(const Instruction& instruction) {
+  return instruction.decoded.mnemonic != ZYDIS_MNEMONIC_NOP &&
+         std::ranges::any_of(instruction.operands(), [](const ZydisDecodedOperand& operand) {
+           return operand.type == ZYDIS_OPERAND_TYPE_MEMORY && operand.mem.base != ZYDIS_REGISTER_RSP &&
+                  (operand.actions & ZYDIS_OPERAND_ACTION_MASK_READ) != 0;
+         });
+}
+
+bool swaps_memory(const Instruction& instruction) {
+  const ZydisMnemonic name = instruction.decoded.mnemonic;
+  return (name == ZYDIS_MNEMONIC_XCHG || name == ZYDIS_MNEMONIC_CMPXCHG || name == ZYDIS_MNEMONIC_BTS) &&
+         reads_shared_memory(instruction);
+}
+
+/// Whether a way out of the loop soon swaps a word and tests the outcome, as a lock that is first only read does.
+bool leads_to_swap(const Binary& binary, const std::vector<Instruction>& loop) {
+  constexpr std::size_t furthest_swap = 10;
+  constexpr std::size_t furthest_test = 4;
+  const auto is_branch = [](const Instruction& one) { return one.is(ZYDIS_CATEGORY_COND_BR); };
+  const auto is_call = [](const Instruction& one) { return one.is(ZYDIS_CATEGORY_CALL); };
+  for (const Instruction& branch : loop | std::views::filter(is_branch)) {
+    ZyanU64 target = 0;
+    ZydisCalcAbsoluteAddress(&branch.decoded, branch.all_operands.data(), branch.address, &target);
+    for (const std::uint64_t exit : {std::uint64_t{target}, branch.end()}) {
+      bool is_loop = false;
+      const std::vector<Instruction> path = walk_from(binary, exit, is_loop);
+      const auto swap = std::ranges::find_if(path, swaps_memory);
+      if (swap < std::ranges::find_if(path, is_call) && swap - path.begin() < std::ptrdiff_t{furthest_swap} &&
+          std::ranges::any_of(std::ranges::subrange(swap, path.end()) | std::views::take(furthest_test), is_branch))
+        return true;
+    }
+  }
+  return false;
+}
+
+/// Whether the loop compares with what an atomic addition before it has returned. A barrier compares that only once.
+bool awaits_ticket(const Binary& binary, const std::vector<Instruction>& loop) {
+  constexpr std::uint64_t reach = 96;
+  const std::uint64_t head = std::ranges::min(loop, {}, &Instruction::address).address;
+  const std::string code = binary.bytes_at(head - reach, 2 * reach);
+  for (std::size_t start = code.rfind('\xF0', reach); start != std::string::npos && start > 0;
+       start = code.rfind('\xF0', start - 1)) {
+    auto one = Instruction::decode(std::string_view(code).substr(start), head - reach + start);
+    if (!one || one->decoded.mnemonic != ZYDIS_MNEMONIC_XADD) continue;
+    // Nothing else has this place, so it marks all that comes from the ticket.
+    const Place ticket{ZYDIS_REGISTER_NONE, -1};
+    std::map<Place, std::set<Place>> origins{{{whole(one->all_operands[1].reg.value), std::nullopt}, {ticket}}};
+    const auto decode_next = [&] {
+      return Instruction::decode(std::string_view(code).substr(one->end() - head + reach), one->end());
+    };
+    for (one = decode_next(); one && one->address < head; one = decode_next()) {
+      trace_values(*one, origins);
+      // A barrier that counts on works out its goal from the ticket.
+      if (one->is(ZYDIS_CATEGORY_BINARY) && one->decoded.mnemonic != ZYDIS_MNEMONIC_CMP) return false;
+    }
+    return std::ranges::any_of(loop, [&](const Instruction& test) {
+      return test.decoded.mnemonic == ZYDIS_MNEMONIC_CMP &&
+             std::ranges::any_of(test.operands(), [&](const ZydisDecodedOperand& operand) {
+               return origins[place_of(test, operand)].contains(ticket);
+             });
+    });
+  }
+  return false;
 }
 
 }  // namespace
@@ -124,7 +194,17 @@ LoopKind judge_loop(const Binary& binary, std::uint64_t address) {
       std::ranges::any_of(path, [](const Instruction& i) { return i.decoded.mnemonic == ZYDIS_MNEMONIC_PAUSE; });
   const std::set<Place> changing = progress_in(path);
   if (pauses || changing.empty()) return LoopKind::spins;
-  return std::ranges::any_of(changing, is_local) ? LoopKind::computes : LoopKind::unclear;
+  return std::ranges::any_of(changing, is_unsampled) ? LoopKind::computes : LoopKind::unclear;
+}
+
+SpinLoop describe_spin(const Binary& binary, std::uint64_t address) {
+  bool is_loop = false;
+  const std::vector<Instruction> path = walk_from(binary, address, is_loop);
+  const auto load = std::ranges::find_if(path, reads_shared_memory);
+  if (!is_loop) return {};
+  return {.load = load != path.end() ? load->address : 0,
+          .takes_lock =
+              std::ranges::any_of(path, swaps_memory) || leads_to_swap(binary, path) || awaits_ticket(binary, path)};
 }
 
 }  // namespace culprit::symbols

@@ -83,6 +83,10 @@ enum class ObjectType : std::uint8_t {
   block,
   shared_mapping,
   unnamed_memory,
+  library_lock,  ///< Its name says what it guards.
+  spin_flag,
+  event,
+  signal,
 };
 
 inline constexpr std::array object_type_names{"mutex",
@@ -119,8 +123,12 @@ inline constexpr std::array object_type_names{"mutex",
                                               "local variable",
                                               "block",
                                               "shared mapping",
-                                              "unnamed memory"};
-static_assert(object_type_names.size() == static_cast<std::size_t>(ObjectType::unnamed_memory) + 1);
+                                              "unnamed memory",
+                                              "library lock",
+                                              "flag",
+                                              "eventfd",
+                                              "signal"};
+static_assert(object_type_names.size() == static_cast<std::size_t>(ObjectType::signal) + 1);
 
 inline const char* name_of(ObjectType type) { return object_type_names[static_cast<std::size_t>(type)]; }
 

@@ -21,6 +21,7 @@ enum class SampleKind : std::uint8_t {
   synchronising,  ///< In a call that was too cheap to time.
   measuring,      ///< In Culprit's own code.
   faults,
+  kernel,  ///< At the call that entered it. Such samples only divide the kernel's time, and do not measure it.
 };
 
 struct Sample {
@@ -28,6 +29,8 @@ struct Sample {
   std::int64_t weight = 0;  ///< Nanoseconds, or a number of faults.
   StackId stack;
   SampleKind kind = SampleKind::work;
+
+  [[nodiscard]] bool is_of_user_code() const { return kind < SampleKind::faults; }
 };
 
 /// A location's running totals.
@@ -167,7 +170,10 @@ struct Process {
   int job = 0;
   bool was_cut = false;  ///< It was killed, or was still running when the recording ended.
   bool accepts_clients = false;
-  bool is_client = false;  ///< It uses a socket that it did not accept.
+  bool is_client = false;            ///< It reads from a connection that it has made.
+  bool is_set_apart = false;         ///< The user has said that it only makes the load.
+  ProcessId program;                 ///< The process that it is a forked copy of, or else itself.
+  std::vector<std::string> aliases;  ///< Its other names: its script, and what it calls itself.
 };
 
 struct Location {
@@ -196,6 +202,14 @@ struct Episode {
   Ns begin = 0;
   Ns end = 0;
   bool is_state = false;
+};
+
+/// One call of the function whose latency is wanted.
+struct Request {
+  LocationId location;
+  Ns begin = 0;
+  Ns end = 0;
+  Ns duration = 0;  ///< In the run. Windows may be stretched in the trace.
 };
 
 /// An OpenMP task that was recorded singly. Tasks are in order of creation.
@@ -278,7 +292,9 @@ struct Trace {
   std::int64_t messages = 0;   ///< In the whole run.
   std::int64_t unmatched = 0;  ///< Sends and receives whose other end is missing.
   std::vector<Episode> episodes;
-  std::vector<Access> accesses;  ///< In order of time.
+  std::string timed_function;
+  std::vector<Request> requests;  ///< In order of location, and then of time.
+  std::vector<Access> accesses;   ///< In order of time.
   std::vector<FailedAttempts> failed_attempts;
   Table<Task::Number, Task> tasks;
   std::map<std::string, std::int64_t> progress;

@@ -63,6 +63,8 @@ struct alignas(64) Rendezvous {
   // A barrier folds whole blocks of generations. The next block's fate is posted here, so that all members agree.
   std::array<std::atomic<std::uint32_t>, 2> folded_block;
   std::atomic<std::int64_t> barrier_debt_until_ns;
+  /// Counts of the connections that one process has made to one Unix socket, and of those that were accepted.
+  std::atomic<std::uint32_t> connected, accepted;
 };
 
 struct alignas(4096) ArenaHeader {
@@ -88,6 +90,7 @@ struct alignas(4096) ArenaHeader {
   std::array<std::atomic<std::uint64_t>, 64> raised_limits;
   std::uint32_t launcher;    ///< Its process id. Its perf events reach only its descendants.
   bool perf_has_every_core;  ///< Otherwise only those that the launcher itself may use.
+  bool may_time_kernel;      ///< A thread with much time in the kernel may start a timer beside perf events.
   Pace pace;
   Starts starts;
 
@@ -111,10 +114,12 @@ struct alignas(4096) ArenaHeader {
   }
 
   /// Whether the launcher has fallen so far behind that threads should leave out all that they can.
-  [[nodiscard]] bool is_running_out() const {
-    constexpr std::uint32_t chunks_per_spare = 4;
+  [[nodiscard]] bool is_running_out() const { return has_fewer_spare_than(4); }
+
+  /// Whether less than one chunk in `parts` is left.
+  [[nodiscard]] bool has_fewer_spare_than(std::uint32_t parts) const {
     const std::uint32_t all = reserved.load(std::memory_order_relaxed);
-    return used.load(std::memory_order_relaxed) > all - all / chunks_per_spare &&
+    return used.load(std::memory_order_relaxed) > all - all / parts &&
            static_cast<std::uint32_t>(free_list.load(std::memory_order_relaxed)) == 0;
   }
 

@@ -25,12 +25,12 @@ enum class Op : std::uint8_t {
   process_wait,  ///< For both, `value` is the child's id, or 0 if unknown.
   sleep,
   yield,
-  read,
+  read,  ///< For this and a write, `value` is the bytes that it moved, or 0 if unknown.
   write,
   other_io,
-  accept,
-  poll,
-  signal_wait,
+  accept,       ///< `object` is the listening socket. In version 2 it is the new one.
+  poll,         ///< `object` is what ended it, if that is known. `value` is 1 if that only had room for writing.
+  signal_wait,  ///< `object` stands for the process's signals.
 
   // OpenMP. Regions and tasks have numbers, which are unique among a host's threads.
   region_fork,    ///< On the master, until its own share begins. `object` is the region.
@@ -49,9 +49,12 @@ enum class Op : std::uint8_t {
   lost_attempts,  ///< Aborts, with the pauses between them, and waits. `value` is Retries, and `held_ns` the work
                   ///< undone.
   hold,           ///< From the start of an attempt that succeeded to its commit.
+
+  connect,      ///< `value` is the channel of the socket that listens at that address.
+  signal_send,  ///< `object` stands for the signals of the process that it goes to.
 };
 
-inline constexpr Op last_op = Op::hold;
+inline constexpr Op last_op = Op::signal_send;
 
 enum class System : std::uint8_t { marks, sqlite, memory, file_lock, try_lock };
 
@@ -76,13 +79,32 @@ enum CallFlag : std::uint16_t {
   tentative = 16,   ///< If it is unfinished, it may only have been a test.
   only_reads = 32,  ///< Of a hold.
   has_deadline = 64,
+  hung_up = 128,  ///< A read or a poll found that the other end was closed.
 };
 
 constexpr std::uint16_t flags_for(System system) { return static_cast<unsigned>(system) << 8U; }
 constexpr System system_of(std::uint16_t flags) { return static_cast<System>(flags >> 8U); }
 constexpr bool is_transactional(Op op) { return op == Op::lost_attempts || op == Op::hold; }
 
-enum class ObjectKind : std::uint8_t { memory, file, pipe, socket, terminal, event };
+/// The numbers are part of the recording format.
+enum class ObjectKind : std::uint8_t {
+  memory,
+  file,
+  pipe,
+  socket,  ///< One of a pair, or one of which no more is known.
+  terminal,
+  event,
+  signals,  ///< Those that are sent to one process.
+  // Sockets with an address. Their `other_end` is the channel through which data, or a connection, comes in. Data
+  // goes out through the one whose number differs in the lowest bit.
+  listener,
+  connection,  ///< It is not known which side made it.
+  accepted,
+  connected,
+};
+
+constexpr bool is_connection(ObjectKind kind) { return kind >= ObjectKind::connection; }
+constexpr bool has_address(ObjectKind kind) { return kind >= ObjectKind::listener; }
 
 constexpr bool takes_lock(Op op) {
   return op == Op::lock || op == Op::read_lock || op == Op::spin_lock || op == Op::section_enter;
@@ -99,7 +121,7 @@ constexpr bool waits_for_others(Op op) {
 }
 
 constexpr bool uses_descriptor(Op op) {
-  return op == Op::read || op == Op::write || op == Op::other_io || op == Op::accept;
+  return (op >= Op::read && op <= Op::signal_wait) || op == Op::connect || op == Op::signal_send;
 }
 
 }  // namespace culprit::wire

@@ -1,7 +1,7 @@
 #pragma once
 
 // How the launcher holds the runtime to the budget while the program runs. record/governor.hpp decides, and the
-// runtime's threads only read it.
+// runtime's threads read it. They change it only when the launcher has fallen behind.
 
 #include <array>
 #include <atomic>
@@ -16,6 +16,11 @@ inline constexpr std::uint32_t calls_after_window = 8;
 /// Time is cut into periods, and MPI calls are recorded singly only in a window at the start of each. The window is the
 /// period halved some number of times. A change is announced for a period to come, so that all threads agree.
 struct Cadence {
+  /// A shorter window would be mostly edges.
+  static constexpr std::uint16_t most_halvings = 5;
+  /// A change must reach every thread before its period begins.
+  static constexpr std::int64_t notice_ns = 2'000'000;
+
   std::uint32_t from_period = 0;
   std::uint16_t halvings_before = 0;
   std::uint16_t halvings = 0;
@@ -33,6 +38,14 @@ struct alignas(64) Pace {
   alignas(8) std::atomic<Cadence> cadence;
   std::int64_t origin_ns;  ///< Of period 0.
   std::int64_t period_ns;
+
+  /// Announces a change for the next period that all threads can still hear of. It does nothing if another change is
+  /// pending, or has been made since the cadence was `seen`.
+  void change_cadence(Cadence seen, std::uint16_t halvings, std::int64_t now_ns) {
+    if (now_ns < origin_ns + seen.from_period * period_ns) return;
+    const auto next = static_cast<std::uint32_t>((now_ns + Cadence::notice_ns - origin_ns) / period_ns + 1);
+    cadence.compare_exchange_strong(seen, {next, seen.halvings, halvings});
+  }
 };
 
 /// What the runtime tells the launcher, and later processes, about starting.

@@ -147,9 +147,11 @@ struct AllocationRecord {
 /// A timer sample, followed by the stack's bytes.
 struct SampleRecord {
   static constexpr RecordKind kind = RecordKind::sample;
+  /// The thread's timer samples only the kernel, and perf events the rest.
+  static constexpr std::int64_t beside_perf = -1;
   std::int64_t time_ns;
   std::int64_t weight_ns;
-  std::int64_t faults;  ///< Since the sample before.
+  std::int64_t faults;  ///< Since the sample before, or `beside_perf`.
   Registers registers;
 };
 
@@ -195,11 +197,11 @@ struct ModuleRecord {
   std::uint64_t bias;
 };
 
-/// What a descriptor's identity stands for, followed by its path.
+/// What a descriptor's identity stands for, followed by its path, or by the address of a socket that has one.
 struct FileRecord {
   static constexpr RecordKind kind = RecordKind::file;
   std::uint64_t identity;
-  std::uint64_t other_end;  ///< For one of a pair of sockets.
+  std::uint64_t other_end;  ///< For one of a pair of sockets; and see ObjectKind.
   ObjectKind object_kind;
 };
 

@@ -25,7 +25,7 @@ inline constexpr const char* totals_file = "totals";
 inline constexpr const char* tail_file = "tail";
 inline constexpr const char* arena_file = "arena";
 /// For `watch` and `steer`, while it records. The number changes with what the letters in it hold.
-inline constexpr const char* mailbox_folder = "live-1";
+inline constexpr const char* mailbox_folder = "live-2";
 /// Where each rank has a launcher of its own, the recording is a folder of recordings with this and the rank as names.
 inline constexpr const char* part_prefix = "rank-";
 
@@ -178,7 +178,13 @@ struct MarkRow {
   CULPRIT_FIELDS(time_ns, process, thread, mark, count, name)
 };
 
-enum class SampleKind : std::uint8_t { running, in_call, spinning, faults };
+enum class SampleKind : std::uint8_t {
+  running,
+  in_call,
+  spinning,
+  faults,
+  in_kernel,  ///< On the way back from a system call.
+};
 
 struct SampleRow {
   std::int64_t time_ns;
@@ -272,6 +278,62 @@ struct CadenceRow {
   CULPRIT_FIELDS(time_ns, process, period_ns, window_ns)
 };
 
+/// What a thread was blocked in. The numbers are part of the recording format.
+enum class Blocking : std::uint8_t {
+  lock,   ///< A futex, in the way that locks wait.
+  futex,  ///< Any other with no deadline.
+  io,
+  mapped_file,
+  sleep,
+  idle,  ///< Until an event, a signal or a deadline.
+};
+
+/// A look from outside at a thread that blocks where no wrapper sees it.
+struct SightingRow {
+  std::int64_t time_ns;
+  std::uint32_t process;
+  std::uint32_t thread;
+  Blocking blocking;
+  std::uint32_t stack;
+  std::uint64_t object;     ///< A futex's word, or a file.
+  std::int64_t since_ns;    ///< The look before.
+  std::uint32_t blocks;     ///< 0 if it was blocked at this moment. Otherwise it blocked this often since then,
+  std::int64_t blocked_ns;  ///< and for this long, in wrapped calls too.
+  CULPRIT_FIELDS(time_ns, process, thread, blocking, stack, object, since_ns, blocks, blocked_ns)
+};
+
+/// A stack at which a thread was sampled in a spin wait.
+struct SpinRow {
+  std::uint32_t process;
+  std::uint32_t stack;
+  std::uint64_t object;  ///< The word that it reads, or 0.
+  bool takes_lock;
+  CULPRIT_FIELDS(process, stack, object, takes_lock)
+};
+
+enum class Naming : std::uint8_t {
+  thread,  ///< The kernel's short name. A main thread's is that of its process.
+  title,   ///< What a process has written over its command line.
+  script,  ///< The file that an interpreter was given.
+};
+
+struct NameRow {
+  std::uint32_t process;
+  std::uint32_t thread;
+  Naming naming;
+  std::string name;
+  CULPRIT_FIELDS(process, thread, naming, name)
+};
+
+/// One call of the function whose latency the user has asked for.
+struct RequestRow {
+  std::int64_t time_ns;
+  std::int64_t duration_ns;
+  std::uint32_t process;
+  std::uint32_t thread;
+  CULPRIT_FIELDS(time_ns, duration_ns, process, thread)
+};
+
 /// What one block holds, or a whole recording.
 struct Rows {
   std::vector<ModuleRow> modules;
@@ -292,8 +354,13 @@ struct Rows {
   std::vector<AccessRow> accesses;
   std::vector<CalibrationRow> calibrations;
   std::vector<CadenceRow> cadences;  ///< A block of version 2 ends before this table.
+  std::vector<SightingRow> sightings;
+  std::vector<SpinRow> spins;
+  std::vector<NameRow> names;
+  std::vector<RequestRow> requests;
   CULPRIT_FIELDS(modules, mappings, stacks, symbols, objects, variables, lives, calls, samples, usages, scheduler,
-                 totals, definitions, bursts, marks, accesses, calibrations, cadences)
+                 totals, definitions, bursts, marks, accesses, calibrations, cadences, sightings, spins, names,
+                 requests)
 };
 
 /// Stands before each block's zstd frame. The block matters to the windows from `first_window` to `last_window`.

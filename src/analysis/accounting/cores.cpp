@@ -24,7 +24,8 @@ struct LaneRole {
   bool serves_outside = false;
 };
 
-/// A server's idle time is known to be the outside world's only if none of its clients can be in the trace.
+/// Where connections are not linked, a server's idle time is known to be the outside world's only if none of its
+/// clients can be in the trace.
 bool serves_outside(const Trace& trace, const Teams& teams) {
   return std::ranges::any_of(trace.processes, &trace::Process::accepts_clients) &&
          std::ranges::none_of(trace.locations.ids(),
@@ -64,9 +65,12 @@ void add_segment(const Trace& trace, const Teams& teams, const LaneRole& role, c
   if (segment.activity == Activity::sleep && role.works_asleep &&
       teams.working_sleeps.contains(trace.code.function_of(trace.code.site(segment.stack))))
     sum = &bin.working_sleep;
-  if (segment.activity == Activity::idle && segment.call->action == Action::idle &&
-      (role.serves_outside ||
-       (segment.call->object && trace.objects[segment.call->object].type == ObjectType::terminal)))
+  const auto is_on = [&](ObjectType type) {
+    return segment.call->object && trace.objects[segment.call->object].type == type;
+  };
+  if (segment.activity == Activity::idle &&
+      (segment.call->action == Action::idle ? role.serves_outside || is_on(ObjectType::terminal)
+                                            : role.serves_outside && is_on(ObjectType::socket)))
     sum = &bin.outside;
   *sum += segment.time;
 }
@@ -133,11 +137,14 @@ CoreUse gather_core_use(Partition& partition, const Teams& teams) {
       feed_to<LocationUse>(partition.exchange, [&](const LocationUse& one) { use.locations[one.location] = one; });
   const bool all_sleep = does_little_but_sleep(teams);
   const bool is_server = serves_outside(trace, teams);
+  const bool sees_clients = std::ranges::any_of(trace.objects, [](const trace::Object& object) {
+    return object.type == ObjectType::socket && object.kind == ObjectKind::condition;
+  });
   for (const Lane& lane : partition.lanes) {
     const bool sleeps = teams.summaries[lane.id].sleep > 0;
     const LaneRole role{.is_working = teams.works(trace, lane.id),
                         .works_asleep = all_sleep || (sleeps && is_woken_for_input(partition.settings, trace, lane)),
-                        .serves_outside = is_server};
+                        .serves_outside = is_server || (sees_clients && trace.process_of(lane.id).accepts_clients)};
     locations.send(0, add_lane(trace, teams, lane, role, bounds, own));
   }
   locations.finish();

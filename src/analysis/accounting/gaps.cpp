@@ -141,7 +141,7 @@ void split_gaps(const Column<Span>& spans, Ns system, Ns sample_price, Lane& lan
   std::vector<trace::Sample> samples;
   Sampled whole;
   for (const trace::Sample& sample : lane.timeline.samples) {
-    if (sample.kind != trace::SampleKind::faults) whole.add(samples.emplace_back(sample));
+    if (sample.is_of_user_code()) whole.add(samples.emplace_back(sample));
   }
   const Ns period = samples.empty() ? lane.location.end - lane.location.begin : whole.weight() / whole.samples;
   const auto sample_at = [&](Ns time) { return std::ranges::lower_bound(samples, time, {}, &trace::Sample::time); };

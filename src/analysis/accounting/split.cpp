@@ -173,10 +173,10 @@ void shorten_unanswered(const Spans& spans, Lane& lane) {
 }
 
 /// What a call is for once its wait is over, and for how much of the `rest` that is left by then.
-std::pair<Activity, Ns> purpose_of(const Settings& settings, const Call& call, bool is_answered, const Span& span,
+std::pair<Activity, Ns> purpose_of(const Settings& settings, const Call& call, bool has_waited, const Span& span,
                                    Ns rest) {
   if (call.action == Action::sleep) return {Activity::sleep, rest};
-  if (call.action == Action::io || (call.moves_data && !call.folded && !is_answered))
+  if (call.action == Action::io || (call.moves_data && !call.folded && !has_waited))
     return {Activity::io, std::min(span.cpu + span.blocked, rest)};
   if (call.action == Action::yield)
     return {call.synchronises ? Activity::sync : Activity::spin, std::min(span.cpu, rest)};
@@ -194,8 +194,7 @@ std::pair<Activity, Ns> purpose_of(const Settings& settings, const Call& call, b
 CallTime split_call(const Settings& settings, const Lane& lane, std::size_t index, const Wait* wait, const Span& span) {
   const Call call = lane.calls[index];
   const Ns waiting = wait == nullptr ? 0 : wait->until - wait->begin;
-  const auto [activity, active] =
-      purpose_of(settings, call, !lane.dependencies_of(index).empty(), span, call.duration() - waiting);
+  const auto [activity, active] = purpose_of(settings, call, wait != nullptr, span, call.duration() - waiting);
   CallTime time{.activity = activity};
   if (call.paradigm != Paradigm::threads)
     time.wait_cpu = std::min(portion(span.cpu, waiting, call.duration()), waiting);

@@ -5,8 +5,13 @@ namespace {
 
 using ByActivity = std::array<Ns, activity_count>;
 
+/// Perf events sample only the way out of the kernel, which is at least one part in this many of a brief call. Kernel
+/// time beyond that was in calls that no sample has seen.
+constexpr Ns most_kernel_time_over_samples = 25;
+
 void add_samples(const Lane& lane, Ns from, Ns to, Tally& tally, Ns times) {
-  constexpr std::array activities{Activity::user, Activity::spin, Activity::sync, Activity::measuring, Activity::fault};
+  constexpr std::array activities{Activity::user,      Activity::spin,  Activity::sync,
+                                  Activity::measuring, Activity::fault, Activity::kernel};
   const auto& samples = lane.timeline.samples;
   to = std::min(to, lane.location.end);
   for (const auto* sample =
@@ -53,11 +58,16 @@ Profile resolve(const Trace& trace, const Tally& tally) {
       (item.is_sample ? weights : stackless)[static_cast<std::size_t>(item.activity)] += value;
   }
   Profile profile;
+  constexpr auto kernel = static_cast<std::size_t>(Activity::kernel);
+  if (const Ns unplaced = stackless[kernel] - weights[kernel] * most_kernel_time_over_samples; unplaced > 0) {
+    profile[{Activity::kernel, trace.kernel}] = unplaced;
+    stackless[kernel] -= unplaced;
+  }
   for (const auto& [item, value] : tally) {
     const auto own = static_cast<std::size_t>(item.activity);
-    const bool is_divided = !item.stack && weights[own] > 0;
+    const bool is_divided = !item.stack && (weights[own] > 0 || own == kernel);
     const Ns time = item.is_sample ? portion(stackless[own], value, weights[own]) : is_divided ? 0 : value;
-    if (time > 0) profile[{item.activity, item.activity == Activity::kernel ? trace.kernel : item.stack}] += time;
+    if (time > 0) profile[{item.activity, item.stack}] += time;
   }
   return profile;
 }

@@ -49,7 +49,7 @@ Amounts walk_interval(const Lane& lane, Ns from, Ns to, Add add) {
 /// Adds `times` copies of the interval to the tally, if one is given, and returns the amounts of one.
 Amounts add_interval(const Lane& lane, Ns from, Ns to, Tally* tally, Ns times = 1);
 
-/// Divides each activity's time that has no stack by that activity's samples. Kernel time has none, and gets the
+/// Divides each activity's time that has no stack by that activity's samples. Kernel time that has too few gets the
 /// trace's stand-in.
 Profile resolve(const Trace& trace, const Tally& tally);
 

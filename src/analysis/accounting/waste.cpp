@@ -71,6 +71,7 @@ Owners find_owners(const RunSummary& run, const Bin& whole) {
 struct Blame {
   double on_idle = 0;      ///< Down its chain, somebody was idle.
   double on_runnable = 0;  ///< The latecomer had no core.
+  double served = 0;       ///< A server was working on the waiter's request, or on another's.
   double scattered = 0;    ///< In groups that are each too small for a fix.
 };
 
@@ -80,6 +81,7 @@ Blame divide_blame(const RunSummary& run) {
   for (const CallTotal& one : run.totals.calls) on_idle -= one.idle;
   Ns whole = on_idle = std::max<Ns>(on_idle, 0);
   Ns runnable = 0;
+  Ns served = 0;
   Ns scattered = 0;
   for (const auto& [key, group] : run.delay_costs.groups) {
     whole += group.cost;
@@ -87,10 +89,12 @@ Blame divide_blame(const RunSummary& run) {
       scattered += group.cost;
       continue;
     }
+    const bool is_service = run.teams.serves(run.trace, key.late_team, key.waiting_team);
+    served += is_service ? group.cost : 0;
     for (const Cause& cause : explain(run.trace, group))
-      runnable += cause.activity == Activity::runnable ? cause.time : 0;
+      runnable += cause.activity == Activity::runnable && !is_service ? cause.time : 0;
   }
-  return {ratio(on_idle, whole), ratio(runnable, whole), ratio(scattered, whole)};
+  return {ratio(on_idle, whole), ratio(runnable, whole), ratio(served, whole), ratio(scattered, whole)};
 }
 
 /// Adds up wall time by state. A bin in which half of the usable cores are wasted loses half of its length.
@@ -156,7 +160,8 @@ class WasteCounter {
     lose_to_others(scaled(time, blame_.on_runnable * taken_));
     lose("no-core", scaled(time, blame_.on_runnable * (1 - taken_)));
     lose("scattered", scaled(time, blame_.scattered));
-    lose("waiting", scaled(time, 1 - blame_.on_idle - blame_.on_runnable - blame_.scattered));
+    lose("served", scaled(time, blame_.served));
+    lose("waiting", scaled(time, 1 - blame_.on_idle - blame_.on_runnable - blame_.served - blame_.scattered));
   }
 
   double cores_;
@@ -208,7 +213,7 @@ std::map<std::string_view, Whereabouts> find_whereabouts(const RunSummary& run) 
       add("idle", one.location, one.call.stack, one.idle);
   }
   all["outside"] = all["idle"];
-  all["scattered"] = all["waiting"];
+  all["served"] = all["scattered"] = all["waiting"];
   return all;
 }
 

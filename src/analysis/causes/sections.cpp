@@ -28,6 +28,19 @@ LockSections::LockSections(const trace::Code& code, const Lane& lane, const std:
     before = call;
   }
   for (const StackId acquire : acquires) add_section(acquire, {releases.begin(), releases.end()});
+  if (!releases.empty()) return;
+  // Such a lock is seen only when it is waited for. The holder has it throughout each wait.
+  recorded_.emplace_back(lane.location.begin, lane.location.end);
+  for (const StackId acquire : acquires) add_open_section(acquire);
+}
+
+/// A library releases its lock before it returns. The program may hold its own for all that follows the taking.
+void LockSections::add_open_section(StackId acquire) {
+  const bool is_in_library = acquire && !code_.function(code_.function_of(acquire)).module.empty();
+  for (const trace::Frame* frame : user_frames(code_, acquire) | std::views::reverse) {
+    if (is_in_library) return sections_.push_back({frame->function, {frame->line, 0}, {frame->line, frame->column}});
+    sections_.push_back({frame->function, {frame->line, frame->column + 1}, {std::numeric_limits<int>::max(), 0}});
+  }
 }
 
 /// A section runs from a taking to the next release in the innermost function that leads to both.

@@ -23,6 +23,7 @@ class LockSections {
   };
 
   void add_section(StackId acquire, const std::vector<StackId>& releases);
+  void add_open_section(StackId acquire);
   bool is_inside(StackId stack);
 
   const trace::Code& code_;

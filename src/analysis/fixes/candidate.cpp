@@ -37,8 +37,19 @@ std::string phase_of(const Trace& trace, LocationId id, const std::vector<std::p
 void free_locks(const RunSummary& run, const std::set<ObjectId>& locks, Fix& fix) {
   for (const ObjectId lock : locks) fix.emplace_back(Unlock{lock});
   std::set<LocationId> slowed;
+  std::map<LocationId, std::set<FunctionId>> unwrapped;
   for (const CallTotal& one : run.totals.calls) {
     if (one.call.folded && one.call.contended && locks.contains(one.call.object)) slowed.insert(one.location);
+    if (locks.contains(one.call.object) && run.trace.objects[one.call.object].evidence == trace::Evidence::inferred)
+      unwrapped[one.location].insert(run.site_function(one.call.stack));
+  }
+  // No call times the waiting and waking that such a lock does in the kernel.
+  for (const auto& [id, functions] : unwrapped) {
+    Ns at_lock = 0;
+    for (const auto& [item, time] : run.profiles[id])
+      at_lock += item.activity == Activity::kernel && functions.contains(run.site_function(item.stack)) ? time : 0;
+    fix.emplace_back(Scale{{.activities = {Activity::kernel}, .locations = {id}},
+                           1 - ratio(at_lock, time_in(run.profiles[id], {Activity::kernel}))});
   }
   if (!slowed.empty())
     fix.emplace_back(Scale{{.activities = {Activity::sync}, .parts = {Part::gap}, .locations = slowed}});
@@ -79,11 +90,12 @@ void set_causes(const RunSummary& run, const std::vector<Cause>& causes, Candida
     if (cause.stack && is_busy(cause.activity) && cause.time > 0) candidate.breakdown.push_back(cause);
   }
   candidate.breakdown = join_nameless(run.trace.code, candidate.breakdown);
-  // Kernel time is the sum of many unknown sites, so it is the cause only if it outweighs all the known ones together.
+  // Kernel time with no place is the sum of many unknown sites, so it is the cause only if it outweighs all the known
+  // ones together.
   Ns whole = 0;
   for (const Cause& cause : candidate.breakdown) whole += cause.time;
   const auto first = std::ranges::find_if(candidate.breakdown, [&](const Cause& cause) {
-    return cause.activity != Activity::kernel || is_most_of(cause.time, whole);
+    return cause.stack != run.trace.kernel || is_most_of(cause.time, whole);
   });
   if (first != candidate.breakdown.end()) candidate.cause = first->stack;
   const Ns all = total(activities);

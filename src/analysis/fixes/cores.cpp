@@ -1,5 +1,6 @@
 // What if the cores were not spent on spinning or page faults, or left unused by a binding or by a lone thread?
 
+#include <numeric>
 #include "analysis/fixes/proposers.hpp"
 #include "base/statistics.hpp"
 
@@ -106,22 +107,30 @@ void propose_binding(const RunSummary& run, std::vector<Candidate>& candidates) 
 }
 
 void propose_idle_cores(const RunSummary& run, std::vector<Candidate>& candidates) {
-  const auto cpu_of = [&](const Profile& profile) {
-    return time_in(profile, {Activity::user, Activity::kernel, Activity::fault});
-  };
+  Table<LocationId, Ns> cpu;
+  for (const Profile& profile : run.profiles)
+    cpu.add(time_in(profile, {Activity::user, Activity::kernel, Activity::fault}));
+  for (const CallTotal& one : run.totals.calls) cpu[one.location] += one.blocks() ? one.time.on_core : 0;
   std::vector<LocationId> workers = run.trace.locations.ids();
   std::erase_if(workers, [&](LocationId id) { return !run.teams.works(run.trace, id); });
   // Programs that a script runs one after another share a slot.
   Group busiest;
   for (const std::vector<LocationId>& slot : assign_slots(run.trace, workers)) {
     Group group;
-    for (const LocationId id : slot) group.cost += group.latecomers[id] = cpu_of(run.profiles[id]);
+    for (const LocationId id : slot) group.cost += group.latecomers[id] = cpu[id];
     if (group.cost > busiest.cost) busiest = std::move(group);
   }
-  const Ns others = cpu_of(run.profile) - busiest.cost;
-  if (busiest.cost <= others || !run.trace.has_cpu_times) return;
-  Spread spread{.slots = static_cast<int>(run.model->cores_for(heaviest(busiest.latecomers)))};
-  if (spread.slots < 2) return;
+  const LocationId first = heaviest(busiest.latecomers);
+  if (!first || !run.trace.has_cpu_times) return;
+  for (const auto& [key, group] : run.delay_costs.groups) {
+    if (key.late_team != run.teams.id_of[first] || !run.teams.serves(run.trace, key.late_team, key.waiting_team))
+      continue;
+    add_all(busiest.waiters, group.waiters);
+    add_all(busiest.symptoms, group.symptoms);
+  }
+  const Ns others = std::accumulate(cpu.begin(), cpu.end(), Ns{0}) - busiest.cost;
+  Spread spread{.slots = static_cast<int>(run.model->cores_for(first))};
+  if ((busiest.cost <= others && busiest.waiters.empty()) || spread.slots < 2) return;
   Profile profile;
   for (const auto& [id, time] : busiest.latecomers) {
     spread.among.push_back(id);
@@ -129,12 +138,14 @@ void propose_idle_cores(const RunSummary& run, std::vector<Candidate>& candidate
   }
   Candidate candidate = candidate_from(run, "cores", busiest);
   set_causes(run, excess_of(run.trace.code, profile), candidate);
-  candidate.symptom = candidate.cause;
+  if (!candidate.symptom) candidate.symptom = candidate.cause;
   candidate.lost = run.for_run(std::max<Ns>(spread.slots * run.trace.duration - busiest.cost - others, 0));
   candidate.measures.merge(Measures{{"seats", spread.slots},
+                                    {"serves", run.trace.process_of(first).accepts_clients ? 1 : 0},
                                     {"load", to_seconds(run.for_run(busiest.cost))},
                                     {"next-load", to_seconds(run.for_run(others))}});
   candidate.fix.emplace_back(std::move(spread));
+  remove_lag(candidate.fix, candidate.waiters);
   candidate.prediction = predict(*run.model, candidate.fix);
   candidates.push_back(std::move(candidate));
 }

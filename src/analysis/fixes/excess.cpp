@@ -55,7 +55,8 @@ std::vector<Excess> group_by_fix(const RunSummary& run) {
   for (const auto& [key, group] : run.delay_costs.groups) {
     const Team& waiting = run.teams.all[key.waiting_team];
     const bool could_help = waiting.is_working || waiting.slots > 1;
-    if (!key.lock && could_help && !is_between_stages(run, key))
+    if (!key.lock && could_help && !is_between_stages(run, key) &&
+        !run.teams.serves(run.trace, key.late_team, key.waiting_team))
       by_place[{key.stack, key.late_team, key.across_ranks}].merge(group);
   }
   std::map<std::tuple<FunctionId, TeamId, bool, bool>, Group> by_function;

@@ -2,6 +2,7 @@
 
 #include "analysis/graph/match.hpp"
 
+#include <deque>
 #include <set>
 
 namespace culprit::analysis {
@@ -97,6 +98,33 @@ void match_condition(const trace::Code& code, Matching& matching) {
   }
 }
 
+/// A read or a poll that did not have to wait still depends on the write whose bytes it found. Calls that were folded
+/// or not sized put the count out, until a read that does wait shows that nothing was left.
+void match_bytes(Matching& matching) {
+  std::vector<std::size_t> reads;
+  std::deque<std::pair<std::size_t, std::uint64_t>> unread;
+  for (std::size_t i = 0; i < matching.records.size(); ++i) {
+    const Call& call = matching.records[i].call;
+    if (is_answerable(call)) reads.push_back(i);
+    if (is_answer(call) && call.bytes > 0) unread.emplace_back(i, call.bytes);
+  }
+  std::ranges::stable_sort(reads, {}, [&](std::size_t i) { return matching.records[i].call.end; });
+  const auto began_by = [&](Ns time) {
+    return !unread.empty() && matching.records[unread.front().first].call.begin <= time;
+  };
+  for (const std::size_t read : reads) {
+    const Call& call = matching.records[read].call;
+    const bool has_waited = matching.dependencies[read].object || call.lag > 0;
+    while (call.lag > 0 && began_by(call.begin)) unread.pop_front();
+    if (!has_waited && began_by(call.end)) depend(matching, read, unread.front().first);
+    for (std::uint64_t left = call.bytes; left > 0 && began_by(call.end);) {
+      const std::uint64_t taken = std::min(left, unread.front().second);
+      left -= taken;
+      if ((unread.front().second -= taken) == 0) unread.pop_front();
+    }
+  }
+}
+
 /// Tokens are taken in the order in which they were given. The count at the start is the least that fits.
 void match_semaphore(Matching& matching) {
   std::vector<std::size_t> takes;
@@ -132,7 +160,10 @@ void match_once(Matching& matching) {
 void match_signals(const Trace& trace, Matching& matching) {
   switch (trace.objects[matching.records.front().call.object].kind) {
     case ObjectKind::barrier: return match_barrier(matching);
-    case ObjectKind::condition: return match_condition(trace.code, matching);
+    case ObjectKind::condition:
+      match_condition(trace.code, matching);
+      if (trace.objects[matching.records.front().call.object].type == ObjectType::socket) match_bytes(matching);
+      return;
     case ObjectKind::semaphore:
       // Folded calls and dropped windows hide the count.
       return has_folds(matching) || trace.has_gaps ? match_condition(trace.code, matching) : match_semaphore(matching);

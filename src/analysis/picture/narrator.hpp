@@ -68,7 +68,8 @@ class Narrator {
       while (is_inside()) {
         const trace::Sample& sample = samples[sample_++];
         if (sample.time < begin || sample.kind == trace::SampleKind::faults) continue;
-        work = doing(sample.kind == trace::SampleKind::work ? Shade::work : Shade::overhead, sample.stack);
+        const bool is_work = sample.kind == trace::SampleKind::work || sample.kind == trace::SampleKind::kernel;
+        work = doing(is_work ? Shade::work : Shade::overhead, sample.stack);
         if (is_inside()) until = std::max(sample.time, now);
         break;
       }

@@ -16,6 +16,7 @@ struct LocationSummary {
   Ns in_dominant = 0;
   std::int64_t wakeups = 0;  ///< Awaits that another location ended.
   std::int64_t notifies = 0;
+  std::int64_t sends = 0;  ///< Of data, through sockets.
   ObjectId most_notified;
   ObjectId most_awaited;              ///< Of the conditions and semaphores, the one that it spends most time in.
   std::uint32_t last_wait = no_call;  ///< The call that it was still waiting in when its timeline ended.

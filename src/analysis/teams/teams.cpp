@@ -73,6 +73,22 @@ void join_alike(const Trace& trace, const Settings& settings, const LocationSumm
   }
 }
 
+/// Processes that run one body, have much of their work in common and both send, are one team whichever made the other.
+void join_peers(const Settings& settings, const LocationSummaries& summaries, DisjointSets& sets) {
+  std::map<std::pair<LocationId, FunctionId>, Ns> times;
+  for (const FunctionTime& time : summaries.of_mains) times[{time.location, time.function}] = time.exclusive;
+  const auto shares_work_of = [&](const LocationSummary& one, const LocationSummary& other) {
+    return value_at(times, {one.id, other.dominant}) * worker_over_mains_share > other.in_dominant;
+  };
+  for (const Waiting& row : summaries.waiting) {
+    const LocationSummary& one = summaries.all[row.waiter];
+    const LocationSummary& other = summaries.all[row.peer];
+    const bool both_send = static_cast<double>(std::min(one.sends, other.sends)) >= settings.least_stream();
+    if (both_send && one.body && one.body == other.body && (shares_work_of(one, other) || shares_work_of(other, one)))
+      sets.join(row.waiter.index, row.peer.index);
+  }
+}
+
 Teams collect(const Trace& trace, const Settings& settings, const LocationSummaries& summaries, DisjointSets& sets) {
   Teams teams{{}, Table<LocationId, TeamId>(trace.locations.size()), summaries.all};
   Ns busy = 0;
@@ -83,7 +99,7 @@ Teams collect(const Trace& trace, const Settings& settings, const LocationSummar
     team.members.push_back(summary.id);
     team.busy += summary.busy;
     team.sleep += summary.sleep;
-    busy += summary.busy;
+    busy += trace.process_of(summary.id).is_set_apart ? 0 : summary.busy;
   }
   for (Team& team : teams.all) {
     for (const LocationId member : team.members) {
@@ -91,8 +107,9 @@ Teams collect(const Trace& trace, const Settings& settings, const LocationSummar
       team.notifies += summaries.all[member].notifies;
     }
     team.slots = static_cast<int>(assign_slots(trace, team.members).size());
-    team.is_working = ratio(team.busy, busy) >= settings.working_share;
-    team.is_parked = !team.is_working && static_cast<double>(team.wakeups) < settings.queue_handoffs;
+    const bool is_set_apart = trace.process_of(team.members.front()).is_set_apart;
+    team.is_working = !is_set_apart && ratio(team.busy, busy) >= settings.working_share;
+    team.is_parked = !team.is_working && !is_set_apart && static_cast<double>(team.wakeups) < settings.queue_handoffs;
   }
   return teams;
 }
@@ -187,6 +204,7 @@ Teams form_teams(const Trace& trace, const Settings& settings, const LocationSum
                  const std::vector<Use>& uses) {
   DisjointSets sets(trace.locations.size());
   join_alike(trace, settings, summaries, sets);
+  join_peers(settings, summaries, sets);
   join_ranks(trace, settings, summaries, uses, sets);
   std::map<ObjectId, LocationId> by_barrier;
   for (const Use& use : uses) {
@@ -200,6 +218,7 @@ Teams form_teams(const Trace& trace, const Settings& settings, const LocationSum
   const std::map<TeamPair, Ns> waiting = waiting_between(teams, summaries);
   DisjointSets pipelines(teams.all.size());
   for (const auto& [one, other] : find_queues(trace, settings, teams, uses)) {
+    if (teams.serves(trace, one, other) || teams.serves(trace, other, one)) continue;
     if (!runs_beside(teams, waiting, one, other) && !runs_beside(teams, waiting, other, one)) continue;
     teams.all[one].neighbours.insert(other);
     pipelines.join(one.index, other.index);

@@ -44,6 +44,17 @@ struct Teams {
     return trace.is_rank(id) || (of(id).is_working && !trace.locations[id].is_device);
   }
   [[nodiscard]] bool same(LocationId a, LocationId b) const { return id_of[a] == id_of[b]; }
+
+  /// Whether one works on the other's requests. Work cannot move between them, and the server loses nothing while it
+  /// has none. A program's connections to itself are its own queues, unless the other end only paces the requests.
+  [[nodiscard]] bool serves(const Trace& trace, TeamId server, TeamId client) const {
+    const trace::Process& serving = trace.process_of(all[server].members.front());
+    const trace::Process& asking = trace.process_of(all[client].members.front());
+    if (server == client || serving.is_set_apart || asking.is_set_apart)
+      return !serving.is_set_apart && server != client;
+    return serving.accepts_clients && asking.is_client && serving.rank < 0 &&
+           (serving.program != asking.program || all[client].sleep > scaled(all[client].busy, Team::sleepers_share));
+  }
 };
 
 /// Every partition computes the same teams.

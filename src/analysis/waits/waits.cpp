@@ -78,6 +78,13 @@ void judge_wait(const Trace& trace, const Teams& teams, const Lane& lane, Wait& 
     if (!trace.states_waits) wait.kind = WaitKind::idle;
     wait.is_idle = true;
   }
+  if (wait.kind == WaitKind::condition && wait.peer &&
+      teams.serves(trace, teams.id_of[lane.id], teams.id_of[wait.peer]) &&
+      trace.objects[wait.object].type == ObjectType::socket) {
+    wait.kind = WaitKind::idle;
+    wait.is_idle = true;
+    return;
+  }
   // A pool that is never shut down waits for the program's end, as an empty slot does.
   const Call& call = lane.calls.shape(wait.call);
   if (call.open_ended && call.action == Action::await && trace.complete && lane.location.creator && own.is_working &&
@@ -89,7 +96,7 @@ void judge_wait(const Trace& trace, const Teams& teams, const Lane& lane, Wait& 
   }
   // A coordinator that waits for a team loses nothing. The members' waits for one another tell that story.
   if ((wait.kind == WaitKind::join || wait.kind == WaitKind::condition) && wait.peer && teams.of(wait.peer).slots > 1 &&
-      !teams.same(lane.id, wait.peer)) {
+      !teams.same(lane.id, wait.peer) && !teams.serves(trace, teams.id_of[wait.peer], teams.id_of[lane.id])) {
     const Team& team = teams.of(wait.peer);
     // It may share a queue with them, but one wait for much of their work is no wait for an item.
     const bool is_for_all = !own.is_working && (wait.until - wait.begin) * load_over_item > team.load();

@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "formats/recording/waits/channels.hpp"
+#include "formats/recording/waits/sources.hpp"
 #include "symbols/known.hpp"
 
 namespace culprit::formats {
@@ -21,8 +22,9 @@ using trace::ObjectKind;
 using trace::ObjectType;
 using wire::Op;
 
-/// A poll that returns this soon after a child has ended was waiting for that child.
-constexpr Ns reaping_ns = 20 * millisecond;
+/// A process records its end before the kernel takes it apart. Its pipes close, and its parent is signalled, within
+/// this.
+constexpr Ns longest_exit_ns = 50 * millisecond;
 /// The launcher has looked at the object of any call that lasts longer than this.
 constexpr Ns longest_unexamined_ns = second;
 
@@ -42,8 +44,13 @@ class CallBuilder {
     await_tasks(import_, [this](LocationId task) { return lives_[task].end; }, calls_);
     for (const LocationId id : trace_.locations.ids()) add_life(id);
     add_own_starts(import_, calls_);
+    add_unwrapped_waits(import_, calls_,
+                        {[this](std::uint32_t process, std::uint64_t word, ObjectKind kind, ObjectType type) {
+                           return object(key_of(process, word), kind, type, -1);
+                         },
+                         [this](std::uint64_t file) { return channels_.io_object(file, false); }});
     for (const LocationId id : trace_.locations.ids()) {
-      import_.calls.add(lay_out(std::move(calls_[id]), trace_.locations[id]));
+      renew_polls(import_.calls[import_.calls.add(lay_out(std::move(calls_[id]), trace_.locations[id]))]);
     }
   }
 
@@ -86,7 +93,8 @@ class CallBuilder {
     if (!is_new) return entry->second;
     const wire::ObjectRow* file = key.first == 0 ? channels_.file_of(key.second) : nullptr;
     std::string name = file != nullptr ? printable(file->path) : names_[key];
-    const bool is_named = !name.empty() && (file == nullptr || name.starts_with('/'));
+    const bool is_named = !name.empty() && (file == nullptr || name.starts_with('/') || wire::has_address(file->kind));
+    if (type == ObjectType::signal) name = "signals";
     if (name.empty()) name = fmt::format("{} at {:#x}", name_of(type), key.second & ~wire::global_object);
     return entry->second = trace_.objects.add({kind, name, is_named, type});
   }
@@ -214,20 +222,21 @@ class CallBuilder {
       case Op::thread_create:
       case Op::process_create: return add_creation(row, id, call);
       case Op::thread_join:
-      case Op::process_wait:
-      case Op::poll:
-      case Op::signal_wait: {
-        const LocationId other = call.folded ? LocationId() : awaited(row, id, call);
+      case Op::process_wait: {
+        const LocationId other = call.folded ? LocationId() : awaited(row, call);
         if (other && other != id) return emit(Action::await, lives_[other].end);
         return emit(Action::idle);
       }
       case Op::sleep: return emit(Action::sleep);
       case Op::yield: call.synchronises = is_synchronising(trace_.code, call.stack); return emit(Action::yield);
-      case Op::read:
-      case Op::write:
-      case Op::other_io: return channels_.add_io(row, id, call, calls_[id]);
-      default: return emit(Action::idle);
+      default: break;
     }
+    if (const LocationId child = ender_of(row, id, call)) {
+      call.peer = {};
+      call.lag = 0;
+      return emit(Action::await, lives_[child].end);
+    }
+    channels_.add(row, id, call, calls_[id]);
   }
 
   ObjectId lock(Key key, trace::StackId stack) {
@@ -301,7 +310,7 @@ class CallBuilder {
   }
 
   /// The location whose end a join or a wait for a child is about.
-  LocationId awaited(const wire::CallRow& row, LocationId id, const Call& call) {
+  LocationId awaited(const wire::CallRow& row, const Call& call) {
     const Ns end_ns = row.time_ns + row.duration_ns;
     LocationId found;
     if (row.op == Op::thread_join) {
@@ -310,17 +319,32 @@ class CallBuilder {
       }
       return found;
     }
-    const bool polls = row.op == Op::poll;
-    // A process that accepts connections polls for its clients.
-    if (polls ? trace_.process_of(id).accepts_clients : call.failed) return found;
-    if (row.op == Op::process_wait && row.value != 0)
-      return import_.threads.find(static_cast<std::uint32_t>(row.value), end_ns);
-    const Ns earliest = polls ? std::max(call.begin, call.end - reaping_ns) : call.begin;
-    for (const LocationId child : children_[row.process]) {
+    if (call.failed) return found;
+    if (row.value != 0) return import_.threads.find(static_cast<std::uint32_t>(row.value), end_ns);
+    return last_child_to_end(row.process, call.begin, call.end);
+  }
+
+  LocationId last_child_to_end(std::uint32_t process, Ns from, Ns to) {
+    LocationId found;
+    for (const LocationId child : children_[process]) {
       const Ns ended = trace_.locations[child].end;
-      if (ended >= earliest && ended <= call.end && (!found || ended > trace_.locations[found].end)) found = child;
+      if (ended >= from && ended <= to && (!found || ended > trace_.locations[found].end)) found = child;
     }
     return found;
+  }
+
+  /// The child whose end has ended a wait, by its signal or by closing a pipe. The kernel does both, so no call says
+  /// so.
+  LocationId ender_of(const wire::CallRow& row, LocationId id, const Call& call) {
+    if (call.folded || call.failed || call.open_ended || row.op == Op::write) return {};
+    const wire::ObjectRow* file = channels_.file_of(row.object);
+    const bool is_wait = row.op == Op::poll || row.op == Op::signal_wait;
+    // In version 2, and in an attached program, a poll does not say what ended it.
+    const bool may_be_signal = file != nullptr
+                                   ? file->kind == wire::ObjectKind::signals || contains(file->path, "[pidfd]")
+                                   : is_wait && !trace_.process_of(id).accepts_clients;
+    if (!may_be_signal && (row.flags & wire::hung_up) == 0) return {};
+    return last_child_to_end(row.process, std::max(call.begin + call.lag, call.end - longest_exit_ns), call.end);
   }
 
   void add_life(LocationId id) {

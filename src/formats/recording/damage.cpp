@@ -23,7 +23,7 @@ std::size_t drop_impossible(wire::Rows& rows) {
          std::erase_if(rows.samples,
                        [&](const wire::SampleRow& row) {
                          return !is_time(row.time_ns) || row.weight < 0 || row.weight > heaviest_sample ||
-                                row.kind > wire::SampleKind::faults;
+                                row.kind > wire::SampleKind::in_kernel;
                        }) +
          std::erase_if(rows.usages,
                        [&](const wire::UsageRow& row) {
@@ -41,6 +41,13 @@ std::size_t drop_impossible(wire::Rows& rows) {
                          return !is_span(row.work_ps) || !is_span(row.alone_ps) || !is_span(row.shared_ps);
                        }) +
          std::erase_if(rows.bursts,
+                       [&](const auto& row) { return !is_time(row.time_ns) || !is_span(row.duration_ns); }) +
+         std::erase_if(rows.sightings,
+                       [&](const auto& row) {
+                         return !is_time(row.time_ns) || !is_span(row.since_ns) || row.blocked_ns > row.since_ns ||
+                                row.blocked_ns < -row.since_ns || row.blocking > wire::Blocking::idle;
+                       }) +
+         std::erase_if(rows.requests,
                        [&](const auto& row) { return !is_time(row.time_ns) || !is_span(row.duration_ns); }) +
          std::erase_if(rows.definitions, [&](const auto& row) { return !is_time(row.time_ns); }) +
          std::erase_if(rows.marks,

@@ -90,6 +90,7 @@ void import_usage(Import& import);
 void import_calls(Import& import);
 void import_openmp(Import& import, std::vector<CallEvent> events, CallLists& calls);
 void import_marks(Import& import);
+void import_requests(Import& import);
 void import_accesses(Import& import);
 
 /// Sets aside the time that each program took to load the runtime.

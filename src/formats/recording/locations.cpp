@@ -39,6 +39,7 @@ class LocationBuilder {
     name_processes();
     name_locations();
     mark_brief_processes();
+    find_programs();
   }
 
  private:
@@ -110,6 +111,16 @@ class LocationBuilder {
     }
   }
 
+  void find_programs() {
+    for (const trace::ProcessId id : trace_.processes.ids()) trace_.processes[id].program = id;
+    // A creator comes before what it has started.
+    for (const LocationId id : trace_.locations.ids()) {
+      const trace::Location& location = trace_.locations[id];
+      if (location.is_main && location.creator && !import_.threads.lives[id].has_own_program)
+        trace_.processes[location.process].program = trace_.process_of(location.creator).program;
+    }
+  }
+
   void mark_brief_processes() {
     for (const trace::Location& location : trace_.locations) {
       if (location.is_main)
@@ -170,21 +181,49 @@ class LocationBuilder {
     }
   }
 
+  /// The names that the program gave. A thread starts with its creator's, and a process with its executable's.
+  Table<LocationId, std::string> given_names() {
+    Table<LocationId, std::string> names(trace_.locations.size());
+    Table<LocationId, std::string> titles(trace_.locations.size());
+    for (const wire::NameRow& row : import_.rows.names) {
+      const LocationId id = import_.threads.find(row.thread, import_.clock.end);
+      if (!id) continue;
+      if (row.naming != wire::Naming::script)
+        (row.naming == wire::Naming::title ? titles : names)[id] = printable(row.name);
+      std::vector<std::string>& aliases = trace_.processes[trace_.locations[id].process].aliases;
+      if (trace_.locations[id].is_main && std::ranges::count(aliases, row.name) == 0) aliases.push_back(row.name);
+    }
+    for (const LocationId id : trace_.locations.ids()) {
+      const trace::Process& process = trace_.process_of(id);
+      const bool is_inherited = !trace_.locations[id].is_main && std::ranges::count(process.aliases, names[id]) > 0;
+      if (is_inherited || process.name.starts_with(names[id])) names[id].clear();
+      if (!titles[id].empty()) names[id] = titles[id];
+    }
+    return names;
+  }
+
   void name_locations() {
+    const Table<LocationId, std::string> given = given_names();
+    Table<trace::ProcessId, std::string> titles(trace_.processes.size());
+    for (const LocationId id : trace_.locations.ids()) {
+      if (trace_.locations[id].is_main) titles[trace_.locations[id].process] = given[id];
+    }
     // Threads start in any order, but users count them in the order of their creation.
     std::vector<LocationId> order = trace_.locations.ids();
     std::ranges::stable_sort(order, {}, [&](LocationId id) { return import_.threads.lives[id].ticket; });
     std::map<trace::ProcessId, int> numbers;
     for (const LocationId id : order) {
       trace::Location& location = trace_.locations[id];
-      const std::string process =
-          fmt::format("process {} ({})", location.process.index + 1, trace_.processes[location.process].name);
+      const std::string& title = titles[location.process];
+      const std::string process = fmt::format("process {} ({})", location.process.index + 1,
+                                              title.empty() ? trace_.processes[location.process].name : title);
       const bool is_alone = trace_.processes.size() == 1;
       if (location.is_main) {
         location.name = is_alone ? "the main thread" : process;
       } else {
-        location.name =
-            fmt::format("thread {}{}", location.number = ++numbers[location.process], is_alone ? "" : " of " + process);
+        location.is_named = !given[id].empty();
+        location.name = fmt::format("thread {}{}{}", location.number = ++numbers[location.process],
+                                    location.is_named ? " (" + given[id] + ")" : "", is_alone ? "" : " of " + process);
       }
     }
   }

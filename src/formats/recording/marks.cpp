@@ -36,4 +36,14 @@ void import_marks(Import& import) {
   }
 }
 
+void import_requests(Import& import) {
+  import.trace.timed_function = printable(import.manifest.timed_function);
+  for (const wire::RequestRow& row : import.rows.requests) {
+    const trace::LocationId id = import.threads.find(row.thread, row.time_ns);
+    if (id && import.clock.keeps(row.time_ns))
+      import.trace.requests.push_back(
+          {id, import.clock(row.time_ns), import.clock(row.time_ns + row.duration_ns), row.duration_ns});
+  }
+}
+
 }  // namespace culprit::formats

@@ -46,7 +46,7 @@ class Renumberer {
     if constexpr (std::is_same_v<Row, wire::ObjectRow>) row.other_end = object(row.other_end);
     if constexpr (std::is_same_v<Row, wire::CallRow>) {
       row.peer = thread(row.peer);
-      if (row.op == wire::Op::condition_wait) row.value = object(row.value);
+      if (row.op == wire::Op::condition_wait || row.op == wire::Op::connect) row.value = object(row.value);
       if (row.op == wire::Op::process_create || row.op == wire::Op::process_wait) row.value = thread(row.value);
     }
   }

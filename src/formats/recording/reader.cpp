@@ -174,7 +174,9 @@ Recording build(Run run, bool lists_messages) {
   show_progress("linking the calls", 0.5);
   import_calls(import);
   import_marks(import);
+  import_requests(import);
   import_accesses(import);
+  recognise_process_locks(trace, import.calls);
   recognise_locks(trace, import.calls);
   recognise_polling(trace, import.calls);
   recognise_listeners(trace, import.calls);
@@ -183,6 +185,7 @@ Recording build(Run run, bool lists_messages) {
   mpi::import_messages(import, lists_messages);
   mpi::select_ranks(import);
   link_handoffs(trace, import.calls);
+  std::ranges::sort(trace.requests, {}, [](const trace::Request& one) { return std::pair(one.location, one.begin); });
   for (const trace::LocationId id : trace.locations.ids()) {
     trace.timelines[id].calls = trace::Calls(std::exchange(import.calls[id], {}));
     trace.locations[id].runs_openmp = trace.timelines[id].calls.has(trace::Paradigm::openmp);

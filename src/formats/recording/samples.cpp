@@ -129,6 +129,11 @@ void import_samples(Import& import) {
     } else if (row.kind == wire::SampleKind::in_call) {
       continue;
     }
+    // Under the timer, a lock's time in the kernel is measured like the rest of it.
+    const bool is_timed_sync =
+        kind == trace::SampleKind::synchronising && import.manifest.plan.sampler != wire::Sampler::perf;
+    if (row.kind == wire::SampleKind::in_kernel && !is_ours && !is_timed_sync && in_openmp == InOpenMp::no)
+      kind = trace::SampleKind::kernel;
     import.trace.timelines[location].samples.push_back(
         {time, weight, stack, row.kind == wire::SampleKind::faults ? trace::SampleKind::faults : kind});
   }

@@ -111,6 +111,9 @@ void Sieve::sift(wire::Rows& rows, std::vector<wire::MessageRow>& messages) {
   std::erase_if(rows.usages, [&](const auto& row) { return drops_reading(row, &Thread::usages); });
   std::erase_if(rows.scheduler, [&](const auto& row) { return drops_reading(row, &Thread::polls); });
   std::erase_if(rows.samples, [&](const auto& row) { return !clock_.place_sample(row.time_ns); });
+  std::erase_if(rows.sightings,
+                [&](const auto& row) { return !clock_.meets(row.time_ns - row.since_ns, row.time_ns); });
+  std::erase_if(rows.requests, [&](const auto& row) { return !clock_.keeps(row.time_ns); });
   std::erase_if(rows.accesses, [&](const auto& row) { return !clock_.place_sample(row.time_ns); });
 }
 

@@ -125,6 +125,8 @@ void Survey::add(const Path& folder, const record::Manifest& manifest) {
     count_all(rows.calls, 1);
     count_all(rows.marks, usage_weight);
     count_all(rows.usages, usage_weight);
+    count_all(rows.requests, usage_weight);
+    count_all(rows.sightings, sample_weight);
     count_all(rows.samples, sample_weight);
     count_all(rows.accesses, sample_weight);
     count_all(rows.lives, life_weight);

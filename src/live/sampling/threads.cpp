@@ -32,32 +32,17 @@ constexpr int runs_per_name_reading = 64;
 /// A young thread is parked once it has not run for half its life and this, which is more than a time slice.
 constexpr Ns least_parked_time = 50 * millisecond;
 
-std::string read_again(const Descriptor& file) {
-  std::string text(256, '\0');
-  text.resize(std::max<ssize_t>(pread(file.get(), text.data(), text.size(), 0), 0));
-  return text;
-}
-
 bool is_among(long call, std::initializer_list<long> calls) { return std::ranges::count(calls, call) > 0; }
 
 bool is_in_mpi(const Route& route) { return route.calls(symbols::Role::passes_messages); }
 
-Activity activity_of(long call) {
-  if (is_among(call, {SYS_nanosleep, SYS_clock_nanosleep})) return Activity::sleep;
-  if (is_among(call, {SYS_wait4, SYS_waitid})) return Activity::join;
-  if (is_among(call, {SYS_semop, SYS_semtimedop, SYS_msgrcv, SYS_msgsnd, SYS_mq_timedreceive, SYS_futex_waitv}))
+Activity activity_of(const record::BlockedCall& call) {
+  if (is_among(call.number, {SYS_wait4, SYS_waitid})) return Activity::join;
+  if (is_among(call.number, {SYS_semop, SYS_semtimedop, SYS_msgrcv, SYS_msgsnd, SYS_mq_timedreceive, SYS_futex_waitv}))
     return Activity::handoff;
-  if (call == SYS_flock || call == SYS_fcntl) return Activity::lock;
-  return is_among(call, {SYS_epoll_wait, SYS_epoll_pwait, SYS_epoll_pwait2, SYS_poll, SYS_ppoll, SYS_select,
-                         SYS_pselect6, SYS_accept, SYS_accept4, SYS_pause, SYS_rt_sigsuspend, SYS_rt_sigtimedwait})
-             ? Activity::idle
-             : Activity::io;
-}
-
-bool takes_descriptor(long call) {
-  return is_among(call, {SYS_read, SYS_write, SYS_readv, SYS_writev, SYS_pread64, SYS_pwrite64, SYS_preadv, SYS_pwritev,
-                         SYS_fsync, SYS_fdatasync, SYS_recvfrom, SYS_recvmsg, SYS_sendto, SYS_sendmsg, SYS_sendfile,
-                         SYS_connect, SYS_flock, SYS_fcntl});
+  if (call.number == SYS_flock || call.number == SYS_fcntl) return Activity::lock;
+  if (call.blocking() == wire::Blocking::sleep) return Activity::sleep;
+  return call.blocking() == wire::Blocking::idle ? Activity::idle : Activity::io;
 }
 
 }  // namespace
@@ -104,12 +89,8 @@ void Threads::list() {
   if (monotonic_now() - listed_ < listing_interval) return;
   listed_ = monotonic_now();
   for (const pid_t thread : threads_of(process_.id())) {
-    const auto [entry, is_new] = known_.try_emplace(thread);
-    if (!is_new) continue;
-    const Path folder = fmt::format("/proc/{}/task/{}", process_.id(), thread);
-    entry->second.times = Descriptor(open((folder / "schedstat").c_str(), O_RDONLY | O_CLOEXEC));
-    entry->second.call = Descriptor(open((folder / "syscall").c_str(), O_RDONLY | O_CLOEXEC));
-    entry->second.last = {thread, count_++};
+    if (!known_.contains(thread))
+      known_.emplace(thread, Known{.files = {process_.id(), thread}, .last = {thread, count_++}});
   }
 }
 
@@ -118,13 +99,13 @@ pid_t Threads::holder_of(std::uint64_t mutex) const {
   return known_.contains(holder) ? holder : 0;
 }
 
-void Threads::name_futex(Sighting& sighting, const Route& route, const std::array<std::uint64_t, 6>& arguments) {
+void Threads::name_futex(Sighting& sighting, const Route& route, const record::BlockedCall& call) {
+  const std::array<std::uint64_t, 6>& arguments = call.arguments;
   const auto expected = static_cast<pid_t>(arguments[2]);
-  const std::uint64_t operation = arguments[1] & FUTEX_CMD_MASK;
   // glibc waits on a word inside the object.
   std::uint64_t offset = 0;
-  if (route.calls(symbols::Role::mutex) || route.calls(symbols::Role::contended_lock) || operation == FUTEX_LOCK_PI ||
-      (operation == FUTEX_WAIT && expected == 2 && !route.calls(symbols::Role::futex_barrier))) {
+  if (route.calls(symbols::Role::mutex) || route.calls(symbols::Role::contended_lock) ||
+      (call.waits_as_lock() && !route.calls(symbols::Role::futex_barrier))) {
     sighting.activity = Activity::lock;
   } else if (route.calls(symbols::Role::read_write_lock)) {
     std::tie(sighting.activity, offset) = std::pair(Activity::lock, 8 + arguments[0] % 8);
@@ -144,18 +125,11 @@ void Threads::name_futex(Sighting& sighting, const Route& route, const std::arra
   sighting.object_name = name;
 }
 
-void Threads::name_file(Sighting& sighting, std::uint64_t descriptor) const {
-  const Path link = fmt::format("/proc/{}/fd/{}", sighting.thread, descriptor);
-  std::error_code problem;
-  sighting.object_name = std::filesystem::read_symlink(link, problem);
-  sighting.object = std::hash<std::string>()(sighting.object_name) >> 3U | wire::global_object;
-}
-
 void Threads::read_call(Known& known, Sampler& sampler) {
   Sighting& sighting = known.last;
   sighting = {sighting.thread, sighting.number, std::move(sighting.name)};
-  std::vector<std::uint64_t> words = record::parse_blocked_call(read_again(known.call));
-  if (words.size() < 3 || words[words.size() - 2] == 0) {
+  std::optional<record::BlockedCall> call = known.files.call();
+  if (!call) {
     const wire::SampleRow* latest = sampler.latest(sighting.thread);
     if (latest != nullptr) sighting.sample = *latest;
     if (!sampler.has_perf())
@@ -163,21 +137,23 @@ void Threads::read_call(Known& known, Sampler& sampler) {
     return judge_running(sighting, sampler.route(sighting.sample.stack));
   }
   sighting.is_blocked = true;
-  sighting.call = static_cast<long>(words.front());
-  sighting.sample = sampler.sample(process_, sighting.thread, words[words.size() - 2], words.back());
+  sighting.sample = sampler.sample(process_, sighting.thread, call->stack, call->address);
   const Route& route = sampler.route(sighting.sample.stack);
-  words.resize(9);
-  if (sighting.call == SYS_restart_syscall)
-    sighting.call = route.calls(symbols::Role::sleeps)  ? SYS_nanosleep
-                    : route.calls(symbols::Role::polls) ? SYS_poll
-                                                        : SYS_futex;
-  sighting.activity = activity_of(sighting.call);
-  if (sighting.call == SYS_futex)
-    name_futex(sighting, route, {words[1], words[2], words[3], words[4], words[5], words[6]});
-  if (words.front() == SYS_futex && words[4] == 0)
-    sighting.needs_a_thread = (words[2] & FUTEX_PRIVATE_FLAG) != 0 || sighting.activity == Activity::join;
+  const bool has_no_deadline = call->number == SYS_futex && call->arguments[3] == 0;
+  if (call->number == SYS_restart_syscall)
+    call->number = route.calls(symbols::Role::sleeps)  ? SYS_nanosleep
+                   : route.calls(symbols::Role::polls) ? SYS_poll
+                                                       : SYS_futex;
+  sighting.call = call->number;
+  sighting.activity = activity_of(*call);
+  if (call->number == SYS_futex) name_futex(sighting, route, *call);
+  if (has_no_deadline)
+    sighting.needs_a_thread = (call->arguments[1] & FUTEX_PRIVATE_FLAG) != 0 || sighting.activity == Activity::join;
   if (sighting.activity == Activity::lock && sighting.object != 0) locks_[route.site_name()] = sighting.object;
-  if (takes_descriptor(sighting.call)) name_file(sighting, words[1]);
+  if (call->takes_descriptor()) {
+    const wire::ObjectRow file = record::file_at(sighting.thread, call->arguments[0]);
+    std::tie(sighting.object, sighting.object_name) = std::tie(file.object, file.path);
+  }
   sighting.activity = activity_in(route).value_or(sighting.activity);
 }
 
@@ -205,13 +181,13 @@ std::vector<Sighting> Threads::look(Sampler& sampler) {
   std::vector<Sighting> all;
   for (auto entry = known_.begin(); entry != known_.end();) {
     Known& known = entry->second;
-    Ns cpu = 0;
-    long runs = 0;
-    const std::string times = read_again(known.times);
-    if (times.empty() || std::sscanf(times.c_str(), "%" SCNd64 " %*d %ld", &cpu, &runs) != 2) {
+    const std::optional<record::SchedulerTimes> times = known.files.times();
+    if (!times) {
       entry = known_.erase(entry);
       continue;
     }
+    const Ns cpu = times->cpu;
+    const long runs = times->runs;
     const bool is_first = known.runs < 0;
     const bool has_run = runs != known.runs || cpu != known.cpu;
     // A thread that was woken, and has yet to get a core, still counts as waiting.

@@ -3,6 +3,7 @@
 // What each thread of a process is doing, read from /proc. That stops nothing and wakes nothing.
 
 #include "live/sampling/sampler.hpp"
+#include "record/blocked_call.hpp"
 
 namespace culprit::live {
 
@@ -38,7 +39,7 @@ class Threads {
 
  private:
   struct Known {
-    Descriptor times, call;
+    record::ThreadFiles files;
     Ns cpu = 0;
     long runs = -1;
     Ns first_seen = monotonic_now();
@@ -56,8 +57,7 @@ class Threads {
   void judge_running(Sighting& sighting, const Route& route);
   static void account_for_kernel(Known& known, Sighting& sighting, Sampler& sampler);
   void read_call(Known& known, Sampler& sampler);
-  void name_futex(Sighting& sighting, const Route& route, const std::array<std::uint64_t, 6>& arguments);
-  void name_file(Sighting& sighting, std::uint64_t descriptor) const;
+  void name_futex(Sighting& sighting, const Route& route, const record::BlockedCall& call);
 
   const Process& process_;
   const Image& image_;

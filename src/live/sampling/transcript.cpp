@@ -8,6 +8,7 @@
 #include "record/event_writer.hpp"
 #include "record/machine.hpp"
 #include "record/namer.hpp"
+#include "record/proc.hpp"
 
 namespace culprit::live {
 namespace {
@@ -20,19 +21,11 @@ constexpr double least_unexplained_share = 0.05;
 /// The time before the probes is dropped only if it is less than one part in this many of the run.
 constexpr Ns run_over_dropped_start = 4;
 
-wire::ObjectKind kind_of(std::string_view name) {
-  using enum wire::ObjectKind;
-  if (name.starts_with("socket:")) return socket;
-  if (name.starts_with("pipe:")) return pipe;
-  if (name.starts_with("anon_inode")) return event;
-  return starts_with_any(name, {"/dev/pts", "/dev/tty"}) ? terminal : file;
-}
-
 }  // namespace
 
 void Transcript::name_object(pid_t process, std::uint64_t object, const std::string& name) {
   if (object == 0 || !names_.try_emplace({process, object}, name).second) return;
-  if ((object & wire::global_object) != 0) return objects_.push_back({0, object, kind_of(name), name});
+  if ((object & wire::global_object) != 0) return objects_.push_back(record::file_named(name));
   if (const record::Mapping* mapping = sampler_.sealer().spaces().find(process, object, monotonic_now(), false))
     objects_.push_back({static_cast<std::uint32_t>(process), object, wire::ObjectKind::memory, "", 0,
                         mapping->module->id, object - mapping->bias});
@@ -49,7 +42,10 @@ void Transcript::add(const std::vector<Subject*>& subjects, const std::vector<wi
       look.entries.push_back({process, seen.thread, seen.awaited, seen.sample.stack, seen.object, seen.cpu,
                               static_cast<std::int32_t>(seen.runs), static_cast<std::int16_t>(seen.call), seen.activity,
                               seen.is_blocked, seen.is_parked, seen.needs_a_thread});
-      if (!cores_.contains(seen.thread)) cores_[seen.thread] = record::allowed_cores(seen.thread);
+      if (!cores_.contains(seen.thread)) {
+        cores_[seen.thread] = record::allowed_cores(seen.thread);
+        std::ranges::move(record::names_of(process, seen.thread), std::back_inserter(sampler_.sealer().rows().names));
+      }
       name_object(process, seen.object, seen.object_name);
     }
   }

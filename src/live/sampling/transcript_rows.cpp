@@ -404,7 +404,8 @@ class Transcript::Writer {
       const std::uint32_t stack = shown.contains(entry.thread) ? shown.at(entry.thread) : entry.stack;
       if (is_exact && !shown.contains(entry.thread) && all_.sampler_.has_perf()) {
         std::ranges::copy_if(look.samples, std::back_inserter(rows_.samples), [&](const wire::SampleRow& row) {
-          return row.thread == as_id(entry.thread) && row.kind == wire::SampleKind::running;
+          return row.thread == as_id(entry.thread) &&
+                 (row.kind == wire::SampleKind::running || row.kind == wire::SampleKind::in_kernel);
         });
       } else if (entry.activity == Activity::running && stack != 0)
         rows_.samples.push_back({(look.from + look.to) / 2, as_id(entry.process), as_id(entry.thread),

@@ -1,5 +1,5 @@
-// Wrappers for I/O: on descriptors (here), through buffered streams (streams.cpp), and waiting for events or signals
-// (idle.cpp).
+// Wrappers for I/O: on descriptors (here), through buffered streams (streams.cpp), making and ending channels
+// (channels.cpp), and waiting for events or signals (polls.cpp).
 //
 // Calls on descriptors that may block. The forms ending in _chk and _2 are what fortified builds call.
 
@@ -12,8 +12,25 @@
 
 namespace culprit::runtime {
 
-#define WRAP_READ(...) CULPRIT_WRAP_PLAIN(wire::io, Op::read, fd, ssize_t, __VA_ARGS__)
-#define WRAP_WRITE(...) CULPRIT_WRAP_PLAIN(wire::io, Op::write, fd, ssize_t, __VA_ARGS__)
+namespace {
+
+/// Notes the outcome of a read or a write, and returns it.
+ssize_t moved(Call& call, ssize_t bytes) {
+  if (bytes > 0) call.value = bytes;
+  if (bytes < 0) call.flags |= wire::failed;
+  if (bytes == 0 && call.channel != 0) call.flags |= wire::hung_up;
+  return bytes;
+}
+
+}  // namespace
+
+#define WRAP_TRANSFER(op, name, parameters, arguments)                                                     \
+  CULPRIT_WRAP(ssize_t, name, CULPRIT_UNPACK parameters) {                                                 \
+    return observe(wire::io, CULPRIT_HERE, {op, static_cast<std::uint64_t>(fd)},                           \
+                   [&](Call& call) { return moved(call, CULPRIT_REAL(name)(CULPRIT_UNPACK arguments)); }); \
+  }
+#define WRAP_READ(...) WRAP_TRANSFER(Op::read, __VA_ARGS__)
+#define WRAP_WRITE(...) WRAP_TRANSFER(Op::write, __VA_ARGS__)
 #define WRAP_OTHER(target, ...) CULPRIT_WRAP_PLAIN(wire::io, Op::other_io, target, int, __VA_ARGS__)
 
 // clang-format off
@@ -53,7 +70,6 @@ WRAP_OTHER(fd, fsync, (int fd), (fd))
 WRAP_OTHER(fd, fdatasync, (int fd), (fd))
 WRAP_OTHER(fd, syncfs, (int fd), (fd))
 WRAP_OTHER(fd, sync_file_range, (int fd, off_t at, off_t size, unsigned flags), (fd, at, size, flags))
-WRAP_OTHER(fd, connect, (int fd, const void* to, unsigned to_size), (fd, to, to_size))
 WRAP_OTHER(-1, msync, (void* data, size_t size, int flags), (data, size, flags))
 WRAP_OTHER(-1, getaddrinfo, (const char* host, const char* service, const void* hints, void* found),
            (host, service, hints, found))
@@ -61,33 +77,22 @@ WRAP_OTHER(-1, getaddrinfo, (const char* host, const char* service, const void* 
 
 /// For calls that are about the descriptor that they return. The mode of open() is variadic, but the calling convention
 /// passes it as it does to these.
-#define WRAP_OPENING(op, name, parameters, arguments)                                 \
-  CULPRIT_WRAP(int, name, CULPRIT_UNPACK parameters) {                                \
-    return observe(wire::io, CULPRIT_HERE, {op, ~std::uint64_t{0}}, [&](Call& call) { \
-      const int opened = CULPRIT_REAL(name)(CULPRIT_UNPACK arguments);                \
-      if (call.detail == Detail::alone) call.target = opened;                         \
-      return opened;                                                                  \
-    });                                                                               \
+#define WRAP_OPENING(name, parameters, arguments)                                               \
+  CULPRIT_WRAP(int, name, CULPRIT_UNPACK parameters) {                                          \
+    return observe(wire::io, CULPRIT_HERE, {Op::other_io, ~std::uint64_t{0}}, [&](Call& call) { \
+      const int opened = CULPRIT_REAL(name)(CULPRIT_UNPACK arguments);                          \
+      if (call.detail == Detail::alone) call.target = opened;                                   \
+      return opened;                                                                            \
+    });                                                                                         \
   }
 
 // clang-format off
-WRAP_OPENING(Op::other_io, open, (const char* path, int flags, mode_t mode), (path, flags, mode))
-WRAP_OPENING(Op::other_io, open64, (const char* path, int flags, mode_t mode), (path, flags, mode))
-WRAP_OPENING(Op::other_io, __open_2, (const char* path, int flags), (path, flags))
-WRAP_OPENING(Op::other_io, __open64_2, (const char* path, int flags), (path, flags))
-WRAP_OPENING(Op::other_io, openat, (int in, const char* path, int flags, mode_t mode), (in, path, flags, mode))
-WRAP_OPENING(Op::other_io, openat64, (int in, const char* path, int flags, mode_t mode), (in, path, flags, mode))
-WRAP_OPENING(Op::accept, accept, (int fd, void* from, void* from_size), (fd, from, from_size))
-WRAP_OPENING(Op::accept, accept4, (int fd, void* from, void* from_size, int flags), (fd, from, from_size, flags))
+WRAP_OPENING(open, (const char* path, int flags, mode_t mode), (path, flags, mode))
+WRAP_OPENING(open64, (const char* path, int flags, mode_t mode), (path, flags, mode))
+WRAP_OPENING(__open_2, (const char* path, int flags), (path, flags))
+WRAP_OPENING(__open64_2, (const char* path, int flags), (path, flags))
+WRAP_OPENING(openat, (int in, const char* path, int flags, mode_t mode), (in, path, flags, mode))
+WRAP_OPENING(openat64, (int in, const char* path, int flags, mode_t mode), (in, path, flags, mode))
 // clang-format on
-
-CULPRIT_WRAP(int, socketpair, int domain, int type, int protocol, int* ends) {
-  const int result = CULPRIT_REAL(socketpair)(domain, type, protocol, ends);
-  if (Thread* thread = result == 0 ? recorder_for(wire::io) : nullptr) {
-    const Bookkeeping guard(*thread);
-    identify_file(*thread, ends[0], identify_file(*thread, ends[1], identify_file(*thread, ends[0])));
-  }
-  return result;
-}
 
 }  // namespace culprit::runtime

@@ -100,7 +100,12 @@ void flush_sums(Thread& thread, std::int64_t time_ns) {
 /// For the first call that ends in a new period.
 [[gnu::noinline]] void begin_period(Thread& thread, const wire::MessageRecord& record) {
   flush_sums(thread, record.begin_ns);
-  const wire::Pace& pace = runtime.arena->pace;
+  wire::Pace& pace = runtime.arena->pace;
+  // A launcher that has lost its core cannot narrow the windows itself.
+  if (const wire::Cadence cadence = pace.cadence; runtime.arena->has_fewer_spare_than(2) &&
+                                                  cadence.halvings < wire::Cadence::most_halvings &&
+                                                  runtime.arena->plan.max_overhead > 0)
+    pace.change_cadence(cadence, wire::Cadence::most_halvings, record.end_ns);
   const std::int64_t period = (record.end_ns - pace.origin_ns) / pace.period_ns;
   const std::int64_t begin_ns = pace.origin_ns + period * pace.period_ns;
   thread.rest.from_ns = begin_ns + (pace.period_ns >> pace.cadence.load().halvings_in(period));
@@ -136,6 +141,7 @@ void add_untimed(Rest& rest, MessageSum& sum, std::int64_t each_ns) {
     rest.wary_until_ns = record.end_ns + std::min(since_ns * wariness_over_pause, longest_wariness_ns);
   const bool is_run = record.role == Role::polls;
   const std::int64_t inside_ns = is_run ? static_cast<std::int64_t>(record.bytes) : record.end_ns - record.begin_ns;
+  thread.kernel.in_calls_ns += inside_ns * calls_since;
   if (rest.untimed > 0) add_untimed(rest, sum_for(rest, record), is_run || since_ns > rapid_calls_ns ? 0 : inside_ns);
   if (record.end_ns >= rest.until_ns) [[unlikely]]
     begin_period(thread, record);

@@ -8,7 +8,7 @@
 #include <limits>
 
 #include "runtime/process.hpp"
-#include "runtime/signals.hpp"
+#include "runtime/timer.hpp"
 #include "runtime/x86_64.hpp"
 
 namespace culprit::runtime {
@@ -63,7 +63,7 @@ void note_company() {
 
 bool is_spared(const char* program) {
   // A process that the timer samples is out of the reach of perf events, and so are its children.
-  if (!following() || !runtime.arena->pace.spares_brief_programs || has_tick_signal()) return false;
+  if (!following() || !runtime.arena->pace.spares_brief_programs || samples_by_timer()) return false;
   Program* entry = entry_for(program);
   return entry != nullptr && entry->brief_runs >= runs_to_trust && ++entry->brief_runs % starts_per_recorded != 0;
 }

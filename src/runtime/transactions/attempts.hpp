@@ -73,4 +73,7 @@ template <class Real>
   return result;
 }
 
+/// If the thread has locked the file. Closing the descriptor does so too.
+void release_file_lock(const Origin& origin, int descriptor);
+
 }  // namespace culprit::runtime::transactions

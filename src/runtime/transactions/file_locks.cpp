@@ -20,18 +20,12 @@ constexpr std::int64_t longest_unhindered_ns = 30'000;
 /// No connection's address is this small.
 std::uint64_t handle_of(int descriptor) { return 16 + static_cast<std::uint64_t>(descriptor); }
 
-void release(const Origin& origin, int descriptor) {
-  Open* open = this_thread != nullptr ? find_open(*this_thread, handle_of(descriptor)) : nullptr;
-  if (open != nullptr && recorder_for(wire::transactions) != nullptr)
-    commit(*this_thread, origin, System::file_lock, *open, quick_now(*this_thread));
-}
-
 template <class Real>
 [[gnu::always_inline]] inline int lock_file(const Origin& origin, int descriptor, Wish wish, bool may_wait, Real real) {
   Thread* thread = wish != Wish::nothing ? recorder_for(wire::transactions) : nullptr;
   if (thread == nullptr || thread->transactions.call_site != 0) return real();
   if (wish == Wish::release) {
-    release(origin, descriptor);
+    release_file_lock(origin, descriptor);
     return real();
   }
   const std::int64_t from_ns = quick_now(*thread);
@@ -62,6 +56,12 @@ Wish wish_of(int command, const void* argument) {
 
 }  // namespace
 
+void release_file_lock(const Origin& origin, int descriptor) {
+  Open* open = this_thread != nullptr ? find_open(*this_thread, handle_of(descriptor)) : nullptr;
+  if (open != nullptr && recorder_for(wire::transactions) != nullptr)
+    commit(*this_thread, origin, System::file_lock, *open, quick_now(*this_thread));
+}
+
 CULPRIT_WRAP(int, flock, int descriptor, int operation) {
   const Wish wish = (operation & LOCK_UN) != 0 ? Wish::release : (operation & LOCK_SH) != 0 ? Wish::read : Wish::write;
   return lock_file(CULPRIT_HERE, descriptor, wish, (operation & LOCK_NB) == 0,
@@ -86,10 +86,5 @@ WRAP_FCNTL(fcntl64)
   }
 WRAP_LOCKF(lockf)
 WRAP_LOCKF(lockf64)
-
-CULPRIT_WRAP(int, close, int descriptor) {
-  release(CULPRIT_HERE, descriptor);
-  return CULPRIT_REAL(close)(descriptor);
-}
 
 }  // namespace culprit::runtime::transactions

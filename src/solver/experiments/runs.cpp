@@ -169,11 +169,14 @@ bool run_program(Workspace& work, const std::string& subject) {
   stamp_arguments(experiment, stamps);
   // A file's time is that of the last scheduler tick.
   const auto started = std::filesystem::file_time_type::clock::now() - std::chrono::milliseconds(10);
-  record::Extras extras{experiment.variables};
+  record::Extras extras{.variables = experiment.variables,
+                        .clients = work.request.search.clients,
+                        .timed_function = work.request.search.latency};
   if (is_watched(work) && subject == main_experiment) {
-    extras.watch = [&](pid_t id, Ns time) {
+    extras.watch = [&](pid_t id, Ns time, wire::Rows& rows) {
       if (!work.variables.empty()) work.variables.sample(id, time);
       work.counter.watch(id, time);
+      std::ranges::copy(std::exchange(work.counter.requests, {}), std::back_inserter(rows.requests));
     };
   }
   try {

@@ -114,6 +114,7 @@ class OnlineSearch {
       goes_on = session_.run_until(std::min(from_s + interval_s, end_s()));
       const live::Tick tick = session_.read();
       for (const auto& [measure, value] : tick.values) work_.counter.note(measure, value.number, tick.length_s);
+      std::ranges::copy(tick.requests, std::back_inserter(agent_.sampler().sealer().rows().requests));
       looks_ = std::span(transcript_.looks()).subspan(first);
       for (std::size_t i = 0, posed = nodes_.size(); i < posed && !looks_.empty(); ++i) test(i, from_s);
     }
@@ -385,6 +386,7 @@ bool search_online(Workspace& work, const std::string& subject) {
   const Request& request = work.request;
   Experiment& experiment = work.experiment(subject);
   record::Manifest manifest{.command = live::command_of(request.process), .plan = request.plan, .is_attached = true};
+  std::tie(manifest.clients, manifest.timed_function) = std::tie(request.search.clients, request.search.latency);
   live::Session session({request.process}, settings_for(work));
   record::describe_machine(manifest, request.process);
   session.run_until(to_seconds(request.plan.delay_ns));

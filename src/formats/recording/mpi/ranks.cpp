@@ -102,6 +102,8 @@ class Selector {
     for (trace::Object& object : trace_.objects) update(object.location);
     for (trace::Episode& episode : trace_.episodes) update(episode.location);
     std::erase_if(trace_.episodes, [](const trace::Episode& episode) { return !episode.location; });
+    for (trace::Request& request : trace_.requests) update(request.location);
+    std::erase_if(trace_.requests, [](const trace::Request& request) { return !request.location; });
     for (trace::Access& access : trace_.accesses) update(access.location);
     std::erase_if(trace_.accesses, [](const trace::Access& access) { return !access.location; });
     for (trace::FailedAttempts& attempts : trace_.failed_attempts) {
@@ -137,8 +139,10 @@ class Selector {
     });
     for (trace::Location& location : trace_.locations) {
       const trace::Process& process = trace_.processes[location.process];
-      if (is_alone) location.name = location.is_main ? "the main thread" : fmt::format("thread {}", location.number);
+      if (is_alone && !location.is_named)
+        location.name = location.is_main ? "the main thread" : fmt::format("thread {}", location.number);
       if (process.rank < 0) continue;
+      location.is_named = false;
       location.name = fmt::format("rank {}{}", process.rank,
                                   import_.job.worlds.size() > 1 ? fmt::format(" of job {}", process.job + 1) : "");
       if (!location.is_main)

@@ -44,7 +44,7 @@ std::map<ObjectId, Use> survey_uses(const Trace& trace, const CallLists& lists) 
     bool has_folds = false;
     for (const Call& call : lists[id]) {
       if ((call.action != Action::await && call.action != Action::notify) || call.implied || call.failed ||
-          call.paradigm != trace::Paradigm::threads)
+          call.paradigm != trace::Paradigm::threads || trace.objects[call.object].evidence == trace::Evidence::inferred)
         continue;
       Use& use = uses[call.object];
       has_folds |= call.folded;

@@ -10,6 +10,19 @@
 
 namespace culprit::formats {
 
+/// The objects that waits outside any wrapper can be on.
+struct UnwrappedObjects {
+  std::function<trace::ObjectId(std::uint32_t process, std::uint64_t word, trace::ObjectKind, trace::ObjectType)> word;
+  std::function<trace::ObjectId(std::uint64_t file)> file;
+};
+
+/// Makes calls of the blocking that the launcher has seen from outside, and of spin waits. The lists are not yet laid
+/// out.
+void add_unwrapped_waits(Import& import, CallLists& lists, const UnwrappedObjects& objects);
+
+/// Processes that wake one another from a function that takes a lock, as a database's do, are queueing for that lock.
+void recognise_process_locks(trace::Trace& trace, CallLists& lists);
+
 /// Locks that are made of futexes or semaphores, and Python's interpreter lock. It joins renewed waits on the way.
 void recognise_locks(trace::Trace& trace, CallLists& lists);
 
