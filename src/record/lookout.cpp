@@ -28,6 +28,7 @@ constexpr Ns most_fruitless_looks = 100;
 /// Looking takes a core from a thread that blocks more often than this, and so changes what is seen. Then only the
 /// place comes from the looks, and the time from the scheduler.
 constexpr double most_blocks_per_s = 2500;
+constexpr Ns interval_at_rapid = 8 * millisecond;
 constexpr double rate_memory = 0.25;
 
 /// In these the thread makes or replaces a process, which the recording shows in another way.
@@ -109,9 +110,11 @@ std::optional<Lookout::Place> Lookout::find_place(std::uint32_t thread, const Th
                                                   const Watched* known) {
   Followed& followed = followed_.at(thread);
   const std::optional<BlockedCall> call = files.call();
-  if (!call || is_about_lives(call->number) || followed.wrapped == std::pair(call->stack, call->address))
-    return std::nullopt;
-  const bool is_same = known != nullptr && known->place.call == *call;
+  if (!call || is_about_lives(call->number)) return std::nullopt;
+  const bool is_wrapped = followed.wrapped == std::pair(call->stack, call->address);
+  followed.unwrapped_lead += is_wrapped ? -1 : 1;
+  if (is_wrapped) return std::nullopt;
+  const bool is_same = known != nullptr && known->place && known->place->call == *call;
   if (is_same && known->still_since != 0) return known->place;
   Place place{*call, call->blocking()};
   // A thread that has been stopped, or that waits for the lock on its address space, looks the same.
@@ -122,7 +125,7 @@ std::optional<Lookout::Place> Lookout::find_place(std::uint32_t thread, const Th
   const iovec from{reinterpret_cast<void*>(call->stack), bytes.size()};  // NOLINT(performance-no-int-to-ptr)
   const ssize_t count = process_vm_readv(static_cast<pid_t>(thread), &to, 1, &from, 1, 0);
   // The copy is worthless if the thread has moved on meanwhile.
-  if (count <= 0 || files.call() != call) return is_same ? std::optional(known->place) : std::nullopt;
+  if (count <= 0 || files.call() != call) return is_same ? known->place : std::nullopt;
   symbols::Snapshot snapshot{{}, call->stack, std::span(bytes).first(count)};
   snapshot.registers[wire::stack_pointer] = call->stack;
   snapshot.registers[wire::program_counter] = call->address;
@@ -131,6 +134,7 @@ std::optional<Lookout::Place> Lookout::find_place(std::uint32_t thread, const Th
   sealer_.stacks().describe(sample, snapshot);
   if (is_in_timed_call(sample, sealer_.stacks().frames())) {
     followed.wrapped = {call->stack, call->address};
+    followed.unwrapped_lead -= 2;
     return std::nullopt;
   }
   place.stack = sample.stack;
@@ -142,6 +146,26 @@ std::optional<Lookout::Place> Lookout::find_place(std::uint32_t thread, const Th
   return place;
 }
 
+bool Lookout::glance_at(std::uint32_t thread, Followed& followed, Ns now) {
+  ThreadFiles files(static_cast<pid_t>(followed.process), static_cast<pid_t>(thread));
+  const std::optional<SchedulerTimes> times = files.times();
+  if (!times) return false;
+  const Reading before = std::exchange(followed.last, {now, *times});
+  const double blocks_per_s =
+      before.time == 0 ? 0 : ratio((times->runs - before.times.runs) * second, now - before.time);
+  const bool is_rapid = blocks_per_s > most_blocks_per_s;
+  if (!is_rapid) followed.still_calm = followed.last;
+  const std::optional<Place> place = find_place(thread, files, nullptr);
+  // A brief block is hard to catch, so that takes many looks. The first row then stands for the time before them too.
+  const bool is_hunted = is_rapid && followed.unwrapped_lead >= 0 && followed.hunts_left-- > 0;
+  if (!place && !is_hunted) return true;
+  const Reading& from = followed.still_calm;
+  watched_.emplace(thread,
+                   Watched{std::move(files), place, from.times, from.time, now, 0, is_rapid ? blocks_per_s : 0});
+  due_ = std::min(due_, now + interval_);
+  return true;
+}
+
 void Lookout::search(Ns now, bool glances) {
   follow();
   if (!glances) return;
@@ -150,39 +174,40 @@ void Lookout::search(Ns now, bool glances) {
     if (next == followed_.end()) next = followed_.begin();
     const std::uint32_t thread = last_glanced_ = next->first;
     if (watched_.contains(thread) || watched_.size() >= most_watched) continue;
-    ThreadFiles files(static_cast<pid_t>(next->second.process), static_cast<pid_t>(thread));
-    const std::optional<SchedulerTimes> times = files.times();
-    const std::optional<Place> place = times ? find_place(thread, files, nullptr) : std::nullopt;
-    if (!times) followed_.erase(next);
-    if (!times || !place) continue;
-    watched_.emplace(thread, Watched{std::move(files), *place, *times, now, now});
-    due_ = std::min(due_, now + interval_);
+    if (!glance_at(thread, next->second, now)) followed_.erase(next);
   }
+}
+
+Ns Lookout::Watched::due() const {
+  if (place && blocks_per_s > most_blocks_per_s) return looked + interval_at_rapid;
+  return looked + (still_since != 0 ? (looked - still_since) / looks_per_standstill : 0);
 }
 
 bool Lookout::look_at(std::uint32_t thread, Watched& watched) {
   const Ns now = monotonic_now();
-  if (watched.still_since != 0 && (now - watched.looked) * looks_per_standstill < watched.looked - watched.still_since)
-    return true;
+  if (now < watched.due()) return true;
   const std::optional<SchedulerTimes> times = watched.files.times();
   if (!times || !followed_.contains(thread)) return false;
+  const long runs = times->runs - watched.times.runs;
+  if (runs > 0) watched.still_since = 0;
+  Followed& followed = followed_.at(thread);
+  const std::optional<Place> place = find_place(thread, watched.files, &watched);
+  if (place) std::tie(watched.place, watched.seen_blocked) = std::tie(place, now);
+  const bool is_fruitless = now - watched.seen_blocked >= most_fruitless_looks * interval_;
+  if (!watched.place) return !is_fruitless && followed.unwrapped_lead >= 0;
+  followed.last = followed.still_calm = {now, *times};
   const SchedulerTimes before = std::exchange(watched.times, *times);
   const Ns since = now - std::exchange(watched.looked, now);
-  const long runs = times->runs - before.runs;
   watched.blocks_per_s += (ratio(runs * second, since) - watched.blocks_per_s) * rate_memory;
-  if (runs > 0) watched.still_since = 0;
-
-  const std::optional<Place> place = find_place(thread, watched.files, &watched);
-  if (place) std::tie(watched.place, watched.seen_blocked) = std::tie(*place, now);
   if (!place || watched.still_since == 0) watched.still_since = place ? now : 0;
   const bool is_rapid = watched.blocks_per_s > most_blocks_per_s && runs > 0;
   if (place || is_rapid) {
     const Ns blocked = std::clamp<Ns>(since - (times->cpu - before.cpu) - (times->delay - before.delay), -since, since);
-    sealer_.rows().sightings.push_back({now, followed_.at(thread).process, thread, watched.place.blocking,
-                                        watched.place.stack, watched.place.object, since,
-                                        static_cast<std::uint32_t>(is_rapid ? runs : 0), is_rapid ? blocked : 0});
+    sealer_.rows().sightings.push_back({now, followed.process, thread, watched.place->blocking, watched.place->stack,
+                                        watched.place->object, since, static_cast<std::uint32_t>(is_rapid ? runs : 0),
+                                        is_rapid ? blocked : 0});
   }
-  return now - watched.seen_blocked < most_fruitless_looks * interval_;
+  return !is_fruitless || (is_rapid && followed.unwrapped_lead > 0);
 }
 
 void Lookout::watch() {
@@ -194,8 +219,7 @@ void Lookout::watch() {
       entry = watched_.erase(entry);
       continue;
     }
-    const Ns standstill = watched.still_since != 0 ? watched.looked - watched.still_since : 0;
-    due = std::min(due, watched.looked + standstill / looks_per_standstill);
+    due = std::min(due, watched.due());
     ++entry;
   }
   const Ns affordable = scaled(read_clock(CLOCK_THREAD_CPUTIME_ID) - cpu_before + waking_price, 1 / budget_);

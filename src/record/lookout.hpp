@@ -33,22 +33,35 @@ class Lookout {
     std::uint32_t stack = 0;
     std::uint64_t object = 0;
   };
+  struct Reading {
+    Ns time = 0;
+    SchedulerTimes times;
+  };
   struct Followed {
     std::uint32_t process = 0;
     std::pair<std::uint64_t, std::uint64_t> wrapped;  ///< The stack pointer and address of its last wrapped wait.
+    long unwrapped_lead = 0;  ///< How many more looks have found it blocked outside a wrapper than inside one.
+    int hunts_left = 8;       ///< For how many more spells it is watched although no block of it has been caught.
     long major_faults = 0;
+    Reading last;        ///< At the latest glance.
+    Reading still_calm;  ///< At the latest glance before it began to block rapidly.
   };
   struct Watched {
     ThreadFiles files;
-    Place place;  ///< The latest.
+    std::optional<Place> place;  ///< The latest.
     SchedulerTimes times;
     Ns looked = 0;
     Ns seen_blocked = 0;
     Ns still_since = 0;       ///< It has not run since then, or 0.
     double blocks_per_s = 0;  ///< Lately.
+
+    /// Before this, a look would show nothing new.
+    [[nodiscard]] Ns due() const;
   };
 
   void follow();
+  /// Starts to watch the thread if it is blocked outside any wrapper. False if it has ended.
+  bool glance_at(std::uint32_t thread, Followed& followed, Ns now);
   std::optional<Place> find_place(std::uint32_t thread, const ThreadFiles& files, const Watched* known);
   std::uint64_t object_of(std::uint32_t thread, const Place& place);
   std::uint64_t add_file(wire::ObjectRow row);

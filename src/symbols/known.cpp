@@ -42,6 +42,7 @@ const std::vector<KnownFunctions>& known_functions() {
         "std::barrier", "std::latch", "_semaphore", "__atomic_wait", "__atomic_notify", "lock_contended", "lll_lock"}},
       {mutex, anywhere, {"pthread_mutex_", "mtx_", "lll_lock"}},
       {contended_lock, anywhere, {"lock_contended", "read_contended", "write_contended", "lock_slow"}},
+      {contended_in_libc, anywhere, {"lll_lock_wait", "lll_lock_wake", "lll_unlock_wake"}},
       {spin_lock, anywhere, {"spin"}},
       {spins_for_lock, anywhere, {"pthread_spin_wait"}},
       {read_write_lock, anywhere, {"pthread_rwlock_"}},

@@ -26,7 +26,8 @@ enum class Role : std::uint8_t {
   // What a thread is doing while this is on its stack.
   synchronises,  ///< In a primitive that spins or yields only briefly before it blocks.
   mutex,
-  contended_lock,  ///< The slow path of a lock that a runtime has made of a futex.
+  contended_lock,     ///< The slow path of a lock that a runtime has made of a futex.
+  contended_in_libc,  ///< Waits for one of libc's own locks, or wakes a thread that does.
   spin_lock,
   spins_for_lock,
   read_write_lock,

@@ -2,11 +2,11 @@
 #include <array>
 #include <map>
 #include <optional>
+#include <ranges>
 #include <set>
 #include <span>
 #include <vector>
 
-#include <ranges>
 #include "symbols/instruction_x86_64.hpp"
 #include "symbols/loops.hpp"
 
@@ -27,18 +27,22 @@ bool uses_vectors_or_floats(const Instruction& instruction) {
   });
 }
 
-/// The instructions from `address` on. `is_loop` says whether they lead back to it.
-std::vector<Instruction> walk_from(const Binary& binary, std::uint64_t address, bool& is_loop) {
+/// The instructions from an address on.
+struct Walk {
+  std::vector<Instruction> path;
+  bool is_loop = false;  ///< They lead back to it.
+  bool is_long = false;  ///< They go on for longer than any spin loop does.
+};
+
+Walk walk_from(const Binary& binary, std::uint64_t address) {
   constexpr std::uint64_t reach = 128;
   const std::uint64_t first = address - (binary.bytes_at(address - reach, 1).empty() ? 0 : reach);
-  const std::string code = binary.bytes_at(first, 2 * reach);
-  std::vector<Instruction> path;
-  for (std::uint64_t at = address; path.size() < longest_spin_loop && at - first < code.size() && !is_loop;
-       is_loop = at == address) {
+  const std::string code = binary.bytes_at(first, 2 * reach + ZYDIS_MAX_INSTRUCTION_LENGTH);
+  Walk walk;
+  for (std::uint64_t at = address; !walk.is_loop && !walk.is_long && at - first < code.size();) {
     const std::optional<Instruction> found = Instruction::decode(std::string_view(code).substr(at - first), at);
     if (!found || found->is(ZYDIS_CATEGORY_RET)) break;
-    const Instruction& next = *found;
-    path.push_back(next);
+    const Instruction& next = walk.path.emplace_back(*found);
     ZyanU64 target = 0;
     const bool always = next.is(ZYDIS_CATEGORY_UNCOND_BR);
     const bool jumps = (always || next.is(ZYDIS_CATEGORY_COND_BR)) &&
@@ -46,8 +50,10 @@ std::vector<Instruction> walk_from(const Binary& binary, std::uint64_t address, 
                        ZYAN_SUCCESS(ZydisCalcAbsoluteAddress(&next.decoded, next.all_operands.data(), at, &target));
     if (always && !jumps) break;
     at = jumps && (target <= at || always) ? target : next.end();
+    walk.is_loop = at == address;
+    walk.is_long = !walk.is_loop && (walk.path.size() == longest_spin_loop || at - first >= 2 * reach);
   }
-  return path;
+  return walk;
 }
 
 /// Compilers write a memory fence as "lock or $0, (%rsp)".
@@ -135,8 +141,7 @@ bool leads_to_swap(const Binary& binary, const std::vector<Instruction>& loop) {
     ZyanU64 target = 0;
     ZydisCalcAbsoluteAddress(&branch.decoded, branch.all_operands.data(), branch.address, &target);
     for (const std::uint64_t exit : {std::uint64_t{target}, branch.end()}) {
-      bool is_loop = false;
-      const std::vector<Instruction> path = walk_from(binary, exit, is_loop);
+      const std::vector<Instruction> path = walk_from(binary, exit).path;
       const auto swap = std::ranges::find_if(path, swaps_memory);
       if (swap < std::ranges::find_if(path, is_call) && swap - path.begin() < std::ptrdiff_t{furthest_swap} &&
           std::ranges::any_of(std::ranges::subrange(swap, path.end()) | std::views::take(furthest_test), is_branch))
@@ -147,7 +152,7 @@ bool leads_to_swap(const Binary& binary, const std::vector<Instruction>& loop) {
 }
 
 /// Whether the loop compares with what an atomic addition before it has returned. A barrier compares that only once.
-bool awaits_ticket(const Binary& binary, const std::vector<Instruction>& loop) {
+bool awaits_ticket(const Binary& binary, std::vector<Instruction> loop) {
   constexpr std::uint64_t reach = 96;
   const std::uint64_t head = std::ranges::min(loop, {}, &Instruction::address).address;
   const std::string code = binary.bytes_at(head - reach, 2 * reach);
@@ -166,7 +171,9 @@ bool awaits_ticket(const Binary& binary, const std::vector<Instruction>& loop) {
       // A barrier that counts on works out its goal from the ticket.
       if (one->is(ZYDIS_CATEGORY_BINARY) && one->decoded.mnemonic != ZYDIS_MNEMONIC_CMP) return false;
     }
+    std::ranges::sort(loop, {}, &Instruction::address);
     return std::ranges::any_of(loop, [&](const Instruction& test) {
+      trace_values(test, origins);
       return test.decoded.mnemonic == ZYDIS_MNEMONIC_CMP &&
              std::ranges::any_of(test.operands(), [&](const ZydisDecodedOperand& operand) {
                return origins[place_of(test, operand)].contains(ticket);
@@ -181,25 +188,26 @@ bool awaits_ticket(const Binary& binary, const std::vector<Instruction>& loop) {
 LoopKind judge_loop(const Binary& binary, std::uint64_t address) {
   // The pause instruction is so slow that most samples of a loop that has one fall just after it.
   if (binary.bytes_at(address - 2, 2) == "\xF3\x90") return LoopKind::spins;
-  bool is_loop = false;
-  const std::vector<Instruction> path = walk_from(binary, address, is_loop);
+  const auto [path, is_loop, is_long] = walk_from(binary, address);
   if (std::ranges::any_of(path, uses_vectors_or_floats)) return LoopKind::computes;
   // A call or a system instruction may read a clock, and then the loop is a delay and no wait.
   const auto calls_out = [](const Instruction& i) {
     return i.is(ZYDIS_CATEGORY_CALL) || i.is(ZYDIS_CATEGORY_SYSTEM) || i.is(ZYDIS_CATEGORY_SYSCALL) ||
            i.is(ZYDIS_CATEGORY_RDRAND);
   };
-  if (!is_loop || std::ranges::any_of(path, calls_out)) return LoopKind::unclear;
+  const std::set<Place> changing = progress_in(path);
+  const bool progresses_unseen = std::ranges::any_of(changing, is_unsampled);
   const bool pauses =
       std::ranges::any_of(path, [](const Instruction& i) { return i.decoded.mnemonic == ZYDIS_MNEMONIC_PAUSE; });
-  const std::set<Place> changing = progress_in(path);
+  const bool calls = std::ranges::any_of(path, calls_out);
+  if (is_long && !calls && !pauses) return LoopKind::computes;
+  if (!is_loop || calls) return progresses_unseen ? LoopKind::computes : LoopKind::unclear;
   if (pauses || changing.empty()) return LoopKind::spins;
-  return std::ranges::any_of(changing, is_unsampled) ? LoopKind::computes : LoopKind::unclear;
+  return progresses_unseen ? LoopKind::computes : LoopKind::unclear;
 }
 
 SpinLoop describe_spin(const Binary& binary, std::uint64_t address) {
-  bool is_loop = false;
-  const std::vector<Instruction> path = walk_from(binary, address, is_loop);
+  const auto [path, is_loop, is_long] = walk_from(binary, address);
   const auto load = std::ranges::find_if(path, reads_shared_memory);
   if (!is_loop) return {};
   return {.load = load != path.end() ? load->address : 0,

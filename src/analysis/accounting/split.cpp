@@ -142,6 +142,29 @@ void price_faults(const trace::Code& code, const trace::Host& host, const Lane& 
   for (Span& gap : spans.gaps) gap.faults = std::min(gap.cpu, portion(cost, gap.faults, thousandths));
 }
 
+/// An inferred wait has the right length, but only roughly the right place. So the CPU time that has fallen in one
+/// changes places with the blocking that has fallen outside.
+void trade_with_inferred_waits(const Trace& trace, const Lane& lane, Spans& spans) {
+  std::vector<Span*> waits;
+  Ns cpu = 0;
+  for (std::size_t i = 0; i < lane.rows.size(); ++i) {
+    const Call& call = lane.calls.shape(i);
+    if (call.object && !call.spins && trace.objects[call.object].evidence == trace::Evidence::inferred)
+      cpu += waits.emplace_back(&spans.inside[i])->cpu;
+  }
+  if (cpu == 0) return;
+  Ns blocked = 0;
+  for (const Span& gap : spans.gaps) blocked += gap.blocked;
+  for (Fraction share(std::min(cpu, blocked), cpu); Span * wait : waits) {
+    const Ns traded = share.of(wait->cpu);
+    std::tie(wait->cpu, wait->blocked) = std::pair(wait->cpu - traded, wait->blocked + traded);
+  }
+  for (Fraction share(std::min(cpu, blocked), blocked); Span & gap : spans.gaps) {
+    const Ns traded = share.of(gap.blocked);
+    std::tie(gap.cpu, gap.blocked) = std::pair(gap.cpu + traded, gap.blocked - traded);
+  }
+}
+
 /// Shares out a location's CPU time, blocking and page faults among its gaps and calls.
 Spans measure_spans(const Trace& trace, const Lane& lane) {
   const Column<Usage>& usage = lane.timeline.usage;
@@ -156,6 +179,7 @@ Spans measure_spans(const Trace& trace, const Lane& lane) {
   }
   for (std::size_t i = 1; i < usage.size(); ++i) share_out(lane, spans, usage[i - 1], usage[i]);
   if (usage.back().time < lane.location.end) share_out(lane, spans, usage.back(), estimate_end(lane));
+  trade_with_inferred_waits(trace, lane, spans);
   price_faults(trace.code, trace.hosts[trace.process_of(lane.id).host], lane, spans);
   return spans;
 }

@@ -23,7 +23,8 @@ Bin sum_of(const std::vector<Bin>& bins) {
 
 std::vector<LocationId> workers_of(const RunSummary& run) {
   std::vector<LocationId> workers = run.trace.locations.ids();
-  std::erase_if(workers, [&](LocationId id) { return !run.teams.works(run.trace, id); });
+  std::erase_if(workers,
+                [&](LocationId id) { return !run.teams.works(run.trace, id) || run.trace.locations[id].is_callback; });
   return workers;
 }
 

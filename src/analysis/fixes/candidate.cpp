@@ -43,13 +43,16 @@ void free_locks(const RunSummary& run, const std::set<ObjectId>& locks, Fix& fix
     if (locks.contains(one.call.object) && run.trace.objects[one.call.object].evidence == trace::Evidence::inferred)
       unwrapped[one.location].insert(run.site_function(one.call.stack));
   }
-  // No call times the waiting and waking that such a lock does in the kernel.
+  // No call times the waiting and waking that such a lock does, in the library and in the kernel.
   for (const auto& [id, functions] : unwrapped) {
-    Ns at_lock = 0;
-    for (const auto& [item, time] : run.profiles[id])
-      at_lock += item.activity == Activity::kernel && functions.contains(run.site_function(item.stack)) ? time : 0;
-    fix.emplace_back(Scale{{.activities = {Activity::kernel}, .locations = {id}},
-                           1 - ratio(at_lock, time_in(run.profiles[id], {Activity::kernel}))});
+    for (const Activity activity : {Activity::kernel, Activity::sync}) {
+      if (activity == Activity::sync && slowed.contains(id)) continue;
+      Ns at_lock = 0;
+      for (const auto& [item, time] : run.profiles[id])
+        at_lock += item.activity == activity && functions.contains(run.site_function(item.stack)) ? time : 0;
+      fix.emplace_back(Scale{{.activities = {activity}, .parts = {Part::gap}, .locations = {id}},
+                             1 - ratio(at_lock, time_in(run.profiles[id], {activity}))});
+    }
   }
   if (!slowed.empty())
     fix.emplace_back(Scale{{.activities = {Activity::sync}, .parts = {Part::gap}, .locations = slowed}});

@@ -149,7 +149,7 @@ void divide_waits(Partition& partition, const Teams& teams) {
           search_from(all_starts[with], hints[with], [&](Ns start) { return start <= wait.begin; });
       const Ns since_teammates = after > 0 ? all_starts[with][after - 1] : wait.begin;
       for (; own != lane.dependencies.end() && own->call < wait.call && lane.rows[own->call].end <= wait.begin; ++own) {
-        if (const std::optional<Ns> time = sync_time(lane, *own)) sync_points.add(own->peer, *time);
+        if (const std::optional<Ns> time = sync_time(partition.trace, lane, *own)) sync_points.add(own->peer, *time);
       }
       whole.from = std::min(sync_points.last_before(lane, wait.peer, wait.begin), wait.begin);
       if (teams.same(lane.id, wait.peer)) whole.from = std::max(whole.from, since_teammates);

@@ -39,7 +39,7 @@ void tell_peers(Partition& partition) {
       partition.exchange, [&](const SyncPoint& point) { partition.lane(point.location).sync_points.push_back(point); });
   for (const Lane& lane : partition.lanes) {
     for (const Dependency& one : lane.dependencies) {
-      if (const std::optional<Ns> time = sync_time(lane, one))
+      if (const std::optional<Ns> time = sync_time(partition.trace, lane, one))
         feed.send(partition.owner_of(one.peer), {one.peer, lane.id, *time});
     }
   }

@@ -72,13 +72,14 @@ class SyncPoints {
 void list_team_starts(const Trace& trace, const Lane& lane, std::array<Column<Ns>, 2>& starts);
 
 /// When a dependency brought its two locations into step, unless it did not, or did so with their whole team.
-inline std::optional<Ns> sync_time(const Lane& lane, const Dependency& one) {
+inline std::optional<Ns> sync_time(const Trace& trace, const Lane& lane, const Dependency& one) {
   const CallRow& row = lane.rows[one.call];
   const Call& call = lane.calls.shapes[row.shape];
   // A message that lay waiting for its receiver says nothing of where the sender was by then.
-  const bool lay_waiting = call.paradigm == Paradigm::mpi && one.released <= row.begin;
+  const bool lay_waiting = (call.paradigm == Paradigm::mpi || call.moves_data) && one.released <= row.begin;
   if (!one.peer || lay_waiting || call.action == Action::meet || call.action == Action::acquire) return std::nullopt;
-  return std::min(Ns{one.released}, row.end);
+  // Nor does a thread's end, until it is joined.
+  return std::clamp(Ns{one.released}, trace.objects[one.object].kind == ObjectKind::end ? row.begin : 0, row.end);
 }
 
 /// Gives each lane the points at which others depended on it.

@@ -151,7 +151,7 @@ void judge_waits(Partition& partition, const Teams& teams) {
     for (const LocationId member : team.members) {
       // Where waits cannot be seen, a late start or an early end could have any cause.
       const trace::Location& location = partition.trace.locations[member];
-      if (location.creator && partition.trace.processes[location.process].sees_calls &&
+      if (location.creator && !location.is_callback && partition.trace.processes[location.process].sees_calls &&
           !partition.trace.is_rank(member))
         by_creator[location.creator].push_back(member);
     }

@@ -352,7 +352,7 @@ class CallBuilder {
     const auto implied = [](Ns time, Action action, ObjectId on) {
       return Call{.begin = time, .end = time, .action = action, .object = on, .implied = true};
     };
-    if (location.creator && location.begin > 0) {
+    if (location.creator && location.begin > 0 && !location.is_callback) {
       if (!lives_[id].creation_seen)
         calls_[location.creator].push_back(implied(location.begin, Action::notify, lives_[id].start));
       calls_[id].insert(calls_[id].begin(), implied(location.begin, Action::await, lives_[id].start))->end =

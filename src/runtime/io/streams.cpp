@@ -7,6 +7,7 @@
 #include <cstdarg>
 #include <cstdio>
 #include <cstring>
+#include <optional>
 
 #include "runtime/plain_wrapper.hpp"
 
@@ -26,8 +27,6 @@ bool has_room(const FILE* stream, std::size_t bytes) {
 
 bool is_flushed(const FILE* stream) { return stream != nullptr && stream->_IO_write_ptr == stream->_IO_write_base; }
 
-/// A call that is about to wait for the stream's lock is not timed, or the wait would pass for I/O. The launcher sees
-/// it.
 bool is_locked_by_another(const FILE* stream) {
   struct Lock {
     int word, depth;
@@ -39,30 +38,38 @@ bool is_locked_by_another(const FILE* stream) {
 
 std::uint64_t descriptor_of(const FILE* stream) { return stream != nullptr ? stream->_fileno : -1; }
 
+/// A wait for the stream's lock is not timed, or it would pass for I/O. The launcher sees it. The lock is asked about
+/// again after our bookkeeping, in which a thread that has just been woken has time to take it.
+template <class Real>
+[[gnu::always_inline]] inline auto use_stream(const Origin& origin, Op op, const FILE* stream, Real real) {
+  using Result = std::optional<decltype(real())>;
+  const auto attempt = [&](const Call& /*call*/) { return is_locked_by_another(stream) ? Result() : real(); };
+  const Result result =
+      is_locked_by_another(stream) ? Result() : observe(wire::io, origin, {op, descriptor_of(stream)}, attempt);
+  return result ? *result : real();
+}
+
 }  // namespace
 
-#define WRAP_STREAM(op, file, buffered, result, name, parameters, arguments)                           \
-  CULPRIT_WRAP(result, name, CULPRIT_UNPACK parameters) {                                              \
-    if ((buffered) || is_locked_by_another(file)) return CULPRIT_REAL(name)(CULPRIT_UNPACK arguments); \
-    return observe(wire::io, CULPRIT_HERE, {op, descriptor_of(file)},                                  \
-                   [&](Call&) { return CULPRIT_REAL(name)(CULPRIT_UNPACK arguments); });               \
+#define WRAP_STREAM(op, file, buffered, result, name, parameters, arguments)        \
+  CULPRIT_WRAP(result, name, CULPRIT_UNPACK parameters) {                           \
+    const auto real = [&] { return CULPRIT_REAL(name)(CULPRIT_UNPACK arguments); }; \
+    return (buffered) ? real() : use_stream(CULPRIT_HERE, op, file, real);          \
   }
 #define WRAP_INPUT(bytes, ...) WRAP_STREAM(Op::read, in, holds(in, bytes), __VA_ARGS__)
 #define WRAP_OUTPUT(file, bytes, ...) WRAP_STREAM(Op::write, file, has_room(file, bytes), __VA_ARGS__)
 
 /// A variadic function, passed on to its va_list form.
-#define WRAP_FORMAT(file, name, list_name, parameters, arguments)                                              \
-  WRAP_OUTPUT(file, usual_text, int, list_name, (CULPRIT_UNPACK parameters, va_list values),                   \
-              (CULPRIT_UNPACK arguments, values))                                                              \
-  CULPRIT_WRAP(int, name, CULPRIT_UNPACK parameters, ...) {                                                    \
-    va_list values;                                                                                            \
-    va_start(values, format);                                                                                  \
-    const auto print = [&](const Call&) { return CULPRIT_REAL(list_name)(CULPRIT_UNPACK arguments, values); }; \
-    const Call call{Op::write, descriptor_of(file)};                                                           \
-    const bool is_untimed = has_room(file, usual_text) || is_locked_by_another(file);                          \
-    const int result = is_untimed ? print(call) : observe(wire::io, CULPRIT_HERE, call, print);                \
-    va_end(values);                                                                                            \
-    return result;                                                                                             \
+#define WRAP_FORMAT(file, name, list_name, parameters, arguments)                                               \
+  WRAP_OUTPUT(file, usual_text, int, list_name, (CULPRIT_UNPACK parameters, va_list values),                    \
+              (CULPRIT_UNPACK arguments, values))                                                               \
+  CULPRIT_WRAP(int, name, CULPRIT_UNPACK parameters, ...) {                                                     \
+    va_list values;                                                                                             \
+    va_start(values, format);                                                                                   \
+    const auto print = [&] { return CULPRIT_REAL(list_name)(CULPRIT_UNPACK arguments, values); };               \
+    const int result = has_room(file, usual_text) ? print() : use_stream(CULPRIT_HERE, Op::write, file, print); \
+    va_end(values);                                                                                             \
+    return result;                                                                                              \
   }
 
 // clang-format off

@@ -1,6 +1,7 @@
 #include "formats/recording/waits/unwrapped.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/statistics.hpp"
 #include "formats/recording/waits/sources.hpp"
@@ -24,6 +25,8 @@ constexpr double least_competing_load = 0.2;
 /// Yields that follow one another within this, and this many times at least, are a loop that waits.
 constexpr Ns longest_between_yields = 20 * microsecond;
 constexpr std::uint32_t least_yields = 3;
+/// The samples at one of libc's locks are summed over this time.
+constexpr Ns library_fold = 32 * millisecond;
 /// A lock's word can hold other values too, and a barrier's can be 2 by chance.
 constexpr Ns least_lock_looks = 2;
 
@@ -85,10 +88,12 @@ class WaitFinder {
       if (spins_count) take_yields(id);
     }
     const bool has_spins = spins_count && !import_.rows.spins.empty();
-    if (!has_spins && import_.rows.sightings.empty() && yields_.empty()) return;
+    for (const LocationId id : trace_.locations.ids()) take_library_waits(id);
+    if (!has_spins && import_.rows.sightings.empty() && yields_.empty() && library_waits_.empty()) return;
     for (const std::vector<Call>& calls : lists_) occupancies_.add(Occupancy(calls));
     add_sightings();
     if (has_spins) add_spins();
+    for (const auto& [id, waits] : library_waits_) waits_[id].insert(waits_[id].end(), waits.begin(), waits.end());
     infer_enders(trace_, occupancies_, waits_, lists_);
     for (const LocationId id : trace_.locations.ids()) deliver(id);
   }
@@ -116,6 +121,36 @@ class WaitFinder {
             .stack = stack,
             .contended = is_lock,
             .spins = spins};
+  }
+
+  /// A process's locks of one kind count as one, since a sample does not tell them apart.
+  ObjectId library_lock(LocationId id, const char* name) {
+    ObjectId& object = library_locks_[{trace_.locations[id].process, name}];
+    if (!object) object = inferred(trace_.objects.add({ObjectKind::lock, name, false, ObjectType::library_lock}));
+    return object;
+  }
+
+  /// Threads that fight over a briefly held lock seldom sleep, so looks miss them. The samples in libc's slow path
+  /// become folded waits.
+  void take_library_waits(LocationId id) {
+    Column<trace::Sample>& samples = trace_.timelines[id].samples;
+    std::map<std::pair<Ns, StackId>, Call> folds;
+    const auto take = [&](const trace::Sample& sample) {
+      const auto [entry, is_new] = contended_.try_emplace(sample.stack);
+      if (is_new && symbols::has_role(trace_.code.name_of(sample.stack), Role::contended_in_libc))
+        entry->second = guarded_at(trace_.code, sample.stack);
+      if (entry->second == nullptr || sample.kind == trace::SampleKind::faults) return false;
+      const StackId stack = entry_of(trace_.code, sample.stack);
+      const Ns period = sample.time / library_fold;
+      Call& fold =
+          folds.try_emplace({period, stack}, wait_on(library_lock(id, entry->second), stack, false)).first->second;
+      const Ns time = fold.duration() + sample.weight;
+      std::tie(fold.folded, fold.from, fold.to) = std::tuple(true, period * library_fold, (period + 1) * library_fold);
+      std::tie(fold.begin, fold.end) = std::pair(fold.to - time, fold.to);
+      return true;
+    };
+    samples.resize(std::remove_if(samples.begin(), samples.end(), take) - samples.begin());
+    for (const auto& [key, fold] : folds) library_waits_[id].push_back(fold);
   }
 
   /// Takes the loops of yields out of the list.
@@ -169,7 +204,7 @@ class WaitFinder {
     if (wait.end > wait.begin) own.push_back(wait);
   }
 
-  Call wait_in(const wire::SightingRow& row, bool is_lock) {
+  Call wait_in(LocationId id, const wire::SightingRow& row, bool is_lock) {
     const StackId whole = import_.stack(row.stack);
     const StackId entry = entry_of(trace_.code, whole);
     const auto stack_in = [&](const char* name) { return entry ? entry : import_.stack_in(whole, name); };
@@ -186,13 +221,25 @@ class WaitFinder {
     }
     const char* guarded = is_lock ? guarded_at(trace_.code, whole) : nullptr;
     const ObjectId object =
-        inferred(objects_.word(row.process, row.object, is_lock ? ObjectKind::lock : ObjectKind::condition,
-                               is_lock ? ObjectType::lock : ObjectType::futex));
-    if (guarded != nullptr) {
-      trace_.objects[object].name = guarded;
-      trace_.objects[object].type = ObjectType::library_lock;
-    }
+        guarded != nullptr
+            ? library_lock(id, guarded)
+            : inferred(objects_.word(row.process, row.object, is_lock ? ObjectKind::lock : ObjectKind::condition,
+                                     is_lock ? ObjectType::lock : ObjectType::futex));
     return wait_on(object, stack_in("a futex"), false);
+  }
+
+  /// The launcher gets a core sooner while a thread is blocked, so its looks make waits seem longer than the thread's
+  /// CPU time has room for.
+  void fit_to_usage(LocationId id) {
+    const Column<trace::Usage>& usage = trace_.timelines[id].usage;
+    if (usage.empty()) return;
+    const trace::Usage& last = usage.back();
+    auto sighted =
+        waits_[id] | std::views::filter([&](const Call& wait) { return !wait.spins && wait.end <= last.time; });
+    Ns time = 0;
+    for (const Call& wait : sighted) time += wait.duration();
+    const Ns off_core = std::max<Ns>(last.time - trace_.locations[id].begin - last.cpu, 0);
+    for (Call& wait : sighted) wait.begin = wait.end - portion(wait.duration(), std::min(off_core, time), time);
   }
 
   void add_sightings() {
@@ -211,8 +258,9 @@ class WaitFinder {
       const Ns to = clock(row.time_ns);
       if (!id || from >= to) continue;
       const auto [others, as_lock] = looks[{row.process, row.object}];
-      Call wait = wait_in(
-          row, as_lock > others && (as_lock >= least_lock_looks || entry_of(trace_.code, import_.stack(row.stack))));
+      Call wait =
+          wait_in(id, row,
+                  as_lock > others && (as_lock >= least_lock_looks || entry_of(trace_.code, import_.stack(row.stack))));
       const bool is_next = std::exchange(last_looks[id], row.time_ns) == row.time_ns - row.since_ns;
       if (row.blocks == 0) {
         // A wrapper has seen that one after all.
@@ -229,6 +277,7 @@ class WaitFinder {
     }
     // One that was still blocked at its last look before its end has waited for nobody.
     for (const LocationId id : trace_.locations.ids()) {
+      fit_to_usage(id);
       Call* last =
           waits_[id].empty() || waits_[id].back().folded || waits_[id].back().spins ? nullptr : &waits_[id].back();
       const trace::Location& location = trace_.locations[id];
@@ -289,6 +338,9 @@ class WaitFinder {
   const UnwrappedObjects& objects_;
   CallLists waits_;
   std::map<LocationId, std::vector<Call>> yields_;  ///< Those that waits have taken the place of.
+  std::map<LocationId, std::vector<Call>> library_waits_;
+  std::map<StackId, const char*> contended_;  ///< The lock whose slow path a stack is in, if any.
+  std::map<std::pair<trace::ProcessId, std::string_view>, ObjectId> library_locks_;
   Table<LocationId, Occupancy> occupancies_;
   std::map<std::pair<trace::ProcessId, trace::FunctionId>, ObjectId> spun_on_;
 };
