@@ -28,17 +28,17 @@ bool uses_vectors_or_floats(const Instruction& instruction) {
 }
 
 /// The instructions from an address on.
-struct Walk {
+struct CodePath {
   std::vector<Instruction> path;
   bool is_loop = false;  ///< They lead back to it.
   bool is_long = false;  ///< They go on for longer than any spin loop does.
 };
 
-Walk walk_from(const Binary& binary, std::uint64_t address) {
+CodePath walk_from(const Binary& binary, std::uint64_t address) {
   constexpr std::uint64_t reach = 128;
   const std::uint64_t first = address - (binary.bytes_at(address - reach, 1).empty() ? 0 : reach);
   const std::string code = binary.bytes_at(first, 2 * reach + ZYDIS_MAX_INSTRUCTION_LENGTH);
-  Walk walk;
+  CodePath walk;
   for (std::uint64_t at = address; !walk.is_loop && !walk.is_long && at - first < code.size();) {
     const std::optional<Instruction> found = Instruction::decode(std::string_view(code).substr(at - first), at);
     if (!found || found->is(ZYDIS_CATEGORY_RET)) break;

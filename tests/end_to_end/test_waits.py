@@ -51,7 +51,7 @@ class Unwrapped(WaitCase):
     def test_home_made_locks_lead_to_their_holders_and_say_that_those_are_inferred(self):
         ways = ["ticket", "swap", "test", "futex"]
         for first in self.expect("waits/home_made.c", ways, "lock_contention", "held_work"):
-            self.assertEqual(first["evidence"]["inferred"], "1")
+            self.assertEqual(first["evidence"], "inferred")
 
     def test_a_lock_inside_libc_is_named_for_what_it_guards(self):
         program = self.compile("waits/inside_libc.c")
@@ -61,7 +61,7 @@ class Unwrapped(WaitCase):
                 with self.subTest(way=way, sampler=sampler), self.given_the_cores():
                     findings = self.diagnose(program, way, options=["--sampler", sampler])["findings"]
                     self.assertEqual([one["kind"] for one in findings[:1]], ["lock_contention"])
-                    self.assertIn(name, findings[0]["symptom"]["object"])
+                    self.assertIn(name, findings[0]["cause"]["object"])
                     self.assertEqual(findings[0]["symptom"]["function"], f"use_{way}")
 
     def test_a_thread_that_libc_starts_can_hold_a_lock(self):
@@ -69,11 +69,11 @@ class Unwrapped(WaitCase):
 
     def test_time_in_the_kernel_goes_to_the_call_that_entered_it(self):
         program = self.compile("waits/in_kernel.c")
-        for way in ("wrapped", "unwrapped", "inline"):
+        for way, kind in {"wrapped": "blocking_call", "unwrapped": "load_imbalance", "inline": "load_imbalance"}.items():
             for sampler in SAMPLERS:
                 with self.subTest(way=way, sampler=sampler):
                     result = self.diagnose(program, way, options=["--sampler", sampler])
-                    self.assert_first(result, "load_imbalance", "ask_kernel")
+                    self.assert_first(result, kind, "ask_kernel")
 
 
 class Outside(Case):
@@ -98,3 +98,11 @@ class Outside(Case):
                 port = self.serve_slowly()
                 first = self.assert_first(self.diagnose(program, str(port), way), "blocking_call", "look_up")
                 self.assertIn(f"127.0.0.1:{port}", first["summary"])
+
+
+class Mapped(Case):
+    def test_reading_a_mapped_file_is_io_on_that_file(self):
+        result = self.diagnose(self.compile("waits/mapped.c"))
+        faulting = [one for one in result["findings"] if one["cause"]["function"] == "touch_pages"]
+        with self.given_the_cores():
+            self.assertIn("table.bin", " ".join(one["summary"] for one in faulting))

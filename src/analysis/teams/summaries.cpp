@@ -125,8 +125,8 @@ LocationSummary summarise(const Trace& trace, const Lane& lane, const Profile& p
     const Call& call = lane.calls.shapes[i];
     if (shapes[i] == 0 || !is_synchronising(trace, call)) continue;
     if (call.stack) counts[call.stack] += call.count * shapes[i];
-    const bool is_on_socket = trace.objects[call.object].type == ObjectType::socket;
-    if (call.action == Action::notify && is_on_socket) summary.sends += shapes[i];
+    const bool sends = call.moves_data || trace.objects[call.object].type == ObjectType::signal;
+    if (call.action == Action::notify && sends) summary.sends += shapes[i];
     if (call.action == Action::notify) notified[call.object] += call.count * shapes[i];
   }
   add_waiting(trace, lane, summary);

@@ -13,7 +13,7 @@ static const char* way;
 
 SEPARATE static void common_work(void) { COMPUTE(1000); }
 SEPARATE static void extra_work(void) { COMPUTE(4000); }
-SEPARATE static void held_work(void) { COMPUTE(4000); }
+SEPARATE static void held_work(void) { COMPUTE(3500); }
 
 SEPARATE static void cross_barrier(int step) {
   atomic_fetch_add(&word, 1);

@@ -163,7 +163,7 @@ void Channels::add_transfer(const wire::CallRow& row, LocationId id, Call call, 
   const bool is_pipe = !wire::has_address(kind) && kind != Kind::signals;
   if (moves && is_socket(kind) && !call.folded) call.bytes = row.value;
   if (moves && !call.folded && !call.failed && kind != Kind::signals)
-    calls.push_back(notice_at_start(call, side(!is_input)));
+    calls.emplace_back(notice_at_start(call, side(!is_input))).moves_data = !is_input;
   if (moves && call.folded && is_pipe && !call.peer) {
     call.peer = is_input ? channels_[through].writer : channels_[through].reader;
     call.lag = call.peer == id ? 0 : std::max<Ns>(call.duration() - call.count * pipe_call_ns, 0);

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/statistics.hpp"
 #include "formats/recording/waits/unwrapped.hpp"
 
 namespace culprit::formats {
@@ -25,7 +26,13 @@ class Inference {
       unwrapped_.add(Occupancy(waits[id]));
       for (const Call& call : waits[id]) users_[call.object].insert(id);
       std::set<trace::StackId> stacks;
-      for (const trace::Sample& sample : trace.timelines[id].samples) stacks.insert(sample.stack);
+      std::map<FunctionId, Ns> work;
+      for (const trace::Sample& sample : trace.timelines[id].samples) {
+        stacks.insert(sample.stack);
+        if (sample.kind == trace::SampleKind::work)
+          work[trace.code.function_of(trace.code.site(sample.stack))] += sample.weight;
+      }
+      main_work_.add(heaviest(work));
       for (const trace::StackId stack : stacks) {
         const std::vector<FunctionId> path = trace.code.user_path(stack);
         functions_[id].insert(path.begin(), path.end());
@@ -53,6 +60,11 @@ class Inference {
       if ((is_busy || closeness >= same_object) && (!best || rank > most)) std::tie(best, most) = std::tie(id, rank);
     }
     return best;
+  }
+
+  /// Then the two take steps together, and neither is a stage before the other.
+  [[nodiscard]] bool shares_work_of(LocationId id, LocationId other) const {
+    return functions_[id].contains(main_work_[other]);
   }
 
   [[nodiscard]] bool is_free_at(LocationId id, Ns time) const {
@@ -85,6 +97,7 @@ class Inference {
   const Table<LocationId, Occupancy>& occupancies_;
   Table<LocationId, Occupancy> unwrapped_;
   Table<LocationId, std::set<FunctionId>> functions_;
+  Table<LocationId, FunctionId> main_work_;
   std::vector<LocationId> active_;
   std::map<ObjectId, std::set<LocationId>> users_;
   std::map<std::pair<LocationId, ObjectId>, std::vector<std::pair<LocationId, int>>> suspects_;
@@ -139,6 +152,7 @@ void infer_enders(const trace::Trace& trace, const Table<LocationId, Occupancy>&
                                       .object = wait.object,
                                       .stack = wait.stack,
                                       .implied = true});
+        notices[wait.peer].back().wakes_all = inference.shares_work_of(wait.peer, id);
       }
     }
     std::erase_if(waits[id], [](const Call& wait) { return wait.spins && !wait.peer; });
