@@ -121,11 +121,13 @@ def rounds(folder: str) -> None:
 
 
 def attached(folder: str) -> None:
-    """The catalogue's programs are short, so this attaches just after each has started."""
+    """The catalogue's programs are short, so this attaches just after each has started. MPI's would have ended."""
     ways: list[list[str]] = [[], ["--probes"]]
-    for (name, faults), options in itertools.product(catalogue.faulty().items(), ways):
+    examples = [(name, faults) for name, faults in catalogue.faulty().items() if not catalogue.launcher(name)]
+    right = {" ".join(options): 0 for options in ways}
+    for (name, faults), options in itertools.product(examples, ways):
         with subprocess.Popen(example(name), stdout=subprocess.DEVNULL) as process:
-            time.sleep(0.3 if catalogue.launcher(name) else 0.01)
+            time.sleep(0.01)
             done = subprocess.run(
                 [CULPRIT, "diagnose", "--pid", str(process.pid), "--for", "1s", "--json", "-", *options],
                 cwd=folder,
@@ -138,6 +140,9 @@ def attached(folder: str) -> None:
         planted = [(fault.kind, fault.function) for fault in faults]
         outcome = "silent" if not found else "right" if found[0] in planted else f"{found[0]} for {planted[0]}"
         print(f"{' '.join([name, *options])}: {outcome}")
+        right[" ".join(options)] += bool(found) and found[0][1] in [function for _, function in planted]
+    for way, count in right.items():
+        print(f"{way or 'read-only'}: the right function first in {count} of {len(examples)}")
 
 
 def main() -> None:

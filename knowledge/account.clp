@@ -108,11 +108,21 @@
     (either ?is-start "One thread works alone then, as a program does to start and to end. The critical path says on what."
             "Culprit cannot see what they would have had to do. Look at what runs alone at the start and at the end.")))
 
+; With a server's clients in the recording, every wait for it is seen, so a sleep that is no finding holds none of them up.
+(deffunction is-serving (?state ?call)
+  (and (any-factp ((?run run)) (> ?run:requests-at-once 0))
+       (or (eq ?state "sleep")
+           (and (member$ ?state (create$ "io" "synchronising"))
+                (or (has ?call "send") (has ?call "recv") (has ?call "poll") (has ?call "select"))))))
+
 (defrule judge-unexplained-waste
   (judging (wall ?wall))
   ?loss <- (loss (state ?state&"waiting"|"idle"|"blocked"|"spinning"|"synchronising"|"io"|"sleep"))
   =>
   (bind ?place (in-place ?loss))
+  (if (is-serving ?state (slot-of ?loss call)) then
+    (return (judge-loss ?loss ?wall TRUE (str-cat (who-does ?loss "is" "are") ?place)
+      (either (eq ?state "sleep") "No request waits for that sleep." "That is the passing of requests and replies, which is ordinary work."))))
   (bind ?words (switch ?state
     (case "waiting" then (create$ (str-cat (who-does ?loss "waits" "wait") ?place " while a core is idle")
       "No fix that Culprit knows wins that back in the replay. 'culprit explain' lists what the waits are blamed on."))
@@ -153,11 +163,11 @@
   (judge-loss ?loss ?wall TRUE (str-cat (who-does ?loss "waits" "wait") " for a core while another is idle")
     (either (> ?throttled 0) "A CPU quota holds them back." "The scheduler is slow to move or to wake them. Fewer threads, or binding each to a core, would spare that.")))
 
-; Unless the whole program was waiting for the world outside, a path that nobody can name may hide any loss.
+; Unless the whole program was waiting for the world outside, or its clients set the pace, a path that nobody can name may hide any loss.
 (defrule critical-path-is-unnamed
   (declare (salience -6))
   (judging (wall ?wall))
-  (run (unnamed-path ?unnamed) (busy-cores ?busy))
+  (run (unnamed-path ?unnamed) (busy-cores ?busy) (is-paced 0.0))
   (not (finding))
   (not (judged-loss (explained 0) (notable 1)))
   =>

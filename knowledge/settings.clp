@@ -106,6 +106,8 @@
   ; This many calls that are each shorter than the next cost by their number.
   ?*many-calls* = 1000
   ?*brief-call* = 0.00005
+  ; A send on loopback includes the delivery, and often a turn of the receiver on the same core.
+  ?*longest-request-transfer* = 0.0005
   ; A call that is blocked for this share of its time uses next to no CPU.
   ?*off-core* = 0.9
   ; This share of some work is nearly all of it.

@@ -15,6 +15,8 @@
   (slot throttled)
   (slot unconfined-gain)  ; if it had had all of the launcher's cores
   (slot busy-cores)
+  (slot requests-at-once (default 0.0))  ; with a server and its clients: the most threads of one team of theirs
+  (slot is-paced (default 0.0))          ; those clients sleep between requests
   (slot locations)
   (slot ranks)
   (slot threads)          ; the most at once that compute or spin
@@ -100,7 +102,7 @@
   (slot stages) (slot load) (slot next-load)
   (slot serves (default 0.0))  ; cores: its process accepts connections. `waiters` are then its clients in the recording.
   ; call
-  (slot in-calls) (slot caused) (slot under-lock-share) (slot sleeps)
+  (slot in-calls) (slot caused) (slot under-lock-share) (slot sleeps) (slot socket-share (default 0.0))
   ; sync and transfer: `schedules` if the cost is in handing out a loop's chunks
   (slot cost-each) (slot work-each) (slot schedules (default 0.0)) (slot small) (slot bytes-each)
   ; sharing, transaction and faults: the pattern, as in docs/effects.md

@@ -17,6 +17,17 @@
     (return "read ahead on a thread of its own, so that the next input arrives while this one is processed, or speed up its source."))
   "hand this I/O to a thread of its own through a queue, so that the others go on working, or send it somewhere faster.")
 
+; Every server receives and sends, and its clients wait for that as for the rest of its work.
+(defrule requests-are-no-blocking-call
+  (declare (salience 61))
+  (run (requests-at-once ~0.0))
+  ?worthwhile <- (worthwhile (candidate ?id))
+  (candidate (id ?id) (shape "call") (socket-share ?share&:(> ?share ?*mostly*)) (count ?count)
+             (in-calls ?time&:(< ?time (* ?count ?*longest-request-transfer*))))
+  =>
+  (retract ?worthwhile)
+  (assert (dismissed (candidate ?id) (claims 0) (reason "That is the passing of requests and replies, which is ordinary work."))))
+
 ; I/O that keeps a core busy, and that makes nobody wait, is ordinary work.
 (defrule blocking-call
   (declare (salience 60))

@@ -29,13 +29,15 @@
   (bind ?is-life (or (eq ?type "thread") (eq ?type "process")))
   (assert (finding (candidate (slot-of ?c id)) (kind "fine_granularity") (rule ?rule)
     (summary (either ?is-life (str-cat "The program starts a " ?type " for each small piece of work.")
-                              "The threads synchronise too often for the work that they do in between."))
+             (either (eq ?type "socket") "Each round trip is for too little work."
+                              "The threads synchronise too often for the work that they do in between.")))
     (remedy "Working in larger batches")
     (explanation (str-cat "There are " (count (slot-of ?c count)) " calls to " (slot-of ?c call)
                           (either ?is-life "" (str-cat " on " (slot-of ?c object))) ". Each round costs " (cost-against-work ?c)))
     (advice (if ?is-life then (str-cat "keep a pool of workers, or give each about " ?batch " times as much work.")
              else (if (eq ?type "barrier") then (str-cat "do about " ?batch " steps' work between barriers, or let one thread do steps this small.")
-             else (str-cat "hand over about " ?batch " items at a time, and signal only when the other side is waiting.")))))))
+             else (if (eq ?type "socket") then (str-cat "send about " ?batch " requests at a time, or keep that many under way without waiting for each reply.")
+             else (str-cat "hand over about " ?batch " items at a time, and signal only when the other side is waiting."))))))))
 
 ; A queue of tiny items makes its lock contended, but the lock is not the cause.
 (defrule fine-grained-queue
@@ -47,6 +49,15 @@
   =>
   (dismiss ?spare "The lock is contended because its queue's items are too small.")
   (assert-fine-granularity ?c "fine-grained-queue"))
+
+; A server under load is woken for requests all the time. That is a loss only if they come one by one.
+(defrule requests-are-not-too-fine
+  (declare (salience 81))
+  (run (requests-at-once ?requests&:(> ?requests 1)))
+  ?worthwhile <- (worthwhile (candidate ?id))
+  (candidate (id ?id) (shape "sync") (object-type "socket"))
+  =>
+  (dismiss ?worthwhile "That is waking up for requests and replies, of which several are under way. Only larger requests would spare it."))
 
 ; A contended lock also wakes and puts to sleep, so this must gain more than the lock's own fix.
 (defrule fine-granularity

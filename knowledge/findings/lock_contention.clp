@@ -17,6 +17,8 @@
     (return "convert the time once and keep the result, or work the date out from a fixed offset, which takes no lock."))
   (if (has ?object "loader's lock") then
     (return "look each library and symbol up once and keep the result. If exceptions or backtraces take the lock, use fewer."))
+  (if (has ?object "inside libc") then
+    (return "make that call less often, or use a form of it that keeps its state in the caller, as those that end in _r or _unlocked do."))
   (if (eq ?type "library lock") then
     (return "the processes all need one item, such as a row. Spread the work over more of them, or hold each for less of a transaction."))
   (if (and (or (is-attached) (= (slot-of ?c takings) 0)) (<= (slot-of ?c blocking-share) ?*mostly*)) then
@@ -34,12 +36,13 @@
   (if (> (slot-of ?c blocking-share) ?*mostly*) then
     (return (str-cat ?function " blocks" (either (eq (slot-of ?c call) "") "" (str-cat " in " (slot-of ?c call)))
                      " while it holds the lock. Copy what it needs, unlock, and make that call afterwards.")))
-  (if (< (slot-of ?c mean-hold) ?*brief-hold*) then
+  ; It is a few long holds that make a tail, whatever the mean.
+  (if (and (< (slot-of ?c mean-hold) ?*brief-hold*) (= (slot-of ?c p99-gain) 0)) then
     (return (str-cat "the lock is taken about " (count (slot-of ?c takings)) " times, for very little each time. "
                      "Let each thread keep its own result and merge them at the end, take the lock once for a batch, "
                      "split the data among several locks, or use an atomic.")))
-  (str-cat "each hold lasts about " (seconds (slot-of ?c mean-hold)) ". Do the work of " ?function
-           " outside the lock and hold it only to publish the result, or split the data among several locks."
+  (str-cat (either (> (slot-of ?c p99-gain) 0) "do" (str-cat "each hold lasts about " (seconds (slot-of ?c mean-hold)) ". Do"))
+           " the work of " ?function " outside the lock and hold it only to publish the result, or split the data among several locks."
            (either (= (slot-of ?c has-readers) 1) " A writer shuts out every reader too." "")))
 
 (defrule lock-contention
@@ -57,3 +60,15 @@
                                   (str-cat " Taking it and handing it over cost another " (seconds (slot-of ?c call-cost)) ".") "")))
     (lead-in (str-cat "Meanwhile " (either (= ?holders 1) (str-cat ?who " holds it, in:") "its holder is in:")))
     (advice (lock-advice ?c)))))
+
+; A database lines a row's waiters up behind a second lock, whose holder only waits for the first.
+(defrule queue-for-a-queue
+  (declare (salience 5))
+  (finding (candidate ?root) (kind "lock_contention"))
+  (candidate (id ?root) (waiters ?waiters) (symptom-place ?place) (function ?held))
+  ?echo <- (finding (candidate ?other&~?root) (kind "lock_contention"))
+  (candidate (id ?other) (object-type "library lock") (waiters ?waiters) (symptom-place ?place) (place ?place) (function ~?held))
+  ?worthwhile <- (worthwhile (candidate ?other))
+  =>
+  (retract ?echo)
+  (dismiss ?worthwhile "Its holder is itself waiting for the lock of another finding."))

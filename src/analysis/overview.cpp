@@ -2,6 +2,7 @@
 
 #include "analysis/accounting/waste.hpp"
 #include "analysis/efficiency/efficiency.hpp"
+#include "analysis/fixes/proposers.hpp"
 #include "analysis/hangs/hangs.hpp"
 #include "base/statistics.hpp"
 
@@ -223,6 +224,13 @@ Measures measure_run(const RunSummary& run, Analysis& analysis) {
   const double cores = run.model->cores();
   analysis.unknown_site = heaviest(unknown);
   const bool is_confined = cores < host.cores;
+  const Service service = find_service(run);
+  int under_way = 0;
+  for (const auto* teams : {&service.servers, &service.clients}) {
+    for (const TeamId id : *teams) under_way = std::max(under_way, run.teams.all[id].slots);
+  }
+  const bool is_paced =
+      std::ranges::any_of(service.clients, [&](TeamId id) { return run.teams.all[id].mostly_sleeps(); });
   return {{"wall", to_seconds(trace.wall)},
           {"coverage", trace.wall > trace.duration || trace.has_gaps ? ratio(trace.detailed, trace.wall) : 1},
           {"cores", cores},
@@ -247,6 +255,8 @@ Measures measure_run(const RunSummary& run, Analysis& analysis) {
           {"measuring", to_seconds(run.for_run(measuring_time(run)))},
           {"speed-spread", host.speed_spread},
           {"unnamed-path", unnamed_share_of_path(run)},
+          {"requests-at-once", under_way},
+          {"is-paced", is_paced ? 1 : 0},
           {"replayed", run.model->share()},
           {"replay-error", run.model->error()},
           {"top-gain", to_seconds(gain_from_top_function(run, analysis))}};

@@ -66,7 +66,7 @@ const std::vector<KnownFunctions>& known_functions() {
       {locks_arena, anywhere, {"alloc", "free", "memalign", "operator new", "operator delete"}},
       {locks_time_zone,
        anywhere,
-       {"localtime", "gmtime", "mktime", "timegm", "timelocal", "ctime", "strftime", "tzset"}},
+       {"localtime", "gmtime", "mktime", "timegm", "timelocal", "ctime", "strftime", "tzset", "tz_convert"}},
       {locks_loader,
        anywhere,
        {"dlopen", "dlsym", "dlclose", "dladdr", "dl_iterate_phdr", "_Unwind_", "__cxa_throw", "backtrace"}},

@@ -10,6 +10,7 @@ namespace {
 struct BlockingSite : Group {
   std::map<StackId, Ns> stacks;
   Ns blocked = 0;
+  Ns on_sockets = 0;
 };
 
 std::vector<BlockingSite> find_blocking_sites(const RunSummary& run) {
@@ -27,6 +28,7 @@ std::vector<BlockingSite> find_blocking_sites(const RunSummary& run) {
     site.intervals.emplace_back(call.begin, call.end);
     site.stacks[call.stack] += one.own_time();
     site.blocked += one.time.off_core;
+    if (call.object && run.trace.objects[call.object].type == ObjectType::socket) site.on_sockets += one.own_time();
   }
   std::vector<BlockingSite> sites;
   sites.reserve(by_function.size());
@@ -99,6 +101,7 @@ void propose_calls(const RunSummary& run, std::vector<Candidate>& candidates) {
     candidate.measures.merge(Measures{{"in-calls", to_seconds(run.for_run(site.cost))},
                                       {"caused", to_seconds(run.for_run(caused.cost))},
                                       {"blocking-share", ratio(site.blocked, site.cost)},
+                                      {"socket-share", ratio(site.on_sockets, site.cost)},
                                       {"under-lock-share", ratio(time_under_contended_locks(run, site), site.cost)},
                                       {"sleeps", run.profile.contains({Activity::sleep, cause}) ? 1 : 0}});
     candidates.push_back(std::move(candidate));

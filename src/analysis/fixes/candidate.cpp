@@ -58,6 +58,18 @@ void free_locks(const RunSummary& run, const std::set<ObjectId>& locks, Fix& fix
     fix.emplace_back(Scale{{.activities = {Activity::sync}, .parts = {Part::gap}, .locations = slowed}});
 }
 
+Service find_service(const RunSummary& run) {
+  Service service;
+  for (const auto& [key, group] : run.delay_costs.groups) {
+    if (key.lock || run.is_negligible(total(group.waiters)) ||
+        !run.teams.serves(run.trace, key.late_team, key.waiting_team))
+      continue;
+    service.servers.insert(key.late_team);
+    service.clients.insert(key.waiting_team);
+  }
+  return service;
+}
+
 std::vector<LocationId> notable(const std::map<LocationId, Ns>& times) {
   const Ns most = value_at(times, heaviest(times));
   std::vector<LocationId> locations;

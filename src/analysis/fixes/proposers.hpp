@@ -26,6 +26,12 @@ void keep_costliest(const RunSummary& run, std::vector<AnyGroup>& groups) {
 /// threads, so those go too.
 void free_locks(const RunSummary& run, const std::set<ObjectId>& locks, Fix& fix);
 
+/// The teams that serve requests in the recording, and those that wait for the replies.
+struct Service {
+  std::set<TeamId> servers, clients;
+};
+Service find_service(const RunSummary& run);
+
 /// Those that the rules need of a candidate whose shape is "lock".
 void add_lock_measures(const RunSummary& run, const std::set<ObjectId>& locks, Candidate& candidate);
 

@@ -99,6 +99,21 @@ void add_doings(const trace::Timeline& timeline, Ns from, Ns to, std::map<StackI
   }
 }
 
+/// Who ends the wait that a location is in at that time, or none.
+LocationId awaited_at(const Analysis& analysis, LocationId id, Ns time) {
+  const Column<trace::StatedWait>& waits = analysis.wait_lists[id];
+  const auto* wait = std::ranges::upper_bound(waits, time, {}, &trace::StatedWait::until);
+  return wait != waits.end() && wait->begin <= time && !wait->is_idle ? wait->peer : LocationId();
+}
+
+/// Down the chain, since a lock is handed on by those that were themselves waiting for it.
+LocationId first_cause_at(const Analysis& analysis, LocationId id, Ns time) {
+  LocationId cause;
+  for (std::size_t step = 0; step < analysis.wait_lists.size() && (id = awaited_at(analysis, id, time)); ++step)
+    cause = id;
+  return cause;
+}
+
 /// Time of the slowest calls in one kind of call on one object, or with neither, in their own work.
 struct Spent {
   Ns time = 0;
@@ -108,16 +123,16 @@ struct Spent {
 
 void add_slow_call(const Trace& trace, const Analysis& analysis, const Request& request, Ns weight,
                    std::map<std::pair<StackId, ObjectId>, Spent>& sums) {
-  const Column<trace::StatedWait>& waits = analysis.wait_lists[request.location];
   for_each_part(*analysis.model, request, [&](const Step& step, Part part, Ns from, Ns to) {
     const StepShape& shape = analysis.model->shape(step);
     Spent& spent = sums[part == Part::gap ? std::pair<StackId, ObjectId>() : std::pair(shape.stack, shape.object)];
     spent.time += portion(weight, to - from, request.end - request.begin);
     if (part == Part::gap) add_doings(trace.timelines[request.location], from, to, spent.doings);
-    const auto* wait = std::ranges::upper_bound(waits, from, {}, &trace::StatedWait::until);
-    if (part != Part::wait || wait == waits.end() || !wait->peer) return;
-    spent.peers[wait->peer] += to - from;
-    add_doings(trace.timelines[wait->peer], from, to, spent.doings);
+    const LocationId peer =
+        part == Part::wait ? first_cause_at(analysis, request.location, (from + to) / 2) : LocationId();
+    if (!peer) return;
+    spent.peers[peer] += to - from;
+    add_doings(trace.timelines[peer], from, to, spent.doings);
   });
 }
 

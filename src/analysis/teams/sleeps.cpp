@@ -59,7 +59,7 @@ std::set<FunctionId> find_working_sleeps(Partition& partition, const Teams& team
   std::map<FunctionId, std::vector<Sleep>> by_body;
   for (auto& [key, sleeps] : gather_sleeps(partition, teams)) {
     const Team& team = teams.all[key.first];
-    if (team.sleep > scaled(team.busy, Team::sleepers_share))
+    if (team.mostly_sleeps())
       std::ranges::copy(sleeps, std::back_inserter(by_body[teams.summaries[team.members.back()].body]));
     if (lives_by_sleeping(teams, team)) working.insert(key.second);
     add_concurrent(std::move(sleeps), working);

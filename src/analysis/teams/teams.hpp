@@ -17,6 +17,8 @@ using TeamId = Id<struct TeamTag>;
 struct Team {
   /// It does little but sleep if that is this share of its time.
   static constexpr double sleepers_share = 0.75;
+  /// It does little but ask if it has less than this share of the work of those that answer.
+  static constexpr double askers_share = 0.1;
 
   std::vector<LocationId> members;
   int slots = 0;  ///< The most members alive at once.
@@ -29,6 +31,8 @@ struct Team {
   std::set<TeamId> neighbours;  ///< Teams that it runs beside, joined by a queue.
   TeamId pipeline;              ///< The same for all teams that neighbours connect.
 
+  /// As a load generator does that sends at a set rate.
+  [[nodiscard]] bool mostly_sleeps() const { return sleep > scaled(busy, sleepers_share); }
   [[nodiscard]] Ns load() const { return busy / std::max(slots, 1); }
 };
 
@@ -46,14 +50,15 @@ struct Teams {
   [[nodiscard]] bool same(LocationId a, LocationId b) const { return id_of[a] == id_of[b]; }
 
   /// Whether one works on the other's requests. Work cannot move between them, and the server loses nothing while it
-  /// has none. A program's connections to itself are its own queues, unless the other end only paces the requests.
+  /// has none. A program's connections to itself are its own queues, unless the other end does little but ask.
   [[nodiscard]] bool serves(const Trace& trace, TeamId server, TeamId client) const {
     const trace::Process& serving = trace.process_of(all[server].members.front());
     const trace::Process& asking = trace.process_of(all[client].members.front());
     if (server == client || serving.is_set_apart || asking.is_set_apart)
       return !serving.is_set_apart && server != client;
     return serving.accepts_clients && asking.is_client && serving.rank < 0 &&
-           (serving.program != asking.program || all[client].sleep > scaled(all[client].busy, Team::sleepers_share));
+           (serving.program != asking.program || all[client].mostly_sleeps() ||
+            all[client].busy < scaled(all[server].busy, Team::askers_share));
   }
 };
 

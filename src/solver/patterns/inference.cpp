@@ -86,7 +86,9 @@ void adopt(Workspace& work, std::unique_ptr<Instance> chosen, bool is_given) {
 bool recognise(Workspace& work, const std::vector<std::string>& given) {
   const Experiment& main = work.main();
   const trace::Trace& trace = main.recording.trace;
-  if (main.recording.manifest.plan.only_thread != 0) return true;
+  // A server and its clients make no pattern together.
+  const bool has_clients = given.empty() && value_at(main.analysis.measures, std::string("requests-at-once")) > 0;
+  if (main.recording.manifest.plan.only_thread != 0 || has_clients) return true;
   std::optional<Scope> scope = analysis::outer_scope(trace, *main.analysis.model);
   for (std::size_t depth = 0; depth < deepest_nesting && (scope || depth < given.size());) {
     const std::string name = depth < given.size() ? given[depth] : "";

@@ -11,6 +11,7 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/un.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -19,7 +20,7 @@
 #include "work.h"
 
 enum { clients = 3, most_requests = 1000 };
-static int connections[clients][2], requests = most_requests, render_us = 50;
+static int connections[clients], requests = most_requests, render_us = 50;
 static long interval_ns = 2000000;
 static pthread_mutex_t table = PTHREAD_MUTEX_INITIALIZER;
 static atomic_int is_over;
@@ -37,14 +38,14 @@ SEPARATE void serve_request(int connection) {
 
 static void* serve(void* argument) {
   pthread_setname_np(pthread_self(), "serving");
-  for (char request = 0; read(connections[number_of(argument)][0], &request, 1) == 1;)
-    serve_request(connections[number_of(argument)][0]);
+  for (char request = 0; read(connections[number_of(argument)], &request, 1) == 1;)
+    serve_request(connections[number_of(argument)]);
   return NULL;
 }
 
 static void serve_all(void) {
   struct pollfd all[clients];
-  for (int i = 0; i < clients; ++i) all[i] = (struct pollfd){connections[i][0], POLLIN, 0};
+  for (int i = 0; i < clients; ++i) all[i] = (struct pollfd){connections[i], POLLIN, 0};
   for (int open = clients; open > 0 && poll(all, clients, -1) > 0;) {
     for (struct pollfd* one = all; one < all + clients; ++one) {
       if (one->revents == 0) continue;
@@ -78,7 +79,7 @@ static void* ask(void* argument) {
   for (int i = 0; i < requests; ++i) {
     due += interval_ns;
     clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &(struct timespec){due / 1000000000, due % 1000000000}, NULL);
-    if (write(connections[me][1], "", 1) != 1 || read(connections[me][1], &(char){0}, 1) != 1) abort();
+    if (write(connections[me], "", 1) != 1 || read(connections[me], &(char){0}, 1) != 1) abort();
     waited_ms[me * requests + i] = (double)(now_ns() - due) / 1e6;
   }
   return NULL;
@@ -92,15 +93,24 @@ int main(int argc, char** argv) {
   const char* mode = argv[argc - 1];
   if (strcmp(mode, "idle") == 0) requests = 5, interval_ns = 200000000;
   if (strcmp(mode, "single") == 0) requests = 150, interval_ns = 0, render_us = 2000;
-  for (int i = 0; i < clients; ++i) socketpair(AF_UNIX, SOCK_STREAM, 0, connections[i]);
+  struct sockaddr_un address = {.sun_family = AF_UNIX};
+  socklen_t size = sizeof address;
+  const int listener = socket(AF_UNIX, SOCK_STREAM, 0);
+  if (listener < 0 || bind(listener, (struct sockaddr*)&address, sizeof(sa_family_t)) != 0 ||
+      listen(listener, clients) != 0 || getsockname(listener, (struct sockaddr*)&address, &size) != 0)
+    abort();
   if (fork() == 0) {
     prctl(PR_SET_NAME, "loadgen");
+    for (int i = 0; i < clients; ++i) {
+      connections[i] = socket(AF_UNIX, SOCK_STREAM, 0);
+      if (connections[i] < 0 || connect(connections[i], (struct sockaddr*)&address, size) != 0) abort();
+    }
     run_team(clients, ask);
     qsort(waited_ms, (size_t)clients * (size_t)requests, sizeof *waited_ms, ascending);
     printf("%.3f\n", waited_ms[clients * requests * 99 / 100]);
     return 0;
   }
-  for (int i = 0; i < clients; ++i) close(connections[i][1]);
+  for (int i = 0; i < clients; ++i) connections[i] = accept(listener, NULL, NULL);
   pthread_t housekeeper = 0;
   const int keeps_house = requests == most_requests;
   if (keeps_house) pthread_create(&housekeeper, NULL, keep_house, strcmp(mode, "tail") == 0 ? &table : NULL);

@@ -48,12 +48,13 @@ StackId entry_of(const trace::Code& code, StackId stack) {
 
 /// By the innermost function that says, since printf calls malloc.
 const char* guarded_at(const trace::Code& code, StackId stack) {
+  const bool is_in_libc = stack && symbols::has_role(code.name_of(stack), Role::contended_in_libc);
   for (; stack && code.function(code.function_of(stack)).is_runtime; stack = code.caller(stack)) {
     for (const auto& [role, name] : guarded_things) {
       if (symbols::has_role(code.name_of(stack), role)) return name;
     }
   }
-  return nullptr;
+  return is_in_libc ? "a lock inside libc" : nullptr;
 }
 
 /// With more busy threads than cores, a spinner waits for a core more than for any thread's work.
