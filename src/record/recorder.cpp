@@ -39,13 +39,10 @@ constexpr Ns tails_in_run_so_far = 16;
 constexpr Ns housekeeping_interval_ns = second;
 constexpr std::size_t threads_polled_per_seal = 64;
 constexpr std::size_t threads_polled_at_end = 4096;
-constexpr long faults_worth_pricing = 2000;
 /// Often enough to keep up with a burst of new threads, without taking a core.
 constexpr Ns shortest_tick_ns = 5 * millisecond;
 /// Ticks lengthen with the run's age, by one part in this many.
 constexpr Ns elapsed_over_tick = 4;
-/// Calibrating takes time, so contended lines must have one part in this many of the run.
-constexpr Ns run_over_priced_sharing = 100;
 
 /// Of the budget. A thread that is blocked mostly leaves a core free for it.
 constexpr double lookout_share = 0.5;
@@ -325,8 +322,8 @@ class Session {
     manifest_.lost_samples = perf_ ? perf_->lost() : 0;
     perf_.reset();
     sealer_.owners().name_locals(sealer_.rows());
-    if (sealer_.accesses().contended() * run_over_priced_sharing > manifest_.end_ns - manifest_.begin_ns)
-      sealer_.rows().calibrations = calibrate_sharing(manifest_.process);
+    price_memory(std::max(most_faults_, child_.usage().ru_minflt), sealer_.accesses().contended(), manifest_,
+                 sealer_.rows());
     seal(true);
     writer_->write_totals();
     arena_.reset();
@@ -346,9 +343,6 @@ class Session {
                 "The recording stopped early: {}. The program went on. Free some space, or use --max-size or -o.",
                 writer_->failure()),
             diagnosis::Warning::whole_run});
-    }
-    if (std::max(most_faults_, child_.usage().ru_minflt) > faults_worth_pricing) {
-      manifest_.fault_cost_ns = measure_fault_cost();
     }
     manifest_.speed_spread = core_speed_spread();
     manifest_.event_bytes = writer_->bytes();

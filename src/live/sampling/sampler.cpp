@@ -56,7 +56,7 @@ const std::vector<wire::SampleRow>& Sampler::drain() {
     perf_->survey(sealer_);
     perf_->drain(sealer_, 0);
   }
-  sealer_.rows().accesses.clear();
+  if (!keeps_accesses_) sealer_.rows().accesses.clear();
   fresh_ = std::exchange(sealer_.rows().samples, {});
   std::ranges::stable_sort(fresh_, {}, &wire::SampleRow::time_ns);
   for (const wire::SampleRow& row : fresh_) {

@@ -49,6 +49,8 @@ class Sampler {
   void change_rate(const std::vector<pid_t>& processes, std::uint32_t per_second);
   /// Until this is called, `peek` gives nothing.
   void allow_stops() { may_stop_ = true; }
+  /// From now on the sealer's rows keep the memory that samples were sharing, or faulting in.
+  void keep_accesses() { keeps_accesses_ = true; }
   /// Takes no more samples, and keeps the names and stacks.
   void stop() { perf_.reset(); }
   void introduce(pid_t process, const Image& image);
@@ -81,6 +83,7 @@ class Sampler {
   std::uint32_t per_second_ = 0;
   bool has_perf_ = false;
   bool may_stop_ = false;
+  bool keeps_accesses_ = false;
   record::Sealer sealer_;
   std::unique_ptr<record::PerfSampler> perf_;
   std::vector<wire::SampleRow> fresh_;

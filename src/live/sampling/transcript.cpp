@@ -7,6 +7,7 @@
 #include "live/sampling/standstill.hpp"
 #include "record/event_writer.hpp"
 #include "record/machine.hpp"
+#include "record/memory/calibration.hpp"
 #include "record/namer.hpp"
 #include "record/proc.hpp"
 
@@ -41,7 +42,8 @@ void Transcript::add(const std::vector<Subject*>& subjects, const std::vector<wi
     for (const Sighting& seen : subject->sightings) {
       look.entries.push_back({process, seen.thread, seen.awaited, seen.sample.stack, seen.object, seen.cpu,
                               static_cast<std::int32_t>(seen.runs), static_cast<std::int16_t>(seen.call), seen.activity,
-                              seen.is_blocked, seen.is_parked, seen.needs_a_thread});
+                              seen.is_blocked, seen.is_parked, seen.needs_a_thread,
+                              seen.sample.kind == wire::SampleKind::spinning});
       if (!cores_.contains(seen.thread)) {
         cores_[seen.thread] = record::allowed_cores(seen.thread);
         std::ranges::move(record::names_of(process, seen.thread), std::back_inserter(sampler_.sealer().rows().names));
@@ -89,8 +91,10 @@ void Transcript::write(const Path& folder, record::Manifest& manifest, const std
       std::tie(looks_.front().from, looks_.front().from, looks_.back().to);
   manifest.process = looks_.front().entries.front().process;
   wire::Rows rows = sampler_.sealer().rows();
-  rows.objects = objects_;
+  rows.objects.insert(rows.objects.end(), objects_.begin(), objects_.end());
   const std::map<Activity, double> unexplained = add_rows(rows, manifest.cores);
+  const auto most_faults = std::ranges::max(rows.usages, {}, &wire::UsageRow::faults).faults;
+  record::price_memory(most_faults, sampler_.sealer().accesses().contended(), manifest, rows);
   const bool stands_still = add_standstills(looks_, sampler_, rows);
   for (const auto& [name, rate] : progress)
     rows.marks.push_back(
@@ -101,7 +105,7 @@ void Transcript::write(const Path& folder, record::Manifest& manifest, const std
       {"sampled-waits",
        fmt::format("An attached program has no runtime in it, so its waits are sampled, here every {}: their totals "
                    "hold, but not "
-                   "their number. Chains that began earlier are missing, and so are page faults.",
+                   "their number. What ends a hand-off is inferred, unless a probe has timed it.",
                    format_seconds(to_seconds((manifest.end_ns - manifest.begin_ns) / std::ssize(looks_))))});
   if (!has_probes)
     manifest.warnings.push_back(

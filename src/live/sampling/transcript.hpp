@@ -2,7 +2,7 @@
 
 // Turns looks at an attached program into a recording, so that every analysis applies to it. Each look stands for the
 // time since the one before. Waits that are shorter than that come out too long and too few, with the right total.
-// Barriers and hand-offs are exact where probes have timed every call.
+// Barriers and hand-offs are exact where probes have timed every call. Otherwise the reader infers who ends a hand-off.
 
 #include "live/subject.hpp"
 #include "record/manifest.hpp"
@@ -27,6 +27,7 @@ class Transcript {
     bool is_blocked = false;
     bool is_parked = false;
     bool needs_a_thread = false;
+    bool may_spin = false;  ///< Its latest sample showed no progress.
   };
   struct Look {
     Ns from = 0;
@@ -36,7 +37,9 @@ class Transcript {
   };
 
   /// Waits that take less than `longest_wake` on average are the cost of synchronising, and nobody's fault.
-  Transcript(Sampler& sampler, Ns longest_wake) : sampler_(sampler), longest_wake_(longest_wake) {}
+  Transcript(Sampler& sampler, Ns longest_wake) : sampler_(sampler), longest_wake_(longest_wake) {
+    sampler.keep_accesses();
+  }
 
   void add(const std::vector<Subject*>& subjects, const std::vector<wire::SampleRow>& samples);
   /// A call that a probe has timed. `function` is where it is in the process.

@@ -66,6 +66,8 @@ class Transcript::Writer {
     Ns last = 0;
     Ns cpu = 0;       ///< As the scheduler counted it.
     Ns expected = 0;  ///< If the program had the cores to itself.
+    Ns sampled = 0;   ///< Which leaves the kernel out.
+    bool ever_blocks = false;
     std::map<std::string, int> routines;
     wire::UsageRow usage{};
     std::optional<std::pair<Entry, Ns>> wait;  ///< One that may go on in the next look, and its start.
@@ -193,6 +195,7 @@ class Transcript::Writer {
         if (is_new) introduce(entry, look.from);
         thread.last = look.to;
         thread.cpu += entry.cpu;
+        thread.ever_blocks |= entry.is_blocked;
         thread.expected += entry.is_blocked ? 0 : share_of(look);
         const Route& route = all_.sampler_.route(entry.stack);
         if (!entry.is_parked) ++thread.routines[route.routine];
@@ -203,6 +206,10 @@ class Transcript::Writer {
         if (entry.activity == Activity::lock)
           lock_stacks_[lock_of(entry)][entry.thread] = lock_stacks_[lock_of(entry)][0] = entry.stack;
         if (route.is_under_openmp) openmp_threads_.insert(entry.thread);
+      }
+      for (const wire::SampleRow& row : look.samples) {
+        const auto thread = threads_.find(static_cast<pid_t>(row.thread));
+        if (thread != threads_.end() && row.kind != wire::SampleKind::faults) thread->second.sampled += row.weight;
       }
     }
     for (auto& [object, meeting] : meetings_) complete_team(object, meeting);
@@ -347,8 +354,30 @@ class Transcript::Writer {
     const auto [entry, from] = *thread.wait;
     thread.wait.reset();
     const bool has_ended = time < thread.last;
+    if (has_ended && entry.activity == Activity::handoff && entry.call == SYS_futex && !entry.is_parked) {
+      rows_.sightings.push_back({(from + time - step) / 2, as_id(entry.process), as_id(entry.thread),
+                                 wire::Blocking::futex, entry.stack, entry.object, time - step - from});
+      return;
+    }
     add_call(entry, Op::poll, from, time - step, 0).flags = has_ended ? 0 : wire::unfinished;
     if (has_ended && entry.activity != Activity::idle && !entry.is_parked) unexplained[entry.activity] += time - from;
+  }
+
+  /// A thread that keeps blocking can be sampled twice in one state, and is not spinning.
+  bool spins(const Entry& entry) {
+    return entry.may_spin && !entry.is_blocked &&
+           (entry.activity == Activity::handoff ||
+            (entry.activity == Activity::running && !threads_[entry.thread].ever_blocks));
+  }
+
+  void add_faults(const Look& look, Thread& thread, pid_t id) {
+    for (const wire::SampleRow& row : look.samples) {
+      if (row.thread != as_id(id) || row.kind != wire::SampleKind::faults) continue;
+      thread.usage.faults += row.weight;
+      rows_.samples.push_back(row);
+    }
+    if (thread.usage.faults > 0)
+      thread.usage.system_ns = portion(thread.usage.cpu_ns, std::max<Ns>(thread.cpu - thread.sampled, 0), thread.cpu);
   }
 
   void add_brief(const Look& look, const Entry& entry) {
@@ -364,12 +393,14 @@ class Transcript::Writer {
     for (const Entry& entry : look.entries) {
       Thread& thread = threads_[entry.thread];
       const bool is_known = is_timed(entry, look) || std::get<2>(free_time(entry.thread, look)) < look.to - look.from;
-      const bool is_brief = !is_known && !entry.is_parked && brief_.contains(entry.activity) &&
+      const bool is_brief = !is_known && !entry.is_parked && !spins(entry) && brief_.contains(entry.activity) &&
                             !all_.sampler_.route(entry.stack).routine.empty();
       if (is_brief) add_brief(look, entry);
       const bool may_block = entry.activity == Activity::running || entry.activity == Activity::lock ||
                              entry.activity == Activity::io || entry.activity == Activity::sleep;
-      const bool is_open = !is_known && !is_brief && !meeting_of(entry) && (entry.is_parked || !may_block);
+      const bool is_open =
+          !is_known && !is_brief && !meeting_of(entry) && !spins(entry) && (entry.is_parked || !may_block);
+      if (entry.activity == Activity::handoff && entry.is_blocked && entry.runs > 0) end_wait(thread, look.from);
       if (thread.wait &&
           (!is_open || thread.wait->first.stack != entry.stack || thread.wait->first.object != entry.object) &&
           (!is_open || entry.is_blocked || thread.wait->first.activity != entry.activity))
@@ -398,6 +429,7 @@ class Transcript::Writer {
                              thread.expected);
       thread.usage.time_ns = look.to;
       thread.usage.cpu_ns += cpu;
+      add_faults(look, thread, entry.thread);
       thread.usage.blocks += entry.is_blocked ? 1 : 0;
       thread.usage.preemptions += !entry.is_blocked && cpu < look.to - look.from ? 1 : 0;
       if (!entry.is_parked || thread.last == look.to) rows_.usages.push_back(thread.usage);
@@ -407,9 +439,9 @@ class Transcript::Writer {
           return row.thread == as_id(entry.thread) &&
                  (row.kind == wire::SampleKind::running || row.kind == wire::SampleKind::in_kernel);
         });
-      } else if (entry.activity == Activity::running && stack != 0)
+      } else if ((entry.activity == Activity::running || spins(entry)) && stack != 0)
         rows_.samples.push_back({(look.from + look.to) / 2, as_id(entry.process), as_id(entry.thread),
-                                 wire::SampleKind::running, stack, cpu});
+                                 spins(entry) ? wire::SampleKind::spinning : wire::SampleKind::running, stack, cpu});
     }
   }
 

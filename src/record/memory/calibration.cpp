@@ -111,4 +111,12 @@ std::vector<wire::CalibrationRow> calibrate_sharing(std::uint32_t process) {
   return rows;
 }
 
+void price_memory(std::int64_t faults, Ns contended, Manifest& manifest, wire::Rows& rows) {
+  constexpr std::int64_t faults_worth_pricing = 2000;
+  constexpr Ns run_over_priced_sharing = 100;
+  if (faults > faults_worth_pricing) manifest.fault_cost_ns = measure_fault_cost();
+  if (contended * run_over_priced_sharing > manifest.end_ns - manifest.begin_ns)
+    rows.calibrations = calibrate_sharing(manifest.process);
+}
+
 }  // namespace culprit::record

@@ -17,6 +17,9 @@ using trace::ObjectId;
 constexpr double least_load = 0.01;
 /// The end of a wait is known only roughly, so a peer is judged by this last part of it.
 constexpr Ns wait_over_ending = 4;
+/// An object's users wait for somebody else if one part in this many of their waiting is all together.
+constexpr Ns waiting_over_together = 4;
+constexpr std::size_t most_weighed_users = 256;
 
 class Inference {
  public:
@@ -42,6 +45,9 @@ class Inference {
       if (!waits[id].empty() ||
           (!usage.empty() && ratio(usage.back().cpu, location.end - location.begin) >= least_load))
         active_.push_back(id);
+    }
+    for (const LocationId id : trace.locations.ids()) {
+      for (const Call& wait : waits[id]) weigh_company(id, wait);
     }
   }
 
@@ -76,6 +82,16 @@ class Inference {
   static constexpr int same_code = 2;
   static constexpr int same_object = 4;
 
+  /// At a barrier or a lock one of the users is always on its way. If all wait at once, someone else ends the waits.
+  void weigh_company(LocationId waiter, const Call& wait) {
+    if (wait.action != Action::await || wait.folded || users_[wait.object].size() > most_weighed_users) return;
+    const bool all_wait = std::ranges::all_of(users_[wait.object], [&](LocationId id) {
+      const Call* call = unwrapped_[id].call_at((wait.begin + wait.end) / 2);
+      return id == waiter || (call != nullptr && call->object == wait.object);
+    });
+    together_lead_[wait.object] += all_wait ? wait.duration() * (waiting_over_together - 1) : -wait.duration();
+  }
+
   /// With how close each is to the wait.
   const std::vector<std::pair<LocationId, int>>& suspects_of(LocationId waiter, const Call& wait) {
     const auto [entry, is_new] = suspects_.try_emplace({waiter, wait.object});
@@ -83,6 +99,7 @@ class Inference {
     const trace::StackId site = trace_.code.site(wait.stack);
     const FunctionId caller = trace_.code.function_of(site ? trace_.code.user_caller(site) : site);
     for (const LocationId id : active_) {
+      if (users_[wait.object].contains(id) && together_lead_[wait.object] > 0) continue;
       const bool is_near = trace_.locations[id].process == trace_.locations[waiter].process;
       const bool runs_code = functions_[id].contains(trace_.code.function_of(site)) || functions_[id].contains(caller);
       const int closeness = (is_near ? same_process : 0) + (runs_code ? same_code : 0) +
@@ -100,6 +117,7 @@ class Inference {
   Table<LocationId, FunctionId> main_work_;
   std::vector<LocationId> active_;
   std::map<ObjectId, std::set<LocationId>> users_;
+  std::map<ObjectId, Ns> together_lead_;  ///< Above 0 if its users wait for somebody else.
   std::map<std::pair<LocationId, ObjectId>, std::vector<std::pair<LocationId, int>>> suspects_;
 };
 

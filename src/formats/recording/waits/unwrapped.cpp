@@ -84,7 +84,7 @@ class WaitFinder {
       : import_(import), trace_(import.trace), lists_(lists), objects_(objects), waits_(trace_.locations.size()) {}
 
   void find() {
-    const bool spins_count = !import_.manifest.is_attached && have_cores(trace_);
+    const bool spins_count = have_cores(trace_);
     for (const LocationId id : trace_.locations.ids()) {
       if (spins_count) take_yields(id);
     }
