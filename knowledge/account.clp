@@ -198,7 +198,7 @@
   (declare (salience -20))
   (account)
   (run (wall ?wall) (cores ?cores) (busy-cores ?busy) (threads ?threads) (top-function ?function) (top-gain ?gain)
-       (imported ?imported) (has-dependencies 1.0))
+       (imported ?imported) (has-dependencies 1.0) (is-paced ?is-paced))
   (not (finding))
   =>
   (bind ?usage (str-cat (format nil "%.1f" (min ?busy ?cores)) " of " (cores ?cores)))
@@ -209,6 +209,6 @@
            else (if (any-factp ((?n note)) (= ?n:blinds 1)) then "No loss was found, but not everything could be seen."
            else (if (< ?busy ?*notable-share*) then "It was mostly idle, and loses nothing to waiting."
            else (str-cat "It keeps " ?usage " busy and loses nothing worth fixing to waiting.")))))))
-    (outlook (either (and (neq ?function "") (>= ?gain (max ?*least-gain* (* ?*least-gain-share* ?wall))))
+    (outlook (either (and (neq ?function "") (= ?is-paced 0) (>= ?gain (max ?*least-gain* (* ?*least-gain-share* ?wall))))
                      (str-cat "Making " ?function " twice as fast would save about " (seconds ?gain) " (" (percent (/ ?gain (max ?wall 1e-9))) ").")
                      "")))))

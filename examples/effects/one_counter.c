@@ -8,7 +8,7 @@
 static atomic_long events;
 
 SEPARATE static void count_events(atomic_long* counter) {
-  for (int event = 0; event < 15000000; ++event) {
+  for (int event = 0; event < 45000000; ++event) {
     atomic_fetch_add(counter, 1); /* planted: true_sharing in count_events */
   }
 }

@@ -11,7 +11,7 @@ static struct {
 } statistics;
 
 SEPARATE static void count_packets(atomic_long* counter) {
-  for (int packet = 0; packet < 15000000; ++packet) {
+  for (int packet = 0; packet < 45000000; ++packet) {
     atomic_fetch_add(counter, 1); /* planted: false_sharing in count_packets */
   }
 }

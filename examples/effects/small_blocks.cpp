@@ -13,7 +13,7 @@ struct alignas(FIXED ? 64 : 8) Tally {
 };
 
 SEPARATE void search(Tally& tally) {
-  for (int i = 0; i < 20'000'000; ++i) {
+  for (int i = 0; i < 50'000'000; ++i) {
     COMPUTE(0.01);
     tally.hits.fetch_add(1, std::memory_order_relaxed);  // planted: false_sharing in search
   }

@@ -11,7 +11,7 @@ SEPARATE static long integrate(void) {
 #pragma omp parallel num_threads(2)
   {
     long* own = &sums[omp_get_thread_num() * stride];
-    for (int i = 0; i < 15000000; ++i) {
+    for (int i = 0; i < 45000000; ++i) {
       __atomic_fetch_add(own, i % 3, __ATOMIC_RELAXED); /* planted: false_sharing in integrate */
     }
   }

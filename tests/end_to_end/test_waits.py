@@ -64,6 +64,13 @@ class Unwrapped(WaitCase):
                     self.assertIn(name, findings[0]["cause"]["object"])
                     self.assertEqual(findings[0]["symptom"]["function"], f"use_{way}")
 
+    def test_a_long_loop_that_keeps_its_state_in_memory_is_no_spin(self):
+        program = self.compile("waits/long_loop.c", "-O0")
+        for sampler in SAMPLERS:
+            result = self.diagnose(program, options=["--sampler", sampler])
+            self.assertNotIn("a spin loop", [row["name"] for row in result["regions"]])
+            self.assertLess(next(row["seconds"] for row in result["core_time"] if row["use"] == "spinning"), 0.01)
+
     def test_a_thread_that_libc_starts_can_hold_a_lock(self):
         self.expect("waits/callback.c", [""], "lock_contention", "held_work")
 
@@ -102,6 +109,8 @@ class Outside(Case):
 
 class Mapped(Case):
     def test_reading_a_mapped_file_is_io_on_that_file(self):
+        if self.run_program("stat", "--file-system", "--format=%T", ".").stdout.strip() == "tmpfs":
+            self.skipTest("files here are never read from a disk")
         result = self.diagnose(self.compile("waits/mapped.c"))
         faulting = [one for one in result["findings"] if one["cause"]["function"] == "touch_pages"]
         with self.given_the_cores():

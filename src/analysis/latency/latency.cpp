@@ -4,6 +4,7 @@
 
 #include "analysis/predict/resolve.hpp"
 #include "base/statistics.hpp"
+#include "symbols/demangle.hpp"
 
 namespace culprit::analysis {
 namespace {
@@ -41,22 +42,43 @@ std::vector<Queued> find_backlogs(const std::vector<Request>& all) {
   return queued;
 }
 
-/// Calls `visit(step, part, from, to)` for each part of the replay's steps that lies in the request.
-template <class Visit>
-void for_each_part(const Model& model, const Request& request, Visit visit) {
+/// A part of one of the replay's steps that lies in a request.
+struct Piece {
+  const Step* step;
+  Part part;
+  Ns from, to;
+  double share = 0;  ///< Of the request.
+};
+
+/// Where waits are sampled, one that lies outside the function can seem to reach into a call of it.
+bool is_outside(const Model& model, const Request& request, const Step& step) {
+  if (step.begin >= request.begin && step.end <= request.end) return false;
+  const trace::Code& code = model.trace.code;
+  return std::ranges::none_of(code.user_path(model.shape(step).stack), [&](FunctionId id) {
+    return symbols::is_called(code.function(id).name, model.trace.timed_function);
+  });
+}
+
+std::vector<Piece> pieces_of(const Model& model, const Request& request) {
   const auto script =
       std::ranges::lower_bound(model.steps.scripts, request.begin, {}, [](const Script& one) { return one.window.to; });
-  if (script == model.steps.scripts.end() || script->window.from > request.begin) return;
+  if (script == model.steps.scripts.end() || script->window.from > request.begin) return {};
   const Column<Step>& steps = script->steps[request.location];
+  std::vector<Piece> pieces;
   Ns now = request.begin;
   for (const Step* step = std::ranges::upper_bound(steps, now, {}, &Step::end);
        step != steps.end() && now < request.end; ++step) {
     for (const auto& [part, end] :
          {std::pair(Part::gap, step->begin), {Part::wait, step->ready}, {Part::call, step->end}}) {
-      const Ns to = std::min(end, request.end);
-      if (to > now) visit(*step, part, std::exchange(now, to), to);
+      const Ns from = std::exchange(now, std::clamp(end, now, request.end));
+      if (now > from && (part == Part::gap || !is_outside(model, request, *step)))
+        pieces.push_back({step, part, from, now});
     }
   }
+  Ns whole = 0;
+  for (const Piece& piece : pieces) whole += piece.to - piece.from;
+  for (Piece& piece : pieces) piece.share = ratio(piece.to - piece.from, whole);
+  return pieces;
 }
 
 /// What the fix takes off one call.
@@ -64,17 +86,20 @@ Ns saving_of(const Model& model, const ResolvedFix& fix, const Request& request)
   const LocationId id = request.location;
   const bool is_spread =
       std::ranges::any_of(fix.spreads, [&](const Spread& one) { return std::ranges::count(one.among, id) > 0; });
-  Ns saved = 0;
-  for_each_part(model, request, [&](const Step& step, Part part, Ns from, Ns to) {
-    const StepShape& shape = model.shape(step);
-    const auto factor = [&](Activity activity) { return fix.factor(id, step, part, activity, from); };
+  double saved = 0;
+  for (const Piece& piece : pieces_of(model, request)) {
+    const StepShape& shape = model.shape(*piece.step);
+    const auto factor = [&](Activity activity) {
+      return fix.factor(id, *piece.step, piece.part, activity, piece.from);
+    };
     double left = factor(shape.activity);
-    if (part == Part::gap) left = std::lerp(factor(Activity::user), factor(Activity::fault), step.fault_share);
-    if (part == Part::wait && !shape.is_idle)
+    if (piece.part == Part::gap)
+      left = std::lerp(factor(Activity::user), factor(Activity::fault), piece.step->fault_share);
+    if (piece.part == Part::wait && !shape.is_idle)
       left = is_spread && shape.action != Action::acquire ? 0 : factor(Activity::wait);
-    saved += scaled(to - from, 1 - left);
-  });
-  return portion(request.duration, saved, request.end - request.begin);
+    saved += piece.share * (1 - left);
+  }
+  return scaled(request.duration, saved);
 }
 
 /// With each call shorter by its saving, which also lets its backlog start sooner.
@@ -123,17 +148,17 @@ struct Spent {
 
 void add_slow_call(const Trace& trace, const Analysis& analysis, const Request& request, Ns weight,
                    std::map<std::pair<StackId, ObjectId>, Spent>& sums) {
-  for_each_part(*analysis.model, request, [&](const Step& step, Part part, Ns from, Ns to) {
-    const StepShape& shape = analysis.model->shape(step);
+  for (const auto& [step, part, from, to, share] : pieces_of(*analysis.model, request)) {
+    const StepShape& shape = analysis.model->shape(*step);
     Spent& spent = sums[part == Part::gap ? std::pair<StackId, ObjectId>() : std::pair(shape.stack, shape.object)];
-    spent.time += portion(weight, to - from, request.end - request.begin);
+    spent.time += scaled(weight, share);
     if (part == Part::gap) add_doings(trace.timelines[request.location], from, to, spent.doings);
     const LocationId peer =
         part == Part::wait ? first_cause_at(analysis, request.location, (from + to) / 2) : LocationId();
-    if (!peer) return;
+    if (!peer) continue;
     spent.peers[peer] += to - from;
     add_doings(trace.timelines[peer], from, to, spent.doings);
-  });
+  }
 }
 
 }  // namespace

@@ -79,6 +79,18 @@ std::vector<SyncFunction> list_sync_functions() {
   return all;
 }
 
+/// The program runs on while rules load, so the judge has only those on hypotheses, unless the user's may need more.
+std::vector<Path> knowledge_of_judge(const Request& request) {
+  std::vector<Path> files = request.knowledge;
+  const std::set<Path> needed{"modules.clp", "settings.clp", "vocabulary.clp",
+                              "search.clp",  "goals.clp",    "hypotheses.clp"};
+  if (request.search.knowledge.empty())
+    std::erase_if(files, [&](const Path& file) {
+      return !needed.contains(file.filename()) || file.parent_path().filename() == "control";
+    });
+  return files;
+}
+
 struct Follower {
   pid_t process = 0;
   SyncFunction sync;
@@ -331,7 +343,7 @@ class OnlineSearch {
   bool may_probe_ = work_.request.search.may_probe;
   Transcript transcript_;
   live::HolderSampler holders_;
-  rules::Engine judge_{work_.request.knowledge, work_.request.search.knowledge};
+  rules::Engine judge_{knowledge_of_judge(work_.request), work_.request.search.knowledge};
   std::vector<Node> nodes_;
   std::span<const Transcript::Look> looks_;
   double least_share_ = judge_.global("least-gain-share") / finding_over_followed_share;

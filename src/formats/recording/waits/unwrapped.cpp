@@ -6,6 +6,7 @@
 #include "base/statistics.hpp"
 #include "formats/recording/waits/sources.hpp"
 #include "symbols/known.hpp"
+#include "symbols/purpose.hpp"
 
 namespace culprit::formats {
 namespace {
@@ -55,6 +56,14 @@ const char* guarded_at(const trace::Code& code, StackId stack) {
     }
   }
   return is_in_libc ? "a lock inside libc" : nullptr;
+}
+
+/// The locks inside a condition variable or an OpenMP call are a part of what that call costs.
+bool fights_for_library_lock(const trace::Code& code, StackId stack) {
+  const StackId entry = entry_of(code, stack);
+  return entry && symbols::has_role(code.name_of(stack), Role::contended_in_libc) &&
+         symbols::purpose_of(code.function(code.function_of(entry)).module) == symbols::Purpose::runtime &&
+         !is_synchronising(code, code.caller(stack));
 }
 
 /// With more busy threads than cores, a spinner waits for a core more than for any thread's work.
@@ -138,7 +147,7 @@ class WaitFinder {
     std::map<std::pair<Ns, StackId>, Call> folds;
     const auto take = [&](const trace::Sample& sample) {
       const auto [entry, is_new] = contended_.try_emplace(sample.stack);
-      if (is_new && symbols::has_role(trace_.code.name_of(sample.stack), Role::contended_in_libc))
+      if (is_new && fights_for_library_lock(trace_.code, sample.stack))
         entry->second = guarded_at(trace_.code, sample.stack);
       if (entry->second == nullptr || sample.kind == trace::SampleKind::faults) return false;
       const StackId stack = entry_of(trace_.code, sample.stack);
