@@ -131,7 +131,7 @@
     (case "blocked" then (create$ (str-cat (who-does ?loss "is" "are") " blocked outside any call that Culprit sees" (beside-place ?loss))
       "Those waits were too rare or too brief for Culprit to see where they are; 'strace -f -c' would name the calls."))
     (case "spinning" then (create$ (str-cat (who-does ?loss "is" "are") " in a spin wait" (either (eq ?place "") "" (str-cat " in " (slot-of ?loss place))))
-      "That counts as idle, not as work, but no thread was at work to end it, or the threads outnumber the cores."))
+      "That counts as idle, not as work, but Culprit cannot see whom it waits for: the thread does nothing else, nobody is at work meanwhile, or the threads outnumber the cores."))
     (case "synchronising" then (create$ (str-cat (who-does ?loss "synchronises" "synchronise") ?place)
       "No fix that Culprit knows wins that back in the replay. It may be a lock inside a library."))
     (case "io" then (create$ (str-cat (who-does ?loss "blocks" "block") ?place " while a core is idle")

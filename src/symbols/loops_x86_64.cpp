@@ -15,6 +15,8 @@ namespace {
 
 /// In instructions. A compiler may unroll a spin wait eight times.
 constexpr std::size_t longest_spin_loop = 40;
+/// A lock that has been seen free is taken within this many.
+constexpr std::size_t furthest_swap = 10;
 
 /// A register, or memory by its base register and displacement.
 using Place = std::pair<ZydisRegister, std::optional<std::int64_t>>;
@@ -133,7 +135,6 @@ bool swaps_memory(const Instruction& instruction) {
 
 /// Whether a way out of the loop soon swaps a word and tests the outcome, as a lock that is first only read does.
 bool leads_to_swap(const Binary& binary, const std::vector<Instruction>& loop) {
-  constexpr std::size_t furthest_swap = 10;
   constexpr std::size_t furthest_test = 4;
   const auto is_branch = [](const Instruction& one) { return one.is(ZYDIS_CATEGORY_COND_BR); };
   const auto is_call = [](const Instruction& one) { return one.is(ZYDIS_CATEGORY_CALL); };
@@ -209,7 +210,9 @@ LoopKind judge_loop(const Binary& binary, std::uint64_t address) {
 SpinLoop describe_spin(const Binary& binary, std::uint64_t address) {
   const auto [path, is_loop, is_long] = walk_from(binary, address);
   const auto load = std::ranges::find_if(path, reads_shared_memory);
-  if (!is_loop) return {};
+  // The way out of a loop that only reads a lock may lead back, to the swap before it.
+  const bool turns_to_swap = std::ranges::any_of(path | std::views::take(furthest_swap), swaps_memory);
+  if (!is_loop) return turns_to_swap && is_long ? SpinLoop{load->address, true} : SpinLoop();
   return {.load = load != path.end() ? load->address : 0,
           .takes_lock =
               std::ranges::any_of(path, swaps_memory) || leads_to_swap(binary, path) || awaits_ticket(binary, path)};

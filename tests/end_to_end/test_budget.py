@@ -68,7 +68,7 @@ class Messages(Case):
 
 
 class Windows(Case):
-    def test_windows_keep_the_totals_of_the_whole_run(self):
+    def test_windows_keep_the_totals_and_the_phase_of_a_late_fault(self):
         self.assertEqual(self.culprit("record", "-o", "run", "--", benchmark("late_fault"), "6").returncode, 0)
         whole, part = self.read("run", "--memory-limit", "2G"), self.read("run", "--memory-limit", "64M")
         self.assertEqual(whole["run"]["coverage"], 1)
@@ -76,6 +76,10 @@ class Windows(Case):
             self.assertEqual(region(part, name)["calls"], region(whole, name)["calls"])
         with self.given_the_cores():
             self.assertLess(part["run"]["coverage"], 0.5)
+            first = self.assert_first(part, "load_imbalance", "refine_cells")
+            self.assertAlmostEqual(first["when"]["from_s"], 4, delta=0.5)
+            self.assertGreater(first["when"]["to_s"], 5.5)
+            self.assertAlmostEqual(first["gain_s"], whole["findings"][0]["gain_s"], delta=0.2)
 
     def test_threads_that_live_between_windows_are_left_out(self):
         self.assertEqual(self.culprit("record", "-o", "run", "--", benchmark("request_threads"), "4000").returncode, 0)

@@ -115,7 +115,8 @@ class BadEnds(Case):
         )
         self.assertEqual(process.wait(60), 0)
         os.kill(program, 0)
-        self.assert_partial(self.result())
+        self.assertTrue(self.result()["run"]["complete"])
+        self.assert_first(self.result(), "load_imbalance", "extra_work")
         self.assertGreater(self.result()["run"]["wall_s"], 0.5)
 
 

@@ -41,7 +41,7 @@ class Servers(Case):
 
     def test_latency_of_a_function_that_does_not_exist_is_refused(self):
         done = self.culprit("diagnose", "--latency", "serve_requests", "--", self.server, "idle")
-        self.assertEqual(done.returncode, 2, done.stderr)
+        self.assertEqual(done.returncode, 125, done.stderr)
         self.assertIn("serve_requests", done.stderr)
 
     def test_attached_it_finds_the_same_under_the_names_that_the_program_gave(self):
@@ -65,7 +65,7 @@ class Servers(Case):
     def test_compare_gates_on_the_tail_and_on_progress(self):
         for option, before, after, measure in [
             ("--latency", "healthy", "tail", "p99"),
-            ("--progress", "single", "healthy", "progress"),
+            ("--progress", "single", "healthy", "time_per_call"),
         ]:
             with self.subTest(option=option):
                 commands = ["--before", f"{self.server} {before}", "--after", f"{self.server} {after}"]

@@ -61,7 +61,9 @@ void free_locks(const RunSummary& run, const std::set<ObjectId>& locks, Fix& fix
 Service find_service(const RunSummary& run) {
   Service service;
   for (const auto& [key, group] : run.delay_costs.groups) {
-    if (key.lock || run.is_negligible(total(group.waiters)) ||
+    const Team& waiting = run.teams.all[key.waiting_team];
+    const bool sets_pace = waiting.is_working && waiting.mostly_sleeps();
+    if (key.lock || (run.is_negligible(total(group.waiters)) && !sets_pace) ||
         !run.teams.serves(run.trace, key.late_team, key.waiting_team))
       continue;
     service.servers.insert(key.late_team);

@@ -9,6 +9,8 @@ using trace::Action;
 using trace::Call;
 
 constexpr Ns clock_slack = 500;
+/// Each piece of a fold is explained by all of the fold's time. That is too slow for more pieces than this.
+constexpr std::size_t most_wide_pieces = 32;
 
 /// Calls nest when a signal handler or a callback makes one. The outer call stands, but it is split around a notify,
 /// which another location may depend on.
@@ -41,6 +43,7 @@ void place(const Call& fold, std::map<Ns, Ns>& free, std::vector<Call>& pieces) 
   const Ns length = std::max<Ns>(fold.duration(), 1);
   Ns left = length;
   std::uint32_t count = fold.count;
+  const std::size_t first = pieces.size();
   for (Ns before = std::max(fold.to, fold.from + 1); left > 0;) {
     auto gap = free.lower_bound(before);
     if (gap == free.begin() || (--gap)->second <= fold.from - length) return;
@@ -51,6 +54,7 @@ void place(const Call& fold, std::map<Ns, Ns>& free, std::vector<Call>& pieces) 
     piece.held = left == length ? fold.held : 0;
     piece.implied = left != length;  // Only the last piece in time meets the others at a barrier.
     piece.count = portion(count, piece.duration(), left);
+    if (pieces.size() - first >= most_wide_pieces) std::tie(piece.from, piece.to) = std::pair(piece.begin, piece.end);
     count -= piece.count;
     left -= piece.duration();
     pieces.push_back(piece);

@@ -21,20 +21,47 @@ constexpr double least_covered = 0.7;
 /// A longer table of states is no longer read.
 constexpr int most_listed_states = 12;
 
-/// The time of the finding's locations: first all but its loss, and then that.
-models::Windows windows_of(const Experiment& main, const analysis::Candidate& candidate) {
+/// Each of the run's windows has two times: all but the loss, and then that.
+void add_loss(const trace::Trace& trace, models::Windows& windows, Ns from, Ns to, Ns lost) {
+  for (const std::size_t kind : {0, 1})
+    models::spread(windows, kind, ratio(from, trace.duration) * window_count, ratio(to, trace.duration) * window_count,
+                   to_seconds(kind == 0 ? -lost : lost));
+}
+
+models::Windows windows_without_loss(const trace::Trace& trace, std::size_t locations) {
+  return {window_count, {to_seconds(trace.duration) * ratio(static_cast<Ns>(locations), window_count), 0}};
+}
+
+/// When the latecomers ran the function that is their excess, as far as the waiters did not run it too.
+models::Windows windows_of_cause(const trace::Trace& trace, const analysis::Candidate& candidate) {
+  const auto function_at = [&](trace::StackId stack) { return trace.code.function_of(trace.code.site(stack)); };
+  std::vector<Ns> excess(window_count);
+  for (const auto& [locations, sign] : {std::pair(&candidate.locations, 1), {&candidate.waiters, -1}}) {
+    for (const trace::LocationId id : *locations) {
+      for (const trace::Sample& sample : trace.timelines[id].samples) {
+        if (!sample.is_of_user_code() || function_at(sample.stack) != function_at(candidate.cause)) continue;
+        excess[std::min<std::size_t>(portion(window_count, sample.time, trace.duration), window_count - 1)] +=
+            sign * sample.weight / std::ssize(*locations);
+      }
+    }
+  }
+  models::Windows windows = windows_without_loss(trace, 1);
+  for (std::size_t i = 0; i < window_count; ++i) {
+    windows[i][1] = std::clamp(to_seconds(excess[i]), 0.0, windows[i][0]);
+    windows[i][0] -= windows[i][1];
+  }
+  return windows;
+}
+
+/// When the finding's locations waited at its symptom.
+models::Windows windows_of_symptom(const Experiment& main, const analysis::Candidate& candidate) {
   const trace::Trace& trace = main.recording.trace;
   const analysis::Model& model = *main.analysis.model;
   const auto line = trace.code.line_of(candidate.symptom ? candidate.symptom : candidate.cause);
   std::set<trace::LocationId> locations(candidate.waiters.begin(), candidate.waiters.end());
   if (locations.empty()) locations.insert(candidate.locations.begin(), candidate.locations.end());
-  models::Windows windows(window_count, std::vector<double>(2));
-  const auto add = [&](std::size_t kind, Ns from, Ns to, Ns amount) {
-    models::spread(windows, kind, ratio(from, trace.duration) * window_count, ratio(to, trace.duration) * window_count,
-                   to_seconds(amount));
-  };
+  models::Windows windows = windows_without_loss(trace, locations.size());
   for (const trace::LocationId id : locations) {
-    add(0, 0, trace.duration, trace.duration);
     for (const analysis::Step& step : model.typical().steps[id]) {
       const analysis::StepShape& call = model.shape(step);
       if (!call.stack || trace.code.line_of(call.stack) != line) continue;
@@ -43,16 +70,14 @@ models::Windows windows_of(const Experiment& main, const analysis::Candidate& ca
         continue;
       const Ns waited = call.is_idle && !call.open_ended ? 0 : step.ready - step.begin;
       const Ns lost = waited + (call.is_overhead() || call.blocks() ? step.call_cpu + step.call_blocked : 0);
-      add(0, step.begin, step.end, -lost);
-      add(1, step.begin, step.end, lost);
+      add_loss(trace, windows, step.begin, step.end, lost);
     }
   }
   return windows;
 }
 
-void place(const Experiment& main, diagnosis::Finding& finding) {
-  const analysis::Candidate& candidate = main.analysis.candidates[finding.candidate];
-  const models::Windows windows = windows_of(main, candidate);
+/// Narrows the finding to the phases that have nearly all of the windows' loss, and of `expected_s`.
+void place(const trace::Trace& trace, const models::Windows& windows, double expected_s, diagnosis::Finding& finding) {
   const std::vector<std::size_t> bounds = models::divide_into_phases(windows);
   std::vector<double> before{0};
   for (const std::vector<double>& window : windows) before.push_back(before.back() + window[1]);
@@ -64,10 +89,7 @@ void place(const Experiment& main, diagnosis::Finding& finding) {
   };
   const std::size_t first = bounds[std::ranges::find_if(densities, has_loss) - densities.begin()];
   const std::size_t last = bounds[densities.rend() - std::find_if(densities.rbegin(), densities.rend(), has_loss)];
-  const trace::Trace& trace = main.recording.trace;
-  // The windows have only the symptom's waits, and the same cause may be waited for in other places at other times.
-  const double waited = value_at(candidate.measures, "waited") * ratio(trace.duration, trace.wall);
-  if (first >= last || before[last] - before[first] <= least_covered * std::max(before.back(), waited)) return;
+  if (first >= last || before[last] - before[first] <= least_covered * std::max(before.back(), expected_s)) return;
   const auto time_of = [&](std::size_t window) {
     return to_seconds(trace.run_time(portion(trace.duration, static_cast<Ns>(window), window_count)));
   };
@@ -82,9 +104,18 @@ void place(const Experiment& main, diagnosis::Finding& finding) {
 
 bool place_in_phases(Workspace& work, const std::string& /*subject*/) {
   const Experiment& main = work.main();
-  const analysis::Window window = main.analysis.model->typical().window;
-  if (!analysis::is_whole(main.recording.trace, {window}) || main.recording.trace.duration <= 0) return true;
-  for (diagnosis::Finding& finding : work.diagnosis.findings) place(main, finding);
+  const trace::Trace& trace = main.recording.trace;
+  if (trace.duration <= 0) return true;
+  for (diagnosis::Finding& finding : work.diagnosis.findings) {
+    const analysis::Candidate& candidate = main.analysis.candidates[finding.candidate];
+    // The same cause may also be waited for in other places, at other times.
+    const double waited_s = value_at(candidate.measures, "waited") * ratio(trace.duration, trace.wall);
+    if (analysis::is_whole(trace, {main.analysis.model->typical().window}))
+      place(trace, windows_of_symptom(main, candidate), waited_s, finding);
+    // And the same place may have other waits.
+    if (!finding.is_in_one_phase && std::string_view(candidate.shape) == "excess" && candidate.cause)
+      place(trace, windows_of_cause(trace, candidate), 0, finding);
+  }
   return true;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <set>
 
 #include "base/statistics.hpp"
 #include "formats/recording/waits/sources.hpp"
@@ -23,6 +24,8 @@ using wire::Blocking;
 
 /// A thread that uses this much of a core competes for one.
 constexpr double least_competing_load = 0.2;
+/// A spinner with a smaller share of its samples in work has been given none.
+constexpr double least_spinners_work = 0.02;
 /// Yields that follow one another within this, and this many times at least, are a loop that waits.
 constexpr Ns longest_between_yields = 20 * microsecond;
 constexpr std::uint32_t least_yields = 3;
@@ -64,6 +67,20 @@ bool fights_for_library_lock(const trace::Code& code, StackId stack) {
   return entry && symbols::has_role(code.name_of(stack), Role::contended_in_libc) &&
          symbols::purpose_of(code.function(code.function_of(entry)).module) == symbols::Purpose::runtime &&
          !is_synchronising(code, code.caller(stack));
+}
+
+/// Such a thread is parked, as one that never wakes from a condition is. Nobody holds it up.
+bool only_spins(const trace::Trace& trace, LocationId id) {
+  std::set<decltype(trace.code.line_of({}))> spinning_lines;
+  const Column<trace::Sample>& samples = trace.timelines[id].samples;
+  for (const trace::Sample& sample : samples) {
+    const StackId site = sample.kind == trace::SampleKind::spin ? trace.code.site(sample.stack) : StackId();
+    if (site && trace.code.frame(site).line > 0) spinning_lines.insert(trace.code.line_of(site));
+  }
+  const auto works = [&](const trace::Sample& sample) {
+    return sample.kind == trace::SampleKind::work && !spinning_lines.contains(trace.code.line_of(sample.stack));
+  };
+  return ratio(std::ranges::count_if(samples, works), std::ssize(samples)) < least_spinners_work;
 }
 
 /// With more busy threads than cores, a spinner waits for a core more than for any thread's work.
@@ -307,6 +324,7 @@ class WaitFinder {
         known = &row;
     }
     for (const LocationId id : trace_.locations.ids()) {
+      if (only_spins(trace_, id)) continue;
       bool was_spinning = false;
       for (const trace::Sample& sample : trace_.timelines[id].samples) {
         if (!sample.is_of_user_code()) continue;
