@@ -44,6 +44,7 @@ def main() -> int:
     parser.add_argument("--pairs", type=int, default=5, help="how often to time each command (default: 5)")
     parser.add_argument("--reports", type=Path, metavar="FOLDER", help="keep the reports of the cases not set aside")
     parser.add_argument("--cases", type=Path, default=case.FOLDER, metavar="FOLDER", help="read the cases from there")
+    parser.add_argument("--max-overhead", metavar="SHARE", help="record with this budget, to see what the usual costs")
     parser.add_argument("names", nargs="*", help="cases, or areas such as mpi (default: all)")
     arguments = parser.parse_args()
     cases = case.read_all(arguments.cases)
@@ -60,13 +61,14 @@ def main() -> int:
 
     # The cases are made for two cores, and their gains would be others on more.
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:CORES])
+    options = ("--max-overhead", arguments.max_overhead) if arguments.max_overhead else ()
     scored, problems = [], []
     print(tables.header(tables.COLUMNS), flush=True)
     for one in cases:
         try:
             if missing := missing_packages(one):
                 raise trial.Failure(f"it needs {', '.join(missing)}. Run scripts/setup benchmarks.")
-            runs = trial.run(one, arguments.pairs)
+            runs = trial.run(one, arguments.pairs, options)
         except (trial.Failure, OSError) as failure:
             problems.append(f"{one.name} is not counted: {failure}")
             continue

@@ -96,6 +96,7 @@
   ; `alone` if the waiters mostly had no share at all
   (slot alone) (slot seats) (slot late-seats) (slot early-share) (slot likeness) (slot top-location-share)
   (slot across-ranks)
+  (slot asks (default 0.0))  ; excess: the latecomers are clients of a server in the recording
   ; excess: how much less the light members did than the heavy ones, usually and at the least, over parts of the run. -1 if it is too brief.
   (slot usual-excess (default -1.0)) (slot least-excess (default -1.0))
   ; stage: busy time for each thread, of this stage and of the next slowest. cores: of the busiest thread, and of all others.

@@ -78,8 +78,9 @@ def wait_for_program(culprit: subprocess.Popen[bytes], culprit_file: Path) -> in
 class Bench:
     """A folder with a case's inputs and a copy of Culprit. Commands run there as an ordinary user, even for root."""
 
-    def __init__(self, case: Case, top: Path) -> None:
+    def __init__(self, case: Case, top: Path, options: tuple[str, ...] = ()) -> None:
         self.case = case
+        self.options = options  # Of each diagnosis.
         self.folder = top / "work"
         self.log = top / "messages"
         self.culprit = top / "bin" / "culprit"
@@ -150,7 +151,7 @@ class Bench:
     def diagnose(self, command: str) -> Diagnosis:
         self.shell(self.case.reset)
         self.answer.unlink(missing_ok=True)
-        before = (str(self.culprit), "diagnose", "--json", str(self.answer), "--")
+        before = (str(self.culprit), "diagnose", "--json", str(self.answer), *self.options, "--")
         with self.started(shlex.split(command), before) as culprit:
             program = wait_for_program(culprit, self.culprit)
             begin = time.perf_counter()
@@ -160,11 +161,11 @@ class Bench:
         return Diagnosis(result, self.messages(), end - begin, answered - end, self.peak_bytes)
 
 
-def run(case: Case, pairs: int) -> Trial:
+def run(case: Case, pairs: int, options: tuple[str, ...] = ()) -> Trial:
     """The runs of each round are shuffled, and the diagnoses lie among them, so that drift hits all alike."""
     # /tmp may be in memory, where the cases that wait for a disk would lose nothing.
     with tempfile.TemporaryDirectory(prefix="truth-", dir=os.environ.get("TMPDIR", "/var/tmp")) as top:
-        bench = Bench(case, Path(top))
+        bench = Bench(case, Path(top), options)
         bench.shell(case.prepare)
         # The first run pays for reading the program from disk.
         bench.alone(case.fixed)

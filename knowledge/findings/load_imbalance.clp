@@ -80,6 +80,7 @@
   (if (< ?work ?*least-work-share*) then
     (if (> ?no-core ?*mostly*) then (return (give-reason ?id "The lateness is mostly time with no core, and not more work.")))
     (if (> (+ ?blocking ?faults) ?*mostly*) then (return (give-reason ?id "The lateness is mostly I/O, sleep or page faults, which are judged by themselves.")))
+    (if (= (slot-of ?c asks) 1) then (return (give-reason ?id "It is a client, and is busy with its requests meanwhile.")))
     (return (give-doubt ?id ?gain "The lateness is not more work, and Culprit cannot name what it is.")))
   (if (or (eq ?function "") (= ?alone 1)) then (return (give-doubt ?id ?gain "No sample shows what that time is spent on.")))
   (if (>= ?spread (* ?*steady-share* (- 1 ?early))) then

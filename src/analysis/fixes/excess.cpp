@@ -194,6 +194,7 @@ bool name_heavy_ranks(const RunSummary& run, const Group& group, Candidate& cand
 void propose_excesses(const RunSummary& run, std::vector<Candidate>& candidates) {
   std::vector<Excess> groups = group_by_fix(run);
   keep_costliest(run, groups);
+  const Service service = find_service(run);
   for (const Excess& group : groups) {
     Candidate candidate = candidate_from(run, "excess", group);
     const std::vector<Cause> causes = explain(run.trace, group);
@@ -216,6 +217,7 @@ void propose_excesses(const RunSummary& run, std::vector<Candidate>& candidates)
         {"seats", spread.slots},
         {"late-seats", run.teams.of(heaviest(group.latecomers)).slots},
         {"early-share", early_share(run.trace, group)},
+        {"asks", service.clients.contains(run.teams.id_of[heaviest(group.latecomers)]) ? 1 : 0},
         {"alone", group.alone_at_it ? 1 : 0},
         {"across-ranks", group.across_ranks ? 1 : 0},
         {"top-location-share", stands_out ? 1 : ratio(group.latecomers.at(heaviest(group.latecomers)), group.cost)},

@@ -118,6 +118,7 @@ Teams collect(const Trace& trace, const Settings& settings, const LocationSummar
 std::set<TeamPair> find_queues(const Trace& trace, const Settings& settings, const Teams& teams,
                                const std::vector<Use>& uses) {
   std::map<TeamPair, std::int64_t> handoffs;
+  const auto is_client = [&](TeamId id) { return trace.process_of(teams.all[id].members.front()).is_client; };
   for (auto next = uses.begin(); next != uses.end();) {
     const ObjectId object = next->object;
     std::map<TeamId, Use> by_team;
@@ -129,7 +130,9 @@ std::set<TeamPair> find_queues(const Trace& trace, const Settings& settings, con
       for (const auto& [to, taker] : by_team) {
         // A consumer that never has to wait shows only in the queue's lock.
         const bool is_lock = trace.objects[object].kind == ObjectKind::lock;
-        if (from != to)
+        // Two that use one connection to a server hand each other nothing.
+        const bool both_ask = trace.objects[object].type == ObjectType::socket && is_client(from) && is_client(to);
+        if (from != to && !both_ask)
           handoffs[{from, to}] +=
               is_lock ? std::min({giver.acquires, taker.acquires, teams.all[from].notifies}) : giver.notifies;
       }

@@ -5,14 +5,12 @@
 #include <set>
 
 #include "base/statistics.hpp"
+#include "formats/recording/waits/library_locks.hpp"
 #include "formats/recording/waits/sources.hpp"
-#include "symbols/known.hpp"
-#include "symbols/purpose.hpp"
 
 namespace culprit::formats {
 namespace {
 
-using symbols::Role;
 using trace::Action;
 using trace::Call;
 using trace::LocationId;
@@ -29,45 +27,8 @@ constexpr double least_spinners_work = 0.02;
 /// Yields that follow one another within this, and this many times at least, are a loop that waits.
 constexpr Ns longest_between_yields = 20 * microsecond;
 constexpr std::uint32_t least_yields = 3;
-/// The samples at one of libc's locks are summed over this time.
-constexpr Ns library_fold = 32 * millisecond;
 /// A lock's word can hold other values too, and a barrier's can be 2 by chance.
 constexpr Ns least_lock_looks = 2;
-
-constexpr std::array<std::pair<Role, const char*>, 5> guarded_things{{
-    {Role::locks_random_state, "the lock on the state of rand"},
-    {Role::locks_time_zone, "the lock on the time zone"},
-    {Role::locks_loader, "the dynamic loader's lock"},
-    {Role::locks_stream, "the lock on a stdio stream"},
-    {Role::locks_arena, "the lock on one of malloc's arenas"},
-}};
-
-/// The stack up to the runtime's function that the program called, or none if it is in the program's own code.
-StackId entry_of(const trace::Code& code, StackId stack) {
-  if (!stack || !code.function(code.function_of(stack)).is_runtime) return {};
-  while (code.caller(stack) && code.function(code.function_of(code.caller(stack))).is_runtime)
-    stack = code.caller(stack);
-  return stack;
-}
-
-/// By the innermost function that says, since printf calls malloc.
-const char* guarded_at(const trace::Code& code, StackId stack) {
-  const bool is_in_libc = stack && symbols::has_role(code.name_of(stack), Role::contended_in_libc);
-  for (; stack && code.function(code.function_of(stack)).is_runtime; stack = code.caller(stack)) {
-    for (const auto& [role, name] : guarded_things) {
-      if (symbols::has_role(code.name_of(stack), role)) return name;
-    }
-  }
-  return is_in_libc ? "a lock inside libc" : nullptr;
-}
-
-/// The locks inside a condition variable or an OpenMP call are a part of what that call costs.
-bool fights_for_library_lock(const trace::Code& code, StackId stack) {
-  const StackId entry = entry_of(code, stack);
-  return entry && symbols::has_role(code.name_of(stack), Role::contended_in_libc) &&
-         symbols::purpose_of(code.function(code.function_of(entry)).module) == symbols::Purpose::runtime &&
-         !is_synchronising(code, code.caller(stack));
-}
 
 /// Such a thread is parked, as one that never wakes from a condition is. Nobody holds it up.
 bool only_spins(const trace::Trace& trace, LocationId id) {
@@ -115,12 +76,15 @@ class WaitFinder {
       if (spins_count) take_yields(id);
     }
     const bool has_spins = spins_count && !import_.rows.spins.empty();
-    for (const LocationId id : trace_.locations.ids()) take_library_waits(id);
-    if (!has_spins && import_.rows.sightings.empty() && yields_.empty() && library_waits_.empty()) return;
+    std::map<LocationId, std::vector<Call>> in_libc;
+    for (const LocationId id : trace_.locations.ids()) {
+      if (std::vector<Call> waits = library_locks_.take_waits(id); !waits.empty()) in_libc[id] = std::move(waits);
+    }
+    if (!has_spins && import_.rows.sightings.empty() && yields_.empty() && in_libc.empty()) return;
     for (const std::vector<Call>& calls : lists_) occupancies_.add(Occupancy(calls));
     add_sightings();
     if (has_spins) add_spins();
-    for (const auto& [id, waits] : library_waits_) waits_[id].insert(waits_[id].end(), waits.begin(), waits.end());
+    for (const auto& [id, waits] : in_libc) waits_[id].insert(waits_[id].end(), waits.begin(), waits.end());
     infer_enders(trace_, occupancies_, waits_, lists_);
     for (const LocationId id : trace_.locations.ids()) deliver(id);
   }
@@ -148,36 +112,6 @@ class WaitFinder {
             .stack = stack,
             .contended = is_lock,
             .spins = spins};
-  }
-
-  /// A process's locks of one kind count as one, since a sample does not tell them apart.
-  ObjectId library_lock(LocationId id, const char* name) {
-    ObjectId& object = library_locks_[{trace_.locations[id].process, name}];
-    if (!object) object = inferred(trace_.objects.add({ObjectKind::lock, name, false, ObjectType::library_lock}));
-    return object;
-  }
-
-  /// Threads that fight over a briefly held lock seldom sleep, so looks miss them. The samples in libc's slow path
-  /// become folded waits.
-  void take_library_waits(LocationId id) {
-    Column<trace::Sample>& samples = trace_.timelines[id].samples;
-    std::map<std::pair<Ns, StackId>, Call> folds;
-    const auto take = [&](const trace::Sample& sample) {
-      const auto [entry, is_new] = contended_.try_emplace(sample.stack);
-      if (is_new && fights_for_library_lock(trace_.code, sample.stack))
-        entry->second = guarded_at(trace_.code, sample.stack);
-      if (entry->second == nullptr || sample.kind == trace::SampleKind::faults) return false;
-      const StackId stack = entry_of(trace_.code, sample.stack);
-      const Ns period = sample.time / library_fold;
-      Call& fold =
-          folds.try_emplace({period, stack}, wait_on(library_lock(id, entry->second), stack, false)).first->second;
-      const Ns time = fold.duration() + sample.weight;
-      std::tie(fold.folded, fold.from, fold.to) = std::tuple(true, period * library_fold, (period + 1) * library_fold);
-      std::tie(fold.begin, fold.end) = std::pair(fold.to - time, fold.to);
-      return true;
-    };
-    samples.resize(std::remove_if(samples.begin(), samples.end(), take) - samples.begin());
-    for (const auto& [key, fold] : folds) library_waits_[id].push_back(fold);
   }
 
   /// Takes the loops of yields out of the list.
@@ -246,12 +180,11 @@ class WaitFinder {
       case Blocking::idle: return {.action = Action::idle, .stack = stack_in("a system call")};
       default: break;
     }
-    const char* guarded = is_lock ? guarded_at(trace_.code, whole) : nullptr;
-    const ObjectId object =
-        guarded != nullptr
-            ? library_lock(id, guarded)
-            : inferred(objects_.word(row.process, row.object, is_lock ? ObjectKind::lock : ObjectKind::condition,
-                                     is_lock ? ObjectType::lock : ObjectType::futex));
+    ObjectId object = is_lock ? library_locks_.lock_at(id, whole) : ObjectId();
+    if (!object) {
+      object = inferred(objects_.word(row.process, row.object, is_lock ? ObjectKind::lock : ObjectKind::condition,
+                                      is_lock ? ObjectType::lock : ObjectType::futex));
+    }
     return wait_on(object, stack_in("a futex"), false);
   }
 
@@ -366,9 +299,7 @@ class WaitFinder {
   const UnwrappedObjects& objects_;
   CallLists waits_;
   std::map<LocationId, std::vector<Call>> yields_;  ///< Those that waits have taken the place of.
-  std::map<LocationId, std::vector<Call>> library_waits_;
-  std::map<StackId, const char*> contended_;  ///< The lock whose slow path a stack is in, if any.
-  std::map<std::pair<trace::ProcessId, std::string_view>, ObjectId> library_locks_;
+  LibraryLocks library_locks_{trace_};
   Table<LocationId, Occupancy> occupancies_;
   std::map<std::pair<trace::ProcessId, trace::FunctionId>, ObjectId> spun_on_;
 };
