@@ -84,7 +84,7 @@ bool Lookout::has_read_from_disk(std::uint32_t thread) {
   Followed& followed = followed_.at(thread);
   const std::string text = read_file(fmt::format("/proc/{}/task/{}/stat", followed.process, thread)).value_or("");
   const std::vector<std::string_view> fields = split(std::string_view(text).substr(text.rfind(')') + 1), ' ');
-  const long faults = fields.size() > field ? std::strtol(fields[field].data(), nullptr, 10) : 0;
+  const long faults = fields.size() > field ? std::strtol(std::string(fields[field]).c_str(), nullptr, 10) : 0;
   return std::exchange(followed.major_faults, faults) < faults;
 }
 

@@ -19,7 +19,7 @@ struct Module {
   std::shared_ptr<symbols::Binary> binary;  ///< Null if the file is gone or has changed.
   symbols::Purpose purpose = symbols::Purpose::program;
   std::unique_ptr<symbols::Unwinder> unwinder;
-  std::unordered_map<std::uint64_t, std::optional<symbols::LoopKind>> loops;
+  std::unordered_map<std::uint64_t, std::optional<symbols::Loop>> loops;
 };
 
 /// The binaries of one recording.

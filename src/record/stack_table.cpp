@@ -100,9 +100,10 @@ bool StackTable::is_spinning(std::uint32_t thread, const symbols::Snapshot& snap
   // Most addresses are sampled only once, and are not worth decoding.
   const auto [entry, is_new] = leaf.module->loops.try_emplace(leaf.address);
   if (is_new) return false;
-  std::optional<symbols::LoopKind>& kind = entry->second;
-  if (!kind) kind = symbols::judge_loop(*leaf.module->binary, leaf.address);
-  if (kind != symbols::LoopKind::unclear) return kind == symbols::LoopKind::spins;
+  std::optional<symbols::Loop>& loop = entry->second;
+  if (!loop) loop = symbols::judge_loop(*leaf.module->binary, leaf.address);
+  if (loop->outcome >= 0) return (snapshot.registers[loop->outcome] & loop->outcome_bits) != 0;
+  if (loop->kind != symbols::LoopKind::unclear) return loop->kind == symbols::LoopKind::spins;
   const std::uint64_t state = hash_of(snapshot.registers.data(), sizeof snapshot.registers) ^
                               hash_of(snapshot.stack.data(), std::min<std::size_t>(snapshot.stack.size(), 1024));
   auto& recent = recent_states_[thread];

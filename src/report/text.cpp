@@ -258,7 +258,7 @@ void write_gain(Page& page, const Diagnosis& diagnosis, std::size_t index) {
   if (finding.p99_gain_s > 0)
     page.paragraph(indent,
                    fmt::format("{} would take about {} off the 99th percentile.", finding.remedy,
-                               format_seconds(*finding.p99_gain_s)),
+                               format_seconds(finding.p99_gain_s.value_or(0))),
                    Ink::gain);
   // A fix of the tail need not shorten the run.
   if (finding.p99_gain_s > 0 && finding.gain_low_s <= 0) return;

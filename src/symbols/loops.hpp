@@ -12,8 +12,16 @@ enum class LoopKind : std::uint8_t {
   unclear,
 };
 
+struct Loop {
+  LoopKind kind = LoopKind::unclear;
+  /// Just after a swap, the thread spins only if the word was taken: if this register, by DWARF number, has any of
+  /// these bits.
+  int outcome = -1;
+  std::uint64_t outcome_bits = 0;
+};
+
 /// Judges the code that follows `address`, taking every backward branch.
-LoopKind judge_loop(const Binary& binary, std::uint64_t address);
+Loop judge_loop(const Binary& binary, std::uint64_t address);
 
 struct SpinLoop {
   std::uint64_t load = 0;   ///< The instruction that reads the word that it waits on, or 0.

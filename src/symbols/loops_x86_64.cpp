@@ -5,6 +5,7 @@
 #include <ranges>
 #include <set>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "symbols/instruction_x86_64.hpp"
@@ -36,7 +37,8 @@ struct CodePath {
   bool is_long = false;  ///< They go on for longer than any spin loop does.
 };
 
-CodePath walk_from(const Binary& binary, std::uint64_t address) {
+/// With `turns_off`, the first conditional branch goes the other way.
+CodePath walk_from(const Binary& binary, std::uint64_t address, bool turns_off = false) {
   constexpr std::uint64_t reach = 128;
   const std::uint64_t first = address - (binary.bytes_at(address - reach, 1).empty() ? 0 : reach);
   const std::string code = binary.bytes_at(first, 2 * reach + ZYDIS_MAX_INSTRUCTION_LENGTH);
@@ -51,7 +53,8 @@ CodePath walk_from(const Binary& binary, std::uint64_t address) {
                        next.all_operands[0].type == ZYDIS_OPERAND_TYPE_IMMEDIATE &&
                        ZYAN_SUCCESS(ZydisCalcAbsoluteAddress(&next.decoded, next.all_operands.data(), at, &target));
     if (always && !jumps) break;
-    at = jumps && (target <= at || always) ? target : next.end();
+    const bool is_turned = jumps && !always && std::exchange(turns_off, false);
+    at = jumps && (always || (target <= at) != is_turned) ? target : next.end();
     walk.is_loop = at == address;
     walk.is_long = !walk.is_loop && (walk.path.size() == longest_spin_loop || at - first >= 2 * reach);
   }
@@ -184,12 +187,29 @@ bool awaits_ticket(const Binary& binary, std::vector<Instruction> loop) {
   return false;
 }
 
-}  // namespace
+bool has_pause(const std::vector<Instruction>& path) {
+  return std::ranges::any_of(path, [](const Instruction& one) { return one.decoded.mnemonic == ZYDIS_MNEMONIC_PAUSE; });
+}
 
-LoopKind judge_loop(const Binary& binary, std::uint64_t address) {
-  // The pause instruction is so slow that most samples of a loop that has one fall just after it.
-  if (binary.bytes_at(address - 2, 2) == "\xF3\x90") return LoopKind::spins;
-  const auto [path, is_loop, is_long] = walk_from(binary, address);
+/// A compiler may put a loop's pause out of line, or its way out before it.
+CodePath loop_at(const Binary& binary, std::uint64_t address) {
+  CodePath usual = walk_from(binary, address);
+  if (usual.is_loop) return usual;
+  CodePath other = walk_from(binary, address, true);
+  return other.is_loop && has_pause(other.path) ? other : usual;
+}
+
+/// The register in which a swap has left the word's old value.
+const ZydisDecodedOperand* outcome_of(const Instruction& swap) {
+  if (!swaps_memory(swap) || swap.decoded.mnemonic == ZYDIS_MNEMONIC_BTS) return nullptr;
+  const auto found = std::ranges::find_if(swap.operands(), [](const ZydisDecodedOperand& operand) {
+    return operand.type == ZYDIS_OPERAND_TYPE_REGISTER && (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0;
+  });
+  return found != swap.operands().end() ? &*found : nullptr;
+}
+
+LoopKind kind_of(const CodePath& code) {
+  const auto& [path, is_loop, is_long] = code;
   if (std::ranges::any_of(path, uses_vectors_or_floats)) return LoopKind::computes;
   // A call or a system instruction may read a clock, and then the loop is a delay and no wait.
   const auto calls_out = [](const Instruction& i) {
@@ -198,8 +218,7 @@ LoopKind judge_loop(const Binary& binary, std::uint64_t address) {
   };
   const std::set<Place> changing = progress_in(path);
   const bool progresses_unseen = std::ranges::any_of(changing, is_unsampled);
-  const bool pauses =
-      std::ranges::any_of(path, [](const Instruction& i) { return i.decoded.mnemonic == ZYDIS_MNEMONIC_PAUSE; });
+  const bool pauses = has_pause(path);
   const bool calls = std::ranges::any_of(path, calls_out);
   if (is_long && !calls && !pauses) return LoopKind::computes;
   if (!is_loop || calls) return progresses_unseen ? LoopKind::computes : LoopKind::unclear;
@@ -207,8 +226,22 @@ LoopKind judge_loop(const Binary& binary, std::uint64_t address) {
   return progresses_unseen ? LoopKind::computes : LoopKind::unclear;
 }
 
+}  // namespace
+
+Loop judge_loop(const Binary& binary, std::uint64_t address) {
+  // The pause instruction is so slow that most samples of a loop that has one fall just after it.
+  if (binary.bytes_at(address - 2, 2) == "\xF3\x90") return {LoopKind::spins};
+  const CodePath code = loop_at(binary, address);
+  const LoopKind kind = kind_of(code);
+  if (kind != LoopKind::spins || std::ranges::none_of(code.path, swaps_memory)) return {kind};
+  // A lock that is free is taken by the same instructions, so only a swap's outcome, or a standstill, shows a wait.
+  const ZydisDecodedOperand* outcome = outcome_of(code.path.back());
+  if (outcome == nullptr) return {LoopKind::unclear};
+  return {kind, register_number(whole(outcome->reg.value)), ~std::uint64_t{0} >> (64U - outcome->size)};
+}
+
 SpinLoop describe_spin(const Binary& binary, std::uint64_t address) {
-  const auto [path, is_loop, is_long] = walk_from(binary, address);
+  const auto [path, is_loop, is_long] = loop_at(binary, address);
   const auto load = std::ranges::find_if(path, reads_shared_memory);
   // The way out of a loop that only reads a lock may lead back, to the swap before it.
   const bool turns_to_swap = std::ranges::any_of(path | std::views::take(furthest_swap), swaps_memory);

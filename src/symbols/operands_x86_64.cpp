@@ -12,15 +12,6 @@ constexpr std::size_t neighbours = 5;
 constexpr std::size_t furthest = 32;
 constexpr std::size_t longest_skid = 2;
 
-int register_number(ZydisRegister name) {
-  constexpr std::array order{ZYDIS_REGISTER_RAX, ZYDIS_REGISTER_RDX, ZYDIS_REGISTER_RCX, ZYDIS_REGISTER_RBX,
-                             ZYDIS_REGISTER_RSI, ZYDIS_REGISTER_RDI, ZYDIS_REGISTER_RBP, ZYDIS_REGISTER_RSP,
-                             ZYDIS_REGISTER_R8,  ZYDIS_REGISTER_R9,  ZYDIS_REGISTER_R10, ZYDIS_REGISTER_R11,
-                             ZYDIS_REGISTER_R12, ZYDIS_REGISTER_R13, ZYDIS_REGISTER_R14, ZYDIS_REGISTER_R15};
-  const auto* found = std::ranges::find(order, name);
-  return found == order.end() ? -1 : static_cast<int>(found - order.begin());
-}
-
 /// As bits by DWARF number.
 unsigned registers_written(const Instruction& one) {
   unsigned written = 0;

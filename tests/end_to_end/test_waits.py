@@ -41,11 +41,14 @@ class Channels(WaitCase):
     def test_a_wait_for_a_signal_leads_to_its_sender(self):
         self.expect("waits/channels.c", ["signal sigwait", "signal poll"], "load_imbalance", "extra_work", 0.3)
 
+    def test_a_pipe_with_several_readers_leads_to_its_writer(self):
+        self.expect("waits/shared_pipe.c", [""], "slow_stage", "make_job")
+
 
 @needs_two_cores
 class Unwrapped(WaitCase):
     def test_a_spinning_barrier_leads_to_the_late_thread(self):
-        for first in self.expect("waits/home_made.c", ["barrier"], "load_imbalance", "extra_work", 0.4):
+        for first in self.expect("waits/home_made.c", ["barrier"], "load_imbalance", "extra_work", 0.33):
             self.assertEqual(first["symptom"]["function"], "cross_barrier")
 
     def test_home_made_locks_lead_to_their_holders_and_say_that_those_are_inferred(self):
@@ -64,6 +67,12 @@ class Unwrapped(WaitCase):
                     self.assertIn(name, findings[0]["cause"]["object"])
                     self.assertEqual(findings[0]["symptom"]["function"], f"use_{way}")
 
+    def test_a_spin_lock_that_is_always_free_is_no_wait(self):
+        program = self.compile("waits/home_made.c")
+        for sampler in SAMPLERS:
+            result = self.diagnose(program, "apart", options=["--sampler", sampler])
+            self.assertNotIn("lock", [wait["kind"] for wait in result["waits"] if wait["seconds"] > 0.02])
+
     def test_a_long_loop_that_keeps_its_state_in_memory_is_no_spin(self):
         program = self.compile("waits/long_loop.c", "-O0")
         for sampler in SAMPLERS:
@@ -76,7 +85,11 @@ class Unwrapped(WaitCase):
 
     def test_time_in_the_kernel_goes_to_the_call_that_entered_it(self):
         program = self.compile("waits/in_kernel.c")
-        for way, kind in {"wrapped": "blocking_call", "unwrapped": "load_imbalance", "inline": "load_imbalance"}.items():
+        for way, kind in {
+            "wrapped": "blocking_call",
+            "unwrapped": "load_imbalance",
+            "inline": "load_imbalance",
+        }.items():
             for sampler in SAMPLERS:
                 with self.subTest(way=way, sampler=sampler):
                     result = self.diagnose(program, way, options=["--sampler", sampler])

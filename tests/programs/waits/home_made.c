@@ -1,5 +1,5 @@
 /* Two threads that wait for each other without any library, in the way that argv[1] names. At the barrier, one has
- * extra work, in extra_work. Under the locks, both have work in held_work. */
+ * extra work, in extra_work. Under the locks, both have work in held_work. With "apart", each has its own lock. */
 #include <linux/futex.h>
 #include <stdatomic.h>
 #include <string.h>
@@ -49,14 +49,33 @@ SEPARATE static void sleep_for_lock(void) {
 
 static int is(const char* name) { return strcmp(way, name) == 0; }
 
+SEPARATE static void use_own_lock(atomic_int* own) {
+  while (atomic_exchange(own, 1) != 0) continue;
+  atomic_store_explicit(own, 0, memory_order_release);
+}
+
+static void* work_apart(void* argument) {
+  atomic_int own = 0;
+  for (int step = 0; step < 300; ++step) {
+    common_work();
+    for (int turn = 0; turn < 200000; ++turn) use_own_lock(&own);
+  }
+  return argument;
+}
+
+/* Each step lasts for several ticks of the timer sampler. */
+static void* take_steps(void* argument) {
+  for (int step = 0; step < 30; ++step) {
+    for (int turn = 0; turn < 12; ++turn) common_work();
+    for (int turn = 0; turn < 6 * number_of(argument); ++turn) extra_work();
+    cross_barrier(step);
+  }
+  return NULL;
+}
+
 static void* work(void* argument) {
   for (int step = 0; step < 100; ++step) {
     common_work();
-    if (is("barrier")) {
-      if (number_of(argument) == 1) extra_work();
-      cross_barrier(step);
-      continue;
-    }
     (is("ticket") ? take_ticket : is("swap") ? test_and_set : is("test") ? test_then_set : sleep_for_lock)();
     held_work();
     if (is("ticket")) atomic_fetch_add(&serving, 1);
@@ -68,5 +87,6 @@ static void* work(void* argument) {
 
 int main(int argc, char** argv) {
   way = argv[argc - 1];
-  run_team(2, work);
+  void* (*const alone_or_not)(void*) = is("apart") ? work_apart : work;
+  run_team(2, is("barrier") ? take_steps : alone_or_not);
 }
