@@ -66,6 +66,41 @@
   =>
   (judge-loss ?loss ?wall (<> ?explained 0) (describe-candidate ?c) ?reason))
 
+; Each of their waits has a reason, but a client that asks again at once should not leave the cores idle.
+(defrule client-and-server-take-turns
+  (declare (salience -6))
+  (judging (wall ?wall))
+  (run (requests-at-once 1.0) (is-paced 0.0) (cores ?cores&:(> ?cores 1))
+       (busy-cores ?busy&:(> ?busy ?*notable-share*)&:(< ?busy ?*turn-taking-cores*)))
+  (not (finding))
+  (not (judged-loss (explained 0) (notable 1)))
+  =>
+  (assert (loss (state "turns") (seconds (* ?wall (- 1 (/ ?busy 2)))))))
+
+; Whether the clients could ask for more at once is not in the run, so this is neither a finding nor clear.
+(defrule requests-outweigh-their-work
+  (declare (salience -7))
+  (judging (wall ?wall))
+  (run (is-paced 0.0) (request-share ?share&:(> ?share ?*most-request-share*)) (busy-cores ?busy&:(> ?busy ?*saturated*)))
+  (not (finding))
+  (not (judged-loss (explained 0) (notable 1)))
+  =>
+  (assert (loss (state "requests") (seconds (* ?wall ?share)))))
+
+(defrule judge-requests
+  (judging (wall ?wall))
+  ?loss <- (loss (state "requests"))
+  =>
+  (judge-loss ?loss ?wall FALSE "The server spends most of its time receiving requests and sending replies"
+    "Culprit cannot tell whether its clients could pipeline them, or ask for more in each. If so, that would save most of it."))
+
+(defrule judge-turns
+  (judging (wall ?wall))
+  ?loss <- (loss (state "turns"))
+  =>
+  (judge-loss ?loss ?wall FALSE "The server and its client keep only about one core busy between them"
+    "Have more requests under way, or more in each, and as many workers to serve them."))
+
 (defrule judge-explained-waste
   (judging (wall ?wall))
   ?loss <- (loss (state ?state&"start-up"|"outside"|"served"|"measuring"|"other-programs"|"scattered"|"transfers"|"page-faults"))

@@ -70,6 +70,10 @@
   ?*saturated-server* = 0.85
   ; and can use more workers if this much of a core is idle.
   ?*least-idle-cores* = 0.5
+  ; A server and its clients that keep fewer cores than this busy are taking turns.
+  ?*turn-taking-cores* = 1.2
+  ; A server that spends more of its CPU time than this in passing requests does little with each.
+  ?*most-request-share* = 0.6
   ; Every program touches its memory once, so faults must cost more than other losses to count.
   ?*least-fault-share* = 0.08
   ; Below this, a hold is about as short as taking the lock.

@@ -15,7 +15,8 @@
   (slot throttled)
   (slot unconfined-gain)  ; if it had had all of the launcher's cores
   (slot busy-cores)
-  (slot requests-at-once (default 0.0))  ; with a server and its clients: the most threads of one team of theirs
+  (slot requests-at-once (default 0.0))  ; with a server and its clients: the most threads that serve, or that ask
+  (slot request-share (default 0.0))     ; of the serving threads' CPU time, in calls on sockets
   (slot is-paced (default 0.0))          ; those clients sleep between requests
   (slot locations)
   (slot ranks)
@@ -101,6 +102,7 @@
   (slot usual-excess (default -1.0)) (slot least-excess (default -1.0))
   ; stage: busy time for each thread, of this stage and of the next slowest. cores: of the busiest thread, and of all others.
   (slot stages) (slot load) (slot next-load)
+  (slot serving-share (default 0.0))  ; cores: how busy it is from its clients' first wait to their last
   (slot serves (default 0.0))  ; cores: its process accepts connections. `waiters` are then its clients in the recording.
   ; call
   (slot in-calls) (slot caused) (slot under-lock-share) (slot sleeps) (slot socket-share (default 0.0))

@@ -4,8 +4,9 @@
   (run (wall ?wall) (one-thread 0.0))
   (worthwhile (candidate ?id))
   ?c <- (candidate (id ?id) (shape "cores") (serves 1.0) (gain ?gain) (who ?who) (function ?function&~"") (seats ?cores)
-                   (load ?load&:(>= ?load (* ?*saturated-server* ?wall))) (waiter-count ?clients)
+                   (load ?load) (serving-share ?share) (from ?from) (to ?to) (waiter-count ?clients)
                    (lost ?idle&:(>= ?idle (* ?*least-idle-cores* ?wall))))
+  (test (and (>= ?share ?*saturated-server*) (>= ?load (* ?*saturated-server* (- ?to ?from)))))
   (not (and (finding (candidate ?other)) (candidate (id ?other) (gain ?more&:(> (* ?*comparable-gain* ?more) ?gain)))))
   =>
   (bind ?workers (count (+ 1 (max 1 (round (/ ?idle ?wall))))))

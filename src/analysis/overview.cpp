@@ -177,6 +177,20 @@ Ns inheriting_time(const Trace& trace) {
   return time;
 }
 
+/// Of the serving threads' time on a core, how much goes to receiving requests and sending replies.
+double request_share(const RunSummary& run, const Service& service) {
+  Ns passing = 0;
+  Ns whole = 0;
+  for (const auto& [id, time] : service.serving)
+    whole += time_in(run.profiles[id], {Activity::user, Activity::kernel, Activity::fault});
+  for (const CallTotal& one : run.totals.calls) {
+    if (!service.serving.contains(one.location)) continue;
+    whole += one.time.on_core;
+    passing += one.call.object && run.trace.objects[one.call.object].type == ObjectType::socket ? one.time.on_core : 0;
+  }
+  return ratio(passing, whole);
+}
+
 /// What measuring took from the threads. An MPI call's own times have room for only a part of its price.
 Ns measuring_time(const RunSummary& run) {
   Ns priced = 0;
@@ -225,10 +239,8 @@ Measures measure_run(const RunSummary& run, Analysis& analysis) {
   analysis.unknown_site = heaviest(unknown);
   const bool is_confined = cores < host.cores;
   const Service service = find_service(run);
-  int under_way = 0;
-  for (const auto* teams : {&service.servers, &service.clients}) {
-    for (const TeamId id : *teams) under_way = std::max(under_way, run.teams.all[id].slots);
-  }
+  const std::size_t under_way = std::max(assign_slots(trace, notable(service.serving)).size(),
+                                         assign_slots(trace, notable(service.asking)).size());
   const bool is_paced =
       std::ranges::any_of(service.clients, [&](TeamId id) { return run.teams.all[id].mostly_sleeps(); });
   return {{"wall", to_seconds(trace.wall)},
@@ -255,7 +267,8 @@ Measures measure_run(const RunSummary& run, Analysis& analysis) {
           {"measuring", to_seconds(run.for_run(measuring_time(run)))},
           {"speed-spread", host.speed_spread},
           {"unnamed-path", unnamed_share_of_path(run)},
-          {"requests-at-once", under_way},
+          {"requests-at-once", static_cast<double>(under_way)},
+          {"request-share", service.servers.empty() ? 0 : request_share(run, service)},
           {"is-paced", is_paced ? 1 : 0},
           {"replayed", run.model->share()},
           {"replay-error", run.model->error()},

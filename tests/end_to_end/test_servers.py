@@ -29,6 +29,11 @@ class Servers(Case):
                 first = self.assert_first(result, "idle_cores", "render")
                 self.assertRegex(first["advice"], r"\b\d+\b")
 
+    def test_one_tiny_request_at_a_time_is_not_clear(self):
+        result = self.diagnose(self.server, "rally")
+        with self.given_the_cores():
+            self.assertIn(result["verdict"], ("losses", "unexplained"))
+
     def test_the_slowest_requests_lead_to_the_holder_and_the_gain_is_what_clients_see(self):
         result = self.diagnose(self.server, "tail", options=["--latency", "serve_request"])
         clients_p99_s = float(self.output) / 1000

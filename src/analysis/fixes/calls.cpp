@@ -97,6 +97,9 @@ void propose_calls(const RunSummary& run, std::vector<Candidate>& candidates) {
     for (const auto& [stack, time] : site.stacks) free_calls.what.stacks.insert(stack);
     candidate.fix.emplace_back(free_calls);
     remove_lag(candidate.fix, candidate.waiters);
+    // Those that wait for a sleeper may only be waiting for it to end.
+    if (!run.profile.contains({Activity::sleep, cause}) && site.on_sockets == 0)
+      serve_sooner(run, heaviest(site.latecomers), std::min(site.blocked, caused.cost), candidate.fix);
     candidate.prediction = predict_within(*run.model, candidate.fix, Bound::time_removed, run.for_run(site.cost));
     candidate.measures.merge(Measures{{"in-calls", to_seconds(run.for_run(site.cost))},
                                       {"caused", to_seconds(run.for_run(caused.cost))},

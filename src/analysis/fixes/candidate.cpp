@@ -68,8 +68,21 @@ Service find_service(const RunSummary& run) {
       continue;
     service.servers.insert(key.late_team);
     service.clients.insert(key.waiting_team);
+    add_all(service.serving, group.latecomers);
+    add_all(service.asking, group.waiters);
   }
   return service;
+}
+
+void serve_sooner(const RunSummary& run, LocationId worker, Ns freed, Fix& fix) {
+  const Service service = find_service(run);
+  if (!service.servers.contains(run.teams.id_of[worker])) return;
+  Ns cpu = 0;
+  for (const trace::Timeline& timeline : run.trace.timelines)
+    cpu += timeline.usage.empty() ? 0 : timeline.usage.back().cpu;
+  Ns gain = std::min(freed / run.teams.of(worker).slots, room_on_cores(run.trace.duration, cpu, run.model->cores()));
+  for (const TeamId client : service.clients) gain = std::min(gain, run.trace.duration - run.teams.all[client].load());
+  fix.emplace_back(Reschedule{run.for_run(gain)});
 }
 
 std::vector<LocationId> notable(const std::map<LocationId, Ns>& times) {

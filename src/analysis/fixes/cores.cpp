@@ -40,6 +40,17 @@ Candidate candidate_for(const RunSummary& run, const char* shape, Activity activ
   return candidate;
 }
 
+/// Of the periods that lie wholly between those times. A server's start and end say nothing of its load.
+double busy_share(const RunSummary& run, LocationId id, Ns from, Ns to) {
+  constexpr Ns periods = LocationUse::periods;
+  const Ns first = from > 0 ? portion(periods, from, run.trace.duration) + 1 : 0;
+  const Ns last = std::min(portion(periods, to, run.trace.duration), periods);
+  const auto& busy = run.core_use.locations[id].busy;
+  if (first >= last) return 0;
+  return ratio(std::accumulate(busy.begin() + first, busy.begin() + last, Ns{0}),
+               portion(run.trace.duration, last - first, periods));
+}
+
 }  // namespace
 
 void propose_spin(const RunSummary& run, std::vector<Candidate>& candidates) {
@@ -127,6 +138,7 @@ void propose_idle_cores(const RunSummary& run, std::vector<Candidate>& candidate
       continue;
     add_all(busiest.waiters, group.waiters);
     add_all(busiest.symptoms, group.symptoms);
+    if (!run.is_negligible(group.cost)) std::ranges::copy(group.intervals, std::back_inserter(busiest.intervals));
   }
   const Ns others = std::accumulate(cpu.begin(), cpu.end(), Ns{0}) - busiest.cost;
   Spread spread{.slots = static_cast<int>(run.model->cores_for(first))};
@@ -142,6 +154,7 @@ void propose_idle_cores(const RunSummary& run, std::vector<Candidate>& candidate
   candidate.lost = run.for_run(std::max<Ns>(spread.slots * run.trace.duration - busiest.cost - others, 0));
   candidate.measures.merge(Measures{{"seats", spread.slots},
                                     {"serves", run.trace.process_of(first).accepts_clients ? 1 : 0},
+                                    {"serving-share", busy_share(run, first, candidate.from, candidate.to)},
                                     {"load", to_seconds(run.for_run(busiest.cost))},
                                     {"next-load", to_seconds(run.for_run(others))}});
   candidate.fix.emplace_back(std::move(spread));

@@ -30,7 +30,8 @@ double early_share(const Trace& trace, const Group& group) {
 }
 
 /// Judged instance by instance, since a barrier that is passed by spinning is unseen and joins two stretches into one.
-/// Ranks that run the same function on next to no data have a share, however small.
+/// Ranks that run the same function on next to no data have a share, however small. So do threads whose waits are
+/// inferred, since the edges of those are too rough to show a small one.
 bool works_alone(const RunSummary& run, const Group& group, FunctionId function, bool across_ranks) {
   const auto time_in_function = [&](const Tally& tally) {
     Ns sum = 0;
@@ -38,9 +39,11 @@ bool works_alone(const RunSummary& run, const Group& group, FunctionId function,
       sum += is_busy(item.activity) && run.site_function(item.stack) == function ? time : 0;
     return sum;
   };
+  const ObjectId object = heaviest(group.objects);
+  const bool is_inferred = object && run.trace.objects[object].evidence == trace::Evidence::inferred;
   return is_most_of(group.alone, group.direct) &&
-         (!across_ranks || ratio(time_in_function(group.early), time_in_function(group.late)) <
-                               run.settings.no_share / threads_over_ranks_no_share);
+         ((!across_ranks && !is_inferred) || ratio(time_in_function(group.early), time_in_function(group.late)) <
+                                                 run.settings.no_share / threads_over_ranks_no_share);
 }
 
 struct Excess : Group {

@@ -42,22 +42,6 @@ void share_pooled_work(const RunSummary& run, const Group& group, Fix& fix) {
   }
 }
 
-/// The replay keeps the order in which the clients took their replies, which one that has many connections would
-/// change. Clients that ask again at once keep each of the server's workers going, as far as they and the cores have
-/// the time.
-void serve_sooner(const RunSummary& run, const Group& group, Fix& fix) {
-  const Service service = find_service(run);
-  const TeamId waiting = run.teams.id_of[heaviest(group.waiters)];
-  if (!service.servers.contains(waiting)) return;
-  Ns cpu = 0;
-  for (const trace::Timeline& timeline : run.trace.timelines)
-    cpu += timeline.usage.empty() ? 0 : timeline.usage.back().cpu;
-  Ns gain = std::min(total(group.waiters) / run.teams.all[waiting].slots,
-                     room_on_cores(run.trace.duration, cpu, run.model->cores()));
-  for (const TeamId client : service.clients) gain = std::min(gain, run.trace.duration - run.teams.all[client].load());
-  fix.emplace_back(Reschedule{run.for_run(gain)});
-}
-
 LockTotals sum_of_locks(const RunSummary& run, const std::set<ObjectId>& locks) {
   LockTotals sums;
   for (const ObjectId lock : locks) {
@@ -108,7 +92,7 @@ void propose_locks(const RunSummary& run, std::vector<Candidate>& candidates) {
     if (sums.overhead + sums.sampled > group.cost) candidate.phase.clear();
     free_locks(run, locks, candidate.fix);
     share_pooled_work(run, group, candidate.fix);
-    serve_sooner(run, group, candidate.fix);
+    serve_sooner(run, heaviest(group.waiters), total(group.waiters), candidate.fix);
     candidate.prediction = predict(*run.model, candidate.fix);
     add_lock_measures(run, locks, candidate);
     candidates.push_back(std::move(candidate));

@@ -29,8 +29,14 @@ void free_locks(const RunSummary& run, const std::set<ObjectId>& locks, Fix& fix
 /// The teams that serve requests in the recording, and those that wait for the replies.
 struct Service {
   std::set<TeamId> servers, clients;
+  std::map<LocationId, Ns> serving, asking;  ///< With the waiting that each causes, or does.
 };
 Service find_service(const RunSummary& run);
+
+/// Adds the gain from `freed` time of a server's workers, if `worker` is one. The replay keeps the order in which the
+/// clients took their replies, which they would change. Clients that ask again at once keep each worker going, as far
+/// as they and the cores have the time.
+void serve_sooner(const RunSummary& run, LocationId worker, Ns freed, Fix& fix);
 
 /// Those that the rules need of a candidate whose shape is "lock".
 void add_lock_measures(const RunSummary& run, const std::set<ObjectId>& locks, Candidate& candidate);

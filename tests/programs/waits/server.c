@@ -2,6 +2,7 @@
  *   idle     waits in read for requests that come rarely
  *   tail     now and then has its table locked for long, in compact_table
  *   healthy  is the same, but compacts without the lock
+ *   rally    has one client, which waits for each tiny reply before it asks again
  *   single   has one thread for all connections, which is saturated in render
  * Its clients are the same program under the name "loadgen". They print their 99th percentile, in milliseconds. */
 #include <poll.h>
@@ -20,7 +21,7 @@
 #include "work.h"
 
 enum { clients = 3, most_requests = 1000 };
-static int connections[clients], requests = most_requests, render_us = 50;
+static int connections[clients], requests = most_requests, render_us = 50, rounds = 1;
 static long interval_ns = 2000000;
 static pthread_mutex_t table = PTHREAD_MUTEX_INITIALIZER;
 static atomic_int is_over;
@@ -76,11 +77,12 @@ static long now_ns(void) {
 static void* ask(void* argument) {
   const int me = number_of(argument);
   long due = now_ns();
-  for (int i = 0; i < requests; ++i) {
+  for (int i = 0; i < (rounds > 1 && me > 0 ? 0 : requests * rounds); ++i) {
     due += interval_ns;
-    clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &(struct timespec){due / 1000000000, due % 1000000000}, NULL);
+    if (interval_ns > 0)
+      clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &(struct timespec){due / 1000000000, due % 1000000000}, NULL);
     if (write(connections[me], "", 1) != 1 || read(connections[me], &(char){0}, 1) != 1) abort();
-    waited_ms[me * requests + i] = (double)(now_ns() - due) / 1e6;
+    waited_ms[me * requests + i % requests] = (double)(now_ns() - due) / 1e6;
   }
   return NULL;
 }
@@ -92,6 +94,7 @@ static int ascending(const void* a, const void* b) {
 int main(int argc, char** argv) {
   const char* mode = argv[argc - 1];
   if (strcmp(mode, "idle") == 0) requests = 5, interval_ns = 200000000;
+  if (strcmp(mode, "rally") == 0) requests = most_requests - 1, interval_ns = 0, render_us = 0, rounds = 20;
   if (strcmp(mode, "single") == 0) requests = 150, interval_ns = 0, render_us = 2000;
   struct sockaddr_un address = {.sun_family = AF_UNIX};
   socklen_t size = sizeof address;

@@ -22,7 +22,7 @@ using wire::Blocking;
 
 /// A thread that uses this much of a core competes for one.
 constexpr double least_competing_load = 0.2;
-/// A spinner with a smaller share of its samples in work has been given none.
+/// A spinner with a smaller share of its life in work has been given none.
 constexpr double least_spinners_work = 0.02;
 /// Yields that follow one another within this, and this many times at least, are a loop that waits.
 constexpr Ns longest_between_yields = 20 * microsecond;
@@ -38,10 +38,12 @@ bool only_spins(const trace::Trace& trace, LocationId id) {
     const StackId site = sample.kind == trace::SampleKind::spin ? trace.code.site(sample.stack) : StackId();
     if (site && trace.code.frame(site).line > 0) spinning_lines.insert(trace.code.line_of(site));
   }
-  const auto works = [&](const trace::Sample& sample) {
-    return sample.kind == trace::SampleKind::work && !spinning_lines.contains(trace.code.line_of(sample.stack));
-  };
-  return ratio(std::ranges::count_if(samples, works), std::ssize(samples)) < least_spinners_work;
+  Ns work = 0;
+  for (const trace::Sample& sample : samples) {
+    if (sample.kind == trace::SampleKind::work && !spinning_lines.contains(trace.code.line_of(sample.stack)))
+      work += sample.weight;
+  }
+  return ratio(work, trace.locations[id].end - trace.locations[id].begin) < least_spinners_work;
 }
 
 /// With more busy threads than cores, a spinner waits for a core more than for any thread's work.
@@ -119,7 +121,7 @@ class WaitFinder {
     const auto is_yield = [](const Call& call) { return call.action == Action::yield && !call.synchronises; };
     std::vector<Call> yields;
     std::ranges::copy_if(lists_[id], std::back_inserter(yields), is_yield);
-    if (yields.empty()) return;
+    if (yields.empty() || only_spins(trace_, id)) return;
     std::erase_if(lists_[id], is_yield);
     std::ranges::stable_sort(yields, {}, [](const Call& call) { return std::pair(call.folded, call.begin); });
     for (auto first = yields.begin(), last = first; first != yields.end(); first = ++last) {
