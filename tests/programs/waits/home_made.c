@@ -82,7 +82,7 @@ static void* work(void* argument) {
     if (!is("ticket")) atomic_store(&word, 0);
     if (is("futex")) inline_futex(FUTEX_WAKE_PRIVATE, 1);
   }
-  return NULL;
+  return argument;
 }
 
 int main(int argc, char** argv) {
