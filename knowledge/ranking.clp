@@ -86,7 +86,7 @@
   (retract ?echo)
   (dismiss ?worthwhile "Those wake-ups stop once the slow stage keeps pace."))
 
-; Half of a set is no use.
+; Half of a set is no use. But a lock's finding speaks for the calls that are made under it too.
 (defrule set-stands-or-falls-together
   (declare (salience 4))
   (candidate (id ?id) (is-hidden 1.0))
@@ -94,6 +94,7 @@
   ?worthwhile <- (worthwhile (candidate ?id))
   (partner (candidate ?id) (other ?other))
   (not (finding (candidate ?other)))
+  (not (and (candidate (id ?id) (shape "lock")) (candidate (id ?other) (shape "call"))))
   =>
   (retract ?finding)
   (dismiss ?worthwhile "It gains only together with another fix, which is no finding."))
