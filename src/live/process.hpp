@@ -10,6 +10,7 @@
 
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "base/units.hpp"
 #include "record/proc.hpp"
 
 namespace culprit::live {
@@ -36,6 +37,10 @@ class Process {
   /// By which to ask /proc, since the main one may have ended.
   [[nodiscard]] pid_t living_thread() const;
   [[nodiscard]] std::vector<Area> areas() const { return record::areas_of(living_thread()); }
+
+  /// When Culprit last let its threads go after a stop, which makes each of them run for a moment.
+  [[nodiscard]] Ns last_stop() const { return last_stop_; }
+  void note_stop(Ns time) const { last_stop_ = time; }
 
   /// As many of the bytes as are mapped.
   [[nodiscard]] std::string read(std::uint64_t address, std::size_t count) const;
@@ -68,7 +73,8 @@ class Process {
   std::string start_;  ///< What the kernel told the program at its start, which an exec changes.
   Descriptor memory_;
   mutable Descriptor writable_;  ///< Opened by the first write.
-  std::uint64_t mapped_ = 0;     ///< An address that stays readable.
+  mutable Ns last_stop_ = 0;
+  std::uint64_t mapped_ = 0;  ///< An address that stays readable.
 };
 
 /// Whether it has yet to exec after a vfork. Until then its memory is its parent's.

@@ -173,6 +173,7 @@ Ns Stop::during(const Process& process, const std::function<void(Stop&)>& work, 
 }
 
 Stop::~Stop() {
+  if (threads_.size() > 1) process_.note_stop(monotonic_now());
   for (const Thread& thread : threads_) ptrace(PTRACE_DETACH, thread.id, 0, thread.signal);
 }
 

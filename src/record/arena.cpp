@@ -77,6 +77,7 @@ std::unique_ptr<Arena> Arena::create(ArenaFile file, const wire::Plan& plan) {
   wire::ArenaHeader& header = arena->header();
   header.plan = plan;
   header.capacity = capacity;
+  arena->span(capacity);
   header.boot = boot_identity();
   header.time_namespace = time_namespace();
   header.realtime_lead_ns = realtime_lead();
@@ -111,16 +112,29 @@ void Arena::grow_in_background() {
   });
 }
 
+std::uint64_t Arena::affordable_chunks() const {
+  // The program may need this file system too, and it needs the memory, so most of what is free is left to it.
+  constexpr std::uint64_t parts_of_room = 8;
+  std::uint64_t room = default_memory_limit();
+  struct statvfs disk{};
+  if (fstatvfs(file_.descriptor.get(), &disk) == 0 && disk.f_blocks > 0)
+    room = std::min(room, disk.f_bavail * disk.f_frsize);
+  return room / parts_of_room / wire::chunk_bytes;
+}
+
+void Arena::span(std::uint32_t most) {
+  const int file = file_.descriptor.get();
+  const auto chunks = static_cast<std::uint32_t>(std::min<std::uint64_t>(most, chunks_ + affordable_chunks()));
+  // Without fallocate, `reserve` would rewrite bytes that a thread is using.
+  if (fallocate(file, 0, 0, 1) == 0 && ftruncate(file, static_cast<off_t>(wire::ArenaHeader::bytes_for(chunks))) == 0)
+    header_->spanned = spanned_ = chunks;
+}
+
 bool Arena::reserve(std::uint32_t chunks) {
   const std::scoped_lock alone(reserving_);
   if (chunks <= chunks_) return true;
-  // The program may need this file system too, and it needs the memory, so most of what is free is left to it.
-  constexpr std::uint64_t parts_of_room = 8;
   const int file = file_.descriptor.get();
-  std::uint64_t room = default_memory_limit();
-  struct statvfs disk{};
-  if (fstatvfs(file, &disk) == 0 && disk.f_blocks > 0) room = std::min(room, disk.f_bavail * disk.f_frsize);
-  if ((chunks - chunks_) * wire::chunk_bytes > room / parts_of_room) {
+  if (chunks - chunks_ > affordable_chunks()) {
     errno = ENOSPC;
     return false;
   }
@@ -134,7 +148,7 @@ bool Arena::reserve(std::uint32_t chunks) {
   return true;
 }
 
-std::uint32_t Arena::used() const { return std::min(header_->used.load(), chunks_.load()); }
+std::uint32_t Arena::used() const { return std::min(header_->used.load(), std::max(chunks_.load(), spanned_)); }
 
 ChunkView Arena::view(std::uint32_t number, std::uint32_t committed) {
   const wire::Chunk& chunk = header_->chunk(number);

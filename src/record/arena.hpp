@@ -65,12 +65,16 @@ class Arena {
  private:
   [[nodiscard]] std::uint32_t used() const;
   ChunkView view(std::uint32_t number, std::uint32_t committed);
+  [[nodiscard]] std::uint64_t affordable_chunks() const;
+  /// Lengthens the file with a hole, in which threads can find space for themselves.
+  void span(std::uint32_t most);
   bool reserve(std::uint32_t chunks);
 
   ArenaFile file_;
   wire::ArenaHeader* header_;
   std::size_t bytes_;
-  std::atomic<std::uint32_t> chunks_;  ///< That the file holds.
+  std::atomic<std::uint32_t> chunks_;  ///< That have space.
+  std::uint32_t spanned_ = 0;
   std::uint32_t busy_ = 0;
   std::uint32_t finished_ = 0;
   std::vector<std::uint32_t> read_;

@@ -22,7 +22,7 @@ function(culprit_injected target name)
 endfunction()
 
 add_library(culprit_runtime SHARED
-  allocations.cpp calls.cpp chunks.cpp clock.cpp coverage.cpp delay.cpp files.cpp kernel_calls.cpp marks.cpp
+  allocations.cpp calls.cpp chunks.cpp clock.cpp coverage.cpp delay.cpp files.cpp marks.cpp
   modules.cpp process.cpp signals.cpp stacks.cpp thread.cpp timer.cpp
   binding/binder.cpp binding/libraries.cpp binding/module.cpp binding/stubs_x86_64.cpp
   io/addresses.cpp io/channels.cpp io/descriptors.cpp io/polls.cpp io/streams.cpp

@@ -9,7 +9,6 @@
 #include "runtime/calls.hpp"
 #include "runtime/chunks.hpp"
 #include "runtime/stacks.hpp"
-#include "runtime/timer.hpp"
 
 namespace culprit::runtime {
 namespace {
@@ -139,7 +138,6 @@ WRAP_MAPPING(mmap64)
 
 CULPRIT_WRAP_IN(glibc_by_call, int, munmap, void* block, std::size_t size) {
   forget(block);
-  if (this_thread != nullptr) watch_kernel_time();
   return CULPRIT_REAL(munmap)(block, size);
 }
 

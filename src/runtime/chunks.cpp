@@ -1,12 +1,25 @@
 #include "runtime/chunks.hpp"
 
+#include <sys/syscall.h>
+
 #include "runtime/process.hpp"
 #include "runtime/x86_64.hpp"
 
 namespace culprit::runtime {
 
+namespace {
+
+/// MADV_POPULATE_WRITE, from Linux 5.14. It fails where a write would raise SIGBUS.
+constexpr int populate_for_writing = 23;
+
+bool find_space(wire::Chunk& chunk) {
+  return raw_syscall(SYS_madvise, &chunk, sizeof chunk, populate_for_writing) == 0;
+}
+
+}  // namespace
+
 wire::Chunk* open_chunk(std::uint32_t thread_id) {
-  wire::Chunk* chunk = runtime.arena->take();
+  wire::Chunk* chunk = runtime.arena->take(find_space);
   if (chunk == nullptr) return nullptr;
   chunk->process = runtime.process->id;
   chunk->thread = thread_id;

@@ -19,8 +19,6 @@ constinit struct sigaction programs_action{};
 /// Whether some thread has had the signal blocked. Until then no tick can be pending.
 constinit std::atomic<bool> was_blocked{false};
 
-bool program_handles_signal() { return programs_action.sa_handler != SIG_DFL && programs_action.sa_handler != SIG_IGN; }
-
 /// Hardly any program names SIGXCPU, so a set with it was meant to hold every signal.
 bool blocks_everything(const sigset_t& set) { return sigismember(&set, SIGXCPU) == 1; }
 
@@ -37,7 +35,7 @@ void send_again(siginfo_t& info) {
 void on_signal(int number, siginfo_t* info, void* untyped_context) {
   auto& context = *static_cast<ucontext_t*>(untyped_context);
   if (is_tick(*info)) return on_tick(*info, context);
-  if (program_handles_signal()) {
+  if (program_handles_tick_signal()) {
     const struct sigaction action = programs_action;
     if ((action.sa_flags & SA_RESETHAND) != 0) programs_action.sa_handler = SIG_DFL;
     if ((action.sa_flags & SA_SIGINFO) != 0) return action.sa_sigaction(number, info, &context);
@@ -54,7 +52,7 @@ void on_signal(int number, siginfo_t* info, void* untyped_context) {
 /// Pools often block every signal, which would leave them unsampled.
 const sigset_t* sparing_ticks(int how, const sigset_t* set, sigset_t& copy) {
   if (!is_taken || set == nullptr || how == SIG_UNBLOCK || sigismember(set, tick_signal) != 1) return set;
-  if (program_handles_signal() || !blocks_everything(*set)) {
+  if (program_handles_tick_signal() || !blocks_everything(*set)) {
     was_blocked = true;
     return set;
   }
@@ -95,7 +93,7 @@ void borrow(const struct sigaction& action) {
   programs_action = action;
   struct sigaction ours = action;
   ours.sa_sigaction = on_signal;
-  ours.sa_flags = SA_SIGINFO | SA_ONSTACK | (program_handles_signal() ? action.sa_flags & SA_RESTART : SA_RESTART);
+  ours.sa_flags = SA_SIGINFO | SA_ONSTACK | (program_handles_tick_signal() ? action.sa_flags & SA_RESTART : SA_RESTART);
   CULPRIT_REAL(sigaction)(tick_signal, &ours, nullptr);
 }
 
@@ -174,22 +172,20 @@ void take_tick_signal() {
   is_taken = true;
 }
 
-bool take_unused_tick_signal() {
-  static constinit std::atomic<bool> is_being_taken{false};
-  if (is_blocked_here() || !in_own_process()) return false;
-  if (!is_being_taken.exchange(true)) {
-    struct sigaction action{};
-    CULPRIT_REAL(sigaction)(tick_signal, nullptr, &action);
-    if (action.sa_handler == SIG_DFL) take_tick_signal();
-    was_blocked = true;  // Another thread may have.
-  }
-  return is_taken && !program_handles_signal();
+bool is_tick_signal_unused() {
+  struct sigaction action{};
+  CULPRIT_REAL(sigaction)(tick_signal, nullptr, &action);
+  return action.sa_handler == SIG_DFL && !is_blocked_here();
+}
+
+bool program_handles_tick_signal() {
+  return programs_action.sa_handler != SIG_DFL && programs_action.sa_handler != SIG_IGN;
 }
 
 void let_ticks_through() {
   sigset_t mask{};
   raw_syscall(SYS_rt_sigprocmask, SIG_BLOCK, 0, &mask, sizeof tick_bit);
-  if (blocks_everything(mask) && !program_handles_signal())
+  if (blocks_everything(mask) && !program_handles_tick_signal())
     raw_syscall(SYS_rt_sigprocmask, SIG_UNBLOCK, &tick_bit, 0, sizeof tick_bit);
 }
 

@@ -13,8 +13,11 @@ inline constexpr int tick_signal = SIGURG;
 /// Installs our handler. From then on the program's own action for the signal is only kept here.
 void take_tick_signal();
 
-/// The same while the program runs. False if it handles, ignores or blocks the signal, which is then left to it.
-bool take_unused_tick_signal();
+/// Whether the program has inherited the signal neither ignored nor blocked.
+bool is_tick_signal_unused();
+
+/// Whether it has installed a handler of its own since we took the signal.
+bool program_handles_tick_signal();
 
 /// For a thread that libc has started, with every signal blocked.
 void let_ticks_through();

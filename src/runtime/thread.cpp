@@ -136,17 +136,22 @@ void record_end(Thread& thread, wire::Life event) {
   append(thread, wire::LifeRecord{event, 0, now()});
 }
 
-void record_usage(Thread& thread) {
+wire::UsageRecord read_usage() {
   const std::int64_t cpu_ns = read_clock(CLOCK_THREAD_CPUTIME_ID);
-  thread.usage_read_ns = now();
+  const std::int64_t time_ns = now();
   rusage usage{};
   raw_syscall(SYS_getrusage, RUSAGE_THREAD, &usage);
-  const wire::UsageRecord record{thread.usage_read_ns,
-                                 cpu_ns,
-                                 usage.ru_stime.tv_sec * 1'000'000'000 + usage.ru_stime.tv_usec * 1000,
-                                 usage.ru_minflt + usage.ru_majflt,
-                                 usage.ru_nvcsw,
-                                 usage.ru_nivcsw};
+  return {time_ns,
+          cpu_ns,
+          usage.ru_stime.tv_sec * 1'000'000'000 + usage.ru_stime.tv_usec * 1000,
+          usage.ru_minflt + usage.ru_majflt,
+          usage.ru_nvcsw,
+          usage.ru_nivcsw};
+}
+
+void record_usage(Thread& thread) {
+  const wire::UsageRecord record = read_usage();
+  thread.usage_read_ns = record.time_ns;
   append(thread, record);
   watch_kernel_time(thread, record);
 }

@@ -169,6 +169,7 @@ struct Thread {
   std::int64_t faults_sampled;
   int timer;
   bool has_timer;
+  bool is_scout;  ///< Its timer does not sample yet.
   bool has_ticked_in_fault;
   void* signal_stack;
 };
@@ -206,7 +207,8 @@ Thread* adopt_thread();
 
 void record_end(Thread& thread, wire::Life event);
 
-/// Records the thread's CPU time, faults and context switches so far. Costs two system calls.
+/// The calling thread's CPU time, faults and context switches so far. Costs two system calls.
+wire::UsageRecord read_usage();
 void record_usage(Thread& thread);
 
 }  // namespace culprit::runtime

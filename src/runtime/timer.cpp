@@ -27,9 +27,14 @@ constexpr std::int64_t kernel_watch_ns = 40'000'000;
 constexpr std::int64_t time_over_kernel_time = 5;
 /// No page fault takes longer, unless it reads a file.
 constexpr std::int64_t dearest_fault_ns = 5000;
+/// A scout ticks after this much CPU time. It is no round number, so that it keeps step with no loop.
+constexpr std::int64_t scout_period_ns = 21'300'000;
+/// Each timer counts against the user's limit on pending signals, which the program may need.
+constexpr std::ptrdiff_t most_scouts = 512;
 
 /// Otherwise perf events sample this process.
 constinit bool is_sampled_by_timer = false;
+constinit bool has_scouts = false;
 
 std::int64_t period_ns() { return 1'000'000'000 / runtime.arena->plan.slow_hz; }
 
@@ -44,11 +49,16 @@ std::int64_t faults_at(Thread& thread, const ucontext_t& context) {
   return usage.ru_minflt - std::exchange(thread.faults_sampled, usage.ru_minflt);
 }
 
+/// Whether the tick has come on the way back from a system call that no wrapper times.
+bool follows_unwrapped_call(const Thread& thread, const ucontext_t& context) {
+  return (thread.chunk == nullptr || thread.chunk->pending.op == wire::Op::none) &&
+         wire::follows_system_call(registers_of(context));
+}
+
 /// Only copies: unwinding here would deadlock against the loader. The sample has a chunk of its own, since the signal
 /// may have interrupted an append.
 void take_sample(Thread& thread, int overruns, const ucontext_t& context) {
-  const bool is_in_call = thread.chunk != nullptr && thread.chunk->pending.op != wire::Op::none;
-  if (!is_sampled_by_timer && (is_in_call || !wire::follows_system_call(registers_of(context)))) return;
+  if (!is_sampled_by_timer && !follows_unwrapped_call(thread, context)) return;
   wire::Chunk* chunk = open_chunk(thread.id);
   if (chunk == nullptr) return;
   const wire::SampleRecord sample{now(), period_ns() * (1 + overruns),
@@ -73,18 +83,27 @@ void use_signal_stack(Thread& thread) {
   raw_syscall(SYS_sigaltstack, &stack, 0);
 }
 
-void create_timer(Thread& thread) {
+void set_period(const Thread& thread, std::int64_t first_ns, std::int64_t each_ns) {
+  const itimerspec ticks{{0, each_ns}, {0, first_ns}};
+  raw_syscall(SYS_timer_settime, thread.timer, 0, &ticks, 0);
+}
+
+/// The first tick comes at an arbitrary point of the period, so that short threads are sampled in proportion.
+void start_sampling(Thread& thread) {
+  thread.is_scout = false;
+  set_period(thread, 1 + now() % 1009 * period_ns() / 1009, period_ns());
+}
+
+bool create_timer(Thread& thread) {
   sigevent event{};
   event.sigev_notify = SIGEV_THREAD_ID;
   event.sigev_signo = tick_signal;
   event.sigev_value.sival_int = tick_mark;
   event._sigev_un._tid = static_cast<pid_t>(thread.id);
-  if (raw_syscall(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &thread.timer) != 0) return;
+  if (raw_syscall(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &thread.timer) != 0) return false;
   thread.has_timer = true;
   use_signal_stack(thread);
-  // The first tick comes at an arbitrary point of the period, so that short threads are sampled in proportion.
-  const itimerspec ticks{{0, period_ns()}, {0, 1 + now() % 1009 * period_ns() / 1009}};
-  raw_syscall(SYS_timer_settime, thread.timer, 0, &ticks, 0);
+  return true;
 }
 
 }  // namespace
@@ -94,20 +113,22 @@ bool is_tick(const siginfo_t& info) { return info.si_code == SI_TIMER && info.si
 void on_tick(const siginfo_t& info, const ucontext_t& context) {
   Thread* thread = this_thread;
   if (thread == nullptr || !thread->has_timer) return;
+  if (phase() == wire::Phase::stopped) return silence_timer();
+  if (thread->is_scout) {
+    if (!thread->busy && follows_unwrapped_call(*thread, context)) watch_kernel_time(*thread, read_usage());
+    return;
+  }
   if (phase() == wire::Phase::recording && !runtime.arena->is_running_out())
     take_sample(*thread, info.si_overrun, context);
-  if (runtime.delays && delay_at(registers_of(context)[wire::program_counter], false)) {
-    // The spin must not count towards the next tick, which would then fall on the same instruction.
-    const itimerspec ticks{{0, period_ns()}, {0, period_ns() / 2}};
-    raw_syscall(SYS_timer_settime, thread->timer, 0, &ticks, 0);
-  }
-  if (phase() == wire::Phase::stopped) silence_timer();
+  // The spin must not count towards the next tick, which would then fall on the same instruction.
+  if (runtime.delays && delay_at(registers_of(context)[wire::program_counter], false))
+    set_period(*thread, period_ns() / 2, period_ns());
 }
 
 void silence_timer() {
-  const itimerspec never{};
-  if (this_thread != nullptr && this_thread->has_timer)
-    raw_syscall(SYS_timer_settime, this_thread->timer, 0, &never, 0);
+  if (this_thread == nullptr || !this_thread->has_timer) return;
+  this_thread->is_scout = false;
+  set_period(*this_thread, 0, 0);
 }
 
 bool samples_by_timer() { return is_sampled_by_timer; }
@@ -115,38 +136,35 @@ bool samples_by_timer() { return is_sampled_by_timer; }
 void install_timer_handler() {
   const wire::Sampler sampler = runtime.arena->plan.sampler;
   is_sampled_by_timer = sampler == wire::Sampler::timer || (sampler == wire::Sampler::perf && !is_covered_by_perf());
-  if (is_sampled_by_timer) take_tick_signal();
+  has_scouts = !is_sampled_by_timer && runtime.arena->may_time_kernel && runtime.arena->plan.families != 0 &&
+               is_tick_signal_unused();
+  if (is_sampled_by_timer || has_scouts) take_tick_signal();
 }
 
 void start_timer(Thread& thread) {
-  if (!is_sampled_by_timer) return;
+  const bool scouts = has_scouts && &thread - runtime.process->slots() < most_scouts && !program_handles_tick_signal();
+  if (!is_sampled_by_timer && !scouts) return;
   if (thread.ticket == 0 && thread.id != runtime.process->id) let_ticks_through();
-  create_timer(thread);
+  if (!create_timer(thread)) return;
+  thread.is_scout = scouts;
+  if (scouts) return set_period(thread, scout_period_ns, scout_period_ns);
+  start_sampling(thread);
 }
 
 void watch_kernel_time(Thread& thread, const wire::UsageRecord& usage) {
   const KernelWatch before = thread.kernel;
   const std::int64_t time_ns = usage.time_ns - before.from_ns;
-  if (time_ns < kernel_watch_ns || thread.has_timer || !runtime.arena->may_time_kernel) return;
+  if (time_ns < kernel_watch_ns) return;
   thread.kernel = {usage.time_ns, usage.system_ns, usage.faults, 0};
   const std::int64_t unexplained_ns =
       usage.system_ns - before.system_ns - before.in_calls_ns - (usage.faults - before.faults) * dearest_fault_ns;
-  if (before.from_ns != 0 && unexplained_ns * time_over_kernel_time > time_ns && runtime.families != 0 &&
-      take_unused_tick_signal())
-    create_timer(thread);
-}
-
-void watch_kernel_time() {
-  Thread* thread = recorder_for(wire::io);
-  if (thread == nullptr || thread->has_timer || now() - thread->usage_read_ns < kernel_watch_ns || !in_own_process())
-    return;
-  const Bookkeeping guard(*thread);
-  record_usage(*thread);
+  if (thread.is_scout && before.from_ns != 0 && unexplained_ns * time_over_kernel_time > time_ns)
+    start_sampling(thread);
 }
 
 void stop_timer(Thread& thread) {
   if (!thread.has_timer) return;
-  thread.has_timer = false;
+  thread.has_timer = thread.is_scout = false;
   raw_syscall(SYS_timer_delete, thread.timer);
   if (thread.signal_stack == nullptr) return;
   stack_t stack{};

@@ -1,7 +1,8 @@
 #pragma once
 
 // The sampler for machines that refuse perf events, and for processes that those do not reach: a CPU-time timer for
-// each thread. Beside perf events, which leave out the kernel, a thread that needs it gets a timer for that alone.
+// each thread. Beside perf events, which leave out the kernel, each thread's timer is a scout: it ticks seldom and
+// records nothing, until the thread turns out to spend its time in system calls that are not wrapped.
 
 #include <ucontext.h>
 
@@ -19,11 +20,8 @@ bool samples_by_timer();
 void start_timer(Thread& thread);
 void stop_timer(Thread& thread);
 
-/// Starts a timer beside perf events, once the thread's readings show time in the kernel that nothing explains.
+/// Lets a scout sample, once the thread's readings show time in the kernel that nothing explains.
 void watch_kernel_time(Thread& thread, const wire::UsageRecord& usage);
-
-/// For a wrapper that only passes its call on, in a thread that may never make one that is recorded.
-void watch_kernel_time();
 
 /// The calling thread gets no more ticks. Safe in a signal handler.
 void silence_timer();

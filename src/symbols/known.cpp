@@ -77,6 +77,7 @@ const std::vector<KnownFunctions>& known_functions() {
         "__kmpc_ordered", "reduce", "copy", "doacross_wait"}},
       {openmp_schedules, anywhere, {"_next", "dispatch"}},
       {openmp_ordered, anywhere, {"ordered"}},
+      {makes_task, whole, {"GOMP_task", "__kmpc_omp_task", "__kmpc_omp_task_alloc"}},
       {forks_region, start, {"GOMP_parallel", "__kmpc_fork_call"}},
       {runs_region, anywhere, {"run_share", "__kmp_invoke_microtask"}},
 

@@ -55,6 +55,7 @@ enum class Role : std::uint8_t {
   openmp_is_timed,   ///< The runtime records the time in it as a call.
   openmp_schedules,  ///< It hands out a loop's iterations.
   openmp_ordered,
+  makes_task,
   forks_region,
   runs_region,  ///< It calls a region's outlined function.
 

@@ -4,8 +4,9 @@
 // records (records.hpp) in the arena (here), and the rows of a sealed recording (sealed.hpp).
 //
 // The arena is one file that the launcher and every measured process map. Threads take chunks from it and append
-// records; the launcher seals the chunks into the recording and gives them back. The launcher reserves space for a
-// chunk before it offers it, so a lack of space costs records and never raises SIGBUS.
+// records; the launcher seals the chunks into the recording and gives them back. A chunk has its space before it is
+// used, so a lack of space costs records and never raises SIGBUS. The launcher reserves that space ahead, and if it is
+// late, a thread does so for itself.
 
 #include <array>
 #include <atomic>
@@ -90,23 +91,26 @@ struct alignas(4096) ArenaHeader {
   std::array<std::atomic<std::uint64_t>, 64> raised_limits;
   std::uint32_t launcher;    ///< Its process id. Its perf events reach only its descendants.
   bool perf_has_every_core;  ///< Otherwise only those that the launcher itself may use.
-  bool may_time_kernel;      ///< A thread with much time in the kernel may start a timer beside perf events.
+  bool may_time_kernel;      ///< Threads may have timers beside perf events, for their time in the kernel.
   Pace pace;
   Starts starts;
+  std::uint32_t spanned;  ///< Chunks that the file is long enough for, with or without space.
 
   static constexpr std::size_t bytes_for(std::uint32_t chunks) { return sizeof(ArenaHeader) + chunks * chunk_bytes; }
 
   Chunk& chunk(std::uint32_t number) { return reinterpret_cast<Chunk*>(this + 1)[number]; }
 
-  /// A chunk for the caller alone, or null. Safe in a signal handler.
-  Chunk* take() {
+  /// A chunk for the caller alone, or null. `find_space(chunk)` says whether one that has no space yet has got it. Safe
+  /// in a signal handler.
+  template <class FindSpace>
+  Chunk* take(FindSpace find_space) {
     std::uint64_t head = free_list.load(std::memory_order_acquire);
     while (const auto first = static_cast<std::uint32_t>(head)) {
       Chunk& candidate = chunk(first - 1);
       if (free_list.compare_exchange_weak(head, changed(head, candidate.next_free.load()))) return &candidate;
     }
     std::uint32_t fresh = used.load();
-    while (fresh < reserved.load()) {
+    while (fresh < reserved.load() || (fresh < spanned && find_space(chunk(fresh)))) {
       if (used.compare_exchange_weak(fresh, fresh + 1)) return &chunk(fresh);
     }
     dropped.fetch_add(1, std::memory_order_relaxed);

@@ -114,8 +114,9 @@ class Case(unittest.TestCase):
     def result(self):
         return json.loads((self.folder / "result.json").read_text())
 
-    def diagnose(self, *command, options=(), status=0):
-        done = self.culprit("diagnose", "--json", "result.json", *options, "--", *command)
+    def diagnose(self, *command, options=(), status=0, inside=()):
+        """`inside` is a command that runs Culprit, such as a sandbox."""
+        done = self.run_program(*inside, CULPRIT, "diagnose", "--json", "result.json", *options, "--", *command)
         self.assertEqual(done.returncode, status, done.stderr)
         self.output, self.report = done.stdout, done.stderr
         return self.result()

@@ -68,6 +68,11 @@ class Children(Case):
             self.assertEqual(self.output, "3000\n")
             self.assertGreater(result["run"]["locations"], 2900)
 
+    def test_no_thread_is_lost_while_the_launcher_stands_still(self):
+        script = f"kill -STOP $PPID; {self.compile('many_threads.c')}; kill -CONT $PPID"
+        result = self.diagnose("sh", "-c", script, options=["--sampler", "timer"])
+        self.assertEqual(result["run"]["locations"], 3002)
+
 
 @needs_two_cores
 class BadEnds(Case):

@@ -60,6 +60,11 @@ class Servers(Case):
             self.assertIn(name, names)
         self.assert_first(result, "lock_contention", "compact_table")
 
+    def test_attached_a_healthy_server_has_no_finding(self):
+        with subprocess.Popen([self.server, "healthy"], stdout=subprocess.DEVNULL) as server:
+            done = self.culprit("diagnose", "--pid", str(server.pid), "--json", "-")
+        self.assert_healthy(json.loads(done.stdout))
+
     def test_watch_gives_percentiles(self):
         metrics = ["--metric", "p50(serve_request)", "--metric", "p99(serve_request)"]
         self.culprit("watch", *metrics, "--json", "result.json", "--", self.server, "single")

@@ -1,10 +1,13 @@
-"""Waits through sockets, signals, spin loops, libc's locks and the kernel lead to their causes, under each sampler."""
+"""Waits through sockets, signals, spin loops, libc's locks and the kernel lead to their causes, with perf or not."""
 
+import functools
+import itertools
 import socket
+import subprocess
 import threading
 import time
 
-from support import PROGRAMS, SAMPLERS, Case, needs_two_cores
+from support import PROGRAMS, Case, needs_two_cores
 
 
 def line_of(source, text):
@@ -16,14 +19,24 @@ def share(finding, result):
 
 
 class WaitCase(Case):
+    def setUp(self):
+        super().setUp()
+        self.systems = {"allowed": [], "refused": [self.compile("refuse_perf.c")]}
+
+    def attach_to(self, *command):
+        with subprocess.Popen(command, stdout=subprocess.DEVNULL) as program:
+            done = self.culprit("diagnose", "--pid", str(program.pid), "--json", "result.json")
+        self.assertEqual(done.returncode, 0, done.stderr)
+        return self.result()
+
     def expect(self, source, ways, kind, function, gain=None):
-        """Returns the first finding of each way to run the program, under each sampler."""
+        """Returns the first finding of each way to run the program, on each system."""
         program = self.compile(source)
         firsts = []
         for way in ways:
-            for sampler in SAMPLERS:
-                with self.subTest(way=way, sampler=sampler):
-                    result = self.diagnose(program, *way.split(), options=["--sampler", sampler])
+            for perf, inside in self.systems.items():
+                with self.subTest(way=way, perf=perf):
+                    result = self.diagnose(program, *way.split(), inside=inside)
                     first = self.assert_first(result, kind, function)
                     self.assertEqual(first["cause"]["line"], line_of(source, f" {function}("))
                     with self.given_the_cores():
@@ -44,6 +57,17 @@ class Channels(WaitCase):
     def test_a_pipe_with_several_readers_leads_to_its_writer(self):
         self.expect("waits/shared_pipe.c", [""], "slow_stage", "make_job")
 
+    def test_attached_the_other_end_is_inferred(self):
+        program = self.compile("waits/channels.c", "-DSCALE=2")
+        for way in ("tcp epoll", "unix poll", "pair select", "pipe read", "eventfd read"):
+            with self.subTest(way=way):
+                result = self.attach_to(program, *way.split())
+                first = self.assert_first(result, "load_imbalance", "extra_work")
+                self.assertEqual(first["evidence"], "inferred")
+                with self.given_the_cores():
+                    self.assertAlmostEqual(share(first, result), 0.3, delta=0.12)
+        self.assert_first(self.attach_to(self.compile("waits/shared_pipe.c")), "slow_stage", "make_job")
+
 
 @needs_two_cores
 class Unwrapped(WaitCase):
@@ -60,28 +84,31 @@ class Unwrapped(WaitCase):
         program = self.compile("waits/inside_libc.c")
         guarded = {"stream": "stdio", "rand": "rand", "zone": "time zone", "arena": "arenas", "loader": "loader"}
         for way, name in guarded.items():
-            for sampler in SAMPLERS:
-                with self.subTest(way=way, sampler=sampler), self.given_the_cores():
-                    findings = self.diagnose(program, way, options=["--sampler", sampler])["findings"]
+            for perf, inside in self.systems.items():
+                with self.subTest(way=way, perf=perf), self.given_the_cores():
+                    findings = self.diagnose(program, way, inside=inside)["findings"]
                     self.assertEqual([one["kind"] for one in findings[:1]], ["lock_contention"])
                     self.assertIn(name, findings[0]["cause"]["object"])
                     self.assertEqual(findings[0]["symptom"]["function"], f"use_{way}")
 
     def test_a_spin_lock_that_is_always_free_is_no_wait(self):
         program = self.compile("waits/home_made.c")
-        for sampler in SAMPLERS:
-            result = self.diagnose(program, "apart", options=["--sampler", sampler])
+        for perf, inside in self.systems.items():
+            result = self.diagnose(program, "apart", inside=inside)
             self.assertNotIn("lock", [wait["kind"] for wait in result["waits"] if wait["seconds"] > 0.02])
 
     def test_a_long_loop_that_keeps_its_state_in_memory_is_no_spin(self):
         program = self.compile("waits/long_loop.c", "-O0")
-        for sampler in SAMPLERS:
-            result = self.diagnose(program, options=["--sampler", sampler])
+        for perf, inside in self.systems.items():
+            result = self.diagnose(program, inside=inside)
             self.assertNotIn("a spin loop", [row["name"] for row in result["regions"]])
             self.assertLess(next(row["seconds"] for row in result["core_time"] if row["use"] == "spinning"), 0.01)
 
     def test_a_thread_that_libc_starts_can_hold_a_lock(self):
         self.expect("waits/callback.c", [""], "lock_contention", "held_work")
+
+    def test_attached_such_a_thread_is_no_member_of_a_team(self):
+        self.assert_first(self.attach_to(self.compile("waits/callback.c")), "lock_contention", "held_work")
 
     def test_time_in_the_kernel_goes_to_the_call_that_entered_it(self):
         program = self.compile("waits/in_kernel.c")
@@ -89,14 +116,24 @@ class Unwrapped(WaitCase):
             "wrapped": "blocking_call",
             "unwrapped": "load_imbalance",
             "inline": "load_imbalance",
+            "inline apart": "load_imbalance",
         }.items():
-            for sampler in SAMPLERS:
-                with self.subTest(way=way, sampler=sampler):
-                    result = self.diagnose(program, way, options=["--sampler", sampler])
+            for perf, inside in self.systems.items():
+                with self.subTest(way=way, perf=perf):
+                    result = self.diagnose(program, *way.split(), inside=inside)
                     self.assert_first(result, kind, "ask_kernel")
 
+    def test_attached_time_in_the_kernel_is_not_blamed_on_the_code_around_it(self):
+        result = self.attach_to(self.compile("waits/in_kernel.c"), "unwrapped")
+        self.assert_first(result, "load_imbalance", "(kernel)")
 
-class Outside(Case):
+    def test_attached_a_lock_inside_libc_is_named_too(self):
+        findings = self.attach_to(self.compile("waits/inside_libc.c"), "stream")["findings"]
+        with self.given_the_cores():
+            self.assertIn("stdio", findings[0]["cause"]["object"] if findings else "")
+
+
+class Outside(WaitCase):
     def serve_slowly(self):
         """Returns the port of a service that takes 20 ms for each answer."""
         listener = socket.create_server(("127.0.0.1", 0))
@@ -113,18 +150,25 @@ class Outside(Case):
 
     def test_a_slow_service_is_a_finding_with_its_address(self):
         program = self.compile("waits/client.c")
-        for way in ("read", "poll"):
-            with self.subTest(way=way):
+        diagnoses = {
+            "launched": self.diagnose,
+            "perf refused": functools.partial(self.diagnose, inside=self.systems["refused"]),
+            "attached": self.attach_to,
+        }
+        for way, (how, diagnose) in itertools.product(("read", "poll"), diagnoses.items()):
+            with self.subTest(way=way, how=how):
                 port = self.serve_slowly()
-                first = self.assert_first(self.diagnose(program, str(port), way), "blocking_call", "look_up")
+                first = self.assert_first(diagnose(program, str(port), way), "blocking_call", "look_up")
                 self.assertIn(f"127.0.0.1:{port}", first["summary"])
 
 
-class Mapped(Case):
+class Mapped(WaitCase):
     def test_reading_a_mapped_file_is_io_on_that_file(self):
         if self.run_program("stat", "--file-system", "--format=%T", ".").stdout.strip() == "tmpfs":
             self.skipTest("files here are never read from a disk")
-        result = self.diagnose(self.compile("waits/mapped.c"))
-        faulting = [one for one in result["findings"] if one["cause"]["function"] == "touch_pages"]
-        with self.given_the_cores():
-            self.assertIn("table.bin", " ".join(one["summary"] for one in faulting))
+        program = self.compile("waits/mapped.c")
+        for perf, inside in self.systems.items():
+            with self.subTest(perf=perf), self.given_the_cores():
+                findings = self.diagnose(program, inside=inside)["findings"]
+                faulting = [one for one in findings if one["cause"]["function"] == "touch_pages"]
+                self.assertIn("table.bin", " ".join(one["summary"] for one in faulting))

@@ -96,7 +96,11 @@ class CallBuilder {
     const bool is_named = !name.empty() && (file == nullptr || name.starts_with('/') || wire::has_address(file->kind));
     if (type == ObjectType::signal) name = "signals";
     if (name.empty()) name = fmt::format("{} at {:#x}", name_of(type), key.second & ~wire::global_object);
-    return entry->second = trace_.objects.add({kind, name, is_named, type});
+    const ObjectId id = entry->second = trace_.objects.add({kind, name, is_named, type});
+    // Of an attached program, nobody has seen the calls at a channel's other end.
+    if (import_.manifest.is_attached && file != nullptr && kind != ObjectKind::file)
+      trace_.objects[id].evidence = trace::Evidence::inferred;
+    return id;
   }
 
   /// Earlier recordings have no flag for it, but most have the name of the function.

@@ -140,7 +140,8 @@ class LocationBuilder {
     Threads::Life& known = import_.threads.lives[id];
     if (life.event == thread_start) {
       if (life.ticket != 0) known.started = life.time_ns;
-      location.is_callback = life.ticket == 0 && !location.is_main && !import_.manifest.is_attached;
+      // An attached program's threads have no tickets.
+      location.is_callback = (import_.manifest.is_attached ? life.handle : life.ticket) == 0 && !location.is_main;
       known.ticket = life.ticket;
       known.handle = life.handle;
       process.sees_calls = true;

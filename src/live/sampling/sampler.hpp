@@ -1,8 +1,7 @@
 #pragma once
 
 // Looks at a running program from outside. threads.hpp reads what each thread is doing, and a Sampler (here) gives its
-// stack. A Transcript (transcript.hpp) turns a series of such looks into a recording. holders.hpp finds what a mutex's
-// holder does, and standstill.hpp the threads that have blocked one another.
+// stack. The folder `transcript` turns a series of such looks into a recording.
 
 #include <functional>
 #include <set>

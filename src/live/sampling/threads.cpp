@@ -31,6 +31,9 @@ constexpr Ns longest_wait_memory = second;
 constexpr int runs_per_name_reading = 64;
 /// A young thread is parked once it has not run for half its life and this, which is more than a time slice.
 constexpr Ns least_parked_time = 50 * millisecond;
+/// After a stop, a parked thread is back in its wait within this time, and has no more load than this from it.
+constexpr Ns longest_settling = 100 * millisecond;
+constexpr double most_settling_load = 0.001;
 
 bool is_among(long call, std::initializer_list<long> calls) { return std::ranges::count(calls, call) > 0; }
 
@@ -78,6 +81,7 @@ std::optional<Activity> Threads::activity_in(const Route& route) {
 void Threads::judge_running(Sighting& sighting, const Route& route) {
   const bool spins = sighting.sample.kind == wire::SampleKind::spinning;
   sighting.activity = activity_in(route).value_or(spins ? Activity::handoff : Activity::running);
+  sighting.makes_task = route.is_in_openmp && symbols::has_role(callee_of(route), symbols::Role::makes_task);
   // The threads of a lock that is held only briefly are mostly on their way into the kernel or out of it.
   const auto lock = route.calls(symbols::Role::mutex) ? locks_.find(route.site_name()) : locks_.end();
   if (lock != locks_.end())
@@ -86,7 +90,11 @@ void Threads::judge_running(Sighting& sighting, const Route& route) {
 }
 
 void Threads::list() {
-  if (monotonic_now() - listed_ < listing_interval) return;
+  // The folder has a link for each thread, and two of its own.
+  struct stat folder{};
+  const bool has_more =
+      stat(fmt::format("/proc/{}/task", process_.id()).c_str(), &folder) == 0 && folder.st_nlink > known_.size() + 2;
+  if (!has_more && monotonic_now() - listed_ < listing_interval) return;
   listed_ = monotonic_now();
   for (const pid_t thread : threads_of(process_.id())) {
     if (!known_.contains(thread))
@@ -145,6 +153,7 @@ void Threads::read_call(Known& known, Sampler& sampler) {
                    : route.calls(symbols::Role::polls) ? SYS_poll
                                                        : SYS_futex;
   sighting.call = call->number;
+  sighting.arguments = call->arguments;
   sighting.activity = activity_of(*call);
   if (call->number == SYS_futex) name_futex(sighting, route, *call);
   if (has_no_deadline)
@@ -192,7 +201,8 @@ std::vector<Sighting> Threads::look(Sampler& sampler) {
     const bool has_run = runs != known.runs || cpu != known.cpu;
     // A thread that was woken, and has yet to get a core, still counts as waiting.
     if (has_run || !known.last.is_blocked) read_call(known, sampler);
-    if ((has_run && !is_first) || !known.last.is_blocked) known.ran = now;
+    const bool was_only_stopped = now - process_.last_stop() < longest_settling && known.load < most_settling_load;
+    if (((has_run && !is_first) || !known.last.is_blocked) && !was_only_stopped) known.ran = now;
     if (is_first || (has_run && runs % runs_per_name_reading == 0)) known.last.name = status_of(entry->first, "Name");
     Sighting& sighting = all.emplace_back(known.last);
     if (!is_first) std::tie(sighting.cpu, sighting.runs) = std::pair(cpu - known.cpu, runs - known.runs);

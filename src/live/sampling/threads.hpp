@@ -20,8 +20,10 @@ struct Sighting {
   bool is_blocked = false;      ///< Otherwise any wait is a spin.
   bool is_parked = false;       ///< It is not one of the threads that do the work.
   bool needs_a_thread = false;  ///< It is blocked with no deadline, and only a thread of its process can wake it.
+  bool makes_task = false;      ///< It is in the OpenMP call that does.
   wire::SampleRow sample{};
   long call = -1;
+  std::array<std::uint64_t, 6> arguments{};
   std::uint64_t object = 0;  ///< What it waits for: an address, or a hash of a file's name.
   std::string object_name;
   pid_t awaited = 0;  ///< A mutex's holder, or the thread that it joins.

@@ -6,7 +6,6 @@
 #include <cerrno>
 
 #include "runtime/calls.hpp"
-#include "runtime/timer.hpp"
 
 namespace culprit::runtime {
 namespace {
@@ -29,7 +28,6 @@ Op op_of(long command) {
 // syscall() is variadic, but the calling convention passes integers to it as it does to this.
 CULPRIT_WRAP(long, syscall, long number, long a, long b, long c, long d, long e, long f) {
   const Op op = number == SYS_futex ? op_of(b) : Op::none;
-  if (op == Op::none) watch_kernel_time();
   if (op == Op::none) return CULPRIT_REAL(syscall)(number, a, b, c, d, e, f);
   const std::uint16_t flags = op == Op::futex_wait && d != 0 ? wire::has_deadline : 0;
   return observe(wire::handoffs, CULPRIT_HERE,

@@ -9,8 +9,8 @@
 
 #include "base/statistics.hpp"
 #include "base/text.hpp"
-#include "live/sampling/holders.hpp"
 #include "live/session.hpp"
+#include "live/transcript/holders.hpp"
 #include "record/recorder.hpp"
 #include "solver/workspace.hpp"
 #include "symbols/known.hpp"

@@ -17,11 +17,16 @@
 
 #include "work.h"
 
+/* Fewer steps, and longer ones. */
+#ifndef SCALE
+#define SCALE 1
+#endif
+
 static const char *channel, *way;
 static int in[2], out[2]; /* By process. */
 
-SEPARATE static void common_work(void) { COMPUTE(4000); }
-SEPARATE static void extra_work(void) { COMPUTE(6000); }
+SEPARATE static void common_work(void) { COMPUTE(4000 * SCALE * SCALE); }
+SEPARATE static void extra_work(void) { COMPUTE(6000 * SCALE * SCALE); }
 
 static int is(const char* word, const char* other) { return strcmp(word, other) == 0; }
 
@@ -84,7 +89,7 @@ int main(int argc, char** argv) {
   const int events = epoll_create1(0);
   epoll_ctl(events, EPOLL_CTL_ADD, in[me], &(struct epoll_event){.events = EPOLLIN, .data.u64 = 77});
   pid_t peer = me ? parent : 0; /* The parent learns it from the first signal. */
-  for (int step = 0; step < 60; ++step) {
+  for (int step = 0; step < 60 / SCALE; ++step) {
     common_work();
     if (me) extra_work();
     struct signalfd_siginfo token = {.ssi_signo = 1};

@@ -48,8 +48,13 @@ Call notice_at_start(const Call& call, trace::ObjectId object) {
 
 }  // namespace
 
-Channels::Channels(const Import& import, ObjectOf object_of) : object_of_(std::move(object_of)) {
+Channels::Channels(const Import& import, ObjectOf object_of)
+    : object_of_(std::move(object_of)), is_attached_(import.manifest.is_attached) {
   for (const wire::ObjectRow& row : import.rows.objects) {
+    // An attached client may never be seen in a read.
+    const LocationId client =
+        row.kind == Kind::connected ? import.threads.find(row.process, import.clock.end) : LocationId();
+    if (client) import.trace.processes[import.trace.locations[client].process].is_client = true;
     if (row.module != 0 || row.process != 0) continue;
     // A process that has inherited a socket knows less of it than the one that made it.
     const wire::ObjectRow*& known = files_[row.object];
@@ -66,7 +71,7 @@ Channels::Channels(const Import& import, ObjectOf object_of) : object_of_(std::m
     const LocationId id = import.threads.find(row.thread, row.time_ns);
     if (id && wire::uses_descriptor(row.op)) note_use(row, id, import.trace);
     // An attached program's waits are known only by their stacks.
-    if (id && import.manifest.is_attached &&
+    if (id && is_attached_ &&
         symbols::has_role(import.trace.code.name_of(import.stack(row.stack)), symbols::Role::accepts))
       import.trace.processes[import.trace.locations[id].process].accepts_clients = true;
   }
@@ -105,6 +110,8 @@ bool Channels::has_both_ends(const wire::CallRow& row, std::uint64_t channel) co
   const wire::ObjectRow* file = file_of(row.object);
   if (file == nullptr || file->kind == Kind::file || file->kind == Kind::terminal || row.op == Op::other_io)
     return false;
+  // Every wait that was seen from outside names its peer, if it has one.
+  if (is_attached_) return row.peer != 0 || row.duration_ns == 0;
   // The other end's calls may all be folded under another connection's name.
   if (wire::is_connection(file->kind)) return files_.contains(file->other_end ^ 1U);
   if (file->kind == Kind::socket && file->other_end == 0) return false;

@@ -42,6 +42,7 @@ class Channels {
   void add_transfer(const wire::CallRow& row, trace::LocationId id, trace::Call call, std::vector<trace::Call>& calls);
 
   ObjectOf object_of_;
+  bool is_attached_;
   std::unordered_map<std::uint64_t, const wire::ObjectRow*> files_;
   std::unordered_map<std::uint64_t, Channel> channels_;
   std::set<std::uint64_t> accepted_;

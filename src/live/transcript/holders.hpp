@@ -3,7 +3,7 @@
 // Finds what a mutex's holder does while it holds it, without stopping it. For a moment, the mutex's owner is read over
 // and over. A perf sample of a thread that was the owner just before and just after is from inside the lock.
 
-#include "live/sampling/transcript.hpp"
+#include "live/transcript/transcript.hpp"
 
 namespace culprit::live {
 

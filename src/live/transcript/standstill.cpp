@@ -1,4 +1,4 @@
-#include "live/sampling/standstill.hpp"
+#include "live/transcript/standstill.hpp"
 
 #include <ranges>
 

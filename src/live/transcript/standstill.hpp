@@ -1,6 +1,6 @@
 #pragma once
 
-#include "live/sampling/transcript.hpp"
+#include "live/transcript/transcript.hpp"
 
 namespace culprit::live {
 

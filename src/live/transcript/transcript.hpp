@@ -3,8 +3,11 @@
 // Turns looks at an attached program into a recording, so that every analysis applies to it. Each look stands for the
 // time since the one before. Waits that are shorter than that come out too long and too few, with the right total.
 // Barriers and hand-offs are exact where probes have timed every call. Otherwise the reader infers who ends a hand-off.
+//
+// writer.hpp makes the rows. channels.hpp finds the other ends of sockets and pipes, holders.hpp what a mutex's holder
+// does, and standstill.hpp the threads that have blocked one another.
 
-#include "live/subject.hpp"
+#include "live/transcript/channels.hpp"
 #include "record/manifest.hpp"
 
 namespace culprit::live {
@@ -28,6 +31,8 @@ class Transcript {
     bool is_parked = false;
     bool needs_a_thread = false;
     bool may_spin = false;  ///< Its latest sample showed no progress.
+    bool makes_task = false;
+    const Awaited* channels = nullptr;
   };
   struct Look {
     Ns from = 0;
@@ -74,6 +79,7 @@ class Transcript {
   std::map<pid_t, diagnosis::Member> members_;
   std::map<pid_t, std::vector<int>> cores_;
   std::vector<wire::ObjectRow> objects_;
+  Channels channels_;
   std::vector<wire::CallRow> calls_;
   std::map<Activity, std::optional<Ns>> traced_;
   std::size_t size_ = 0;

@@ -1,4 +1,4 @@
-#include "live/sampling/holders.hpp"
+#include "live/transcript/holders.hpp"
 
 namespace culprit::live {
 namespace {

@@ -1,10 +1,10 @@
-#include "live/sampling/transcript.hpp"
+#include "live/transcript/transcript.hpp"
 
 #include <fmt/format.h>
 
 #include "base/statistics.hpp"
 #include "base/text.hpp"
-#include "live/sampling/standstill.hpp"
+#include "live/transcript/standstill.hpp"
 #include "record/event_writer.hpp"
 #include "record/machine.hpp"
 #include "record/memory/calibration.hpp"
@@ -43,7 +43,8 @@ void Transcript::add(const std::vector<Subject*>& subjects, const std::vector<wi
       look.entries.push_back({process, seen.thread, seen.awaited, seen.sample.stack, seen.object, seen.cpu,
                               static_cast<std::int32_t>(seen.runs), static_cast<std::int16_t>(seen.call), seen.activity,
                               seen.is_blocked, seen.is_parked, seen.needs_a_thread,
-                              seen.sample.kind == wire::SampleKind::spinning});
+                              seen.sample.kind == wire::SampleKind::spinning, seen.makes_task,
+                              channels_.awaited_by(*subject, seen, subjects)});
       if (!cores_.contains(seen.thread)) {
         cores_[seen.thread] = record::allowed_cores(seen.thread);
         std::ranges::move(record::names_of(process, seen.thread), std::back_inserter(sampler_.sealer().rows().names));
@@ -92,6 +93,9 @@ void Transcript::write(const Path& folder, record::Manifest& manifest, const std
   manifest.process = looks_.front().entries.front().process;
   wire::Rows rows = sampler_.sealer().rows();
   rows.objects.insert(rows.objects.end(), objects_.begin(), objects_.end());
+  for (const auto& [object, row] : channels_.objects()) rows.objects.push_back(row);
+  for (const pid_t client : channels_.clients())
+    rows.objects.push_back({static_cast<std::uint32_t>(client), 0, wire::ObjectKind::connected});
   const std::map<Activity, double> unexplained = add_rows(rows, manifest.cores);
   const auto most_faults = std::ranges::max(rows.usages, {}, &wire::UsageRow::faults).faults;
   record::price_memory(most_faults, sampler_.sealer().accesses().contended(), manifest, rows);
