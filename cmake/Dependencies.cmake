@@ -37,7 +37,7 @@ culprit_find_library(zlib zlib.h z)
 culprit_find_library(zstd zstd.h zstd)
 culprit_find_library(zydis Zydis/Zydis.h Zydis)
 
-# Each MPI, and OMPT, is optional.
+# Each MPI, OMPT and JVMTI is optional.
 option(CULPRIT_FIND_MPI "Build the shims for the MPIs that pkg-config knows" ON)
 find_package(PkgConfig)
 set(CULPRIT_MPI_KINDS "")
@@ -53,4 +53,6 @@ endif()
 
 file(GLOB clang_folders /usr/lib/llvm-*/lib/clang/*/include /usr/lib*/clang/*/include)
 find_path(CULPRIT_OMPT_FOLDER omp-tools.h HINTS ${clang_folders})
-message(STATUS "MPI shims: ${CULPRIT_MPI_KINDS}; OMPT header: ${CULPRIT_OMPT_FOLDER}")
+file(GLOB jdk_folders /usr/lib/jvm/*/include)
+find_path(CULPRIT_JVMTI_FOLDER jvmti.h HINTS $ENV{JAVA_HOME}/include ${jdk_folders})
+message(STATUS "MPI shims: ${CULPRIT_MPI_KINDS}; OMPT header: ${CULPRIT_OMPT_FOLDER}; JVMTI: ${CULPRIT_JVMTI_FOLDER}")

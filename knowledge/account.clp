@@ -20,6 +20,7 @@
   (claims (shape "binding") (states "no-core" "waiting" "absent"))
   (claims (shape "faults") (states "page-faults" "kernel" "blocked" "waiting"))
   (claims (shape "sharing") (states "waiting" "absent"))
+  (claims (shape "turns") (states "spare-cores" "blocked" "absent"))
   (claims (shape "cores") (states "spare-cores" "waiting" "served" "absent" "idle"))
   ; Those that the findings' combined gain may also come from.
   (claims (shape "any") (states "waiting" "io" "sleep" "synchronising" "transfers" "page-faults" "absent" "no-core" "scattered"

@@ -15,7 +15,7 @@
   (run (wall ?wall) (imported ?imported))
   (candidate (id ?id) (gain ?gain&:(>= ?gain (noise-floor ?wall ?imported))) (shape ?shape) (function ?function))
   =>
-  (if (and (member$ ?shape (create$ "stage" "excess" "cores")) (eq ?function "(generated code)"))
+  (if (and (member$ ?shape (create$ "stage" "excess" "cores" "turns")) (eq ?function "(generated code)"))
     then (assert (dismissed (candidate ?id) (explained 0)
            (reason "That is just-in-time code. Nothing says whether two threads run the same, or whether a hand-over between them is a lock.")))
     else (assert (worthwhile (candidate ?id)))))

@@ -34,6 +34,7 @@
   (slot speed-spread)     ; how much slower the slowest of its cores is built to be than the fastest
   (slot unnamed-path)     ; the share of the critical path that is idle, or in no function
   (slot replay-error)     ; how far the replay with no fix is from the run
+  (slot start-up-share (default 0.0))  ; of the work, in a language's own start-up, such as Python's imports
   (slot top-function)     ; the largest on the critical path
   (slot top-gain)         ; if that were twice as fast
   (slot sampler)
@@ -62,6 +63,7 @@
 ;   "polling"  waiting in MPI or OpenMP takes no core
 ;   "sharing"  each thread has a cache line of its own
 ;   "cores"    one busy thread's work is spread over the idle cores
+;   "turns"    threads whose waits are unseen, and of which one runs at a time, all run at once
 ;   "transaction" nobody retries or waits for a transaction
 ;   "pattern"  what a branch of the pattern's inference tree advises
 ; or that of a proposal.
@@ -78,6 +80,7 @@
   (slot spare)
   (slot imported (default 0.0))
   (slot is-outside (default 0.0))  ; the cause is in none of an imported trace's regions
+  (slot beneath (default ""))      ; the functions inside the cause's site, with their files
   (slot is-kernel (default 0.0))   ; or in system calls that no wrapper and no sample saw
   (slot inferred (default 0.0))    ; who ends the waits on `object` is not recorded, but inferred
   (slot p99-gain (default 0.0))    ; with a `latency`
@@ -258,6 +261,7 @@
     (case "binding" then (str-cat ?who (plural ?many " is" " are") " bound to some of the cores"))
     (case "faults" then (str-cat ?who (plural ?many " has" " have") " page faults" ?place))
     (case "sharing" then (str-cat "Threads share a cache line in " (slot-of ?c object) ?place))
+    (case "turns" then (str-cat ?who " run one at a time" ?place))
     (case "cores" then (str-cat ?who (plural ?many " has" " have") " most of the work" ?place))
     (default (str-cat "Time is lost" ?place))))
 

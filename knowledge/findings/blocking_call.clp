@@ -35,6 +35,7 @@
   ?c <- (candidate (id ?id) (shape "call") (who ?who) (how-many ?threads) (call ?call) (object ?object) (count ?count)
                    (in-calls ?time) (caused ?caused) (blocking-share ?blocked) (under-lock-share ?locked) (sleeps ?sleeps)
                    (waiter-count ?waiters) (function ?function))
+  (not (finding (candidate ?id)))
   (test (or (> ?blocked ?*least-blocked-share*) (> ?caused (* ?*mostly* ?time))))
   (not (and (finding (candidate ?lock) (kind "lock_contention"|"transaction_conflict"))
             (candidate (id ?lock) (function ?held))

@@ -39,9 +39,25 @@
     (advice (str-cat "look for the program's option for threads, workers or jobs, and try " (count ?cores) ". If it has none, run "
                      ?function " on separate parts of the input at once.")))))
 
+; Threads whose waits are unseen, as a static program's are, may take turns so that none of them is saturated.
+(defrule one-at-a-time
+  (declare (salience -1))
+  (run (wall ?wall) (locations ?threads&:(> ?threads 1)))
+  (worthwhile (candidate ?id))
+  (candidate (id ?id) (shape "turns") (function ?function&~"") (seats ?cores) (load ?alone&:(>= ?alone (* ?*saturated* ?wall))))
+  =>
+  (assert (finding (candidate ?id) (kind "idle_cores") (rule "one-at-a-time")
+    (summary (str-cat ?function " runs on one thread at a time, while "
+                      (either (= ?cores 2) "the other core is" (str-cat "the other " (count (- ?cores 1)) " cores are")) " idle."))
+    (remedy (str-cat "At most, using all " (cores ?cores)))
+    (explanation (str-cat "Only one of " (count ?threads) " threads runs for " (seconds ?alone) ". What the others wait for is not seen."))
+    (lead-in "The time goes to:")
+    (advice (str-cat "if " ?function " runs under a lock, or behind a channel that lets one through, move its work outside that. "
+                     "Otherwise start it for several parts of the input at once.")))))
+
 (defrule cores-are-not-idle-for-one-thread
   (declare (salience -3))
-  (candidate (id ?id) (shape "cores"))
+  (candidate (id ?id) (shape "cores"|"turns"))
   (not (finding (candidate ?id)))
   (not (dismissed (candidate ?id)))
   =>

@@ -1,8 +1,6 @@
 (deffunction lock-advice (?c)
   (bind ?function (slot-of ?c function))
   (bind ?type (slot-of ?c object-type))
-  (if (eq ?type "interpreter lock") then
-    (return "only one thread runs Python code at a time. Use processes (multiprocessing, ProcessPoolExecutor), or move the work into a library that releases the lock."))
   (if (eq ?type "ordered section") then
     (return (str-cat "move all that need not be in order out of omp ordered, and give the loop schedule(static,1) or schedule(dynamic), "
                      "so that no thread waits for a whole block of another's.")))
@@ -19,7 +17,7 @@
     (return "look each library and symbol up once and keep the result. If exceptions or backtraces take the lock, use fewer."))
   (if (has ?object "inside libc") then
     (return "make that call less often, or use a form of it that keeps its state in the caller, as those that end in _r or _unlocked do."))
-  (if (eq ?type "library lock") then
+  (if (and (eq ?type "library lock") (= (slot-of ?c inferred) 1)) then
     (return "the processes all need one item, such as a row. Spread the work over more of them, or hold each for less of a transaction."))
   (if (and (or (is-attached) (= (slot-of ?c takings) 0)) (<= (slot-of ?c blocking-share) ?*mostly*)) then
     (return (str-cat "do the work of " ?function " outside the lock and hold it only to publish the result, or split the data among several locks.")))

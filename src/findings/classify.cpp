@@ -4,9 +4,11 @@
 
 #include "base/error.hpp"
 #include "base/statistics.hpp"
+#include "base/text.hpp"
 #include "findings/hang.hpp"
 #include "findings/verdict.hpp"
 #include "findings/wording.hpp"
+#include "formats/recording/languages/languages.hpp"
 
 namespace culprit::findings {
 namespace {
@@ -21,6 +23,29 @@ constexpr std::size_t longest_breakdown = 8;
 Fact with_measures(Fact fact, const analysis::Measures& measures) {
   fact.slots.insert(measures.begin(), measures.end());
   return fact;
+}
+
+/// The functions inside the site, with their files or libraries.
+std::string name_beneath(const trace::Code& code, trace::StackId stack) {
+  std::string names;
+  for (trace::StackId at = stack; at != code.site(stack); at = code.caller(at))
+    names += code.name_of(at) + " " + code.function(code.function_of(at)).module + " ";
+  return names;
+}
+
+/// Of all the work.
+double start_up_share(const Trace& trace, const analysis::Analysis& analysis) {
+  Ns starting = 0;
+  Ns whole = 0;
+  if (trace.is_imported) return 0;
+  for (const trace::LocationId id : trace.locations.ids()) {
+    for (const auto& [item, time] : analysis.profiles[id]) {
+      if (!item.stack || !analysis::is_busy(item.activity)) continue;
+      whole += time;
+      starting += contains(name_beneath(trace.code, item.stack), formats::languages::starting) ? time : 0;
+    }
+  }
+  return ratio(starting, whole);
 }
 
 Fact candidate_fact(const Trace& trace, const Candidate& candidate, std::size_t id) {
@@ -41,6 +66,7 @@ Fact candidate_fact(const Trace& trace, const Candidate& candidate, std::size_t 
         {"waiter-count", static_cast<double>(candidate.waiters.size())},
         {"function", cause.within.empty() ? cause.function : cause.within},
         {"module", cause.module},
+        {"beneath", name_beneath(trace.code, candidate.cause)},
         {"place", name_place(cause)},
         {"call", name_call(trace.code, candidate.cause)},
         {"symptom-place", name_place(symptom)},
@@ -84,6 +110,7 @@ Fact run_fact(const formats::Recording& recording, const analysis::Analysis& ana
         {"message-records", static_cast<double>(recording.message_records)},
         {"launcher-cpu", to_seconds(manifest.launcher_cpu_ns)},
         {"blind-program", blind == trace.processes.end() ? "" : blind->name},
+        {"start-up-share", start_up_share(trace, analysis)},
         {"spin-place", name_place(trace.code.describe(analysis.spin_site))},
         {"top-function", top.stack.empty() ? "" : (top.within.empty() ? top.function : top.within)}}},
       analysis.measures);

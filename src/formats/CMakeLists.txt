@@ -15,6 +15,8 @@ culprit_layer(formats
           recording/launchers.cpp recording/locations.cpp recording/marks.cpp recording/openmp.cpp recording/part.cpp
           recording/parts.cpp recording/rests.cpp recording/sieve.cpp recording/survey.cpp
           recording/reader.cpp recording/samples.cpp recording/transactions.cpp recording/usage.cpp
+          recording/languages/java.cpp recording/languages/javascript.cpp recording/languages/languages.cpp
+          recording/languages/onetbb.cpp recording/languages/python.cpp recording/languages/relays.cpp
           recording/mpi/calls.cpp recording/mpi/causality.cpp recording/mpi/dependencies.cpp recording/mpi/job.cpp
           recording/mpi/polling.cpp recording/mpi/ranks.cpp recording/mpi/traffic.cpp recording/mpi/unrecorded.cpp
           recording/waits/channels.cpp recording/waits/enders.cpp recording/waits/handoffs.cpp

@@ -132,7 +132,9 @@ void Governor::steer_sampling(Ns now, const Counts& counts, Ns budget) {
   };
   const auto can_keep_up = [&](Rate rate) { return can_take(rate) && !samples_.exceeds_income(cost_at(rate)); };
   const bool is_early = now < manifest_.begin_ns + plan.fast_for_ns;
-  if (plan.max_overhead <= 0) {
+  if (perf_->is_needless()) {
+    perf_->set_rate(Rate::sparse);
+  } else if (plan.max_overhead <= 0) {
     perf_->set_rate(is_early ? Rate::fast : Rate::slow);
   } else if (is_early && can_keep_up(Rate::fast)) {
     perf_->set_rate(Rate::fast);

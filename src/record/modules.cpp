@@ -2,6 +2,8 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
+
 #include "base/units.hpp"
 #include "record/loads.hpp"
 
@@ -15,8 +17,20 @@ Module& Modules::add(std::shared_ptr<symbols::Binary> binary) {
 void Modules::restore(const std::vector<wire::ModuleRow>& rows) {
   for (const wire::ModuleRow& row : rows) {
     auto binary = symbols::Binary::open(row.path);
-    add(binary && binary->identity() == row.identity ? binary : nullptr);
+    Module& module = add(binary && binary->identity() == row.identity ? binary : nullptr);
+    module.is_managed = std::ranges::count(wire::language_modules, row.path) > 0;
+    if (module.is_managed) languages_[row.path] = &module;
   }
+}
+
+Module& Modules::of_language(wire::Language language, wire::Rows& rows) {
+  const std::string path = wire::language_modules[static_cast<std::size_t>(language) % wire::language_modules.size()];
+  Module*& module = languages_[path];
+  if (module != nullptr) return *module;
+  rows.modules.push_back({path, ""});
+  module = &add(nullptr);
+  module->is_managed = true;
+  return *module;
 }
 
 Module* Modules::open(const std::string& path, wire::Rows& rows) {

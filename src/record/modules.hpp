@@ -10,6 +10,7 @@
 #include "symbols/loops.hpp"
 #include "symbols/purpose.hpp"
 #include "symbols/unwinder.hpp"
+#include "wire/managed.hpp"
 #include "wire/sealed.hpp"
 
 namespace culprit::record {
@@ -20,6 +21,7 @@ struct Module {
   symbols::Purpose purpose = symbols::Purpose::program;
   std::unique_ptr<symbols::Unwinder> unwinder;
   std::unordered_map<std::uint64_t, std::optional<symbols::Loop>> loops;
+  bool is_managed = false;
 };
 
 /// The binaries of one recording.
@@ -34,6 +36,9 @@ class Modules {
   /// The same for a binary that is open already.
   Module* adopt(const std::shared_ptr<symbols::Binary>& binary, wire::Rows& rows);
 
+  /// The module that stands for a language's managed frames.
+  Module& of_language(wire::Language language, wire::Rows& rows);
+
   Module* find(std::uint32_t id) { return id >= 1 && id <= modules_.size() ? &modules_[id - 1] : nullptr; }
 
  private:
@@ -41,6 +46,7 @@ class Modules {
 
   std::deque<Module> modules_;
   std::map<symbols::Binary::FileKey, Module*> by_file_;
+  std::map<std::string, Module*> languages_;
 };
 
 }  // namespace culprit::record

@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "record/blocks.hpp"
+#include "wire/cpython/layout.hpp"
 
 namespace culprit::record {
 namespace {
@@ -13,6 +14,10 @@ constexpr std::size_t largest_source = 16U << 20U;
 constexpr std::size_t longest_line = 160;
 
 }  // namespace
+
+bool needs_lines(std::string_view path) {
+  return symbols::purpose_of(path) == symbols::Purpose::program && !wire::cpython::is_interpreter(base_name(path));
+}
 
 Namer::SourceFile Namer::read_source(const std::string& file) {
   const std::string content = read_file(file, largest_source).value_or("");
@@ -39,6 +44,10 @@ void Namer::ask(const wire::Rows& rows) {
 }
 
 void Namer::collect(wire::Rows& rows, bool wait) {
+  for (wire::SymbolRow& row : rows.symbols) {
+    const Module* module = modules_.find(row.module);
+    if (module != nullptr && module->is_managed) quote(row, started_ns_, scripts_);
+  }
   if (working_.valid()) {
     if (!wait && working_.wait_for(std::chrono::seconds(0)) != std::future_status::ready) return;
     append_rows(rows, working_.get());
@@ -50,12 +59,14 @@ void Namer::collect(wire::Rows& rows, bool wait) {
 }
 
 /// In a file that was edited after the build, that line number may now stand for any other line.
-void Namer::quote(wire::SymbolRow& row, const symbols::Binary& binary) {
-  if (row.line == 0 || starts_with_any(row.file, {"/usr/include/", "/usr/lib/", "/rustc/"})) return;
-  const auto [entry, is_new] = sources_.try_emplace(row.file);
+void Namer::quote(wire::SymbolRow& row, std::int64_t built_ns, std::map<std::string, SourceFile>& sources) {
+  if (row.line == 0 || starts_with_any(row.file, {"/usr/include/", "/usr/lib/", "/rustc/"}) ||
+      contains(row.file, "/lib/python3"))
+    return;
+  const auto [entry, is_new] = sources.try_emplace(row.file);
   if (is_new) entry->second = read_source(row.file);
   const SourceFile& source = entry->second;
-  if (source.modified_ns > binary.modified_ns()) {
+  if (source.modified_ns > built_ns) {
     row.line |= source_is_newer;
   } else if (row.line <= source.lines.size()) {
     row.source = source.lines[row.line - 1];
@@ -65,7 +76,7 @@ void Namer::quote(wire::SymbolRow& row, const symbols::Binary& binary) {
 wire::Rows Namer::answer(const std::vector<Question>& questions) {
   wire::Rows rows;
   for (const Question& question : questions) {
-    const bool with_lines = symbols::purpose_of(question.binary->path()) == symbols::Purpose::program;
+    const bool with_lines = needs_lines(question.binary->path());
     symbols::Symbolizer& names = symbolizers_.try_emplace(question.module, question.binary, with_lines).first->second;
     if (question.is_data) {
       rows.variables.push_back({question.module, question.address, names.variable_at(question.address)});
@@ -75,7 +86,7 @@ wire::Rows Namer::answer(const std::vector<Question>& questions) {
       rows.symbols.push_back({question.module, question.address, frame.function, frame.file,
                               static_cast<std::uint32_t>(std::max(frame.line, 0)),
                               static_cast<std::uint32_t>(frame.column)});
-      quote(rows.symbols.back(), *question.binary);
+      quote(rows.symbols.back(), question.binary->modified_ns(), sources_);
     }
   }
   return rows;

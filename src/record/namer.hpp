@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "record/clocks.hpp"
 #include "record/modules.hpp"
 #include "symbols/symbolizer.hpp"
 
@@ -11,6 +12,9 @@ namespace culprit::record {
 
 /// Set in a SymbolRow's `line` if the source file was newer than the binary. The row then has no `source`.
 inline constexpr std::uint32_t source_is_newer = 1U << 31U;
+
+/// Whether a module's debug information is worth the time that reading it takes. A runtime's lines are not the user's.
+bool needs_lines(std::string_view path);
 
 /// Finds names and source lines for a recording's addresses. It works on another thread, since reading a large
 /// program's debug information takes longer than the sample rings last.
@@ -21,7 +25,8 @@ class Namer {
   /// Queues the addresses in these rows that have no name yet.
   void ask(const wire::Rows& rows);
 
-  /// Adds the names that are ready to `rows`, and starts on the rest. With `wait`, finishes them all.
+  /// Adds the names that are ready to `rows`, and starts on the rest. With `wait`, finishes them all. Managed frames
+  /// come with names, and get their source lines here.
   void collect(wire::Rows& rows, bool wait);
 
  private:
@@ -41,11 +46,14 @@ class Namer {
 
   void ask(std::uint32_t module, std::uint64_t address, bool is_data);
   wire::Rows answer(const std::vector<Question>& questions);
-  void quote(wire::SymbolRow& row, const symbols::Binary& binary);
+  /// `built_ns` is when the code was made from the source.
+  static void quote(wire::SymbolRow& row, std::int64_t built_ns, std::map<std::string, SourceFile>& sources);
 
   Modules& modules_;
   std::set<std::pair<std::uint32_t, std::uint64_t>> asked_;
   std::vector<Question> questions_;
+  std::int64_t started_ns_ = read_clock(CLOCK_REALTIME);
+  std::map<std::string, SourceFile> scripts_;
   // Only the working thread uses these two.
   std::map<std::uint32_t, symbols::Symbolizer> symbolizers_;
   std::map<std::string, SourceFile> sources_;

@@ -28,6 +28,10 @@ constexpr std::size_t smallest_ring = 128U << 10U;
 /// A ring is drained this often in the time that it takes to fill, so that a late launcher loses nothing.
 constexpr Ns drains_per_full_ring = 4;
 
+/// The weight of one sample in a running mean. Two that are needed bring the usual rate back.
+constexpr double sample_memory = 0.05;
+constexpr double least_needless_share = 0.92;
+
 using Words = std::span<const std::uint64_t>;
 
 std::uint32_t low_half(std::uint64_t word) { return static_cast<std::uint32_t>(word); }
@@ -205,6 +209,8 @@ std::uint32_t PerfSampler::hertz(Rate rate) const {
                             : std::min(plan_.slow_hz, rate == Rate::slow ? plan_.slow_hz : wire::sparse_hz);
 }
 
+bool PerfSampler::is_needless() const { return needless_share_ > least_needless_share; }
+
 Ns PerfSampler::interval_ns() const {
   return static_cast<Ns>(ring_bytes_ / (plan_.stack_bytes + 256)) *
          (second / (rate_ == Rate::fast ? plan_.fast_hz : 2 * plan_.slow_hz)) / drains_per_full_ring;
@@ -254,7 +260,11 @@ void PerfSampler::add_sample(Sealer& sealer, Words words, Ns from_ns, std::uint3
   if (words.size() < stack_at + 1 || words[3] != PERF_SAMPLE_REGS_ABI_64) return;
   const Ns time_ns = static_cast<Ns>(words[2]) + clock_lead_ns_;
   const auto source = sources_.find(words[0]);
-  if (source == sources_.end() || time_ns < from_ns || sealer.samples_itself(low_half(words[1]), time_ns)) return;
+  if (source == sources_.end() || time_ns < from_ns) return;
+  const bool is_spare = sealer.samples_itself(low_half(words[1]), time_ns);
+  if (source->second.kind == wire::SampleKind::running)
+    needless_share_ += ((is_spare ? 1 : 0) - needless_share_) * sample_memory;
+  if (is_spare) return;
   symbols::Snapshot snapshot;
   for (unsigned number = 0; number < perf_register.size(); ++number) {
     const std::uint64_t bit = std::uint64_t{1} << perf_register[number];

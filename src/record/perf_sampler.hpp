@@ -43,6 +43,8 @@ class PerfSampler {
 
   /// How often to drain so that nothing is lost.
   [[nodiscard]] Ns interval_ns() const;
+  /// Whether nearly all its recent samples were of processes that sample themselves, as Python's do.
+  [[nodiscard]] bool is_needless() const;
   [[nodiscard]] std::uint64_t lost() const { return lost_; }
 
   /// Sees each sample before it is unwound. It may change the registers, or drop the sample by returning false.
@@ -77,6 +79,7 @@ class PerfSampler {
   std::unordered_map<std::uint64_t, Source> sources_;
   std::vector<std::uint64_t> unwrapped_;
   std::uint64_t lost_ = 0;
+  double needless_share_ = 0;
 };
 
 /// False for one of many launchers on a host that may each use most of its cores. Their rings would pin memory in

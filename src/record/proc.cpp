@@ -9,6 +9,7 @@
 #include "base/files.hpp"
 #include "base/secrets.hpp"
 #include "base/text.hpp"
+#include "record/clocks.hpp"
 
 namespace culprit::record {
 namespace {
@@ -85,6 +86,15 @@ long number_in_status(pid_t thread, std::string_view field) {
 bool has_ended(pid_t thread) {
   const std::string state = status_of(thread, "State");
   return state.empty() || state[0] == 'Z' || state[0] == 'X';
+}
+
+std::int64_t age_of(pid_t process) {
+  // Its start, in clock ticks since the boot, is the twentieth field after its name.
+  constexpr std::size_t field = 20;
+  const std::string text = read_file(fmt::format("/proc/{}/stat", process)).value_or("");
+  const std::vector<std::string_view> fields = split(std::string_view(text).substr(text.rfind(')') + 1), ' ');
+  const long ticks = fields.size() > field ? std::strtol(std::string(fields[field]).c_str(), nullptr, 10) : 0;
+  return ticks > 0 ? read_clock(CLOCK_BOOTTIME) - ticks * (second / sysconf(_SC_CLK_TCK)) : 0;
 }
 
 std::vector<wire::NameRow> names_of(pid_t process, pid_t thread) {

@@ -47,6 +47,9 @@ long number_in_status(pid_t thread, std::string_view field);
 /// Also if it has yet to be waited for.
 bool has_ended(pid_t thread);
 
+/// How long ago it started, to a hundredth of a second.
+std::int64_t age_of(pid_t process);
+
 /// The names that a thread has in `ps` and `top`. Only a main thread has more than one.
 std::vector<wire::NameRow> names_of(pid_t process, pid_t thread);
 

@@ -67,6 +67,13 @@ std::optional<diagnosis::Warning> preload_obstacle(const std::string& name) {
   }
   const auto binary = symbols::Binary::open(program);
   if (!binary || !binary->is_static()) return {};
+  if (binary->section(".go.buildinfo").size > 0) {
+    return diagnosis::Warning{
+        "static-program",
+        fmt::format("{} is a Go program. Culprit sees its threads and what they run, but not its goroutines: which of "
+                    "them waits, and for what lock or channel, is not known. Go's mutex and block profiles show that.",
+                    name)};
+  }
   return diagnosis::Warning{
       "static-program",
       fmt::format("{} is statically linked, so its locks, waits and I/O cannot be seen. Link it dynamically.", name)};
@@ -102,7 +109,10 @@ class Session {
       arena_->header().plan = manifest_.plan;
       arena_->header().delay = extras.delay;
       arena_->header().may_time_kernel = plan.sampler == wire::Sampler::automatic && perf_ && has_quiet_cpu_timers();
-      if (arena_->outlives_launcher()) manifest_.arena = arena_->path();
+      if (arena_->outlives_launcher()) {
+        manifest_.arena = arena_->path();
+        sealer_.generated().look_in(arena_->path().parent_path());
+      }
     } else {
       warn(
           {"waits-unrecorded",
@@ -277,6 +287,7 @@ class Session {
   }
 
   void seal(bool is_last) {
+    sealer_.generated().name_late_frames();
     wire::Rows rows = std::exchange(sealer_.rows(), {});
     if (governor_) governor_->forget_rows();
     poll_.follow(rows.lives);

@@ -66,10 +66,10 @@ std::uint64_t file_object(std::uint64_t identity) { return identity == 0 ? 0 : i
 
 }  // namespace
 
-Sealer::Sealer() : spaces_(modules_, rows_, true), stacks_(spaces_, rows_, 0), live_(true) {}
+Sealer::Sealer() : spaces_(modules_, rows_, true), stacks_(spaces_, generated_, rows_, {}), live_(true) {}
 
 Sealer::Sealer(const wire::Rows& sealed)
-    : spaces_(modules_, rows_, false), stacks_(spaces_, rows_, sealed.stacks.size()), live_(false) {
+    : spaces_(modules_, rows_, false), stacks_(spaces_, generated_, rows_, sealed.stacks), live_(false) {
   modules_.restore(sealed.modules);
   for (const wire::MappingRow& row : sealed.mappings) {
     spaces_.map_module(row.process, modules_.find(row.module), row.bias, row.time_ns);
@@ -102,6 +102,7 @@ void Sealer::forget_ended(Ns now_ns) {
     last_ticks_.erase(thread);
     stacks_.forget(thread);
     owners_.forget(thread);
+    generated_.forget(thread);
     return true;
   });
 }
@@ -113,6 +114,9 @@ void Sealer::survey(const std::vector<ChunkView>& chunks) {
         [&](wire::RecordKind kind, Bytes bytes, std::size_t /*offset*/) {
           on<wire::LifeRecord>(kind, bytes, [&](const auto& life, Bytes /*tail*/) {
             add_life({life.time_ns, chunk.process, chunk.thread, life.event, life.parent, life.ticket, life.handle});
+          });
+          on<wire::ManagedStackRecord>(kind, bytes, [&](const auto& stack, Bytes /*keys*/) {
+            if (stack.language == wire::Language::java) stacks_.note_java(chunk.process);
           });
           on<wire::AllocationRecord>(kind, bytes,
                                      [&](const auto& block, Bytes stack) { owners_.add(chunk.process, block, stack); });
@@ -145,6 +149,10 @@ void Sealer::add_record(const ChunkView& chunk, wire::RecordKind kind, Bytes byt
     const StackTable::Frame leaf =
         add_sample({sample.time_ns, chunk.process, chunk.thread, wire::SampleKind::running, 0, sample.weight_ns},
                    {sample.registers, sample.registers[wire::stack_pointer], stack});
+    if (const auto frames = sampled_frames_.extract(chunk.number)) {
+      std::uint32_t& whole = rows_.samples.back().stack;
+      whole = managed_.merge(whole, frames.mapped().first, frames.mapped().second);
+    }
     if (sample.faults <= 0) return;
     rows_.samples.push_back({sample.time_ns, chunk.process, chunk.thread, wire::SampleKind::faults,
                              rows_.samples.back().stack, sample.faults});
@@ -152,6 +160,11 @@ void Sealer::add_record(const ChunkView& chunk, wire::RecordKind kind, Bytes byt
   });
   on<wire::LifeRecord>(kind, bytes, [&](const auto& life, Bytes /*tail*/) {
     if (life.event == wire::Life::thread_end) thread_stacks_.erase(chunk.thread);
+  });
+  on<wire::FrameNameRecord>(kind, bytes, [&](const auto& frame, Bytes texts) {
+    if (!managed_.needs_name(frame.key)) return;
+    const std::string function = text_of(texts);
+    managed_.name(chunk.process, frame, function, text_of(texts.subspan(std::min(function.size() + 1, texts.size()))));
   });
   on<wire::UsageRecord>(kind, bytes, [&](const auto& usage, Bytes /*tail*/) {
     rows_.usages.push_back({usage.time_ns, chunk.process, chunk.thread, usage.cpu_ns, usage.system_ns, usage.faults,
@@ -174,8 +187,11 @@ void Sealer::seal(const std::vector<ChunkView>& chunks, Ns now_ns) {
       const bool is_fresh = offset >= chunk.fresh;
       on<wire::MessageRecord>(kind, bytes, [&](const auto& message, Bytes /*tail*/) { packer.add(message, is_fresh); });
       // After a kill, the stacks in a chunk's sealed part are needed again.
-      if (is_fresh || !live_)
+      if (is_fresh || !live_) {
         on<wire::StackRecord>(kind, bytes, [&](const auto& stack, Bytes tail) { add_stack(chunk, stack, tail); });
+        on<wire::ManagedStackRecord>(kind, bytes,
+                                     [&](const auto& stack, Bytes keys) { add_managed_stack(chunk, stack, keys); });
+      }
       if (is_fresh) add_record(chunk, kind, bytes);
     };
     for_each_record(chunk.records, 0, add,
@@ -198,7 +214,8 @@ void Sealer::seal(const std::vector<ChunkView>& chunks, Ns now_ns) {
 StackTable::Frame Sealer::add_sample(wire::SampleRow sample, const symbols::Snapshot& snapshot, std::uint32_t core) {
   stacks_.describe(sample, snapshot);
   rows_.samples.push_back(sample);
-  const StackTable::Frame leaf = stacks_.frames().front();
+  StackTable::Frame leaf = stacks_.frames().front();
+  if (leaf.module != nullptr && leaf.module->is_managed) leaf = {};  // It has no instructions that we could read.
   if (sample.kind == wire::SampleKind::spinning && spins_.emplace(sample.process, sample.stack).second)
     add_spin(sample, leaf, snapshot.registers);
   accesses_.add(sample, leaf, snapshot.registers, core);
@@ -231,6 +248,18 @@ void Sealer::add_stack(const ChunkView& chunk, const wire::StackRecord& record, 
   }
   stack = stacks_.of_call(chunk.process, record.time_ns, record.wrapper, caller_of(record, bytes));
   owners_.add_frames(chunk.process, record.time_ns);
+}
+
+void Sealer::add_managed_stack(const ChunkView& chunk, const wire::ManagedStackRecord& record, Bytes bytes) {
+  std::vector<std::uint64_t> keys(std::min<std::size_t>(record.count, bytes.size() / sizeof(std::uint64_t)));
+  std::ranges::copy(bytes.first(std::span(keys).size_bytes()), std::as_writable_bytes(std::span(keys)).begin());
+  if (record.key == 0) {
+    sampled_frames_[chunk.number] = {record.language, std::move(keys)};
+    return;
+  }
+  auto& by_key = thread_stacks_[chunk.thread].by_key;
+  const std::uint32_t stack = managed_.merge(by_key[record.native_key], record.language, keys);
+  by_key[record.key] = stack;
 }
 
 std::uint32_t Sealer::stack_of(const ChunkView& chunk, const wire::CallRecord& record) {

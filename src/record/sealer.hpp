@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "record/arena.hpp"
+#include "record/managed_stacks.hpp"
 #include "record/memory/access_filter.hpp"
 
 namespace culprit::record {
@@ -38,6 +39,8 @@ class Sealer {
   Owners& owners() { return owners_; }
   [[nodiscard]] const AccessFilter& accesses() const { return accesses_; }
   StackTable& stacks() { return stacks_; }
+  GeneratedCode& generated() { return generated_; }
+  ManagedStacks& managed() { return managed_; }
   Modules& modules() { return modules_; }
   AddressSpaces& spaces() { return spaces_; }
 
@@ -48,6 +51,8 @@ class Sealer {
   };
 
   void add_stack(const ChunkView& chunk, const wire::StackRecord& record, std::span<const std::byte> bytes);
+  void add_managed_stack(const ChunkView& chunk, const wire::ManagedStackRecord& record,
+                         std::span<const std::byte> bytes);
   void add_call(const ChunkView& chunk, const wire::CallRecord& record);
   void add_record(const ChunkView& chunk, wire::RecordKind kind, std::span<const std::byte> bytes);
   std::uint32_t stack_of(const ChunkView& chunk, const wire::CallRecord& record);
@@ -56,7 +61,11 @@ class Sealer {
   wire::Rows rows_;
   Modules modules_;
   AddressSpaces spaces_;
+  GeneratedCode generated_{modules_, rows_};
   StackTable stacks_;
+  ManagedStacks managed_{modules_, stacks_, rows_};
+  /// By chunk, the frames of the sample that comes next in it.
+  std::map<std::uint32_t, std::pair<wire::Language, std::vector<std::uint64_t>>> sampled_frames_;
   Owners owners_{stacks_};
   AccessFilter accesses_{spaces_, stacks_, owners_, rows_,
                          [this](auto... arguments) { return object_at(arguments...); }};

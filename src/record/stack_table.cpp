@@ -49,7 +49,11 @@ void StackTable::unwind(std::uint32_t process, Ns time_ns, symbols::Snapshot sna
         step = module.unwinder->step(frames_.back().address, snapshot);
       if (step == symbols::Step::caller) frames_.back().place.end = snapshot.registers[wire::stack_pointer];
     } else {
-      if (steps == 0) frames_.push_back({nullptr, 0});
+      const bool is_java = java_processes_.contains(process);
+      const auto [module, key] =
+          is_java ? std::pair<Module*, std::uint64_t>() : generated_.frame_at(process, address, time_ns);
+      if (steps == 0 || module != nullptr) frames_.push_back({module, key});
+      if (is_java) return;
       step = symbols::step_by_frame_pointer(snapshot);
     }
     if (step == symbols::Step::outermost || step == symbols::Step::lost) return;
@@ -58,11 +62,8 @@ void StackTable::unwind(std::uint32_t process, Ns time_ns, symbols::Snapshot sna
 }
 
 std::uint32_t StackTable::push(std::uint32_t stack, std::uint32_t module, std::uint64_t address) {
-  const auto [entry, is_new] = numbers_.try_emplace({word_of(stack, module), address}, count_ + 1);
-  if (is_new) {
-    ++count_;
-    rows_.stacks.push_back({stack, module, address});
-  }
+  const auto [entry, is_new] = numbers_.try_emplace({word_of(stack, module), address}, all_.size() + 1);
+  if (is_new) rows_.stacks.push_back(all_.emplace_back(wire::StackRow{stack, module, address}));
   return entry->second;
 }
 
@@ -96,7 +97,7 @@ std::uint32_t StackTable::of_call(std::uint32_t process, Ns time_ns, std::uint64
 /// A thread that is seen twice with the same registers and locals has made no progress.
 bool StackTable::is_spinning(std::uint32_t thread, const symbols::Snapshot& snapshot) {
   const Frame& leaf = frames_.front();
-  if (leaf.module == nullptr) return false;
+  if (leaf.module == nullptr || leaf.module->is_managed) return false;
   // Most addresses are sampled only once, and are not worth decoding.
   const auto [entry, is_new] = leaf.module->loops.try_emplace(leaf.address);
   if (is_new) return false;
@@ -127,7 +128,9 @@ void StackTable::describe(wire::SampleRow& sample, const symbols::Snapshot& snap
   }
   // A linker's stub has no name or line, and is a part of making the call.
   const Frame* leaf = innermost == 0 && frames_.size() > 1 ? &frames_.front() : nullptr;
-  if (leaf != nullptr && leaf->module != nullptr && leaf->module->binary->is_stub(leaf->address)) innermost = 1;
+  if (leaf != nullptr && leaf->module != nullptr && !leaf->module->is_managed &&
+      leaf->module->binary->is_stub(leaf->address))
+    innermost = 1;
   sample.stack = intern(innermost);
   if (sample.kind == wire::SampleKind::faults) return;
   if (own_frames >= 2) {

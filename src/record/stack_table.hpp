@@ -1,10 +1,12 @@
 #pragma once
 
 #include <array>
+#include <set>
 #include <unordered_map>
 
 #include "base/flat_map.hpp"
 #include "record/address_space.hpp"
+#include "record/generated_code.hpp"
 #include "symbols/symbolizer.hpp"
 
 namespace culprit::record {
@@ -26,14 +28,20 @@ symbols::Snapshot caller_of(const Record& record, std::span<const std::byte> sta
 class StackTable {
  public:
   /// `earlier` stacks already have numbers.
-  StackTable(AddressSpaces& spaces, wire::Rows& rows, std::uint32_t earlier)
-      : spaces_(spaces), rows_(rows), count_(earlier) {}
+  StackTable(AddressSpaces& spaces, GeneratedCode& generated, wire::Rows& rows, std::vector<wire::StackRow> earlier)
+      : spaces_(spaces), generated_(generated), rows_(rows), all_(std::move(earlier)) {}
 
   /// The stack of a wrapped call. The snapshot is of its caller, and `wrapper` is an address in the wrapper.
   std::uint32_t of_call(std::uint32_t process, Ns time_ns, std::uint64_t wrapper, const symbols::Snapshot& snapshot);
 
   /// The stack with one more frame inside.
   std::uint32_t push(std::uint32_t stack, std::uint32_t module, std::uint64_t address);
+
+  /// A stack's innermost frame, with the rest as its parent. The stack must not be 0.
+  [[nodiscard]] wire::StackRow frame_of(std::uint32_t stack) const { return all_[stack - 1]; }
+
+  /// From now on its stacks end at generated code, whose frames the runtime gives.
+  void note_java(std::uint32_t process) { java_processes_.insert(process); }
 
   /// The stack that was unwound last, without its innermost frame.
   std::uint32_t callers() { return intern(1); }
@@ -58,8 +66,10 @@ class StackTable {
   bool is_spinning(std::uint32_t thread, const symbols::Snapshot& snapshot);
 
   AddressSpaces& spaces_;
+  GeneratedCode& generated_;
   wire::Rows& rows_;
-  std::uint32_t count_;
+  std::vector<wire::StackRow> all_;
+  std::set<std::uint32_t> java_processes_;
   std::vector<Frame> frames_;                                  ///< Innermost first.
   std::vector<std::pair<Words<2>, std::uint32_t>> last_path_;  ///< Entries of `numbers_`, outermost first.
   FlatMap<Words<2>, std::uint32_t> numbers_;                   ///< By parent and module, and address.

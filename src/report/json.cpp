@@ -8,7 +8,8 @@ namespace {
 Json site_json(const diagnosis::Site& site) {
   return {{"function", or_null(site.function)}, {"file", or_null(site.file)},
           {"line", line_or_null(site.line)},    {"stack", site.stack},
-          {"module", or_null(site.module)},     {"source", or_null(site.source)}};
+          {"module", or_null(site.module)},     {"source", or_null(site.source)},
+          {"native", or_null(site.native)}};
 }
 
 Json share_json(const diagnosis::Share& share) {

@@ -106,7 +106,9 @@ void Page::shares(std::size_t indent, const std::vector<diagnosis::Share>& share
 }
 
 std::string label(const diagnosis::Site& site) {
-  if (site.line > 0) return fmt::format("{}  {}:{}", site.function, base_name(site.file), site.line);
+  if (site.line > 0)
+    return fmt::format("{}  {}:{}{}{}", site.function, base_name(site.file), site.line,
+                       site.native.empty() ? "" : ", in ", site.native);
   if (!site.calling.empty()) return fmt::format("{} in {}", site.calling, site.function);
   if (site.module.empty() || site.function.starts_with(site.module + "+")) return site.function;
   return fmt::format("{}  in {}", site.function, site.module);

@@ -26,6 +26,7 @@ add_library(culprit_runtime SHARED
   modules.cpp process.cpp signals.cpp stacks.cpp thread.cpp timer.cpp
   binding/binder.cpp binding/libraries.cpp binding/module.cpp binding/stubs_x86_64.cpp
   io/addresses.cpp io/channels.cpp io/descriptors.cpp io/polls.cpp io/streams.cpp
+  languages/cpython.cpp languages/managed.cpp languages/node.cpp
   mpi/binding.cpp mpi/first_call_x86_64.cpp mpi/recording.cpp
   openmp/events.cpp openmp/gomp_regions.cpp openmp/gomp_sections.cpp openmp/gomp_tasks.cpp openmp/library.cpp
   openmp/sections.cpp
@@ -42,6 +43,12 @@ set_source_files_properties(mpi/binding.cpp PROPERTIES COMPILE_DEFINITIONS CULPR
 if(CULPRIT_OMPT_FOLDER)
   target_sources(culprit_runtime PRIVATE openmp/ompt.cpp)
   set_source_files_properties(openmp/ompt.cpp PROPERTIES COMPILE_OPTIONS "-idirafter${CULPRIT_OMPT_FOLDER}")
+endif()
+
+if(CULPRIT_JVMTI_FOLDER)
+  target_sources(culprit_runtime PRIVATE languages/jvm.cpp)
+  target_include_directories(culprit_runtime SYSTEM PRIVATE ${CULPRIT_JVMTI_FOLDER} ${CULPRIT_JVMTI_FOLDER}/linux)
+  set_source_files_properties(binding/libraries.cpp PROPERTIES COMPILE_DEFINITIONS CULPRIT_HAS_JVMTI)
 endif()
 
 foreach(kind IN LISTS CULPRIT_MPI_KINDS)

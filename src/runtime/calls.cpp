@@ -5,6 +5,7 @@
 #include "runtime/chunks.hpp"
 #include "runtime/delay.hpp"
 #include "runtime/files.hpp"
+#include "runtime/languages/managed.hpp"
 #include "runtime/stacks.hpp"
 
 namespace culprit::runtime {
@@ -210,6 +211,8 @@ void end_call(const Origin& origin, Call& call) {
   }
   call.object = object_of(thread, call);
   if (call.stack_key == 0 && duration_ns >= notable_call_ns) call.stack_key = define_stack(thread, origin);
+  if (duration_ns >= long_call_ns && languages::has_engine())
+    call.stack_key = define_stack(thread, origin, Need::exact);
   wire::CallRecord record = record_of(origin, call);
   record.end_ns = end_ns;
   record.count = 1;

@@ -11,6 +11,7 @@
 #include "runtime/binding/wrapper.hpp"
 #include "runtime/chunks.hpp"
 #include "runtime/delay.hpp"
+#include "runtime/languages/managed.hpp"
 #include "runtime/process.hpp"
 #include "runtime/stacks.hpp"
 
@@ -82,7 +83,9 @@ CULPRIT_WRAP(int, dlclose, void* handle) {
     const Bookkeeping guard(*thread);
     report_modules(*thread);
   }
+  const languages::Walk walk = languages::pause_engine();
   const int result = CULPRIT_REAL(dlclose)(handle);
+  languages::resume_engine(walk);
   if (dl_iterate_phdr(find_address, &bias) == 0 && (thread = recorder_for(wire::all_families)) != nullptr) {
     const Bookkeeping guard(*thread);
     append(*thread, wire::ModuleRecord{now(), inside, inside, bias});

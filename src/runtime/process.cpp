@@ -14,6 +14,7 @@
 #include "runtime/binding/wrapper.hpp"
 #include "runtime/chunks.hpp"
 #include "runtime/clock.hpp"
+#include "runtime/languages/managed.hpp"
 #include "runtime/modules.hpp"
 #include "runtime/processes/brief.hpp"
 #include "runtime/processes/environment.hpp"
@@ -160,6 +161,7 @@ void start_recording(const char* arena_path) {
 CULPRIT_WRAP(int, __libc_start_main, void* main, int count, char** words, void* init, void* fini, void* at_exit,
              void* stack) {
   set_up();
+  languages::prepare_node({words, static_cast<std::size_t>(count)});
   return CULPRIT_REAL(__libc_start_main)(main, count, words, init, fini, at_exit, stack);
 }
 

@@ -23,6 +23,7 @@ struct alignas(64) Process {
   std::atomic<bool> uses_channel;  ///< It has used a pipe or a socket.
   std::array<std::atomic<std::uint64_t>, 256> named_files;
   std::array<std::atomic<bool>, wire::most_chunks> slot_taken;
+  std::array<std::atomic<std::uint64_t>, 8192> named_frames;
 
   Thread* slots() { return reinterpret_cast<Thread*>(this + 1); }
 

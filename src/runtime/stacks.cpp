@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/chunks.hpp"
+#include "runtime/languages/managed.hpp"
 #include "runtime/process.hpp"
 
 namespace culprit::runtime {
@@ -10,6 +11,7 @@ namespace {
 
 constexpr std::size_t copied_bytes = 6144;
 constexpr std::size_t hashed_bytes = 1024;
+constexpr std::size_t call_room = room_for(sizeof(wire::CallRecord)) + room_for(sizeof(wire::StackRecord));
 constexpr unsigned granule_bits = 16;
 constexpr std::uint64_t mixer = 0x9E3779B97F4A7C15;
 
@@ -60,42 +62,8 @@ bool can_afford_copy(Thread& thread, bool can_do_without) {
   return true;
 }
 
-[[gnu::noinline]] std::uint32_t learn_path(Thread& thread, const Origin& origin, KnownPath& path) {
-  const std::uint32_t key = define_stack(thread, origin);
-  path = {.caller = origin.caller, .stack = origin.stack, .key = key};
-  const auto* words = reinterpret_cast<const std::uint64_t*>(origin.stack);
-  const std::size_t count = readable_stack(thread, origin.stack, hashed_bytes) / 8;
-  for (std::size_t i = 0; i < count && path.count < path.words.size(); ++i) {
-    if (may_be_code(words[i])) path.words[path.count++] = i;
-  }
-  path.sum = sum_of(path);
-  return key;
-}
-
-}  // namespace
-
-// With the same caller and stack pointer, the next return address is in the same place, and so on outward.
-std::uint32_t known_stack(Thread& thread, const Origin& origin) {
-  KnownPath& path = path_for(thread, origin);
-  if (path.caller == origin.caller && path.stack == origin.stack && sum_of(path) == path.sum) return path.key;
-  return learn_path(thread, origin, path);
-}
-
-void mark_code(std::uint64_t begin, std::uint64_t end) {
-  for (std::uint64_t granule = begin >> granule_bits; granule <= end >> granule_bits; ++granule) {
-    granule_word(granule).fetch_or(std::uint64_t{1} << granule % 64, std::memory_order_relaxed);
-  }
-}
-
-std::size_t readable_stack(const Thread& thread, std::uint64_t stack, std::size_t most) {
-  // On a coroutine's or a signal handler's stack, only the page in use is known to be mapped.
-  const bool own = stack >= thread.stack_low && stack < thread.stack_high;
-  return std::min<std::size_t>(most, own ? thread.stack_high - stack : -stack % 4096) / 8 * 8;
-}
-
-std::uint32_t define_stack(Thread& thread, const Origin& origin, Need need) {
+std::uint32_t define_native_stack(Thread& thread, const Origin& origin, Need need) {
   const bool in_this_chunk = need == Need::in_this_chunk;
-  constexpr std::size_t call_room = room_for(sizeof(wire::CallRecord)) + room_for(sizeof(wire::StackRecord));
   const std::uint32_t key = stack_key(thread, origin);
   if (!make_room(thread, call_room)) return key;
   auto& known = thread.stacks_defined[key % thread.stacks_defined.size()];
@@ -116,6 +84,51 @@ std::uint32_t define_stack(Thread& thread, const Origin& origin, Need need) {
   }
   last = {static_cast<std::uint32_t>(site >> 16U), key};
   return key;
+}
+
+std::uint32_t with_managed_frames(Thread& thread, const Origin& origin, std::uint32_t key, Need need) {
+  if (key == 0 || !languages::has_engine()) [[likely]]
+    return key;
+  key = languages::add_to_stack(thread, origin, key, need);
+  make_room(thread, call_room);
+  return key;
+}
+
+[[gnu::noinline]] void learn_path(Thread& thread, const Origin& origin, KnownPath& path) {
+  const std::uint32_t key = define_native_stack(thread, origin, Need::usual);
+  path = {.caller = origin.caller, .stack = origin.stack, .key = key};
+  const auto* words = reinterpret_cast<const std::uint64_t*>(origin.stack);
+  const std::size_t count = readable_stack(thread, origin.stack, hashed_bytes) / 8;
+  for (std::size_t i = 0; i < count && path.count < path.words.size(); ++i) {
+    if (may_be_code(words[i])) path.words[path.count++] = i;
+  }
+  path.sum = sum_of(path);
+}
+
+}  // namespace
+
+// With the same caller and stack pointer, the next return address is in the same place, and so on outward.
+std::uint32_t known_stack(Thread& thread, const Origin& origin) {
+  KnownPath& path = path_for(thread, origin);
+  if (path.caller != origin.caller || path.stack != origin.stack || sum_of(path) != path.sum)
+    learn_path(thread, origin, path);
+  return path.last_whole_key = with_managed_frames(thread, origin, path.key, Need::usual);
+}
+
+void mark_code(std::uint64_t begin, std::uint64_t end) {
+  for (std::uint64_t granule = begin >> granule_bits; granule <= end >> granule_bits; ++granule) {
+    granule_word(granule).fetch_or(std::uint64_t{1} << granule % 64, std::memory_order_relaxed);
+  }
+}
+
+std::size_t readable_stack(const Thread& thread, std::uint64_t stack, std::size_t most) {
+  // On a coroutine's or a signal handler's stack, only the page in use is known to be mapped.
+  const bool own = stack >= thread.stack_low && stack < thread.stack_high;
+  return std::min<std::size_t>(most, own ? thread.stack_high - stack : -stack % 4096) / 8 * 8;
+}
+
+std::uint32_t define_stack(Thread& thread, const Origin& origin, Need need) {
+  return with_managed_frames(thread, origin, define_native_stack(thread, origin, need), need);
 }
 
 }  // namespace culprit::runtime

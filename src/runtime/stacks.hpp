@@ -20,6 +20,7 @@ enum class Need : std::uint8_t {
   slight,  ///< The call may well turn out too brief to matter.
   usual,
   in_this_chunk,  ///< The call may deadlock, and of a killed launcher only the latest chunks are left.
+  exact,          ///< The call was long, so no other stack of managed frames may stand in for its own.
 };
 
 /// Returns a key for the call path, and makes sure that it is defined and that the chunk still has room for a call. For
@@ -36,7 +37,7 @@ inline KnownPath& path_for(Thread& thread, const Origin& origin) {
 /// The key of the last path with this caller at this depth, or 0.
 inline std::uint32_t likely_stack(Thread& thread, const Origin& origin) {
   const KnownPath& path = path_for(thread, origin);
-  return path.caller == origin.caller && path.stack == origin.stack ? path.key : 0;
+  return path.caller == origin.caller && path.stack == origin.stack ? path.last_whole_key : 0;
 }
 
 }  // namespace culprit::runtime

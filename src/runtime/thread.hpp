@@ -47,6 +47,7 @@ struct KnownPath {
   std::uint64_t stack;
   std::uint64_t sum;
   std::uint32_t key;
+  std::uint32_t last_whole_key;  ///< With managed frames, if there were any.
   std::uint8_t count;
   std::array<std::uint8_t, 11> words;
 };
@@ -113,6 +114,20 @@ struct KernelWatch {
   std::int64_t in_calls_ns;  ///< Since then.
 };
 
+/// The last stack with managed frames of one native caller.
+struct ManagedSite {
+  std::uint32_t site;
+  std::uint32_t key;
+  std::int64_t debt_until_ns;
+};
+
+/// For the frames of a language's own runtime.
+struct Managed {
+  std::array<ManagedSite, 64> sites;
+  std::array<std::uint32_t, 128> defined;
+  void* environment;  ///< The JVM's, while it is a Java thread.
+};
+
 struct AllocationSite {
   std::uint16_t tag, seen, skips;
 };
@@ -151,6 +166,7 @@ struct Thread {
   Rest rest;
   Repeatable repeatable;
   KernelWatch kernel;
+  Managed managed;
   std::array<Progress, 4> progress;
   openmp::State openmp;
   transactions::State transactions;

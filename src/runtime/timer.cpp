@@ -11,6 +11,7 @@
 #include "runtime/chunks.hpp"
 #include "runtime/coverage.hpp"
 #include "runtime/delay.hpp"
+#include "runtime/languages/managed.hpp"
 #include "runtime/process.hpp"
 #include "runtime/signals.hpp"
 #include "runtime/stacks.hpp"
@@ -29,12 +30,15 @@ constexpr std::int64_t time_over_kernel_time = 5;
 constexpr std::int64_t dearest_fault_ns = 5000;
 /// A scout ticks after this much CPU time. It is no round number, so that it keeps step with no loop.
 constexpr std::int64_t scout_period_ns = 21'300'000;
+/// After this many threads in a row have ended before a scout would tick, new ones get a timer only once they need it.
+constexpr int most_brief_threads = 16;
 /// Each timer counts against the user's limit on pending signals, which the program may need.
 constexpr std::ptrdiff_t most_scouts = 512;
 
 /// Otherwise perf events sample this process.
-constinit bool is_sampled_by_timer = false;
+constinit std::atomic<bool> is_sampled_by_timer = false;
 constinit bool has_scouts = false;
+constinit std::atomic<int> brief_threads = 0;
 
 std::int64_t period_ns() { return 1'000'000'000 / runtime.arena->plan.slow_hz; }
 
@@ -65,8 +69,9 @@ void take_sample(Thread& thread, int overruns, const ucontext_t& context) {
                                   is_sampled_by_timer ? faults_at(thread, context) : wire::SampleRecord::beside_perf,
                                   registers_of(context)};
   const std::uint64_t stack = sample.registers[wire::stack_pointer];
-  const std::size_t most = std::min<std::size_t>(runtime.arena->plan.stack_bytes, wire::Chunk::capacity - 512);
-  commit(*chunk, 0, wire::SampleRecord::kind, &sample, sizeof sample, reinterpret_cast<const void*>(stack),
+  const std::uint32_t offset = languages::has_engine() ? languages::add_to_sample(thread, *chunk, context) : 0;
+  const std::size_t most = std::min<std::size_t>(runtime.arena->plan.stack_bytes, wire::Chunk::capacity - offset - 512);
+  commit(*chunk, offset, wire::SampleRecord::kind, &sample, sizeof sample, reinterpret_cast<const void*>(stack),
          readable_stack(thread, stack, most));
   chunk->state.store(wire::ChunkState::closed, std::memory_order_release);
 }
@@ -114,6 +119,7 @@ void on_tick(const siginfo_t& info, const ucontext_t& context) {
   Thread* thread = this_thread;
   if (thread == nullptr || !thread->has_timer) return;
   if (phase() == wire::Phase::stopped) return silence_timer();
+  if (thread->is_scout && is_sampled_by_timer) start_sampling(*thread);
   if (thread->is_scout) {
     if (!thread->busy && follows_unwrapped_call(*thread, context)) watch_kernel_time(*thread, read_usage());
     return;
@@ -135,14 +141,24 @@ bool samples_by_timer() { return is_sampled_by_timer; }
 
 void install_timer_handler() {
   const wire::Sampler sampler = runtime.arena->plan.sampler;
-  is_sampled_by_timer = sampler == wire::Sampler::timer || (sampler == wire::Sampler::perf && !is_covered_by_perf());
+  is_sampled_by_timer = sampler == wire::Sampler::timer ||
+                        (sampler == wire::Sampler::perf && (languages::has_engine() || !is_covered_by_perf()));
   has_scouts = !is_sampled_by_timer && runtime.arena->may_time_kernel && runtime.arena->plan.families != 0 &&
                is_tick_signal_unused();
   if (is_sampled_by_timer || has_scouts) take_tick_signal();
 }
 
+void switch_to_timer() {
+  if (runtime.families == 0 || runtime.arena->plan.sampler != wire::Sampler::perf || is_sampled_by_timer) return;
+  if (!has_scouts) take_tick_signal();
+  is_sampled_by_timer = true;
+  Thread* thread = this_thread;
+  if (thread != nullptr && (thread->has_timer || create_timer(*thread))) start_sampling(*thread);
+}
+
 void start_timer(Thread& thread) {
-  const bool scouts = has_scouts && &thread - runtime.process->slots() < most_scouts && !program_handles_tick_signal();
+  const bool scouts = !is_sampled_by_timer && has_scouts && &thread - runtime.process->slots() < most_scouts &&
+                      brief_threads < most_brief_threads && !program_handles_tick_signal();
   if (!is_sampled_by_timer && !scouts) return;
   if (thread.ticket == 0 && thread.id != runtime.process->id) let_ticks_through();
   if (!create_timer(thread)) return;
@@ -158,11 +174,14 @@ void watch_kernel_time(Thread& thread, const wire::UsageRecord& usage) {
   thread.kernel = {usage.time_ns, usage.system_ns, usage.faults, 0};
   const std::int64_t unexplained_ns =
       usage.system_ns - before.system_ns - before.in_calls_ns - (usage.faults - before.faults) * dearest_fault_ns;
-  if (thread.is_scout && before.from_ns != 0 && unexplained_ns * time_over_kernel_time > time_ns)
+  if (before.from_ns == 0 || unexplained_ns * time_over_kernel_time <= time_ns || !has_scouts) return;
+  if (thread.has_timer ? thread.is_scout : !program_handles_tick_signal() && create_timer(thread))
     start_sampling(thread);
 }
 
 void stop_timer(Thread& thread) {
+  const bool was_brief = has_scouts && read_clock(CLOCK_THREAD_CPUTIME_ID) < scout_period_ns;
+  brief_threads = was_brief ? std::min(brief_threads + 1, most_brief_threads) : 0;
   if (!thread.has_timer) return;
   thread.has_timer = thread.is_scout = false;
   raw_syscall(SYS_timer_delete, thread.timer);

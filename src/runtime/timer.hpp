@@ -17,6 +17,9 @@ void install_timer_handler();
 /// Whether this process has no perf events to sample it.
 bool samples_by_timer();
 
+/// For a process that has come to need it. Each thread with a scout follows at its next tick.
+void switch_to_timer();
+
 void start_timer(Thread& thread);
 void stop_timer(Thread& thread);
 

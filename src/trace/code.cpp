@@ -28,7 +28,11 @@ StackId Code::push(StackId caller, FrameId frame) {
 }
 
 StackId Code::site(StackId stack) const {
-  return stack && nodes_[stack].innermost_user ? nodes_[stack].innermost_user : stack;
+  if (!stack || nodes_[stack].innermost_user) return stack ? nodes_[stack].innermost_user : stack;
+  // A function of Python's own library still says more than the call that it makes.
+  StackId at = stack;
+  while (at && !function(function_of(at)).is_managed) at = caller(at);
+  return at ? at : stack;
 }
 
 StackId Code::user_caller(StackId stack) const {
@@ -55,6 +59,12 @@ diagnosis::Site Code::describe(StackId stack) const {
     if ((!outer.is_runtime || inside.is_runtime) && !is_repeat) described.stack.push_back(outer.name);
     if (!inside.is_named && described.within.empty() && outer.is_named && !outer.is_runtime)
       std::tie(described.within, described.within_module) = std::tie(outer.name, outer.module);
+  }
+  // The library's entry point says more than its leaves, and its file more than an offset.
+  for (StackId at = stack; inside.is_managed && at != site(stack); at = caller(at)) {
+    const Function& beneath = function(function_of(at));
+    if (beneath.is_extension && (beneath.is_named || described.native.empty()))
+      described.native = beneath.is_named ? beneath.name : beneath.module;
   }
   if (!inside.is_named && stack != site(stack)) {
     while (caller(stack) != site(stack)) stack = caller(stack);

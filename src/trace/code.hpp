@@ -22,6 +22,8 @@ struct Function {
   bool is_runtime = false;  ///< Part of a language runtime, its headers or a threading library.
   bool is_named = true;     ///< False for "module+offset".
   bool in_library = false;
+  bool is_managed = false;    ///< Of Python, Java or JavaScript. Its module is its source file.
+  bool is_extension = false;  ///< Native code that such a function calls, other than its own runtime.
 };
 
 using Position = std::pair<int, std::uint64_t>;

@@ -188,6 +188,7 @@ struct Location {
   bool is_device = false;    ///< An accelerator or a counter. It has a profile, but no lifetime and no calls.
   bool is_named = false;     ///< By the program, and not by its number.
   bool is_callback = false;  ///< libc has started it, as for a timer. It comes when it is due, and nobody joins it.
+  bool is_helper = false;    ///< A language runtime's own, such as its collector or its compiler.
   bool runs_openmp = false;
   bool cut = false;  ///< It did not end by itself.
   /// The cores that it was bound to: how many, and the lowest. 0 if unknown.

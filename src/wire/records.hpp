@@ -22,7 +22,9 @@ enum class RecordKind : std::uint32_t {
   message,
   definition,
   mark,
-  allocation
+  allocation,
+  frame_name,
+  managed_stack,
 };
 
 struct RecordHeader {

@@ -7,6 +7,9 @@
 namespace culprit::analysis {
 namespace {
 
+/// One thread runs at a time while the busy cores are within this of one.
+constexpr double most_from_one_core = 0.3;
+
 /// When the samples of one kind were in a function.
 Intervals times_of_samples(const RunSummary& run, trace::SampleKind kind, FunctionId function) {
   Intervals times;
@@ -114,6 +117,32 @@ void propose_binding(const RunSummary& run, std::vector<Candidate>& candidates) 
   candidate.fix = unbind(*run.model);
   candidate.prediction = predict(*run.model, candidate.fix);
   candidate.measures.merge(Measures{{"seats", std::get<0>(worst->first)}, {"first-core", std::get<1>(worst->first)}});
+  candidates.push_back(std::move(candidate));
+}
+
+void propose_turns(const RunSummary& run, std::vector<Candidate>& candidates) {
+  const Trace& trace = run.trace;
+  Group group;
+  Profile profile;
+  for (const LocationId id : trace.locations.ids()) {
+    if (trace.process_of(id).sees_calls || !run.teams.works(trace, id)) continue;
+    group.cost += group.latecomers[id] = run.teams.summaries[id].busy;
+    add_all(profile, run.profiles[id]);
+  }
+  const double cores = run.model->cores();
+  if (!trace.has_cpu_times || cores < 2 || !is_most_of(group.cost, busy_time(run.profile))) return;
+  Ns alone = 0;
+  for (const Bin& bin : run.core_use.bins) {
+    const double used = ratio(std::accumulate(bin.on_core.begin(), bin.on_core.end(), Ns{0}), bin.length);
+    alone += std::abs(used - 1) < most_from_one_core ? bin.length : 0;
+  }
+  Candidate candidate = candidate_from(run, "turns", group);
+  set_causes(run, excess_of(trace.code, profile), candidate);
+  candidate.symptom = candidate.cause;
+  candidate.lost = run.for_run(scaled(alone, cores - 1));
+  candidate.measures.merge(Measures{{"seats", cores}, {"load", to_seconds(run.for_run(alone))}});
+  candidate.fix.emplace_back(Reschedule{run.for_run(scaled(alone, 1 - 1 / cores))});
+  candidate.prediction = predict(*run.model, candidate.fix);
   candidates.push_back(std::move(candidate));
 }
 

@@ -39,6 +39,20 @@ bool works_alone(const RunSummary& run, const Group& group, FunctionId function,
       sum += is_busy(item.activity) && run.site_function(item.stack) == function ? time : 0;
     return sum;
   };
+  const LocationId late = heaviest(group.latecomers);
+  const LocationId waiter = heaviest(group.waiters);
+  const auto time_over_run = [&](LocationId id) {
+    Ns sum = 0;
+    for (const auto& [item, time] : run.profiles[id])
+      sum += is_busy(item.activity) && run.site_function(item.stack) == function ? time : 0;
+    return sum;
+  };
+  // A pool's worker that has run out of tasks had its share before it began to wait.
+  if (late && waiter && !across_ranks && !run.trace.locations[late].runs_openmp && run.teams.same(late, waiter) &&
+      run.trace.locations[late].creator == run.trace.locations[waiter].creator &&
+      ratio(group.count, std::ssize(group.waiters)) < run.settings.queue_handoffs &&
+      ratio(time_over_run(waiter), time_over_run(late)) > run.settings.no_share)
+    return false;
   const ObjectId object = heaviest(group.objects);
   const bool is_inferred = object && run.trace.objects[object].evidence == trace::Evidence::inferred;
   return is_most_of(group.alone, group.direct) &&

@@ -43,10 +43,10 @@ void add_lock_measures(const RunSummary& run, const std::set<ObjectId>& locks, C
 
 using Proposer = void(const RunSummary& run, std::vector<Candidate>& candidates);
 Proposer propose_locks, propose_excesses, propose_stages, propose_calls, propose_sync, propose_spin, propose_binding,
-    propose_faults, propose_transfers, propose_polling, propose_idle_cores;
-inline constexpr std::array proposers{propose_locks,     propose_excesses, propose_stages,    propose_calls,
-                                      propose_sync,      propose_spin,     propose_binding,   propose_faults,
-                                      propose_transfers, propose_polling,  propose_idle_cores};
+    propose_faults, propose_transfers, propose_polling, propose_idle_cores, propose_turns;
+inline constexpr std::array proposers{propose_locks,     propose_excesses, propose_stages,     propose_calls,
+                                      propose_sync,      propose_spin,     propose_binding,    propose_faults,
+                                      propose_transfers, propose_polling,  propose_idle_cores, propose_turns};
 
 /// Whether the waits are those of one stage of a pipeline for another.
 inline bool is_between_stages(const RunSummary& run, const GroupKey& key) {

@@ -32,6 +32,19 @@ double count_gaps(const Flow& flow, Counts counts) {
 
 }  // namespace
 
+namespace {
+
+/// A language's runtime passes work on through queues and threads of its own, whose shape is not the program's.
+bool runs_managed_code(const Trace& trace) {
+  const auto is_managed = [&](const trace::Sample& sample) {
+    return sample.stack && trace.code.function(trace.code.function_of(trace.code.site(sample.stack))).is_managed;
+  };
+  return std::ranges::any_of(trace.timelines,
+                             [&](const trace::Timeline& one) { return std::ranges::any_of(one.samples, is_managed); });
+}
+
+}  // namespace
+
 std::optional<Scope> outer_scope(const Trace& trace, const Model& model) {
   const Window& window = model.typical().window;
   const Table<LocationId, Column<Step>>& steps = model.typical().steps;
@@ -52,12 +65,14 @@ std::optional<Scope> outer_scope(const Trace& trace, const Model& model) {
     std::tie(from, to, scope.is_excerpt) = std::tuple(from + margin, to - margin, true);
   }
   if (scope.locations.size() < 2 || to <= from || !trace.has_dependencies) return std::nullopt;
+  if (!scope.is_of_ranks && runs_managed_code(trace)) return std::nullopt;
   scope.time = Cover({{from, to}});
   return scope;
 }
 
 std::optional<Scope> threads_of(const Flow& ranks, LocationId rank) {
   const Trace& trace = *ranks.trace;
+  if (runs_managed_code(trace)) return std::nullopt;
   Scope scope{.is_excerpt = ranks.scope.is_excerpt};
   for (const LocationId id : trace.locations.ids()) {
     if (trace.locations[id].process == trace.locations[rank].process && !(*ranks.steps)[id].empty())

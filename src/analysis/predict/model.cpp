@@ -86,8 +86,8 @@ void add_spans(const Teams& teams, Model& model) {
   model.spans.resize(scripts.size());
   for (const LocationId id : trace.locations.ids()) {
     const trace::Location& location = trace.locations[id];
-    const bool sets_end =
-        !location.is_callback && (trace.complete || !trace.knows_endings ? !location.cut : teams.of(id).is_working);
+    const bool sets_end = !location.is_callback && !location.is_helper &&
+                          (trace.complete || !trace.knows_endings ? !location.cut : teams.of(id).is_working);
     model.sets_end.add(sets_end ? 1 : 0);
     for (std::size_t i = 0; sets_end && i < scripts.size(); ++i) {
       const Column<Step>& own = scripts[i].steps[id];

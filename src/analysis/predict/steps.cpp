@@ -138,8 +138,8 @@ class StepMaker {
     if (call.open_ended && call.action != Action::io) return;
     draft.step.call_cpu = time.on_core;
     draft.step.call_blocked = time.off_core;
-    // A wait that the window cuts off holds nothing up.
-    if (wait == nullptr || wait->until > to_ || (draft.passes != 0 && !call.folded)) return;
+    // A wait that the window cuts off holds nothing up. Nor does a helper's, which comes when it is called.
+    if (wait == nullptr || wait->until > to_ || lane_.location.is_helper || (draft.passes != 0 && !call.folded)) return;
     const Ns waited = wait->until - wait->begin;
     const Ns unexplained = shape.is_exclusive ? std::max<Ns>(waited - hold->second->queued, 0) : waited;
     draft.step.lag = portion(unexplained, overlap(wait->begin, wait->until, from_, to_), waited);

@@ -69,7 +69,8 @@ void join_alike(const Trace& trace, const Settings& settings, const LocationSumm
   // A thread too short for a sample is known only by where it was created.
   for (const LocationSummary& summary : summaries.all) {
     const StackId created_at = trace.locations[summary.id].created_at;
-    if (!summary.body && created_at) join_by(by_creation, created_at, summary.id, sets);
+    if (!summary.body && created_at && !trace.locations[summary.id].is_helper)
+      join_by(by_creation, created_at, summary.id, sets);
   }
 }
 
@@ -91,6 +92,9 @@ void join_peers(const Settings& settings, const LocationSummaries& summaries, Di
 
 Teams collect(const Trace& trace, const Settings& settings, const LocationSummaries& summaries, DisjointSets& sets) {
   Teams teams{{}, Table<LocationId, TeamId>(trace.locations.size()), summaries.all};
+  const auto is_no_worker = [&](LocationId id) {
+    return trace.process_of(id).is_set_apart || trace.locations[id].is_helper;
+  };
   Ns busy = 0;
   for (const LocationSummary& summary : summaries.all) {
     const LocationId first(sets.find(summary.id.index));
@@ -99,7 +103,7 @@ Teams collect(const Trace& trace, const Settings& settings, const LocationSummar
     team.members.push_back(summary.id);
     team.busy += summary.busy;
     team.sleep += summary.sleep;
-    busy += trace.process_of(summary.id).is_set_apart ? 0 : summary.busy;
+    busy += is_no_worker(summary.id) ? 0 : summary.busy;
   }
   for (Team& team : teams.all) {
     for (const LocationId member : team.members) {
@@ -107,7 +111,7 @@ Teams collect(const Trace& trace, const Settings& settings, const LocationSummar
       team.notifies += summaries.all[member].notifies;
     }
     team.slots = static_cast<int>(assign_slots(trace, team.members).size());
-    const bool is_set_apart = trace.process_of(team.members.front()).is_set_apart;
+    const bool is_set_apart = is_no_worker(team.members.front());
     team.is_working = !is_set_apart && ratio(team.busy, busy) >= settings.working_share;
     team.is_parked = !team.is_working && !is_set_apart && static_cast<double>(team.wakeups) < settings.queue_handoffs;
   }
@@ -119,6 +123,7 @@ std::set<TeamPair> find_queues(const Trace& trace, const Settings& settings, con
                                const std::vector<Use>& uses) {
   std::map<TeamPair, std::int64_t> handoffs;
   const auto is_client = [&](TeamId id) { return trace.process_of(teams.all[id].members.front()).is_client; };
+  const auto is_helper = [&](TeamId id) { return trace.locations[teams.all[id].members.front()].is_helper; };
   for (auto next = uses.begin(); next != uses.end();) {
     const ObjectId object = next->object;
     std::map<TeamId, Use> by_team;
@@ -132,7 +137,7 @@ std::set<TeamPair> find_queues(const Trace& trace, const Settings& settings, con
         const bool is_lock = trace.objects[object].kind == ObjectKind::lock;
         // Two that use one connection to a server hand each other nothing.
         const bool both_ask = trace.objects[object].type == ObjectType::socket && is_client(from) && is_client(to);
-        if (from != to && !both_ask)
+        if (from != to && !both_ask && !is_helper(from) && !is_helper(to))
           handoffs[{from, to}] +=
               is_lock ? std::min({giver.acquires, taker.acquires, teams.all[from].notifies}) : giver.notifies;
       }

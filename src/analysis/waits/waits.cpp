@@ -74,7 +74,7 @@ Wait wait_in(const Trace& trace, const Settings& settings, const Lane& lane, std
 
 void judge_wait(const Trace& trace, const Teams& teams, const Lane& lane, Wait& wait) {
   const Team& own = teams.of(lane.id);
-  if (wait.kind == WaitKind::condition && own.is_parked) {
+  if (wait.kind == WaitKind::condition && (own.is_parked || lane.location.is_helper)) {
     if (!trace.states_waits) wait.kind = WaitKind::idle;
     wait.is_idle = true;
   }

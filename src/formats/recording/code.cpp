@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "formats/recording/import.hpp"
+#include "formats/recording/languages/languages.hpp"
 #include "record/namer.hpp"
 #include "symbols/known.hpp"
 #include "symbols/purpose.hpp"
@@ -60,6 +61,119 @@ std::map<std::string, std::string> find_outlined(const wire::Rows& rows, const N
   return sources;
 }
 
+class CodeImporter {
+ public:
+  explicit CodeImporter(Import& import) : import_(import), rows_(import.rows), code_(import.trace.code) {
+    for (const wire::SymbolRow& row : rows_.symbols) names_[{row.module, row.address}].push_back(&row);
+    outlined_ = find_outlined(rows_, names_);
+  }
+
+  void add_all() {
+    import_.stacks.assign(1, {});
+    import_.own_stacks.assign(1, false);
+    std::vector<Owner> ranks{Owner::standard};  // The highest of each stack's managed frames.
+    std::map<std::tuple<std::uint32_t, std::uint64_t, Owner>, std::pair<std::vector<trace::FrameId>, Owner>> known;
+    for (const wire::StackRow& row : rows_.stacks) {
+      const Owner outer = row.parent < ranks.size() && !is_root(row) ? ranks[row.parent] : Owner::standard;
+      const auto [entry, is_new] = known.try_emplace({row.module, row.address, outer});
+      auto& [frames, rank] = entry->second;
+      if (is_new) {
+        const auto language = std::ranges::find(languages_, path_of(row), &languages::Language::module);
+        const bool is_managed = language != languages_.end() && (*language)->owner_of != nullptr;
+        rank = outer;
+        frames = is_managed ? managed_frames(row, **language, rank) : native_frames(row, outer != Owner::standard);
+      }
+      ranks.push_back(rank);
+      trace::StackId stack = is_root(row) ? trace::StackId() : import_.stack(row.parent);
+      for (const trace::FrameId frame : frames) stack = code_.push(stack, frame);
+      import_.stacks.push_back(stack);
+      const trace::Function& leaf = code_.function(code_.function_of(stack));
+      import_.own_stacks.push_back(is_culprits(leaf.module, leaf.name) &&
+                                   !symbols::has_role(leaf.name, symbols::Role::runs_region));
+    }
+  }
+
+ private:
+  using Owner = languages::Owner;
+
+  /// Empty if it is in no module.
+  [[nodiscard]] std::string_view path_of(const wire::StackRow& row) const {
+    return row.module >= 1 && row.module <= rows_.modules.size() ? std::string_view(rows_.modules[row.module - 1].path)
+                                                                 : "";
+  }
+
+  bool is_root(const wire::StackRow& row) {
+    return std::ranges::any_of(languages_, [&](const languages::Language* language) {
+      if (language->is_root == nullptr || language->module != path_of(row)) return false;
+      const std::vector<const wire::SymbolRow*>& named = names_[{row.module, row.address}];
+      return !named.empty() && language->is_root(named.front()->function, named.front()->file);
+    });
+  }
+
+  trace::FrameId intern(trace::FunctionId function, const wire::SymbolRow& symbol, std::uint64_t address) {
+    const int line = static_cast<int>(symbol.line & ~record::source_is_newer);
+    return code_.intern(trace::Frame{function, printable(symbol.file), line, printable(symbol.source),
+                                     line > 0 ? symbol.column : address});
+  }
+
+  /// Raises `rank` to that of the frame.
+  std::vector<trace::FrameId> managed_frames(const wire::StackRow& row, const languages::Language& language,
+                                             Owner& rank) {
+    const wire::SymbolRow nameless{0, 0, "(generated code)"};
+    const std::vector<const wire::SymbolRow*>& named = names_[{row.module, row.address}];
+    const wire::SymbolRow& symbol = named.empty() ? nameless : *named.front();
+    const Owner owner = named.empty() ? Owner::standard : language.owner_of(symbol.function, symbol.file);
+    const bool is_start_up =
+        owner == Owner::standard && language.is_start_up != nullptr && language.is_start_up(symbol.function);
+    const trace::Function function{.name = is_start_up ? languages::starting : printable(symbol.function),
+                                   .module = printable(base_name(symbol.file)),
+                                   .is_runtime = owner == Owner::standard || owner < rank,
+                                   .is_managed = true};
+    rank = std::max(rank, owner);
+    return {intern(code_.intern(function), symbol, 0)};
+  }
+
+  /// Outermost first. Native code beneath a package's or the user's managed frame is no site.
+  std::vector<trace::FrameId> native_frames(const wire::StackRow& row, bool is_beneath) {
+    const std::string_view path = path_of(row);
+    const std::string module = printable(base_name(path));
+    const bool is_engine = std::ranges::any_of(
+        languages_, [&](const languages::Language* one) { return one->is_engine != nullptr && one->is_engine(path); });
+    const wire::SymbolRow nameless{0, 0,
+                                   !path.empty() ? symbols::offset_name(module, row.address) : "(generated code)"};
+    const std::vector<const wire::SymbolRow*>& inlined = names_[{row.module, row.address}];
+    std::vector<trace::FrameId> frames;
+    for (const wire::SymbolRow* symbol : inlined.empty() ? std::vector{&nameless} : inlined) {
+      const auto source = outlined_.find(symbol->function);
+      std::string name = printable(source != outlined_.end() && !source->second.empty()
+                                       ? source->second
+                                       : symbol->function.substr(0, symbol->function.find(symbols::guess_mark)));
+      if (is_culprits(module, name) && symbols::has_role(name, symbols::Role::allocates)) name = "malloc";
+      const bool is_runtime = is_engine || symbols::purpose_of(module) != symbols::Purpose::program ||
+                              symbols::is_runtime_name(name, rust_modules_.contains(row.module)) ||
+                              symbols::is_runtime_file(symbol->file);
+      const trace::Function function{.name = name,
+                                     .module = module,
+                                     .is_runtime = is_runtime || is_beneath,
+                                     .is_named = !name.starts_with(module + "+0x"),
+                                     .in_library = contains(module, ".so"),
+                                     .is_extension = !is_runtime && is_beneath && !path.empty()};
+      frames.insert(frames.begin(), intern(code_.intern(function), *symbol, row.address));
+    }
+    for (std::uint32_t depth = 0; !path.empty() && depth < frames.size(); ++depth)
+      import_.trace.addresses.push_back({frames[depth], row.module - 1, row.address, depth});
+    return frames;
+  }
+
+  Import& import_;
+  const wire::Rows& rows_;
+  trace::Code& code_;
+  Names names_;
+  std::set<std::uint32_t> rust_modules_ = find_rust_modules(rows_);
+  std::map<std::string, std::string> outlined_;
+  std::vector<const languages::Language*> languages_ = languages::languages_of(rows_);
+};
+
 }  // namespace
 
 trace::StackId Import::stack_in(trace::StackId stack, const char* name) {
@@ -71,50 +185,6 @@ trace::StackId Import::stack_in(trace::StackId stack, const char* name) {
                                    code.intern(trace::Frame{code.intern(trace::Function{name, "", true})}));
 }
 
-void import_code(Import& import) {
-  const wire::Rows& rows = import.rows;
-  trace::Code& code = import.trace.code;
-  Names names;
-  for (const wire::SymbolRow& row : rows.symbols) names[{row.module, row.address}].push_back(&row);
-
-  std::map<std::pair<std::uint32_t, std::uint64_t>, std::vector<trace::FrameId>> frames;
-  const std::set<std::uint32_t> rust_modules = find_rust_modules(rows);
-  const std::map<std::string, std::string> outlined = find_outlined(rows, names);
-  import.stacks.assign(1, {});
-  import.own_stacks.assign(1, false);
-  for (const wire::StackRow& row : rows.stacks) {
-    const auto [entry, is_new] = frames.try_emplace({row.module, row.address});
-    if (is_new) {
-      const bool is_known = row.module >= 1 && row.module <= rows.modules.size();
-      const std::string module = is_known ? printable(base_name(rows.modules[row.module - 1].path)) : "";
-      const wire::SymbolRow nameless{0, 0, is_known ? symbols::offset_name(module, row.address) : "(generated code)"};
-      std::vector<const wire::SymbolRow*>& inlined = names[entry->first];
-      for (const wire::SymbolRow* symbol : inlined.empty() ? std::vector{&nameless} : inlined) {
-        const auto source = outlined.find(symbol->function);
-        std::string name = printable(source != outlined.end() && !source->second.empty()
-                                         ? source->second
-                                         : symbol->function.substr(0, symbol->function.find(symbols::guess_mark)));
-        if (is_culprits(module, name) && symbols::has_role(name, symbols::Role::allocates)) name = "malloc";
-        const bool is_runtime = symbols::purpose_of(module) != symbols::Purpose::program ||
-                                symbols::is_runtime_name(name, rust_modules.contains(row.module)) ||
-                                symbols::is_runtime_file(symbol->file);
-        const trace::FunctionId function = code.intern(
-            trace::Function{name, module, is_runtime, !name.starts_with(module + "+0x"), contains(module, ".so")});
-        const int line = static_cast<int>(symbol->line & ~record::source_is_newer);
-        entry->second.insert(entry->second.begin(), code.intern(trace::Frame{function, printable(symbol->file), line,
-                                                                             printable(symbol->source),
-                                                                             line > 0 ? symbol->column : row.address}));
-      }
-      for (std::uint32_t depth = 0; is_known && depth < entry->second.size(); ++depth)
-        import.trace.addresses.push_back({entry->second[depth], row.module - 1, row.address, depth});
-    }
-    trace::StackId stack = import.stack(row.parent);
-    for (const trace::FrameId frame : entry->second) stack = code.push(stack, frame);
-    import.stacks.push_back(stack);
-    const trace::Function& leaf = code.function(code.function_of(stack));
-    import.own_stacks.push_back(is_culprits(leaf.module, leaf.name) &&
-                                !symbols::has_role(leaf.name, symbols::Role::runs_region));
-  }
-}
+void import_code(Import& import) { CodeImporter(import).add_all(); }
 
 }  // namespace culprit::formats

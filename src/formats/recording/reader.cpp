@@ -5,6 +5,7 @@
 #include "base/progress.hpp"
 #include "base/text.hpp"
 #include "formats/recording/import.hpp"
+#include "formats/recording/languages/languages.hpp"
 #include "formats/recording/mpi/causality.hpp"
 #include "formats/recording/sieve.hpp"
 #include "formats/recording/waits/sources.hpp"
@@ -169,6 +170,7 @@ Recording build(Run run, bool lists_messages) {
   mpi::mark_ranks(import);
   trace.messages = run.sends.value_or(portion(traffic.sends, trace.wall, trace.duration));
   import_samples(import);
+  languages::mark_helpers(import);
   import_usage(import);
   adopt_tasks(import);
   show_progress("linking the calls", 0.5);
@@ -177,7 +179,13 @@ Recording build(Run run, bool lists_messages) {
   import_requests(import);
   import_accesses(import);
   recognise_process_locks(trace, import.calls);
-  recognise_locks(trace, import.calls);
+  languages::Meanings meanings(import);
+  recognise_locks(trace, import.calls, [&](trace::StackId stack) { return meanings.of(stack).is_handoff; });
+  languages::recognise_interpreter_locks(import);
+  languages::recognise_parking(import, meanings);
+  languages::enlist_workers(import, meanings);
+  languages::bypass_helpers(import);
+  languages::warn_of_unread_python(import, recording.warnings);
   recognise_polling(trace, import.calls);
   recognise_listeners(trace, import.calls);
   count_events(import, recording);

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "formats/recording/import.hpp"
+#include "formats/recording/languages/languages.hpp"
 #include "symbols/known.hpp"
 #include "symbols/purpose.hpp"
 
@@ -28,7 +29,8 @@ InOpenMp place_in_openmp(const trace::Code& code, trace::StackId stack) {
     return InOpenMp::no;
   const trace::StackId site = code.user_caller(stack);
   if (!site) return InOpenMp::timed;
-  while (code.caller(stack) != site) stack = code.caller(stack);
+  while (code.caller(stack) != site && !code.function(code.function_of(code.caller(stack))).is_extension)
+    stack = code.caller(stack);
   if (symbols::has_role(code.name_of(stack), symbols::Role::openmp_takes_lock)) return InOpenMp::taking;
   return symbols::has_role(code.name_of(stack), symbols::Role::openmp_is_timed) ? InOpenMp::timed
                                                                                 : InOpenMp::scheduling;
@@ -81,7 +83,9 @@ class Takings {
 
 bool is_synchronising(const trace::Code& code, trace::StackId stack) {
   for (trace::StackId at = stack; at && code.function(code.function_of(at)).is_runtime; at = code.caller(at)) {
-    if (symbols::has_role(code.name_of(at), symbols::Role::synchronises)) return true;
+    if (symbols::has_role(code.name_of(at), symbols::Role::synchronises) ||
+        languages::is_scheduler(code.function(code.function_of(at)).module))
+      return true;
   }
   return false;
 }

@@ -1,7 +1,9 @@
 #include "live/sampling/sampler.hpp"
 
 #include "base/text.hpp"
+#include "formats/recording/languages/languages.hpp"
 #include "live/stop.hpp"
+#include "record/namer.hpp"
 #include "symbols/demangle.hpp"
 
 namespace culprit::live {
@@ -124,21 +126,46 @@ std::uint32_t Sampler::stack_of_call(const Process& process, std::uint64_t funct
   return stack;
 }
 
+const wire::SymbolRow* Sampler::managed_name(std::uint64_t key) {
+  const std::vector<wire::SymbolRow>& symbols = sealer_.rows().symbols;
+  for (; names_indexed_ < symbols.size(); ++names_indexed_)
+    managed_names_[symbols[names_indexed_].address] = names_indexed_;
+  const auto found = managed_names_.find(key);
+  return found != managed_names_.end() ? &symbols[found->second] : nullptr;
+}
+
 const Route& Sampler::route(std::uint32_t stack) {
   const auto [entry, is_new] = routes_.try_emplace(stack);
   Route& route = entry->second;
   if (!is_new) return route;
   const wire::Rows& rows = sealer_.rows();
   bool has_site = false;
+  // With a managed frame of the program's own, the site is one of those.
+  const auto is_own_managed = [&](const wire::StackRow& row) {
+    const wire::SymbolRow* name =
+        row.module != 0 && sealer_.modules().find(row.module)->is_managed ? managed_name(row.address) : nullptr;
+    return name != nullptr &&
+           !formats::languages::is_standard(rows.modules[row.module - 1].path, name->function, name->file);
+  };
+  bool is_managed = false;
+  for (std::uint32_t at = stack; at != 0; at = rows.stacks[at - 1].parent)
+    is_managed |= is_own_managed(rows.stacks[at - 1]);
   for (std::uint32_t at = stack; at != 0; at = rows.stacks[at - 1].parent) {
     const wire::StackRow& row = rows.stacks[at - 1];
     const record::Module* recorded = sealer_.modules().find(row.module);
     const std::shared_ptr<Module> module = Module::of(recorded != nullptr ? recorded->binary : nullptr);
+    if (is_own_managed(row)) {
+      route.frames.push_back({});
+      route.routine = route.functions.emplace_back(managed_name(row.address)->function);
+      if (route.call == 0) route.call = at;
+      has_site = true;
+    }
     if (!module) continue;
     route.frames.push_back({module.get(), row.address});
-    const bool is_programs = module->purpose() == symbols::Purpose::program;
+    const bool is_programs = module->purpose() == symbols::Purpose::program && !is_managed;
     auto& frames = names_[{row.module, row.address}];
-    if (frames.empty()) frames = (is_programs ? module->source() : module->symbols()).frames_at(row.address);
+    if (frames.empty())
+      frames = (record::needs_lines(module->path()) ? module->source() : module->symbols()).frames_at(row.address);
     for (const symbols::SourceFrame& frame : frames) {
       route.functions.push_back(symbols::without_guess(frame.function));
       const bool is_own =

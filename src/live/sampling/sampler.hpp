@@ -78,6 +78,9 @@ class Sampler {
  private:
   wire::SampleRow add(const Process& process, pid_t thread, const wire::Registers& registers, const std::string& stack);
 
+  /// Null if it has no name yet.
+  const wire::SymbolRow* managed_name(std::uint64_t key);
+
   Screen screen_;
   std::uint32_t per_second_ = 0;
   bool has_perf_ = false;
@@ -91,6 +94,8 @@ class Sampler {
   std::map<std::uint32_t, Route> routes_;
   std::map<std::pair<std::uint32_t, std::uint64_t>, std::uint32_t> callers_;  ///< A stack for each module and address.
   std::size_t indexed_ = 0;
+  std::map<std::uint64_t, std::size_t> managed_names_;  ///< Their places among the rows.
+  std::size_t names_indexed_ = 0;
   std::map<std::pair<std::uint32_t, std::uint64_t>, std::vector<symbols::SourceFrame>> names_;
 };
 

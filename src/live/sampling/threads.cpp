@@ -10,6 +10,7 @@
 #include <cinttypes>
 
 #include "base/text.hpp"
+#include "formats/recording/languages/languages.hpp"
 #include "live/probes/body.hpp"
 
 namespace culprit::live {
@@ -131,6 +132,7 @@ void Threads::name_futex(Sighting& sighting, const Route& route, const record::B
   std::string& name = names_[sighting.object];
   if (name.empty()) name = image_.name_data(sighting.object);
   sighting.object_name = name;
+  if (formats::languages::is_interpreter_lock(name)) sighting.activity = Activity::lock;
 }
 
 void Threads::read_call(Known& known, Sampler& sampler) {
@@ -142,10 +144,12 @@ void Threads::read_call(Known& known, Sampler& sampler) {
     if (latest != nullptr) sighting.sample = *latest;
     if (!sampler.has_perf())
       sighting.sample = sampler.peek(process_, sighting.thread, [] { return true; }).value_or(sighting.sample);
+    sighting.sample.stack = python_.add_to(sighting.sample.stack, sighting.thread, sampler);
     return judge_running(sighting, sampler.route(sighting.sample.stack));
   }
   sighting.is_blocked = true;
   sighting.sample = sampler.sample(process_, sighting.thread, call->stack, call->address);
+  sighting.sample.stack = python_.add_to(sighting.sample.stack, sighting.thread, sampler);
   const Route& route = sampler.route(sighting.sample.stack);
   const bool has_no_deadline = call->number == SYS_futex && call->arguments[3] == 0;
   if (call->number == SYS_restart_syscall)

@@ -2,7 +2,7 @@
 
 // What each thread of a process is doing, read from /proc. That stops nothing and wakes nothing.
 
-#include "live/sampling/sampler.hpp"
+#include "live/sampling/python.hpp"
 #include "record/blocked_call.hpp"
 
 namespace culprit::live {
@@ -63,6 +63,7 @@ class Threads {
 
   const Process& process_;
   const Image& image_;
+  PythonFrames python_{process_, image_};
   std::map<pid_t, Known> known_;
   std::map<std::uint64_t, std::string> names_;
   std::map<const Route*, std::string> callees_;

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "runtime/binding/libraries.hpp"
+#include "runtime/languages/managed.hpp"
 #include "runtime/process.hpp"
 
 // The linker defines these around the section that holds every SystemWrapper.
@@ -122,6 +123,8 @@ void bind_modules(unsigned known) {
   for_each_module(known, [](const Module& module, unsigned place) {
     drop_ambiguous_calls(module);
     if (place > 0) wrap_libraries_in(module);
+    languages::notice_cpython(module);
+    languages::notice_node(module);
   });
   find_binding([](const Binding& binding) {
     real_addresses[filter_bit(binding.real) / 64] |= std::uint64_t{1} << filter_bit(binding.real) % 64;

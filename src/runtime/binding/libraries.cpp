@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/binding/binder.hpp"
+#include "runtime/languages/managed.hpp"
 
 [[gnu::visibility("hidden")]] extern char stubs[][32] asm("culprit_stubs");
 
@@ -74,6 +75,9 @@ void* real_definition(const Module& module, const char* name) {
 void wrap_libraries_in(const Module& module) {
   if (std::ranges::any_of(known_libraries(), [&](const Library& library) { return is_in(library, module); })) return;
   for (const auto wrap : kinds) wrap(module);
+#ifdef CULPRIT_HAS_JVMTI
+  languages::notice_jvm(module);
+#endif
 }
 
 void forget_unloaded_libraries() {

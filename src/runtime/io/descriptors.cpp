@@ -8,6 +8,7 @@
 #include <cstddef>
 
 #include "runtime/files.hpp"
+#include "runtime/languages/managed.hpp"
 #include "runtime/plain_wrapper.hpp"
 
 namespace culprit::runtime {
@@ -87,8 +88,8 @@ WRAP_OTHER(-1, getaddrinfo, (const char* host, const char* service, const void* 
   }
 
 // clang-format off
-WRAP_OPENING(open, (const char* path, int flags, mode_t mode), (path, flags, mode))
-WRAP_OPENING(open64, (const char* path, int flags, mode_t mode), (path, flags, mode))
+WRAP_OPENING(open, (const char* path, int flags, mode_t mode), (languages::diverted(path), flags, mode))
+WRAP_OPENING(open64, (const char* path, int flags, mode_t mode), (languages::diverted(path), flags, mode))
 WRAP_OPENING(__open_2, (const char* path, int flags), (path, flags))
 WRAP_OPENING(__open64_2, (const char* path, int flags), (path, flags))
 WRAP_OPENING(openat, (int in, const char* path, int flags, mode_t mode), (in, path, flags, mode))

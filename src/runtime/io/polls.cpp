@@ -21,6 +21,7 @@ struct Watched {
   int descriptor;
 };
 constinit std::array<Watched, 4096> watched{};
+constexpr std::uint64_t most_likely_descriptor = 1U << 20U;
 
 Watched& watched_with(int epoll, std::uint64_t data) {
   return watched[(data * 31 + static_cast<unsigned>(epoll)) * 0x9E3779B97F4A7C15 >> 52U];
@@ -103,7 +104,9 @@ auto in_events(int epoll, const epoll_event* all) {
     for (int i = 0; i < count; ++i) {
       const Watched known = watched_with(epoll, all[i].data.u64);
       const bool is_known = known.epoll == epoll && known.data == all[i].data.u64;
-      if (!ready.add(is_known ? known.descriptor : epoll, all[i].events)) return;
+      // One that was added through io_uring, as libuv does, is unknown. Most programs make the descriptor its data.
+      const int unknown = all[i].data.u64 <= most_likely_descriptor ? all[i].data.fd : epoll;
+      if (!ready.add(is_known ? known.descriptor : unknown, all[i].events)) return;
     }
   };
 }

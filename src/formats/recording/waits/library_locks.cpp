@@ -24,10 +24,14 @@ constexpr std::array<std::pair<Role, const char*>, 5> guarded_things{{
     {Role::locks_arena, "the lock on one of malloc's arenas"},
 }};
 
+bool is_native_runtime(const trace::Function& function) {
+  return function.is_runtime && !function.is_managed && !function.is_extension;
+}
+
 /// By the innermost function that says, since printf calls malloc.
 const char* guarded_at(const trace::Code& code, StackId stack) {
   const bool is_in_libc = stack && symbols::has_role(code.name_of(stack), Role::contended_in_libc);
-  for (; stack && code.function(code.function_of(stack)).is_runtime; stack = code.caller(stack)) {
+  for (; stack && is_native_runtime(code.function(code.function_of(stack))); stack = code.caller(stack)) {
     for (const auto& [role, name] : guarded_things) {
       if (symbols::has_role(code.name_of(stack), role)) return name;
     }
@@ -47,7 +51,7 @@ bool fights_for_library_lock(const trace::Code& code, StackId stack) {
 
 StackId entry_of(const trace::Code& code, StackId stack) {
   if (!stack || !code.function(code.function_of(stack)).is_runtime) return {};
-  while (code.caller(stack) && code.function(code.function_of(code.caller(stack))).is_runtime)
+  while (code.caller(stack) && is_native_runtime(code.function(code.function_of(code.caller(stack)))))
     stack = code.caller(stack);
   return stack;
 }

@@ -33,11 +33,13 @@ struct Use {
   bool in_lock_function = false;
   bool is_notified = false;
   bool wakes_all = false;
+  bool hands_off = false;
   bool out_of_turn = false;  ///< Some location did not take and give in turn.
   std::set<LocationId> takers;
 };
 
-std::map<ObjectId, Use> survey_uses(const Trace& trace, const CallLists& lists) {
+std::map<ObjectId, Use> survey_uses(const Trace& trace, const CallLists& lists,
+                                    const std::function<bool(trace::StackId)>& is_handoff) {
   std::map<ObjectId, Use> uses;
   for (const LocationId id : trace.locations.ids()) {
     std::map<ObjectId, std::int64_t> balance;
@@ -53,6 +55,7 @@ std::map<ObjectId, Use> survey_uses(const Trace& trace, const CallLists& lists) 
       if (call.action == Action::await) {
         if (use.takers.insert(id).second) use.in_lock_function |= is_in_lock_function(trace.code, call.stack);
         ++use.awaits;
+        use.hands_off |= is_handoff(call.stack);
         use.awaits_as_lock += call.generation == contended_word ? 1 : 0;
       }
       if (has_folds) continue;
@@ -65,35 +68,26 @@ std::map<ObjectId, Use> survey_uses(const Trace& trace, const CallLists& lists) 
 
 }  // namespace
 
-void recognise_locks(Trace& trace, CallLists& lists) {
-  ObjectId interpreter_lock;
-  std::map<ObjectId, ObjectId> aliases;
+void recognise_locks(Trace& trace, CallLists& lists, const std::function<bool(trace::StackId)>& is_handoff) {
   std::set<ObjectId> notified;
-  for (const auto& [id, use] : survey_uses(trace, lists)) {
+  for (const auto& [id, use] : survey_uses(trace, lists, is_handoff)) {
     trace::Object& object = trace.objects[id];
     if (use.is_notified) notified.insert(id);
-    const bool is_futex_lock = object.type == trace::ObjectType::futex &&
+    const bool is_futex_lock = !use.hands_off && object.type == trace::ObjectType::futex &&
                                (use.in_lock_function ||
                                 (!use.wakes_all && use.awaits >= least_lock_waits && use.awaits == use.awaits_as_lock));
-    const bool is_semaphore_lock = object.kind == ObjectKind::semaphore && use.takers.size() >= 2 && !use.out_of_turn &&
-                                   use.awaits > std::ssize(use.takers);
+    const bool is_semaphore_lock = !use.hands_off && object.kind == ObjectKind::semaphore && use.takers.size() >= 2 &&
+                                   !use.out_of_turn && use.awaits > std::ssize(use.takers);
     if (is_futex_lock) object.type = trace::ObjectType::lock;
     if (is_futex_lock || is_semaphore_lock) {
       object.kind = ObjectKind::lock;
       object.evidence = use.in_lock_function ? trace::Evidence::observed : trace::Evidence::inferred;
-    }
-    // CPython keeps the two conditions of its lock inside this variable.
-    if (object.type == trace::ObjectType::condition && object.name.starts_with("_PyRuntime")) {
-      object = {ObjectKind::lock, "Python's global interpreter lock (GIL)", true, trace::ObjectType::interpreter_lock};
-      if (!interpreter_lock) interpreter_lock = id;
-      aliases[id] = trace.processes.size() == 1 ? interpreter_lock : id;
     }
   }
   for (const LocationId id : trace.locations.ids()) {
     join_renewed_waits(trace, notified, trace.timelines[id], lists[id]);
     for (Call& call : lists[id]) {
       if (!call.object || trace.objects[call.object].kind != ObjectKind::lock || is_lock_call(call)) continue;
-      if (const auto alias = aliases.find(call.object); alias != aliases.end()) call.object = alias->second;
       call.contended = true;
       call.action = call.action == Action::await ? Action::acquire : Action::release;
     }

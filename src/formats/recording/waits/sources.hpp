@@ -23,8 +23,9 @@ void add_unwrapped_waits(Import& import, CallLists& lists, const UnwrappedObject
 /// Processes that wake one another from a function that takes a lock, as a database's do, are queueing for that lock.
 void recognise_process_locks(trace::Trace& trace, CallLists& lists);
 
-/// Locks that are made of futexes or semaphores, and Python's interpreter lock. It joins renewed waits on the way.
-void recognise_locks(trace::Trace& trace, CallLists& lists);
+/// Locks that are made of futexes or semaphores. It joins renewed waits on the way.
+/// An object is none if `is_handoff` says so of a wait's stack.
+void recognise_locks(trace::Trace& trace, CallLists& lists, const std::function<bool(trace::StackId)>& is_handoff);
 
 /// A timed wait that is renewed at once is one long wait. One that is not was a sleep if its object is not among those
 /// that are ever `notified`, and otherwise the idle time of a thread with something to do now and then.

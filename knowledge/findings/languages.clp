@@ -1,0 +1,48 @@
+; What differs for programs in Python, Java or JavaScript: what is start-up, what a collector's pause is called, and the words of the advice.
+
+(defrule start-up-is-no-finding
+  (declare (salience 95))
+  (run (start-up-share ?share))
+  ?worthwhile <- (worthwhile (candidate ?id))
+  (candidate (id ?id) (gain ?gain&:(< ?gain ?*least-start-up-gain*)) (function ?function) (beneath ?beneath))
+  (test (or (> ?share ?*mostly*) (eq ?function "(start-up)") (has ?beneath "(start-up)")))
+  =>
+  (dismiss ?worthwhile "That is start-up, such as importing, which takes no longer in a longer run."))
+
+(defrule collection-pauses
+  (declare (salience 62))
+  (worthwhile (candidate ?id))
+  (candidate (id ?id) (shape "call") (function "(garbage collection)") (who ?who) (how-many ?threads) (in-calls ?time))
+  =>
+  (assert (finding (candidate ?id) (kind "blocking_call") (rule "collection-pauses")
+    (summary "The garbage collector holds the run up with its pauses.")
+    (remedy "Doing without those pauses")
+    (explanation (str-cat (capital ?who) (plural ?threads " stands" " stand") " still for " (seconds ?time) ":"))
+    (advice "allocate less or keep less alive, give the heap more room (-Xmx, -Xmn), or choose a collector that works beside the program."))))
+
+(deffunction python-advice (?kind ?c)
+  (bind ?function (slot-of ?c function))
+  (bind ?beneath (slot-of ?c beneath))
+  (if (eq (slot-of ?c object-type) "interpreter lock") then
+    (return (str-cat "only one thread runs Python code at a time. Run " ?function " in processes (multiprocessing, ProcessPoolExecutor), "
+                     "use a free-threaded build of Python, or move its work into a library that releases the lock.")))
+  (if (or (has ?beneath "pickle") (has ?beneath "reduction.py") (has (slot-of ?c module) "reduction.py")) then
+    (return (str-cat "that time goes to pickling. Pass buffers instead: multiprocessing.shared_memory, or with mpi4py the capitalised methods "
+                     "such as Send and Bcast. Or send less, such as a file's name in place of its data.")))
+  (if (and (eq ?kind "load_imbalance") (eq (slot-of ?c in-job) 0.0) (eq (slot-of ?c construct) "")) then
+    (return (str-cat "hand the calls of " ?function " out in smaller pieces, with chunksize=1 or imap_unordered, and put the longest first.")))
+  (if (eq ?kind "oversubscription") then
+    (return "give each process fewer threads in its numerical libraries, with OMP_NUM_THREADS, OPENBLAS_NUM_THREADS and MKL_NUM_THREADS."))
+  FALSE)
+
+(deffunction advice-in-its-language (?kind ?c)
+  (if (or (has (slot-of ?c module) ".py") (eq (slot-of ?c object-type) "interpreter lock")) then (return (python-advice ?kind ?c)))
+  FALSE)
+
+(defrule advise-in-its-language
+  (declare (salience -8))
+  ?finding <- (finding (candidate ?id) (kind ?kind) (advice ?old))
+  ?c <- (candidate (id ?id))
+  (test (neq (advice-in-its-language ?kind ?c) FALSE ?old))
+  =>
+  (modify ?finding (advice (advice-in-its-language ?kind ?c))))

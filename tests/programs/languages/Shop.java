@@ -1,0 +1,47 @@
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.locks.ReentrantLock;
+
+/** Two threads of an executor, with the fault that the argument names. */
+public class Shop {
+  static final Object monitor = new Object();
+  static final ReentrantLock lock = new ReentrantLock();
+  static volatile long sink;
+
+  static void price(long x) {
+    for (int i = 0; i < 1_000_000; i++) x = x * 31 + (x >>> 7); // the work
+    sink = x;
+  }
+
+  static void serve(String way, int number) {
+    for (int order = 0; order < (way.equals("uneven") && number == 0 ? 60 : 500); order++) {
+      if (way.equals("monitor")) {
+        synchronized (monitor) { price(order); }
+      } else if (way.equals("lock")) {
+        lock.lock();
+        price(order);
+        lock.unlock();
+      } else {
+        price(order);
+        price(order);
+      }
+    }
+  }
+
+  static void hoard() {
+    List<long[]> kept = new ArrayList<>();
+    for (int i = 0; i < 2_000_000; i++) kept.add(new long[1]);
+    for (int round = 0; round < 8; round++) System.gc();
+    sink = kept.size();
+  }
+
+  public static void main(String[] arguments) {
+    if (arguments[0].equals("collector")) hoard();
+    ExecutorService pool = Executors.newFixedThreadPool(2);
+    for (int number : new int[] {0, 1}) pool.execute(() -> serve(arguments[0], number));
+    pool.shutdown();
+    System.out.println(java.lang.management.ManagementFactory.getRuntimeMXBean().getInputArguments());
+  }
+}

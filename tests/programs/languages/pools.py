@@ -1,0 +1,43 @@
+"""Python with one fault, which the first argument names. With `fixed` after it, that is mended."""
+
+import concurrent.futures
+import multiprocessing
+import sys
+import threading
+import time
+
+WAY, FIXED = sys.argv[1], "fixed" in sys.argv
+
+
+def größe(seconds):
+    """Its name is no ASCII, and it computes for that long on any machine and version."""
+    end = time.thread_time() + seconds
+    while time.thread_time() < end:
+        for _ in range(5000): seconds += 0  # the work  # noqa: E701 # fmt: skip
+
+
+def under_lock(lock):
+    for _ in range(30):
+        with lock:
+            time.sleep(0.01)  # the hold
+
+
+def main():
+    if WAY == "interpreter":
+        kind = concurrent.futures.ProcessPoolExecutor if FIXED else concurrent.futures.ThreadPoolExecutor
+        with kind(2) as pool:
+            list(pool.map(größe, [0.05] * (40 if "long" in sys.argv or FIXED else 16)))
+    if WAY == "chunks":
+        with multiprocessing.Pool(2) as pool:
+            pool.map(größe, [0.14] * 8 + [0.015] * 8, chunksize=1 if FIXED else 8)
+    if WAY == "lock":
+        lock = threading.Lock()
+        threads = [threading.Thread(target=under_lock, args=[lock]) for _ in range(2)]
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            thread.join()
+
+
+if __name__ == "__main__":
+    main()
