@@ -89,7 +89,7 @@
 ; Half of a set is no use. But a lock's finding speaks for the calls that are made under it too.
 (defrule set-stands-or-falls-together
   (declare (salience 4))
-  (candidate (id ?id) (is-hidden 1.0))
+  (candidate (id ?id) (is-hidden 1.0) (shape ?shape))
   ?finding <- (finding (candidate ?id))
   ?worthwhile <- (worthwhile (candidate ?id))
   (partner (candidate ?id) (other ?other))
@@ -97,7 +97,10 @@
   (not (and (candidate (id ?id) (shape "lock")) (candidate (id ?other) (shape "call"))))
   =>
   (retract ?finding)
-  (dismiss ?worthwhile "It gains only together with another fix, which is no finding."))
+  (retract ?worthwhile)
+  ; Threads that queue for a lock lose that time, whatever keeps the replay from winning it back.
+  (assert (dismissed (candidate ?id) (explained (either (eq ?shape "lock") 0 1))
+                     (reason "It gains only together with another fix, which is no finding."))))
 
 ; The interval is a judgement, not a confidence interval. It widens with what the replay could not reproduce, with
 ; what was folded, with what was not recorded or not replayed, and with waits whose cause the trace does not give.

@@ -10,7 +10,9 @@ namespace {
 /// With fewer of the samples in an interpreter than this, its frames are not missed.
 constexpr double least_interpreted_share = 0.1;
 
-Owner python_owner(std::string_view /*function*/, std::string_view file) {
+Owner python_owner(std::string_view function, std::string_view file) {
+  // Before 3.12 a comprehension has a frame of its own, but it is a part of the function that it stands in.
+  if (starts_with_any(function, {"<listcomp>", "<dictcomp>", "<setcomp>"})) return Owner::standard;
   if (contains_any(file, {"/site-packages/", "/dist-packages/"})) return Owner::package;
   // A file in angle brackets is generated or built in, unless it came with -c or the standard input.
   const bool is_generated = file.starts_with('<') && !starts_with_any(file, {"<string>", "<stdin>"});
@@ -25,7 +27,7 @@ bool is_python(std::string_view path) {
 Meaning python_meaning(const trace::Code& code, trace::StackId stack) {
   trace::StackId frame = managed_frame(code, stack);
   if (!frame || !code.function(code.function_of(frame)).module.ends_with(".py")) return {};
-  const auto is_standard = [&] { return frame && python_owner({}, code.frame(frame).file) == Owner::standard; };
+  const auto is_standard = [&] { return frame && python_owner("", code.frame(frame).file) == Owner::standard; };
   // A lock's own methods leave the question to their caller.
   while (is_standard() && (code.name_of(frame) == "acquire" || code.name_of(frame) == "__enter__"))
     frame = managed_frame(code, code.caller(frame));
