@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 FOLDER = Path(__file__).resolve().parent / "cases"
-AREAS = ("mpi", "openmp", "threads", "pipeline", "server", "python")
+AREAS = ("mpi", "openmp", "threads", "pipeline", "server", "python", "java", "node")
 
 
 @dataclass(frozen=True)

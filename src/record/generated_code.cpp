@@ -73,9 +73,9 @@ std::pair<Module*, std::uint64_t> GeneratedCode::frame_at(std::uint32_t process,
   return {module, key};
 }
 
-void GeneratedCode::name_late_frames(std::uint32_t process, Source& source) {
+void GeneratedCode::name_late_frames(std::uint32_t process, Source& source, bool is_last) {
   if (!source.map || source.unnamed.empty()) return;
-  source.map->refresh();
+  source.map->refresh(is_last && has_ended(static_cast<pid_t>(process)));
   std::erase_if(source.unnamed, [&](const auto& frame) {
     const std::optional<symbols::GeneratedPlace> place = source.map->find(frame.first, frame.second);
     if (place) add_name(wire::frame_key({process, frame.first}), *place);
@@ -83,14 +83,14 @@ void GeneratedCode::name_late_frames(std::uint32_t process, Source& source) {
   });
 }
 
-void GeneratedCode::name_late_frames() {
-  for (auto& [process, source] : sources_) name_late_frames(process, source);
+void GeneratedCode::name_late_frames(bool is_last) {
+  for (auto& [process, source] : sources_) name_late_frames(process, source, is_last);
 }
 
 void GeneratedCode::forget(std::uint32_t process) {
   const auto source = sources_.find(process);
   if (source == sources_.end()) return;
-  name_late_frames(process, source->second);
+  name_late_frames(process, source->second, true);
   if (!folder_.empty()) unlink(own_dump(process).c_str());
   sources_.erase(source);
 }

@@ -20,7 +20,7 @@ class GeneratedCode {
   std::pair<Module*, std::uint64_t> frame_at(std::uint32_t process, std::uint64_t address, Ns time_ns);
 
   /// A file is written some time after its code has run, so a frame may have to wait for its name.
-  void name_late_frames();
+  void name_late_frames(bool is_last);
   void forget(std::uint32_t process);
 
  private:
@@ -33,7 +33,7 @@ class GeneratedCode {
 
   [[nodiscard]] std::optional<symbols::CodeMap> open_map(std::uint32_t process) const;
   [[nodiscard]] Path own_dump(std::uint32_t process) const;
-  void name_late_frames(std::uint32_t process, Source& source);
+  void name_late_frames(std::uint32_t process, Source& source, bool is_last);
   void add_name(std::uint64_t key, const symbols::GeneratedPlace& place);
 
   Modules& modules_;

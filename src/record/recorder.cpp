@@ -287,7 +287,7 @@ class Session {
   }
 
   void seal(bool is_last) {
-    sealer_.generated().name_late_frames();
+    sealer_.generated().name_late_frames(is_last);
     wire::Rows rows = std::exchange(sealer_.rows(), {});
     if (governor_) governor_->forget_rows();
     poll_.follow(rows.lives);

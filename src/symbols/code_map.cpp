@@ -79,11 +79,12 @@ std::string_view without_scheme(std::string_view file) {
 
 }  // namespace
 
-void CodeMap::refresh() {
+void CodeMap::refresh(bool complete) {
   for (std::size_t wanted = usual_read; !is_damaged_;) {
     std::string bytes(wanted, '\0');
     bytes.resize(std::max<ssize_t>(pread(file_.get(), bytes.data(), wanted, static_cast<off_t>(offset_)), 0));
-    const std::size_t used = format_ == Format::perf_map ? read_map(bytes) : read_dump(bytes);
+    const std::size_t used =
+        format_ == Format::perf_map ? read_map(bytes, complete && bytes.size() < wanted) : read_dump(bytes);
     offset_ += used;
     if (bytes.size() < wanted) return;
     is_damaged_ |= used == 0 && wanted == most_read_at_once;
@@ -91,8 +92,8 @@ void CodeMap::refresh() {
   }
 }
 
-std::size_t CodeMap::read_map(std::string_view text) {
-  text = text.substr(0, text.rfind('\n') + 1);
+std::size_t CodeMap::read_map(std::string_view text, bool complete) {
+  if (!complete) text = text.substr(0, text.rfind('\n') + 1);
   for (std::string_view line : lines_of(text)) {
     line = trim(line);
     const auto address = take_number(line);

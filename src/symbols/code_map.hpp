@@ -26,8 +26,9 @@ class CodeMap {
 
   CodeMap(Descriptor file, Format format) : file_(std::move(file)), format_(format) {}
 
-  /// Takes in what has been added to the file. It stops at anything that is damaged.
-  void refresh();
+  /// Takes in what has been added to the file. It stops at anything that is damaged. Once the file is `complete`, its
+  /// last line needs no line feed.
+  void refresh(bool complete = false);
   /// Where several pieces of code have had the address, a perf map can only give the last.
   [[nodiscard]] std::optional<GeneratedPlace> find(std::uint64_t address, Ns time) const;
 
@@ -45,7 +46,7 @@ class CodeMap {
   };
 
   /// Each returns how many bytes were whole entries.
-  std::size_t read_map(std::string_view text);
+  std::size_t read_map(std::string_view text, bool complete);
   std::size_t read_dump(std::string_view bytes);
   void read_lines(std::string_view record);
   void add(std::uint64_t address, std::uint64_t size, Ns time, std::string_view name);

@@ -1,6 +1,7 @@
 """Builds small programs, runs them with and without Culprit, and holds all of its JSON against the schemas."""
 
 import contextlib
+import functools
 import json
 import os
 import signal
@@ -116,7 +117,8 @@ class Case(unittest.TestCase):
 
     def diagnose(self, *command, options=(), status=0, inside=()):
         """`inside` is a command that runs Culprit, such as a sandbox."""
-        done = self.run_program(*inside, CULPRIT, "diagnose", "--json", "result.json", *options, "--", *command)
+        run = functools.partial(self.run_program, *inside, CULPRIT) if inside else self.culprit
+        done = run("diagnose", "--json", "result.json", *options, "--", *command)
         self.assertEqual(done.returncode, status, done.stderr)
         self.output, self.report = done.stdout, done.stderr
         return self.result()

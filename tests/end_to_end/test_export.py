@@ -29,6 +29,19 @@ class Export(Case):
                     self.assertEqual(result["run"]["messages"], original["run"]["messages"])
                     self.assertEqual(result["run"]["ranks"], original["run"]["ranks"])
 
+    def test_a_wait_that_ends_during_the_releasers_next_wait_is_kept(self):
+        events = [{"ph": "M", "name": "culprit_states_waits"}]
+        for number, (thread, begin, end) in enumerate([(1, 10, 105), (2, 100, 300)], 1):
+            mark = {"pid": 1, "tid": thread, "ts": end, "cat": "culprit"}
+            events += [
+                {"pid": 1, "tid": thread, "ts": 0, "dur": 400, "ph": "X", "name": "serve", "cat": "user"},
+                {**mark, "ts": begin, "dur": end - begin, "ph": "X", "name": "pthread_mutex_lock", "cat": "threads"},
+                {**mark, "ph": "i", "name": "acquire", "id": 3},
+                {**mark, "ph": "f", "bp": "e", "name": "lock", "id": number},
+                {**mark, "tid": 3 - thread, "ph": "s", "name": "lock", "id": number},
+            ]
+        self.assertAlmostEqual(waits_by_kind(self.read(self.write("t.json", json.dumps(events))))["lock"], 295e-6, 9)
+
     def test_chrome_has_flows_and_findings(self):
         self.export(self.generate("ring", 4, 2000), "chrome", "out.json.gz")
         events = json.loads(gzip.decompress((self.folder / "out.json.gz").read_bytes()))["traceEvents"]

@@ -48,7 +48,7 @@ class Python(LanguageCase):
     def assert_work_is_named(self, result):
         self.assertGreater(region(result, "größe")["exclusive_s"], 0.1)
         places = {(row["file"], row["line"]) for row in result["critical_path"] if row["function"] == "größe"}
-        self.assertLessEqual(places, {(self.script, line_of("pools.py", "the work"))})
+        self.assertLessEqual(places, {(self.script, line_of("pools.py", text)) for text in ("while", "the work")})
 
     def test_every_version_gives_the_function_and_line_launched_and_attached(self):
         for version in VERSIONS:

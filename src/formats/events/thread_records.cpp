@@ -128,8 +128,10 @@ ObjectId ThreadRecords::lock_object(std::uint64_t lock, bool is_openmp) {
 void ThreadRecords::acquire(std::uint64_t lock, bool is_openmp) {
   // A call that has released the lock is a wait on a condition, of which the trace knows no more.
   if (track_.in_call() && track_.call().action == Action::release) track_.split(locked_);
-  if (track_.in_call() && (track_.call().count == 0 || track_.call().action < Action::overhead))
-    track_.split(track_.now());
+  // An export marks the end of another's wait wherever it falls, and that is no call of its own.
+  const Action done = track_.call().action;
+  const bool has_acted = done < Action::overhead && !(done == Action::notify && track_.shard.layout.states_waits);
+  if (track_.in_call() && (track_.call().count == 0 || has_acted)) track_.split(track_.now());
   track_.mark(Action::acquire, lock_object(lock, is_openmp), is_openmp ? Paradigm::openmp : Paradigm::threads);
   track_.call().contended = true;
   track_.call().shared = contains(track_.call_name(), "rdlock");

@@ -91,7 +91,7 @@ void Transcript::write(const Path& folder, record::Manifest& manifest, const std
   std::tie(manifest.begin_ns, manifest.window_origin_ns, manifest.end_ns) =
       std::tie(looks_.front().from, looks_.front().from, looks_.back().to);
   manifest.process = looks_.front().entries.front().process;
-  sampler_.sealer().generated().name_late_frames();
+  sampler_.sealer().generated().name_late_frames(true);
   wire::Rows rows = sampler_.sealer().rows();
   rows.objects.insert(rows.objects.end(), objects_.begin(), objects_.end());
   for (const auto& [object, row] : channels_.objects()) rows.objects.push_back(row);

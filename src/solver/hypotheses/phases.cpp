@@ -36,7 +36,10 @@ models::Windows windows_without_loss(const trace::Trace& trace, std::size_t loca
 models::Windows windows_of_cause(const trace::Trace& trace, const analysis::Candidate& candidate) {
   const auto function_at = [&](trace::StackId stack) { return trace.code.function_of(trace.code.site(stack)); };
   std::vector<Ns> excess(window_count);
-  for (const auto& [locations, sign] : {std::pair(&candidate.locations, 1), {&candidate.waiters, -1}}) {
+  // Noise makes every thread late now and then, and one that is on both sides would cancel itself.
+  std::vector<trace::LocationId> others = candidate.waiters;
+  std::erase_if(others, [&](trace::LocationId id) { return std::ranges::count(candidate.locations, id) > 0; });
+  for (const auto& [locations, sign] : {std::pair(&candidate.locations, 1), {&others, -1}}) {
     for (const trace::LocationId id : *locations) {
       for (const trace::Sample& sample : trace.timelines[id].samples) {
         if (!sample.is_of_user_code() || function_at(sample.stack) != function_at(candidate.cause)) continue;

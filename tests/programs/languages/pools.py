@@ -13,8 +13,7 @@ def größe(seconds):
     """Its name is no ASCII, and it computes for that long on any machine and version."""
     end = time.thread_time() + seconds
     while time.thread_time() < end:
-        for _ in range(5000):
-            seconds += 0  # the work  # noqa: E701 # fmt: skip
+        sum(range(5000))  # the work
 
 
 def under_lock(lock):

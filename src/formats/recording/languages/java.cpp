@@ -31,7 +31,7 @@ const char* java_task(std::string_view name) {
                              "VMThread::", "GangWorker::", "WorkerThread::run", "ConcurrentGCThread::"}))
     return collecting;
   return starts_with_any(name, {"VM Periodic", "Service Thread", "Monitor Deflati", "Sweeper thread", "Signal Dispatch",
-                                "Reference Handl", "Finalizer", "Notification Th"})
+                                "Reference Handl", "Finalizer", "Notification Th", "Common-Cleaner", "ArchiveWorker"})
              ? helping
              : nullptr;
 }

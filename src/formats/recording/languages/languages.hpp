@@ -78,6 +78,7 @@ void recognise_interpreter_locks(Import& import);
 
 /// A wait that a helper has ended, only because another thread had just ended its own, is a wait for that thread.
 /// These and any other long wait get a call that ends them, since the real one is often folded with a runtime's many.
+/// Waits for a helper that come to next to nothing depend on nobody.
 void bypass_helpers(Import& import);
 
 /// Whether the module is a work-stealing scheduler, whose threads spin and yield for a while before they sleep.

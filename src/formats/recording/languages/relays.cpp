@@ -15,6 +15,8 @@ constexpr Ns wait_over_relaying = 10;
 constexpr int most_relays = 4;
 /// A shorter wait that stays a fixed delay in the replay does little harm.
 constexpr Ns shortest_long_wait = 2 * millisecond;
+/// A helper holds a thread up only if that waits for it for more than one part in this many of its life.
+constexpr Ns life_over_brief_waits = 100;
 constexpr Ns notice_slack = 50 * microsecond;
 
 /// Who ended a wait, and when.
@@ -39,6 +41,24 @@ bool has_notice(const std::vector<Call>& calls, trace::ObjectId object, Ns time)
     if (call->action == Action::notify && call->object == object && !call->folded) return true;
   }
   return false;
+}
+
+/// A helper that wakes by the clock, as for a safepoint, would otherwise tie the thread's progress to that clock.
+void cut_brief_waits_for_helpers(const trace::Trace& trace, LocationId id, std::vector<Call>& calls) {
+  const auto is_for_helper = [&](const Call& call) {
+    return (call.action == Action::await || call.action == Action::acquire) && !call.folded && call.peer &&
+           trace.locations[call.peer].is_helper;
+  };
+  std::map<LocationId, Ns> waited;
+  for (const Call& call : calls) {
+    if (is_for_helper(call)) waited[call.peer] += call.duration();
+  }
+  const Ns life = trace.locations[id].end - trace.locations[id].begin;
+  for (Call& call : calls) {
+    if (!is_for_helper(call) || waited[call.peer] * life_over_brief_waits > life) continue;
+    if (call.action == Action::await) std::tie(call.action, call.object) = std::pair(Action::io, trace::ObjectId());
+    std::tie(call.peer, call.lag, call.contended) = std::tuple(LocationId(), 0, false);
+  }
 }
 
 }  // namespace
@@ -75,6 +95,7 @@ void bypass_helpers(Import& import) {
   }
   for (const LocationId id : trace.locations.ids()) {
     std::vector<Call>& calls = import.calls[id];
+    if (!trace.locations[id].is_helper) cut_brief_waits_for_helpers(trace, id, calls);
     for (Call& notice : notices[id]) {
       // It goes before the call that really gave it.
       const auto next = std::ranges::upper_bound(calls, notice.begin, {}, &Call::end);
