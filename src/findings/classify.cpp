@@ -183,9 +183,13 @@ const analysis::FixSet* set_of(const analysis::Analysis& analysis, std::size_t i
 /// A fix whose gain is mostly hidden by the rest of its set is credited with that of the set.
 Ns gain_of(const analysis::Analysis& analysis, std::size_t id) {
   const analysis::FixSet* set = set_of(analysis, id);
-  return set != nullptr && analysis.candidates[id].prediction.gain * 2 < set->gain
-             ? set->gain
-             : analysis.candidates[id].prediction.gain;
+  const Ns alone = analysis.candidates[id].prediction.gain;
+  if (set == nullptr) return alone;
+  // What another member gains by itself is not a gain that this one hides.
+  Ns without = 0;
+  for (const std::size_t other : set->members)
+    without = std::max(without, other == id ? 0 : analysis.candidates[other].prediction.gain);
+  return alone * 2 < set->gain - without ? set->gain : alone;
 }
 
 std::size_t id_of(const analysis::Analysis& analysis, const Fact& finding) {

@@ -46,6 +46,9 @@ std::map<pid_t, std::uint32_t> Transcript::Writer::add_locks(const Look& look) {
     if (const auto& seen = all_.holders[lock]; !seen.empty()) shown[holder.thread] = seen[turn % seen.size()];
     holder.stack = stacks.contains(holder.thread) ? stacks[holder.thread] : stacks[0];
     Ns time = look.to - step * (std::ssize(queue) + 2);
+    // A sleep that ran on past the release would not count as under the lock.
+    if (Thread& thread = threads_[holder.thread]; thread.wait && thread.wait->first.activity == Activity::sleep)
+      end_wait(thread, time);
     add_call(holder, Op::lock, look.from + 1, look.from + 1, lock.second);
     add_call(holder, Op::unlock, time, time, lock.second);
     cut_short_[holder.thread] = time - 1;
