@@ -1,5 +1,7 @@
 #include "analysis/teams/teams.hpp"
 
+#include <ranges>
+
 #include "analysis/teams/ranks.hpp"
 #include "base/statistics.hpp"
 
@@ -124,6 +126,7 @@ std::set<TeamPair> find_queues(const Trace& trace, const Settings& settings, con
   std::map<TeamPair, std::int64_t> handoffs;
   const auto is_client = [&](TeamId id) { return trace.process_of(teams.all[id].members.front()).is_client; };
   const auto is_helper = [&](TeamId id) { return trace.locations[teams.all[id].members.front()].is_helper; };
+  const bool has_helpers = std::ranges::any_of(trace.locations, &trace::Location::is_helper);
   for (auto next = uses.begin(); next != uses.end();) {
     const ObjectId object = next->object;
     std::map<TeamId, Use> by_team;
@@ -131,13 +134,17 @@ std::set<TeamPair> find_queues(const Trace& trace, const Settings& settings, con
       by_team[teams.id_of[next->location]].notifies += next->notifies;
       by_team[teams.id_of[next->location]].acquires += next->acquires;
     }
+    // What a helper uses too is the runtime's own, such as its compiler's queue. So are most locks of such a runtime.
+    if (std::ranges::any_of(by_team | std::views::keys, is_helper) ||
+        (has_helpers && trace.objects[object].kind == ObjectKind::lock))
+      continue;
     for (const auto& [from, giver] : by_team) {
       for (const auto& [to, taker] : by_team) {
         // A consumer that never has to wait shows only in the queue's lock.
         const bool is_lock = trace.objects[object].kind == ObjectKind::lock;
         // Two that use one connection to a server hand each other nothing.
         const bool both_ask = trace.objects[object].type == ObjectType::socket && is_client(from) && is_client(to);
-        if (from != to && !both_ask && !is_helper(from) && !is_helper(to))
+        if (from != to && !both_ask)
           handoffs[{from, to}] +=
               is_lock ? std::min({giver.acquires, taker.acquires, teams.all[from].notifies}) : giver.notifies;
       }

@@ -13,13 +13,16 @@ def größe(seconds):
     """Its name is no ASCII, and it computes for that long on any machine and version."""
     end = time.thread_time() + seconds
     while time.thread_time() < end:
-        sum(range(5000))  # the work
+        # fmt: off
+        for _ in range(5000): pass  # the work  # noqa: E701
+        # fmt: on
 
 
 def under_lock(lock):
     for _ in range(30):
         with lock:
             time.sleep(0.01)  # the hold
+        größe(0.001)  # So that they take turns, since the lock is not fair.
 
 
 def main():
