@@ -130,7 +130,7 @@ void ThreadRecords::acquire(std::uint64_t lock, bool is_openmp) {
   if (track_.in_call() && track_.call().action == Action::release) track_.split(locked_);
   // An export marks the end of another's wait wherever it falls, and that is no call of its own.
   const Action done = track_.call().action;
-  const bool has_acted = done < Action::overhead && !(done == Action::notify && track_.shard.layout.states_waits);
+  const bool has_acted = done < Action::overhead && (done != Action::notify || !track_.shard.layout.states_waits);
   if (track_.in_call() && (track_.call().count == 0 || has_acted)) track_.split(track_.now());
   track_.mark(Action::acquire, lock_object(lock, is_openmp), is_openmp ? Paradigm::openmp : Paradigm::threads);
   track_.call().contended = true;

@@ -109,7 +109,7 @@ void record_name(jvmtiEnv& tools, Thread& thread, const JavaFrame& frame) {
   std::replace(texts.data(), end, '/', '.');
   *end++ = '\0';
   if (has_source) {
-    add({path.data(), path.rfind('/') + 1}, texts.size() - 1);
+    add(std::string_view(path.begin(), path.begin() + (path.rfind('/') + 1)), texts.size() - 1);
     add(source.value, texts.size() - 1);
   }
   *end++ = '\0';
