@@ -12,6 +12,7 @@
 #include <array>
 #include <cstdlib>
 
+#include <fcntl.h>
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "record/clocks.hpp"
@@ -81,7 +82,7 @@ void pass_on(pid_t program, int number, bool was_for_group) {
 
 }  // namespace
 
-Child::Child(const std::vector<std::string>& command, const Path& arena, const Variables& variables)
+Child::Child(const std::vector<std::string>& command, const Path& arena, const Variables& variables, const Path& output)
     : program_(command.front()) {
   const std::string runtime = preload_path();
   std::array<int, 2> ends{};
@@ -92,6 +93,10 @@ Child::Child(const std::vector<std::string>& command, const Path& arena, const V
     close(ends[0]);
     prctl(PR_SET_PTRACER, getppid());  // Under Yama, this lets in the gdb that we may start.
     for (const auto& [name, value] : variables) setenv(name.c_str(), value.c_str(), 1);
+    if (!output.empty() &&
+        (dup2(open(output.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600), STDOUT_FILENO) < 0 ||
+         dup2(open("/dev/null", O_WRONLY | O_CLOEXEC), STDERR_FILENO) < 0))
+      _exit(125);
     become(command, arena, runtime, ends[1]);
   }
   close(ends[1]);

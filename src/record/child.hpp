@@ -25,7 +25,9 @@ using Variables = std::vector<std::pair<std::string, std::string>>;
 class Child {
  public:
   /// Forks, and holds the child before its exec. It is given the runtime only if `arena` exists by its release.
-  Child(const std::vector<std::string>& command, const Path& arena, const Variables& variables = {});
+  /// With an `output`, its standard output goes to that file and its standard error nowhere.
+  Child(const std::vector<std::string>& command, const Path& arena, const Variables& variables = {},
+        const Path& output = {});
   ~Child();
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;

@@ -406,7 +406,7 @@ Manifest record(const std::vector<std::string>& command, const wire::Plan& plan,
 }
 
 Manifest time_alone(const std::vector<std::string>& command, const Extras& extras) {
-  Child child(command, {}, extras.variables);
+  Child child(command, {}, extras.variables, extras.output);
   Manifest manifest{.command = masked(command), .begin_ns = monotonic_now()};
   hide_progress();
   child.release();

@@ -24,6 +24,7 @@ struct Extras {
   /// For the manifest.
   std::vector<std::string> clients;
   std::string timed_function;
+  Path output;  ///< If given, standard output goes to this file, and standard error nowhere.
 };
 
 /// Runs the command once under the plan, and records it into `folder`, which must exist and be empty.

@@ -104,6 +104,11 @@ bool StackTable::is_spinning(std::uint32_t thread, const symbols::Snapshot& snap
   std::optional<symbols::Loop>& loop = entry->second;
   if (!loop) loop = symbols::judge_loop(*leaf.module->binary, leaf.address);
   if (loop->outcome >= 0) return (snapshot.registers[loop->outcome] & loop->outcome_bits) != 0;
+  // Where workers plainly spin, so does whoever waits for them.
+  const auto is_plain_spin = [](const auto& other) {
+    return other.second && other.second->kind == symbols::LoopKind::spins;
+  };
+  if (loop->may_spin && std::ranges::any_of(leaf.module->loops, is_plain_spin)) return true;
   if (loop->kind != symbols::LoopKind::unclear) return loop->kind == symbols::LoopKind::spins;
   const std::uint64_t state = hash_of(snapshot.registers.data(), sizeof snapshot.registers) ^
                               hash_of(snapshot.stack.data(), std::min<std::size_t>(snapshot.stack.size(), 1024));

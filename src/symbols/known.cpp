@@ -57,6 +57,12 @@ const std::vector<KnownFunctions>& known_functions() {
       {has_deadline, anywhere, {"timed", "clock"}},
       {passes_messages, anywhere, {"MPI_", "mpi_send", "mpi_recv"}},
       {meets_all_ranks, anywhere, {"MPI_Barrier", "MPI_All"}},
+      {tries, anywhere, {"trywait", "try_acquire"}},
+      {awaits_future, anywhere, {"future", "Future"}},
+      {maps_memory, whole, {"mmap", "mmap64", "munmap"}},
+      {takes_reference, anywhere, {"_M_add_ref", "__add_shared", "intrusive_ptr_add_ref", "Arc<"}},
+      {takes_read_lock, anywhere, {"rdlock"}},
+      {moves_bytes, whole, {"read", "write", "readv", "writev", "fflush", "fflush_unlocked"}},
 
       {locks_stream,
        anywhere,

@@ -42,6 +42,12 @@ enum class Role : std::uint8_t {
   has_deadline,  ///< Of the threading functions.
   passes_messages,
   meets_all_ranks,
+  tries,
+  awaits_future,
+  maps_memory,
+  takes_reference,  ///< It adds one to a count of references.
+  takes_read_lock,
+  moves_bytes,  ///< Each call is a system call that reads or writes.
 
   // What the lock inside one of libc's functions guards.
   locks_stream,

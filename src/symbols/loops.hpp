@@ -18,6 +18,8 @@ struct Loop {
   /// these bits.
   int outcome = -1;
   std::uint64_t outcome_bits = 0;
+  /// One way round a longer loop changes nothing. But the code alone does not say whether that is ever taken.
+  bool may_spin = false;
 };
 
 /// Judges the code that follows `address`, taking every backward branch.

@@ -80,6 +80,11 @@ void trace_values(const Instruction& instruction, std::map<Place, std::set<Place
   if (is_fence(instruction)) return;
   const bool swaps =
       instruction.decoded.mnemonic == ZYDIS_MNEMONIC_XCHG || instruction.decoded.mnemonic == ZYDIS_MNEMONIC_CMPXCHG;
+  // "xor %eax, %eax" only clears its register.
+  const auto& [first, second] = std::tie(instruction.all_operands[0], instruction.all_operands[1]);
+  if (instruction.decoded.mnemonic == ZYDIS_MNEMONIC_XOR && first.type == ZYDIS_OPERAND_TYPE_REGISTER &&
+      second.type == ZYDIS_OPERAND_TYPE_REGISTER && first.reg.value == second.reg.value)
+    return origins[place_of(instruction, first)].clear();
   std::set<Place> sources;
   std::vector<Place> results;
   const auto read = [&](const Place& place) {
@@ -208,6 +213,46 @@ const ZydisDecodedOperand* outcome_of(const Instruction& swap) {
   return found != swap.operands().end() ? &*found : nullptr;
 }
 
+/// Looks for a way through the branches and back to an address, on which nothing is written and nothing counts on. Only
+/// another thread can end such a loop, as when it adds up the flags of a team again and again.
+class StandstillSearch {
+ public:
+  explicit StandstillSearch(const Binary& binary) : binary_(binary) {}
+
+  bool finds_from(std::uint64_t at) {
+    if (!path_.empty() && at == path_.front().address)
+      return progress_in(path_).empty() && std::ranges::any_of(path_, reads_shared_memory);
+    if (--steps_left_ < 0 || path_.size() == longest_spin_loop ||
+        std::ranges::count(path_, at, &Instruction::address) > 0)
+      return false;
+    const auto one = Instruction::decode(binary_.bytes_at(at, ZYDIS_MAX_INSTRUCTION_LENGTH), at);
+    if (!one || has_effect(*one)) return false;
+    path_.push_back(*one);
+    const ZydisDecodedOperand& operand = one->all_operands[0];
+    ZyanU64 target = 0;
+    const bool jumps = operand.type == ZYDIS_OPERAND_TYPE_IMMEDIATE && operand.imm.is_relative != 0 &&
+                       ZYAN_SUCCESS(ZydisCalcAbsoluteAddress(&one->decoded, &operand, at, &target));
+    const bool is_found =
+        (jumps && finds_from(target)) || (!one->is(ZYDIS_CATEGORY_UNCOND_BR) && finds_from(one->end()));
+    path_.pop_back();
+    return is_found;
+  }
+
+ private:
+  static bool has_effect(const Instruction& one) {
+    const auto writes_memory = [](const ZydisDecodedOperand& operand) {
+      return operand.type == ZYDIS_OPERAND_TYPE_MEMORY && (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0;
+    };
+    return uses_vectors_or_floats(one) || one.is(ZYDIS_CATEGORY_RET) || one.is(ZYDIS_CATEGORY_SYSTEM) ||
+           one.is(ZYDIS_CATEGORY_SYSCALL) || one.is(ZYDIS_CATEGORY_RDRAND) ||
+           std::ranges::any_of(one.operands(), writes_memory);
+  }
+
+  const Binary& binary_;
+  std::vector<Instruction> path_;
+  int steps_left_ = 200;  ///< The launcher does this for every hot address.
+};
+
 LoopKind kind_of(const CodePath& code) {
   const auto& [path, is_loop, is_long] = code;
   if (std::ranges::any_of(path, uses_vectors_or_floats)) return LoopKind::computes;
@@ -233,6 +278,7 @@ Loop judge_loop(const Binary& binary, std::uint64_t address) {
   if (binary.bytes_at(address - 2, 2) == "\xF3\x90") return {LoopKind::spins};
   const CodePath code = loop_at(binary, address);
   const LoopKind kind = kind_of(code);
+  if (kind != LoopKind::spins && StandstillSearch(binary).finds_from(address)) return {.kind = kind, .may_spin = true};
   if (kind != LoopKind::spins || std::ranges::none_of(code.path, swaps_memory)) return {kind};
   // A lock that is free is taken by the same instructions, so only a swap's outcome, or a standstill, shows a wait.
   const ZydisDecodedOperand* outcome = outcome_of(code.path.back());

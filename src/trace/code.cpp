@@ -35,6 +35,14 @@ StackId Code::site(StackId stack) const {
   return at ? at : stack;
 }
 
+StackId Code::entry(StackId stack) const {
+  StackId outermost;
+  StackId at = site(stack);
+  for (; at && function(function_of(at)).in_library && frame(at).line == 0; at = user_caller(at)) outermost = at;
+  const bool is_called_by_user = at && frame(at).line > 0 && !function(function_of(at)).is_runtime;
+  return outermost && is_called_by_user && function(function_of(outermost)).is_named ? outermost : site(stack);
+}
+
 StackId Code::user_caller(StackId stack) const {
   return stack && caller(stack) ? nodes_[caller(stack)].innermost_user : StackId();
 }
@@ -49,10 +57,10 @@ std::vector<FunctionId> Code::user_path(StackId stack) const {
 
 diagnosis::Site Code::describe(StackId stack) const {
   if (!stack) return {};
-  const Frame& place = frame(site(stack));
+  const Frame& place = frame(entry(stack));
   const Function& inside = function(place.function);
   diagnosis::Site described{inside.name, place.file, place.line, {}, place.source, inside.module};
-  for (StackId at = site(stack); at; at = caller(at)) {
+  for (StackId at = entry(stack); at; at = caller(at)) {
     const Function& outer = function(function_of(at));
     // An OpenMP construct has the name of the function that it is in.
     const bool is_repeat = !described.stack.empty() && described.stack.back() == outer.name;
@@ -66,6 +74,8 @@ diagnosis::Site Code::describe(StackId stack) const {
     if (beneath.is_extension && (beneath.is_named || described.native.empty()))
       described.native = beneath.is_named ? beneath.name : beneath.module;
   }
+  for (StackId at = site(stack); at != entry(stack) && described.native.empty(); at = user_caller(at))
+    described.native = function(function_of(at)).is_named ? name_of(at) : "";
   if (!inside.is_named && stack != site(stack)) {
     while (caller(stack) != site(stack)) stack = caller(stack);
     described.calling = name_of(stack);

@@ -61,6 +61,9 @@ class Code {
   [[nodiscard]] FunctionId function_of(StackId stack) const { return stack ? frame(stack).function : FunctionId(); }
   /// The stack without its innermost runtime frames, unless it has no others.
   [[nodiscard]] StackId site(StackId stack) const;
+  /// What a report calls the stack: its site or, if that lies in libraries that have no lines and that code with lines
+  /// has called, the function through which it entered them.
+  [[nodiscard]] StackId entry(StackId stack) const;
   /// Equal for the stacks whose sites are on one line.
   [[nodiscard]] std::pair<FunctionId, int> line_of(StackId stack) const {
     return {function_of(site(stack)), stack ? frame(site(stack)).line : 0};

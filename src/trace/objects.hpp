@@ -87,6 +87,7 @@ enum class ObjectType : std::uint8_t {
   spin_flag,
   event,
   signal,
+  polled,  ///< Whatever a loop of sleeps looks at.
 };
 
 inline constexpr std::array object_type_names{"mutex",
@@ -127,8 +128,9 @@ inline constexpr std::array object_type_names{"mutex",
                                               "library lock",
                                               "flag",
                                               "eventfd",
-                                              "signal"};
-static_assert(object_type_names.size() == static_cast<std::size_t>(ObjectType::signal) + 1);
+                                              "signal",
+                                              "polled condition"};
+static_assert(object_type_names.size() == static_cast<std::size_t>(ObjectType::polled) + 1);
 
 inline const char* name_of(ObjectType type) { return object_type_names[static_cast<std::size_t>(type)]; }
 
@@ -148,6 +150,8 @@ struct Object {
   WaitKind wait = WaitKind::lock;  ///< For a lock or a hand-off.
   StackId allocated_at;
   Evidence evidence = Evidence::observed;
+  /// For a hand-off that only waits for a rank to enter MPI again: the non-blocking call whose transfer stands still.
+  StackId stalled_call;
 };
 
 }  // namespace culprit::trace

@@ -187,7 +187,10 @@ Recording build(Run run, bool lists_messages) {
   languages::bypass_helpers(import);
   languages::warn_of_unread_python(import, recording.warnings);
   recognise_polling(trace, import.calls);
+  recognise_polling_for_work(trace, import.calls);
   recognise_listeners(trace, import.calls);
+  recognise_slow_deliveries(trace, import.calls);
+  restore_folded_notifies(trace, import.calls);
   count_events(import, recording);
   warn_of_ranks(import, recording.warnings);
   mpi::import_messages(import, lists_messages);

@@ -131,9 +131,13 @@ void Transcript::Writer::end_wait(Thread& thread, Ns time) {
   thread.wait.reset();
   const bool has_ended = time < thread.last;
   if (has_ended && entry.channels != nullptr && add_channel_wait(entry, from, time)) return;
-  if (has_ended && entry.activity == Activity::handoff && entry.call == SYS_futex && !entry.is_parked) {
+  // A signal has no word to wait on. The reader infers its sender as it does a futex's waker.
+  const bool is_signal =
+      entry.call == SYS_rt_sigtimedwait || entry.call == SYS_rt_sigsuspend || entry.call == SYS_pause;
+  if (has_ended && !entry.is_parked &&
+      (is_signal || (entry.activity == Activity::handoff && entry.call == SYS_futex))) {
     rows_.sightings.push_back({(from + time - step) / 2, as_id(entry.process), as_id(entry.thread),
-                               wire::Blocking::futex, entry.stack, entry.object, time - step - from});
+                               wire::Blocking::futex, entry.stack, is_signal ? 0 : entry.object, time - step - from});
     return;
   }
   if (entry.activity == Activity::sleep && (has_ended || !entry.is_parked)) {

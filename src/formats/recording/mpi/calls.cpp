@@ -118,6 +118,17 @@ class CallMaker {
     return entry->second = import_.trace.objects.add(std::move(made));
   }
 
+  /// Transfers that stand still have an object for each call that begins them, so that a fix can name their waits.
+  ObjectId handoff_of(const HandoffEnd& end) {
+    const ObjectId usual = object(end.group, ObjectKind::handoff, end.kind, end.source);
+    if (end.stalled == no_row) return usual;
+    const MessageRow& row = rows_[call_of(rows_, end.stalled)];
+    trace::Object stalled = import_.trace.objects[usual];
+    stalled.stalled_call = import_.stack_in(import_.stack(row.stack), wire::mpi_names[row.function]);
+    ObjectId& id = stalled_objects_[{usual, stalled.stalled_call}];
+    return id = id ? id : import_.trace.objects.add(stalled);
+  }
+
   [[nodiscard]] GroupId group_of(const MessageRow& row) const {
     return job_.membership(row.process, row.handle, row.time_ns).group;
   }
@@ -150,8 +161,7 @@ class CallMaker {
     std::vector<Call>& calls = calls_[id];
     const std::size_t before = calls.size();
     for (const HandoffEnd& one : dependencies) {
-      calls.push_back(instant(call, call.begin, one.action,
-                              object(one.group, ObjectKind::handoff, one.kind, one.source), one.generation + 1));
+      calls.push_back(instant(call, call.begin, one.action, handoff_of(one), one.generation + 1));
     }
     if (row.role == Role::polls) return polling_.counts[i] > 0 ? add_polls(i, call, calls) : void();
     if (never_returned(row) && row.role != Role::local && row.role != Role::io) return add_stuck(i, call, calls);
@@ -267,6 +277,7 @@ class CallMaker {
   std::unordered_set<Row> under_way_;  ///< The calls that began an end of a matched message, which never completed.
   std::map<ObjectId, std::set<Ns>> unlocks_;
   std::map<std::tuple<GroupId, ObjectKind, WaitKind, std::uint32_t>, ObjectId> objects_;
+  std::map<std::pair<ObjectId, trace::StackId>, ObjectId> stalled_objects_;
 };
 
 }  // namespace

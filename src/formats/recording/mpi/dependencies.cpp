@@ -40,7 +40,7 @@ class Finder {
       const Row resumed = needs_sender ? entry_during(receive.ended, rows_[send.begun].process, false) : no_row;
       if (resumed != no_row && begins_[resumed] > begins_[send.begun] && send.ended != no_row &&
           begins_[resumed] <= rows_[send.ended].end_ns())
-        link(resumed, receive.ended, WaitKind::late_sender, group);
+        link(resumed, receive.ended, WaitKind::late_sender, group, send.begun);
     }
     if (receive.begun == no_row || send.ended == no_row || (flags & wire::message_flags::buffered) != 0) return;
     const bool needs_receiver = bytes > most_eager_bytes || (flags & wire::message_flags::synchronous) != 0;
@@ -48,7 +48,8 @@ class Finder {
     if (needs_receiver || saw_post) link(receive.begun, send.ended, WaitKind::late_receiver, group);
     const Row entry = entry_during(send.ended, rows_[receive.begun].process, bytes <= most_eager_bytes);
     if (entry != no_row && (receive.ended == no_row || begins_[entry] <= rows_[receive.ended].end_ns()))
-      link(entry, send.ended, WaitKind::late_receiver, group);
+      link(entry, send.ended, WaitKind::late_receiver, group,
+           begins_[receive.begun] < begins_[entry] ? receive.begun : no_row);
   }
 
   void add(const Collective& collective, std::uint32_t number) {
@@ -133,11 +134,11 @@ class Finder {
     return visit.begin > begins_[waiter] && (stayed || has_little_left) ? visit.first : no_row;
   }
 
-  void link(Row from, Row to, WaitKind kind, GroupId group) {
+  void link(Row from, Row to, WaitKind kind, GroupId group, Row stalled = no_row) {
     if (from == no_row || to == no_row || rows_[from].thread == rows_[to].thread || begins_[from] > rows_[to].end_ns())
       return;
-    found_.push_back({call_of(rows_, from), Action::notify, kind, group, rows_[from].process, from});
-    found_.push_back({call_of(rows_, to), Action::await, kind, group, rows_[from].process, from});
+    found_.push_back({call_of(rows_, from), Action::notify, kind, group, rows_[from].process, from, stalled});
+    found_.push_back({call_of(rows_, to), Action::await, kind, group, rows_[from].process, from, stalled});
   }
 
   void share(Row row, Action action, WaitKind kind, const Participant& participant, std::uint32_t number) {

@@ -15,11 +15,13 @@ struct HandoffEnd {
   GroupId group;
   std::uint32_t source;  ///< The process that notifies, or 0 if a whole group does.
   std::uint32_t generation;
+  Row stalled = no_row;  ///< The non-blocking call, if the wait is only for its rank to enter MPI again.
 
   /// Of a call's waits that end together the last one counts, and an exchange with a late rank is a late sender.
   [[nodiscard]] auto order() const {
     const bool is_late_sender = kind == trace::WaitKind::late_sender;
-    return std::tuple(call, action != trace::Action::notify, action, is_late_sender, kind, group, source, generation);
+    return std::tuple(call, action != trace::Action::notify, action, is_late_sender, kind, group, source, generation,
+                      stalled);
   }
   bool operator==(const HandoffEnd&) const = default;
 };

@@ -18,6 +18,9 @@ constexpr std::uint32_t contended_word = 2;
 /// Fewer waits than this could all have had that value by chance.
 constexpr std::int64_t least_lock_waits = 8;
 
+/// A lock's memory may have served for a hand-off before, which leaves one stray call in this many takings at most.
+constexpr std::int64_t awaits_per_stray_call = 10;
+
 bool is_in_lock_function(const trace::Code& code, trace::StackId stack) {
   for (; stack && code.function(code.function_of(stack)).is_runtime; stack = code.caller(stack)) {
     const std::string& name = code.function(code.function_of(stack)).name;
@@ -34,7 +37,7 @@ struct Use {
   bool is_notified = false;
   bool wakes_all = false;
   bool hands_off = false;
-  bool out_of_turn = false;  ///< Some location did not take and give in turn.
+  std::int64_t out_of_turn = 0;  ///< Calls with which a location did not take and give in turn.
   std::set<LocationId> takers;
 };
 
@@ -42,7 +45,7 @@ std::map<ObjectId, Use> survey_uses(const Trace& trace, const CallLists& lists,
                                     const std::function<bool(trace::StackId)>& is_handoff) {
   std::map<ObjectId, Use> uses;
   for (const LocationId id : trace.locations.ids()) {
-    std::map<ObjectId, std::int64_t> balance;
+    std::map<ObjectId, bool> holds;
     bool has_folds = false;
     for (const Call& call : lists[id]) {
       if ((call.action != Action::await && call.action != Action::notify) || call.implied || call.failed ||
@@ -59,8 +62,8 @@ std::map<ObjectId, Use> survey_uses(const Trace& trace, const CallLists& lists,
         use.awaits_as_lock += call.generation == contended_word ? 1 : 0;
       }
       if (has_folds) continue;
-      const std::int64_t held = balance[call.object] += call.action == Action::await ? 1 : -1;
-      use.out_of_turn |= held < 0 || held > 1;
+      const bool takes = call.action == Action::await;
+      use.out_of_turn += std::exchange(holds[call.object], takes) == takes ? 1 : 0;
     }
   }
   return uses;
@@ -77,7 +80,8 @@ void recognise_locks(Trace& trace, CallLists& lists, const std::function<bool(tr
                                (use.in_lock_function ||
                                 (!use.wakes_all && use.awaits >= least_lock_waits && use.awaits == use.awaits_as_lock));
     const bool is_semaphore_lock = !use.hands_off && object.kind == ObjectKind::semaphore && use.takers.size() >= 2 &&
-                                   !use.out_of_turn && use.awaits > std::ssize(use.takers);
+                                   use.out_of_turn * awaits_per_stray_call < use.awaits &&
+                                   use.awaits > std::ssize(use.takers);
     if (is_futex_lock) object.type = trace::ObjectType::lock;
     if (is_futex_lock || is_semaphore_lock) {
       object.kind = ObjectKind::lock;

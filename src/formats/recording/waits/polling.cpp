@@ -28,16 +28,27 @@ struct SleepLoop {
   std::int64_t rounds;
 };
 
+/// A poller lets go of its lock before it sleeps. A sleep under one stands for work.
+bool has_just_locked(const std::vector<Call>& calls, std::size_t sleep) {
+  constexpr std::size_t furthest_taking = 8;
+  std::set<ObjectId> released;
+  for (std::size_t i = sleep; i-- > 0 && sleep - i <= furthest_taking && is_lock_call(calls[i]) && !calls[i].folded;) {
+    if (calls[i].action == Action::release) released.insert(calls[i].object);
+    if (!released.contains(calls[i].object)) return true;
+  }
+  return false;
+}
+
 std::vector<SleepLoop> find_sleep_loops(const Trace& trace, const CallLists& lists) {
   std::vector<SleepLoop> loops;
   for (const LocationId id : trace.locations.ids()) {
     const auto& calls = lists[id];
     for (std::size_t i = 0; i < calls.size(); ++i) {
-      if (calls[i].action != Action::sleep) continue;
+      if (calls[i].action != Action::sleep || has_just_locked(calls, i)) continue;
       SleepLoop loop{id, i, i, calls[i].count};
       for (std::size_t next = i + 1; next < calls.size(); ++next) {
         const Call& call = calls[next];
-        if (is_lock_call(call) || call.action == Action::io) continue;
+        if (is_look(call)) continue;
         const bool continues = call.folded ? is_most_of(call.duration(), call.to - call.from)
                                            : follows_at_once(trace.timelines[id], calls[loop.last], call);
         if (call.action != Action::sleep || call.stack != calls[i].stack || !continues) break;

@@ -39,8 +39,23 @@ bool follows_at_once(const trace::Timeline& timeline, const trace::Call& before,
 /// polling. Its length follows from the others' work, and would otherwise cap every predicted gain.
 void recognise_polling(trace::Trace& trace, CallLists& lists);
 
+/// A thread that sleeps whenever it finds no work, again and again, is waiting for whoever brings it. Each such loop
+/// becomes a wait for that one, and a sleep for the time that it then took to notice.
+void recognise_polling_for_work(trace::Trace& trace, CallLists& lists);
+
 /// A thread that waits for signals or events until it is told to stop, and is then joined, sets no pace either.
 void recognise_listeners(trace::Trace& trace, CallLists& lists);
+
+/// A read that returns long after the last write, again and again, waits for the writer and then for the delivery,
+/// which is I/O.
+void recognise_slow_deliveries(const trace::Trace& trace, CallLists& lists);
+
+/// A long wait knows who ended it, even if that call was folded among many brief ones. This gives it back its notify,
+/// without which no fix could shorten the wait.
+void restore_folded_notifies(const trace::Trace& trace, CallLists& lists);
+
+/// Puts instants into a list that is laid out. One that falls inside a call goes before that.
+void insert_notices(std::vector<trace::Call> notices, std::vector<trace::Call>& calls);
 
 /// Writes the dependencies of the calls on hand-offs: each depends on every notify and meet of its own generation,
 /// unless that is 0. It comes last, since a dependency names its calls by their places in the lists.
@@ -55,5 +70,10 @@ inline bool is_extra_wait(const trace::Trace& trace, const trace::Call& call) {
 }
 
 inline bool is_lock_call(const trace::Call& call) { return call.action <= trace::Action::release; }
+
+/// Whether a loop that polls may make the call between two sleeps.
+inline bool is_look(const trace::Call& call) {
+  return is_lock_call(call) || call.action == trace::Action::io || call.action == trace::Action::yield;
+}
 
 }  // namespace culprit::formats

@@ -24,6 +24,9 @@ using wire::Blocking;
 constexpr double least_competing_load = 0.2;
 /// A spinner with a smaller share of its life in work has been given none.
 constexpr double least_spinners_work = 0.02;
+/// Unless that work comes in at least the second of these numbers of the equal parts of its life.
+constexpr Ns parts_of_life = 16;
+constexpr std::size_t least_parts_with_work = 4;
 /// Yields that follow one another within this, and this many times at least, are a loop that waits.
 constexpr Ns longest_between_yields = 20 * microsecond;
 constexpr std::uint32_t least_yields = 3;
@@ -36,14 +39,17 @@ bool only_spins(const trace::Trace& trace, LocationId id) {
   const Column<trace::Sample>& samples = trace.timelines[id].samples;
   for (const trace::Sample& sample : samples) {
     const StackId site = sample.kind == trace::SampleKind::spin ? trace.code.site(sample.stack) : StackId();
-    if (site && trace.code.frame(site).line > 0) spinning_lines.insert(trace.code.line_of(site));
+    if (site) spinning_lines.insert(trace.code.line_of(site));
   }
+  const Ns life = trace.locations[id].end - trace.locations[id].begin;
   Ns work = 0;
+  std::set<Ns> parts;
   for (const trace::Sample& sample : samples) {
-    if (sample.kind == trace::SampleKind::work && !spinning_lines.contains(trace.code.line_of(sample.stack)))
-      work += sample.weight;
+    if (sample.kind != trace::SampleKind::work || spinning_lines.contains(trace.code.line_of(sample.stack))) continue;
+    work += sample.weight;
+    parts.insert(portion(parts_of_life, sample.time - trace.locations[id].begin, life));
   }
-  return ratio(work, trace.locations[id].end - trace.locations[id].begin) < least_spinners_work;
+  return ratio(work, life) < least_spinners_work && parts.size() < least_parts_with_work;
 }
 
 /// With more busy threads than cores, a spinner waits for a core more than for any thread's work.
@@ -184,8 +190,9 @@ class WaitFinder {
     }
     ObjectId object = is_lock ? library_locks_.lock_at(id, whole) : ObjectId();
     if (!object) {
-      object = inferred(objects_.word(row.process, row.object, is_lock ? ObjectKind::lock : ObjectKind::condition,
-                                      is_lock ? ObjectType::lock : ObjectType::futex));
+      const ObjectType type = is_lock ? ObjectType::lock : row.object == 0 ? ObjectType::signal : ObjectType::futex;
+      object =
+          inferred(objects_.word(row.process, row.object, is_lock ? ObjectKind::lock : ObjectKind::condition, type));
     }
     return wait_on(object, stack_in("a futex"), false);
   }
