@@ -20,6 +20,11 @@
   (claims (shape "binding") (states "no-core" "waiting" "absent"))
   (claims (shape "faults") (states "page-faults" "kernel" "blocked" "waiting"))
   (claims (shape "sharing") (states "waiting" "absent"))
+  (claims (shape "progress") (states "waiting" "transfers" "scattered"))
+  (claims (shape "overlap") (states "waiting" "absent" "spare-cores" "idle"))
+  (claims (shape "small-io") (states "synchronising" "waiting" "kernel" "io"))
+  (claims (shape "read-lock") (states "synchronising" "waiting" "absent"))
+  (claims (shape "inflation") (states))
   (claims (shape "turns") (states "spare-cores" "blocked" "absent"))
   (claims (shape "cores") (states "spare-cores" "waiting" "served" "absent" "idle"))
   ; Those that the findings' combined gain may also come from.
@@ -120,6 +125,10 @@
                                     "That is mostly off the critical path, so faster transfers would gain little."))
     (case "page-faults" then (create$ (str-cat (who-does ?loss "has" "have") " page faults" ?place)
                                       "That is mostly off the critical path, so doing without would gain little."))))
+  ; So much cannot be off the critical path. The replay is held back by a wait that it cannot shorten.
+  (if (and (member$ ?state (create$ "page-faults" "transfers")) (> (slot-of ?loss seconds) (* ?*most-off-path-share* ?wall))
+           (not (any-factp ((?f finding)) TRUE))) then
+    (return (judge-loss ?loss ?wall FALSE (nth$ 1 ?words) "The replay gains little without that, but it may lack a dependency. Treat it as a loss.")))
   (judge-loss ?loss ?wall TRUE (nth$ 1 ?words) (nth$ 2 ?words)))
 
 ; A team may be smaller than the machine by choice. But a run that is hardly parallel at all, with no finding to say why, is not clear.
@@ -145,18 +154,19 @@
             "Culprit cannot see what they would have had to do. Look at what runs alone at the start and at the end.")))
 
 ; With a server's clients in the recording, every wait for it is seen, so a sleep that is no finding holds none of them up.
-(deffunction is-serving (?state ?call)
+(deffunction is-serving (?state ?call ?place)
   (and (any-factp ((?run run)) (> ?run:requests-at-once 0))
        (or (eq ?state "sleep")
            (and (member$ ?state (create$ "io" "synchronising"))
-                (or (has ?call "send") (has ?call "recv") (has ?call "poll") (has ?call "select"))))))
+                (or (has ?call "send") (has ?call "recv") (has ?call "poll") (has ?call "select")
+                    (any-factp ((?c candidate)) (and (eq ?c:shape "sync") (eq ?c:object-type "socket") (eq ?c:place ?place))))))))
 
 (defrule judge-unexplained-waste
   (judging (wall ?wall))
   ?loss <- (loss (state ?state&"waiting"|"idle"|"blocked"|"spinning"|"synchronising"|"io"|"sleep"))
   =>
   (bind ?place (in-place ?loss))
-  (if (is-serving ?state (slot-of ?loss call)) then
+  (if (is-serving ?state (slot-of ?loss call) (slot-of ?loss place)) then
     (return (judge-loss ?loss ?wall TRUE (str-cat (who-does ?loss "is" "are") ?place)
       (either (eq ?state "sleep") "No request waits for that sleep." "That is the passing of requests and replies, which is ordinary work."))))
   (bind ?words (switch ?state

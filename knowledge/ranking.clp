@@ -1,9 +1,10 @@
-; What all findings share: the noise floor, one finding for each cause, and the interval.
+; What all findings share: the noise floor, and one finding for each cause.
 ;
 ; Kinds overlap, so the rules in findings/ fire in the order of their salience, and a later kind gives way to an earlier:
-;   90 oversubscription  80 fine_granularity of a queue  70 lock_contention, transaction_conflict
-;   60 blocking_call     55 false_sharing, true_sharing
-;   50 page_faults       40 fine_granularity             35 communication    30 slow_stage
+;   90 oversubscription  85 wakeups, no_overlap          80 fine_granularity of a queue
+;   70 lock_contention, transaction_conflict             63 polling, fine_granularity of I/O
+;   60 blocking_call     55 false_sharing, true_sharing  50 page_faults      45 work_inflation
+;   40 fine_granularity  35 communication                30 slow_stage
 ;   20 serial_section    10 load_imbalance               -1 and -2 idle_cores
 ; At -3 each kind's file says why its other candidates are dismissed, and at -4 this one speaks for the rest.
 
@@ -102,19 +103,28 @@
   (assert (dismissed (candidate ?id) (explained (either (eq ?shape "lock") 0 1))
                      (reason "It gains only together with another fix, which is no finding."))))
 
-; The interval is a judgement, not a confidence interval. It widens with what the replay could not reproduce, with
-; what was folded, with what was not recorded or not replayed, and with waits whose cause the trace does not give.
-(defrule give-interval
-  (declare (salience -5))
-  (run (wall ?wall) (replay-error ?error) (coverage ?coverage) (replayed ?replayed) (unknown-share ?unknown) (exported ?exported)
-       (attached ?attached))
-  ?finding <- (finding (candidate ?id) (low nil))
-  (candidate (id ?id) (gain ?gain) (folded-share ?folded) (shape ?shape) (inferred ?inferred))
+; One fix is one finding. Uneven work that is nearly gone once another fix is made was a view of that one's cause.
+(deffunction is-root-of (?finding ?gain ?other-gain)
+  (or (>= ?gain ?other-gain)
+      (and (member$ (slot-of ?finding kind) (create$ "polling" "wakeups" "no_overlap")) (> (* ?*comparable-gain* ?gain) ?other-gain))))
+
+(defrule may-be-one-cause
+  (declare (salience -9))
+  ?finding <- (finding (candidate ?root))
+  (candidate (id ?root) (gain ?gain) (is-hidden 0.0))
+  (finding (candidate ?other&~?root) (kind "load_imbalance"|"serial_section"|"slow_stage"|"idle_cores"))
+  (candidate (id ?other) (gain ?less&:(is-root-of ?finding ?gain ?less)) (is-hidden 0.0) (p99-gain 0.0))
+  (not (pair-to-price (candidate ?other) (other ?root)))
+  (not (pair-to-price (other ?other)))
   =>
-  (bind ?sampled (+ ?folded (- 1 ?coverage) (max 0 (- 1 ?replayed))))
-  (bind ?width (+ (* ?*interval-of-run* ?wall)
-                  (* ?gain (+ ?*interval-of-replay* (min ?error ?*interval-of-error*) (* ?*interval-of-sampling* ?sampled) ?unknown
-                              (* ?*interval-of-export* ?exported) (* ?*interval-of-attaching* ?attached)
-                              (* ?*interval-of-inference* ?inferred)
-                              (either (eq ?shape "sharing") ?*interval-of-sharing* 0)))))
-  (modify ?finding (low (max 0.0 (- ?gain ?width))) (high (max ?gain (min ?wall (+ ?gain ?width))))))
+  (assert (pair-to-price (candidate ?root) (other ?other))))
+
+(defrule is-one-cause
+  (priced-pair (candidate ?root) (other ?other) (gain ?both))
+  (finding (candidate ?root))
+  (candidate (id ?root) (gain ?gain))
+  ?echo <- (finding (candidate ?other))
+  (candidate (id ?other) (gain ?own&:(< (- ?both ?gain) (* ?*most-echo-gain* ?own))))
+  =>
+  (retract ?echo)
+  (assert (dismissed (candidate ?other) (reason "The fix of a finding removes this too."))))

@@ -65,6 +65,11 @@
 ;   "cores"    one busy thread's work is spread over the idle cores
 ;   "turns"    threads whose waits are unseen, and of which one runs at a time, all run at once
 ;   "transaction" nobody retries or waits for a transaction
+;   "progress" a non-blocking transfer goes on while its rank computes
+;   "overlap"  a thread goes on working after it has handed work over
+;   "small-io" tiny reads and writes are buffered
+;   "read-lock" readers take no lock
+;   "inflation" work is as fast as it is alone
 ;   "pattern"  what a branch of the pattern's inference tree advises
 ; or that of a proposal.
 (deftemplate candidate
@@ -81,6 +86,9 @@
   (slot imported (default 0.0))
   (slot is-outside (default 0.0))  ; the cause is in none of an imported trace's regions
   (slot beneath (default ""))      ; the functions inside the cause's site, with their files
+  (slot symptom-beneath (default ""))
+  (slot has-line (default 0.0))    ; the cause is in code whose source lines are known
+  (slot unsteadiness (default 0.0))  ; the standard error of its instances' mean length, as a share of that
   (slot is-kernel (default 0.0))   ; or in system calls that no wrapper and no sample saw
   (slot inferred (default 0.0))    ; who ends the waits on `object` is not recorded, but inferred
   (slot p99-gain (default 0.0))    ; with a `latency`
@@ -96,6 +104,7 @@
   ; lock
   (slot locks) (slot takings) (slot mean-hold) (slot held-share) (slot spins) (slot has-readers) (slot guards-queue)
   (slot call-cost (default 0.0))  ; the time to take and release it, beside the waits
+  (slot turns-waited (default 0.0))  ; if readers starve a writer: for how many of their turns it waits
   ; excess: the waiters' work over the latecomers', and how like the rest of their work the excess is
   ; `alone` if the waiters mostly had no share at all
   (slot alone) (slot seats) (slot late-seats) (slot early-share) (slot likeness) (slot top-location-share)
@@ -109,8 +118,13 @@
   (slot serves (default 0.0))  ; cores: its process accepts connections. `waiters` are then its clients in the recording.
   ; call
   (slot in-calls) (slot caused) (slot under-lock-share) (slot sleeps) (slot socket-share (default 0.0))
+  (slot polling-share (default 0.0))    ; of the time, in sleeps during which work had already come
+  (slot ack-delay-share (default 0.0))  ; in calls on sockets that last as long as Linux delays an acknowledgement
   ; sync and transfer: `schedules` if the cost is in handing out a loop's chunks
   (slot cost-each) (slot work-each) (slot schedules (default 0.0)) (slot small) (slot bytes-each)
+  (slot vain-share (default 0.0)) (slot woken-each (default 0.0))  ; sync, if most whom a broadcast wakes only wait again
+  (slot inflation (default 1.0))  ; how many times longer the work takes than alone
+  (slot counts-references (default 0.0))  ; sharing: the cause copies a counted reference
   ; sharing, transaction and faults: the pattern, as in docs/effects.md
   (slot pattern (default ""))
   ; sharing: the two parts that conflict most, and the least distance between two threads' parts
@@ -148,6 +162,9 @@
 ; Two candidates of a set that gains more together than apart.
 (deftemplate partner (slot candidate) (slot other))
 
+; The answer to a `pair-to-price`: what the two fixes gain together.
+(deftemplate priced-pair (slot candidate) (slot other) (slot gain))
+
 ; Once the findings are settled: wall time that was lost, and that none of them claims. It is either a dismissed candidate's,
 ; or what is left of the `whole` of one state of waste. See account.clp.
 (deftemplate loss
@@ -172,7 +189,10 @@
   (slot lead-in (default ""))    ; introduces the functions; with none, only the cause is shown
   (slot advice)
   (slot at-symptom (default 0))  ; 1 if the waiting itself is to blame, and not the candidate's cause
+  (slot at-least (default 0))    ; 1 if the fix is likely to remove more than the replay can know
   (slot low (default nil)) (slot high (default nil)))
+
+(deftemplate pair-to-price (slot candidate) (slot other))
 
 ; Why a candidate is no finding. One that is not `explained` may well be a loss, for all that Culprit can tell. It `claims`
 ; waste in proportion to its gain, and is a loss of at least `seconds`.
@@ -262,6 +282,11 @@
     (case "faults" then (str-cat ?who (plural ?many " has" " have") " page faults" ?place))
     (case "sharing" then (str-cat "Threads share a cache line in " (slot-of ?c object) ?place))
     (case "turns" then (str-cat ?who " run one at a time" ?place))
+    (case "progress" then (str-cat "A transfer stands still after " (slot-of ?c call) ?place))
+    (case "overlap" then (str-cat ?who (plural ?many " waits" " wait") " at once for work that was handed over" ?place))
+    (case "small-io" then (str-cat ?who (plural ?many " makes" " make") " many small calls of " (slot-of ?c call) ?place))
+    (case "read-lock" then (str-cat ?who " take a read lock" ?place))
+    (case "inflation" then (str-cat "Work is slower beside other work" ?place))
     (case "cores" then (str-cat ?who (plural ?many " has" " have") " most of the work" ?place))
     (default (str-cat "Time is lost" ?place))))
 

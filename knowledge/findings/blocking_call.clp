@@ -5,6 +5,9 @@
     (return "remove the sleep. If it waits for something to happen, wait on a condition variable or an event instead."))
   (if (eq ?call "a page fault") then
     (return "the mapped file is read from disk as its pages are touched. Read it ahead, with madvise(MADV_WILLNEED) or MAP_POPULATE, or touch it in order."))
+  (if (> (slot-of ?c ack-delay-share) ?*mostly*) then
+    (return (str-cat "each wait lasts the 40 ms by which Linux delays an acknowledgement, so the sender is probably holding back a second "
+                     "small write. Set TCP_NODELAY on its socket, or send each message in one call.")))
   (if (and (eq (slot-of ?c object-type) "socket") (> (slot-of ?c blocking-share) ?*mostly*) (not (has ?call "send")) (not (has ?call "write"))) then
     (return "that is a wait for a service outside the recording. Ask it less often or for more at once, keep several requests under way, or run Culprit on it."))
   (if (has ?call "sync") then
@@ -36,6 +39,7 @@
                    (in-calls ?time) (caused ?caused) (blocking-share ?blocked) (under-lock-share ?locked) (sleeps ?sleeps)
                    (waiter-count ?waiters) (function ?function))
   (not (finding (candidate ?id)))
+  (not (and (finding (rule "small-io")) (test (< ?time (* ?count ?*brief-call*)))))
   (test (or (> ?blocked ?*least-blocked-share*) (> ?caused (* ?*mostly* ?time))))
   (not (and (finding (candidate ?lock) (kind "lock_contention"|"transaction_conflict"))
             (candidate (id ?lock) (function ?held))

@@ -2,7 +2,7 @@
   (bind ?call (slot-of ?c call))
   (if (= (slot-of ?c small) 1) then
     (return "most of this is latency. Make fewer calls by sending several values in each."))
-  (if (or (has ?call "Wait") (has ?call "Test")) then
+  (if (or (has ?call "Wait") (has ?call "Test") (has ?call "MPI_I")) then
     (return "send less: only what has changed, in a narrower type, or with a division of the data that has less surface."))
   (str-cat "send less: only what has changed or is needed, or in a narrower type. Or overlap " ?call
            " with computing, through its non-blocking form."))

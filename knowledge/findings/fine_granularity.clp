@@ -44,6 +44,7 @@
   (declare (salience 80))
   (worthwhile (candidate ?id))
   ?c <- (candidate (id ?id) (shape "sync") (cost-each ?cost) (work-each ?work&:(> ?cost (* ?*fine-grain* ?work))))
+  (not (finding (candidate ?id)))
   (candidate (id ?lock) (shape "lock") (guards-queue 1.0) (mean-hold ?hold&:(< ?hold ?*brief-hold*)))
   ?spare <- (worthwhile (candidate ?lock))
   =>
@@ -58,6 +59,29 @@
   (candidate (id ?id) (shape "sync") (object-type "socket"))
   =>
   (dismiss ?worthwhile "That is waking up for requests and replies, of which several are under way. Only larger requests would spare it."))
+
+; Every program makes some system calls, so they must be a notable part of the run.
+(defrule small-io
+  (declare (salience 63))
+  (run (wall ?wall))
+  (worthwhile (candidate ?id))
+  (candidate (id ?id) (shape "small-io") (gain ?gain&:(> ?gain (* ?*notable-share* ?wall))) (count ?count&:(> ?count ?*many-calls*))
+             (who ?who) (how-many ?threads) (call ?call) (cost-each ?cost))
+  (not (and (candidate (shape "sync"|"lock") (gain ?more&:(> ?more ?gain)))))
+  =>
+  (assert (finding (candidate ?id) (kind "fine_granularity") (rule "small-io")
+    (summary (str-cat (capital ?who) (plural ?threads " reads or writes" " read or write") " in pieces that are too small."))
+    (remedy "Moving the data in larger pieces")
+    (explanation (str-cat "There are " (count ?count) " calls, above all of " ?call ". Each takes " (seconds ?cost) ", so their number is the cost:"))
+    (advice "use a buffer or a block size of 64 KB or more, and do not flush after each line, as std::endl does."))))
+
+(defrule small-io-is-no-finding
+  (declare (salience -3))
+  (candidate (id ?id) (shape "small-io"))
+  (not (finding (candidate ?id)))
+  (not (dismissed (candidate ?id)))
+  =>
+  (assert (dismissed (candidate ?id) (claims 0) (reason "That is a small part of the run, or of another finding."))))
 
 ; A contended lock also wakes and puts to sleep, so this must gain more than the lock's own fix.
 (defrule fine-granularity

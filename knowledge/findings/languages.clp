@@ -26,7 +26,9 @@
   (if (eq (slot-of ?c object-type) "interpreter lock") then
     (return (str-cat "only one thread runs Python code at a time. Run " ?function " in processes (multiprocessing, ProcessPoolExecutor), "
                      "use a free-threaded build of Python, or move its work into a library that releases the lock.")))
-  (if (or (has ?beneath "pickle") (has ?beneath "reduction.py") (has (slot-of ?c module) "reduction.py")) then
+  (if (or (has ?beneath "pickle") (has ?beneath "reduction.py") (has (slot-of ?c module) "reduction.py")
+          ; Between its calls of MPI, mpi4py does little else.
+          (and (has ?beneath "MPI.cpython") (not (has (slot-of ?c call) "MPI_")))) then
     (return (str-cat "that time goes to pickling. Pass buffers instead: multiprocessing.shared_memory, or with mpi4py the capitalised methods "
                      "such as Send and Bcast. Or send less, such as a file's name in place of its data.")))
   (if (and (eq ?kind "load_imbalance") (eq (slot-of ?c in-job) 0.0) (eq (slot-of ?c construct) "")) then

@@ -2,8 +2,9 @@
   (bind ?function (slot-of ?c function))
   (bind ?type (slot-of ?c object-type))
   (if (eq ?type "ordered section") then
-    (return (str-cat "move all that need not be in order out of omp ordered, and give the loop schedule(static,1) or schedule(dynamic), "
-                     "so that no thread waits for a whole block of another's.")))
+    (return (either (< (slot-of ?c held-share) ?*mostly*)
+      "give the loop schedule(static,1) or schedule(dynamic), so that no thread waits for a whole block of another's."
+      "move all that need not be in order out of omp ordered, and give the loop schedule(static,1) or schedule(dynamic).")))
   (bind ?object (slot-of ?c object))
   (if (has ?object "state of rand") then
     (return "give each thread a generator of its own, such as rand_r, random_r or a thread-local std::mt19937."))
@@ -43,14 +44,26 @@
            " the work of " ?function " outside the lock and hold it only to publish the result, or split the data among several locks."
            (either (= (slot-of ?c has-readers) 1) " A writer shuts out every reader too." "")))
 
+(defrule starved-writer
+  (declare (salience 71))
+  (worthwhile (candidate ?id))
+  ?c <- (candidate (id ?id) (shape "lock") (object ?object) (who ?who) (turns-waited ?turns&:(> ?turns 0)))
+  =>
+  (assert (finding (candidate ?id) (kind "lock_contention") (rule "starved-writer") (at-symptom 1)
+    (summary (str-cat "Readers starve the writer of " ?object "."))
+    (remedy "Letting the writer go first")
+    (explanation (str-cat (who-waits ?c) ". The holds of " ?who " overlap, so it waits for about " (count ?turns) " turns of each:"))
+    (advice (str-cat "make the lock prefer writers, with PTHREAD_RWLOCK_PREFER_WRITER_NONRECURSIVE_NP in pthread_rwlockattr_setkind_np. "
+                     "std::shared_mutex cannot be told that: put a mutex in front of it, which a waiting writer holds.")))))
+
 (defrule lock-contention
   (declare (salience 70))
   (worthwhile (candidate ?id))
-  ?c <- (candidate (id ?id) (shape "lock") (object ?object) (locks ?locks) (who ?who) (how-many ?holders))
+  ?c <- (candidate (id ?id) (shape "lock") (locks ?locks) (who ?who) (how-many ?holders))
   (not (finding (candidate ?id)))
   =>
   (assert (finding (candidate ?id) (kind "lock_contention") (rule "lock-contention")
-    (summary (str-cat (either (eq (slot-of ?c object-type) "window lock") "Ranks" "Threads") " queue for " ?object
+    (summary (str-cat (either (eq (slot-of ?c object-type) "window lock") "Ranks" "Threads") " queue for " (name-lock ?c)
                       (either (> ?locks 1) (str-cat " and " (count (- ?locks 1)) " more taken at the same place") "") "."))
     (remedy "Not having to wait for it")
     (explanation (str-cat (who-waits ?c) "."

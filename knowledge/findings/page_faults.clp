@@ -2,6 +2,8 @@
   (bind ?pattern (slot-of ?c pattern))
   (if (eq ?pattern "first touch") then
     (return "ask for huge pages with madvise(MADV_HUGEPAGE), touch it on all threads at once, or use less of it."))
+  (if (eq ?pattern "mapped each time") then
+    (return "each mmap and munmap costs faults, and stops the other threads. Read small files into a reused buffer with read or pread, or map once and keep the mapping."))
   (if (neq ?pattern "") then
     (return "allocate it once and reuse it. For large malloc blocks, raising M_MMAP_THRESHOLD and M_TRIM_THRESHOLD does the same."))
   (str-cat "if " (either (eq (slot-of ?c function) "") "the program" (slot-of ?c function)) " gets new memory each time, allocate it once and reuse it "
@@ -16,11 +18,12 @@
                    (who ?who) (how-many ?threads) (lost ?lost) (count ?count) (object ?object) (pattern ?pattern) (object-share ?share))
   =>
   (assert (finding (candidate ?id) (kind "page_faults") (rule "page-faults")
-    (summary "The program spends its time faulting fresh memory in.")
+    (summary (either (eq ?pattern "mapped each time") "The program spends its time mapping memory, faulting it in and unmapping it."
+                     "The program spends its time faulting fresh memory in."))
     (remedy "Avoiding those page faults")
     (explanation (str-cat (capital ?who) (plural ?threads " spends " " spend ") (seconds ?lost) " in the kernel on "
                           (count ?count) " page faults."
-                          (either (eq ?pattern "") ""
+                          (either (or (eq ?pattern "") (eq ?pattern "mapped each time")) ""
                             (str-cat " " (percent ?share) " are in " (either (eq ?object "") "memory" ?object)
                                      (either (eq ?pattern "first touch") ", which is touched for the first time."
                                              ", which is returned to the system and taken again.")))))

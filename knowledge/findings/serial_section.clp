@@ -17,7 +17,10 @@
     (return (str-cat "one thread has all of " ?function ". Share it out with omp for, with collapse if the loop has too few iterations, "
                      "or a smaller chunk size in its schedule clause.")))
   (if (eq (slot-of ?c unit) "rank") then
-    (return (str-cat "divide the work of " ?function " among the ranks, or let the others go on meanwhile with a non-blocking call.")))
+    (return (str-cat "divide the work of " ?function " among the ranks"
+                     (either (or (has (slot-of ?c symptom-call) "Wait") (has (slot-of ?c symptom-call) "Test"))
+                             (str-cat ", or give the others work to do before their " (slot-of ?c symptom-call) ".")
+                             ", or let the others go on meanwhile with a non-blocking call."))))
   (str-cat "split the work of " ?function " among the threads"
            (if (< (slot-of ?c to) (* (- 1 ?*edge-of-run*) ?wall))
              then (either ?starts-late "." ", or start them on the first part of its output while it goes on.")

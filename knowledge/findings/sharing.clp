@@ -36,9 +36,23 @@
     (remedy "Giving each thread a copy of its own")
     (explanation (sharing-explanation ?c))
     (lead-in "It is written in:")
-    (advice (either (has ?pattern "consumer")
+    (advice (if (= (slot-of ?c counts-references) 1) then
+              "each copy of the shared_ptr writes to its use count. Pass a reference or a raw pointer, or copy it once for each thread."
+             else (either (has ?pattern "consumer")
               "padding will not help. Write it less often, or let each reader keep a copy that it refreshes now and then."
-              "padding will not help. Privatise it: let each thread keep its own in a local or thread_local variable, and combine them at the end.")))))
+              "padding will not help. Privatise it: let each thread keep its own in a local or thread_local variable, and combine them at the end."))))))
+
+(defrule readers-share-their-lock
+  (declare (salience 55))
+  (worthwhile (candidate ?id))
+  (candidate (id ?id) (shape "read-lock") (who ?who) (lost ?lost) (function ?function))
+  (not (and (finding (candidate ?lock) (kind "lock_contention")) (candidate (id ?lock) (has-readers 1.0))))
+  =>
+  (assert (finding (candidate ?id) (kind "true_sharing") (rule "readers-share-their-lock")
+    (summary "Readers do not wait for one another, but each writes to the lock that they share.")
+    (remedy "Doing without those takings")
+    (explanation (str-cat (capital ?who) " spend " (seconds ?lost) " in taking and releasing it:"))
+    (advice "take the lock once for a batch of reads, or let each thread read a copy that it refreshes now and then."))))
 
 ; The price of a shared line comes from calibrated loops, and a loop of plain stores can pay far more than they do.
 (defrule much-time-at-a-shared-line

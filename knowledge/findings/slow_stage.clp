@@ -12,6 +12,8 @@
   (not (and (finding (kind "page_faults")) (test (> ?faults ?*mostly*))))
   (not (and (finding (candidate ?other) (kind "fine_granularity"|"lock_contention"))
             (candidate (id ?other) (gain ?more&:(> ?more ?gain)))))
+  (not (and (finding (candidate ?small) (rule "small-io"))
+            (candidate (id ?small) (gain ?part&:(> (* ?*comparable-gain* ?part) ?gain)))))
   ; Work under a contended lock comes first, and a lock that is nearly always held has all the work under it.
   (not (and (finding (candidate ?lock) (kind "lock_contention"))
             (candidate (id ?lock) (gain ?some&:(> (* ?*comparable-gain* ?some) ?gain)) (function ?held) (held-share ?share))
@@ -25,12 +27,11 @@
     (explanation (str-cat (who-waits ?c) ". The stage is busy for " (seconds ?load) (plural ?seats "" (str-cat " on each " ?unit))
                           ", and the next slowest for " (seconds ?next) "."))
     (lead-in "Its time goes to:")
-    (advice (str-cat "keeping pace means making this stage " (format nil "%.1f" ?times) " times as fast, or running it on "
-                     ?needed " " ?unit "s."
-                     (either (> ?needed ?cores)
-                             (str-cat " This run had " (cores ?cores) ", so more " ?unit "s alone would speed the stage up at most "
-                                      (format nil "%.1f" (/ ?cores ?seats)) " times.")
-                             ""))))))
+    (advice (if (<= ?needed ?cores)
+              then (str-cat "keeping pace means making this stage " (format nil "%.1f" ?times) " times as fast, or running it on " ?needed " " ?unit "s.")
+              else (str-cat "run this stage on " (count ?cores) " " ?unit "s, one for each core, which makes it up to "
+                            (format nil "%.1f" (/ ?cores ?seats)) " times as fast. Keeping pace takes " (format nil "%.1f" ?times)
+                            " times, so the rest must come from doing less in " ?function "."))))))
 
 (defrule stage-is-no-finding
   (declare (salience -3))

@@ -27,7 +27,8 @@
   (model (name "pipeline") (structure "stages") (order 40)
     (fits (str-cat
       "in_line > " ?*in-line-share* " && items >= " ?*least-items* " && (openmp_tasks ||"
-      " (streaming > " ?*streaming-share* " && crossing < " ?*rare-crossing*
+      ; The thread that makes OpenMP's tasks runs them too, so it is no stage before the others.
+      " ((openmp == 0 || stages > 2 || most_room > 0) && streaming > " ?*streaming-share* " && crossing < " ?*rare-crossing*
       " && meetings < " ?*rare-meetings* " * bursts && meetings < max(exchanges, " ?*repeated-steps* ")"
        " && feedback < " ?*pipeline-feedback* " && (feedback == 0 || stagger >= " ?*staggered-start*
        " || ranks == 0) && (stages > 2 || ranks == 0 || one_way > " ?*one-way-streams*

@@ -12,7 +12,7 @@ culprit_layer(analysis
           predict/model.cpp predict/predict.cpp predict/resolve.cpp predict/schedule.cpp predict/simulation.cpp
           predict/steps.cpp predict/windows.cpp
           fixes/calls.cpp fixes/candidate.cpp fixes/cores.cpp fixes/excess.cpp fixes/locks.cpp fixes/overheads.cpp
-          fixes/speed_up.cpp fixes/stages.cpp
+          fixes/inflation.cpp fixes/overlap.cpp fixes/small_io.cpp fixes/speed_up.cpp fixes/stages.cpp
           patterns/events.cpp patterns/farm.cpp patterns/farm_roles.cpp patterns/flow.cpp patterns/graph.cpp
           patterns/layout.cpp patterns/pipeline.cpp patterns/reschedule.cpp patterns/room.cpp patterns/supersteps.cpp
           patterns/tasks.cpp patterns/tree.cpp patterns/wavefront.cpp

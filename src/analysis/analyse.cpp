@@ -182,6 +182,7 @@ void analyse_partition(const Trace& trace, const Settings& settings, Exchange& e
       std::make_shared<const Model>(build_model(trace, run.teams, run.totals, std::move(steps)));
   if (trace.has_dependencies) analysis.candidates = propose_fixes(run);
   analysis.effects = explain_effects(run, analysis.candidates);
+  if (trace.has_cpu_times) find_inflation(run, analysis.candidates);
   const auto spares = std::ranges::stable_partition(
       analysis.candidates, [](const Candidate& one) { return !one.measures.contains("spare"); });
   analysis.spares.assign(spares.begin(), spares.end());

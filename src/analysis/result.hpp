@@ -120,6 +120,11 @@ struct Analysis {
   std::shared_ptr<const Model> model;    ///< For asking about several fixes together. It refers to the trace.
 };
 
+/// What if the work in each of these functions, by their names, took that share of its time, as it does alone? Adds
+/// that candidate, and lets the others allow for it.
+void add_inflation(const Trace& trace, const Table<LocationId, Profile>& profiles, const Model& model,
+                   const std::map<std::string, double>& shares_left, std::vector<Candidate>& candidates);
+
 /// What if the work in a function, and in all that it calls, took `factor` of its time?
 Candidate speed_up(const Trace& trace, const Table<LocationId, Profile>& profiles, const Model& model,
                    std::string_view function, double factor);

@@ -14,7 +14,7 @@ class Shares {
 
   void add(const Cause& cause) {
     if (cause.stack) {
-      stacks_[code_.name_of(code_.site(cause.stack))][cause.stack] += cause.time;
+      stacks_[code_.name_of(code_.entry(cause.stack))][cause.stack] += cause.time;
     } else {
       const bool is_ours = cause.activity == Activity::measuring;
       add(cause.activity == Activity::runnable ? "(waiting for a core)"

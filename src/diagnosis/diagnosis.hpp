@@ -128,6 +128,16 @@ struct Verification {
   std::string reason;
 };
 
+/// A command with a remedy that needs no rebuild, and what it gained when it ran in turn with the original.
+struct Trial {
+  std::string command;
+  double gain_s = 0;
+  double gain_low_s = 0;
+  double gain_high_s = 0;
+  bool same_output = false;
+  std::string difference;  ///< Where the output differs, if it does.
+};
+
 struct Finding {
   std::string kind;
   std::string summary;
@@ -147,6 +157,7 @@ struct Finding {
   double gain_s = 0;
   double gain_low_s = 0;
   double gain_high_s = 0;
+  bool is_at_least = false;          ///< The fix is likely to remove more than the replay can know.
   std::optional<double> p99_gain_s;  ///< With a latency.
   std::vector<int> together_with;    ///< Other findings, by index, with whose fixes this one's gains more.
   std::optional<double> joint_gain_s;
@@ -154,6 +165,8 @@ struct Finding {
   std::vector<std::string> explained_by;  ///< The kinds of the pattern's explanations that have joined it.
   std::string in_pattern;                 ///< What those say, unless that is the summary.
   std::optional<Verification> verified;
+  bool has_remedy = false;  ///< One that --try could apply.
+  std::optional<Trial> tried;
   bool is_inferred = false;      ///< Who ends its waits was guessed from how the calls behave.
   bool is_in_one_phase = false;  ///< Its time is narrowed to the phases that were found to have it.
   int candidate = -1;            ///< Its number in the rules.
@@ -332,6 +345,12 @@ struct Hang {
   std::vector<StuckWait> waits;  ///< Those of a cycle first.
 };
 
+/// The quickest of the values that --param gave.
+struct BestValue {
+  std::string name, value;
+  double gain_s = 0;  ///< Over the first value.
+};
+
 struct Picture;
 
 struct Diagnosis {
@@ -356,7 +375,9 @@ struct Diagnosis {
   std::vector<LocationTimes> by_location;
   std::vector<Finding> findings;
   std::optional<double> combined_gain_s;  ///< Of all the findings' fixes together.
-  std::vector<Dismissal> dismissed;       ///< Largest first.
+  std::optional<double> combined_gain_low_s, combined_gain_high_s;
+  std::optional<BestValue> best;
+  std::vector<Dismissal> dismissed;  ///< Largest first.
   std::vector<CoreTime> core_time;
   std::vector<Pattern> patterns;  ///< Each after the first is that of one part of the one before.
   std::vector<Table> tables;

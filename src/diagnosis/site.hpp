@@ -16,7 +16,7 @@ struct Site {
   std::string calling;  ///< For a function with no name, the library function that it is in.
   std::string within;   ///< For a function with no name, its nearest caller that has one.
   std::string within_module;
-  std::string native;  ///< For a line of Python or the like, the native function that it spends its time in.
+  std::string native;  ///< For a line of Python or the like, or a library's entry point: the function beneath it.
 
   bool operator==(const Site&) const = default;
 };

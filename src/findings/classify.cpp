@@ -67,10 +67,12 @@ Fact candidate_fact(const Trace& trace, const Candidate& candidate, std::size_t 
         {"function", cause.within.empty() ? cause.function : cause.within},
         {"module", cause.module},
         {"beneath", name_beneath(trace.code, candidate.cause)},
+        {"has-line", cause.line > 0 ? 1.0 : 0.0},
         {"place", name_place(cause)},
         {"call", name_call(trace.code, candidate.cause)},
         {"symptom-place", name_place(symptom)},
         {"symptom-module", symptom.module},
+        {"symptom-beneath", name_beneath(trace.code, candidate.symptom)},
         {"symptom-call", name_call(trace.code, candidate.symptom)},
         {"object", name_object(trace, candidate.object)},
         {"unit", name_unit(trace, involved)},
@@ -142,6 +144,7 @@ diagnosis::Finding finding_from(const Trace& trace, const Candidate& candidate, 
   finding.gain_s = to_seconds(candidate.prediction.gain);
   finding.gain_low_s = fact.number("low");
   finding.gain_high_s = fact.number("high");
+  finding.is_at_least = fact.number("at-least") != 0;
   if (candidate.measures.contains("p99-gain")) finding.p99_gain_s = candidate.measures.at("p99-gain");
   finding.rule = fact.text("rule");
   finding.candidate = static_cast<int>(fact.number("candidate"));
@@ -229,6 +232,33 @@ Ns gain_together(const analysis::Analysis& analysis, const std::vector<const Can
   return is_doubted ? std::min(gain, sum) : gain;
 }
 
+/// The findings' errors have common sources, so the whole is taken to be as unsure as its parts are on average.
+void give_combined_interval(Diagnosis& diagnosis) {
+  double low = 0;
+  double gain = 0;
+  double high = 0;
+  for (const diagnosis::Finding& finding : diagnosis.findings) {
+    low += finding.gain_low_s;
+    gain += finding.gain_s;
+    high += finding.gain_high_s;
+  }
+  const double combined = diagnosis.combined_gain_s.value_or(0);
+  const double share = gain > 0 ? combined / gain : 1;
+  diagnosis.combined_gain_low_s = std::min(low * share, combined);
+  diagnosis.combined_gain_high_s = std::max(std::min(high * share, diagnosis.run.wall_s), combined);
+}
+
+/// Prices the pairs of fixes that the rules ask about.
+void answer_about_pairs(rules::Engine& engine, const analysis::Analysis& analysis) {
+  for (const Fact& pair : engine.facts("pair-to-price")) {
+    const Candidate& one = analysis.candidates[id_of(analysis, pair)];
+    const Candidate& other = analysis.candidates[id_of(analysis, {{{"candidate", pair.number("other")}}})];
+    engine.add("priced-pair", {{{"candidate", pair.number("candidate")},
+                                {"other", pair.number("other")},
+                                {"gain", to_seconds(gain_together(analysis, {&one, &other}))}}});
+  }
+}
+
 void collect_findings(const rules::Engine& engine, const Trace& trace, const analysis::Analysis& analysis,
                       Diagnosis& diagnosis) {
   const auto candidate_of = [&](const Fact& fact) -> const Candidate& {
@@ -252,6 +282,7 @@ void collect_findings(const rules::Engine& engine, const Trace& trace, const ana
   if (!facts.empty()) {
     diagnosis.combined_gain_s = std::max(facts.size() > 1 ? to_seconds(gain_together(analysis, fixed)) : 0,
                                          std::ranges::max(diagnosis.findings, {}, &diagnosis::Finding::gain_s).gain_s);
+    give_combined_interval(diagnosis);
   }
   // A search of its own has put its hypotheses there.
   const bool has_hypotheses = !diagnosis.search.hypotheses.empty();
@@ -312,6 +343,8 @@ void classify(rules::Engine& engine, const formats::Recording& recording, const 
     engine.add("recorder-warning",
                {{{"text", warning.text}, {"code", warning.code}, {"doubt", warning.doubt * to_seconds(trace.wall)}}});
   diagnosis.hang = add_stuck(engine, trace, analysis.stuck);
+  engine.run();
+  answer_about_pairs(engine, analysis);
   engine.run();
   collect_findings(engine, trace, analysis, diagnosis);
   add_shown_sites(engine, diagnosis);

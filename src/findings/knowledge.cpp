@@ -6,8 +6,9 @@ namespace culprit::findings {
 
 std::vector<Path> knowledge_files(const Path& folder) {
   std::vector<Path> files;
-  for (const char* name : {"modules.clp", "settings.clp", "vocabulary.clp", "search.clp", "ranking.clp", "account.clp",
-                           "notes.clp", "hangs.clp", "traces.clp", "patterns.clp"})
+  for (const char* name :
+       {"modules.clp", "settings.clp", "vocabulary.clp", "search.clp", "ranking.clp", "account.clp", "notes.clp",
+        "hangs.clp", "traces.clp", "patterns.clp", "intervals.clp", "advice.clp", "remedies.clp"})
     files.push_back(folder / name);
   for (const char* part : {"findings", "patterns", "tasks", "control"}) {
     const auto fixed = std::ssize(files);

@@ -3,10 +3,16 @@
 namespace culprit::analysis {
 namespace {
 
+/// A thread that is woken and waits again within this has found nothing to do.
+constexpr Ns longest_vain_wake = 5 * microsecond;
+/// One that waits within this of handing work over has done none of its own meanwhile.
+constexpr Ns longest_hand_over = 200 * microsecond;
+
 /// A shape without what varies from one call at a site to the next.
 auto likeness_of(const Call& call) {
   return std::tuple(call.stack, call.object, call.action, call.paradigm, call.rest, call.folded, call.contended,
-                    call.shared, call.spins, call.synchronises, call.open_ended, call.implied, call.moves_data);
+                    call.shared, call.spins, call.synchronises, call.open_ended, call.implied, call.moves_data,
+                    call.wakes_all);
 }
 
 /// Finds the total of each of a lane's calls.
@@ -56,6 +62,25 @@ Ns time_held(const Lane& lane, const Hold& hold, std::map<std::pair<ObjectId, St
   return held;
 }
 
+/// The call before or after this one that is no taking or release of a lock, if the gaps on the way add up to less
+/// than `reach`.
+const Call* neighbour_of(const Lane& lane, std::size_t index, bool looks_ahead, Ns reach) {
+  while (looks_ahead ? index + 1 < lane.rows.size() : index > 0) {
+    const std::size_t later = looks_ahead ? ++index : index--;
+    reach -= lane.rows[later].begin - lane.rows[later - 1].end;
+    if (reach < 0 || lane.calls.shape(index).folded) break;
+    if (lane.calls.shape(index).action > Action::release) return &lane.calls.shape(index);
+  }
+  return nullptr;
+}
+
+void note_neighbours(const Lane& lane, std::size_t index, const Wait& wait, CallTotal& total) {
+  const Call* next = neighbour_of(lane, index, true, longest_vain_wake);
+  total.renewed += next != nullptr && next->action == Action::await && next->object == total.call.object ? 1 : 0;
+  const Call* last = neighbour_of(lane, index, false, longest_hand_over);
+  total.waited_at_once += last != nullptr && last->action == Action::notify ? wait.until - wait.begin : 0;
+}
+
 std::vector<CallTotal> sum_calls(const Settings& settings, const Lane& lane,
                                  std::map<std::pair<ObjectId, StackId>, Ns>& blocking) {
   LaneTotals sums(lane);
@@ -71,6 +96,8 @@ std::vector<CallTotal> sum_calls(const Settings& settings, const Lane& lane,
     total.count += call.count;
     total.held += call.held;
     if (wait != nullptr) (wait->is_idle || call.open_ended ? total.idle : total.waited) += wait->until - wait->begin;
+    if (wait != nullptr && lane.has_cpu_times && call.action == Action::await && !call.folded)
+      note_neighbours(lane, i, *wait, total);
     total.time.wait_cpu += time.wait_cpu;
     total.time.on_core += time.on_core;
     total.time.off_core += time.off_core;

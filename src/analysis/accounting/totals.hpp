@@ -24,8 +24,10 @@ struct CallTotal {
   Ns waited = 0;
   Ns idle = 0;
   CallTime time;
-  Ns sampled_sync = 0;  ///< In the gaps before them: calls that were too cheap to time.
-  Ns held = 0;          ///< For releases: the time with the lock, exclusively and without being pre-empted.
+  Ns sampled_sync = 0;       ///< In the gaps before them: calls that were too cheap to time.
+  Ns held = 0;               ///< For releases: the time with the lock, exclusively and without being pre-empted.
+  std::int64_t renewed = 0;  ///< Awaits after which the location did nothing but wait on the same object again.
+  Ns waited_at_once = 0;     ///< In awaits that it went into straight after waking or starting another location.
 
   /// MPI and OpenMP spin while they wait for one another.
   [[nodiscard]] Ns polling() const {

@@ -57,7 +57,7 @@ std::vector<Cause> join_nameless(const trace::Code& code, const std::vector<Caus
   std::vector<Cause> joined;
   std::map<std::pair<Activity, FunctionId>, std::size_t> places;
   for (const Cause& cause : causes) {
-    StackId named = code.site(cause.stack);
+    StackId named = code.entry(cause.stack);
     while (named && !code.function(code.function_of(named)).is_named) named = code.user_caller(named);
     const auto [place, is_new] =
         places.try_emplace({cause.activity, code.function_of(named ? named : code.site(cause.stack))}, joined.size());

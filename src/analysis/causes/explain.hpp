@@ -15,8 +15,8 @@ struct Cause {
 /// instances before it is clipped at zero, since clipping each one would count sampling noise as excess.
 std::vector<Cause> excess_of(const trace::Code& code, const Profile& late, const Profile& early = {});
 
-/// Adds up a stripped module's functions under the named function that calls them, as a reader will. Each sum has
-/// the stack of its largest part.
+/// Adds up a library's functions under its entry point, and a stripped module's under the named function that calls
+/// them, as a reader will. Each sum has the stack of its largest part.
 std::vector<Cause> join_nameless(const trace::Code& code, const std::vector<Cause>& causes);
 
 /// Divides a group's cost among its causes. What they do not explain is left out.

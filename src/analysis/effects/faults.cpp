@@ -1,6 +1,7 @@
 // A page fault is explained by where its memory came from, and by whether that had been given back to the system.
 
 #include "analysis/effects/effect.hpp"
+#include "analysis/predict/resolve.hpp"
 #include "base/statistics.hpp"
 
 namespace culprit::analysis {
@@ -8,6 +9,9 @@ namespace {
 
 constexpr const char* first_touch = "first touch";
 constexpr const char* taken_again = "returned and taken again";
+constexpr const char* mapped_again = "mapped each time";
+/// A few calls of mmap are over before any sample falls in them.
+constexpr std::size_t least_mapping_samples = 3;
 
 std::vector<Instance> explain_faults(const RunSummary& run) {
   std::map<LocationId, Ns> sampled;
@@ -35,18 +39,59 @@ std::vector<Instance> explain_faults(const RunSummary& run) {
   return all;
 }
 
+/// Where the program maps and unmaps files, again and again. None if it does not.
+StackId find_mapping(const RunSummary& run) {
+  std::map<StackId, Ns> stacks;
+  std::size_t samples = 0;
+  const trace::Code& code = run.trace.code;
+  for (const trace::Timeline& timeline : run.trace.timelines) {
+    for (const trace::Sample& sample : timeline.samples) {
+      if (!sample.stack || code.caller(sample.stack) != code.site(sample.stack) ||
+          !symbols::has_role(code.name_of(sample.stack), symbols::Role::maps_memory))
+        continue;
+      stacks[sample.stack] += sample.weight;
+      ++samples;
+    }
+  }
+  return samples >= least_mapping_samples ? heaviest(stacks) : StackId();
+}
+
+/// Giving memory back is work for the kernel, which no sample sees. So it is what a thread does while others wait for
+/// it and it is seldom sampled.
+void remove_serial_freeing(const RunSummary& run, Fix& fix) {
+  for (const auto& [key, group] : run.delay_costs.groups) {
+    if (key.lock || run.is_negligible(group.cost) || !is_most_of(group.alone, group.direct)) continue;
+    const LocationId late = heaviest(group.latecomers);
+    const Intervals when = unite(group.intervals);
+    Ns length = 0;
+    Ns sampled = 0;
+    for (const auto& [from, to] : when) length += to - from;
+    for (const trace::Sample& sample : run.trace.timelines[late].samples)
+      sampled += sample.is_of_user_code() && is_during(when, sample.time) ? sample.weight : 0;
+    if (!when.empty() && !is_most_of(sampled, length))
+      fix.emplace_back(Scale{{.activities = {Activity::user}, .parts = {Part::gap}, .locations = {late}, .when = when},
+                             ratio(sampled, length)});
+  }
+}
+
 /// The costliest story comes first, and speaks for the finding.
 void conclude_faults(const RunSummary& run, EffectGroup& effect_group, std::vector<Candidate>& candidates) {
   const auto candidate = std::ranges::find(candidates, "faults", &Candidate::shape);
   if (candidate == candidates.end() || candidate->words.contains("pattern")) return;
-  candidate->words["pattern"] = effect_group.shown.pattern;
-  candidate->measures["object-share"] =
-      std::min(effect_group.shown.seconds / std::max(to_seconds(candidate->lost), 1e-9), 1.0);
+  const StackId allocation = effect_group.object ? run.trace.objects[effect_group.object].allocated_at : StackId();
+  const StackId mapping = allocation ? StackId() : find_mapping(run);
+  candidate->words["pattern"] = mapping ? mapped_again : effect_group.shown.pattern;
+  const double object_share = effect_group.shown.seconds / std::max(to_seconds(candidate->lost), 1e-9);
+  candidate->measures["object-share"] = std::min(object_share, 1.0);
   if (effect_group.shown.object != "unnamed memory") candidate->object = effect_group.object;
-  if (effect_group.shown.pattern != taken_again) return;
+  if (effect_group.shown.pattern != taken_again && !mapping) return;
+  // What the user can change is where the memory is taken. The places that fault go beneath it.
+  if (mapping || (allocation && run.trace.code.frame(run.trace.code.site(allocation)).line > 0))
+    candidate->cause = mapping ? mapping : allocation;
   // Memory that is reused need not be mapped and unmapped either. That costs no more than faulting it in.
   const double share = ratio(time_in(run.profile, {Activity::fault}), time_in(run.profile, {Activity::kernel}));
   candidate->fix.emplace_back(Scale{{.activities = {Activity::kernel}}, std::max(1 - share, 0.0)});
+  remove_serial_freeing(run, candidate->fix);
   candidate->prediction = predict(*run.model, candidate->fix);
 }
 

@@ -34,6 +34,10 @@ constexpr std::int64_t repeats_per_foreign = 10;
 /// With a line of its own, a thread still needs at least this share of its time.
 constexpr double least_time_left = 0.02;
 constexpr std::size_t most_uses = 24;
+/// Lines of code store every few instructions if this share of their samples is at the contended line.
+constexpr double least_storing_share = 0.04;
+/// Such loops have been measured to lose half of their time or more. Where samples do not show it, no more is assumed.
+constexpr double most_unseen_stalls = 0.55;
 
 bool overlaps(const Access& a, const Access& b) {
   return a.address < b.address + b.size && b.address < a.address + a.size;
@@ -280,6 +284,41 @@ std::map<LocationId, Ns> even_out_writers(const RunSummary& run, const Accesses&
   return lost;
 }
 
+/// A plain store waits in the store buffer, and holds up whichever instruction finds that full. So where a loop stores
+/// to a contended line every few instructions, all of it is slowed, as the calibrated loop with the least work is.
+void charge_storing_lines(const RunSummary& run, const Accesses& all, std::map<LocationId, Ns>& lost) {
+  std::set<std::pair<FunctionId, int>> lines;
+  std::map<LocationId, Ns> at_line;
+  for (const Access* access : all) {
+    if (access->writes && !access->is_atomic) lines.insert(run.trace.code.line_of(access->stack));
+    at_line[access->location] += access->weight;
+  }
+  for (auto& [id, time] : lost) {
+    const std::vector<trace::SharingCost>& costs = run.trace.hosts[run.trace.process_of(id).host].sharing_costs;
+    const auto cost = std::ranges::find_if(costs, [](const trace::SharingCost& one) {
+      return one.writes && !one.is_atomic && one.shared > scaled(one.alone, least_slowdown);
+    });
+    Ns storing = 0;
+    for (const auto& [item, own] : run.profiles[id])
+      storing += item.activity == Activity::user && lines.contains(run.trace.code.line_of(item.stack)) ? own : 0;
+    if (cost == costs.end() || ratio(at_line[id], storing) < least_storing_share) continue;
+    const double slowed = std::min(1 - ratio(cost->alone, cost->shared), most_unseen_stalls);
+    time = std::max(time, scaled(storing, slowed));
+  }
+}
+
+/// Of the two ends of a counted reference, the user has written only the one that takes it.
+void blame_copying(const RunSummary& run, const Accesses& all, Candidate& candidate) {
+  std::map<StackId, Ns> copies;
+  for (const Access* access : all) {
+    if (has_beneath(run.trace.code, access->stack, symbols::Role::takes_reference)) ++copies[access->stack];
+  }
+  if (copies.empty()) return;
+  candidate.cause = heaviest(copies);
+  candidate.breakdown.clear();
+  candidate.measures["counts-references"] = 1;
+}
+
 void conclude_sharing(const RunSummary& run, EffectGroup& effect_group, std::vector<Candidate>& candidates) {
   const Trace& trace = run.trace;
   const bool is_true = effect_group.shown.kind == "true_sharing";
@@ -299,7 +338,11 @@ void conclude_sharing(const RunSummary& run, EffectGroup& effect_group, std::vec
   if (run.is_negligible(effect_group.exposed)) return;
 
   Candidate candidate = candidate_from(run, "sharing", effect_group);
-  for (const auto& [id, time] : even_out_writers(run, all, effect_group.group.waiters)) {
+  std::map<LocationId, Ns> lost = even_out_writers(run, all, effect_group.group.waiters);
+  if (!is_true) charge_storing_lines(run, all, lost);
+  if (is_true) blame_copying(run, all, candidate);
+  candidate.lost = std::max(candidate.lost, run.for_run(total(lost)));
+  for (const auto& [id, time] : lost) {
     using enum Activity;
     // The time is a sum of samples, each of which also stands for its own cost.
     const Ns cpu = time_in(run.profiles[id], {user, kernel, spin, sync, fault, measuring});

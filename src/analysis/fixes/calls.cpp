@@ -6,11 +6,19 @@
 namespace culprit::analysis {
 namespace {
 
+/// Linux delays an acknowledgement by 40 ms, give or take a tick of its clock.
+constexpr Ns shortest_delayed_ack = 36 * millisecond;
+constexpr Ns longest_delayed_ack = 52 * millisecond;
+
+/// Members of a team wait for one another's calls if they are blocked in those for this share of their busy time.
+constexpr double least_turns_share = 0.25;
+
 /// The blocking calls from one function of the user's.
 struct BlockingSite : Group {
   std::map<StackId, Ns> stacks;
   Ns blocked = 0;
   Ns on_sockets = 0;
+  Ns polling = 0;
 };
 
 std::vector<BlockingSite> find_blocking_sites(const RunSummary& run) {
@@ -29,6 +37,7 @@ std::vector<BlockingSite> find_blocking_sites(const RunSummary& run) {
     site.stacks[call.stack] += one.own_time();
     site.blocked += one.time.off_core;
     if (call.object && run.trace.objects[call.object].type == ObjectType::socket) site.on_sockets += one.own_time();
+    if (call.object && run.trace.objects[call.object].type == ObjectType::polled) site.polling += one.own_time();
   }
   std::vector<BlockingSite> sites;
   sites.reserve(by_function.size());
@@ -36,7 +45,7 @@ std::vector<BlockingSite> find_blocking_sites(const RunSummary& run) {
   return sites;
 }
 
-/// When each of the site's calls was. Only the program's own phases need more than the first and the last.
+/// When each of the site's calls was.
 Intervals list_calls(const Trace& trace, const BlockingSite& site) {
   Intervals intervals;
   for (const auto& [id, time] : site.latecomers) {
@@ -45,6 +54,14 @@ Intervals list_calls(const Trace& trace, const BlockingSite& site) {
     }
   }
   return intervals;
+}
+
+/// The time in calls that last as long as an acknowledgement is delayed.
+Ns time_at_ack_delay(const Trace& trace, const BlockingSite& site) {
+  Ns time = 0;
+  for (const auto& [begin, end] : site.on_sockets > 0 ? list_calls(trace, site) : Intervals())
+    time += end - begin >= shortest_delayed_ack && end - begin <= longest_delayed_ack ? end - begin : 0;
+  return std::min(time, site.cost);
 }
 
 Ns time_under_contended_locks(const RunSummary& run, const BlockingSite& site) {
@@ -97,6 +114,10 @@ void propose_calls(const RunSummary& run, std::vector<Candidate>& candidates) {
     for (const auto& [stack, time] : site.stacks) free_calls.what.stacks.insert(stack);
     candidate.fix.emplace_back(free_calls);
     remove_lag(candidate.fix, candidate.waiters);
+    // Threads that take turns at the call have it equally on their paths, so it is not blamed for their waits.
+    if (const Team& team = run.teams.of(heaviest(site.latecomers));
+        candidate.locations.size() > 1 && ratio(site.blocked, team.busy) > least_turns_share)
+      remove_lag(candidate.fix, team.members);
     // Those that wait for a sleeper may only be waiting for it to end.
     if (!run.profile.contains({Activity::sleep, cause}) && site.on_sockets == 0)
       serve_sooner(run, heaviest(site.latecomers), std::min(site.blocked, caused.cost), candidate.fix);
@@ -105,6 +126,8 @@ void propose_calls(const RunSummary& run, std::vector<Candidate>& candidates) {
                                       {"caused", to_seconds(run.for_run(caused.cost))},
                                       {"blocking-share", ratio(site.blocked, site.cost)},
                                       {"socket-share", ratio(site.on_sockets, site.cost)},
+                                      {"polling-share", ratio(site.polling, site.cost)},
+                                      {"ack-delay-share", ratio(time_at_ack_delay(run.trace, site), site.cost)},
                                       {"under-lock-share", ratio(time_under_contended_locks(run, site), site.cost)},
                                       {"sleeps", run.profile.contains({Activity::sleep, cause}) ? 1 : 0}});
     candidates.push_back(std::move(candidate));

@@ -32,7 +32,26 @@ std::string phase_of(const Trace& trace, LocationId id, const std::vector<std::p
                         : std::ranges::min_element(phases, {}, [](const auto& phase) { return phase.second; })->first;
 }
 
+/// The standard error of the intervals' mean length, as a share of it. Another run would differ by about that.
+double unsteadiness_of(const std::vector<std::pair<Ns, Ns>>& intervals) {
+  double sum = 0;
+  double squares = 0;
+  for (const auto& [from, to] : intervals) {
+    sum += to_seconds(to - from);
+    squares += std::pow(to_seconds(to - from), 2);
+  }
+  const auto count = static_cast<double>(intervals.size());
+  return count < 2 || sum <= 0 ? 0 : std::sqrt(std::max(squares / (sum * sum) - 1 / count, 0.0));
+}
+
 }  // namespace
+
+bool has_beneath(const trace::Code& code, StackId stack, symbols::Role role) {
+  for (StackId at = stack; at != code.site(stack); at = code.caller(at)) {
+    if (symbols::has_role(code.name_of(at), role)) return true;
+  }
+  return false;
+}
 
 void free_locks(const RunSummary& run, const std::set<ObjectId>& locks, Fix& fix) {
   for (const ObjectId lock : locks) fix.emplace_back(Unlock{lock});
@@ -108,7 +127,8 @@ Candidate candidate_from(const RunSummary& run, const char* shape, const Group& 
   candidate.lost = run.for_run(group.cost);
   candidate.measures = {{"waited", to_seconds(run.for_run(total(group.waiters)))},
                         {"count", static_cast<double>(run.for_run(group.count))},
-                        {"folded-share", ratio(group.folded, total(group.waiters))}};
+                        {"folded-share", ratio(group.folded, total(group.waiters))},
+                        {"unsteadiness", unsteadiness_of(intervals)}};
   return candidate;
 }
 

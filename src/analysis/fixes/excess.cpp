@@ -21,6 +21,8 @@ constexpr Ns waiting_over_difference = 3;
 constexpr double most_gain_per_waiting = 0.75;
 /// An excess is followed through this many parts of its time. Each must hold a few steps to be measured at all.
 constexpr Ns steadiness_parts = 8;
+/// An excess stays with one location if that has this share of the lateness.
+constexpr double least_fixed_share = 0.8;
 
 /// How much the waiters did in the same stretches, as a share of what the latecomers did.
 double early_share(const Trace& trace, const Group& group) {
@@ -63,7 +65,24 @@ bool works_alone(const RunSummary& run, const Group& group, FunctionId function,
 struct Excess : Group {
   bool across_ranks = false;
   bool alone_at_it = false;
+  StackId cause;
 };
+
+/// The location that is nearly always the late one, or none.
+LocationId fixed_latecomer(const Group& group) {
+  const LocationId late = heaviest(group.latecomers);
+  return ratio(value_at(group.latecomers, late), total(group.latecomers)) > least_fixed_share ? late : LocationId();
+}
+
+/// A rank that has more of the data has more of every loop. And a share that is now small and now none is one share.
+bool have_one_fix(const RunSummary& run, const Excess& larger, const Excess& smaller) {
+  const LocationId late = fixed_latecomer(larger);
+  if (!late || late != fixed_latecomer(smaller) || larger.across_ranks != smaller.across_ranks || !larger.cause)
+    return false;
+  if (larger.alone_at_it == smaller.alone_at_it) return larger.across_ranks && !larger.alone_at_it;
+  return run.trace.code.line_of(larger.cause) == run.trace.code.line_of(smaller.cause) &&
+         !run.is_negligible(smaller.cost);
+}
 
 /// Functions in excess between the same synchronisations are one fix, and so is one function in excess in several
 /// places.
@@ -76,18 +95,33 @@ std::vector<Excess> group_by_fix(const RunSummary& run) {
         !run.teams.serves(run.trace, key.late_team, key.waiting_team))
       by_place[{key.stack, key.late_team, key.across_ranks}].merge(group);
   }
-  std::map<std::tuple<FunctionId, TeamId, bool, bool>, Group> by_function;
+  std::map<std::tuple<FunctionId, TeamId, bool, bool>, Excess> by_function;
   for (const auto& [place, group] : by_place) {
     const auto& [stack, team, across_ranks] = place;
     Candidate probe;
     set_causes(run, explain(run.trace, group), probe);
     const FunctionId function = run.site_function(probe.cause);
-    by_function[{function, team, across_ranks, works_alone(run, group, function, across_ranks)}].merge(group);
+    const bool is_alone = works_alone(run, group, function, across_ranks);
+    Excess& excess = by_function[{function, team, across_ranks, is_alone}];
+    if (group.cost >= excess.cost) excess.cause = probe.cause;
+    excess.merge(group);
+    std::tie(excess.across_ranks, excess.alone_at_it) = std::tie(across_ranks, is_alone);
   }
   std::vector<Excess> groups;
   groups.reserve(by_function.size());
-  for (auto& [key, group] : by_function) groups.push_back({std::move(group), std::get<2>(key), std::get<3>(key)});
-  return groups;
+  for (auto& [key, group] : by_function) groups.push_back(std::move(group));
+  std::ranges::stable_sort(groups, std::greater(), &Group::cost);
+  std::vector<Excess> fixes;
+  for (Excess& group : groups) {
+    const auto same = std::ranges::find_if(fixes, [&](const Excess& fix) { return have_one_fix(run, fix, group); });
+    if (same == fixes.end()) {
+      fixes.push_back(std::move(group));
+      continue;
+    }
+    same->alone_at_it &= group.alone_at_it;
+    same->merge(group);
+  }
+  return fixes;
 }
 
 /// How alike two profiles are in shape, from 0 to 1. Nothing samples the kernel, so its time may be anything's.

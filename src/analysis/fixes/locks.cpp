@@ -1,4 +1,4 @@
-// What if nobody waited for a lock?
+// What if nobody waited for a lock? What if readers did not all write to theirs?
 
 #include "analysis/fixes/proposers.hpp"
 #include "base/statistics.hpp"
@@ -8,6 +8,9 @@ namespace {
 
 /// A lock guards a queue if its waiters notify once in this many takings.
 constexpr std::int64_t takings_per_queue_notify = 4;
+
+/// A writer that is not starved waits for the readers that are inside, which takes one of their turns.
+constexpr Ns least_starving_turns = 3;
 
 /// Locks that are taken at one place, such as those of a table's buckets, have one fix.
 std::vector<Group> group_by_lock(const RunSummary& run) {
@@ -56,6 +59,45 @@ LockTotals sum_of_locks(const RunSummary& run, const std::set<ObjectId>& locks) 
   return sums;
 }
 
+/// Readers that keep overlapping shut a writer out for many of their turns. The fix is then to prefer the writer.
+void recognise_starving(const RunSummary& run, const std::set<ObjectId>& locks, Candidate& candidate) {
+  Ns reading_span = 0;
+  Ns writers_waited = 0;
+  Ns all_waited = 0;
+  std::int64_t reads = 0;
+  std::int64_t writes = 0;
+  std::int64_t write_waits = 0;
+  for (const CallTotal& one : run.totals.calls) {
+    const Call& call = one.call;
+    if (call.action != Action::acquire || !locks.contains(call.object)) continue;
+    (call.shared ? reads : writes) += one.count;
+    reading_span += call.shared && !call.contended ? call.end - call.begin : 0;
+    all_waited += one.waited;
+    writers_waited += call.shared ? 0 : one.waited;
+    write_waits += !call.shared && call.contended ? one.count : 0;
+  }
+  if (reads == 0 || write_waits == 0 || !is_most_of(writers_waited, all_waited)) return;
+  const Ns turn = reading_span / reads;
+  if (writers_waited / write_waits < least_starving_turns * turn) return;
+  candidate.measures["turns-waited"] = ratio(writers_waited / write_waits, turn);
+  candidate.prediction = predict_within(*run.model, candidate.fix, Bound::readers,
+                                        std::max<Ns>(candidate.prediction.gain - run.for_run(writes * turn), 0));
+}
+
+/// An ordered section that is seldom held makes threads wait only by the order of the loop's iterations.
+void blame_ordered_loop(const RunSummary& run, Candidate& candidate) {
+  std::map<StackId, Ns> loops;
+  for (const CallTotal& one : run.totals.calls) {
+    const Call& call = one.call;
+    if (call.paradigm == Paradigm::openmp && call.action == Action::notify &&
+        run.site_function(call.stack) == run.site_function(candidate.symptom) && call.object &&
+        run.trace.objects[call.object].type == ObjectType::parallel_region)
+      loops[call.stack] += one.count;
+  }
+  candidate.cause = loops.size() == 1 ? loops.begin()->first : candidate.symptom;
+  candidate.breakdown.clear();
+}
+
 }  // namespace
 
 void add_lock_measures(const RunSummary& run, const std::set<ObjectId>& locks, Candidate& candidate) {
@@ -95,8 +137,39 @@ void propose_locks(const RunSummary& run, std::vector<Candidate>& candidates) {
     serve_sooner(run, heaviest(group.waiters), total(group.waiters), candidate.fix);
     candidate.prediction = predict(*run.model, candidate.fix);
     add_lock_measures(run, locks, candidate);
+    if (sums.has_readers) recognise_starving(run, locks, candidate);
+    if (run.trace.objects[candidate.object].type == ObjectType::ordered_section && !is_most_of(sums.held, group.cost))
+      blame_ordered_loop(run, candidate);
     candidates.push_back(std::move(candidate));
   }
+}
+
+void propose_read_locks(const RunSummary& run, std::vector<Candidate>& candidates) {
+  Group group;
+  for (const LocationId id : run.trace.locations.ids()) {
+    std::set<FunctionId> takers;
+    for (const auto& [item, time] : run.profiles[id]) {
+      if (item.activity != Activity::sync || !has_beneath(run.trace.code, item.stack, symbols::Role::takes_read_lock))
+        continue;
+      takers.insert(run.site_function(item.stack));
+      group.symptoms[item.stack] += time;
+    }
+    for (const auto& [item, time] : run.profiles[id]) {
+      if (item.activity != Activity::sync || !takers.contains(run.site_function(item.stack))) continue;
+      group.cost += time;
+      group.latecomers[id] += time;
+    }
+  }
+  if (run.is_negligible(group.cost) || notable(group.latecomers).size() < 2) return;
+  group.waiters = group.latecomers;
+  Candidate candidate = candidate_from(run, "read-lock", group);
+  candidate.cause = candidate.symptom;
+  for (const auto& [id, time] : group.latecomers) {
+    candidate.fix.emplace_back(Scale{{.activities = {Activity::sync}, .locations = {id}},
+                                     1 - ratio(time, time_in(run.profiles[id], {Activity::sync}))});
+  }
+  candidate.prediction = predict(*run.model, candidate.fix);
+  candidates.push_back(std::move(candidate));
 }
 
 }  // namespace culprit::analysis

@@ -11,6 +11,9 @@ constexpr Ns untimed_over_timed = 2;
 /// A queue's lock is part of the queue's cost while a hold is this many times shorter than the longest wake-up.
 constexpr Ns longest_wake_over_queue_hold = 20;
 
+/// A broadcast that wakes fewer threads than this is no worse than a signal.
+constexpr std::int64_t least_woken = 2;
+
 /// The time that some calls take for themselves.
 struct Overhead : Group {
   std::map<StackId, Ns> counts;
@@ -82,6 +85,34 @@ void name_openmp_cause(const RunSummary& run, const Overhead& handoffs, const Pr
   }
 }
 
+/// A broadcast that wakes threads which find nothing to do is the cause, and not their waits.
+void name_vain_wakes(const RunSummary& run, Candidate& candidate) {
+  std::map<StackId, std::int64_t> broadcasts;
+  std::int64_t awaits = 0;
+  std::int64_t singles = 0;
+  std::int64_t renewed = 0;
+  std::set<LocationId> wakers;
+  std::set<LocationId> woken;
+  for (const CallTotal& one : run.totals.calls) {
+    if (!candidate.object || one.call.object != candidate.object) continue;
+    if (one.call.action == Action::notify && one.call.wakes_all) {
+      broadcasts[one.call.stack] += one.count;
+      wakers.insert(one.location);
+    } else if (one.call.action == Action::await) {
+      awaits += one.count;
+      singles += one.call.folded ? 0 : one.count;
+      renewed += one.renewed;
+      woken.insert(one.location);
+    }
+  }
+  if (!is_most_of(renewed, singles) || total(broadcasts) == 0 || awaits < least_woken * total(broadcasts)) return;
+  candidate.cause = heaviest(broadcasts);
+  candidate.locations = {wakers.begin(), wakers.end()};
+  candidate.waiters = {woken.begin(), woken.end()};
+  candidate.measures.merge(
+      Measures{{"vain-share", ratio(renewed, singles)}, {"woken-each", ratio(awaits, total(broadcasts))}});
+}
+
 }  // namespace
 
 void propose_sync(const RunSummary& run, std::vector<Candidate>& candidates) {
@@ -123,6 +154,7 @@ void propose_sync(const RunSummary& run, std::vector<Candidate>& candidates) {
     candidate.object = own;
   name_openmp_cause(run, handoffs, involved, untimed, candidate);
   measure_rounds(run, handoffs, handoffs.counts[heaviest(handoffs.counts)], candidate);
+  name_vain_wakes(run, candidate);
   candidates.push_back(std::move(candidate));
 }
 

@@ -5,6 +5,7 @@
 // predict does. A new fix is a proposer here, a line in `proposers`, and a rule in knowledge/findings.
 
 #include "analysis/summary.hpp"
+#include "symbols/known.hpp"
 
 namespace culprit::analysis {
 
@@ -13,6 +14,9 @@ Candidate candidate_from(const RunSummary& run, const char* shape, const Group& 
 
 /// Sets the breakdown and the cause, and measures the share of each activity in it.
 void set_causes(const RunSummary& run, const std::vector<Cause>& causes, Candidate& candidate);
+
+/// Whether a frame inside the stack's site has the role.
+bool has_beneath(const trace::Code& code, StackId stack, symbols::Role role);
 
 /// Sorts by cost, and keeps as many as are worth replaying.
 template <class AnyGroup>
@@ -43,10 +47,15 @@ void add_lock_measures(const RunSummary& run, const std::set<ObjectId>& locks, C
 
 using Proposer = void(const RunSummary& run, std::vector<Candidate>& candidates);
 Proposer propose_locks, propose_excesses, propose_stages, propose_calls, propose_sync, propose_spin, propose_binding,
-    propose_faults, propose_transfers, propose_polling, propose_idle_cores, propose_turns;
+    propose_faults, propose_transfers, propose_polling, propose_idle_cores, propose_turns, propose_progress,
+    propose_overlap, propose_small_io, propose_read_locks;
 inline constexpr std::array proposers{propose_locks,     propose_excesses, propose_stages,     propose_calls,
                                       propose_sync,      propose_spin,     propose_binding,    propose_faults,
-                                      propose_transfers, propose_polling,  propose_idle_cores, propose_turns};
+                                      propose_transfers, propose_polling,  propose_idle_cores, propose_turns,
+                                      propose_progress,  propose_overlap,  propose_small_io,   propose_read_locks};
+
+/// Looks for steps that take longer beside others than alone. It comes last, since it changes other candidates.
+void find_inflation(const RunSummary& run, std::vector<Candidate>& candidates);
 
 /// Whether the waits are those of one stage of a pipeline for another.
 inline bool is_between_stages(const RunSummary& run, const GroupKey& key) {

@@ -116,6 +116,7 @@ Measures common_measures(const PatternInput& input) {
           {"cpu", to_seconds(flow.cpu())},
           {"cores", flow.cores},
           {"ranks", flow.scope.is_of_ranks ? 1 : 0},
+          {"openmp", std::ranges::any_of(flow.trace->locations, &trace::Location::runs_openmp) ? 1 : 0},
           {"openmp_tasks", input.has_tasks() ? 1 : 0},
           {"in_calls", to_seconds(flow.overhead)},
           {"folded", flow.folded_share},

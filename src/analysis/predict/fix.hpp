@@ -47,7 +47,7 @@ struct Spread {
   auto operator<=>(const Spread&) const = default;
 };
 
-/// Nobody waits for the lock, and its calls cost nothing.
+/// Nobody waits for the lock, and its calls cost nothing. Given a hand-off, nobody waits for that.
 struct Unlock {
   ObjectId lock;
 };
@@ -80,11 +80,14 @@ enum class Bound : std::uint8_t {
   lock_hold,       ///< A folded lock cannot be replayed, but it still serves one holder at a time.
   waiting_caused,  ///< Spreading work wins back no more than the waiting that this work caused.
   time_removed,    ///< Making calls free saves no more than the time in them.
+  readers,         ///< A writer that is preferred still waits for the readers that are inside.
+  inflation,       ///< Work that is spread runs as slowly as the rest does beside others.
 };
-inline constexpr std::array bound_names{"", "cores", "lock hold", "waiting caused", "time removed"};
+inline constexpr std::array bound_names{"",        "cores",    "lock hold", "waiting caused", "time removed",
+                                        "readers", "inflation"};
 
 /// A part of what the replay makes of the edits beside this one, which a bound denies them. It stays denied when they
-/// are combined with others. The first two bounds are physical. Any other that binds marks a gap in the model.
+/// are combined with others. A bound by the waiting caused or the time removed marks a gap in the model.
 struct Withhold {
   Bound bound = Bound::none;
   Ns gain = 0;

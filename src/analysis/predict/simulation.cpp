@@ -226,7 +226,7 @@ class Simulation {
   }
 
   bool pass(LocationId id, const Step& step, const StepShape& shape) {
-    if (!is_locked(shape, Action::acquire)) return wait_at(step.passes, id);
+    if (!is_locked(shape, Action::acquire)) return !fix_.unlocked.contains(shape.via) && wait_at(step.passes, id);
     Lock& lock = locks_[shape.object];
     if (lock.holders == 0) {
       lock.holders = 1;

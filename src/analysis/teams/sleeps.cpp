@@ -44,7 +44,8 @@ std::map<std::pair<TeamId, FunctionId>, std::vector<Sleep>> gather_sleeps(Partit
     if (teams.summaries[lane.id].sleep == 0) continue;
     for (const CallRow& row : lane.rows) {
       const Call& call = lane.calls.shapes[row.shape];
-      if (call.action == Action::sleep)
+      const bool polls = call.object && partition.trace.objects[call.object].type == ObjectType::polled;
+      if (call.action == Action::sleep && !polls)
         feed.send(0, {row.begin, row.end, code.function_of(code.site(call.stack)), lane.id});
     }
   }

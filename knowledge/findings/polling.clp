@@ -1,0 +1,13 @@
+(defrule polling
+  (declare (salience 63))
+  (worthwhile (candidate ?id))
+  ?c <- (candidate (id ?id) (shape "call") (polling-share ?share&:(> ?share ?*mostly*)) (who ?who) (how-many ?threads)
+                   (call ?call) (count ?count) (in-calls ?time))
+  =>
+  (assert (finding (candidate ?id) (kind "polling") (rule "polling")
+    (summary (str-cat (capital ?who) (plural ?threads " polls" " poll") " with " ?call ", and " (plural ?threads "sleeps" "sleep")
+                      " on after work has come."))
+    (remedy "Waking at once")
+    (explanation (str-cat "Work waits about " (seconds (/ ?time (max 1 ?count))) " to be noticed, " (count ?count) " times:"))
+    (advice (str-cat "in place of " ?call ", wait on a condition variable, a semaphore or a blocking queue, and signal it when there is work. "
+                     "If that cannot be done, sleep for less.")))))

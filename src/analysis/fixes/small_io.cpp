@@ -1,0 +1,54 @@
+// What if reads and writes that each move very little were buffered?
+
+#include "analysis/fixes/proposers.hpp"
+#include "base/statistics.hpp"
+
+namespace culprit::analysis {
+namespace {
+
+/// Such a call takes little more than entering the kernel does. Moving a buffer's worth takes longer than this.
+constexpr Ns longest_small_io = 5 * microsecond;
+
+}  // namespace
+
+void propose_small_io(const RunSummary& run, std::vector<Candidate>& candidates) {
+  const Trace& trace = run.trace;
+  std::map<StackId, Group> sites;
+  for (const CallTotal& one : run.totals.calls) {
+    const Call& call = one.call;
+    if (!trace.has_cpu_times || !call.object || (call.action != Action::io && !call.moves_data)) continue;
+    const ObjectType type = trace.objects[call.object].type;
+    if ((type != ObjectType::file && type != ObjectType::pipe) ||
+        !symbols::has_role(trace.code.name_of(call.stack), symbols::Role::moves_bytes))
+      continue;
+    Group& site = sites[call.stack];
+    for (Ns* sum : {&site.cost, &site.latecomers[one.location], &site.objects[call.object], &site.symptoms[call.stack]})
+      *sum += one.own_time();
+    site.count += one.count;
+  }
+  Group all;
+  Scale free_calls{{.parts = {Part::call}}};
+  for (const auto& [stack, site] : sites) {
+    if (site.cost >= site.count * longest_small_io) continue;
+    all.merge(site);
+    free_calls.what.stacks.insert(stack);
+  }
+  if (run.is_negligible(all.cost)) return;
+  for (const CallTotal& one : run.totals.calls) {
+    const ObjectId object = one.call.object;
+    if (object && trace.objects[object].type == ObjectType::pipe && one.waited > 0 &&
+        std::ranges::any_of(all.objects, [&](const auto& used) {
+          return trace.objects[used.first].name == trace.objects[object].name;
+        }))
+      all.waiters[one.location] += one.waited;
+  }
+  Candidate candidate = candidate_from(run, "small-io", all);
+  candidate.cause = candidate.symptom;
+  candidate.fix.emplace_back(free_calls);
+  remove_lag(candidate.fix, candidate.waiters);
+  candidate.prediction = predict_within(*run.model, candidate.fix, Bound::time_removed, candidate.lost);
+  candidate.measures["cost-each"] = to_seconds(all.cost) / static_cast<double>(all.count);
+  candidates.push_back(std::move(candidate));
+}
+
+}  // namespace culprit::analysis
