@@ -62,6 +62,8 @@
   ?*wake-over-poll* = 10
   ; One finding stands in for another unless that gains this many times more.
   ?*comparable-gain* = 2
+  ; A finding is a view of another if less than this share of its gain is left after the other's fix.
+  ?*most-echo-gain* = 0.25
   ; A thread is saturated if it is on a core for this share of the run,
   ?*saturated* = 0.6
   ; and alone if all others together have less than this share of its work.
@@ -99,6 +101,8 @@
   ?*least-parallel-cores* = 1.5
   ; A fix accounts for up to this many times its gain, since the next bottleneck takes some of what it frees.
   ?*claim-reach* = 2
+  ; Faults or transfers that take more of the run than this are not believed to be off the critical path.
+  ?*most-off-path-share* = 0.25
   ; Programs that read, write and map much spend up to this share of their time in system calls that are not wrapped.
   ?*ordinary-kernel-share* = 0.25
   ; Even one that never blocks in them is not taken to be working past this share.
@@ -122,22 +126,6 @@
   ?*edge-of-run* = 0.1
   ; A stage that needs more than this share of one more thread gets that thread.
   ?*thread-to-spare* = 0.25)
-
-; The interval around a gain is a judgement, and no confidence interval. These are its parts.
-(defglobal
-  ; Of the run: two runs of one program differ by about this.
-  ?*interval-of-run* = 0.025
-  ; The rest are shares of the gain: for any replay, and at the most for one that is far from its run.
-  ?*interval-of-replay* = 0.05
-  ?*interval-of-error* = 0.5
-  ; If all of it were folded, or outside the recorded windows, or outside the replayed ones.
-  ?*interval-of-sampling* = 0.1
-  ; An export has no dependencies but its waits, an attached program only samples of those, and a shared line only a calibration.
-  ?*interval-of-export* = 0.25
-  ?*interval-of-attaching* = 0.15
-  ?*interval-of-sharing* = 0.2
-  ; Looks and samples give a wait's length only roughly, and its other end by inference.
-  ?*interval-of-inference* = 0.1)
 
 ; These relate a pattern's explanations to findings.
 (defglobal
@@ -182,7 +170,14 @@
   ; Code is off the critical path if less than this share of a delay in it reaches the end of the run.
   ?*least-exposure* = 0.25
   ?*most-verified* = 3
-  ?*verifying-runs* = 48)
+  ?*verifying-runs* = 48
+  ; --try: the runs that it may make, and how often a remedy that gains nothing may seem to at one look.
+  ?*trying-runs* = 20
+  ?*trying-miss* = 0.05
+  ; Work is inflated if it takes this many times longer than on one core. A core's speed drifts by less.
+  ?*least-inflation* = 1.25
+  ; On one core, a thread that spins keeps it for this long.
+  ?*time-slice* = 0.001)
 
 ; These steer a search.
 (defglobal

@@ -50,6 +50,14 @@
   =>
   (assert (prefer (method "chitra") (weight 8) (rule "overhead-is-limited"))))
 
+(defrule CONTROL::second-run-shows-inflation
+  (deciding (name "diagnose"))
+  (budget (runs-left ?runs&:(> ?runs 1)))
+  (not (have (what "wish-to-verify"|"wish-to-try")))
+  (not (requirement (name "minimize-runs")))
+  =>
+  (assert (prefer (method "analysis-with-lone-run") (weight 2) (rule "second-run-shows-inflation"))))
+
 (defrule CONTROL::one-run-explains-most
   (deciding (name "diagnose"))
   =>
@@ -108,7 +116,7 @@
 ; Times are compared, and those of a stored run are from another hour.
 (defrule CONTROL::compare-only-fresh-runs
   (deciding (name "obtain"))
-  (chosen (method "chitra"))
+  (chosen (method "chitra"|"analysis-with-lone-run"))
   =>
   (assert (reject (method "reuse-stored-run") (weight 1) (rule "compare-only-fresh-runs"))))
 

@@ -36,6 +36,12 @@
   =>
   (assert (refusal (text "--verify runs the program again, and a trace cannot be run. Give the program after '--'."))))
 
+(defrule CONTROL::trying-needs-a-program
+  (have (what "wish-to-try"))
+  (not (have (what "command")))
+  =>
+  (assert (refusal (text "--try runs the program again with other settings, so it must start it. Give the program after '--'."))))
+
 (defrule CONTROL::attaching-has-one-methodology
   (have (what "process"))
   (or (asked (methodology "ptopp"|"chaosmon"|"chitra"|"mtool")) (have (what "model")))

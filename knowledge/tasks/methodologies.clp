@@ -17,6 +17,8 @@
   (known-requirement (name "interacting-faults"))
 
   (method (source "culprit") (goal "diagnose") (name "waiting-time-analysis") (steps "goal measure main" "goal finish main"))
+  (method (source "culprit") (goal "diagnose") (name "analysis-with-lone-run") (needs "command")
+          (steps "goal measure main" "do run-on-one-core" "goal finish main"))
   (method (source "culprit") (goal "diagnose") (name "w3")
           (steps "do list-waits" "do pose-hypotheses" "pursue" "goal measure main" "goal finish main" "do sum-up-search"))
   (method (source "culprit") (goal "diagnose") (name "ptopp") (needs "settings")
@@ -35,8 +37,10 @@
   (method (source "culprit") (goal "recognise") (name "recognise-from-trace") (steps "do recognise-pattern"))
   (method (source "culprit") (goal "infer") (name "test-next-level") (steps "do infer-level"))
   (method (source "culprit") (goal "describe") (name "replay-fixes") (steps "do describe-run" "do replay-proposals"))
-  (method (source "culprit") (goal "conclude") (name "classify") (steps "do classify" "do place-in-phases"))
-  (method (source "culprit") (goal "conclude") (name "model-based") (steps "do find-fix-sets" "do classify" "do place-in-phases"))
+  (method (source "culprit") (goal "conclude") (name "classify") (steps "do classify" "do place-in-phases" "do offer-remedies"))
+  (method (source "culprit") (goal "conclude") (name "model-based")
+          (steps "do find-fix-sets" "do classify" "do place-in-phases" "do offer-remedies"))
+  (method (source "culprit") (goal "mend") (name "run-remedies") (steps "do try-remedies"))
 
   (method (source "culprit") (goal "instrument") (name "sample-view") (steps "do sample-view"))
   (method (source "culprit") (goal "instrument") (name "trace-view") (steps "do trace-view")))
@@ -57,6 +61,14 @@
   (view (name ?name))
   =>
   (assert (post (parent ?goal) (name "instrument") (subject ?name))))
+
+(defrule TASKS::try-remedies
+  (have (what "wish-to-try"))
+  (have (what "remedies"))
+  (goal (id ?goal) (name "finish"))
+  (not (goal (name "mend")))
+  =>
+  (assert (post (parent ?goal) (name "mend") (subject "main"))))
 
 (defrule TASKS::infer-each-level
   (open-level (subject ?subject))

@@ -15,6 +15,10 @@
   (transformation (name "find-fix-sets") (needs "suspects") (makes "fix-sets"))
   (transformation (name "classify") (needs "suspects") (makes "findings"))
 
+  (transformation (name "run-on-one-core") (needs "analysis" "command") (makes "lone-run"))
+  (transformation (name "offer-remedies") (needs "findings") (makes "remedies"))
+  (transformation (name "try-remedies") (needs "remedies" "command") (makes "trials"))
+
   (transformation (name "pose-hypotheses") (makes "hypotheses") (is-planning 1))
   (transformation (name "test-hypothesis") (needs "analysis" "leave-to-focus") (makes "verdict"))
   (transformation (name "refine-hypothesis") (needs "analysis" "leave-to-focus") (makes "refinements"))

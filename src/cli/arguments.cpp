@@ -147,9 +147,10 @@ class Parser {
     add_list(app, "--require", arguments_.requirements, "NAME",
              "minimize-runs, minimize-data, timed, independent-faults or interacting-faults")
         ->delimiter(',');
-    add_number(app, "--max-runs", arguments_.max_runs, "N", {1, 1000}, "Run the program at most this often (1)");
+    add_number(app, "--max-runs", arguments_.max_runs, "N", {1, 1000},
+               "Run the program at most this often (1; 21 with --try)");
     add_text(app, "--param", arguments_.parameter, "NAME=V1,V2",
-             "Run with each value, as {NAME} in the command or in the environment");
+             "Find the best value; it is {NAME} in the command, or a variable");
     add_text(app, "--serial", arguments_.serial, "'COMMAND'", "Also compare with this serial build");
     add_text(app, "--views", arguments_.views, "FILE", "The application's objects and views of them, in TOML");
     add_list(app, "--knowledge", arguments_.knowledge, "FILE", "Add the CLIPS rules in this file");
@@ -164,6 +165,7 @@ class Parser {
   void add_testing_options(CLI::App* app) {
     add_list(app, "--hypothesis", arguments_.hypotheses, "EXPR", "Test a claim, such as 'sync_wait > 0.3'");
     app->add_flag("--verify", arguments_.verifies, "Run again with each cause delayed, to confirm it");
+    app->add_flag("--try", arguments_.tries, "Run the remedies that need no rebuild, and measure what they gain");
     add_list(app, "--suspect", arguments_.suspects, "FUNCTION", "Verify this function too");
   }
 

@@ -39,6 +39,7 @@ struct Arguments {
 
   std::vector<std::string> hypotheses, suspects;
   bool verifies = false;
+  bool tries = false;
   std::string max_overhead;
 
   std::string states, variable;

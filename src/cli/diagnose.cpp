@@ -94,6 +94,7 @@ solver::SearchOptions search_options_from(const Arguments& arguments) {
   std::tie(search.progress, search.latency, search.clients) =
       std::tie(arguments.progress, arguments.latency, arguments.clients);
   search.may_probe = arguments.may_probe;
+  search.tries = arguments.tries;
   search.page_share = arguments.html.empty() ? 0 : 1;
   search.verifies = arguments.verifies || !arguments.suspects.empty();
   if (!arguments.max_overhead.empty()) search.max_overhead = parse_share(arguments.max_overhead, "--max-overhead");

@@ -28,6 +28,18 @@ Json verification_json(const std::optional<diagnosis::Verification>& one) {
           {"reason", one->reason}};
 }
 
+Json trial_json(const std::optional<diagnosis::Trial>& one) {
+  if (!one) return {};
+  return {{"command", one->command},         {"gain_s", one->gain_s},
+          {"gain_low_s", one->gain_low_s},   {"gain_high_s", one->gain_high_s},
+          {"same_output", one->same_output}, {"difference", or_null(one->difference)}};
+}
+
+Json best_json(const std::optional<diagnosis::BestValue>& best) {
+  if (!best) return {};
+  return {{"name", best->name}, {"value", best->value}, {"gain_s", best->gain_s}};
+}
+
 Json perturbation_json(const std::optional<diagnosis::Perturbation>& one) {
   return {{"checked", one.has_value()},
           {"disturbed", one ? Json(one->is_disturbed) : Json()},
@@ -230,6 +242,7 @@ Json finding_json(const diagnosis::Finding& finding) {
           {"gain_s", finding.gain_s},
           {"gain_low_s", finding.gain_low_s},
           {"gain_high_s", finding.gain_high_s},
+          {"at_least", finding.is_at_least},
           {"p99_gain_s", or_null(finding.p99_gain_s)},
           {"gain_alone_s", finding.gain_alone_s},
           {"together_with", finding.together_with},
@@ -237,7 +250,8 @@ Json finding_json(const diagnosis::Finding& finding) {
           {"explained_by", finding.explained_by},
           {"in_pattern", or_null(finding.in_pattern)},
           {"evidence", finding.is_inferred ? "inferred" : "observed"},
-          {"verified", verification_json(finding.verified)}};
+          {"verified", verification_json(finding.verified)},
+          {"tried", trial_json(finding.tried)}};
 }
 
 Json run_json(const diagnosis::Run& run) {
@@ -295,6 +309,9 @@ std::string to_json(const diagnosis::Diagnosis& diagnosis) {
                    {"warnings", diagnosis.warnings},
                    {"findings", list(diagnosis.findings, finding_json)},
                    {"combined_gain_s", or_null(diagnosis.combined_gain_s)},
+                   {"combined_gain_low_s", or_null(diagnosis.combined_gain_low_s)},
+                   {"combined_gain_high_s", or_null(diagnosis.combined_gain_high_s)},
+                   {"best", best_json(diagnosis.best)},
                    {"dismissed", list(diagnosis.dismissed, dismissal_json)},
                    {"latency", latency_json(diagnosis.latency)},
                    {"core_time", list(diagnosis.core_time, core_time_json)},

@@ -111,7 +111,8 @@ std::string label(const diagnosis::Site& site) {
                        site.native.empty() ? "" : ", in ", site.native);
   if (!site.calling.empty()) return fmt::format("{} in {}", site.calling, site.function);
   if (site.module.empty() || site.function.starts_with(site.module + "+")) return site.function;
-  return fmt::format("{}  in {}", site.function, site.module);
+  return fmt::format("{}  in {}{}{}", site.function, site.module, site.native.empty() ? "" : ", mostly in ",
+                     site.native);
 }
 
 }  // namespace culprit::report

@@ -58,14 +58,24 @@ void write_verdict(Page& page, const Diagnosis& diagnosis) {
     text += fmt::format(" The 99th percentile of {} is {}, and could be about {}.", diagnosis.latency->function,
                         format_seconds(diagnosis.latency->p99_s), format_seconds(left_s));
   } else if (diagnosis.combined_gain_s) {
-    text += fmt::format(" {} could take about {}.", is_whole ? "It" : "That work",
-                        format_seconds(std::max(run.wall_s - *diagnosis.combined_gain_s, 0.0)));
+    const auto left = [&](std::optional<double> gain_s) {
+      return format_seconds(std::max(run.wall_s - gain_s.value_or(0), 0.0));
+    };
+    text += fmt::format(" {} could take about {} (likely {} to {}).", is_whole ? "It" : "That work",
+                        left(diagnosis.combined_gain_s), left(diagnosis.combined_gain_high_s),
+                        left(diagnosis.combined_gain_low_s));
     text += describe_combined_gain(diagnosis, *diagnosis.combined_gain_s);
     if (diagnosis.verdict == "unexplained") text += " It also loses time that Culprit cannot explain.";
   } else {
     text += " " + diagnosis.conclusion;
   }
   page.paragraph("", text, Ink::strong);
+  if (const auto& best = diagnosis.best)
+    page.paragraph("",
+                   best->gain_s > 0 ? fmt::format("The best value is {}={}, which saves {} against the first.",
+                                                  best->name, best->value, format_seconds(best->gain_s))
+                                    : fmt::format("The best value is the first, {}={}.", best->name, best->value),
+                   Ink::gain);
   const double fixed_s = run.wall_s - diagnosis.combined_gain_s.value_or(0);
   if (diagnosis.progress.empty() || fixed_s <= 0) return;
   const auto count = static_cast<double>(diagnosis.progress.front().count);
@@ -98,6 +108,17 @@ std::string describe(const diagnosis::Verification& one) {
                                                 : "Inconclusive",
                      format_seconds(one.delay_s.value_or(0)), format_seconds(std::max(*one.measured_s, 0.0)),
                      format_seconds(one.predicted_s.value_or(0)), one.reason);
+}
+
+void write_trial(Page& page, const diagnosis::Trial& trial) {
+  page.paragraph(
+      indent,
+      fmt::format("Tried: this command saved {} ({} to {}), {}:", format_seconds(trial.gain_s),
+                  format_seconds(trial.gain_low_s), format_seconds(trial.gain_high_s),
+                  trial.same_output ? "with the same output"
+                                    : fmt::format("but it changes {}. Check that before you use it", trial.difference)),
+      trial.same_output ? Ink::gain : Ink::warning);
+  page.line(fmt::format("     {}", trial.command));
 }
 
 void write_claims(Page& page, const Diagnosis& diagnosis) {
@@ -159,6 +180,10 @@ void write_next_steps(Page& page, const Diagnosis& diagnosis) {
     page.line(fmt::format("See the evidence:  culprit explain {}{}", run.id.empty() ? shell_join(run.paths) : run.id,
                           has_losses ? " 1" : ""));
   const std::string command = is_masked(run.command) ? "<command>" : shell_join(run.command);
+  const bool has_tried = std::ranges::count(diagnosis.tables, "tried", &diagnosis::Table::name) > 0;
+  if (has_losses && !has_tried && std::ranges::any_of(diagnosis.findings, &diagnosis::Finding::has_remedy))
+    page.line(fmt::format("Let Culprit try:   culprit diagnose --try -- {}",
+                          command.size() <= longest_command ? command : "<command>"));
   if (has_losses && !run.command.empty() && command.size() <= longest_command)
     page.line(
         fmt::format("After your fix:    culprit compare --before {} --after '<fixed command>'", shell_join({command})));
@@ -225,7 +250,7 @@ void write_opening(Page& page, const Diagnosis& diagnosis) {
     if (!diagnosis.findings.empty()) page.line("Until then, it also lost time:");
   } else {
     write_verdict(page, diagnosis);
-    write_pattern_name(page, diagnosis);
+    if (!diagnosis.findings.empty()) write_pattern_name(page, diagnosis);
     if (diagnosis.latency) write_latency(page, *diagnosis.latency);
   }
   write_claims(page, diagnosis);
@@ -263,17 +288,25 @@ void write_gain(Page& page, const Diagnosis& diagnosis, std::size_t index) {
   // A fix of the tail need not shorten the run.
   if (finding.p99_gain_s > 0 && finding.gain_low_s <= 0) return;
   page.paragraph(indent,
-                 fmt::format("{}{} would save about {} ({}; likely {} to {}).{}", finding.remedy,
+                 fmt::format("{}{} would save {} {} ({}; likely {} to {}).{}", finding.remedy,
                              is_hidden ? fmt::format(", together with {},", others) : "",
-                             format_seconds(finding.gain_s), format_share(finding.gain_s / diagnosis.run.wall_s),
-                             format_seconds(finding.gain_low_s), format_seconds(finding.gain_high_s), joint),
+                             finding.is_at_least ? "at least" : "about", format_seconds(finding.gain_s),
+                             format_share(finding.gain_s / diagnosis.run.wall_s), format_seconds(finding.gain_low_s),
+                             format_seconds(finding.gain_high_s), joint),
                  Ink::gain);
   if (finding.is_in_one_phase && finding.phase.empty())
     page.paragraph(indent, fmt::format("It is in the phase from {} to {}.", format_seconds(finding.from_s),
                                        format_seconds(finding.to_s)));
+  if (finding.tried) write_trial(page, *finding.tried);
   if (finding.verified)
     page.paragraph(indent, describe(*finding.verified),
                    finding.verified->verdict == "confirmed" ? Ink::plain : Ink::warning);
+}
+
+void write_cause(Page& page, const diagnosis::Finding& finding) {
+  if (finding.cause.function.empty()) return;
+  page.line(fmt::format("     {}", label(finding.cause)));
+  page.quote(5, finding.cause);
 }
 
 void write_finding(Page& page, const Diagnosis& diagnosis, std::size_t index, bool in_full) {
@@ -292,11 +325,12 @@ void write_finding(Page& page, const Diagnosis& diagnosis, std::size_t index, bo
   if (in_full && !finding.lead_in.empty() && !finding.breakdown.empty()) {
     double whole_s = 0;
     for (const diagnosis::Share& share : finding.breakdown) whole_s += share.seconds;
+    const auto is_cause = [&](const diagnosis::Share& share) { return label(share.site) == label(finding.cause); };
+    if (std::ranges::none_of(finding.breakdown, is_cause)) write_cause(page, finding);
     page.paragraph(indent, finding.lead_in);
     page.shares(4, finding.breakdown, whole_s, 3, 1);
-  } else if (!finding.cause.function.empty()) {
-    page.line(fmt::format("     {}", label(finding.cause)));
-    page.quote(5, finding.cause);
+  } else {
+    write_cause(page, finding);
   }
   if (!in_full) return;
   for (const diagnosis::Pattern& pattern : diagnosis.patterns) {

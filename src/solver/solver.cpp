@@ -103,19 +103,22 @@ void state_options(Workspace& work) {
     work.have("model");
   }
   if (search.verifies) work.have("wish-to-verify");
+  if (search.tries) work.have("wish-to-try");
   if (search.max_overhead) work.have("overhead-limit");
   if (!search.hypotheses.empty() && pose_claims(work, "")) work.have("claims");
   work.lists_waits |= search.lists_waits;
   for (const std::string& name : search.variables) work.variables.add(name, record::VariableSampler::Type::declared);
-  const int needed =
-      add_settings(work) + (search.verifies ? static_cast<int>(work.engine.global("verifying-runs")) : 0);
+  const int needed = add_settings(work) +
+                     (search.verifies ? static_cast<int>(work.engine.global("verifying-runs")) : 0) +
+                     (search.tries ? static_cast<int>(work.engine.global("trying-runs")) : 0);
   int runs = request.command.empty() ? 0 : search.max_runs > 0 ? search.max_runs : needed;
   if (runs > 1 && !work.input.mark()) {
     work.diagnosis.warnings.emplace_back(
         "The program ran only once, since its input is a pipe. Give it a file to allow more runs.");
     runs = 1;
   }
-  if (runs > 1 && search.may_reuse && !search.verifies && request.recording.empty()) work.have("leave-to-reuse");
+  if (runs > 1 && search.may_reuse && !search.verifies && !search.tries && request.recording.empty())
+    work.have("leave-to-reuse");
   work.set_runs_left(runs);
   work.consult_store([&](store::Store& store) {
     for (const store::Note& note : store.notes()) work.engine.add("outside-work", {{{"text", note.text}}});

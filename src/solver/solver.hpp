@@ -34,6 +34,7 @@ struct SearchOptions {
   bool runs_scripts = true;
   std::vector<std::string> hypotheses;  ///< The user's own, as expressions.
   bool verifies = false;
+  bool tries = false;                 ///< The remedies that need no rebuild.
   std::vector<std::string> suspects;  ///< Functions to verify besides the findings.
   std::optional<double> max_overhead;
   std::string progress;              ///< A function, each call of which is a unit of work.

@@ -108,6 +108,7 @@ Transformation pose_hypotheses, test_hypothesis, refine_hypothesis, sum_up_searc
 Transformation compare_runs, weigh_time, choose_sites, report_sites;
 Transformation recognise_pattern, take_pattern, infer_level, show_inference;
 Transformation pose_claims, test_claims, check_perturbation, place_in_phases, model_states, verify_causes;
+Transformation run_on_one_core, offer_remedies, try_remedies;
 Transformation pose_views, trace_view, sample_view, evaluate_views;
 
 inline std::string latency_measure(const SearchOptions& search) { return "p99(" + search.latency + ")"; }
@@ -115,6 +116,9 @@ inline std::string progress_measure(const SearchOptions& search) { return "calls
 
 /// A run of the main experiment's command that is not kept. Nothing if no run is left, or if it fails.
 std::optional<formats::Recording> run_trial(Workspace& work, const wire::Plan& plan, const wire::Delay& delay = {});
+
+/// Adds to the analysis what an earlier `run_on_one_core` has left in the recording.
+void recall_run_on_one_core(Experiment& experiment);
 
 /// From the first return from MPI_Init to the last call of MPI_Finalize, or else the whole run.
 Ns time_of_interest(const trace::Trace& trace);

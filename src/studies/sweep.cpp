@@ -209,6 +209,28 @@ void warn_of_cores(std::span<const Outcome> outcomes, const std::vector<Point>& 
   }
 }
 
+/// The laws are fitted one by one, but a part cannot outlast the whole. The wall time is raised to what a part surely
+/// takes, and the parts are then cut to it.
+void reconcile_with_parts(diagnosis::Scaling& scaling) {
+  diagnosis::Law& whole = scaling.laws.front();
+  auto parts = scaling.laws | std::views::drop(1) |
+               std::views::filter([](const diagnosis::Law& law) { return law.group != "occupancy"; });
+  for (std::size_t i = 0; i < whole.predictions.size(); ++i) {
+    diagnosis::Prediction& wall = whole.predictions[i];
+    const double fitted = wall.value;
+    for (const diagnosis::Law& part : parts) {
+      wall.value = std::max(wall.value, part.predictions[i].low);
+      wall.high = std::max(wall.high, part.predictions[i].value);
+    }
+    for (diagnosis::Law& part : parts) {
+      part.predictions[i].value = std::min(part.predictions[i].value, wall.value);
+      part.predictions[i].high = std::min(part.predictions[i].high, wall.high);
+    }
+    if (wall.value > fitted && whole.warnings.empty())
+      whole.warnings.emplace_back("A part grows faster than this law, so the prediction is that of the part.");
+  }
+}
+
 }  // namespace
 
 diagnosis::Scaling run_sweep(const solver::Request& request, const Sweep& sweep, const Announce& announce) {
@@ -248,6 +270,7 @@ diagnosis::Scaling run_sweep(const solver::Request& request, const Sweep& sweep,
     std::ranges::for_each(law.predictions, bound);
     for (diagnosis::Curve& curve : law.curves) std::ranges::for_each(curve.points, bound);
   }
+  reconcile_with_parts(scaling);
   warn_of_cores(recorded, points, scaling);
   return scaling;
 }

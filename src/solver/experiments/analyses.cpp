@@ -103,6 +103,7 @@ bool analyse_waits(Workspace& work, const std::string& subject) {
                               request.search.page_share);
   experiment.is_analysed = true;
   if (request.job != nullptr && request.job->rank() != 0) throw Dismissed();
+  if (!experiment.manifest) recall_run_on_one_core(experiment);
   if (work.lists_waits) describe_metrics(work, subject, experiment);
   for (UnkeptRun& run : work.unkept) {
     if (subject != main_experiment && run.pending->folder() == experiment.folder)

@@ -1,4 +1,5 @@
-// Where speed-up is lost. With perfect scaling, each function's time summed over threads would stay what it is in the
+// Which of a parameter's values is best and, if it counts threads, where speed-up is lost.
+// With perfect scaling, each function's time summed over threads would stay what it is in the
 // first run. What it has beyond that, divided by the number of threads, is wall time lost.
 
 #include "base/statistics.hpp"
@@ -47,11 +48,51 @@ Account account_of(const Experiment& experiment, bool counts_waits) {
   return account;
 }
 
+double threads_of(const Experiment& experiment) { return std::max(experiment.analysis.measures.at("threads"), 1.0); }
+
 double width_of(const Experiment& experiment) {
   const double stated = std::strtod(experiment.setting.c_str(), nullptr);
-  return experiment.setting == "serial"
-             ? 1
-             : std::max(stated >= 1 ? stated : experiment.analysis.measures.at("threads"), 1.0);
+  return experiment.setting == "serial" ? 1 : stated >= 1 ? stated : threads_of(experiment);
+}
+
+/// Whether the parameter counts threads or ranks, so that a larger value should be that many times as fast.
+bool counts_threads(const std::vector<const Experiment*>& runs) {
+  const auto [least, most] = std::ranges::minmax(runs, {}, [](const Experiment* one) { return width_of(*one); });
+  const auto size = [](const Experiment* one) { return static_cast<double>(one->recording.trace.locations.size()); };
+  return (threads_of(*most) > threads_of(*least) || size(most) > size(least)) && size(most) >= width_of(*most);
+}
+
+/// In the order in which the values were given. Each that loses has what it spends most extra time on.
+void name_best_value(Workspace& work, const std::vector<const Experiment*>& all) {
+  std::vector<const Experiment*> runs;
+  for (const diagnosis::Experiment& row : work.diagnosis.search.experiments) {
+    const auto found = work.experiments.find(row.name);
+    if (found != work.experiments.end() && std::ranges::count(all, found->second.get()) > 0 && row.name != "serial" &&
+        found->second->recording.manifest.is_sound())
+      runs.push_back(found->second.get());
+  }
+  if (work.request.search.values.size() < 2 || runs.size() < 2) return;
+  const auto wall_of = [](const Experiment* one) { return one->recording.trace.wall; };
+  const Experiment* best = std::ranges::min(runs, {}, wall_of);
+  work.diagnosis.best = {work.request.search.parameter, best->setting,
+                         to_seconds(wall_of(runs.front()) - wall_of(best))};
+  const Account least = account_of(*best, true);
+  diagnosis::Table table{
+      "values", "The values, and why each loses:", {"value", "wall_s", "lost_s", "cause", "function"}};
+  for (const Experiment* run : runs) {
+    std::map<Key, Ns> extra;
+    for (const auto& [key, time] : account_of(*run, true).times)
+      extra[key] =
+          scaled(time, 1 / std::min(threads_of(*run), run->analysis.measures.at("cores"))) -
+          scaled(value_at(least.times, key), 1 / std::min(threads_of(*best), best->analysis.measures.at("cores")));
+    Key reason = heaviest(extra);
+    const Ns lost = wall_of(run) - wall_of(best);
+    if (reason.second == "more_work" && threads_of(*run) < threads_of(*best)) reason.second = "fewer_threads";
+    if (ratio(lost, wall_of(best)) < work.engine.global("single-run-noise"))
+      reason = {"", run == best ? "" : "within_noise"};
+    table.rows.push_back({run->setting, to_seconds(wall_of(run)), to_seconds(lost), reason.second, reason.first});
+  }
+  work.diagnosis.tables.push_back(table);
 }
 
 }  // namespace
@@ -67,6 +108,8 @@ bool compare_runs(Workspace& work, const std::string& /*subject*/) {
         "more.");
     return true;
   }
+  name_best_value(work, runs);
+  if (work.request.search.serial_command.empty() && !counts_threads(runs)) return true;
   std::ranges::stable_sort(runs, {},
                            [](const Experiment* one) { return std::pair(one->setting != "serial", width_of(*one)); });
   const Experiment& base = *runs.front();

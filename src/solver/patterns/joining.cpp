@@ -80,6 +80,10 @@ void join_explanations(Workspace& work) {
     if (is_about_work) finding->remedy = leaf.remedy;
     finding->advice = is_about_work ? one.advice : fmt::format("{} Or else {}", one.advice, finding->advice);
   }
+  // A pattern that has no bearing on what was found would only mislead.
+  const SearchOptions& search = work.request.search;
+  if (!findings.empty() && joins.empty() && search.patterns.empty() && search.methodology != "hercule")
+    work.diagnosis.patterns.clear();
 }
 
 }  // namespace culprit::solver
