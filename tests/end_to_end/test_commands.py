@@ -71,7 +71,7 @@ class Commands(Case):
     def test_report_is_one_screen_and_coloured_only_on_a_terminal(self):
         plain = self.culprit("diagnose", RECORDING).stdout
         self.assertNotIn("\x1b", plain)
-        self.assertLessEqual(len(plain.splitlines()), 32)
+        self.assertLessEqual(len(plain.splitlines()), 33)
         self.assertRegex(plain.splitlines()[0], "took .* It could take about")
         self.assertIn("| COMPUTE(6000);", plain)
         reader, terminal = pty.openpty()

@@ -16,7 +16,10 @@ class Frozen(Case):
             self.assertGreaterEqual(len(result["findings"]), len(faults), name)
             for finding in result["findings"][: len(faults)]:
                 with self.subTest(name):
-                    self.assertIn("planted", finding["cause"]["source"])
+                    cause = finding["cause"]
+                    lines = (catalogue.FOLDER / cause["file"].partition("examples/")[2]).read_text().splitlines()
+                    self.assertIn("planted", lines[cause["line"] - 1])
+                    self.assertTrue(cause["source"])
                     self.assertTrue(
                         finding["symptom"]["function"] and finding["advice"] and finding["cause"]["locations"]
                     )

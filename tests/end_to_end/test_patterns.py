@@ -48,7 +48,7 @@ class Shapes(Case):
             self.assertIn(pattern and pattern["name"], ("pipeline", "master_worker"))
 
     def test_threads_inside_ranks_have_their_own_pattern(self):
-        result = self.read(frozen("examples/hybrid_lock"))
+        result = self.read(frozen("examples/hybrid_lock"), "--methodology", "hercule")
         self.assertEqual([pattern["name"] for pattern in patterns_in(result)], ["bulk_synchronous"] * 2)
 
 

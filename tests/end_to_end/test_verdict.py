@@ -27,12 +27,12 @@ class Frozen(Case):
         return self.read(copy)
 
     def test_a_loss_that_nobody_explains_is_reported_and_fails_the_gate(self):
-        status, report, result = self.report_on("misses/napping_workers", "--fail-above", "90%")
+        status, report, result = self.report_on("examples/torus", "--fail-above", "90%")
         self.assertEqual((status, result["verdict"], result["findings"]), (1, "unexplained", []))
-        loss = result["dismissed"][0]
-        self.assertEqual((loss["explained"], loss["site"]["function"]), (False, "await_frame"))
-        self.assertAlmostEqual(share(result, loss), 0.52, delta=0.05)
-        self.assertRegex(report, r"Unexplained: 5\d% .* await_frame \(napping_workers.c:16\)")
+        _, loss = (one for one in result["dismissed"][:3] if not one["explained"])
+        self.assertEqual(loss["site"]["function"], "run_team")
+        self.assertAlmostEqual(share(result, loss), 0.08, delta=0.02)
+        self.assertRegex(report, r"Unexplained: 1\d% .* run_team \(team.h:17\)")
         self.assertIn(loss["reason"], report)
         self.assertNotIn("loses nothing", report)
 

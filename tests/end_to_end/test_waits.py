@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import os
 import socket
 import subprocess
 import threading
@@ -12,6 +13,10 @@ from support import PROGRAMS, Case, needs_two_cores
 
 def line_of(source, text):
     return next(n for n, line in enumerate((PROGRAMS / source).read_text().splitlines(), 1) if text in line)
+
+
+def two_cores():
+    return ",".join(map(str, sorted(os.sched_getaffinity(0))[:2]))
 
 
 def share(finding, result):
@@ -59,7 +64,7 @@ class Channels(WaitCase):
 
     def test_attached_the_other_end_is_inferred(self):
         program = self.compile("waits/channels.c", "-DSCALE=2")
-        for way in ("tcp epoll", "unix poll", "pair select", "pipe read", "eventfd read"):
+        for way in ("tcp epoll", "unix poll", "pair select", "pipe read", "eventfd read", "signal sigwait"):
             with self.subTest(way=way):
                 result = self.attach_to(program, *way.split())
                 first = self.assert_first(result, "load_imbalance", "extra_work")
@@ -103,6 +108,12 @@ class Unwrapped(WaitCase):
             result = self.diagnose(program, inside=inside)
             self.assertNotIn("a spin loop", [row["name"] for row in result["regions"]])
             self.assertLess(next(row["seconds"] for row in result["core_time"] if row["use"] == "spinning"), 0.01)
+
+    def test_adding_up_flags_again_and_again_is_a_spin(self):
+        result = self.diagnose(self.compile("waits/flag_sums.c"), inside=["taskset", "-c", two_cores()])
+        uses = {row["use"]: row["seconds"] for row in result["core_time"]}
+        with self.given_the_cores():
+            self.assertLess(uses["work"], 0.2 * uses["spinning"])
 
     def test_a_thread_that_libc_starts_can_hold_a_lock(self):
         self.expect("waits/callback.c", [""], "lock_contention", "held_work")

@@ -22,7 +22,6 @@ def under_lock(lock):
     for _ in range(30):
         with lock:
             time.sleep(0.01)  # the hold
-        größe(0.001)  # So that they take turns, since the lock is not fair.
 
 
 def main():

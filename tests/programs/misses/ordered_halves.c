@@ -11,7 +11,7 @@ SEPARATE static void typeset_page(void) { COMPUTE(1500); }
 SEPARATE static void number_page(void) { COMPUTE(15); }
 
 SEPARATE static void print_book(void) {
-#pragma omp parallel for ordered schedule(static, chunk) num_threads(2) /* planted: load_imbalance in print_book */
+#pragma omp parallel for ordered schedule(static, chunk) num_threads(2) /* planted: lock_contention in print_book */
   for (int page = 0; page < pages; ++page) {
     typeset_page();
 #pragma omp ordered

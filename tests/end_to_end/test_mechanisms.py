@@ -1,0 +1,113 @@
+"""Common faults are named by their mechanism, at the line that the user controls, with advice that fits."""
+
+import json
+
+from support import GOLDEN, Case, frozen, needs_two_cores
+
+
+def share(finding, result):
+    return finding["gain_s"] / result["run"]["wall_s"]
+
+
+class Frozen(Case):
+    def test_the_advice_names_the_real_fix(self):
+        for name, kind, words in (
+            ("napping_workers", "polling", "condition variable"),
+            ("woken_crowd", "wakeups", "notify_one"),
+            ("stalled_send", "no_overlap", "MPI_Test"),
+            ("starved_writer", "lock_contention", "prefer writers"),
+            ("mapped_records", "page_faults", "pread"),
+            ("counted_handle", "true_sharing", "raw pointer"),
+            ("ordered_halves", "lock_contention", "schedule(static,1)"),
+        ):
+            with self.subTest(name):
+                first = self.read(frozen(f"misses/{name}"))["findings"][0]
+                self.assertEqual(first["kind"], kind)
+                self.assertIn(words, first["advice"])
+
+    def test_memory_that_is_freed_and_taken_again_is_one_finding_at_its_allocation(self):
+        (only,) = self.read(frozen("misses/scratch_arrays"))["findings"]
+        self.assertEqual((only["cause"]["function"], only["symptom"]["function"]), ("new_slope", "advance"))
+        self.assertTrue(only["at_least"])
+        self.assertIn("would save at least", self.culprit("diagnose", frozen("misses/scratch_arrays")).stdout)
+
+    def test_a_library_is_named_by_its_entry_point_in_every_view(self):
+        result = self.read(frozen("shapes/openmp_save"))
+        names = [result["findings"][0]["cause"]["function"], result["blame"][0]["function"]]
+        self.assertEqual([*names, result["critical_path"][0]["function"]], ["compress2"] * 3)
+        self.assertIn("is not yours to change", result["findings"][0]["advice"])
+
+    def test_a_stage_is_not_given_more_threads_than_there_are_cores(self):
+        advice = self.read(frozen("examples/slow_filter"))["findings"][0]["advice"]
+        self.assertIn("on 2 threads, one for each core", advice)
+
+    def test_a_pattern_is_stated_only_if_it_explains_a_finding(self):
+        self.assertIsNone(self.read(frozen("openmp/lock-gcc"))["pattern"])
+        self.assertIsNotNone(self.read(frozen("openmp/lock-gcc"), "--methodology", "hercule")["pattern"])
+        self.assertNotIn("Its pattern", self.culprit("diagnose", frozen("examples/balanced")).stdout)
+
+    def test_intervals_hold_the_measured_gain_eight_times_in_ten(self):
+        holds, widths = [], []
+        for file in sorted(GOLDEN.glob("*/*/truth.json")):
+            faults = json.loads(file.read_text()).get("faults", [])
+            for answer in (json.loads(one.read_text()) for one in file.parent.glob("[pt]*.expected.json")):
+                if len(faults) == 1 and answer["findings"]:
+                    gains = sorted(faults[0]["measured_gains"])
+                    low, high = (answer["findings"][0][end] / answer["wall_s"] for end in ("gain_low_s", "gain_high_s"))
+                    holds.append(low <= gains[len(gains) // 2] <= high)
+                    widths.append((high - low) / 2)
+        self.assertGreater(len(holds), 50)
+        self.assertGreater(sum(holds) / len(holds), 0.8)
+        self.assertLess(sorted(widths)[len(widths) // 2], 0.1)
+
+    def test_the_headline_has_an_interval(self):
+        result = self.read(frozen("examples/two_faults"))
+        self.assertLess(result["combined_gain_low_s"], result["combined_gain_s"])
+        self.assertLess(result["combined_gain_s"], result["combined_gain_high_s"])
+
+
+@needs_two_cores
+class Live(Case):
+    def test_costs_inside_libraries(self):
+        program = self.compile("mechanisms/library_costs.cpp", "-latomic")
+        for way, kind, function, words in (
+            ("locale", "lock_contention", "format_numbers", "global locale"),
+            ("atomic", "lock_contention", "read_bounds", "8 bytes"),
+            ("readers", "true_sharing", "read_table", "batch of reads"),
+            ("flush", "fine_granularity", "write_lines", "do not flush"),
+        ):
+            with self.subTest(way):
+                first = self.assert_first(self.diagnose(program, way), kind, function)
+                self.assertIn(words, first["advice"])
+
+    def test_a_task_that_is_waited_for_at_once(self):
+        result = self.diagnose(self.compile("mechanisms/awaited_tasks.cpp"))
+        first = self.assert_first(result, "no_overlap", "show_pages")
+        with self.given_the_cores():
+            self.assertAlmostEqual(share(first, result), 0.5, delta=0.1)
+        twin = self.diagnose(self.compile("mechanisms/awaited_tasks.cpp", "-DFIXED=1"))
+        self.assertNotIn("no_overlap", [finding["kind"] for finding in twin["findings"]])
+
+    def test_a_write_that_waits_for_a_delayed_acknowledgement(self):
+        first = self.assert_first(self.diagnose(self.compile("mechanisms/held_back.c")), "blocking_call", "answer")
+        with self.given_the_cores():
+            self.assertIn("TCP_NODELAY", first["advice"])
+
+    def test_inflation_shows_in_steps_that_sometimes_run_alone(self):
+        result = self.diagnose(self.compile("mechanisms/crowded_memory.c"), "steps")
+        first = self.assert_first(result, "work_inflation", "sweep_grid")
+        with self.given_the_cores():
+            self.assertAlmostEqual(share(first, result), 6 / 14, delta=0.12)
+            # Sharing the lone steps out would only slow them as much.
+            self.assertEqual(len(result["findings"]), 1)
+
+    def test_otherwise_it_takes_a_run_on_one_core(self):
+        program = self.compile("mechanisms/crowded_memory.c")
+        self.assert_healthy(self.diagnose(program))
+        result = self.diagnose(program, options=["--max-runs", "2"])
+        first = self.assert_first(result, "work_inflation", "sweep_grid")
+        with self.given_the_cores():
+            self.assertAlmostEqual(share(first, result), 0.6, delta=0.12)
+        self.assertEqual(result["search"]["runs"], 2)
+        self.assertEqual(self.read("last")["findings"][0]["kind"], "work_inflation")
+        self.assert_healthy(self.diagnose(program, "even", options=["--max-runs", "2"]))
