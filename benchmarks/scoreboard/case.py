@@ -23,6 +23,7 @@ class Case:
     kinds: list[str]
     at_fault: str
     changes_work: bool = False
+    is_remedy: bool = False
     prepare: str = ""
     reset: str = ""
     files: dict[str, str] = field(default_factory=dict)
