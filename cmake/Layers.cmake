@@ -21,9 +21,14 @@ function(culprit_join_folders target)
   target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 endfunction()
 
-# Makes the target `culprit_<name>` from one folder of src/.
+# For code that runs once for each command or finding, never for each event: optimising it is most of its build time.
+function(culprit_cold target)
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-Og>)
+endfunction()
+
+# Makes the target `culprit_<name>` from one folder of src/. COLD is for `culprit_cold`.
 function(culprit_layer name)
-  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "SOURCES;USES;PRIVATE")
+  cmake_parse_arguments(PARSE_ARGV 1 layer "COLD" "" "SOURCES;USES;PRIVATE")
   set(target culprit_${name})
   if(NOT layer_SOURCES)
     add_library(${target} INTERFACE)
@@ -36,6 +41,9 @@ function(culprit_layer name)
   target_link_libraries(${target} PUBLIC ${layer_USES} PRIVATE ${layer_PRIVATE})
   culprit_warnings(${target})
   culprit_join_folders(${target})
+  if(layer_COLD)
+    culprit_cold(${target})
+  endif()
   if(CULPRIT_SANITIZE)
     target_compile_options(${target} PUBLIC -fsanitize=${CULPRIT_SANITIZE} -fno-sanitize-recover=all)
     target_link_options(${target} PUBLIC -fsanitize=${CULPRIT_SANITIZE})

@@ -1,4 +1,4 @@
-culprit_layer(cli
+culprit_layer(cli COLD
   SOURCES arguments.cpp build_mpi.cpp claims.cpp common.cpp compare.cpp diagnose.cpp doctor.cpp explain.cpp export.cpp model.cpp
           overwrites.cpp prune.cpp record.cpp runs.cpp scale.cpp steer.cpp watch.cpp
   USES culprit_cluster culprit_report culprit_store culprit_studies
@@ -27,3 +27,4 @@ set_source_files_properties(build_mpi.cpp PROPERTIES COMPILE_DEFINITIONS "CULPRI
 add_executable(culprit_reference reference/completions.cpp reference/main.cpp reference/manual.cpp)
 target_link_libraries(culprit_reference PRIVATE culprit_cli)
 culprit_warnings(culprit_reference)
+culprit_cold(culprit_reference)

@@ -1,4 +1,4 @@
-culprit_layer(cluster SOURCES job.cpp site.cpp USES culprit_base culprit_wire PRIVATE ${CMAKE_DL_LIBS})
+culprit_layer(cluster COLD SOURCES job.cpp site.cpp USES culprit_base culprit_wire PRIVATE ${CMAKE_DL_LIBS})
 set_source_files_properties(site.cpp PROPERTIES COMPILE_DEFINITIONS CULPRIT_SHIM_HASH="${CULPRIT_SHIM_HASH}")
 
 # Loaded only for --distributed, so that the program itself needs no MPI.

@@ -1,4 +1,4 @@
-culprit_layer(report
+culprit_layer(report COLD
   SOURCES behaviour.cpp comparison.cpp evidence.cpp html.cpp html_picture.cpp json.cpp json_live.cpp json_studies.cpp
           live.cpp page.cpp pattern.cpp scaling.cpp search.cpp text.cpp
   USES culprit_base culprit_diagnosis culprit_store

@@ -1,1 +1,1 @@
-culprit_layer(rules SOURCES engine.cpp interpreter.cpp sandbox.cpp USES culprit_base PRIVATE system::clips)
+culprit_layer(rules COLD SOURCES engine.cpp interpreter.cpp sandbox.cpp USES culprit_base PRIVATE system::clips)

@@ -1,4 +1,4 @@
-culprit_layer(solver
+culprit_layer(solver COLD
   SOURCES conclude.cpp solver.cpp
           engine/partner.cpp engine/search.cpp
           experiments/analyses.cpp experiments/inputs.cpp experiments/runs.cpp experiments/scripts.cpp

@@ -1,1 +1,1 @@
-culprit_layer(store SOURCES folder.cpp removal.cpp searches.cpp store.cpp USES culprit_base culprit_diagnosis PRIVATE SQLite::SQLite3)
+culprit_layer(store COLD SOURCES folder.cpp removal.cpp searches.cpp store.cpp USES culprit_base culprit_diagnosis PRIVATE SQLite::SQLite3)

@@ -1,3 +1,3 @@
-culprit_layer(studies
+culprit_layer(studies COLD
   SOURCES compare.cpp model.cpp sweep.cpp
   USES culprit_solver)
