@@ -1,11 +1,13 @@
 culprit_layer(formats
   SOURCES clock_fit.cpp open.cpp
           text/csv.cpp text/decimals.cpp text/input.cpp text/numbers.cpp
-          events/assemble.cpp events/catalogue.cpp events/damage.cpp events/meetings.cpp events/messages.cpp
+          events/assemble.cpp events/catalogue.cpp events/damage.cpp events/drifts.cpp
+          events/meetings.cpp events/messages.cpp
           events/mpi_records.cpp events/offsets.cpp events/roles.cpp events/thread_records.cpp events/track.cpp
           events/unify.cpp
-          chrome/fields.cpp chrome/file.cpp chrome/reader.cpp chrome/scanner.cpp chrome/threads.cpp
+          chrome/fields.cpp chrome/file.cpp chrome/kineto.cpp chrome/reader.cpp chrome/scanner.cpp chrome/threads.cpp
           csv/reader.cpp
+          gpu/collectives.cpp gpu/hosts.cpp gpu/job.cpp gpu/links.cpp gpu/names.cpp gpu/nsight.cpp gpu/queues.cpp gpu/wiring.cpp
           otf2/definitions.cpp otf2/events.cpp otf2/library.cpp otf2/reader.cpp
           paraver/extrae.cpp paraver/labels.cpp paraver/reader.cpp paraver/threads.cpp
           export/chrome.cpp export/folded.cpp export/otf2.cpp export/output.cpp export/timeline.cpp
@@ -25,4 +27,4 @@ culprit_layer(formats
           recording/waits/polling.cpp recording/waits/polling_for_work.cpp recording/waits/process_locks.cpp
           recording/waits/timeouts.cpp recording/waits/unwrapped.cpp
   USES culprit_trace culprit_record
-  PRIVATE simdjson::simdjson system::otf2 system::zlib)
+  PRIVATE simdjson::simdjson SQLite::SQLite3 system::otf2 system::zlib)

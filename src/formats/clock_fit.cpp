@@ -8,8 +8,6 @@
 namespace culprit::formats {
 namespace {
 
-/// Twice what NTP will slew a clock by.
-constexpr double most_drift = 0.001;
 /// A fit that leaves this much room on each side says less than a synchronised time of day does.
 constexpr double loose_ns = 200'000;
 constexpr Ns roughest_guess = 5 * millisecond;

@@ -8,6 +8,9 @@
 
 namespace culprit::formats {
 
+/// Twice what NTP will slew a clock by.
+inline constexpr double most_drift = 0.001;
+
 /// Something that happened on one host before something else happened on another, each by its own clock.
 struct Precedence {
   std::size_t earlier_host;

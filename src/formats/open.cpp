@@ -8,6 +8,7 @@
 #include "formats/chrome/reader.hpp"
 #include "formats/csv/reader.hpp"
 #include "formats/events/assemble.hpp"
+#include "formats/gpu/nsight.hpp"
 #include "formats/otf2/reader.hpp"
 #include "formats/paraver/reader.hpp"
 #include "formats/recording/parts.hpp"
@@ -40,6 +41,9 @@ std::optional<Format> format_of(const Path& path, bool is_among_others) {
   const text::Input input(path);
   std::string_view start = input.data();
   if (start.size() > 7 && start[0] == 3 && start.substr(2, 4) == "OTF2") return Format::otf2;
+  // Among other files, a database counts only if it shows signs of being an export.
+  if (start.starts_with("SQLite format 3"))
+    return !is_among_others || path.extension() == ".sqlite" ? std::optional(Format::nsight) : std::nullopt;
   start.remove_prefix(std::min(start.find_first_not_of(" \t\r\n"), start.size()));
   if (start.starts_with("#Paraver")) return Format::paraver;
   if (start.starts_with('[') || start.starts_with('{')) {
@@ -63,6 +67,16 @@ std::map<Format, std::vector<Path>> list_traces(const Path& folder) {
   return found;
 }
 
+/// Nsight's own files are in a format that only it can read.
+void refuse_nsight_report(const Path& path) {
+  if (path.extension() != ".nsys-rep" && path.extension() != ".qdrep") return;
+  const std::string exported = Path(path).replace_extension(".sqlite");
+  throw Error(fmt::format("{} is a report that only Nsight Systems can read. Export it with: {}", path.string(),
+                          shell_join({"nsys", "export", "--type", "sqlite", "--output", exported, path.string()})));
+}
+
+bool has_a_file_for_each_rank(Format format) { return format == Format::chrome || format == Format::nsight; }
+
 Source recognise_folder(const Path& folder) {
   std::error_code problem;
   if (fs::exists(folder / wire::manifest_file, problem) || fs::exists(folder / wire::events_file, problem) ||
@@ -73,14 +87,16 @@ Source recognise_folder(const Path& folder) {
   if (fs::is_regular_file(anchor, problem)) return {Format::otf2, {anchor}};
   std::map<Format, std::vector<Path>> found = list_traces(folder);
   if (found.empty()) {
-    throw Error(fmt::format(
-        "{} is not a recording, and holds no OTF2, Chrome, Paraver or CSV trace. Give the trace's own file, or a "
-        "folder that 'culprit record' wrote.",
-        folder.string()));
+    for (const fs::directory_entry& entry : fs::directory_iterator(folder, problem)) refuse_nsight_report(entry.path());
+    throw Error(
+        fmt::format("{} is not a recording, and holds no OTF2, Chrome, Nsight, Paraver or CSV trace. Give the trace's "
+                    "own file, or a "
+                    "folder that 'culprit record' wrote.",
+                    folder.string()));
   }
   auto& [format, paths] = *found.begin();
   std::ranges::sort(paths);
-  if (format != Format::chrome && paths.size() > 1) {
+  if (!has_a_file_for_each_rank(format) && paths.size() > 1) {
     throw Error(fmt::format("{} holds several traces, such as {} and {}. Name the one to read.", folder.string(),
                             paths[0].filename().string(), paths[1].filename().string()));
   }
@@ -90,6 +106,7 @@ Source recognise_folder(const Path& folder) {
 Source recognise_one(const Path& path) {
   std::error_code problem;
   if (fs::is_directory(path, problem)) return recognise_folder(path);
+  if (fs::exists(path, problem)) refuse_nsight_report(path);
   if (const auto format = naming(path, [&] { return format_of(path, false); })) return {*format, {path}};
   if (fs::file_size(path, problem) == 0)
     throw Error(fmt::format("{} is empty. Check that the tracer finished writing it.", path.string()));
@@ -98,8 +115,9 @@ Source recognise_one(const Path& path) {
                      : ending == ".def" || ending == ".evt"
                          ? "Give the archive's .otf2 file."
                          : "Give one of those, or put '--' before a program to run it.";
-  throw Error(fmt::format("{} is not a recording, nor an OTF2, Chrome JSON, Paraver or Pipit CSV trace. {}",
-                          path.string(), hint));
+  throw Error(
+      fmt::format("{} is not a recording, nor an OTF2, Chrome JSON, Nsight SQLite, Paraver or Pipit CSV trace. {}",
+                  path.string(), hint));
 }
 
 Recording import_trace(const Source& source, Exchange& exchange, bool lists_messages) {
@@ -107,6 +125,7 @@ Recording import_trace(const Source& source, Exchange& exchange, bool lists_mess
   return naming(source.paths.size() > 1 ? Path("the traces") : path, [&] {
     events::Shard shard = source.format == Format::otf2      ? otf2::read(path, exchange)
                           : source.format == Format::chrome  ? chrome::read(source.paths, exchange)
+                          : source.format == Format::nsight  ? gpu::read_nsight(source.paths, exchange)
                           : source.format == Format::paraver ? paraver::read(path, exchange)
                                                              : csv::read(path, exchange);
     return events::assemble(std::move(shard), exchange, lists_messages);
@@ -126,9 +145,10 @@ Source recognise(const std::vector<Path>& paths) {
   Source all = recognise_one(paths.front());
   for (std::size_t i = 1; i < paths.size(); ++i) {
     const Source next = recognise_one(paths[i]);
-    if (all.format != Format::chrome || next.format != Format::chrome) {
+    if (!has_a_file_for_each_rank(all.format) || next.format != all.format) {
       throw Error(
-          fmt::format("{} and {} are not one trace: only Chrome JSON comes as a file for each rank. Give one of them.",
+          fmt::format("{} and {} are not one trace: only Chrome JSON and Nsight exports come as a file for each rank. "
+                      "Give one of them.",
                       paths.front().string(), paths[i].string()));
     }
     all.paths.insert(all.paths.end(), next.paths.begin(), next.paths.end());

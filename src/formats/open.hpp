@@ -1,7 +1,7 @@
 #pragma once
 
 // Any trace, whoever wrote it, becomes a Recording (recording.hpp). The format is recognised by content. recording/
-// reads Culprit's own. chrome/, csv/, otf2/ and paraver/ each read another tool's into a Shard, which events/
+// reads Culprit's own. chrome/, csv/, gpu/, otf2/ and paraver/ each read another tool's into a Shard, which events/
 // assembles. export/ writes traces for other tools, and text/ has what the readers of text share.
 
 #include "base/exchange.hpp"
@@ -10,9 +10,9 @@
 namespace culprit::formats {
 
 struct Source {
-  enum class Format : std::uint8_t { culprit, otf2, chrome, paraver, csv };
+  enum class Format : std::uint8_t { culprit, otf2, chrome, nsight, paraver, csv };
   Format format = Format::culprit;
-  std::vector<Path> paths;  ///< Only Chrome traces have more than one.
+  std::vector<Path> paths;  ///< Only Chrome and Nsight traces have more than one.
 };
 
 /// Each path is a file, or a folder that holds one trace. Throws an Error if they are no trace.

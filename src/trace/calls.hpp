@@ -15,8 +15,14 @@ using HostId = Id<struct HostTag>;
 using ProcessId = Id<struct ProcessTag>;
 using LocationId = Id<struct LocationTag>;
 using ObjectId = Id<struct ObjectTag>;
+using DeviceId = Id<struct DeviceTag>;
 
-enum class Paradigm : std::uint8_t { threads, openmp, mpi };
+enum class Paradigm : std::uint8_t {
+  threads,
+  openmp,
+  mpi,
+  device,  ///< On a stream. It takes no core.
+};
 
 enum class Action : std::uint8_t {
   acquire,

@@ -24,6 +24,7 @@ struct Function {
   bool in_library = false;
   bool is_managed = false;    ///< Of Python, Java or JavaScript. Its module is its source file.
   bool is_extension = false;  ///< Native code that such a function calls, other than its own runtime.
+  bool loads_data = false;    ///< It fetches the next batch for a device.
 };
 
 using Position = std::pair<int, std::uint64_t>;

@@ -38,11 +38,14 @@ enum class WaitKind : std::uint8_t {
   early_reduce,
   early_scan,
   one_sided,
+  launch,  ///< A stream waits for the host.
+  device,  ///< A thread, or another stream, waits for a stream.
 };
 
-inline constexpr std::array wait_names{"barrier",        "lock",         "condition",   "join",          "idle",
-                                       "start_stop",     "task_wait",    "late_sender", "late_receiver", "all_to_all",
-                                       "late_broadcast", "early_reduce", "early_scan",  "one_sided"};
+inline constexpr std::array wait_names{"barrier",       "lock",       "condition",      "join",
+                                       "idle",          "start_stop", "task_wait",      "late_sender",
+                                       "late_receiver", "all_to_all", "late_broadcast", "early_reduce",
+                                       "early_scan",    "one_sided",  "launch",         "device"};
 
 inline const char* name_of(WaitKind kind) { return wait_names[static_cast<std::size_t>(kind)]; }
 
@@ -88,6 +91,10 @@ enum class ObjectType : std::uint8_t {
   event,
   signal,
   polled,  ///< Whatever a loop of sleeps looks at.
+  stream,  ///< Launches, events and a full queue: what no change to the host's code does away with.
+  device_sync,
+  pageable_copy,
+  pinned_copy,
 };
 
 inline constexpr std::array object_type_names{"mutex",
@@ -129,8 +136,12 @@ inline constexpr std::array object_type_names{"mutex",
                                               "flag",
                                               "eventfd",
                                               "signal",
-                                              "polled condition"};
-static_assert(object_type_names.size() == static_cast<std::size_t>(ObjectType::polled) + 1);
+                                              "polled condition",
+                                              "stream",
+                                              "synchronisation",
+                                              "pageable copy",
+                                              "pinned copy"};
+static_assert(object_type_names.size() == static_cast<std::size_t>(ObjectType::pinned_copy) + 1);
 
 inline const char* name_of(ObjectType type) { return object_type_names[static_cast<std::size_t>(type)]; }
 

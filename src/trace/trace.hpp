@@ -185,16 +185,33 @@ struct Location {
   Ns created = 0;  ///< When its creator began to create it.
   StackId created_at;
   bool is_main = false;
-  bool is_device = false;    ///< An accelerator or a counter. It has a profile, but no lifetime and no calls.
-  bool is_named = false;     ///< By the program, and not by its number.
-  bool is_callback = false;  ///< libc has started it, as for a timer. It comes when it is due, and nobody joins it.
-  bool is_helper = false;    ///< A language runtime's own, such as its collector or its compiler.
+  /// For a stream. It is all calls, in pairs: a wait, and the kernel, copy or collective that follows. One more ends
+  /// it.
+  DeviceId device;
+  bool is_profile_only = false;  ///< It has no lifetime and no calls: a counter, or an accelerator with no launches.
+  bool is_tracers = false;       ///< One of those, with rows that the tracer has drawn and the program never ran.
+  bool is_named = false;         ///< By the program, and not by its number.
+  bool is_callback = false;      ///< libc has started it, as for a timer. It comes when it is due, and nobody joins it.
+  bool is_helper = false;        ///< A language runtime's own, such as its collector or its compiler.
   bool runs_openmp = false;
   bool cut = false;  ///< It did not end by itself.
   /// The cores that it was bound to: how many, and the lowest. 0 if unknown.
   int cores = 0;
   int first_core = 0;
   int number = 0;  ///< Among its process's threads, of which the main one is 0.
+};
+
+/// A GPU, as one process uses it.
+struct Device {
+  std::string name;
+  LocationId host;  ///< The main thread of that process.
+  std::vector<LocationId> streams;
+};
+
+/// One round of a loop that drives a device, such as a training step.
+struct Iteration {
+  Ns begin = 0;
+  Ns end = 0;
 };
 
 /// A phase or a state that the program named itself.
@@ -275,6 +292,8 @@ struct Trace {
   Table<LocationId, Location> locations;
   Table<LocationId, Timeline> timelines;
   Table<ObjectId, Object> objects;
+  Table<DeviceId, Device> devices;
+  std::vector<Iteration> iterations;  ///< On the first process that marks them. Those before the focus are warm-up.
   Code code;
   std::vector<CodeAddress> addresses;
 
@@ -287,7 +306,8 @@ struct Trace {
   std::vector<Total> totals;
   bool complete = true;
 
-  /// From the first return from MPI_Init to the last call of MPI_Finalize. Efficiencies are of this part.
+  /// From the first return from MPI_Init to the last call of MPI_Finalize, or after a device's warm-up. Efficiencies
+  /// are of this part.
   Ns focus_begin = 0;
   Ns focus_end = std::numeric_limits<Ns>::max();
 
@@ -322,6 +342,8 @@ struct Trace {
 
   [[nodiscard]] const Process& process_of(LocationId id) const { return processes[locations[id].process]; }
   [[nodiscard]] bool is_rank(LocationId id) const { return locations[id].is_main && process_of(id).rank >= 0; }
+
+  [[nodiscard]] Ns end_of_focus() const { return std::clamp(focus_end, focus_begin, std::max(duration, focus_begin)); }
 
   /// From a time in the trace to the time in the run.
   [[nodiscard]] Ns run_time(Ns time) const { return has_gaps ? std::min(wall, scaled(time, stride)) : time; }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "formats/chrome/kineto.hpp"
 #include "formats/text/input.hpp"
 
 namespace culprit::formats::chrome {
@@ -22,6 +23,14 @@ bool read_text(json::value value, std::string_view& text) {
   return true;
 }
 
+template <class Members>
+std::string_view* find_member(const Members& members, std::string_view key, Fields& fields) {
+  for (const auto& [name, member] : members) {
+    if (key == name) return &(fields.*member);
+  }
+  return nullptr;
+}
+
 std::string_view* place_of(std::string_view key, Fields& fields) {
   static constexpr std::array<std::pair<std::string_view, std::string_view Fields::*>, 13> members{
       {{"ph", &Fields::phase},
@@ -37,10 +46,7 @@ std::string_view* place_of(std::string_view key, Fields& fields) {
        {"flow_in", &Fields::flow_in},
        {"flow_out", &Fields::flow_out},
        {"rank", &Fields::rank}}};
-  for (const auto& [name, member] : members) {
-    if (key == name) return &(fields.*member);
-  }
-  return nullptr;
+  return find_member(members, key, fields);
 }
 
 template <class Visit>
@@ -55,15 +61,33 @@ bool for_each_member(json::object object, Visit visit) {
   return true;
 }
 
-bool read_inner(json::value value, Fields& fields) {
+std::string_view* place_of_argument(std::string_view key, Fields& fields) {
+  static constexpr std::array<std::pair<std::string_view, std::string_view Fields::*>, 13> members{
+      {{"correlation", &Fields::correlation},
+       {"name", &Fields::label},
+       {"file", &Fields::file},
+       {"line", &Fields::line},
+       {"Call stack", &Fields::call_stack},
+       {"wait_on_stream", &Fields::event_stream},
+       {"wait_on_cuda_event_record_corr_id", &Fields::event_record},
+       {"Collective name", &Fields::collective},
+       {"Process Group Name", &Fields::group},
+       {"Process Group Ranks", &Fields::group_ranks},
+       {"Seq", &Fields::sequence},
+       {"Src Rank", &Fields::source},
+       {"Dst Rank", &Fields::destination}}};
+  return find_member(members, key, fields);
+}
+
+bool read_inner(json::value value, bool is_id, Fields& fields) {
   json::object object;
   if (value.get_object().get(object) != simdjson::SUCCESS) return true;
   return for_each_member(object, [&](std::string_view key, json::value inner) {
-    if (key == "name") return read_text(inner, fields.label);
-    if (key == "file") return read_text(inner, fields.file);
-    if (key == "line") return read_text(inner, fields.line);
-    fields.has_local_id |= key == "local";
-    return (key != "local" && key != "global") || read_text(inner, fields.id);
+    fields.has_local_id |= is_id && key == "local";
+    std::string_view* place = !is_id                              ? place_of_argument(key, fields)
+                              : key == "local" || key == "global" ? &fields.id
+                                                                  : nullptr;
+    return place == nullptr || read_text(inner, *place);
   });
 }
 
@@ -83,14 +107,9 @@ struct FieldParser::State {
     return for_each_member(object, [&](std::string_view key, json::value value) {
       if (std::string_view* place = place_of(key, fields)) return read_text(value, *place);
       const bool is_wanted =
-          key == "id2" || (key == "args" && (wants_arguments || fields.phase.empty() || fields.phase == "M"));
-      if (!is_wanted) return true;
-      Fields inner;
-      if (!read_inner(value, inner)) return false;
-      if (key == "id2") std::tie(fields.id, fields.has_local_id) = std::tie(inner.id, inner.has_local_id);
-      if (key == "args")
-        std::tie(fields.label, fields.file, fields.line) = std::tie(inner.label, inner.file, inner.line);
-      return true;
+          key == "id2" || (key == "args" && (wants_arguments || fields.phase.empty() || fields.phase == "M" ||
+                                             fields.category.empty() || has_arguments(fields.category)));
+      return !is_wanted || read_inner(value, key == "id2", fields);
     });
   }
 };

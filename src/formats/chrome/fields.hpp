@@ -10,7 +10,12 @@ struct Fields {
   std::string_view phase, name, category, pid, tid, time, duration;
   std::string_view id, binding, bind_id, flow_in, flow_out;
   bool has_local_id = false;
-  std::string_view label, rank, file, line;  ///< The first is `args.name`.
+  std::string_view rank;
+
+  // From `args`.
+  std::string_view label, file, line;
+  std::string_view correlation, call_stack, event_stream, event_record;
+  std::string_view collective, group, group_ranks, sequence, source, destination;
 };
 
 /// The only user of simdjson, which is slow to compile.

@@ -23,11 +23,6 @@ int small_number(std::string_view text, int otherwise) {
   return number && *number < 1U << 30U ? static_cast<int>(*number) : otherwise;
 }
 
-/// The categories under which PyTorch's profiler and rocprof put an accelerator's work.
-bool is_device_work(std::string_view category) {
-  return category == "kernel" || category == "Kernel" || category == "cuda_sync" || category.starts_with("gpu_");
-}
-
 class FileReader {
  public:
   FileReader(const Share& share, events::Shard& shard) : share_(share), shard_(shard) {}
@@ -51,8 +46,8 @@ class FileReader {
     for (FileThread& thread : file_.threads) {
       std::tie(thread.process_name, thread.rank) =
           std::pair(process_names_[thread.pid], small_number(ranks_[thread.pid], -1));
-      thread.is_device |=
-          starts_with_any(thread.process_name, {"GPU", "COPY"}) && !contains(thread.process_name, "rocess");
+      thread.is_profile_only |= thread.is_tracers || (starts_with_any(thread.process_name, {"GPU", "COPY"}) &&
+                                                      !contains(thread.process_name, "rocess"));
     }
     if (share_.salt != 0) salt_inner_flows();
     if (std::abs(file_.base) + reach_ > events::latest_time) file_.base = 0;
@@ -73,8 +68,10 @@ class FileReader {
     const auto [entry, is_new] = numbers_.try_emplace(key_, file_.threads.size());
     if (is_new) {
       events::check_locations(numbers_.size());
-      file_.threads.push_back(
-          {.pid = std::string(fields_.pid), .number = entry->second, .is_main = fields_.pid == fields_.tid});
+      file_.threads.push_back({.pid = std::string(fields_.pid),
+                               .tid = std::string(fields_.tid),
+                               .number = entry->second,
+                               .is_main = fields_.pid == fields_.tid});
       if (!fields_.tid.empty() && fields_.tid != fields_.pid)
         file_.threads.back().name = "thread " + printable(fields_.tid);
     }
@@ -95,8 +92,10 @@ class FileReader {
     reach_ = std::max(reach_, std::abs(*time));
     if (is_own) return add_statement(phase, *time);
     if (phase < 'a') return add_slice(phase, *time);
-    // These lead to an accelerator.
-    if (fields_.category == "ac2g" || fields_.category == "async_cpu_to_gpu") return true;
+    // These lead from a launch to its operation, as their correlation does.
+    if (fields_.category == "ac2g" || fields_.category == "async_cpu_to_gpu" ||
+        (fields_.category == "async" && fields_.name == "launch"))
+      return true;
     const Point::Kind end = fields_.binding == "e" ? Point::Kind::flow_end : Point::Kind::flow_before_slice;
     add_point({*time,
                hash_of(fields_.id, hash_of(fields_.category, fields_.has_local_id ? hash_of(fields_.pid, 0) : 0)), 0,
@@ -115,10 +114,15 @@ class FileReader {
     if (fields_.name == "thread_name") thread().name = label;
   }
 
-  events::RegionId region() {
+  events::RegionId region(Tag::Kind kind) {
+    if (kind == Tag::Kind::span)
+      return shard_.catalogue.intern(events::Region{printable(fields_.name), events::Role::span});
+    if (const events::RegionId lined =
+            fields_.call_stack.empty() ? events::RegionId() : region_with_line(fields_, shard_.catalogue))
+      return lined;
     if (!file_.states_waits) return shard_.catalogue.named(fields_.name);
     const exports::Category category = exports::category_named(fields_.category);
-    thread().is_device |= category == exports::Category::device;
+    thread().is_profile_only |= category == exports::Category::device;
     return shard_.catalogue.intern(events::Region{printable(fields_.name), exports::role_of(category, fields_.name),
                                                   true, printable(fields_.file), small_number(fields_.line, 0)});
   }
@@ -135,13 +139,24 @@ class FileReader {
       reach_ = std::max(reach_, slice.end);
     }
     FileThread& own = thread();
+    Tag::Kind kind = file_.states_waits ? Tag::Kind::host : kind_of(fields_.category);
+    // Other programs have categories of those names too, but not in processes of these.
+    if (kind == Tag::Kind::span && !contains(fields_.category, " ") && fields_.pid != "Spans" &&
+        fields_.pid != "Traces" && fields_.pid != "-1")
+      kind = Tag::Kind::host;
+    const Tag tag = file_.kineto.tag(fields_, kind);
+    own.is_tracers = kind == Tag::Kind::span && (own.is_tracers || !own.has_slices);
     own.has_slices |= phase != 'E';
     if (!owns(own)) return true;
-    if (phase != 'E' || !fields_.name.empty()) slice.region = region().index;
+    if (phase != 'E' || !fields_.name.empty()) slice.region = region(kind).index;
     own.has_mpi |= is_mpi(shard_.catalogue.sums[events::RegionId(slice.region)].role);
-    own.is_device |= is_device_work(fields_.category);
+    own.is_profile_only |= kind == Tag::Kind::operation || kind == Tag::Kind::overlay;
     slice.order = static_cast<std::uint32_t>(own.events.slices.size());
     own.events.slices.push_back(slice);
+    if (tag.correlation != 0 || kind != Tag::Kind::host) {
+      own.tags.resize(slice.order);
+      own.tags.push_back(tag);
+    }
     if (fields_.flow_in == "true") add_point({time, hash_of(fields_.bind_id, 1), 0, Point::Kind::flow_end});
     if (fields_.flow_out != "true") return true;
     if (fields_.flow_in == "true") own.events.points.back().kind = Point::Kind::flow_step;

@@ -1,21 +1,23 @@
 #pragma once
 
 #include "base/files.hpp"
-#include "formats/chrome/threads.hpp"
+#include "formats/chrome/kineto.hpp"
 
 namespace culprit::formats::chrome {
 
 struct FileThread {
-  std::string pid;
+  std::string pid, tid;
   std::string name;
   std::string process_name;
   std::size_t number = 0;  ///< In order of appearance.
   int rank = -1;
   bool has_slices = false;
   bool has_mpi = false;
-  bool is_device = false;
+  bool is_profile_only = false;
+  bool is_tracers = false;
   bool is_main = false;
   Thread events;
+  Column<Tag> tags;  ///< By the slices' order, as far as any has one.
 };
 
 struct File {
@@ -23,6 +25,7 @@ struct File {
   Ns base = 0;
   int rank = -1;
   bool states_waits = false;
+  Kineto kineto;
 };
 
 struct Share {

@@ -1,8 +1,5 @@
 #include "formats/chrome/reader.hpp"
 
-#include <fmt/format.h>
-
-#include "base/error.hpp"
 #include "base/parcel.hpp"
 #include "formats/chrome/file.hpp"
 
@@ -23,7 +20,7 @@ std::vector<Listed> share_threads(const std::map<std::size_t, File>& files, Exch
     for (std::size_t place = 0; place < file.threads.size(); ++place) {
       const FileThread& one = file.threads[place];
       packer.put(index, file.rank, exchange.rank(), place, one.pid, one.name, one.process_name, one.number, one.rank,
-                 one.has_mpi, one.is_device, one.is_main);
+                 one.has_mpi, one.is_profile_only, one.is_tracers, one.is_main);
     }
   }
   std::vector<Listed> all;
@@ -32,7 +29,7 @@ std::vector<Listed> share_threads(const std::map<std::size_t, File>& files, Exch
       Listed& listed = all.emplace_back();
       FileThread& one = listed.thread;
       unpacker.get(listed.file, listed.file_rank, listed.holder, listed.place, one.pid, one.name, one.process_name,
-                   one.number, one.rank, one.has_mpi, one.is_device, one.is_main);
+                   one.number, one.rank, one.has_mpi, one.is_profile_only, one.is_tracers, one.is_main);
     }
   }
   events::check_locations(all.size());
@@ -56,11 +53,11 @@ void lay_out(const std::vector<Listed>& all, bool has_many_files, events::Layout
       return one.file != first->file || one.thread.pid != first->thread.pid;
     });
     const auto claim = [](const Listed& one) {
-      return std::tuple(one.thread.is_device, !one.thread.has_mpi, !one.thread.is_main);
+      return std::tuple(one.thread.is_profile_only, !one.thread.has_mpi, !one.thread.is_main);
     };
     const auto main = std::ranges::min_element(first, last, {}, claim);
     const bool leads_file =
-        (has_many_files || first->file_rank >= 0) && !main->thread.is_device && ranked_file != first->file;
+        (has_many_files || first->file_rank >= 0) && !main->thread.is_profile_only && ranked_file != first->file;
     trace::Process process{.name = first->thread.process_name, .rank = first->thread.rank};
     if (!layout.states_waits && (has_mpi ? main->thread.has_mpi : leads_file)) {
       process.rank = first->file_rank >= 0 && ranked_file != first->file ? first->file_rank : ranks;
@@ -69,11 +66,31 @@ void lay_out(const std::vector<Listed>& all, bool has_many_files, events::Layout
     }
     const trace::ProcessId id = layout.processes.add(std::move(process));
     for (; first != last; ++first) {
-      layout.locations.add(
-          {.process = id, .name = first->thread.name, .is_main = first == main, .is_device = first->thread.is_device});
+      layout.locations.add({.process = id,
+                            .name = first->thread.name,
+                            .is_main = first == main,
+                            .is_profile_only = first->thread.is_profile_only,
+                            .is_tracers = first->thread.is_tracers});
       layout.holders.add(first->holder);
     }
   }
+}
+
+/// A file is a rank's. Its threads and streams stay on one partition, which links them.
+void add_gpu_files(std::map<std::size_t, File>& files, bool has_many_files, Exchange& exchange, events::Shard& shard) {
+  std::vector<gpu::Process> all;
+  for (auto& [index, file] : files) {
+    const std::size_t first = all.size();
+    for (gpu::Process& process : file.kineto.make_processes(file, shard)) {
+      process.order = word_of(index, all.size() - first);
+      if (all.size() == first)
+        process.rank = file.rank >= 0 ? file.rank : has_many_files ? static_cast<int>(index) : -1;
+      all.push_back(std::move(process));
+    }
+    file = {};
+  }
+  shard.layout.has_one_clock = !has_many_files;
+  gpu::add_job(std::move(all), exchange, shard);
 }
 
 }  // namespace
@@ -82,15 +99,21 @@ events::Shard read(const std::vector<Path>& paths, Exchange& exchange) {
   events::Shard shard;
   std::map<std::size_t, File> files;
   if (paths.size() == 1) files[0] = read_file(paths[0], {exchange.rank(), exchange.size()}, shard);
-  for (std::size_t i = exchange.rank(); i < paths.size() && paths.size() > 1; i += exchange.size()) {
-    try {
-      files[i] = read_file(paths[i], {.salt = i + 1}, shard);
-    } catch (const Error& error) {
-      throw Error(fmt::format("in {}, {}", paths[i].filename().string(), error.what()));
-    }
+  for (std::size_t i = exchange.rank(); i < paths.size() && paths.size() > 1; i += exchange.size())
+    files[i] = events::in_file(paths, i, [&] { return read_file(paths[i], {.salt = i + 1}, shard); });
+  const bool has_gpus =
+      any(exchange, std::ranges::any_of(files, [](const auto& file) { return file.second.kineto.has_launches(); }));
+  if (has_gpus && paths.size() == 1 && exchange.size() > 1) {
+    shard = {};
+    files.clear();
+    if (exchange.rank() == 0) files[0] = read_file(paths[0], {}, shard);
   }
   events::Layout& layout = shard.layout;
   layout.format = "chrome";
+  if (has_gpus) {
+    add_gpu_files(files, paths.size() > 1, exchange, shard);
+    return shard;
+  }
   layout.remedy =
       "Have the tracer write flow events (s and f) from each hand-over to the slice that waits for it, or run 'culprit "
       "diagnose -- PROGRAM'.";

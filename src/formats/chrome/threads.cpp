@@ -10,35 +10,6 @@ namespace {
 using events::Damage;
 using events::RegionId;
 
-/// Makes whole slices of beginnings and ends, and sorts them so that each comes before those within it.
-void pair_up(Column<Slice>& slices, events::Damages& damages) {
-  const auto is_half = [](const Slice& slice) { return slice.kind != Slice::Kind::whole; };
-  if (std::ranges::any_of(slices, is_half)) {
-    std::ranges::sort(slices, {}, [](const Slice& slice) { return std::pair(slice.begin, slice.order); });
-    Column<std::size_t> open;
-    std::size_t kept = 0;
-    for (const Slice slice : slices) {
-      if (slice.kind == Slice::Kind::begin) open.push_back(kept);
-      if (slice.kind != Slice::Kind::end) {
-        slices[kept++] = slice;
-      } else if (open.empty()) {
-        ++damages[Damage::stray_end];
-      } else {
-        Slice& begun = slices[open.back()];
-        if (slice.region != 0 && slice.region != begun.region) ++damages[Damage::misnamed_end];
-        begun.end = slice.begin;
-        open.pop_back();
-      }
-    }
-    slices.truncate(kept);
-    for (const std::size_t index : open) {
-      slices[index].end = std::numeric_limits<Ns>::max();
-      slices[index].kind = Slice::Kind::unclosed;
-    }
-  }
-  std::ranges::sort(slices, {}, [](const Slice& slice) { return std::tuple(slice.begin, -slice.end, slice.order); });
-}
-
 /// A flow's end that is not bound to the slice around it belongs to the next one.
 void place_points(Thread& thread) {
   for (Point& point : thread.points) {
@@ -114,9 +85,37 @@ class Sweep {
 
 }  // namespace
 
+void pair_up(Column<Slice>& slices, events::Damages& damages) {
+  const auto is_half = [](const Slice& slice) { return slice.kind != Slice::Kind::whole; };
+  if (std::ranges::any_of(slices, is_half)) {
+    std::ranges::sort(slices, {}, [](const Slice& slice) { return std::pair(slice.begin, slice.order); });
+    Column<std::size_t> open;
+    std::size_t kept = 0;
+    for (const Slice slice : slices) {
+      if (slice.kind == Slice::Kind::begin) open.push_back(kept);
+      if (slice.kind != Slice::Kind::end) {
+        slices[kept++] = slice;
+      } else if (open.empty()) {
+        ++damages[Damage::stray_end];
+      } else {
+        Slice& begun = slices[open.back()];
+        if (slice.region != 0 && slice.region != begun.region) ++damages[Damage::misnamed_end];
+        begun.end = slice.begin;
+        open.pop_back();
+      }
+    }
+    slices.truncate(kept);
+    for (const std::size_t index : open) {
+      slices[index].end = std::numeric_limits<Ns>::max();
+      slices[index].kind = Slice::Kind::unclosed;
+    }
+  }
+  std::ranges::sort(slices, {}, [](const Slice& slice) { return std::tuple(slice.begin, -slice.end, slice.order); });
+}
+
 void replay(Thread thread, Ns base, bool gaps_are_idle, events::LocationId id, events::Shard& shard) {
   pair_up(thread.slices, shard.damages);
-  if (shard.layout.locations[id].is_device) thread.points = {};
+  if (shard.layout.locations[id].is_profile_only) thread.points = {};
   place_points(thread);
   events::Track track(shard, id, gaps_are_idle);
   Sweep(track, base).run(thread);

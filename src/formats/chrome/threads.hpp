@@ -39,6 +39,9 @@ struct Thread {
   Column<Point> points;
 };
 
+/// Makes whole slices of beginnings and ends, and sorts them so that each comes before those within it.
+void pair_up(Column<Slice>& slices, events::Damages& damages);
+
 /// Makes its strand. `base` is added to its times.
 void replay(Thread thread, Ns base, bool gaps_are_idle, events::LocationId id, events::Shard& shard);
 

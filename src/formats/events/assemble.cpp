@@ -38,27 +38,31 @@ void share_summaries(Assembly& assembly) {
   for (const Summary& summary : mail.deliver()) assembly.summaries[summary.id] = summary;
 }
 
-/// A process's main location is its first that is no device, unless the importer has said otherwise.
+bool is_thread(const trace::Location& location) { return !location.is_profile_only && !location.device; }
+
+/// A process's main location is its first thread, unless the importer has said otherwise.
 void name_locations(Assembly& assembly) {
   trace::Trace& trace = assembly.trace;
   assembly.mains = Table<trace::ProcessId, LocationId>(trace.processes.size());
   const auto claim = [&](LocationId id) {
-    return std::pair(!trace.locations[id].is_main, trace.locations[id].is_device);
+    return std::pair(!trace.locations[id].is_main, !is_thread(trace.locations[id]));
   };
   for (const LocationId id : trace.locations.ids()) {
     LocationId& main = assembly.mains[trace.locations[id].process];
     if (!main || claim(id) < claim(main)) main = id;
   }
+  const auto hosts =
+      std::ranges::count_if(assembly.mains, [&](LocationId id) { return !id || !trace.locations[id].is_tracers; });
   Table<trace::ProcessId, int> numbers(trace.processes.size());
   for (const LocationId id : trace.locations.ids()) {
     trace::Location& location = trace.locations[id];
     const trace::Process& process = trace.process_of(id);
-    location.is_main = assembly.main_of(id) == id && !location.is_device;
+    location.is_main = assembly.main_of(id) == id && is_thread(location);
     location.runs_openmp = assembly.summaries[id].runs_openmp;
     location.is_named = !location.name.empty();
-    if (!location.is_main && !location.is_device) location.number = ++numbers[location.process];
+    if (!location.is_main && is_thread(location)) location.number = ++numbers[location.process];
     assembly.has_mpi_threads |= !location.is_main && assembly.summaries[id].communicates;
-    const bool is_alone = trace.processes.size() == 1 && process.rank < 0;
+    const bool is_alone = hosts == 1 && process.rank < 0;
     const std::string owner = process.rank >= 0      ? fmt::format("rank {}", process.rank)
                               : process.name.empty() ? fmt::format("process {}", location.process.index + 1)
                                                      : process.name;
@@ -70,10 +74,62 @@ void name_locations(Assembly& assembly) {
     if (!location.is_named) location.name = fmt::format("thread {}", location.number);
     if (!is_alone) location.name += " of " + owner;
   }
-  // Each location is taken to have had a core of its own.
-  const auto cores = static_cast<int>(std::ranges::count(trace.locations, false, &trace::Location::is_device));
+  // Each thread is taken to have had a core of its own.
+  const auto cores = static_cast<int>(std::ranges::count_if(trace.locations, is_thread));
   const trace::HostId host = trace.hosts.add({.cores = cores, .machine_cores = cores});
   for (trace::Process& process : trace.processes) process.host = host;
+}
+
+template <class Correct>
+void retime(trace::Timeline& timeline, Correct correct) {
+  for (trace::CallRow& row : timeline.calls.rows)
+    std::tie(row.begin, row.end) = std::pair(correct(row.begin), correct(row.end));
+  for (trace::Slice& slice : timeline.slices) slice.time = correct(slice.time);
+  for (trace::Sample& sample : timeline.samples) sample.time = correct(sample.time);
+  for (Dependency& one : timeline.dependencies) one.released = correct(one.released);
+}
+
+void correct_drifts(Assembly& assembly, std::vector<diagnosis::Warning>& warnings) {
+  const std::vector<ClockCorrection> corrections = find_drifts(assembly);
+  if (corrections.empty()) return;
+  const auto correction_of = [&](LocationId id) { return corrections[assembly.trace.locations[id].process.index]; };
+  Ns most = 0;
+  for (Summary& summary : assembly.summaries) {
+    if (!summary.has_events) continue;
+    const ClockCorrection correct = correction_of(summary.id);
+    if (summary.init_end <= summary.end) summary.init_end = correct(summary.init_end);
+    if (summary.finalize_call != no_call) summary.finalize_begin = correct(summary.finalize_begin);
+    for (Ns* time : {&summary.begin, &summary.end}) {
+      most = std::max(most, std::abs(correct(*time) - *time));
+      *time = correct(*time);
+    }
+  }
+  for (LocationEvents& own_events : assembly.shard.by_location)
+    retime(own_events.timeline, correction_of(own_events.summary.id));
+  if (Layout& layout = assembly.shard.layout; layout.warm) {
+    const ClockCorrection correct = correction_of(layout.pacer);
+    layout.warm = correct(*layout.warm);
+    for (trace::Iteration& one : layout.iterations) one = {correct(one.begin), correct(one.end)};
+  }
+  const auto [slowest, fastest] = std::ranges::minmax(corrections, {}, &ClockCorrection::drift);
+  const double parts_per_million = (fastest.drift - slowest.drift) * 1e6;
+  warnings.push_back(
+      {"clocks-aligned",
+       fmt::format("The ranks' clocks {}, and were corrected by up to {}.",
+                   parts_per_million > 0 ? fmt::format("drifted apart by {:.0f} ppm", parts_per_million) : "disagreed",
+                   format_seconds(to_seconds(most)))});
+}
+
+/// Without marked iterations, the focus ends with the devices' last work.
+void focus_on_devices(const Layout& layout, const Table<LocationId, Ns>& shifts, trace::Trace& trace) {
+  if (!layout.warm) return;
+  const Ns shift = shifts[layout.pacer];
+  trace.focus_begin = std::clamp<Ns>(*layout.warm + shift, 0, trace.duration);
+  for (const trace::Iteration& one : layout.iterations)
+    trace.iterations.push_back({one.begin + shift, one.end + shift});
+  trace.focus_end = trace.iterations.empty() ? 0 : trace.iterations.back().end;
+  for (const trace::Location& location : trace.locations)
+    trace.focus_end = std::max(trace.focus_end, location.device ? location.end : 0);
 }
 
 /// Returns what to add to each location's times, so that the trace starts at 0.
@@ -84,7 +140,7 @@ Table<LocationId, Ns> place_in_time(Assembly& assembly, std::vector<diagnosis::W
   Ns first = 2 * latest_time;
   Ns last = -latest_time;
   for (const Summary& summary : assembly.summaries) {
-    if (!summary.has_events) continue;
+    if (!summary.has_events || trace.locations[summary.id].is_tracers) continue;
     first = std::min(first, summary.begin + offset_of(summary.id));
     last = std::max(last, summary.end + offset_of(summary.id));
   }
@@ -110,7 +166,7 @@ Table<LocationId, Ns> place_in_time(Assembly& assembly, std::vector<diagnosis::W
   for (const Summary& summary : assembly.summaries) {
     const Ns shift = shifts[summary.id] = offset_of(summary.id) - first;
     trace::Location& location = trace.locations[summary.id];
-    if (!summary.has_events || location.is_device) continue;
+    if (!summary.has_events || location.is_profile_only) continue;
     location.created = location.begin = summary.begin + shift;
     location.end = summary.end + shift;
     if (summary.init_end <= summary.end) focus_begin = std::min(focus_begin, summary.init_end + shift);
@@ -118,24 +174,26 @@ Table<LocationId, Ns> place_in_time(Assembly& assembly, std::vector<diagnosis::W
   }
   if (assembly.shard.layout.focuses_on_mpi && focus_begin <= trace.duration) trace.focus_begin = focus_begin;
   if (assembly.shard.layout.focuses_on_mpi && focus_end > trace.focus_begin) trace.focus_end = focus_end;
+  focus_on_devices(assembly.shard.layout, shifts, trace);
   return shifts;
 }
 
 void relocate(const Assembly& assembly, Ns shift, LocationEvents& own_events) {
   trace::Timeline& timeline = own_events.timeline;
-  for (trace::CallRow& row : timeline.calls.rows) {
-    row.begin += shift;
-    row.end += shift;
-  }
+  retime(timeline, [shift](Ns time) { return time + shift; });
+  if (assembly.trace.locations[own_events.summary.id].is_tracers)
+    retime(timeline, [&](Ns time) { return std::clamp<Ns>(time, 0, assembly.trace.duration); });
   for (trace::Call& shape : timeline.calls.shapes) {
     shape.stack = assembly.stacks[shape.stack];
     if (shape.object) shape.object = assembly.objects[shape.object];
   }
   own_events.shape_numbers = {};
-  for (trace::Slice& slice : timeline.slices) slice = {slice.time + shift, assembly.stacks[slice.stack]};
-  for (trace::Sample& sample : timeline.samples)
-    sample = {sample.time + shift, sample.weight, assembly.stacks[sample.stack]};
-  for (Dependency& one : timeline.dependencies) one = {one.released + shift, one.call, assembly.objects[one.object]};
+  for (trace::Slice& slice : timeline.slices) slice.stack = assembly.stacks[slice.stack];
+  for (trace::Sample& sample : timeline.samples) sample.stack = assembly.stacks[sample.stack];
+  for (Dependency& one : timeline.dependencies) {
+    one.object = assembly.objects[one.object];
+    if (one.peer) one.peer_stack = assembly.stacks[one.peer_stack];
+  }
 }
 
 /// By counting, since most calls have one or two.
@@ -170,7 +228,7 @@ void sum_up(Assembly& assembly, Recording& recording) {
     recording.call_records += static_cast<std::int64_t>(own_events.timeline.calls.size());
     trace.timelines[own_events.summary.id] = std::move(own_events.timeline);
   }
-  trace.has_dependencies = any(assembly.exchange, has_dependencies) || trace.states_waits;
+  trace.has_dependencies = any(assembly.exchange, has_dependencies) || trace.states_waits || trace.devices.size() > 0;
   trace.is_instrumented = std::ranges::none_of(assembly.summaries, &Summary::has_samples);
   for (const Summary& summary : assembly.summaries) trace.messages += summary.messages;
   recording.call_records = sum_over(assembly.exchange, recording.call_records);
@@ -220,6 +278,7 @@ Recording assemble(Shard shard, Exchange& exchange, bool lists_messages) {
   trace::Trace& trace = recording.trace;
   std::tie(trace.processes, trace.locations, trace.holders) =
       std::tie(layout.processes, layout.locations, layout.holders);
+  trace.devices = layout.devices;
   trace.timelines = Table<LocationId, trace::Timeline>(trace.locations.size());
   trace.is_imported = true;
   trace.has_cpu_times = false;
@@ -232,6 +291,7 @@ Recording assemble(Shard shard, Exchange& exchange, bool lists_messages) {
   share_summaries(assembly);
   name_locations(assembly);
   unify(assembly);
+  correct_drifts(assembly, recording.warnings);
   const Table<LocationId, Ns> shifts = place_in_time(assembly, recording.warnings);
   for (LocationEvents& own_events : shard.by_location) relocate(assembly, shifts[own_events.summary.id], own_events);
   match_messages(assembly);

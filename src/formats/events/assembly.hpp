@@ -2,7 +2,10 @@
 
 // The passes that make one trace of the partitions' shards. Every partition calls each of them.
 
+#include <bit>
+
 #include "base/exchange.hpp"
+#include "formats/clock_fit.hpp"
 #include "formats/events/shard.hpp"
 
 namespace culprit::formats::events {
@@ -38,6 +41,28 @@ struct Constraint {
 // These look at each location's first few operations.
 void probe_messages(Assembly& assembly, std::vector<Constraint>& constraints);
 void probe_meetings(Assembly& assembly, std::vector<Constraint>& constraints);
+
+/// "When it was `time` for process `one`, the clock of `other` was ahead by `lead`, but for a constant."
+struct Reading {
+  std::uint32_t one = 0;
+  std::uint32_t other = 0;
+  Ns time = 0;
+  Ns lead = 0;
+  auto operator<=>(const Reading&) const = default;
+};
+
+/// Whether to take a reading from the nth of a series. Those that are taken get rarer, but span most of any series.
+inline bool is_read(std::uint32_t number) {
+  constexpr int leading_bits = 3;
+  return std::bit_width(number) - std::countr_zero(number) <= leading_bits;
+}
+
+// From collectives, which all members leave at about the same time, and from messages that the receiver waited for.
+std::vector<Reading> read_meetings(Assembly& assembly);
+std::vector<Reading> read_messages(Assembly& assembly);
+
+/// For each process, what undoes the drift of its clock and, between devices, its offset too. Empty if none is needed.
+std::vector<ClockCorrection> find_drifts(Assembly& assembly);
 
 /// The least that must be added to each process's times for those to be possible. All are 0 if that is next to nothing.
 Table<trace::ProcessId, Ns> find_offsets(Assembly& assembly);

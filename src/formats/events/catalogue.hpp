@@ -41,6 +41,11 @@ struct RegionSums {
   Role role = Role::user;
 };
 
+/// A sum that cannot overflow, whatever the file says.
+inline void add_to(Ns& sum, Ns time) {
+  if (__builtin_add_overflow(sum, time, &sum)) sum = std::numeric_limits<Ns>::max();
+}
+
 struct PathNode {
   StackId caller;
   RegionId region;
@@ -48,8 +53,19 @@ struct PathNode {
 };
 
 struct ObjectKey {
-  /// The scope is a group for the first two, and otherwise a process.
-  enum class Family : std::uint8_t { communicator, team, mutex, critical, openmp_lock, thread, task, flow, stated };
+  /// The scope is a group for the first two, an ObjectType for the last, and otherwise a process.
+  enum class Family : std::uint8_t {
+    communicator,
+    team,
+    mutex,
+    critical,
+    openmp_lock,
+    thread,
+    task,
+    flow,
+    stated,
+    device
+  };
   Family family = Family::flow;
   std::uint32_t scope = 0;
   std::uint64_t id = 0;  ///< A lock's, or the Role of the construct that a team's barrier ends.

@@ -19,6 +19,7 @@ constexpr std::array sentences{
     "{} use{} of an undefined region (named by number)",
     "{} receive{} with no recorded completion (paired with sends and MPI_Wait calls by order)",
     "{} flow event{} with no other end (ignored)",
+    "{} GPU operation{} with no recorded launch (keeping the same distance from the one before)",
     "{} unreadable record{} had to be left out. Write the trace again if that is more than a few.",
     "The trace is cut off in {} place{}, and what follows is left out. Copy it again, or check that the tracer "
     "finished.",

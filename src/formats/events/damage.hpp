@@ -21,6 +21,7 @@ enum class Damage : std::uint8_t {
   undefined_region,
   guessed_receive,
   dangling_flow,
+  no_launch,
   // Each with a warning of its own:
   bad_record,
   cut_file,

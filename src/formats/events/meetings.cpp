@@ -183,6 +183,39 @@ void probe_meetings(Assembly& assembly, std::vector<Constraint>& constraints) {
   }
 }
 
+std::vector<Reading> read_meetings(Assembly& assembly) {
+  Mail<Arrival> mail(assembly.exchange);
+  // A device's collectives have their numbers already. They are too few for the reading of all to matter.
+  for (const LocationEvents& own_events : assembly.shard.by_location) {
+    FlatMap<std::uint64_t, std::uint32_t> counts;
+    for (Attendance attendance : own_events.attendances) {
+      if (!attendance.group || (attendance.number != 0 && !attendance.holds_all)) continue;
+      const bool is_numbered = attendance.number != 0;
+      if (!is_numbered) attendance.number = ++counts[attendance.group.index];
+      if (!attendance.holds_all || attendance.posted != attendance.done ||
+          (!is_numbered && !is_read(attendance.number)))
+        continue;
+      mail.send(attendance.group.index % assembly.exchange.size(),
+                {.attendance = attendance,
+                 .location = own_events.summary.id,
+                 .left = own_events.timeline.calls.rows[attendance.done].end});
+    }
+  }
+  std::vector<Reading> readings;
+  const auto process_of = [&](const Arrival& one) { return assembly.trace.locations[one.location].process.index; };
+  Register meetings(assembly);
+  mail.deliver([&](const Arrival& arrival, std::size_t /*sender*/) {
+    meetings.add(arrival, [&](std::span<Arrival> arrivals, std::uint32_t /*number*/) {
+      const Arrival& first = *std::ranges::min_element(arrivals, {}, &Arrival::location);
+      for (const Arrival& one : arrivals) {
+        if (process_of(one) != process_of(first))
+          readings.push_back({process_of(first), process_of(one), first.left, one.left - first.left});
+      }
+    });
+  });
+  return readings;
+}
+
 void match_meetings(Assembly& assembly) {
   std::vector<LocationEvents>& by_location = assembly.shard.by_location;
   SlabCutter cutter(assembly.exchange, items_in_slab(assembly.trace.locations.size()));

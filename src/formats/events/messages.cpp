@@ -13,6 +13,8 @@ using Link = End::Link;
 
 constexpr Ns notable_lead = 20 * microsecond;
 constexpr std::size_t ends_probed = 16;
+/// A receive that takes this long, and longer than its send, has waited, and so ends just after the send begins.
+constexpr Ns shortest_waiting_receive = 100 * microsecond;
 
 Ns time_of(const LocationEvents& own_events, const End& end) {
   const Column<trace::CallRow>& rows = own_events.timeline.calls.rows;
@@ -241,6 +243,35 @@ void probe_messages(Assembly& assembly, std::vector<Constraint>& constraints) {
       constraints.push_back({process_of(send), process_of(receive), send.time - receive.done_end});
     });
   }
+}
+
+std::vector<Reading> read_messages(Assembly& assembly) {
+  Mail<MessageEnd> mail(assembly.exchange);
+  for (const LocationEvents& own_events : assembly.shard.by_location) {
+    FlatMap<Words<2>, std::uint32_t> counts;
+    for (std::size_t i = 0; i < own_events.ends.size() && !own_events.summary.has_vague_receives; ++i) {
+      const End& end = own_events.ends[i];
+      // Tags often count the steps, so the series is of all that pass between two ranks.
+      if (end.link != Link::message || end.is_void) continue;
+      const std::uint32_t number = ++counts[{word_of(end.peer, end.is_send ? 1 : 0), end.object}];
+      if (!is_read(number)) continue;
+      MessageEnd ticket = ticket_for(assembly, own_events, i);
+      ticket.channel[1] = WordHash()(Words<2>{ticket.channel[1], number});
+      mail.send(owner_of(assembly, ticket), ticket);
+    }
+  }
+  std::vector<Reading> readings;
+  Channels channels;
+  for (const MessageEnd& ticket : mail.deliver()) {
+    channels.add(ticket, [&](const MessageEnd& send, const MessageEnd& receive) {
+      const trace::ProcessId from = assembly.trace.locations[send.location].process;
+      const trace::ProcessId to = assembly.trace.locations[receive.location].process;
+      if (from != to &&
+          receive.done_end - receive.done_begin > std::max(shortest_waiting_receive, send.done_end - send.done_begin))
+        readings.push_back({from.index, to.index, send.time, receive.done_end - send.time});
+    });
+  }
+  return readings;
 }
 
 void match_messages(Assembly& assembly) { Matcher(assembly).run(); }

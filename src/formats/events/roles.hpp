@@ -7,14 +7,17 @@
 
 namespace culprit::formats::events {
 
-/// What a region is. Time in the first four is the program's work; each of the others makes a call.
+/// What a region is. Time in those before `idle` is the program's work; each of the others makes a call.
 enum class Role : std::uint8_t {
   user,
   loop,
   sections,
   single,
+  library,  ///< Work that is never a site, such as an operator within another.
+  loader,
   idle,
   fixed,    ///< The tracer's own time.
+  span,     ///< A row that the tracer has drawn over the others.
   runtime,  ///< Of a threading library, and not blocking.
   blocking,
   io,

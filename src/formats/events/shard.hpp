@@ -4,6 +4,8 @@
 
 #include <limits>
 
+#include "base/error.hpp"
+#include "base/files.hpp"
 #include "formats/events/catalogue.hpp"
 #include "formats/events/damage.hpp"
 
@@ -16,6 +18,17 @@ inline constexpr Ns latest_time = Ns{4'500'000'000} * second;
 
 /// Throws an Error past `most_locations`.
 void check_locations(std::uint64_t count);
+
+/// Calls `read()` for one of a trace's files. If there are several, an Error then says which.
+template <class Read>
+auto in_file(const std::vector<Path>& paths, std::size_t index, Read read) {
+  try {
+    return read();
+  } catch (const Error& error) {
+    if (paths.size() == 1) throw;
+    throw Error("in " + paths[index].filename().string() + ", " + error.what());
+  }
+}
 
 /// A communicator, a window or a team of threads.
 struct Group {
@@ -32,6 +45,11 @@ struct Layout {
   Table<LocationId, std::uint32_t> holders;
   Table<GroupId, Group> groups;
   GroupId world;  ///< None if the format has no collectives.
+  Table<trace::DeviceId, trace::Device> devices;
+  std::vector<trace::Iteration> iterations;
+  std::optional<Ns> warm;  ///< When the devices' warm-up ends.
+  LocationId pacer;        ///< By whose clock those two are.
+  bool has_one_clock = false;
   bool states_waits = false;
   bool focuses_on_mpi = true;
   std::string remedy;  ///< How to get dependencies into this format.

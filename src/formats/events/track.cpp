@@ -19,20 +19,21 @@ const std::array blank_calls = [] {
   return calls;
 }();
 
-/// A sum that cannot overflow, whatever the file says.
-void add_to(Ns& sum, Ns time) {
-  if (__builtin_add_overflow(sum, time, &sum)) sum = std::numeric_limits<Ns>::max();
-}
-
 }  // namespace
+
+void refuse_nesting() {
+  throw Error(
+      fmt::format("calls nest more than {} deep, which is the limit. Check that the tracer writes the end of each.",
+                  format_count(deepest_nesting)));
+}
 
 Track::Track(Shard& shard, LocationId id, bool gaps_are_idle)
     : shard(shard),
       own_events(shard.by_location.emplace_back()),
       catalogue_(shard.catalogue),
-      is_device_(shard.layout.locations[id].is_device) {
+      is_profile_only_(shard.layout.locations[id].is_profile_only) {
   own_events.summary.id = id;
-  frames_.push_back({{}, Catalogue::root, 0, 0, gaps_are_idle && !is_device_ ? Role::idle : Role::user});
+  frames_.push_back({{}, Catalogue::root, 0, 0, gaps_are_idle && !is_profile_only_ ? Role::idle : Role::user});
 }
 
 Ns Track::step_back(Ns time) {
@@ -52,16 +53,13 @@ std::string_view Track::call_name() const {
 
 void Track::enter(Ns time, RegionId region, StackId stack) {
   advance(time);
-  if (frames_.size() > deepest_nesting) [[unlikely]] {
-    throw Error(
-        fmt::format("calls nest more than {} deep, which is the limit. Check that the tracer writes the end of each.",
-                    format_count(deepest_nesting)));
-  }
+  if (frames_.size() > deepest_nesting) [[unlikely]]
+    refuse_nesting();
   RegionSums& sums = catalogue_.sums[region];
   ++sums.calls;
   ++sums.open;
   frames_.back().self += now_ - std::exchange(changed_, now_);
-  const Role role = is_device_ ? Role::user : sums.role;
+  const Role role = is_profile_only_ ? Role::user : sums.role;
   if (in_call() && (is_work(role) || call_role() == Role::idle)) close_call(now_);
   frames_.push_back({region, stack ? stack : catalogue_.push(frames_.back().stack, region), now_, 0, role});
   if (is_work(role)) {

@@ -8,6 +8,7 @@
 namespace culprit::formats::events {
 
 inline constexpr std::size_t deepest_nesting = 100'000;
+[[noreturn]] void refuse_nesting();
 
 class Track {
  public:
@@ -86,7 +87,7 @@ class Track {
   Ns call_begin_ = 0;
   std::uint64_t call_bytes_ = 0;
   std::uint32_t idle_before_ = no_call;
-  bool is_device_;
+  bool is_profile_only_;
 };
 
 }  // namespace culprit::formats::events

@@ -27,6 +27,7 @@ std::vector<std::string> share(const Catalogue& catalogue, Exchange& exchange) {
 }
 
 struct Sums {
+  bool is_span = false;
   std::int64_t calls = 0;
   __extension__ __int128 inclusive = 0, outermost = 0, exclusive = 0;
 };
@@ -44,8 +45,9 @@ std::vector<StackId> merge(std::string_view parcel, Catalogue& all, std::map<std
     id = all.intern(region);
     if (!region.is_counted || (own.calls == 0 && own.inclusive == 0)) continue;
     Sums& sum = sums[region.name];
-    sum = {sum.calls + own.calls, sum.inclusive + own.inclusive, sum.outermost + own.outermost,
-           sum.exclusive + own.exclusive};
+    const bool is_span = region.role == Role::span;
+    sum = {is_span, sum.calls + own.calls, sum.inclusive + own.inclusive, sum.outermost + own.outermost,
+           is_span ? 0 : sum.exclusive + own.exclusive};
   }
   std::vector<PathNode> nodes;
   std::vector<ObjectKey> objects;
@@ -65,6 +67,7 @@ std::vector<diagnosis::Region> list_regions(const std::map<std::string, Sums>& s
                        seconds(sum.exclusive), seconds(sum.outermost)});
   }
   std::ranges::stable_sort(regions, std::greater(), &diagnosis::Region::inclusive_s);
+  std::ranges::stable_partition(regions, [&](const diagnosis::Region& one) { return !sums.at(one.name).is_span; });
   return regions;
 }
 
@@ -74,7 +77,9 @@ trace::FrameId frame_for(const Region& region, std::size_t rank, const Layout& l
   if (name.empty() && region.is_counted) name = "(unnamed)";
   if (name.empty()) name = layout.program.empty() ? "(untraced code)" : layout.program;
   const trace::FunctionId function =
-      code.intern(trace::Function{shorten(name, longest_site_name), "", !is_work(region.role)});
+      code.intern(trace::Function{.name = shorten(name, longest_site_name),
+                                  .is_runtime = !is_work(region.role) || region.role == Role::library,
+                                  .loads_data = region.role == Role::loader});
   return code.intern(trace::Frame{function, region.line > 0 ? region.file : "", region.line, "", rank,
                                   region.is_counted ? region.name : ""});
 }
@@ -112,7 +117,8 @@ trace::Object describe(const ObjectKey& key, const Layout& layout) {
   constexpr std::array types{communicator, barrier, mutex, critical_section, openmp_lock,
                              thread,       task,    flow,  dependency};
   constexpr std::array constructs{"parallel", "for", "sections", "single"};
-  object.type = types[static_cast<std::size_t>(key.family)];
+  object.type = key.family == Family::device ? static_cast<trace::ObjectType>(key.scope)
+                                             : types[static_cast<std::size_t>(key.family)];
   object.name = name_of(object.type);
   if (key.family == Family::communicator && GroupId(key.scope)) {
     const Group& group = layout.groups[GroupId(key.scope)];

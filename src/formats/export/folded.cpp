@@ -9,9 +9,9 @@ Path write_folded(const Subject& subject, const Path& path) {
   const trace::Trace& trace = subject.trace;
   std::map<trace::StackId, Ns> times;
   for (const LocationId id : trace.locations.ids()) {
-    if (!trace.is_instrumented && !trace.locations[id].is_device) continue;
+    if (!trace.is_instrumented && !trace.locations[id].is_profile_only) continue;
     for_each_stretch(trace, id, [&](Ns begin, Ns end, trace::StackId stack, const trace::Call* call) {
-      const bool is_between_slices = stack == trace.outside && (call != nullptr || trace.locations[id].is_device);
+      const bool is_between_slices = stack == trace.outside && (call != nullptr || trace.locations[id].is_profile_only);
       if (!is_between_slices) times[stack] += end - begin;
     });
   }

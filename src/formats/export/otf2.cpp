@@ -147,7 +147,7 @@ class ArchiveWriter {
       const trace::Location& location = trace_.locations[id];
       check(OTF2_GlobalDefWriter_WriteLocation(
           definitions_, id.index, string(location.name),
-          location.is_device ? OTF2_LOCATION_TYPE_ACCELERATOR_STREAM : OTF2_LOCATION_TYPE_CPU_THREAD, counts_[id],
+          location.is_profile_only ? OTF2_LOCATION_TYPE_ACCELERATOR_STREAM : OTF2_LOCATION_TYPE_CPU_THREAD, counts_[id],
           location.process.index));
     }
     if (mains_.empty()) return;

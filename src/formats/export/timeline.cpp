@@ -72,7 +72,7 @@ void for_each_stretch(const trace::Trace& trace, LocationId id, const VisitStret
   const trace::Timeline& timeline = trace.timelines[id];
   const trace::Location& location = trace.locations[id];
   Gaps gaps(trace, timeline, visit);
-  if (location.is_device && !timeline.slices.empty())
+  if (location.is_profile_only && !timeline.slices.empty())
     return gaps.fill(timeline.slices.front().time, timeline.slices.back().time, {});
   Ns now = location.begin;
   for (const Call& call : timeline.calls.all()) {
@@ -150,7 +150,7 @@ void ExportTimeline::tell(LocationId id, const std::function<void(const Moment&)
       listen(*moment);
     while (wait != waits_[id].end() && wait->until <= begin) ++wait;
     list_regions(stack, call, wait != waits_[id].end() && wait->begin < end,
-                 location.is_device ? Category::device : Category::user, path);
+                 location.is_profile_only ? Category::device : Category::user, path);
     std::size_t common = std::ranges::mismatch(open, path).in1 - open.begin();
     const bool is_new_call =
         call != nullptr && common > 0 && common == path.size() && regions[path.back()].category > Category::device;

@@ -215,12 +215,12 @@ class Resolver {
           layout_.processes.add({.rank = key.first < world.size() ? static_cast<int>(key.first) : -1});
       for (const OTF2_LocationRef self : members) {
         const Raw::Location& location = raw_.locations[self];
-        const bool is_device =
+        const bool is_profile_only =
             location.type != OTF2_LOCATION_TYPE_CPU_THREAD && location.type != OTF2_LOCATION_TYPE_UNKNOWN;
         ids_[self] = layout_.locations.add({.process = process,
-                                            .name = is_device ? text_of(location.name) : "",
+                                            .name = is_profile_only ? text_of(location.name) : "",
                                             .is_main = ranks.contains(self),
-                                            .is_device = is_device});
+                                            .is_profile_only = is_profile_only});
         known_.locations.add(self);
       }
     }

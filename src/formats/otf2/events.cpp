@@ -267,7 +267,7 @@ bool read_events(OTF2_Reader* reader, OTF2_EvtReader* events, std::uint64_t most
   OTF2_EvtReaderCallbacks_SetMetricCallback(all, on<nullptr>);
   OTF2_EvtReaderCallbacks_SetRmaWinCreateCallback(all, on<nullptr>);
   OTF2_EvtReaderCallbacks_SetRmaWinDestroyCallback(all, on<nullptr>);
-  if (!shard.layout.locations[id].is_device) listen_to_records(all);
+  if (!shard.layout.locations[id].is_profile_only) listen_to_records(all);
 
   Listener listener(definitions, id, shard);
   std::uint64_t count = 0;

@@ -54,7 +54,7 @@ void read_location(Archive& archive, OTF2_Reader* reader, Definitions& definitio
   }
   OTF2_EvtReader* events = size > 0 ? OTF2_Reader_GetEvtReader(reader, location) : nullptr;
   if (events == nullptr || !read_local_definitions(reader, archive.file_of(location, "def"), location)) {
-    if (!shard.layout.locations[id].is_device && !definitions.silent.contains(location))
+    if (!shard.layout.locations[id].is_profile_only && !definitions.silent.contains(location))
       ++shard.damages[Damage::unread_location];
   } else if (!read_events(reader, events, size, definitions, id, shard) || mended) {
     ++shard.damages[Damage::cut_file];
