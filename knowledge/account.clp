@@ -24,12 +24,15 @@
   (claims (shape "overlap") (states "waiting" "absent" "spare-cores" "idle"))
   (claims (shape "small-io") (states "synchronising" "waiting" "kernel" "io"))
   (claims (shape "read-lock") (states "synchronising" "waiting" "absent"))
+  (claims (shape "starved") (states "starved" "ranks" "launch-latency"))
+  (claims (shape "exposed") (states "exposed" "starved" "ranks"))
+  (claims (shape "straggler") (states "ranks"))
   (claims (shape "inflation") (states))
   (claims (shape "turns") (states "spare-cores" "blocked" "absent"))
   (claims (shape "cores") (states "spare-cores" "waiting" "served" "absent" "idle"))
   ; Those that the findings' combined gain may also come from.
   (claims (shape "any") (states "waiting" "io" "sleep" "synchronising" "transfers" "page-faults" "absent" "no-core" "scattered"
-                                "spinning" "kernel" "blocked" "idle" "served")))
+                                "spinning" "kernel" "blocked" "idle" "served" "starved" "ranks" "exposed")))
 
 (deffunction in-place (?loss)
   (bind ?call (slot-of ?loss call))
@@ -57,7 +60,7 @@
 ; A run that hung, is too short, or shows no waits has its own verdict.
 (defrule account-holds
   (account)
-  (run (wall ?wall&:(> ?wall 0)) (imported ?imported) (has-dependencies 1.0) (one-thread 0.0))
+  (run (span ?wall&:(> ?wall 0)) (imported ?imported) (has-dependencies 1.0) (one-thread 0.0))
   (test (or (= ?imported 1) (>= ?wall ?*shortest-run*)))
   (not (hang))
   =>
@@ -213,12 +216,12 @@
 (defrule critical-path-is-unnamed
   (declare (salience -6))
   (judging (wall ?wall))
-  (run (unnamed-path ?unnamed) (busy-cores ?busy) (is-paced 0.0))
+  (run (unnamed-path ?unnamed) (busy-cores ?busy) (is-paced 0.0) (gpus 0.0) (wall ?whole))
   (not (finding))
   (not (judged-loss (explained 0) (notable 1)))
   =>
   (bind ?excused 0)
-  (do-for-all-facts ((?l loss)) (eq ?l:state "start-up") (bind ?excused (+ ?excused (/ ?l:whole ?wall))))
+  (do-for-all-facts ((?l loss)) (eq ?l:state "start-up") (bind ?excused (+ ?excused (/ ?l:whole ?whole))))
   (do-for-all-facts ((?l loss)) (eq ?l:state "outside") (bind ?excused (+ ?excused (min (/ ?l:whole ?wall) (max 0 (- 1 ?busy))))))
   (if (> (- ?unnamed ?excused) ?*mostly*) then
     (assert (loss (state "critical-path") (seconds (* ?wall (- ?unnamed ?excused)))))))
@@ -244,17 +247,20 @@
   (declare (salience -20))
   (account)
   (run (wall ?wall) (cores ?cores) (busy-cores ?busy) (threads ?threads) (top-function ?function) (top-gain ?gain)
-       (imported ?imported) (has-dependencies 1.0) (is-paced ?is-paced))
+       (imported ?imported) (has-dependencies 1.0) (is-paced ?is-paced) (span ?span) (gpus ?gpus) (gpu-share ?gpu-share))
   (not (finding))
   =>
   (bind ?usage (str-cat (format nil "%.1f" (min ?busy ?cores)) " of " (cores ?cores)))
+  (bind ?subject (either (< ?span (* (- 1 ?*least-loss-share*) ?wall))
+    (str-cat "In the " (seconds ?span) (either (> ?gpus 0) " after its warm-up" " between MPI_Init and MPI_Finalize") ", it") "It"))
   (assert (verdict
     (text (if (any-factp ((?h hang)) TRUE) then "It hung."
            else (if (and (< ?wall ?*shortest-run*) (= ?imported 0)) then "That is too short to diagnose."
-           else (if (any-factp ((?l judged-loss)) (and (= ?l:explained 0) (= ?l:notable 1))) then "It loses time that Culprit cannot explain."
+           else (if (any-factp ((?l judged-loss)) (and (= ?l:explained 0) (= ?l:notable 1))) then (str-cat ?subject " loses time that Culprit cannot explain.")
            else (if (any-factp ((?n note)) (= ?n:blinds 1)) then "No loss was found, but not everything could be seen."
-           else (if (< ?busy ?*notable-share*) then "It was mostly idle, and loses nothing to waiting."
-           else (str-cat "It keeps " ?usage " busy and loses nothing worth fixing to waiting.")))))))
-    (outlook (either (and (neq ?function "") (= ?is-paced 0) (>= ?gain (max ?*least-gain* (* ?*least-gain-share* ?wall))))
+           else (if (> ?gpus 0) then (str-cat ?subject " keeps its GPU" (plural ?gpus "" "s") " at work for " (percent ?gpu-share) " of the time.")
+           else (if (< ?busy ?*notable-share*) then (str-cat ?subject " was mostly idle, and loses nothing to waiting.")
+           else (str-cat ?subject " keeps " ?usage " busy and loses nothing worth fixing to waiting."))))))))
+    (outlook (either (and (neq ?function "") (= ?gpus 0) (= ?is-paced 0) (>= ?gain (max ?*least-gain* (* ?*least-gain-share* ?wall))))
                      (str-cat "Making " ?function " twice as fast would save about " (seconds ?gain) " (" (percent (/ ?gain (max ?wall 1e-9))) ").")
                      "")))))

@@ -35,6 +35,8 @@
   (model-error (kind "lock_contention") (below 0.22) (above 0.08))
   (model-error (kind "transaction_conflict") (below 0.1) (above 0.08))
   (model-error (kind "blocking_call") (below 0.08) (above 0.08))
+  ; What takes the place of the host's code is never free.
+  (model-error (kind "starved_device") (below 0.25) (above 0.05))
   (model-error (kind "polling") (below 0.12) (above 0.12))
   (model-error (kind "communication") (below 0.15) (above 0.08))
   (model-error (kind "fine_granularity") (below 0.12) (above 0.05) (rest 0.2))
@@ -67,14 +69,14 @@
 
 ; The square of all that is unsure about this run, as opposed to the model.
 (deffunction squared-doubt (?c ?run)
-  (bind ?sum (** (* ?*interval-of-run* (slot-of ?run wall)) 2))
+  (bind ?sum (** (* ?*interval-of-run* (slot-of ?run span)) 2))
   (foreach ?part (create$
       (sampling-error ?c ?run)
       (min ?*widest-unsteadiness* (* ?*deviations* (slot-of ?c unsteadiness)))
       (* ?*interval-of-coverage* (+ (slot-of ?c folded-share) (- 1 (slot-of ?run coverage)) (max 0 (- 1 (slot-of ?run replayed)))))
       (* ?*interval-of-inference* (slot-of ?c inferred))
       (* ?*interval-of-overhead* (/ (slot-of ?run measuring) (max 1e-9 (* (slot-of ?run wall) (slot-of ?run busy-cores)))))
-      (* ?*interval-of-export* (slot-of ?run exported))
+      (* ?*interval-of-export* (max (slot-of ?run exported) (- 1 (slot-of ?run has-dependencies))))
       (* ?*interval-of-attaching* (slot-of ?run attached))
       (slot-of ?run replay-error)
       (slot-of ?run unknown-share))

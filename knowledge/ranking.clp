@@ -13,7 +13,7 @@
 
 (defrule above-noise-floor
   (declare (salience 100))
-  (run (wall ?wall) (imported ?imported))
+  (run (span ?wall) (imported ?imported))
   (candidate (id ?id) (gain ?gain&:(>= ?gain (noise-floor ?wall ?imported))) (shape ?shape) (function ?function))
   =>
   (if (and (member$ ?shape (create$ "stage" "excess" "cores" "turns")) (eq ?function "(generated code)"))
@@ -42,7 +42,7 @@
 
 (defrule no-rule-applies
   (declare (salience -4))
-  (run (wall ?wall) (imported ?imported))
+  (run (span ?wall) (imported ?imported))
   (candidate (id ?id) (gain ?gain))
   =>
   (if (< ?gain (noise-floor ?wall ?imported)) then
@@ -112,7 +112,7 @@
   (declare (salience -9))
   ?finding <- (finding (candidate ?root))
   (candidate (id ?root) (gain ?gain) (is-hidden 0.0))
-  (finding (candidate ?other&~?root) (kind "load_imbalance"|"serial_section"|"slow_stage"|"idle_cores"))
+  (finding (candidate ?other&~?root) (kind "load_imbalance"|"serial_section"|"slow_stage"|"idle_cores"|"starved_device"))
   (candidate (id ?other) (gain ?less&:(is-root-of ?finding ?gain ?less)) (is-hidden 0.0) (p99-gain 0.0))
   (not (pair-to-price (candidate ?other) (other ?root)))
   (not (pair-to-price (other ?other)))

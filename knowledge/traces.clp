@@ -9,7 +9,7 @@
   =>
   (assert (verdict (text "Only its profile can be given.")))
   (assert (note (order 15) (blinds 1)
-    (text (str-cat "The trace has no dependencies between its locations, so waits, causes and gains are missing. " ?remedy)))))
+    (text (str-cat "The trace has no dependencies between its locations, so waits are missing, and any cause is only inferred. " ?remedy)))))
 
 (defrule empty-trace
   (run (has-dependencies 0.0) (locations 0.0))
@@ -35,13 +35,23 @@
 
 (defrule only-flows-are-waits
   (declare (salience -10))
-  (run (format "chrome") (has-dependencies 1.0) (exported 0.0))
+  (run (format "chrome") (has-dependencies 1.0) (exported 0.0) (gpus 0.0))
   (not (finding))
   =>
   (assert (note (order 33) (blinds 1)
     (text "Only the waits that flow events lead to are known. Any other time in a slice counts as work, and between slices as idle."))))
 
+(defrule gains-are-of-the-span
+  (account (combined-gain ?gain&:(> ?gain 0)))
+  (run (wall ?wall) (span ?span&:(< ?span (* (- 1 ?*notable-share*) ?wall))) (gpus ?gpus))
+  =>
+  (assert (note (order 14)
+    (text (str-cat "Losses are judged against the " (seconds ?span)
+                   (either (> ?gpus 0) " after the warm-up" " between MPI_Init and MPI_Finalize")
+                   ", as the efficiencies are. Of that, fixing them would save " (percent (min 1 (/ ?gain (max ?span 1e-9)))) ".")))))
+
 (defrule no-functions
+  (run (gpus 0.0))
   (finding (candidate ?id))
   (candidate (id ?id) (is-outside 1.0))
   =>

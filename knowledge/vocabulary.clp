@@ -5,6 +5,9 @@
 
 (deftemplate run
   (slot wall)
+  (slot span)             ; what losses are judged against: of a trace, the part after MPI_Init or a warm-up
+  (slot gpus (default 0.0))
+  (slot gpu-share (default 0.0))  ; of the span, in which they work
   (slot coverage)         ; the share of the run that was recorded in detail
   (slot ending)           ; "exited", "signalled", "window-over", "running" if the recording was not closed, or "unknown"
   (slot exit-status)
@@ -45,11 +48,11 @@
   (slot message-records)
   (slot launcher-cpu)
   (slot imported)         ; from another tool's trace
-  (slot format)           ; "culprit", "otf2", "chrome", "paraver" or "csv"
+  (slot format)           ; "culprit", "otf2", "chrome", "nsight", "paraver" or "csv"
   (slot exported)         ; from one that Culprit exported
   (slot has-dependencies)
   (slot remedy)           ; how to get them into that format
-  (slot devices)          ; locations that are accelerators or counters
+  (slot devices)          ; locations that are in the profile only: counters, and accelerators with no launches
   (slot unknown-share)    ; of the time, in calls that may be waits for all that the trace says
   (slot unknown-call)
   (slot replayed))        ; the share of the run that gains were replayed on
@@ -70,6 +73,10 @@
 ;   "small-io" tiny reads and writes are buffered
 ;   "read-lock" readers take no lock
 ;   "inflation" work is as fast as it is alone
+;   "starved"  a GPU does not wait for its host. `pattern` is "loading", "host", "scattered", "launches" or "sync".
+;   "exposed"  a GPU's transfers run beside its kernels: "pageable", "pinned" or "collectives"
+;   "straggler" all GPUs have the same work. The late one is "fixed" or "moving".
+;   "peers"    in a trace with no dependencies, locations with the same work share it evenly
 ;   "pattern"  what a branch of the pattern's inference tree advises
 ; or that of a proposal.
 (deftemplate candidate
@@ -288,6 +295,10 @@
     (case "read-lock" then (str-cat ?who " take a read lock" ?place))
     (case "inflation" then (str-cat "Work is slower beside other work" ?place))
     (case "cores" then (str-cat ?who (plural ?many " has" " have") " most of the work" ?place))
+    (case "starved" then (str-cat "A GPU waits for its host" ?place))
+    (case "exposed" then (str-cat "A GPU transfers data and runs no kernel meanwhile" ?place))
+    (case "straggler" then (str-cat "GPUs wait for one another" ?place))
+    (case "peers" then (str-cat ?who (plural ?many " has" " have") " more work" ?place))
     (default (str-cat "Time is lost" ?place))))
 
 ; Takes a candidate out of the running. `worthwhile` is its fact of that name.

@@ -6,6 +6,7 @@ culprit_layer(analysis
           accounting/waste.cpp
           teams/ranks.cpp teams/sleeps.cpp teams/summaries.cpp teams/teams.cpp teams/uses.cpp
           causes/chains.cpp causes/delay_costs.cpp causes/explain.cpp causes/groups.cpp causes/sections.cpp
+          devices/overview.cpp devices/starving.cpp devices/use.cpp fixes/devices.cpp fixes/peers.cpp
           critical_path/critical_path.cpp efficiency/efficiency.cpp focus/costs.cpp latency/latency.cpp
           hangs/hangs.cpp hangs/holders.cpp
           effects/aborts.cpp effects/effect.cpp effects/faults.cpp effects/sharing.cpp effects/waits.cpp

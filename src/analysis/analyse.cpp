@@ -167,6 +167,7 @@ void analyse_partition(const Trace& trace, const Settings& settings, Exchange& e
   }
   begin_pass();
   run.core_use = gather_core_use(partition, run.teams);
+  run.device_use = gather_device_use(partition);
   run.totals = gather_totals(partition);
   gather_holds(partition, run);
   if (analysis.wait_lists.size() > 0 && trace.has_dependencies) copy_waits(partition, analysis.wait_lists);
@@ -180,7 +181,14 @@ void analyse_partition(const Trace& trace, const Settings& settings, Exchange& e
   partition.lanes.clear();
   run.model = analysis.model =
       std::make_shared<const Model>(build_model(trace, run.teams, run.totals, std::move(steps)));
-  if (trace.has_dependencies) analysis.candidates = propose_fixes(run);
+  // With devices it is their time that counts, and not the cores'.
+  if (trace.devices.size() > 0) {
+    propose_device_fixes(run, analysis.candidates);
+  } else if (trace.has_dependencies) {
+    analysis.candidates = propose_fixes(run);
+  } else {
+    propose_peers(run, analysis.candidates);
+  }
   analysis.effects = explain_effects(run, analysis.candidates);
   if (trace.has_cpu_times) find_inflation(run, analysis.candidates);
   const auto spares = std::ranges::stable_partition(

@@ -1,6 +1,7 @@
 #include "analysis/overview.hpp"
 
 #include "analysis/accounting/waste.hpp"
+#include "analysis/devices/overview.hpp"
 #include "analysis/efficiency/efficiency.hpp"
 #include "analysis/fixes/proposers.hpp"
 #include "analysis/hangs/hangs.hpp"
@@ -52,7 +53,7 @@ std::vector<LibraryPool> find_pools(const RunSummary& run) {
 
 /// The gain if the critical path's largest function were twice as fast everywhere.
 Ns gain_from_top_function(const RunSummary& run, const Analysis& analysis) {
-  if (analysis.critical_path.empty()) return 0;
+  if (analysis.critical_path.empty() || run.trace.devices.size() > 0) return 0;
   const diagnosis::Site& top = analysis.critical_path.front().site;
   const trace::Code& code = run.trace.code;
   Fix fix;
@@ -199,6 +200,13 @@ Ns measuring_time(const RunSummary& run) {
   return run.paid_part_of(std::max(time_in(run.profile, {Activity::measuring}), priced)) + inheriting_time(run.trace);
 }
 
+Ns useful_time(const RunSummary& run) {
+  Ns useful = 0;
+  for (const LocationUse& use : run.core_use.locations)
+    useful += use.location && !run.trace.locations[use.location].device ? use.useful : 0;
+  return useful;
+}
+
 Measures measure_run(const RunSummary& run, Analysis& analysis) {
   const Trace& trace = run.trace;
   trace::Host host{.cores = 0, .machine_cores = 0};
@@ -244,6 +252,7 @@ Measures measure_run(const RunSummary& run, Analysis& analysis) {
   const bool is_paced =
       std::ranges::any_of(service.clients, [&](TeamId id) { return run.teams.all[id].mostly_sleeps(); });
   return {{"wall", to_seconds(trace.wall)},
+          {"span", to_seconds(trace.has_cpu_times ? trace.wall : run.judged_time())},
           {"coverage", trace.wall > trace.duration || trace.has_gaps ? ratio(trace.detailed, trace.wall) : 1},
           {"cores", cores},
           {"machine-cores", host.machine_cores},
@@ -255,7 +264,8 @@ Measures measure_run(const RunSummary& run, Analysis& analysis) {
                         std::ranges::count_if(trace.processes, [](auto& process) { return process.rank >= 0; }))},
           {"threads", count_active_threads(run)},
           {"samples", static_cast<double>(samples)},
-          {"busy-cores", ratio(cpu + call_cpu, trace.duration)},
+          {"busy-cores",
+           trace.has_cpu_times ? ratio(cpu + call_cpu, trace.duration) : ratio(useful_time(run), run.judged_time())},
           {"spin-share", ratio(time_in(run.profile, {Activity::spin}), cpu)},
           {"unseen", to_seconds(run.for_run(unseen))},
           {"blind-share", ratio(blind_cpu, busy_time(run.profile))},
@@ -285,6 +295,7 @@ void write_overview(const RunSummary& run, Analysis& analysis) {
   analysis.stuck = find_stuck(run);
   analysis.pools = find_pools(run);
   analysis.measures = measure_run(run, analysis);
+  write_devices(run, analysis);
   for (const Candidate& candidate : analysis.candidates) {
     if (candidate.shape == "spin") analysis.spin_site = candidate.cause;
   }

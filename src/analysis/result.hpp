@@ -103,6 +103,9 @@ struct Analysis {
   std::vector<LibraryPool> pools;
   std::vector<Waste> waste;  ///< Largest first.
   std::vector<diagnosis::CoreTime> core_time;
+  std::vector<diagnosis::Device> devices;
+  std::optional<diagnosis::Steps> steps;
+  std::optional<diagnosis::Table> time_by_location;  ///< For a trace with no dependencies.
 
   diagnosis::Efficiencies efficiency;
   std::vector<diagnosis::Episode> phases, states;

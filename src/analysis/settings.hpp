@@ -19,6 +19,8 @@ struct Settings {
   double most_replayed = 0;
   double shortest_hang_s = 0;
   double most_replayed_timed = 0;
+  double long_gap_s = 0;
+  double saturated_device = 0;
 
   // What measuring costs, beside the prices that a recording has calibrated.
   double perf_sample_s = 0;

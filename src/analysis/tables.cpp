@@ -129,6 +129,24 @@ std::vector<diagnosis::LocationTimes> list_locations(const RunSummary& run) {
   return all;
 }
 
+/// The busiest first.
+diagnosis::Table tabulate_locations(const RunSummary& run) {
+  const Trace& trace = run.trace;
+  std::map<LocationId, Ns> loads;
+  Table<LocationId, std::map<std::string, Ns>> regions(trace.locations.size());
+  for (const LocationId id : trace.locations.ids()) {
+    for (const auto& [item, time] : run.profiles[id]) {
+      if (item.activity == Activity::user) regions[id][trace.code.name_of(trace.code.site(item.stack))] += time;
+    }
+    if (!trace.locations[id].is_profile_only) loads[id] = total(regions[id]);
+  }
+  diagnosis::Table table{"time_by_location", "Time by location:", {"location", "work_s", "share", "mostly_in"}};
+  for (const auto& [id, time] : ranked(loads))
+    table.rows.push_back(
+        {trace.locations[id].name, to_seconds(time), ratio(time, trace.duration), heaviest(regions[id])});
+  return table;
+}
+
 std::vector<diagnosis::Episode> list_episodes(const RunSummary& run, bool states) {
   std::map<std::string, Ns> times;
   std::map<std::string, std::int64_t> counts;
@@ -150,7 +168,10 @@ void write_tables(const RunSummary& run, Analysis& analysis) {
   analysis.phases = list_episodes(run, false);
   analysis.states = list_episodes(run, true);
   analysis.regions = run.trace.has_cpu_times ? list_regions(run) : run.trace.regions;
-  if (!run.trace.has_dependencies) return;
+  if (!run.trace.has_dependencies) {
+    if (run.trace.locations.size() > 0) analysis.time_by_location = tabulate_locations(run);
+    return;
+  }
   analysis.locations = list_locations(run);
   for (const auto& [key, group] : run.delay_costs.groups) {
     const char* kind = key.lock                                ? "lock_contention"
@@ -169,7 +190,7 @@ void write_tables(const RunSummary& run, Analysis& analysis) {
   Ns idle = trace.duration - total(run.critical_path);
   const Ns around_job = std::min(trace.focus_begin + std::max<Ns>(trace.duration - trace.focus_end, 0), idle);
   if (!run.is_negligible(around_job)) {
-    critical.add("(starting and stopping MPI)", run.for_run(around_job));
+    critical.add(trace.devices.size() > 0 ? "(warm-up)" : "(starting and stopping MPI)", run.for_run(around_job));
     idle -= around_job;
   }
   if (!run.is_negligible(idle)) critical.add("(idle)", run.for_run(idle));

@@ -12,6 +12,7 @@
 #include <variant>
 #include <vector>
 
+#include "diagnosis/devices.hpp"
 #include "diagnosis/site.hpp"
 
 namespace culprit::diagnosis {
@@ -159,7 +160,8 @@ struct Finding {
   double gain_high_s = 0;
   bool is_at_least = false;          ///< The fix is likely to remove more than the replay can know.
   std::optional<double> p99_gain_s;  ///< With a latency.
-  std::vector<int> together_with;    ///< Other findings, by index, with whose fixes this one's gains more.
+  std::optional<StepGain> step;
+  std::vector<int> together_with;  ///< Other findings, by index, with whose fixes this one's gains more.
   std::optional<double> joint_gain_s;
   double gain_alone_s = 0;
   std::vector<std::string> explained_by;  ///< The kinds of the pattern's explanations that have joined it.
@@ -379,6 +381,8 @@ struct Diagnosis {
   std::optional<BestValue> best;
   std::vector<Dismissal> dismissed;  ///< Largest first.
   std::vector<CoreTime> core_time;
+  std::vector<Device> devices;
+  std::optional<Steps> steps;
   std::vector<Pattern> patterns;  ///< Each after the first is that of one part of the one before.
   std::vector<Table> tables;
   Search search;
@@ -401,7 +405,8 @@ struct Comparison {
   int pairs = 0;          ///< Of timed runs.
   std::string iteration;  ///< What two recordings were compared by, if anything.
   std::array<std::int64_t, 2> iterations{};
-  std::vector<std::size_t> gone, added;  ///< Indices of findings, before and after.
+  std::vector<DeviceChange> device_changes;  ///< Largest first.
+  std::vector<std::size_t> gone, added;      ///< Indices of findings, before and after.
   std::vector<std::pair<std::size_t, std::size_t>> left;
   std::optional<double> predicted_s;  ///< What the first diagnosis gave for the findings that have gone or shrunk.
   int exit_status = 0;                ///< Of a run that failed.

@@ -48,6 +48,11 @@ double start_up_share(const Trace& trace, const analysis::Analysis& analysis) {
   return ratio(starting, whole);
 }
 
+bool is_inferred(const Trace& trace, const Candidate& candidate) {
+  return candidate.measures.contains("inferred") ||
+         (candidate.object && trace.objects[candidate.object].evidence == trace::Evidence::inferred);
+}
+
 Fact candidate_fact(const Trace& trace, const Candidate& candidate, std::size_t id) {
   const diagnosis::Site cause = trace.code.describe(candidate.cause);
   const diagnosis::Site symptom = trace.code.describe(candidate.symptom);
@@ -79,8 +84,7 @@ Fact candidate_fact(const Trace& trace, const Candidate& candidate, std::size_t 
         {"construct", name_construct(trace, candidate.object, candidate.waiters)},
         {"in-job", !candidate.locations.empty() && trace.process_of(candidate.locations.front()).rank >= 0 ? 1.0 : 0.0},
         {"imported", trace.is_imported ? 1.0 : 0.0},
-        {"inferred",
-         candidate.object && trace.objects[candidate.object].evidence == trace::Evidence::inferred ? 1.0 : 0.0},
+        {"inferred", is_inferred(trace, candidate) ? 1.0 : 0.0},
         {"is-kernel", candidate.cause && candidate.cause == trace.kernel ? 1.0 : 0.0},
         {"is-outside", candidate.cause && candidate.cause == trace.outside ? 1.0 : 0.0},
         {"object-type", candidate.object ? name_of(trace.objects[candidate.object].type) : ""}}},
@@ -101,7 +105,9 @@ Fact run_fact(const formats::Recording& recording, const analysis::Analysis& ana
         {"has-dependencies", trace.has_dependencies ? 1.0 : 0.0},
         {"format", recording.format},
         {"remedy", recording.remedy},
-        {"devices", static_cast<double>(std::ranges::count(trace.locations, true, &trace::Location::is_device))},
+        {"devices",
+         static_cast<double>(std::ranges::count_if(
+             trace.locations, [](const trace::Location& one) { return one.is_profile_only && !one.is_tracers; }))},
         {"unknown-call", name_call(trace.code, analysis.unknown_site)},
         {"exit-status", static_cast<double>(manifest.exit_status)},
         {"complete", trace.complete ? 1.0 : 0.0},
@@ -128,10 +134,8 @@ diagnosis::Finding finding_from(const Trace& trace, const Candidate& candidate, 
                              trace.code.describe(candidate.symptom ? candidate.symptom : candidate.cause),
                              trace.code.describe(fact.number("at-symptom") != 0 ? candidate.symptom : candidate.cause)};
   for (const trace::LocationId id : candidate.locations) finding.locations.push_back(static_cast<int>(id.index));
-  if (candidate.object) {
-    finding.object = trace.objects[candidate.object].name;
-    finding.is_inferred = trace.objects[candidate.object].evidence == trace::Evidence::inferred;
-  }
+  if (candidate.object) finding.object = trace.objects[candidate.object].name;
+  finding.is_inferred = is_inferred(trace, candidate);
   for (const analysis::Cause& cause : candidate.breakdown) {
     if (finding.breakdown.size() < longest_breakdown)
       finding.breakdown.push_back(
@@ -278,6 +282,10 @@ void collect_findings(const rules::Engine& engine, const Trace& trace, const ana
     fixed.push_back(&candidate);
   }
   link_sets(analysis, facts, diagnosis);
+  for (diagnosis::Finding& finding : diagnosis.findings) {
+    const double left = std::max(1 - finding.gain_s / analysis.measures.at("span"), 0.0);
+    if (analysis.steps) finding.step = {analysis.steps->median_s, analysis.steps->median_s * left};
+  }
   // Whoever makes all the fixes can also leave out one that would make another gain less.
   if (!facts.empty()) {
     diagnosis.combined_gain_s = std::max(facts.size() > 1 ? to_seconds(gain_together(analysis, fixed)) : 0,
@@ -327,7 +335,7 @@ void classify(rules::Engine& engine, const formats::Recording& recording, const 
   }
   for (std::size_t id = 0; id < analysis.candidates.size(); ++id) {
     Fact fact = candidate_fact(trace, analysis.candidates[id], id);
-    fact.slots.insert(analysis.candidates[id].words.begin(), analysis.candidates[id].words.end());
+    for (const auto& [name, word] : analysis.candidates[id].words) fact.slots[name] = word;
     if (const analysis::FixSet* set = set_of(analysis, id)) {
       fact.slots["gain"] = to_seconds(gain_of(analysis, id));
       fact.slots["is-hidden"] = gain_of(analysis, id) == set->gain ? 1.0 : 0.0;

@@ -33,6 +33,8 @@ analysis::Settings settings_from(const rules::Engine& engine) {
           .most_replayed = engine.global("most-replayed"),
           .shortest_hang_s = engine.global("shortest-hang"),
           .most_replayed_timed = engine.global("most-replayed-timed"),
+          .long_gap_s = engine.global("long-gap"),
+          .saturated_device = engine.global("saturated-device"),
           .perf_sample_s = engine.global("perf-sample-cost"),
           .timer_sample_s = engine.global("timer-sample-cost"),
           .recorded_call_s = engine.global("record-cost"),

@@ -99,6 +99,15 @@ Difference unpaired_difference(const std::vector<double>& before, const std::vec
 
 std::optional<Iterations> common_iterations(const trace::Trace& before, const trace::Trace& after) {
   const std::array traces{&before, &after};
+  if (Iterations steps{"their steps"}; before.devices.size() > 0 && after.devices.size() > 0) {
+    for (std::size_t i = 0; i < 2; ++i) {
+      for (const trace::Iteration& one : traces[i]->iterations) {
+        if (one.begin >= traces[i]->focus_begin) steps.times[i].push_back(to_seconds(one.end - one.begin));
+      }
+      steps.counts[i] = std::ssize(steps.times[i]);
+    }
+    return std::ranges::min(steps.counts) > 1 ? std::optional(steps) : std::nullopt;
+  }
   const std::array beats{beats_of(before), beats_of(after)};
   std::map<std::string, std::int64_t> common;
   for (const auto& [name, beat] : beats[0]) {

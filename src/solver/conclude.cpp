@@ -56,6 +56,11 @@ void copy_results(const Workspace& work, const Experiment& main, diagnosis::Diag
   diagnosis.blame = analysis.blame;
   diagnosis.critical_path = analysis.critical_path;
   diagnosis.by_location = analysis.locations;
+  diagnosis.devices = analysis.devices;
+  diagnosis.steps = analysis.steps;
+  if (analysis.time_by_location &&
+      std::ranges::count(diagnosis.tables, analysis.time_by_location->name, &diagnosis::Table::name) == 0)
+    diagnosis.tables.push_back(*analysis.time_by_location);
 }
 
 /// The candidates and then the spares.

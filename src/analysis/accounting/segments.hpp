@@ -40,7 +40,8 @@ inline Activity activity_of(const Call& call) {
   if (call.rest == Rest::work) return Activity::user;
   if (call.action == Action::sleep) return Activity::sleep;
   if (call.action == Action::io && call.rest == Rest::usual) return Activity::io;
-  return call.paradigm == Paradigm::mpi ? Activity::transfer : Activity::sync;
+  const bool is_collective = call.paradigm == Paradigm::device && call.action == Action::meet;
+  return call.paradigm == Paradigm::mpi || is_collective ? Activity::transfer : Activity::sync;
 }
 
 /// Of a call's time after its wait, `part` in `whole`.
@@ -56,8 +57,9 @@ inline CallTime part_of(CallTime time, Ns part, Ns whole) {
   const CallRow& row = lane.rows[index];
   const Ns part = overlap(ready, row.end, from, to);
   if (!lane.has_cpu_times) {
-    const Activity activity = activity_of(lane.calls.shapes[row.shape]);
-    const bool blocks = activity == Activity::io || activity == Activity::sleep;
+    const Call& call = lane.calls.shapes[row.shape];
+    const Activity activity = activity_of(call);
+    const bool blocks = activity == Activity::io || activity == Activity::sleep || call.paradigm == Paradigm::device;
     return {.on_core = blocks ? 0 : part, .off_core = blocks ? part : 0, .activity = activity};
   }
   return part_of(lane.call_times[index], part, row.end - ready);

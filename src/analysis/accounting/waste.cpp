@@ -256,7 +256,13 @@ std::vector<diagnosis::CoreTime> measure_core_time(const RunSummary& run) {
 
 std::vector<Waste> measure_waste(const RunSummary& run) {
   WasteCounter counter(run);
-  for (const Bin& bin : run.core_use.bins) counter.add(bin);
+  for (const Bin& bin : run.core_use.bins) {
+    if (bin.is_in_focus || run.trace.has_cpu_times) {
+      counter.add(bin);
+    } else {
+      counter.times["start-up"] += bin.length;
+    }
+  }
   std::map<std::string_view, Whereabouts> whereabouts = find_whereabouts(run);
   std::vector<Waste> rows;
   for (const auto& [state, time] : ranked(counter.times)) {

@@ -5,10 +5,6 @@ namespace {
 
 using diagnosis::Efficiency;
 
-Ns end_of_focus(const Trace& trace) {
-  return std::clamp(trace.focus_end, trace.focus_begin, std::max(trace.duration, trace.focus_begin));
-}
-
 /// `saved` is what an ideal network, or free synchronisation, would take off the duration.
 Efficiency efficiency_of(const std::vector<Ns>& useful, Ns duration, Ns saved) {
   Ns sum = 0;
@@ -32,7 +28,12 @@ diagnosis::Efficiencies measure_efficiency(const RunSummary& run) {
   const Teams& teams = run.teams;
   const Table<LocationId, LocationUse>& times = run.core_use.locations;
   const Ns from = trace.focus_begin;
-  const Ns to = end_of_focus(trace);
+  const Ns to = trace.end_of_focus();
+  if (trace.devices.size() > 0) {
+    std::vector<Ns> working;
+    std::ranges::transform(run.device_use.times, std::back_inserter(working), &DeviceTimes::working);
+    return {efficiency_of(working, to - from, predict(*run.model, {Scale{{.activities = {Activity::transfer}}}}).gain)};
+  }
   // Without CPU times all threads count as workers, unless the trace shows them being created and so may include
   // helpers.
   const bool all_work = !trace.has_cpu_times && std::ranges::none_of(trace.locations, [](const trace::Location& one) {
@@ -44,7 +45,7 @@ diagnosis::Efficiencies measure_efficiency(const RunSummary& run) {
   std::vector<Ns> outside;
   for (const LocationId id : trace.locations.ids()) {
     if (trace.is_rank(id)) outside.push_back(times[id].outside_mpi);
-    if (trace.is_rank(id) || ((teams.of(id).is_working || all_work) && !trace.locations[id].is_device &&
+    if (trace.is_rank(id) || ((teams.of(id).is_working || all_work) && !trace.locations[id].is_profile_only &&
                               (!has_ranks || trace.process_of(id).rank >= 0)))
       workers.push_back(id);
   }

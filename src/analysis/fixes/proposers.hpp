@@ -54,6 +54,9 @@ inline constexpr std::array proposers{propose_locks,     propose_excesses, propo
                                       propose_transfers, propose_polling,  propose_idle_cores, propose_turns,
                                       propose_progress,  propose_overlap,  propose_small_io,   propose_read_locks};
 
+/// For a trace with devices, and for one with no dependencies. Each takes the place of all those above.
+Proposer propose_device_fixes, propose_peers;
+
 /// Looks for steps that take longer beside others than alone. It comes last, since it changes other candidates.
 void find_inflation(const RunSummary& run, std::vector<Candidate>& candidates);
 

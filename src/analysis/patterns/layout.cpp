@@ -52,7 +52,7 @@ std::optional<Scope> outer_scope(const Trace& trace, const Model& model) {
   Scope threads;
   std::size_t count = 0;
   for (const LocationId id : trace.locations.ids()) {
-    if (trace.locations[id].is_device || steps[id].empty()) continue;
+    if (trace.locations[id].is_profile_only || steps[id].empty()) continue;
     count += steps[id].size();
     threads.locations.push_back(id);
     if (trace.is_rank(id)) ranks.locations.push_back(id);
@@ -64,7 +64,8 @@ std::optional<Scope> outer_scope(const Trace& trace, const Model& model) {
     const Ns margin = (to - from - portion(to - from, most_steps, static_cast<Ns>(count))) / 2;
     std::tie(from, to, scope.is_excerpt) = std::tuple(from + margin, to - margin, true);
   }
-  if (scope.locations.size() < 2 || to <= from || !trace.has_dependencies) return std::nullopt;
+  if (scope.locations.size() < 2 || to <= from || !trace.has_dependencies || trace.devices.size() > 0)
+    return std::nullopt;
   if (!scope.is_of_ranks && runs_managed_code(trace)) return std::nullopt;
   scope.time = Cover({{from, to}});
   return scope;

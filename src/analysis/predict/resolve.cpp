@@ -28,7 +28,8 @@ ResolvedFix::ResolvedFix(const Model& model, const Fix& fix)
       model_(model),
       rows_(1),
       row_of_(model.trace.locations.size()),
-      by_shape_(model.steps.shapes.size(), {1, 1}) {
+      by_shape_(model.steps.shapes.size(), {1, 1}),
+      conditional_(model.trace.locations.size()) {
   for (auto& factors : rows_.front()) factors.fill(1);
   std::vector<const Scale*> scales;
   for_each_edit<Scale>(fix, [&](const Scale& scale) { scales.push_back(&scale); });
@@ -60,7 +61,12 @@ ResolvedFix::ResolvedFix(const Model& model, const Fix& fix)
 
 void ResolvedFix::add(const Scale& scale) {
   const Selector& what = scale.what;
-  if (!what.when.empty() || (names_calls(what) && !what.locations.empty())) return conditional_.push_back(&scale);
+  if (!what.when.empty() || (names_calls(what) && !what.locations.empty())) {
+    for (const LocationId id : what.locations.empty() ? model_.trace.locations.ids()
+                                                      : std::vector(what.locations.begin(), what.locations.end()))
+      conditional_[id].push_back(&scale);
+    return;
+  }
   if (names_calls(what)) {
     for (std::size_t i = 0; i < by_shape_.size(); ++i) {
       const StepShape& shape = model_.steps.shapes[i];
@@ -90,10 +96,9 @@ void ResolvedFix::add(const Scale& scale) {
 
 double ResolvedFix::conditional_factor(LocationId id, const Step& step, Part part, Activity activity, Ns time) const {
   double factor = 1;
-  for (const Scale* scale : conditional_) {
+  for (const Scale* scale : conditional_[id]) {
     const Selector& what = scale->what;
-    if (allows(what.locations, id) && selects(what, model_.shape(step), part, activity) && is_during(what.when, time))
-      factor *= scale->factor;
+    if (selects(what, model_.shape(step), part, activity) && is_during(what.when, time)) factor *= scale->factor;
   }
   return factor;
 }

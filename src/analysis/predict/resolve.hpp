@@ -16,7 +16,7 @@ class ResolvedFix {
     const bool is_lock_wait = part == Part::wait && model_.shape(step).action == Action::acquire;
     double factor = is_lock_wait ? 1 : factor_throughout(id, part, activity);
     if (part != Part::gap) factor *= by_shape_[step.shape][part == Part::wait ? 0 : 1];
-    return conditional_.empty() ? factor : factor * conditional_factor(id, step, part, activity, time);
+    return conditional_[id].empty() ? factor : factor * conditional_factor(id, step, part, activity, time);
   }
   /// The part of that which holds for all of the location's steps.
   [[nodiscard]] double factor_throughout(LocationId id, Part part, Activity activity) const {
@@ -41,9 +41,9 @@ class ResolvedFix {
   const Model& model_;
   std::vector<Row> rows_;  ///< The first is shared by the locations that no edit names.
   Table<LocationId, std::uint32_t> row_of_;
-  std::vector<std::array<double, 2>> by_shape_;  ///< For the wait, and for the rest of the call.
-  std::vector<const Scale*> conditional_;        ///< Those that neither table can hold.
-  std::vector<bool> may_spread_;                 ///< By set of locks.
+  std::vector<std::array<double, 2>> by_shape_;               ///< For the wait, and for the rest of the call.
+  Table<LocationId, std::vector<const Scale*>> conditional_;  ///< Those that neither table can hold.
+  std::vector<bool> may_spread_;                              ///< By set of locks.
 };
 
 /// Whether a time is in any of the intervals, or there are none.

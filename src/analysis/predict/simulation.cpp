@@ -65,8 +65,9 @@ class Simulation {
         streams_(1) {
     add_streams();
     for (std::size_t gate = 0; gate < gates_.size(); ++gate) gates_[gate].needs = script.gate_needs[gate];
-    are_independent_ =
-        streams_.size() == 2 && !model.has_locks && fix.units[all_cores] >= static_cast<double>(runners_.size());
+    const auto threads = std::ranges::count_if(
+        model.trace.locations, [](const trace::Location& one) { return !one.device && !one.is_profile_only; });
+    are_independent_ = streams_.size() == 2 && !model.has_locks && fix.units[all_cores] >= static_cast<double>(threads);
     for (const LocationId id : model.trace.locations.ids()) prepare(id);
   }
 

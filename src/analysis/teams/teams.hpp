@@ -45,7 +45,7 @@ struct Teams {
   [[nodiscard]] const Team& of(LocationId location) const { return all[id_of[location]]; }
   /// Whether the location is one of the program's workers, so that something is lost while it has nothing to do.
   [[nodiscard]] bool works(const Trace& trace, LocationId id) const {
-    return trace.is_rank(id) || (of(id).is_working && !trace.locations[id].is_device);
+    return trace.is_rank(id) || (of(id).is_working && !trace.locations[id].is_profile_only);
   }
   [[nodiscard]] bool same(LocationId a, LocationId b) const { return id_of[a] == id_of[b]; }
 

@@ -34,6 +34,8 @@ const char* name_wait(const StatedWait& wait) {
     case WaitKind::idle: return "region wait";
     case WaitKind::start_stop: return "start or end wait";
     case WaitKind::task_wait: return "task wait";
+    case WaitKind::launch: return "launch wait";
+    case WaitKind::device: return "device wait";
     case WaitKind::late_sender:
     case WaitKind::late_receiver:
     case WaitKind::one_sided: return "message wait";
