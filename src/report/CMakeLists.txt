@@ -1,5 +1,5 @@
 culprit_layer(report COLD
-  SOURCES behaviour.cpp comparison.cpp evidence.cpp html.cpp html_picture.cpp json.cpp json_live.cpp json_studies.cpp
+  SOURCES behaviour.cpp comparison.cpp devices.cpp evidence.cpp html.cpp html_picture.cpp json.cpp json_live.cpp json_studies.cpp
           live.cpp page.cpp pattern.cpp scaling.cpp search.cpp text.cpp
   USES culprit_base culprit_diagnosis culprit_store
   PRIVATE Boost::headers nlohmann_json::nlohmann_json)

@@ -113,6 +113,19 @@ Json hang_json(const std::optional<diagnosis::Hang>& hang) {
           {"waits", list(hang->waits, wait)}};
 }
 
+Json device_json(const diagnosis::Device& device) {
+  const auto times = [](const std::vector<diagnosis::NamedTime>& rows, const char* key) {
+    return list(rows,
+                [&](const diagnosis::NamedTime& row) -> Json { return {{key, row.name}, {"seconds", row.seconds}}; });
+  };
+  return {{"name", device.name},
+          {"busy_s", device.busy_s},
+          {"span_s", device.span_s},
+          {"idle", times(device.idle, "cause")},
+          {"kernels", times(device.kernels, "name")},
+          {"halving_gain_s", or_null(device.halving_gain_s)}};
+}
+
 Json dismissal_json(const diagnosis::Dismissal& one) {
   return {{"what", one.what},
           {"seconds", one.seconds},
@@ -244,6 +257,7 @@ Json finding_json(const diagnosis::Finding& finding) {
           {"gain_high_s", finding.gain_high_s},
           {"at_least", finding.is_at_least},
           {"p99_gain_s", or_null(finding.p99_gain_s)},
+          {"step", finding.step ? Json{{"now_s", finding.step->now_s}, {"fixed_s", finding.step->fixed_s}} : Json()},
           {"gain_alone_s", finding.gain_alone_s},
           {"together_with", finding.together_with},
           {"joint_gain_s", or_null(finding.joint_gain_s)},
@@ -315,6 +329,8 @@ std::string to_json(const diagnosis::Diagnosis& diagnosis) {
                    {"dismissed", list(diagnosis.dismissed, dismissal_json)},
                    {"latency", latency_json(diagnosis.latency)},
                    {"core_time", list(diagnosis.core_time, core_time_json)},
+                   {"devices", list(diagnosis.devices, device_json)},
+                   {"steps", steps_json(diagnosis.steps)},
                    {"conclusive", diagnosis.conclusive},
                    {"gate", gate_json(diagnosis.gate)},
                    {"hypotheses", list(diagnosis.claims, claim_json)},

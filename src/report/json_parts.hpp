@@ -54,6 +54,10 @@ inline Json gate_json(const std::optional<diagnosis::Gate>& gate) {
   return gate ? Json{{"passed", gate->passed}, {"reason", gate->reason}} : Json();
 }
 
+inline Json steps_json(const std::optional<diagnosis::Steps>& steps) {
+  return steps ? Json{{"count", steps->count}, {"warm_up", steps->warm_up}, {"median_s", steps->median_s}} : Json();
+}
+
 Json finding_json(const diagnosis::Finding& finding);
 Json run_json(const diagnosis::Run& run);
 

@@ -103,33 +103,42 @@ std::string to_json(const diagnosis::Comparison& comparison) {
     one["before_gain_s"] = comparison.before.findings[pair.first].gain_s;
     return one;
   };
+  const auto change = [](const diagnosis::DeviceChange& one) -> Json {
+    return {{"what", one.is_gap ? "gap" : "kernel"},
+            {"name", one.name},
+            {"before_s", one.before_s},
+            {"after_s", one.after_s}};
+  };
   const auto run = [](const diagnosis::Diagnosis& side) {
     return side.run.paths.empty() ? Json() : run_json(side.run);
   };
-  return document({{"verdict", comparison.verdict},
-                   {"measure", comparison.measure},
-                   {"function", or_null(comparison.function)},
-                   {"gain_s", or_null(comparison.gain_s)},
-                   {"gain_low_s", or_null(comparison.gain_low_s)},
-                   {"gain_high_s", or_null(comparison.gain_high_s)},
-                   {"predicted_gain_s", or_null(comparison.predicted_s)},
-                   {"before_s", or_null(comparison.before_s)},
-                   {"after_s", or_null(comparison.after_s)},
-                   {"reason", or_null(comparison.reason)},
-                   {"pairs", comparison.pairs},
-                   {"iterations", comparison.iteration.empty() ? Json()
-                                                               : Json{{"by", comparison.iteration},
-                                                                      {"before", comparison.iterations[0]},
-                                                                      {"after", comparison.iterations[1]}}},
-                   {"findings",
-                    {{"gone", list(comparison.gone, before)},
-                     {"new", list(comparison.added, after)},
-                     {"left", list(comparison.left, left)}}},
-                   {"next_bottleneck", comparison.after.findings.empty() ? Json() : after(0)},
-                   {"before", run(comparison.before)},
-                   {"after", run(comparison.after)},
-                   {"gate", gate_json(comparison.gate)},
-                   {"warnings", comparison.warnings}});
+  return document(
+      {{"verdict", comparison.verdict},
+       {"measure", comparison.measure},
+       {"function", or_null(comparison.function)},
+       {"gain_s", or_null(comparison.gain_s)},
+       {"gain_low_s", or_null(comparison.gain_low_s)},
+       {"gain_high_s", or_null(comparison.gain_high_s)},
+       {"predicted_gain_s", or_null(comparison.predicted_s)},
+       {"before_s", or_null(comparison.before_s)},
+       {"after_s", or_null(comparison.after_s)},
+       {"reason", or_null(comparison.reason)},
+       {"pairs", comparison.pairs},
+       {"iterations", comparison.iteration.empty() ? Json()
+                                                   : Json{{"by", comparison.iteration},
+                                                          {"before", comparison.iterations[0]},
+                                                          {"after", comparison.iterations[1]}}},
+       {"findings",
+        {{"gone", list(comparison.gone, before)},
+         {"new", list(comparison.added, after)},
+         {"left", list(comparison.left, left)}}},
+       {"steps", {{"before", steps_json(comparison.before.steps)}, {"after", steps_json(comparison.after.steps)}}},
+       {"device_changes", list(comparison.device_changes, change)},
+       {"next_bottleneck", comparison.after.findings.empty() ? Json() : after(0)},
+       {"before", run(comparison.before)},
+       {"after", run(comparison.after)},
+       {"gate", gate_json(comparison.gate)},
+       {"warnings", comparison.warnings}});
 }
 
 std::string to_json(const std::vector<store::StoredClaim>& claims) {

@@ -1,3 +1,3 @@
 culprit_layer(studies COLD
-  SOURCES compare.cpp model.cpp sweep.cpp
+  SOURCES compare.cpp devices.cpp model.cpp sweep.cpp
   USES culprit_solver)

@@ -12,6 +12,7 @@
 #include "models/difference.hpp"
 #include "models/distributions.hpp"
 #include "solver/experiments/inputs.hpp"
+#include "studies/devices.hpp"
 #include "studies/studies.hpp"
 
 namespace culprit::studies {
@@ -241,6 +242,7 @@ Comparison compare(const solver::Request& before, const solver::Request& after, 
   }
   if (result.exit_status == 0) {
     match_findings(result);
+    result.device_changes = compare_devices(result.before, result.after, engine.global("least-cost"));
     if (!runs && !has_hung(result) && !result.function.empty()) compare_calls(engine, before.search, result);
     if (!runs && !has_hung(result) && result.function.empty())
       compare_traces(engine, solved[0].main->recording.trace, solved[1].main->recording.trace, result);
