@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measures the diagnosis of large OTF2 traces, beside a pass that only decodes them."""
+"""Measures the diagnosis of large traces: OTF2 beside a pass that only decodes it, and those of GPUs."""
 
 import argparse
 import json
@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any, Callable, Sequence
 
 from measure import BUILD, CULPRIT, MPIRUN, interleave, median_interval, timed, verdict
+from training import Job
 
 EVENTS = 20_000_000
 # Runs a command, and adds its peak resident kilobytes to a file.
@@ -107,11 +108,33 @@ def check_ranks(folder: Path, _rounds: int) -> bool:
     return all(results)
 
 
+def check_gpus(folder: Path, _rounds: int) -> bool:
+    """A gigabyte in one file and in 256, with nothing in its events but the fields that Culprit reads."""
+    results = []
+    for ranks, steps in ((1, 2400), (256, 9)):
+        job = Job(ranks, steps, 1000, lambda rank, _: 90.0 if rank == 5 else 60.0, 20_000.0, synchronises=ranks == 1)
+        trace = job.write(folder / f"gpus-{ranks}")
+        size = sum(file.stat().st_size for file in trace.iterdir())
+        reading = timed(["gzip", "--fast", "--recursive", "--keep", "--suffix", ".z", str(trace)])[0]
+        for file in trace.glob("*.z"):
+            file.unlink()
+        seconds, peaks, result = diagnose(str(trace))
+        kinds = [finding["kind"] for finding in result["findings"]]
+        is_right = kinds[:1] == ["starved_device" if ranks == 1 else "load_imbalance"]
+        results.append(is_right and seconds <= 30 * size / 1e9 and peaks[0] <= size)
+        print(
+            f"gpus: {size / 1e9:.2f} GB of {ranks} ranks in {seconds:.1f} s ({seconds / reading:.1f} times 'gzip --fast')",
+            f"and {peaks[0] / 1e6:.0f} MB: {', '.join(kinds)}  {verdict(results[-1])}",
+        )
+    return all(results)
+
+
 CASES: dict[str, Callable[[Path, int], bool]] = {
     "speed": check_speed,
     "growth": check_growth,
     "locations": check_locations,
     "ranks": check_ranks,
+    "gpus": check_gpus,
 }
 
 

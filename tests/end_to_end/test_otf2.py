@@ -36,7 +36,43 @@ class Archives(Case):
         second.call(shift + 1, shift + 10, "solve").call(shift + 10, shift + 92, "MPI_Recv", receive(0))
 
 
+class Clocks(Archives):
+    def steps(self, drift, meet):
+        """A minute in which rank 1 has more work, and a clock that runs fast or slow."""
+        for rank, location in enumerate(self.start(2, origin=10**9)):
+            rate = 1 + rank * drift
+            for begin in range(0, 60_000, 100):
+                arrival = begin + (99.9 if rank else 60)
+                location.call(begin * rate, arrival * rate, "solve")
+                meet(location, rank, arrival * rate, (begin + 100) * rate)
+        return self.finish()
+
+    def test_a_drift_within_the_waits_is_corrected(self):
+        def barrier(location, _rank, begin, end):
+            location.call(begin, end, "MPI_Barrier", collective(otf2.COLLECTIVE_OP_BARRIER))
+
+        def exchange(location, rank, begin, end):
+            location.call(begin, begin + 0.01, "MPI_Send", send(1 - rank))
+            location.call(begin + 0.01, end, "MPI_Recv", receive(1 - rank))
+
+        for meet in (barrier, exchange):
+            true = self.steps(0, meet)
+            self.assertNotIn("clocks", warnings(true))
+            for drift in (200e-6, -200e-6):
+                with self.subTest(meet.__name__, drift=drift):
+                    result = self.steps(drift, meet)
+                    self.assertAlmostEqual(result["findings"][0]["gain_s"], true["findings"][0]["gain_s"], delta=0.05)
+                    self.assertIn("drifted apart by 200 ppm", warnings(result))
+
+
 class Mpi(Archives):
+    def test_the_verdict_is_of_the_time_after_mpi_init(self):
+        for rank, location in enumerate(self.start(2)):
+            location.call(0, 10_000, "MPI_Init").call(10_000, 10_010 + 80 * rank, "solve")
+            location.call(10_010 + 80 * rank, 10_091, "MPI_Barrier", collective(otf2.COLLECTIVE_OP_BARRIER))
+            location.call(10_091, 10_092, "MPI_Finalize")
+        self.assertAlmostEqual(self.assert_first(self.finish(), "load_imbalance", "solve")["gain_s"], 0.04, 2)
+
     def test_a_late_sender_is_blamed(self):
         self.late_sender()
         result = self.finish()
