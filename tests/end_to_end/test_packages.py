@@ -6,7 +6,7 @@ import shutil
 import unittest
 
 from installed import Installed, pack, run
-from support import BUILD, CULPRIT, MPIS, ROOT, Case, answers, mpirun
+from support import CULPRIT, MPIS, ROOT, Case, answers, mpirun
 
 needs_debian = unittest.skipUnless(shutil.which("dpkg-shlibdeps"), "this is not Debian")
 TRACE = ROOT / "tests" / "fixtures" / "paraver" / "ranks.prv"
@@ -36,6 +36,9 @@ class Tarball(Installed):
             with self.subTest(glibc):
                 self.assertIn(str(self.prefix), self.doctor()["runtime"]["detail"])
                 self.assert_diagnoses()
+
+    def test_an_ordinary_user_diagnoses_threads_mpi_and_python(self):
+        self.assert_serves_an_ordinary_user()
 
     def test_uses_its_own_libraries_and_the_program_none_of_them(self):
         # As a site's modules do. Culprit could not start with this one.
@@ -113,8 +116,10 @@ class Debian(Installed):
     def field(self, name):
         return run("dpkg-deb", "--field", self.package, name).strip()
 
-    def test_diagnoses(self):
-        self.assert_diagnoses()
+    def test_an_ordinary_user_diagnoses_threads_mpi_and_python(self):
+        self.assert_serves_an_ordinary_user()
+
+    def test_has_the_version_of_its_program(self):
         self.assertEqual(self.culprit("--version").stdout, f"culprit {self.field('Version')}\n")
 
     def test_depends_on_its_libraries_and_on_no_tools_or_mpi(self):
@@ -146,22 +151,3 @@ class OwnLibraries(Case):
         self.unchanged("sh", "-c", "grep Cpus_allowed_list /proc/self/status; env | grep OMP_ | sort")
         self.assertIn("GOMP_CPU_AFFINITY=0", self.output)
         self.assertEqual(self.run_program(CULPRIT, "--version").stderr, "")
-
-
-class Spack(unittest.TestCase):
-    recipe = (ROOT / "packaging/spack/spack_repo/culprit/packages/culprit/package.py").read_text()
-
-    def test_its_options_exist(self):
-        options = re.findall(r'self\.define\("(\w+)"', self.recipe)
-        self.assertTrue(options)
-        for option in options:
-            self.assertRegex((BUILD / "CMakeCache.txt").read_text(), rf"\n{option}:(?!UNINITIALIZED)")
-
-    def test_it_names_every_library_that_the_build_requires(self):
-        text = (ROOT / "cmake" / "Dependencies.cmake").read_text()
-        required = re.findall(r"find_package\((\S+) REQUIRED|^culprit_find_library\((\S+)", text, re.MULTILINE)
-        renamed = {"nlohmann_json": "nlohmann-json", "sqlite3": "sqlite", "eigen3": "eigen", "iberty": "libiberty"}
-        renamed.update(dw="elfutils", elf="elfutils", zlib="zlib-api")
-        names = {renamed.get(name, name) for name in ("".join(pair).lower() for pair in required)}
-        given = set(re.findall(r'depends_on\("([\w-]+)', self.recipe))
-        self.assertEqual(names - given, {"threads", "clips", "tsl-robin-map"})

@@ -1,3 +1,0 @@
-repo:
-  namespace: culprit
-  api: v2.0
