@@ -143,7 +143,7 @@ class Parser {
 
   void add_search_options(CLI::App* app) {
     add_text(app, "--methodology", arguments_.methodology, "NAME",
-             "auto, w3, ptopp, chaosmon, hercule, chitra, quartz or mtool");
+             "auto, w3, ptopp, chaosmon, hercule, chitra, quartz or mtool (see below)");
     add_list(app, "--require", arguments_.requirements, "NAME",
              "minimize-runs, minimize-data, timed, independent-faults or interacting-faults")
         ->delimiter(',');
@@ -301,7 +301,18 @@ class Parser {
             "culprit diagnose [OPTIONS] -- PROGRAM ARGUMENTS...\n       culprit diagnose [OPTIONS] (TRACE | --pid PID)",
             "The program runs once, unmodified, and keeps its input, output and exit status.\n"
             "The report then goes to standard error. Build with -g to get source lines.\n"
-            "A TRACE is a recording, a stored run, or an OTF2, Chrome JSON, Paraver or Pipit CSV file.\n\n"
+            "A TRACE is a recording, a stored run, or another tool's file: OTF2, Chrome JSON, Paraver,\n"
+            "Pipit CSV, a trace of PyTorch's profiler, or Nsight Systems' SQLite export.\n\n"
+            "Every methodology gives the findings. Choose another than auto to answer one more question:\n"
+            "  auto      Why is it slow, and what would a fix gain? (the default)\n"
+            "  w3        Which kind of wait takes the time, where, and in which part of the run?\n"
+            "  ptopp     Which value is best, and why does it not scale? (with --param or --serial)\n"
+            "  chaosmon  How do the objects of my own application behave? (with --views)\n"
+            "  hercule   What does its pattern, such as a pipeline or a master with workers, lose time to?\n"
+            "  chitra    Which states does it go through, and does measuring change them? (with --max-runs)\n"
+            "  quartz    Which functions run while few threads are busy?\n"
+            "  mtool     How does each function's time divide into computing, page faults, I/O and waiting?\n"
+            "'culprit explain' shows the answers of w3 and hercule, and the report those of the others.\n\n"
             "Examples:\n"
             "  culprit diagnose -- pigz -k -p2 big.tar\n"
             "  culprit diagnose -- mpirun -n 4 ./app\n"
