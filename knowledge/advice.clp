@@ -28,6 +28,10 @@
   (bind ?cost (library-cost-of ?c))
   (if (and ?cost (neq (slot-of ?cost lock) "") (not (has (slot-of ?c object) "loader"))) then (slot-of ?cost lock) else (slot-of ?c object)))
 
+; "both threads", or "all 8 threads".
+(deffunction all-of (?count ?things)
+  (str-cat (either (= ?count 2) "both" (str-cat "all " (format nil "%g" ?count))) " " ?things))
+
 (deffunction is-allocator (?call)
   (member$ ?call (create$ "free" "cfree" "malloc" "calloc" "realloc" "munmap" "mmap" "brk" "madvise" "_int_free" "_int_malloc")))
 

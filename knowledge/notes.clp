@@ -156,7 +156,10 @@
   (run (wall ?wall&:(>= ?wall ?*shortest-run*)))
   =>
   (assert (note (order 60)
-    (text (str-cat "No line numbers: " ?module (either (= ?has-names 1) " has function names only." " is stripped, so its functions appear as offsets.")
+    (text (str-cat "No line numbers: " ?module
+                   (if (= ?has-names 1) then " has function names only."
+                    else (either (= ?has-names 0) " is stripped, so its functions appear as offsets."
+                                 " names only the functions that it exports, and the rest count towards those or appear as offsets."))
                    " Install its debug package or rebuild with -g.")))))
 
 ; The launcher's own time slows the program only as far as the cores were full. Threads make up for one that it displaces,

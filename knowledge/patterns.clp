@@ -25,7 +25,8 @@
   ?*summed-share* = 0.5)
 
 ; The first in `order` that fits is taken. `cost-values`, like every text here, may hold {FORMULA:s}, {FORMULA:%},
-; {FORMULA:n}, {ROLE:who} and {FORMULA:if}words{end}. `most-gain` is the most that sharing out work could save.
+; {FORMULA:n}, {ROLE:who}, {FORMULA:if}words{end}, and {unit} or {units} for "rank", "process" or "thread". `most-gain` is
+; the most that sharing out work could save.
 (deftemplate model
   (slot name) (slot structure) (slot order (default 0)) (slot fits (default "0")) (slot title (default "the user's own"))
   (slot cost (default "span")) (slot cost-values (default "{span:s}")) (slot most-gain (default "")))
@@ -86,7 +87,7 @@
               (candidate (id ?own) (function ~"") (gain ?other&:(> (* ?*comparable-gain* ?other) ?gain)))))
   ?worthwhile <- (worthwhile (candidate ?id))
   =>
-  (dismiss ?worthwhile "That waiting is part of the program's pattern, whose members are not meant to have equal work."))
+  (dismiss ?worthwhile "That waiting is part of the program's pattern, whose parts are not meant to have equal work."))
 
 (defrule master-waits-by-design
   (declare (salience 95))
@@ -131,8 +132,8 @@
   ?e <- (explanation (id ?id) (candidate ?own) (share ?share) (finding ?kind) (text ?text) (remedy ?remedy) (advice ?advice))
   (not (placed (explanation ?id)))
   (not (and (explanation (id ?earlier&:(< ?earlier ?id))) (not (placed (explanation ?earlier)))))
-  ?c <- (candidate (id ?own) (gain ?gain) (lost ?lost) (waiters ?waiters) (symptom-call ?call) (symptom-place ?place)
-                   (function ?function))
+  ?c <- (candidate (id ?own) (gain ?gain) (lost ?lost) (waiters ?waiters) (waiter-count ?count) (symptom-call ?call)
+                   (symptom-place ?place) (function ?function))
   =>
   (assert (placed (explanation ?id)))
   (if (and (< ?share ?*least-joining-share*) (< (slot-of ?e lost) (* ?*least-pattern-gain* ?wall))) then (return))
@@ -143,7 +144,8 @@
   (assert (explains (explanation ?id) (candidate ?own)))
   (assert (finding (candidate ?own) (kind ?kind) (rule "place-explanation") (summary ?text) (remedy ?remedy) (advice ?advice)
     (explanation (either (eq ?place "") (str-cat "That loses " (seconds ?lost) ".")
-                         (str-cat "That costs " ?waiters " " (seconds ?lost) " in all, in " (either (eq ?call "") "" (str-cat ?call " at ")) ?place "."))))))
+                         (str-cat (capital ?waiters) (plural ?count " loses " " lose ") (seconds ?lost) (plural ?count "" " in all") " by it, in "
+                                  (either (eq ?call "") "" (str-cat ?call " at ")) ?place "."))))))
 
 ; A pattern's causes cover all that its members lose. Other uneven work among them is the same loss, further down a chain.
 (defrule members-lose-nothing-else

@@ -14,7 +14,7 @@
                                   "The parallel regions are too small for what their forks and barriers cost.")))
     (remedy "Working in larger pieces")
     (explanation (if ?schedules then (str-cat "The threads spend " (seconds (slot-of ?c lost)) " asking for the next chunk:")
-                  else (str-cat (slot-of ?c call) " runs " (count (slot-of ?c count)) " times. Each costs " (cost-against-work ?c))))
+                  else (str-cat "The threads enter " (slot-of ?c call) " " (count (slot-of ?c count)) " times in all. Each time costs " (cost-against-work ?c))))
     (advice (if ?schedules then "raise the chunk size in the schedule clause, as in schedule(dynamic,1000), or use schedule(guided) or schedule(static)."
              else (either ?tasks
                     (str-cat "give each task about " (batch-size ?c) " times the work: use taskloop with grainsize, or stop making tasks "
@@ -33,7 +33,7 @@
                               "The threads synchronise too often for the work that they do in between.")))
     (remedy "Working in larger batches")
     (explanation (str-cat "There are " (count (slot-of ?c count)) " calls to " (slot-of ?c call)
-                          (either ?is-life "" (str-cat " on " (slot-of ?c object))) ". Each round costs " (cost-against-work ?c)))
+                          (either ?is-life "" (str-cat " on " (slot-of ?c object))) ". Each costs " (cost-against-work ?c)))
     (advice (if ?is-life then (str-cat "keep a pool of workers, or give each about " ?batch " times as much work.")
              else (if (eq ?type "barrier") then (str-cat "do about " ?batch " steps' work between barriers, or let one thread do steps this small.")
              else (if (eq ?type "socket") then (str-cat "send about " ?batch " requests at a time, or keep that many under way without waiting for each reply.")

@@ -11,11 +11,11 @@
   =>
   (bind ?workers (count (+ 1 (max 1 (round (/ ?idle ?wall))))))
   (assert (finding (candidate ?id) (kind "idle_cores") (rule "saturated-server")
-    (summary (str-cat (capital ?who) " serves the requests alone and is saturated, while " (format nil "%.1f" (/ ?idle ?wall)) " of "
+    (summary (str-cat (capital ?who) " serves the requests alone and is always busy, while " (format nil "%.1f" (/ ?idle ?wall)) " of "
                       (cores ?cores) " are idle."))
     (remedy (str-cat "Serving them on " ?workers " cores"))
-    (explanation (str-cat (either (> ?clients 0) (str-cat (who-waits ?c) ".") "It hardly ever has to wait for a request.")
-                          " It is busy for " (seconds ?load) "."))
+    (explanation (str-cat (either (> ?clients 0) (str-cat (who-waits ?c) ".") "Requests are nearly always waiting.")
+                          " The server is busy for " (seconds ?load) "."))
     (lead-in "Its time goes to:")
     (advice (str-cat "run " ?workers " workers or threads, if the server has an option for that. Otherwise run " ?function
                      " for several requests at once, or make it cheaper.")))))
@@ -33,7 +33,7 @@
   (assert (finding (candidate ?id) (kind "idle_cores") (rule "idle-cores")
     (summary (str-cat (either (= ?threads 1) (str-cat (capital ?who) " does all the work") (str-cat (capital ?who) " work one after another"))
                       ", while " (either (= ?cores 2) "the other core is" (str-cat "the other " (count (- ?cores 1)) " cores are")) " idle."))
-    (remedy (str-cat "At most, using all " (cores ?cores)))
+    (remedy (str-cat "At most, using " (all-of ?cores "cores")))
     (explanation (str-cat "That keeps one core busy for " (seconds ?load) ". Nothing shows whether the work can be divided."))
     (lead-in "The time goes to:")
     (advice (str-cat "look for the program's option for threads, workers or jobs, and try " (count ?cores) ". If it has none, run "
@@ -49,7 +49,7 @@
   (assert (finding (candidate ?id) (kind "idle_cores") (rule "one-at-a-time")
     (summary (str-cat ?function " runs on one thread at a time, while "
                       (either (= ?cores 2) "the other core is" (str-cat "the other " (count (- ?cores 1)) " cores are")) " idle."))
-    (remedy (str-cat "At most, using all " (cores ?cores)))
+    (remedy (str-cat "At most, using " (all-of ?cores "cores")))
     (explanation (str-cat "Only one of " (count ?threads) " threads runs for " (seconds ?alone) ". What the others wait for is not seen."))
     (lead-in "The time goes to:")
     (advice (str-cat "if " ?function " runs under a lock, or behind a channel that lets one through, move its work outside that. "

@@ -37,8 +37,8 @@
   =>
   (assert (finding (candidate ?id) (kind "serial_section") (rule "serial-section")
     (summary (str-cat (either (= ?threads 1) (capital ?who) (str-cat "One " ?unit)) " works alone while "
-                      (either (eq ?unit "rank") "the other ranks have" "the team has") " nothing to do."))
-    (remedy (str-cat "Running that section on all " (count ?seats) " " ?unit "s"))
+                      (str-cat "the other " ?unit (either (= ?seats 2) " has" "s have")) " nothing to do."))
+    (remedy (str-cat "Running that section on " (all-of ?seats (str-cat ?unit "s"))))
     (explanation (who-waits-for-this ?c))
     (lead-in "The serial time goes to:")
     (advice (serial-advice ?c ?wall)))))

@@ -1,6 +1,13 @@
+(deffunction describe-sharing (?pattern)
+  (if (eq ?pattern "migratory") then (return " They take turns to read and then write the same bytes."))
+  (if (not (has ?pattern "producer")) then (return ""))
+  (str-cat (either (has ?pattern "single producer") " One thread writes to it" " Several threads write to it")
+           (if (not (has ?pattern "consumer")) then "."
+            else (either (has ?pattern "single consumer") ", and another only reads it." ", and others only read it."))))
+
 (deffunction sharing-explanation (?c)
-  (str-cat (capital (slot-of ?c waiters)) (plural (slot-of ?c waiter-count) " loses " " lose ") (seconds (slot-of ?c lost))
-           " while the line moves between cores, by what that costs on this machine. Its pattern is: " (slot-of ?c pattern) "."))
+  (str-cat (capital (slot-of ?c waiters)) (plural (slot-of ?c waiter-count) " loses" " lose") " about " (seconds (slot-of ?c lost))
+           (plural (slot-of ?c waiter-count) "" " in all") " while the cache line moves between cores." (describe-sharing (slot-of ?c pattern))))
 
 (deffunction padding-advice (?c)
   (bind ?apart (count (slot-of ?c bytes-apart)))
@@ -40,7 +47,7 @@
               "each copy of the shared_ptr writes to its use count. Pass a reference or a raw pointer, or copy it once for each thread."
              else (either (has ?pattern "consumer")
               "padding will not help. Write it less often, or let each reader keep a copy that it refreshes now and then."
-              "padding will not help. Privatise it: let each thread keep its own in a local or thread_local variable, and combine them at the end."))))))
+              "padding will not help. Let each thread keep its own in a local or thread_local variable, and combine them at the end."))))))
 
 (defrule readers-share-their-lock
   (declare (salience 55))
@@ -50,7 +57,7 @@
   =>
   (assert (finding (candidate ?id) (kind "true_sharing") (rule "readers-share-their-lock")
     (summary "Readers do not wait for one another, but each writes to the lock that they share.")
-    (remedy "Doing without those takings")
+    (remedy "Reading without that lock")
     (explanation (str-cat (capital ?who) " spend " (seconds ?lost) " in taking and releasing it:"))
     (advice "take the lock once for a batch of reads, or let each thread read a copy that it refreshes now and then."))))
 

@@ -30,8 +30,8 @@
     (advice (if (<= ?needed ?cores)
               then (str-cat "keeping pace means making this stage " (format nil "%.1f" ?times) " times as fast, or running it on " ?needed " " ?unit "s.")
               else (str-cat "run this stage on " (count ?cores) " " ?unit "s, one for each core, which makes it up to "
-                            (format nil "%.1f" (/ ?cores ?seats)) " times as fast. Keeping pace takes " (format nil "%.1f" ?times)
-                            " times, so the rest must come from doing less in " ?function "."))))))
+                            (format nil "%.1f" (/ ?cores ?seats)) " times as fast. To keep pace it must be " (format nil "%.1f" ?times)
+                            " times as fast, so the rest must come from doing less in " ?function "."))))))
 
 (defrule stage-is-no-finding
   (declare (salience -3))

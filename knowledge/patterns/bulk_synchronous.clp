@@ -5,9 +5,7 @@
   ; Threads are in step if about every other burst of work ends in an exchange.
   ?*exchanges-per-burst* = 0.45
   ; In a halo exchange both sides give before they take, for more than this share of what is given.
-  ?*halo-crossing* = 0.5
-  ; A count of steps that was scaled up by more than this is only an estimate.
-  ?*scaled-up* = 1.05)
+  ?*halo-crossing* = 0.5)
 
 (deffacts bulk-synchronous
   (model (name "bulk_synchronous") (structure "supersteps") (order 50)
@@ -17,8 +15,8 @@
       " && streaming > " ?*streaming-share*
        " && (crossing > " ?*halo-crossing* " || (stagger < " ?*staggered-start*
        " && (answered > " ?*answered-share* " || feedback > 0) && concurrency > " ?*overlapping-work* "))))"))
-    (title (str-cat "bulk-synchronous, with {whole > " ?*scaled-up* ":if}about {end}{whole > " ?*scaled-up* " ? steps * whole : steps:n} steps on {members:n} members"))
-    (cost "steps x (mean work + static excess + moving excess + exchange) + serial")
+    (title "bulk-synchronous, with {members:n} {units} that work in steps")
+    (cost "steps x (mean work + extra work of the busiest + extra work that moves around + exchange) + serial work")
     (cost-values "{steps:n} x ({mean_load / steps:s} + {(load - mean_load) / steps:s} + {moving / steps:s} + {free.gain / steps:s}) + {alone:s}"))
 
   (event (model "bulk_synchronous") (name "compute") (steps "compute"))
@@ -35,12 +33,12 @@
 
   (branch (model "bulk_synchronous") (name "low_efficiency") (lost "span - mean_load"))
   (branch (model "bulk_synchronous") (name "calls") (parent "low_efficiency") (lost "free.gain") (kind "exchange_cost")
-    (says "Exchanging and synchronising take {free.gain / steps:s} of each {span / steps:s} step, once the last member is there.")
+    (says "Exchanging and synchronising take {over(free.gain, span):%} of the steps' time, not counting the wait for the last {unit}.")
     (advice "exchange less or less often, or overlap it with work.") (frees-cores 1) (leads 0)
     (cause "exchange") (at-call 1) (joins "communication" "fine_granularity"))
   (branch (model "bulk_synchronous") (name "one_works") (parent "low_efficiency") (lost "alone") (kind "serial_part")
-    (says "For {alone:s}, between or around the steps, only one member works.")
-    (advice "share that work among all {members:n}.") (gain "alone * (1 - 1 / members)") (leads 0)
+    (says "For {alone:s}, between or around the steps, only one {unit} works.")
+    (advice "share that work among the {members:n} {units}.") (gain "alone * (1 - 1 / members)") (leads 0)
     (cause "serial") (symptom "wait") (joins "serial_section" "blocking_call"))
   (branch (model "bulk_synchronous") (name "imbalance") (parent "low_efficiency") (lost "min(parallel.time, free.time) - mean_load"))
 
@@ -49,6 +47,6 @@
     (advice "move {over(load - mean_load, load):%} of its work to the others.") (leads 0)
     (cause "compute") (symptom "wait") (joins "load_imbalance" "serial_section" "blocking_call"))
   (branch (model "bulk_synchronous") (name "moving") (parent "imbalance") (lost "moving") (kind "moving_imbalance")
-    (says "The member with the most work changes from step to step, which adds {moving / steps:s} to each {span / steps:s} step even if their totals are equal.")
-    (advice "balance each step as it comes, or let members run ahead by a step.") (leads 0)
+    (says "The {unit} with the most work changes from step to step, which costs {over(moving, span):%} of the steps' time even if their totals are equal.")
+    (advice "balance each step as it comes, or let {units} run ahead by a step.") (leads 0)
     (cause "compute") (symptom "wait") (joins "load_imbalance" "serial_section" "blocking_call")))

@@ -40,8 +40,8 @@
                " && one_way < " ?*one-way-edges* " && (answered < " ?*answered-share* " || (neighbours > 2"
                " && nodes > " ?*small-tree* "))))"
              " : recursive >= " ?*recursive-share* " || (openmp_tasks && nested > " ?*nested-share* "))"))
-    (title "divide and conquer, with {leaves:n} leaves for {seats:n} seats")
-    (cost "work / seats + splits + merges + uneven leaves + too few leaves + making and awaiting tasks")
+    (title "divide and conquer, which splits the work into {leaves:n} pieces for {seats:n} {units}")
+    (cost "work / threads or ranks + splits + merges + uneven pieces + too few pieces + making and awaiting tasks")
     (cost-values "{useful * seats:s} / {seats:n} + {splitting:s} + {merging:s} + {unevenness:s} + {scarcity:s} + {rest:s}")
     (most-gain "span - useful"))
 
@@ -77,8 +77,8 @@
 
   (branch (model "divide_and_conquer") (name "low_efficiency") (lost "span - useful"))
   (branch (model "divide_and_conquer") (name "calls") (parent "low_efficiency") (lost "spawning") (kind "cutoff_too_low")
-    (says "The recursion goes on too far: making and joining parts costs {spawning:s}, for leaves of only {leaf.mean:s}.")
-    (advice "stop splitting {log2(max(size.best, 2)):n} levels sooner, so that each leaf has {max(size.best, 2):n} times the work.")
+    (says "The recursion goes on too far: making and joining tasks costs {spawning:s}, for pieces of only {leaf.mean:s}.")
+    (advice "stop splitting {log2(max(size.best, 2)):n} levels sooner, so that each piece has {max(size.best, 2):n} times the work.")
     (remedy "Raising the cut-off") (frees-cores 1)
     (cause "spawn") (at-call 1) (joins "fine_granularity" "communication") (finding "fine_granularity")
     (stands-alone (str-cat
@@ -87,13 +87,13 @@
   (branch (model "divide_and_conquer") (name "idle_seats") (parent "low_efficiency") (lost "span - useful - spawning"))
 
   (branch (model "divide_and_conquer") (name "root") (parent "idle_seats") (lost "splitting + scarcity") (kind "narrow_root")
-    (says "There is too little parallelism near the root: splitting keeps the {seats:n} seats short of work for {splitting:s}, and having only {leaves:n} leaves for another {scarcity:s}.")
-    (advice (str-cat "split the first levels in parallel or in more parts at once, and into at least {" ?*enough-leaves* " * seats:n} leaves. That would save up to {splitting + scarcity:s}."))
-    (remedy "Keeping every seat busy from the start")
+    (says "The recursion starts with too little to do in parallel: {splitting >= scarcity:if}the first splits keep{end}{splitting < scarcity:if}having only {leaves:n} pieces keeps{end} the {seats:n} {units} short of work for {splitting + scarcity:s}.")
+    (advice (str-cat "split the first levels in parallel or in more parts at once, and into at least {" ?*enough-leaves* " * seats:n} pieces."))
+    (remedy "Keeping every {unit} busy from the start")
     (cause "split") (symptom "wait") (joins "serial_section" "load_imbalance" "blocking_call") (finding "serial_section"))
   (branch (model "divide_and_conquer") (name "leaves") (parent "idle_seats") (lost "unevenness") (kind "uneven_splits")
-    (says "The splits are uneven: the longest leaf takes {leaf.max:s} against a mean of {leaf.mean:s}, and one path has {splits_in_a_row:n} splits in a row.")
-    (advice "split nearer the middle, or go on splitting large parts whatever their depth. Even leaves would save about {unevenness:s}.")
+    (says "The splits are uneven: the longest piece takes {leaf.max:s} against a mean of {leaf.mean:s}, and the deepest comes after {splits_in_a_row:n} splits in a row.")
+    (advice "split nearer the middle, or go on splitting large parts whatever their depth.")
     (remedy "Splitting evenly")
     (cause "long_leaf") (symptom "wait") (joins "load_imbalance" "serial_section" "blocking_call") (finding "load_imbalance")
     (stands-alone (str-cat "cpu < " ?*computing-share* " * work || leaf.max > " ?*uneven-leaf* " * leaf.mean")))
@@ -103,7 +103,7 @@
     (remedy "Letting any thread take any task")
     (cause "wait") (at-call 1) (symptom "wait") (joins "serial_section" "load_imbalance") (finding "load_imbalance"))
   (branch (model "divide_and_conquer") (name "merges") (parent "idle_seats") (lost "merging") (kind "costly_merges")
-    (says "The merges are costly: the last takes {merge.max:s} on one of {seats:n} seats, and all together hold the run up for {merging:s}.")
-    (advice "merge the top levels in parallel, or all parts in one pass. That would save up to {merging:s}.")
-    (remedy "Merging on every seat")
+    (says "The merges are costly: the last takes {merge.max:s}, on only one of the {seats:n} {units}.")
+    (advice "merge the top levels in parallel, or all parts in one pass.")
+    (remedy "Merging on every {unit}")
     (cause "merge") (symptom "wait") (joins "serial_section" "load_imbalance" "blocking_call") (finding "serial_section")))

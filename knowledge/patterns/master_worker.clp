@@ -23,6 +23,8 @@
   ?*master-rests* = 0.2
   ; With more workers than this in the queue, their number is the fault and not the master's speed.
   ?*many-stuck* = 3
+  ; Of two fixes, the advice names the lesser only if it saves this share of what the other does.
+  ?*worth-naming* = 0.5
   ; Counts of workers are tried up to this, which is a large host,
   ?*workers-tried* = 64
   ; or up to this many times those of the run.
@@ -41,7 +43,7 @@
       " && (crossing < " ?*farm-crossing* " || along < " ?*works-along*
       " || served_together < " ?*served-singly* ")"))
     (title "a master ({master:who}) with {workers:n} workers")
-    (cost "serial + tasks x max(setup, (setup + task) / workers) + uneven finish + the rest")
+    (cost "serial + tasks x max(set-up, (set-up + task) / workers) + uneven finish + the rest")
     (cost-values "{serial.focus:s} + {task.count:n} x max({setup_each:s}, ({setup_each:s} + {task.mean:s}) / {workers:n}) + {tail:s} + {span - serial.focus - flowing - tail:s}")
     (most-gain "span - task.total / workers"))
 
@@ -75,7 +77,7 @@
 
   (branch (model "master_worker") (name "c1") (parent "low_efficiency") (when (str-cat "folded <= " ?*summed-share*)) (lost "serial.focus") (kind "master_serial")
     (says "The master works alone for {serial.focus:s}, before, between or after the tasks, while its {workers:n} workers have none.")
-    (advice "make that work into tasks too, or hand out the first tasks before it is complete. Shared among the workers, it would save about {shared_serial.gain:s}.")
+    (advice "make that work into tasks too, or hand out the first tasks before it is complete.")
     (remedy "Sharing that among the workers") (gain "shared_serial.gain")
     (cause "master_serial") (symptom "serial") (joins "serial_section" "blocking_call" "slow_stage" "load_imbalance")
     (finding "serial_section"))
@@ -95,11 +97,13 @@
   (branch (model "master_worker") (name "queueing") (parent "waiting") (lost "queued.focus"))
   (branch (model "master_worker") (name "c6") (parent "waiting") (lost "finish.focus") (kind "uneven_finish")
     (says "The workers finish unevenly: {focus:who} has no task for {finish.focus:s} while others are still at theirs. The longest task takes {task.max:s}, and the mean is {task.mean:s}.")
-    (advice "give each task to the first free worker, longest first, which would save about {span - sorted.time:s}{size.best < 1:if}, or make tasks {size.best} times their size, which would save about {span - size.time:s}{end}.")
+    (advice "{sorting_helps:if}give each task to the first free worker, longest first{end}{sorting_helps && size.best < 1:if}, or {end}{size.best < 1:if}make tasks {size.best} times their size{end}.")
     (remedy "Letting them finish together") (gain "min(span - min(sorted.time, size.best < 1 ? size.time : span), finish.total / workers)")
     (cause "late_task") (symptom "finish") (blames "worker") (joins "load_imbalance" "serial_section" "blocking_call")
     (finding "load_imbalance"))
 
+  (model-metric (model "master_worker") (name "sorting_helps")
+    (is (str-cat "size.best >= 1 || span - sorted.time >= " ?*worth-naming* " * (span - size.time)")))
   (model-metric (model "master_worker") (name "master_rests") (is (str-cat "idle_share > " ?*master-rests*)))
   (model-metric (model "master_worker") (name "many_stuck") (is (str-cat "stuck > " ?*many-stuck* " && setup_each < task.mean")))
 
@@ -117,7 +121,7 @@
     (finding "slow_stage"))
   (branch (model "master_worker") (name "c5") (parent "queueing") (when "master_rests") (kind "request_bursts")
     (says "Requests reach the master in bursts: it is idle {idle_share:%} of the time, and then {stuck} workers queue at once, for {setup_each:s} each.")
-    (advice "mix long and short tasks so that workers ask at different times, or send each its next task ahead. Evenly spread requests would save about {max(span - in_turn.time, queued.total / workers):s}.")
+    (advice "mix long and short tasks so that workers ask at different times, or send each its next task ahead.")
     (remedy "Spreading the requests out") (gain "max(span - in_turn.time, queued.total / workers)")
     (cause "setup") (symptom "queued") (blames "master") (joins "blocking_call" "slow_stage")
     (finding "slow_stage")))

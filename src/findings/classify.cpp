@@ -309,16 +309,33 @@ void collect_findings(const rules::Engine& engine, const Trace& trace, const ana
   }
 }
 
+/// 1 if the cause has a name, 0 if nothing that is shown of its module has, and a half if only its exports do.
+double how_named(const diagnosis::Site& cause, const std::vector<diagnosis::Site>& shown) {
+  const auto is_named = [&](const diagnosis::Site& site) {
+    return site.module == cause.module && !site.function.starts_with(site.module + "+");
+  };
+  const auto shows_name = [&](const diagnosis::Site& site) {
+    return is_named(site) || site.within_module == cause.module;
+  };
+  return is_named(cause) ? 1 : std::ranges::any_of(shown, shows_name) ? 0.5 : 0;
+}
+
 /// Lets the rules say what is missing from the sites that the report rests on.
 void add_shown_sites(rules::Engine& engine, const Diagnosis& diagnosis) {
-  std::vector<diagnosis::Site> sites;
-  sites.reserve(diagnosis.findings.size() + 1);
-  for (const diagnosis::Finding& finding : diagnosis.findings) sites.push_back(finding.cause);
-  if (sites.empty() && !diagnosis.critical_path.empty()) sites.push_back(diagnosis.critical_path.front().site);
-  for (const diagnosis::Site& site : sites) {
-    if (site.module.empty() || site.line > 0) continue;
-    engine.add("lineless",
-               {{{"module", site.module}, {"has-names", site.function.starts_with(site.module + "+") ? 0.0 : 1.0}}});
+  std::vector<diagnosis::Site> causes;
+  std::vector<diagnosis::Site> shown;
+  for (const diagnosis::Finding& finding : diagnosis.findings) {
+    causes.push_back(finding.cause);
+    shown.insert(shown.end(), {finding.cause, finding.symptom});
+    for (const diagnosis::Share& share : finding.breakdown) shown.push_back(share.site);
+  }
+  if (causes.empty() && !diagnosis.critical_path.empty()) {
+    causes.push_back(diagnosis.critical_path.front().site);
+    for (const diagnosis::Share& share : diagnosis.critical_path) shown.push_back(share.site);
+  }
+  for (const diagnosis::Site& site : causes) {
+    if (!site.module.empty() && site.line == 0)
+      engine.add("lineless", {{{"module", site.module}, {"has-names", how_named(site, shown)}}});
   }
 }
 

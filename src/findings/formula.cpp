@@ -77,7 +77,8 @@ Parsed parse_terms(const std::string& text, const std::function<bool(std::string
 }
 
 std::string fill_in(const std::string& text, const Lookup& lookup,
-                    const std::function<std::string(const std::string&)>& name_role, const std::string& context) {
+                    const std::function<std::string(const std::string&)>& name_role, const std::string& context,
+                    const std::string& unit) {
   std::string filled;
   std::size_t done = 0;
   for (std::size_t open = 0; (open = text.find('{', done)) != std::string::npos;) {
@@ -90,6 +91,10 @@ std::string fill_in(const std::string& text, const Lookup& lookup,
     const std::string field = text.substr(open + 1, close - open - 1);
     if (field.ends_with(":who")) {
       filled += name_role(field.substr(0, field.size() - 4));
+      continue;
+    }
+    if (field == "unit" || field == "units") {
+      filled += field == "unit" ? unit : unit + (unit.ends_with('s') ? "es" : "s");
       continue;
     }
     if (field == "end") continue;

@@ -24,8 +24,10 @@ Parsed parse_terms(const std::string& text, const std::function<bool(std::string
                    const std::string& context);
 
 /// Replaces each {FORMULA} in the text by its value: {...:s} as a time, {...:%} as a share and {...:n} as a count.
-/// {ROLE:who} is whatever `name_role` makes of it. What is between {FORMULA:if} and {end} is left out if that is 0.
+/// {ROLE:who} is whatever `name_role` makes of it, {unit} is that noun and {units} its plural. What is between
+/// {FORMULA:if} and {end} is left out if that is 0.
 std::string fill_in(const std::string& text, const Lookup& lookup,
-                    const std::function<std::string(const std::string&)>& name_role, const std::string& context);
+                    const std::function<std::string(const std::string&)>& name_role, const std::string& context,
+                    const std::string& unit = "thread");
 
 }  // namespace culprit::findings

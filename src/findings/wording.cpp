@@ -78,6 +78,11 @@ std::string name_unit(const trace::Trace& trace, const std::vector<trace::Locati
   return !locations.empty() && std::ranges::all_of(locations, is_rank) ? "rank" : "thread";
 }
 
+std::string name_kind(const trace::Trace& trace, const std::vector<trace::LocationId>& locations) {
+  const auto is_process = [&](trace::LocationId id) { return trace.locations[id].is_main && !trace.is_rank(id); };
+  return locations.size() > 1 && std::ranges::all_of(locations, is_process) ? "process" : name_unit(trace, locations);
+}
+
 std::string name_construct(const trace::Trace& trace, trace::ObjectId object,
                            const std::vector<trace::LocationId>& waiters) {
   if (waiters.empty() || !trace.locations[waiters.back()].runs_openmp) return "";

@@ -15,6 +15,9 @@ std::string name_locations(const trace::Trace& trace, const std::vector<trace::L
 /// "rank" if they all are, or "thread".
 std::string name_unit(const trace::Trace& trace, const std::vector<trace::LocationId>& locations);
 
+/// The same, but "process" if each is the main thread of one that is no rank.
+std::string name_kind(const trace::Trace& trace, const std::vector<trace::LocationId>& locations);
+
 /// The OpenMP construct or clause that the waiters wait at, such as "schedule(static)", or empty.
 std::string name_construct(const trace::Trace& trace, trace::ObjectId object,
                            const std::vector<trace::LocationId>& waiters);

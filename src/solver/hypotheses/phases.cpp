@@ -137,9 +137,9 @@ bool model_states(Workspace& work, const std::string& /*subject*/) {
   if (ensemble.sequences.empty()) return true;
   const diagnosis::Behaviour behaviour = models::describe(ensemble);
   diagnosis::Table table{"state_model",
-                         behaviour.period_s
-                             ? fmt::format("Its states, which recur every {}:", format_seconds(*behaviour.period_s))
-                             : "Its states:",
+                         behaviour.period_s ? fmt::format("The states of its threads, which recur every {}:",
+                                                          format_seconds(*behaviour.period_s))
+                                            : "The states of its threads:",
                          {"state", "share", "visits", "holding_s"}};
   for (const diagnosis::State& state : behaviour.chain.states | std::views::take(most_listed_states))
     table.rows.push_back({state.name, state.occupancy, static_cast<double>(state.visits), state.mean_holding_s});

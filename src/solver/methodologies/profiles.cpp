@@ -22,8 +22,9 @@ bool weigh_time(Workspace& work, const std::string& /*subject*/) {
     weighted[trace.code.name_of(stack)] += times.first;
     plain[trace.code.name_of(stack)] += times.second;
   }
-  diagnosis::Table table{
-      "weighted_time", "Time, weighted by how few were busy:", {"weighted_s", "share", "plain_s", "busy", "function"}};
+  diagnosis::Table table{"weighted_time",
+                         "Each function's time, weighted by how few threads were busy:",
+                         {"weighted_s", "share", "plain_s", "busy", "function"}};
   const auto for_run = [&](Ns time) { return to_seconds(portion(time, trace.wall, trace.duration)); };
   for (const auto& [function, time] : ranked(weighted)) {
     if (table.rows.size() < most_rows && time > 0)

@@ -269,7 +269,9 @@ bool sum_up_search(Workspace& work, const std::string& /*subject*/) {
   }
   std::ranges::stable_sort(confirmed, std::greater(),
                            [&](std::size_t i) { return std::pair(work.nodes[i].depth, all[i].value); });
-  diagnosis::Table table{"conclusions", "The search ended at:", {"why", "share", "from_s", "to_s", "where"}};
+  diagnosis::Table table{"conclusions",
+                         "Where the time goes, as far as the search narrowed it down:",
+                         {"why", "share", "from_s", "to_s", "where"}};
   std::vector<std::size_t> shown;
   for (const std::size_t i : confirmed) {
     const SearchNode& node = work.nodes[i];

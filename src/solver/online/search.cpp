@@ -137,8 +137,9 @@ class OnlineSearch {
   Transcript& transcript() { return transcript_; }
 
   void conclude() {
-    diagnosis::Table table{
-        "conclusions", "The search ended at:", {"why", "share", "from_s", "to_s", "where", "calls a second"}};
+    diagnosis::Table table{"conclusions",
+                           "Where the time goes, as far as the search narrowed it down:",
+                           {"why", "share", "from_s", "to_s", "where", "calls a second"}};
     for (std::size_t i = 0; i < nodes_.size(); ++i) {
       const diagnosis::Hypothesis& one = work_.online_hypotheses.emplace_back(nodes_[i].hypothesis);
       const auto is_deeper = [&](const Node& other) {

@@ -88,8 +88,11 @@ std::string Instance::fill_in(const std::string& text, const std::string& owner)
   const auto name_role = [&](const std::string& role) {
     return findings::name_locations(*input->flow.trace, value_at(layout->roles, role));
   };
+  std::vector<trace::LocationId> all;
+  for (const auto& [role, locations] : layout->roles) all.insert(all.end(), locations.begin(), locations.end());
   return findings::fill_in(
-      text, [&](const std::string& name) { return look_up(name, owner); }, name_role, context(owner));
+      text, [&](const std::string& name) { return look_up(name, owner); }, name_role, context(owner),
+      findings::name_kind(*input->flow.trace, all));
 }
 
 double Instance::look_up(const std::string& name, const std::string& owner) {

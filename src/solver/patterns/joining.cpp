@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "base/units.hpp"
+
 namespace culprit::solver {
 namespace {
 
@@ -22,6 +24,15 @@ void add_roles(Workspace& work, std::size_t candidate, const char* side,
                                       {"role", role}}});
     }
   }
+}
+
+/// The finding's gain stays that of its own remedy, so the pattern's remedy may claim it only if it gains about as
+/// much. Otherwise the advice has its own, smaller figure.
+void adopt_remedy(const std::string& remedy, double gain_s, diagnosis::Finding& finding) {
+  const bool gains_as_much = gain_s >= finding.gain_low_s;
+  finding.remedy = gains_as_much ? remedy : "Removing that loss entirely";
+  if (!gains_as_much && gain_s > 0)
+    finding.advice += fmt::format(" That change alone wins about {} of the gain.", format_seconds(gain_s));
 }
 
 }  // namespace
@@ -77,8 +88,8 @@ void join_explanations(Workspace& work) {
     const bool is_about_work = std::ranges::count(about_work, finding->kind) > 0;
     const std::string general = std::exchange(finding->summary, one.text);
     if (!is_about_work) finding->explanation = fmt::format("{} {}", general, finding->explanation);
-    if (is_about_work) finding->remedy = leaf.remedy;
     finding->advice = is_about_work ? one.advice : fmt::format("{} Or else {}", one.advice, finding->advice);
+    if (is_about_work) adopt_remedy(leaf.remedy, one.gain_s.value_or(0), *finding);
   }
   // A pattern that has no bearing on what was found would only mislead.
   const SearchOptions& search = work.request.search;
