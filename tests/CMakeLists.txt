@@ -16,7 +16,8 @@ set_tests_properties(layers.catches_a_violation PROPERTIES PASS_REGULAR_EXPRESSI
 add_executable(unit_tests
   unit/analysis_test.cpp unit/clocks_test.cpp unit/code_map_test.cpp
   unit/plan_test.cpp unit/properties_test.cpp unit/ranks_test.cpp
-  unit/recording_test.cpp unit/secrets_test.cpp unit/small_parts_test.cpp unit/tuner_test.cpp unit/windows_test.cpp)
+  unit/recording_test.cpp unit/secrets_test.cpp unit/small_parts_test.cpp unit/tuner_test.cpp unit/windows_test.cpp
+  unit/words_test.cpp)
 target_link_libraries(unit_tests PRIVATE culprit_report culprit_solver GTest::gtest_main rapidcheck)
 target_compile_definitions(unit_tests PRIVATE
   CULPRIT_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures"

@@ -11,6 +11,7 @@
 #include "report/json.hpp"
 #include "report/search.hpp"
 #include "report/text.hpp"
+#include "report/words.hpp"
 #include "solver/solver.hpp"
 
 namespace culprit::cli {
@@ -143,8 +144,9 @@ void keep_claims(const Arguments& arguments, const Diagnosis& diagnosis) {
   };
   for (const diagnosis::Claim& claim : diagnosis.claims)
     keep("weak", claim.statement, claim.verdict,
-         claim.values.empty() ? ""
-                              : fmt::format("{} = {:.3g}", claim.values.front().first, claim.values.front().second));
+         claim.values.empty()
+             ? ""
+             : fmt::format("{} = {}", claim.values.front().first, report::format_number(claim.values.front().second)));
   for (const auto& [function, verification] : diagnosis.suspects) keep_cause(function, verification);
   for (const diagnosis::Finding& finding : diagnosis.findings) {
     if (finding.verified) keep_cause(finding.cause.function, *finding.verified);

@@ -1,6 +1,7 @@
 culprit_layer(report COLD
   SOURCES behaviour.cpp comparison.cpp devices.cpp evidence.cpp html.cpp html_picture.cpp json.cpp json_live.cpp json_studies.cpp
           live.cpp page.cpp pattern.cpp scaling.cpp search.cpp text.cpp
+          core_time.cpp next_steps.cpp table.cpp words.cpp
   USES culprit_base culprit_diagnosis culprit_store
   PRIVATE Boost::headers nlohmann_json::nlohmann_json)
 

@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "report/studies.hpp"
+#include "report/words.hpp"
 
 namespace culprit::report {
 namespace {
@@ -46,6 +47,7 @@ void write_states(Page& page, const Chain& chain) {
   if (chain.states.size() > most_states)
     page.line(
         fmt::format("  . and {} more; --filter 1% lumps the rare ones together.", chain.states.size() - most_states));
+  page.legend("'holding' is the mean length of a visit, 'spread' the distribution of those, and 'next' what follows.");
 }
 
 void write_views(Page& page, const Behaviour& behaviour) {
@@ -64,8 +66,9 @@ void write_views(Page& page, const Behaviour& behaviour) {
   std::string bars;
   for (const diagnosis::Band& band : behaviour.spectrum)
     bars += heights[static_cast<std::size_t>(band.power * (heights.size() - 0.5))];
-  page.heading(fmt::format("By frequency, from {:.3g} to {:.3g} Hz on a logarithmic scale:",
-                           behaviour.spectrum.front().hertz, behaviour.spectrum.back().hertz));
+  page.heading(fmt::format(
+      "By frequency, from {} to {} Hz on a logarithmic scale:", format_number(behaviour.spectrum.front().hertz),
+      format_number(behaviour.spectrum.back().hertz)));
   page.line(fmt::format("  {:<20}|{}|", "power", bars));
 }
 

@@ -6,27 +6,40 @@
 #include "base/units.hpp"
 #include "report/studies.hpp"
 #include "report/text.hpp"
+#include "report/words.hpp"
 
 namespace culprit::report {
 namespace {
 
 using diagnosis::Comparison;
 
-std::string signed_seconds(double seconds) { return (seconds < 0 ? "-" : "") + format_seconds(std::abs(seconds)); }
+/// "saves 0.48 s (34%; likely 0.45 s to 0.51 s)", or "loses" for a gain below zero, so that no figure has a sign.
+std::string describe_change(const Comparison& result) {
+  const double gain_s = result.gain_s.value_or(0);
+  const double low_s = result.gain_low_s.value_or(0);
+  const double high_s = result.gain_high_s.value_or(0);
+  const auto size = [](double seconds) { return format_seconds(std::abs(seconds)); };
+  const std::string interval = low_s >= 0    ? fmt::format("{} to {}", size(low_s), size(high_s))
+                               : high_s <= 0 ? fmt::format("{} to {}", size(high_s), size(low_s))
+                                             : fmt::format("between {} lost and {} saved", size(low_s), size(high_s));
+  const double before_s = result.before_s.value_or(0);
+  return fmt::format("{} {} ({}; likely {})", gain_s < 0 ? "loses" : "saves", size(gain_s),
+                     compare_lengths(before_s, before_s - gain_s), interval);
+}
 
 void write_findings(Page& page, const Comparison& result) {
   page.blank();
   const auto write = [&](std::string_view lead, const diagnosis::Finding& finding, const std::string& gains) {
-    page.paragraph(lead, fmt::format("{} in {}, {}", finding.kind, label(finding.cause), gains));
+    page.paragraph(lead, fmt::format("{} in {}, {}", in_words(finding.kind), label(finding.cause), gains));
   };
   for (const std::size_t i : result.gone)
-    write("Gone: ", result.before.findings[i], format_seconds(result.before.findings[i].gain_s));
+    write("Gone: ", result.before.findings[i], "which cost " + format_seconds(result.before.findings[i].gain_s));
   for (const auto& [before, after] : result.left)
     write("Left: ", result.after.findings[after],
-          fmt::format("from {} to {}", format_seconds(result.before.findings[before].gain_s),
+          fmt::format("which cost {} and now costs {}", format_seconds(result.before.findings[before].gain_s),
                       format_seconds(result.after.findings[after].gain_s)));
   for (const std::size_t i : result.added)
-    write("New:  ", result.after.findings[i], format_seconds(result.after.findings[i].gain_s));
+    write("New:  ", result.after.findings[i], "which costs " + format_seconds(result.after.findings[i].gain_s));
   if (result.after.hang) {
     page.blank();
     return write_hang(page, result.after);
@@ -53,26 +66,26 @@ void write_opening(Page& page, const Comparison& result) {
   if (!result.gain_s) return;
   const double before_s = result.before_s.value_or(0);
   const bool differ_in_length = result.iterations[0] != result.iterations[1];
-  page.paragraph(
-      "",
-      fmt::format(
-          "{} {} to {}{}: a gain of {} ({:+.1f}%; likely {} to {}).",
-          result.function.empty()
-              ? "From"
-              : fmt::format("The {} of {} goes from",
-                            result.measure == "p99" ? "99th percentile" : "time for each call", result.function),
-          format_seconds(before_s), format_seconds(result.after_s.value_or(0)),
-          result.pairs > 0   ? fmt::format(", in {} pairs of runs", result.pairs)
-          : differ_in_length ? " for as many iterations"
-                             : "",
-          signed_seconds(*result.gain_s), before_s > 0 ? *result.gain_s / before_s * 100 : 0,
-          signed_seconds(result.gain_low_s.value_or(0)), signed_seconds(result.gain_high_s.value_or(0))),
-      Ink::gain);
+  page.paragraph("",
+                 fmt::format("{} {} to {}{}: the change {}.",
+                             result.function.empty()
+                                 ? "From"
+                                 : fmt::format("The {} of {} goes from",
+                                               result.measure == "p99" ? "99th percentile" : "time for each call",
+                                               result.function),
+                             format_seconds(before_s), format_seconds(result.after_s.value_or(0)),
+                             result.pairs > 0   ? fmt::format(", in {} pairs of runs", result.pairs)
+                             : differ_in_length ? " for as many iterations"
+                                                : "",
+                             describe_change(result)),
+                 result.verdict == "faster"   ? Ink::gain
+                 : result.verdict == "slower" ? Ink::warning
+                                              : Ink::plain);
   if (!result.iteration.empty())
     page.paragraph("", fmt::format("They have {} and {} iterations, by {}.", format_count(result.iterations[0]),
                                    format_count(result.iterations[1]), result.iteration));
   if (result.predicted_s && (!result.gone.empty() || result.verdict == "faster"))
-    page.paragraph("", fmt::format("The diagnosis predicted {} for what has gone or shrunk.",
+    page.paragraph("", fmt::format("The diagnosis predicted a saving of {} from what has gone or shrunk.",
                                    format_seconds(*result.predicted_s)));
 }
 

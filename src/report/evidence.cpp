@@ -1,12 +1,16 @@
 #include <fmt/format.h>
 
+#include <cstdlib>
 #include <ranges>
 
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "report/core_time.hpp"
 #include "report/pattern.hpp"
 #include "report/search.hpp"
+#include "report/table.hpp"
 #include "report/text.hpp"
+#include "report/words.hpp"
 
 namespace culprit::report {
 namespace {
@@ -34,17 +38,6 @@ void write_times(Page& page, std::string_view title, const std::vector<diagnosis
   }
 }
 
-void write_core_time(Page& page, const Diagnosis& diagnosis) {
-  const double whole_s = diagnosis.run.cores * diagnosis.run.wall_s;
-  if (whole_s <= 0) return;
-  page.heading("What the cores did:");
-  for (diagnosis::CoreTime row : diagnosis.core_time) {
-    std::ranges::replace(row.use, '_', ' ');
-    page.line(
-        fmt::format("  {:>8}  {:>4}  {}", format_seconds(row.seconds), format_share(row.seconds / whole_s), row.use));
-  }
-}
-
 std::string name_all(const Diagnosis& diagnosis, const std::vector<int>& locations) {
   if (locations.size() > most_named_locations) return fmt::format("{} threads", locations.size());
   std::string names;
@@ -53,15 +46,13 @@ std::string name_all(const Diagnosis& diagnosis, const std::vector<int>& locatio
 }
 
 void write_effect(Page& page, const Diagnosis& diagnosis, const diagnosis::Effect& effect) {
-  std::string kind = effect.kind;
-  std::ranges::replace(kind, '_', ' ');
   const std::string counts =
       effect.kind == "abort"
           ? fmt::format("; {} aborts, {} retries in all, {} of work thrown away", format_count(effect.aborts),
                         format_count(effect.retries), format_seconds(effect.undone_s))
           : "";
-  page.heading(
-      fmt::format("{}: {}, {}, {}{}", effect.object, kind, effect.pattern, format_seconds(effect.seconds), counts));
+  page.heading(fmt::format("{}: {}, {}, {}{}", effect.object, in_words(effect.kind), effect.pattern,
+                           format_seconds(effect.seconds), counts));
   for (const diagnosis::Effect::Use& use : effect.uses | std::views::take(most_rows))
     page.line(fmt::format("  {} is {} by {} in {}", use.part, use.writes ? "written" : "read",
                           name_all(diagnosis, use.locations), label(use.site)));
@@ -71,6 +62,21 @@ void write_effect(Page& page, const Diagnosis& diagnosis, const diagnosis::Effec
     if (!link.causers.empty())
       page.line(fmt::format("            with {} in {}", name_all(diagnosis, link.causers), label(link.cause)));
   }
+}
+
+void write_measures(Page& page, const diagnosis::Finding& finding) {
+  constexpr int digits = 4;
+  std::string measures;
+  for (const auto& [name, value] : finding.evidence) {
+    char* end = nullptr;
+    const double number = std::strtod(value.c_str(), &end);
+    measures += fmt::format("{}={} ", name, *end == '\0' ? format_number(number, digits) : value);
+  }
+  if (measures.empty()) return;
+  page.paragraph("  ", measures);
+  page.legend(
+      "Times are seconds, shares are 0 to 1, and 1 or 0 can be yes or no. The names are those of a 'candidate' in "
+      "share/culprit/knowledge/vocabulary.clp.");
 }
 
 void write_evidence(Page& page, const Diagnosis& diagnosis, std::size_t index) {
@@ -86,9 +92,7 @@ void write_evidence(Page& page, const Diagnosis& diagnosis, std::size_t index) {
   page.heading(fmt::format("The rule {} made this {} finding from:", finding.rule, finding.kind));
   page.line(fmt::format("  {} lost over all threads, between {} and {} into the run", format_seconds(finding.lost_s),
                         format_seconds(finding.from_s), format_seconds(finding.to_s)));
-  std::string measures;
-  for (const auto& [name, value] : finding.evidence) measures += fmt::format("{}={} ", name, value);
-  page.paragraph("  ", measures);
+  write_measures(page, finding);
 }
 
 void write_efficiency(Page& page, std::string_view part, const std::optional<diagnosis::Efficiency>& efficiency) {
@@ -124,14 +128,21 @@ void write_overview(Page& page, const Diagnosis& diagnosis) {
   write_efficiency(page, "all", diagnosis.efficiency);
   write_efficiency(page, "MPI", diagnosis.efficiency.mpi);
   write_efficiency(page, "threads", diagnosis.efficiency.threads);
+  if (diagnosis.efficiency.parallel)
+    page.legend(
+        "That is the share of the threads' time in useful work. Load balance is the mean work over the most, and "
+        "communication is the busiest one's work over the run. Of that, serialisation is what waits for one another "
+        "leave, and transfer what the calls themselves do.");
+  write_processes(page, diagnosis);
   if (!diagnosis.waits.empty()) page.heading("Waits, summed over threads:");
   for (std::size_t i = 0; i < std::min(diagnosis.waits.size(), most_rows); ++i) {
     const diagnosis::Wait& wait = diagnosis.waits[i];
-    page.line(fmt::format("  {:>8}  {:<14}  {}", format_seconds(wait.seconds), wait.kind,
+    page.line(fmt::format("  {:>8}  {:<14}  {}", format_seconds(wait.seconds), in_words(wait.kind),
                           wait.site.function.empty() ? "before a thread's start or after its end" : label(wait.site)));
   }
   write_times(page, "What they are blamed on:", diagnosis.blame);
-  write_times(page, "The critical path:", diagnosis.critical_path);
+  if (!diagnosis.blame.empty()) page.legend("That is what the others were doing while a thread waited for them.");
+  write_times(page, "The critical path, the chain of work that sets the run time:", diagnosis.critical_path);
   for (const diagnosis::Effect& effect : diagnosis.effects) {
     const auto is_shown = [&](const diagnosis::Finding& finding) { return contains(finding.object, effect.object); };
     if (effect.kind != "wait" && (effect.kind == "abort" || effect.seconds * run_over_shown_effect > run.wall_s) &&
@@ -142,7 +153,8 @@ void write_overview(Page& page, const Diagnosis& diagnosis) {
   write_core_time(page, diagnosis);
   write_dismissed(page, diagnosis, true);
   write_patterns(page, diagnosis);
-  for (const diagnosis::Table& table : diagnosis.tables) write_table(page, table);
+  write_requested_tables(page, diagnosis);
+  write_conclusions(page, diagnosis);
   write_search(page, diagnosis.search);
   for (std::size_t index = 0; index < diagnosis.findings.size(); ++index) write_evidence(page, diagnosis, index);
   page.blank();
@@ -157,6 +169,7 @@ std::string evidence_report(const Diagnosis& diagnosis, std::optional<std::size_
   if (finding) {
     write_evidence(page, diagnosis, *finding - 1);
     if (!diagnosis.findings[*finding - 1].explained_by.empty()) write_patterns(page, diagnosis);
+    write_conclusions(page, diagnosis);
     write_search(page, diagnosis.search);
   } else {
     write_overview(page, diagnosis);

@@ -38,6 +38,9 @@ class Page {
     line(text, Ink::strong);
   }
 
+  /// How to read the table above it.
+  void legend(std::string_view text) { paragraph("  ", text, Ink::faint); }
+
   /// The largest shares of `whole_s`, each with its place, and the first `quoted` of them with their source lines.
   void shares(std::size_t indent, const std::vector<diagnosis::Share>& shares, double whole_s, std::size_t most,
               std::size_t quoted);

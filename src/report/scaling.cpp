@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "report/studies.hpp"
+#include "report/words.hpp"
 
 namespace culprit::report {
 namespace {
@@ -20,7 +21,7 @@ constexpr double least_share_shown = 0.01;
 constexpr std::size_t most_takeovers = 12;
 
 std::string value_of(const Scaling& scaling, const Law& law, double value) {
-  if (scaling.runs == 0) return fmt::format("{:.4g}", value);
+  if (scaling.runs == 0) return format_number(value, 4);
   return law.group == "occupancy" ? format_share(value) : format_seconds(value);
 }
 
@@ -37,7 +38,7 @@ void write_law(Page& page, const Scaling& scaling, const Law& law, bool is_first
     std::vector<std::string> at;
     at.reserve(one.at.size());
     for (std::size_t i = 0; i < one.at.size(); ++i)
-      at.push_back(fmt::format("{}={:g}", scaling.parameters[i], one.at[i]));
+      at.push_back(fmt::format("{}={:.12g}", scaling.parameters[i], one.at[i]));
     page.line(fmt::format("      at {}: {} (likely {} to {}){}", fmt::join(at, ", "), value_of(scaling, law, one.value),
                           value_of(scaling, law, one.low), value_of(scaling, law, one.high),
                           !is_first && !law.warnings.empty() ? ", unsure" : ""),
@@ -59,10 +60,11 @@ void write_opening(Page& page, const Scaling& scaling) {
 
 void write_takeovers(Page& page, const Scaling& scaling) {
   for (const diagnosis::Takeover& one : scaling.takeovers | std::views::take(most_takeovers)) {
-    page.paragraph("  ", one.from.empty()
-                             ? fmt::format("At {}={:.4g}, {}.", one.parameter, one.at, one.to)
-                             : fmt::format("From about {}={:.4g}, {} takes over from {}{}.", one.parameter, one.at,
-                                           one.to, one.from, one.is_measured ? "" : ", beyond what was measured"));
+    page.paragraph(
+        "  ", one.from.empty()
+                  ? fmt::format("At {}={}, {}.", one.parameter, format_number(one.at, 4), one.to)
+                  : fmt::format("From about {}={}, {} takes over from {}{}.", one.parameter, format_number(one.at, 4),
+                                one.to, one.from, one.is_measured ? "" : ", beyond what was measured"));
   }
 }
 

@@ -2,22 +2,34 @@
 
 #include <fmt/format.h>
 
+#include <map>
+
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "report/words.hpp"
 
 namespace culprit::report {
 namespace {
 
-constexpr std::size_t widest_cell = 64;
-
-std::string text_of(const diagnosis::Table::Cell& cell, const std::string& column) {
-  if (const auto* text = std::get_if<std::string>(&cell))
-    return shorten(column == "file" ? base_name(*text) : *text, widest_cell);
-  const auto* number = std::get_if<double>(&cell);
-  if (number == nullptr) return "";
-  if (column.ends_with("_s") || column.ends_with("share"))
-    return column.ends_with("_s") ? format_seconds(*number) : format_share(*number);
-  return *number >= 100 ? fmt::format("{:.0f}", *number) : fmt::format("{:.3g}", *number);
+/// A fix that was replayed and made no finding is known only by its shape, as the rules call it.
+std::string name_hypothesis(const std::string& why) {
+  static const std::map<std::string_view, std::string_view> shapes{{"excess", "uneven work"},
+                                                                   {"sync", "cost of synchronising"},
+                                                                   {"stage", "slow stage"},
+                                                                   {"call", "I/O or sleep"},
+                                                                   {"transfer", "cost of messages"},
+                                                                   {"spin", "spinning"},
+                                                                   {"binding", "binding to cores"},
+                                                                   {"faults", "page faults"},
+                                                                   {"sharing", "shared cache line"},
+                                                                   {"cores", "one busy thread"},
+                                                                   {"turns", "threads taking turns"},
+                                                                   {"progress", "stalled transfer"},
+                                                                   {"overlap", "no overlap"},
+                                                                   {"small-io", "small reads or writes"},
+                                                                   {"read-lock", "cost of a read lock"},
+                                                                   {"inflation", "work inflation"}};
+  return shapes.contains(why) ? std::string(shapes.at(why)) : in_words(why);
 }
 
 /// Calls `write(row, indent)` for each, with its children under it.
@@ -40,7 +52,7 @@ void write_experiments(Page& page, const diagnosis::Search& search) {
 }
 
 void write_goals(Page& page, const diagnosis::Search& search) {
-  page.heading("Goals, with the method that was chosen and [the rule that chose it]:");
+  page.heading("How Culprit went about it:");
   walk(search.steps, -1, 2, [&](const diagnosis::Step& step, const std::string& indent) {
     // Every refuted hypothesis has one, and they are listed below.
     if (step.outcome == "abandoned" && step.goal == "refine") return;
@@ -54,27 +66,12 @@ void write_goals(Page& page, const diagnosis::Search& search) {
     if (!step.rejected.empty() && step.goal != "evaluate" && step.goal != "refine")
       page.paragraph(indent + "    not: ", step.rejected, Ink::faint);
   });
+  page.legend(
+      "Each line is a goal -> the method that was chosen for it [the rule that chose it]. 'not' lists the methods that "
+      "were passed over, and 'next by' the rule that put the goal before others.");
 }
 
 }  // namespace
-
-void write_table(Page& page, const diagnosis::Table& table) {
-  page.heading(table.title);
-  if (table.rows.empty()) return page.line("  Nothing.");
-  std::vector<std::vector<std::string>> lines(table.rows.size() + 1);
-  for (std::size_t i = 0; i < table.columns.size(); ++i) {
-    const std::string& column = table.columns[i];
-    lines[0].push_back(column.substr(0, column.find('_')));
-    for (std::size_t row = 0; row < table.rows.size(); ++row)
-      lines[row + 1].push_back(text_of(table.rows[row][i], column));
-    std::size_t width = 0;
-    for (const auto& line : lines) width = std::max(width, line[i].size());
-    for (auto& line : lines) line[i].resize(width, ' ');
-  }
-  for (const auto& line : lines)
-    page.line(fmt::format("  {}", trim(fmt::format("{}", fmt::join(line, "  ")))),
-              &line == lines.data() ? Ink::faint : Ink::plain);
-}
 
 void write_search(Page& page, const diagnosis::Search& search) {
   if (!search.experiments.empty()) page.heading("Experiments:");
@@ -82,14 +79,23 @@ void write_search(Page& page, const diagnosis::Search& search) {
   write_goals(page, search);
   if (!search.hypotheses.empty()) page.heading("Hypotheses:");
   walk(search.hypotheses, -1, 0, [&](const diagnosis::Hypothesis& one, const std::string& indent) {
-    const std::string value = one.value && one.threshold
-                                  ? fmt::format("  ({:.2g} against {:.2g}, {} to {})", *one.value, *one.threshold,
-                                                format_seconds(one.from_s), format_seconds(one.to_s))
-                                  : "";
-    page.line(fmt::format("  {:<9}  {}{}{}{}{}", one.verdict, indent, one.why, one.where.empty() ? "" : "  ", one.where,
-                          value));
+    const std::string value =
+        one.value && one.threshold
+            ? fmt::format("  ({} against {}, {} to {})", format_number(*one.value, 2), format_number(*one.threshold, 2),
+                          format_seconds(one.from_s), format_seconds(one.to_s))
+            : "";
+    page.line(fmt::format("  {:<9}  {}{}{}{}{}", one.verdict, indent, name_hypothesis(one.why),
+                          one.where.empty() ? "" : "  ", one.where, value));
     if (!one.reason.empty()) page.paragraph(fmt::format("  {:<9}  {}  ", "", indent), one.reason, Ink::faint);
   });
+  const auto is_measured = [](const diagnosis::Hypothesis& one) { return one.value && one.threshold; };
+  if (std::ranges::any_of(search.hypotheses, is_measured)) {
+    page.legend(
+        "A hypothesis narrows down the one above it. In brackets are its value, mostly a share of the working threads' "
+        "time, the threshold that it must pass, and the stretch of the run.");
+  } else if (!search.hypotheses.empty()) {
+    page.legend("For each, Culprit worked out what a fix would gain. Those that it confirmed are the findings.");
+  }
   if (!search.notes.empty()) page.heading("Done outside:");
   for (const std::string& note : search.notes) page.paragraph("  ", note);
 }

@@ -4,9 +4,7 @@
 
 namespace culprit::report {
 
-void write_table(Page& page, const diagnosis::Table& table);
-
-/// Its experiments, its goal tree and its hypotheses.
+/// Its experiments, its goal tree and its hypotheses, each with a legend.
 void write_search(Page& page, const diagnosis::Search& search);
 
 /// For --plan.

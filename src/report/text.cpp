@@ -2,14 +2,15 @@
 
 #include <fmt/format.h>
 
-#include <filesystem>
 #include <ranges>
 
-#include "base/secrets.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "report/core_time.hpp"
+#include "report/next_steps.hpp"
 #include "report/pattern.hpp"
-#include "report/search.hpp"
+#include "report/table.hpp"
+#include "report/words.hpp"
 
 namespace culprit::report {
 namespace {
@@ -20,11 +21,11 @@ constexpr std::size_t findings_in_full = 2;
 constexpr std::size_t findings_listed = 5;
 constexpr std::size_t stuck_waits_listed = 8;
 constexpr std::size_t regions_listed = 10;
-constexpr std::size_t longest_command = 60;
+constexpr std::size_t longest_title = 60;
 constexpr std::string_view indent = "   ";
 
 std::string name_run(const diagnosis::Run& run) {
-  return (run.command.empty() ? "The run in " : "") + shorten(shell_join(run.title()), longest_command);
+  return (run.command.empty() ? "The run in " : "") + abridge_command(run.title(), longest_title);
 }
 
 /// The warnings also hold the sentences of a hang and of an unexplained loss, for those who read only them.
@@ -33,6 +34,11 @@ bool is_said_elsewhere(const Diagnosis& diagnosis, const std::string& warning) {
   if (std::ranges::any_of(diagnosis.dismissed, says_it)) return true;
   return diagnosis.hang && (warning.starts_with(diagnosis.hang->summary) ||
                             std::ranges::count(diagnosis.hang->waits, warning, &diagnosis::StuckWait::text) > 0);
+}
+
+/// The account of the cores' time has these two, and a second share of another whole would seem to contradict it.
+bool is_in_core_time(const diagnosis::Dismissal& loss) {
+  return loss.what == "Culprit measures" || loss.what == "Other programs have the cores";
 }
 
 /// Gains overlap if together they fall short of their sum by this share of the run, which is beyond any rounding.
@@ -61,9 +67,10 @@ void write_verdict(Page& page, const Diagnosis& diagnosis) {
     const auto left = [&](std::optional<double> gain_s) {
       return format_seconds(std::max(run.wall_s - gain_s.value_or(0), 0.0));
     };
-    text += fmt::format(" {} could take about {} (likely {} to {}).", is_whole ? "It" : "That work",
-                        left(diagnosis.combined_gain_s), left(diagnosis.combined_gain_high_s),
-                        left(diagnosis.combined_gain_low_s));
+    const bool has_floor = diagnosis.combined_gain_high_s < run.wall_s;
+    text += fmt::format(
+        " {} could take about {} (likely {} {}).", is_whole ? "It" : "That work", left(diagnosis.combined_gain_s),
+        has_floor ? left(diagnosis.combined_gain_high_s) + " to" : "under", left(diagnosis.combined_gain_low_s));
     text += describe_combined_gain(diagnosis, *diagnosis.combined_gain_s);
     if (diagnosis.verdict == "unexplained") text += " It also loses time that Culprit cannot explain.";
   } else {
@@ -79,9 +86,10 @@ void write_verdict(Page& page, const Diagnosis& diagnosis) {
   const double fixed_s = run.wall_s - diagnosis.combined_gain_s.value_or(0);
   if (diagnosis.progress.empty() || fixed_s <= 0) return;
   const auto count = static_cast<double>(diagnosis.progress.front().count);
-  page.paragraph(
-      "", fmt::format("It passes '{}' {:.4g} times a second{}.", diagnosis.progress.front().name, count / run.wall_s,
-                      diagnosis.combined_gain_s ? fmt::format(", and could reach {:.4g}", count / fixed_s) : ""));
+  page.paragraph("",
+                 fmt::format("It passes '{}' {} times a second{}.", diagnosis.progress.front().name,
+                             format_number(count / run.wall_s),
+                             diagnosis.combined_gain_s ? ", and could reach " + format_number(count / fixed_s) : ""));
 }
 
 void write_latency(Page& page, const diagnosis::Latency& latency) {
@@ -102,7 +110,7 @@ void write_latency(Page& page, const diagnosis::Latency& latency) {
 
 std::string describe(const diagnosis::Verification& one) {
   if (!one.measured_s) return fmt::format("Not verified. {}", one.reason);
-  return fmt::format("{}: delaying it by {} slowed the run by {}, where the replay predicts {}. {}",
+  return fmt::format("{}: delaying it by {} slowed the run by {}, where Culprit predicts {}. {}",
                      one.verdict == "confirmed" ? "Confirmed"
                      : one.verdict == "refuted" ? "Refuted"
                                                 : "Inconclusive",
@@ -125,7 +133,7 @@ void write_claims(Page& page, const Diagnosis& diagnosis) {
   for (const diagnosis::Claim& claim : diagnosis.claims) {
     std::string values;
     for (const auto& [name, value] : claim.values)
-      values += fmt::format("{} {} is {:.3g}", values.empty() ? ":" : ",", name, value);
+      values += fmt::format("{} {} is {}", values.empty() ? ":" : ",", name, format_number(value));
     page.blank();
     page.paragraph(
         "", trim(fmt::format("The hypothesis '{}' is {}{}. {}", claim.statement, claim.verdict, values, claim.reason)));
@@ -136,26 +144,40 @@ void write_claims(Page& page, const Diagnosis& diagnosis) {
   }
 }
 
+std::string describe_overhead(const Diagnosis& diagnosis) {
+  constexpr double least_overhead_given = 0.001;
+  // Culprit's share of the cores stands a few lines above, and can pass the overhead by this without seeming to differ.
+  constexpr double unnoticed_difference = 0.02;
+  const diagnosis::Run& run = diagnosis.run;
+  if (!run.overhead)
+    return run.format == "culprit" ? "What measuring added is not known."
+                                   : "The trace does not say how much its tracer slowed the program.";
+  const auto use = std::ranges::find(diagnosis.core_time, "measuring", &diagnosis::CoreTime::use);
+  const bool took_more = use != diagnosis.core_time.end() &&
+                         use->seconds > (*run.overhead + unnoticed_difference) * run.cores * run.wall_s;
+  return fmt::format("Measuring added {} to the run time ({}).{}",
+                     *run.overhead < least_overhead_given ? "next to nothing" : "about " + format_share(*run.overhead),
+                     run.is_overhead_measured ? "measured" : "estimated",
+                     took_more ? " The rest of its share of the cores did not hold the program up." : "");
+}
+
 void write_overhead(Page& page, const Diagnosis& diagnosis) {
-  const std::string estimate =
-      diagnosis.run.overhead ? fmt::format("Measuring added about {} ({}).", format_share(*diagnosis.run.overhead),
-                                           diagnosis.run.is_overhead_measured ? "measured" : "estimated")
-                             : "What measuring added is not known.";
+  // With less than this, the run is too like one without Culprit for a check to be worth the reader's time.
+  constexpr double least_doubted_overhead = 0.05;
+  std::string text = describe_overhead(diagnosis);
   const std::optional<diagnosis::Perturbation>& check = diagnosis.perturbation;
-  if (!check)
-    return page.paragraph(
-        "",
-        fmt::format("{} {} not checked.", estimate,
-                    diagnosis.search.runs > 1 ? "Perturbation was" : "In a single run, perturbation was"),
-        Ink::faint);
-  std::string text =
-      fmt::format("{} Against base instrumentation the run took {:+.0f}%", estimate, check->slowdown * 100);
+  if (!check) {
+    if (diagnosis.run.overhead > least_doubted_overhead)
+      text += " That may change how the program behaves; --max-overhead 5% --max-runs 8 would check it.";
+    return page.paragraph("", text, Ink::faint);
+  }
+  text += fmt::format(" Against a run with the lightest measuring, it was {}", compare_lengths(1, 1 + check->slowdown));
   if (check->period_s && check->base_period_s)
-    text += fmt::format(", with a period of {} for {}", format_seconds(*check->period_s),
+    text += fmt::format(" and repeated itself every {} in place of {}", format_seconds(*check->period_s),
                         format_seconds(*check->base_period_s));
   text += check->is_disturbed ? ", so measuring has disturbed it, and the findings may be wrong. More runs, with "
                                 "--max-runs, may let it measure more lightly."
-                              : ", so it is not disturbed.";
+                              : ", so measuring did not disturb it.";
   if (!check->rejected.empty())
     text += fmt::format(" Heavier measuring did disturb it: {}.", fmt::join(check->rejected, ", "));
   page.paragraph("", text, check->is_disturbed ? Ink::warning : Ink::faint);
@@ -171,22 +193,32 @@ void write_critical_path(Page& page, const Diagnosis& diagnosis) {
   page.paragraph("", diagnosis.outlook);
 }
 
-void write_next_steps(Page& page, const Diagnosis& diagnosis) {
-  const diagnosis::Run& run = diagnosis.run;
-  const bool has_losses = !diagnosis.findings.empty() && !diagnosis.hang;
-  // Where nothing could be kept, the recording is gone by now.
-  std::error_code problem;
-  if (!run.id.empty() || (!run.paths.empty() && std::filesystem::exists(run.paths.front(), problem)))
-    page.line(fmt::format("See the evidence:  culprit explain {}{}", run.id.empty() ? shell_join(run.paths) : run.id,
-                          has_losses ? " 1" : ""));
-  const std::string command = is_masked(run.command) ? "<command>" : shell_join(run.command);
-  const bool has_tried = std::ranges::count(diagnosis.tables, "tried", &diagnosis::Table::name) > 0;
-  if (has_losses && !has_tried && std::ranges::any_of(diagnosis.findings, &diagnosis::Finding::has_remedy))
-    page.line(fmt::format("Let Culprit try:   culprit diagnose --try -- {}",
-                          command.size() <= longest_command ? command : "<command>"));
-  if (has_losses && !run.command.empty() && command.size() <= longest_command)
-    page.line(
-        fmt::format("After your fix:    culprit compare --before {} --after '<fixed command>'", shell_join({command})));
+void write_cause(Page& page, const diagnosis::Site& cause) {
+  page.line(fmt::format("     {}", label(cause)));
+  page.quote(5, cause);
+}
+
+/// Who waits, where the cause is, and with `in_full` the functions that its time goes to.
+void write_explanation(Page& page, const diagnosis::Finding& finding, bool in_full) {
+  const bool has_breakdown = in_full && !finding.lead_in.empty() && !finding.breakdown.empty();
+  const auto is_cause = [&](const diagnosis::Share& share) { return label(share.site) == label(finding.cause); };
+  const bool needs_cause =
+      !finding.cause.function.empty() && (!has_breakdown || std::ranges::none_of(finding.breakdown, is_cause));
+  // An explanation that ends in a colon introduces the cause's place itself.
+  std::string text = finding.explanation;
+  const bool introduces_cause = text.ends_with(':') && needs_cause;
+  if (text.ends_with(':') && !needs_cause) text.back() = '.';
+  page.paragraph(indent, text);
+  if (introduces_cause) write_cause(page, finding.cause);
+  if (has_breakdown) {
+    double whole_s = 0;
+    for (const diagnosis::Share& share : finding.breakdown) whole_s += share.seconds;
+    page.paragraph(indent, finding.lead_in);
+    page.shares(4, finding.breakdown, whole_s, 3, 1);
+  }
+  if (!needs_cause || introduces_cause) return;
+  page.paragraph(indent, "The cause is in:");
+  write_cause(page, finding.cause);
 }
 
 }  // namespace
@@ -197,12 +229,12 @@ void write_profile(Page& page, const Diagnosis& diagnosis, std::size_t most) {
   std::ranges::stable_sort(regions, std::greater(), &diagnosis::Region::exclusive_s);
   regions.resize(std::min(regions.size(), most));
   page.blank();
-  page.line(fmt::format("  {:>9}  {:>9}  {:>11}  {}", "own time", "in all", "calls", "region, summed over locations"),
+  page.line(fmt::format("  {:>9}  {:>9}  {:>11}  {}", "own time", "in all", "calls", "function, summed over threads"),
             Ink::faint);
   for (const diagnosis::Region& region : regions) {
     page.line(fmt::format("  {:>9}  {:>9}  {:>11}  {}", format_seconds(region.exclusive_s),
                           format_seconds(region.outermost_s.value_or(region.inclusive_s)),
-                          region.calls ? format_count(*region.calls) : "", shorten(region.name, longest_command)));
+                          region.calls ? format_count(*region.calls) : "", shorten(region.name, longest_title)));
   }
 }
 
@@ -231,7 +263,7 @@ void write_dismissed(Page& page, const Diagnosis& diagnosis, bool all) {
   for (const bool is_explained : {false, true}) {
     bool is_first = true;
     for (const diagnosis::Dismissal& one : diagnosis.dismissed) {
-      if (one.is_explained != is_explained || (!one.is_notable && !all)) continue;
+      if (one.is_explained != is_explained || (!all && (!one.is_notable || is_in_core_time(one)))) continue;
       if (std::exchange(is_first, false)) {
         page.blank();
         page.paragraph("", is_explained ? "Seen, but no finding:" : "Unexplained:", Ink::strong);
@@ -295,18 +327,12 @@ void write_gain(Page& page, const Diagnosis& diagnosis, std::size_t index) {
                              format_seconds(finding.gain_high_s), joint),
                  Ink::gain);
   if (finding.is_in_one_phase && finding.phase.empty())
-    page.paragraph(indent, fmt::format("It is in the phase from {} to {}.", format_seconds(finding.from_s),
+    page.paragraph(indent, fmt::format("It happens between {} and {} into the run.", format_seconds(finding.from_s),
                                        format_seconds(finding.to_s)));
   if (finding.tried) write_trial(page, *finding.tried);
   if (finding.verified)
     page.paragraph(indent, describe(*finding.verified),
                    finding.verified->verdict == "confirmed" ? Ink::plain : Ink::warning);
-}
-
-void write_cause(Page& page, const diagnosis::Finding& finding) {
-  if (finding.cause.function.empty()) return;
-  page.line(fmt::format("     {}", label(finding.cause)));
-  page.quote(5, finding.cause);
 }
 
 void write_finding(Page& page, const Diagnosis& diagnosis, std::size_t index, bool in_full) {
@@ -317,27 +343,8 @@ void write_finding(Page& page, const Diagnosis& diagnosis, std::size_t index, bo
                                        : fmt::format("{} This is in the phase '{}'.", finding.summary, finding.phase),
                  Ink::strong);
   write_gain(page, diagnosis, index);
-  if (in_full) {
-    page.blank();
-    if (!finding.in_pattern.empty()) page.paragraph(indent, finding.in_pattern);
-    page.paragraph(indent, finding.explanation);
-  }
-  if (in_full && !finding.lead_in.empty() && !finding.breakdown.empty()) {
-    double whole_s = 0;
-    for (const diagnosis::Share& share : finding.breakdown) whole_s += share.seconds;
-    const auto is_cause = [&](const diagnosis::Share& share) { return label(share.site) == label(finding.cause); };
-    if (std::ranges::none_of(finding.breakdown, is_cause)) write_cause(page, finding);
-    page.paragraph(indent, finding.lead_in);
-    page.shares(4, finding.breakdown, whole_s, 3, 1);
-  } else {
-    write_cause(page, finding);
-  }
-  if (!in_full) return;
-  for (const diagnosis::Pattern& pattern : diagnosis.patterns) {
-    const auto first = std::ranges::find_if(pattern.explanations, [](const auto& one) { return one.finding >= 0; });
-    if (first != pattern.explanations.end() && first->finding == static_cast<int>(index))
-      write_pattern_costs(page, indent, pattern);
-  }
+  if (in_full) page.blank();
+  write_explanation(page, finding, in_full);
   page.paragraph("   Fix: ", finding.advice);
 }
 
@@ -347,15 +354,17 @@ std::string text_report(const Diagnosis& diagnosis, Style style) {
   const std::size_t listed = std::min(diagnosis.findings.size(), findings_listed);
   for (std::size_t index = 0; index < listed; ++index)
     write_finding(page, diagnosis, index, index < findings_in_full && !diagnosis.hang);
-  if (diagnosis.findings.size() > listed) {
+  if (const std::size_t more = diagnosis.findings.size() - listed; more > 0) {
     page.blank();
-    page.line(fmt::format("And {} smaller findings.", diagnosis.findings.size() - listed));
+    page.line(fmt::format("And {} smaller finding{}, which 'culprit explain' shows.", more, more == 1 ? "" : "s"));
   }
+  write_processes(page, diagnosis);
+  if (diagnosis.has_dependencies) write_core_shares(page, diagnosis);
   write_dismissed(page, diagnosis);
   if (diagnosis.findings.empty() && !diagnosis.hang) write_critical_path(page, diagnosis);
   if (!diagnosis.has_dependencies || (diagnosis.run.format == "chrome" && diagnosis.findings.empty()))
     write_profile(page, diagnosis, regions_listed);
-  for (const diagnosis::Table& table : diagnosis.tables) write_table(page, table);
+  write_requested_tables(page, diagnosis);
 
   page.blank();
   write_caveats(page, diagnosis);

@@ -3,6 +3,7 @@
 #include "analysis/latency/latency.hpp"
 #include "base/statistics.hpp"
 #include "findings/classify.hpp"
+#include "findings/processes.hpp"
 #include "solver/patterns/joining.hpp"
 
 namespace culprit::solver {
@@ -61,6 +62,7 @@ void copy_results(const Workspace& work, const Experiment& main, diagnosis::Diag
   if (analysis.time_by_location &&
       std::ranges::count(diagnosis.tables, analysis.time_by_location->name, &diagnosis::Table::name) == 0)
     diagnosis.tables.push_back(*analysis.time_by_location);
+  if (auto table = findings::tabulate_processes(trace, analysis)) diagnosis.tables.push_back(std::move(*table));
 }
 
 /// The candidates and then the spares.

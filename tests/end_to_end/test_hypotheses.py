@@ -183,7 +183,8 @@ class Perturbation(HypothesisCase):
     def test_a_single_run_says_that_it_was_not_checked(self):
         result = self.diagnose(example("balanced"), options=["--methodology", "chitra"])
         self.assertEqual((result["perturbation"]["checked"], result["search"]["runs"]), (False, 1))
-        self.assertRegex(" ".join(self.report.split()), "Measuring added about .* perturbation was not checked")
+        self.assertRegex(self.report, r"Measuring added .* to the run time")
+        self.assertNotIn("disturb", self.report)
         self.assertEqual(result["tables"]["state_model"][0]["state"], "compute")
 
     def test_light_measuring_is_not_flagged(self):

@@ -61,10 +61,12 @@ class Explanations(Case):
         self.assertEqual(result["findings"][0]["summary"], first["text"])
         self.assertEqual(result["findings"][0]["cause"]["function"], "prepare_task")
         self.assertIn("so it can feed only 4 workers", " ".join(report.split()))
-        self.assertIn("time = serial + tasks x", report)
+        self.assertNotIn("time = ", report)
         advice = {one["parameter"]: one["best"] for one in result["pattern"]["recommendations"]}
         self.assertIn(advice["workers"], (4, 5))
-        self.assertIn("Its inference tree:", self.culprit("explain", "last", "1").stdout)
+        evidence = self.culprit("explain", "last", "1").stdout
+        self.assertIn("time = serial + tasks x", evidence)
+        self.assertIn("Its inference tree:", evidence)
 
     def test_each_level_measures_only_what_it_needs(self):
         result = self.read(frozen("shapes/small_farm"), "--methodology", "hercule")
