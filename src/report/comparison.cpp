@@ -82,7 +82,7 @@ void write_opening(Page& page, const Comparison& result) {
                  : result.verdict == "slower" ? Ink::warning
                                               : Ink::plain);
   if (!result.iteration.empty())
-    page.paragraph("", fmt::format("They have {} and {} iterations, by {}.", format_count(result.iterations[0]),
+    page.paragraph("", fmt::format("They have {} and {} iterations, counted by {}.", format_count(result.iterations[0]),
                                    format_count(result.iterations[1]), result.iteration));
   if (result.predicted_s && (!result.gone.empty() || result.verdict == "faster"))
     page.paragraph("", fmt::format("The diagnosis predicted a saving of {} from what has gone or shrunk.",

@@ -167,11 +167,12 @@ void write_overhead(Page& page, const Diagnosis& diagnosis) {
   std::string text = describe_overhead(diagnosis);
   const std::optional<diagnosis::Perturbation>& check = diagnosis.perturbation;
   if (!check) {
-    if (diagnosis.run.overhead > least_doubted_overhead)
-      text += " That may change how the program behaves; --max-overhead 5% --max-runs 8 would check it.";
+    if (diagnosis.run.overhead > least_doubted_overhead && diagnosis.verdict != "too_short")
+      text += " So much measuring may change how the program behaves; --max-overhead 5% --max-runs 8 would check it.";
     return page.paragraph("", text, Ink::faint);
   }
-  text += fmt::format(" Against a run with the lightest measuring, it was {}", compare_lengths(1, 1 + check->slowdown));
+  text += fmt::format(" Against a run with the lightest measuring, this one was {}",
+                      compare_lengths(1, 1 + check->slowdown));
   if (check->period_s && check->base_period_s)
     text += fmt::format(" and repeated itself every {} in place of {}", format_seconds(*check->period_s),
                         format_seconds(*check->base_period_s));
@@ -359,7 +360,7 @@ std::string text_report(const Diagnosis& diagnosis, Style style) {
     page.line(fmt::format("And {} smaller finding{}, which 'culprit explain' shows.", more, more == 1 ? "" : "s"));
   }
   write_processes(page, diagnosis);
-  if (diagnosis.has_dependencies) write_core_shares(page, diagnosis);
+  if (diagnosis.has_dependencies && diagnosis.verdict != "too_short") write_core_shares(page, diagnosis);
   write_dismissed(page, diagnosis);
   if (diagnosis.findings.empty() && !diagnosis.hang) write_critical_path(page, diagnosis);
   if (!diagnosis.has_dependencies || (diagnosis.run.format == "chrome" && diagnosis.findings.empty()))
