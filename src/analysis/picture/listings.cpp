@@ -26,8 +26,8 @@ using Lines = std::map<int, Listing::Line>;
 bool looks_like_source(const std::string& file) {
   std::string extension = Path(file).extension();
   std::ranges::transform(extension, extension.begin(), [](unsigned char c) { return std::tolower(c); });
-  constexpr std::array known{".c", ".h",   ".cc",  ".cpp", ".cxx", ".hh",  ".hpp", ".hxx",
-                             ".f", ".f90", ".f95", ".f03", ".f08", ".for", ".cu",  ".rs"};
+  constexpr std::array known{".c",   ".h",   ".cc",  ".cpp", ".cxx", ".hh", ".hpp", ".hxx", ".f",
+                             ".f90", ".f95", ".f03", ".f08", ".for", ".cu", ".rs",  ".py"};
   return std::ranges::count(known, extension) > 0;
 }
 

@@ -1,6 +1,7 @@
 #include "analysis/picture/picture.hpp"
 
 #include "base/statistics.hpp"
+#include "base/text.hpp"
 
 namespace culprit::analysis {
 namespace {
@@ -13,9 +14,24 @@ constexpr std::size_t most_nodes = 3000;
 constexpr std::size_t deepest_node = 96;
 constexpr std::size_t most_groups = 128;
 
+/// What a line of Python or the like calls. The frame right beneath it is mostly the interpreter's own, such as
+/// PyObject_Vectorcall, which says nothing. None if the interpreter does the work itself.
+StackId managed_callee_of(const trace::Code& code, StackId stack) {
+  StackId named;
+  StackId nameless;
+  for (StackId at = stack; at != code.site(stack); at = code.caller(at)) {
+    const trace::Function& function = code.function(code.function_of(at));
+    const bool is_last_call = at == stack && function.in_library && !starts_with_any(function.name, {"Py", "_Py"});
+    if (function.is_named && (function.is_managed || function.is_extension || is_last_call)) named = at;
+    if (!function.is_named && function.is_extension) nameless = at;
+  }
+  return named ? named : nameless;
+}
+
 /// The frame that the user's code called, or none if it called no library.
 StackId callee_of(const trace::Code& code, StackId stack) {
   if (stack == code.site(stack)) return {};
+  if (code.function(code.function_of(code.site(stack))).is_managed) return managed_callee_of(code, stack);
   while (code.caller(stack) != code.site(stack)) stack = code.caller(stack);
   return stack;
 }
@@ -100,7 +116,11 @@ class CallTree {
       const StackId stack = heaviest(nodes_[i].stacks);
       places[i] = static_cast<int>(all.size());
       all.push_back({places[nodes_[i].parent], bare_site(code_, stack), nodes_[i].whole});
-      if (stack != code_.site(stack)) all.back().site.function = code_.name_of(stack);
+      // A node stands for all that it calls, so no one function is beneath it.
+      all.back().site.native.clear();
+      if (stack == code_.site(stack)) continue;
+      all.back().site.function = code_.name_of(stack);
+      all.back().site.module = code_.function(code_.function_of(stack)).module;
     }
     return all;
   }
