@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
@@ -56,28 +58,43 @@ Json table_json(const diagnosis::Table& table) {
     const auto* number = std::get_if<double>(&one);
     return text != nullptr ? Json(*text) : number != nullptr ? Json(*number) : Json();
   };
-  return {{"title", table.title},
+  return {{"name", table.name},
+          {"title", table.title},
           {"columns", table.columns},
           {"rows", list(table.rows, [&](const auto& row) { return list(row, cell); })}};
 }
 
+/// Each location's waiting, blame and time on the critical path, in nanoseconds.
+std::string pack_locations(const std::vector<diagnosis::LocationTimes>& locations) {
+  PackedNumbers numbers;
+  for (const diagnosis::LocationTimes& one : locations) {
+    for (const double seconds : {one.waiting_s, one.blame_s, one.critical_path_s})
+      numbers.add(std::llround(std::max(seconds, 0.0) * second));
+  }
+  return numbers.text();
+}
+
 Json run_data(const Diagnosis& diagnosis) {
   if (diagnosis.run.paths.empty()) return {};
+  Diagnosis shown = abridged(diagnosis);
+  const Json result = Json::parse(to_json(shown));
+  // The scripts draw a trial themselves, so the sentences on a gain must not repeat it.
+  for (diagnosis::Finding& finding : shown.findings) finding.tried.reset();
   Json findings = Json::array();
   for (std::size_t i = 0; i < diagnosis.findings.size(); ++i) {
     const diagnosis::Finding& finding = diagnosis.findings[i];
-    findings.push_back({{"gain", sentences(write_gain, diagnosis, i)},
+    findings.push_back({{"gain", sentences(write_gain, shown, i)},
                         {"lead_in", finding.lead_in},
                         {"rule", finding.rule},
                         {"evidence", finding.evidence}});
   }
   return {{"title", shell_join(diagnosis.run.title())},
-          {"result", Json::parse(to_json(abridged(diagnosis)))},
+          {"result", result},
           {"opening", sentences<Diagnosis>(write_opening, diagnosis)},
-          {"dismissed", sentences(write_dismissed, diagnosis, false)},
+          {"notable", list(diagnosis.dismissed, [](const diagnosis::Dismissal& one) { return one.is_notable; })},
           {"caveats", sentences<Diagnosis>(write_caveats, diagnosis)},
           {"outlook", diagnosis.outlook},
-          {"combined_gain_s", or_null(diagnosis.combined_gain_s)},
+          {"locations", pack_locations(diagnosis.by_location)},
           {"findings", findings},
           {"tables", list(diagnosis.tables, table_json)},
           {"picture", picture_json(diagnosis.picture ? *diagnosis.picture : diagnosis::Picture())}};

@@ -14,7 +14,9 @@ constexpr Ns parts_of_cell = 120;
 constexpr std::size_t longest_name = 200;
 
 Json place_json(const diagnosis::Site& site) {
-  return {{"function", shorten(site.function, longest_name)}, {"file", site.file}, {"line", site.line}};
+  Json place{{"function", shorten(site.function, longest_name)}, {"file", site.file}, {"line", site.line}};
+  if (!site.native.empty()) place["native"] = shorten(site.native, longest_name);
+  return place;
 }
 
 Json costs_json(const diagnosis::Costs& costs) {
@@ -101,7 +103,10 @@ std::string PackedNumbers::text() const {
 
 Json picture_json(const diagnosis::Picture& picture) {
   const auto call = [](const diagnosis::CallNode& one) -> Json {
-    return {{"parent", one.parent}, {"site", place_json(one.site)}, {"costs", costs_json(one.costs)}};
+    return {{"parent", one.parent},
+            {"site", place_json(one.site)},
+            {"module", one.site.module},
+            {"costs", costs_json(one.costs)}};
   };
   const auto cell = [](const diagnosis::Matrix::Cell& one) -> Json {
     return {one.from, one.to, one.messages, one.bytes, one.waiting_s};

@@ -44,15 +44,17 @@ function fillNavigation(views, current, query) {
 
 let shownView = "";
 
-function show() {
-  const [name, asked] = location.hash.slice(1).split("?");
-  const query = new URLSearchParams(asked);
+/** @param {boolean} isArrival Otherwise the address is as it was, and only the size or the colours have changed. */
+function show(isArrival) {
+  writeAddress();
+  const query = presentQuery();
   const views = viewsOfPage(query);
-  const view = views.find((one) => one.name === name) ?? views[0];
+  const view = views.find((one) => one.name === location.hash.slice(1).split("?")[0]) ?? views[0];
   const main = byId("view");
   // All is made anew, and the control that had the focus gets it back.
   const focused = document.activeElement?.getAttribute("data-key");
-  const scrolled = view.name === shownView && view.name !== "scale" ? scrollY : 0;
+  const isSameView = view.name === shownView;
+  const scrolled = isSameView && !(isArrival && view.name === "scale") ? scrollY : 0;
   hideTip();
   fillNavigation(views, view, query);
   main.style.minHeight = scrolled ? `${main.clientHeight}px` : "";
@@ -61,20 +63,38 @@ function show() {
   view.draw(main, query);
   const controls = /** @type {HTMLElement[]} */ ([...document.querySelectorAll("[data-key]:not([disabled])")]);
   const again = controls.find((control) => control.getAttribute("data-key") === focused);
-  if (again || (shownView && document.activeElement === document.body)) (again ?? main).focus({ preventScroll: true });
+  // A view marks the thing that its address points at, so that the keyboard starts there.
+  const target = /** @type {HTMLElement | null} */ (isArrival ? main.querySelector("[data-arrival]") : null);
+  const isLost = shownView !== "" && document.activeElement === document.body;
+  if (target && !(isSameView && again && main.contains(again))) target.focus();
+  else if (again || isLost) (again ?? main).focus({ preventScroll: true });
   main.dataset.view = shownView = view.name;
   document.title = `${view.title}: ${shorten(page.title, 60)} – Culprit`;
 }
 
-/** @param {boolean} isDark */
-function setTheme(isDark) {
-  document.documentElement.dataset.theme = isDark ? "dark" : "light";
-  byId("theme").textContent = isDark ? "Light" : "Dark";
-  show();
+/** The reader's choice lasts as long as the tab. It is not in the address, where Back would undo it. */
+const themeKey = "culprit-theme";
+
+/** Where the browser forbids storage, a choice lasts until a reload. @param {(storage: Storage) => string | null | void} use */
+function withStorage(use) {
+  try {
+    return use(sessionStorage);
+  } catch {
+    return null;
+  }
+}
+
+/** @param {string} theme */
+function setTheme(theme) {
+  document.documentElement.dataset.theme = theme;
+  byId("theme").textContent = theme === "dark" ? "Light" : "Dark";
+  show(shownView === "");
 }
 
 function flipTheme() {
-  setTheme(document.documentElement.dataset.theme !== "dark");
+  const theme = document.documentElement.dataset.theme === "dark" ? "light" : "dark";
+  withStorage((storage) => storage.setItem(themeKey, theme));
+  setTheme(theme);
 }
 
 function flipHelp() {
@@ -95,7 +115,7 @@ function pressKey(event) {
   else if (event.key === "?") flipHelp();
   else if (event.key === "Escape") hideTip();
   else if (/^[1-9]$/.test(event.key) && findings)
-    location.hash = `${findings.hash}${findings.hash.includes("?") ? "&" : "?"}n=${event.key}`;
+    go(`${findings.hash}${findings.hash.includes("?") ? "&" : "?"}n=${event.key}`);
 }
 
 function start() {
@@ -107,17 +127,19 @@ function start() {
   byId("theme").addEventListener("click", flipTheme);
   byId("help").addEventListener("click", flipHelp);
   addEventListener("keydown", pressKey);
-  addEventListener("hashchange", show);
+  watchAddress(() => show(true));
   let width = innerWidth;
   let timer = 0;
   addEventListener("resize", () => {
     clearTimeout(timer);
-    if (innerWidth !== width) timer = setTimeout(show, 150);
+    if (innerWidth !== width) timer = setTimeout(() => show(false), 150);
     width = innerWidth;
   });
   const preference = matchMedia("(prefers-color-scheme: dark)");
-  preference.addEventListener("change", () => setTheme(preference.matches));
-  setTheme(preference.matches);
+  const applyTheme = () =>
+    setTheme(withStorage((storage) => storage.getItem(themeKey)) || (preference.matches ? "dark" : "light"));
+  preference.addEventListener("change", applyTheme);
+  applyTheme();
 }
 
 start();

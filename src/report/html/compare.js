@@ -4,34 +4,20 @@
 
 const changesListed = 12;
 
-/** The gain with its interval, against no change and against the prediction. @param {HTMLElement} parent @param {ComparePage["result"]} result */
-function addGainPlot(parent, { gain_s: gain, gain_low_s: low, gain_high_s: high, predicted_gain_s: predicted }) {
-  if (gain === null || low === null || high === null) return;
-  const width = Math.min(parent.clientWidth, 760);
-  const [least, most] = [Math.min(low, 0), Math.max(high, predicted ?? 0, 0)];
-  const scale = d3.scaleLinear().range([30, width - 30]);
-  scale.domain([least - (most - least) / 8, most + (most - least) / 8]);
-  const x = (/** @type {number} */ value) => scale(value) ?? 0;
-  const axis = svg("g", { class: "axis", transform: "translate(0,84)" });
-  const ticks = d3.axisBottom(scale).ticks(6);
-  d3.select(axis).call(ticks.tickFormat((value) => seconds(Number(value))));
-  const label = (/** @type {number} */ at, /** @type {number} */ y, /** @type {string} */ text) =>
-    svg("text", { x: x(at), y, "text-anchor": "middle" }, text);
-  const plot = svg(
-    "svg",
-    { class: "chart", width, height: 110, role: "img", "aria-label": `A gain of ${seconds(low)} to ${seconds(high)}` },
-    axis,
-    svg("line", { class: "guide", x1: x(0), x2: x(0), y1: 16, y2: 84 }),
-    label(0, 11, "slower ← → faster"),
-    svg("rect", { class: "interval", x: x(low), width: Math.max(x(high) - x(low), 2), y: 38, height: 14, rx: 3 }),
-    svg("circle", { class: "estimate", cx: x(gain), cy: 45, r: 5 }),
-    label(gain, 31, `measured ${seconds(gain)}`),
-    predicted !== null && [
-      svg("path", { class: "estimate", d: `M${x(predicted)},55l5,8h-10z` }),
-      label(predicted, 76, `predicted ${seconds(predicted)}`),
-    ],
-  );
-  add(parent, plot);
+/** Only a gain is green. For each verdict, a colour's name and the ink of its sentence. @type {Record<string, string[]>} */
+const verdictStyles = { faster: ["gain", "gain"], slower: ["loss", "loss"] };
+const neutralStyle = ["series-other", "strong"];
+
+/** The gain with its interval, against no change and against the prediction. @param {ComparePage["result"]} result @param {string} tone */
+function changePlot({ gain_s: value, gain_low_s: low, gain_high_s: high, predicted_gain_s: predicted }, tone) {
+  if (value === null || low === null || high === null) return null;
+  const change = (/** @type {number} */ gain) =>
+    gain === 0 ? "no change" : `${seconds(Math.abs(gain))} ${gain < 0 ? "slower" : "faster"}`;
+  const range =
+    high < 0 ? likely(-high, -low) : low > 0 ? likely(low, high) : `likely ${change(low)} to ${change(high)}`;
+  const text = `${change(value)}, ${range}`;
+  const prediction = predicted ? [{ title: "Predicted", tone: "idle", value: predicted, text: change(predicted) }] : [];
+  return intervalPlot([{ title: "Measured", tone, value, low, high, text }, ...prediction]);
 }
 
 /** @param {HTMLElement} main @param {ComparePage} page @param {Run} before @param {Run} after */
@@ -89,14 +75,15 @@ function addChanges(main, runs) {
 /** @param {HTMLElement} main @param {ComparePage} page */
 function drawComparison(main, page) {
   const [verdict, ...more] = page.opening;
-  add(main, html("h1", {}, verdict.text), sentences(more));
-  addGainPlot(main, page.result);
+  const [tone, ink] = verdictStyles[page.result.verdict] ?? neutralStyle;
+  const inked = more.map((sentence) => (sentence.ink === "gain" ? { ...sentence, ink } : sentence));
+  add(main, html("h1", {}, verdict.text), sentences(inked), changePlot(page.result, tone));
   if (page.before && page.after) addFates(main, page, page.before, page.after);
   const runs = [page.before, page.after].flatMap((run) => (run?.picture.timeline.rows.length ? run : []));
   const length = d3.max(runs, (run) => timelineOf(run).duration) ?? 0;
   for (const run of runs) {
     const part = section(main, `${capital(run.side ?? "")}: ${shorten(run.title, 80)}`);
-    new Timeline(part, run, { ...wholeRun(run), to: length }, { tallest: 160, length });
+    new Timeline(part, run, { ...wholeRun(run), to: length }, { tallest: 160, length, prefix: `${run.side}_` });
   }
   if (page.before && page.after) addChanges(main, [page.before, page.after]);
   if (page.caveats.length) section(main, "How far to trust it", sentences(page.caveats));

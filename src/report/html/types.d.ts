@@ -21,6 +21,8 @@ interface Place {
   function: string | null;
   file: string | null;
   line: number | null;
+  /** For a line of Python or the like: the native function beneath it. */
+  native?: string | null;
 }
 interface Site extends Place {
   stack: string[];
@@ -32,7 +34,17 @@ interface Share extends Place {
 /** Time, waiting, blame, and time on the critical path, in seconds. */
 type Costs = [number, number, number, number];
 
-interface Finding {
+interface Gain {
+  gain_s: number;
+  gain_low_s: number;
+  gain_high_s: number;
+}
+interface Trial extends Gain {
+  command: string;
+  same_output: boolean;
+  difference: string | null;
+}
+interface Finding extends Gain {
   kind: string;
   summary: string;
   explanation: string;
@@ -43,10 +55,39 @@ interface Finding {
   cause: Site & { locations: number[]; object: string | null };
   breakdown: Share[];
   lost_s: number;
-  gain_s: number;
-  gain_low_s: number;
-  gain_high_s: number;
+  at_least: boolean;
+  p99_gain_s: number | null;
+  /** The median training step. */
+  step?: { now_s: number; fixed_s: number } | null;
+  tried: Trial | null;
   explained_by: string[];
+}
+interface Dismissal {
+  what: string;
+  seconds: number;
+  reason: string;
+  explained: boolean;
+  site: Site | null;
+}
+interface Latency {
+  function: string;
+  calls: number;
+  p50_s: number;
+  p99_s: number;
+  max_s: number;
+  queued: number;
+  own_p99_s: number;
+  slowest: { share: number; text: string; site: Site | null; cause: Site | null }[];
+}
+interface Device {
+  name: string;
+  busy_s: number;
+  span_s: number;
+  idle: { cause: string; seconds: number }[];
+  /** Their time on the critical path. */
+  kernels: { name: string; seconds: number }[];
+  /** Of the first kernel. */
+  halving_gain_s: number | null;
 }
 interface Efficiency {
   parallel: number | null;
@@ -129,7 +170,17 @@ interface Diagnosis {
     format: string;
     location_names: string[];
   };
+  verdict: string;
+  hang: object | null;
   findings: Finding[];
+  combined_gain_s: number | null;
+  combined_gain_low_s: number | null;
+  combined_gain_high_s: number | null;
+  best: { name: string; value: string; gain_s: number } | null;
+  dismissed: Dismissal[];
+  latency: Latency | null;
+  core_time: { use: string; seconds: number }[];
+  devices?: Device[];
   efficiency: Efficiency & { mpi: Efficiency | null; threads: Efficiency | null };
   critical_path: Share[];
   blame: Share[];
@@ -170,26 +221,40 @@ interface Picture {
     rows: { location: number; packed: string }[];
     legs: string;
   };
-  calls: { parent: number; site: Place; costs: Costs }[];
+  calls: { parent: number; site: Place; module: string; costs: Costs }[];
   /** A cell is from, to, messages, bytes and seconds of waiting. */
   matrix: { groups: [number, number][]; cells: number[][] };
   listings: Listing[];
   plots: Plot[];
 }
+interface Table {
+  name: string;
+  title: string;
+  columns: string[];
+  rows: (string | number | null)[][];
+}
 interface Run {
   title: string;
   result: Diagnosis;
   opening: Sentence[];
-  dismissed: Sentence[];
+  /** For each dismissed loss, whether it is large enough for the first screen. */
+  notable: boolean[];
   caveats: Sentence[];
   outlook: string;
-  combined_gain_s: number | null;
+  /** Packed: each one's waiting, blame and time on the critical path. */
+  locations: string;
   findings: { gain: Sentence[]; lead_in: string; rule: string; evidence: [string, string][] }[];
-  tables: { title: string; columns: string[]; rows: (string | number | null)[][] }[];
+  tables: Table[];
   picture: Picture;
   /** Added by the scripts: which of a comparison's two it is, and its timeline once that is unpacked. */
   side?: string;
   unpacked?: Unpacked;
+}
+
+type Measure = "waiting" | "blame" | "critical";
+/** In seconds. */
+interface LocationTimes extends Record<Measure, number> {
+  id: number;
 }
 
 /** Stretches in order of time. Each fills `weights` of the lane's height, so that the sums in one cell stack up. */
@@ -207,7 +272,7 @@ interface Row extends Lane {
   keys: number[];
   weights: number[];
   locations: number[];
-  /** -1 for none, and -2 in a cell of sums. */
+  /** Who ends each wait, or else `noPeer` or `inSum`. */
   peers: number[];
 }
 interface Unpacked {
@@ -217,6 +282,28 @@ interface Unpacked {
   duration: number;
   /** The functions that have a colour of their own. */
   functions: string[];
+}
+/** One bar of a timeline. */
+interface Stretch {
+  row: number;
+  index: number;
+}
+/** What a stretch stands for. */
+interface Facts {
+  location: number;
+  from: number;
+  to: number;
+  length: number;
+  label: Label;
+  peer: number;
+}
+/** A span that shows one stretch, and the locations that have a part in that. */
+interface Moment {
+  from: number;
+  to: number;
+  chosen: Stretch;
+  felt?: Stretch;
+  locations: number[];
 }
 /** What a timeline shows. */
 interface Shot {
@@ -228,7 +315,9 @@ interface Shot {
   showsDependencies: boolean;
   plot?: Plot;
   place?: Place;
-  chosen?: { row: number; index: number };
+  chosen?: Stretch;
+  /** A wait that the chosen stretch holds up. */
+  felt?: Stretch;
 }
 
 interface Page {
@@ -242,6 +331,7 @@ interface DiagnosePage extends Page {
 interface ComparePage extends Page {
   command: "compare";
   result: {
+    verdict: string;
     before_s: number | null;
     after_s: number | null;
     gain_s: number | null;

@@ -17,22 +17,18 @@ function transformsIn(query) {
 
 /** @param {Transform[]} transforms */
 function showTransforms(transforms) {
-  location.hash = href("model", { transforms: transforms.length ? JSON.stringify(transforms) : undefined });
+  go(href("model", { transforms: transforms.length ? JSON.stringify(transforms) : undefined }));
 }
 
 /** @param {ModelPage} page @param {Transform[]} transforms */
 function commandBox(page, transforms) {
   const options = transforms.flatMap((transform) => optionFor(page.origin, transform));
   const code = html("code", { id: "command" }, shellJoin([...page.options, ...options, ...page.operands]));
-  const copy = () => {
-    getSelection()?.selectAllChildren(code);
-    navigator.clipboard?.writeText(code.textContent ?? "").catch(() => {}); // It is selected in any case.
-  };
   return html(
     "div",
     { class: "command" },
     code,
-    button("Copy", copy),
+    copyButton(code),
     button("Undo", () => showTransforms(transforms.slice(0, -1)), { disabled: !transforms.length }),
     button("Reset", () => showTransforms([]), { disabled: !transforms.length }),
   );

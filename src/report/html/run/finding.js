@@ -1,17 +1,8 @@
 // One finding, from its chain of causes to its moment on the timeline.
 "use strict";
-/* exported drawFinding, gainBar */
+/* exported drawFinding */
 
 const linesAround = 6;
-
-/** The gain as a part of the run, with its interval. @param {Run} run @param {Finding} finding */
-function gainBar(run, finding) {
-  const at = (/** @type {number} */ time) => Math.min((time / run.result.run.wall_s) * 100, 100);
-  const made = bar(at(finding.gain_s) / 100, "gain");
-  const [low, high] = [at(finding.gain_low_s), at(finding.gain_high_s)];
-  add(made, html("i", { style: `left:${low}%;width:${high - low}%` }));
-  return made;
-}
 
 /** @param {HTMLElement} main @param {Run} run @param {number} index */
 function addChain(main, run, index) {
@@ -26,15 +17,19 @@ function addChain(main, run, index) {
       lines.map((line) => line && html("div", {}, line)),
     );
   const who = nameLocations(run, chain.length ? [chain[0].latecomer] : cause.locations);
-  const steps = chain.map(({ waiter, latecomer, begin, until, label }) =>
-    step(
+  const steps = chain.map(({ waiter, latecomer, begin, until, label }) => {
+    const name = capital(nameLocations(run, [waiter]));
+    return step(
       "symptom",
-      `${capital(nameLocations(run, [waiter]))} waits ${nanoseconds(until - begin)}`,
-      `for ${nameLocations(run, [latecomer])} (${words(label.kind)})${label.folded ? ", in many short waits" : ""}`,
-      label.call && ["in ", html("code", {}, label.call)],
+      `${name} waits ${nanoseconds(until - begin)} for ${nameLocations(run, [latecomer])}`,
+      [
+        label.call ? [`${name} is in `, html("code", {}, label.call), ` (${words(label.kind)})`] : words(label.kind),
+        label.folded && ", in many short waits",
+      ],
       label.site.function && placeLink(run, label.site),
-    ),
-  );
+      html("a", { href: runHref(run, "timeline", { select: `${waiter}@${until - 1}` }) }, "See this wait"),
+    );
+  });
   if (!chain.length && symptom.function && !isSamePlace(symptom, cause)) {
     const waiters = nameLocations(run, run.picture.plots[index].waiters);
     steps.push(step("symptom", waiters ? `Felt on ${waiters}` : "Felt in", placeLink(run, symptom)));
@@ -105,6 +100,14 @@ function addExcerpt(main, run, site) {
   section(main, "The source", listingTable(run, listing, near, site.line ?? 0), note(origins[listing.origin]), more);
 }
 
+/** Outermost first, down to any native function beneath a line of Python. @param {HTMLElement} main @param {Run} run @param {Site} site */
+function addCallers(main, run, site) {
+  if (site.stack.length < 2 && !site.native) return;
+  const callers = site.stack.slice(1).map((name) => placeLink(run, { function: name, file: null, line: null }));
+  const frames = [...callers.reverse(), placeLink(run, site)].map((frame) => html("li", {}, frame));
+  section(main, "How the cause is called", html("ol", { class: "callers" }, frames));
+}
+
 /** @param {HTMLElement} main @param {Run} run @param {number} index */
 function addMoment(main, run, index) {
   if (!run.picture.timeline.rows.length) return;
@@ -122,22 +125,29 @@ function drawFinding(main, run, query) {
   const index = findings[Number(query.get("n")) - 1] ? Number(query.get("n")) - 1 : 0;
   const finding = findings[index];
   const { gain, rule, evidence } = run.findings[index];
-  const numbers = findings.map(
-    (one, i) => /** @type {[string, string]} */ ([`${i + 1}`, `${i + 1}. ${words(one.kind)}`]),
-  );
+  // Unlike choices(), these drop the rest of the address, since one finding's zoom means nothing for another.
+  const numbers = findings.map((one, i) => {
+    const state = { "aria-current": i === index && "true", "data-key": `finding ${i}` };
+    return html("a", { href: runHref(run, "finding", { n: i + 1 }), ...state }, `${i + 1}. ${words(one.kind)}`);
+  });
   const effect = effects.find((one) => one.object && finding.cause.object?.includes(one.object));
   const effectView = effectViews.find((view) => effect && view.kinds.includes(effect.kind));
   add(
     main,
-    html("div", { class: "tools" }, choices("n", numbers, `${index + 1}`)),
+    findings.length > 1 && html("div", { class: "tools" }, html("span", { class: "choices" }, numbers)),
     html("h1", {}, `${index + 1}. ${finding.summary}`),
     sentences(gain),
+    gainPlot(run, finding),
+    stepPlot(finding),
     finding.phase && html("p", {}, `This is in the phase '${finding.phase}'.`),
     html("p", {}, finding.in_pattern && `${finding.in_pattern} `, finding.explanation),
     html("p", { class: "fix" }, html("b", {}, "Fix: "), finding.advice),
+    finding.tried && trialBox(finding.tried),
     html(
       "p",
       { class: "related" },
+      finding.p99_gain_s ? html("a", { href: runHref(run, "latency") }, "See the latency") : null,
+      finding.kind === "starved_device" && html("a", { href: runHref(run, "devices") }, "See the devices"),
       finding.explained_by.length > 0 && html("a", { href: runHref(run, "pattern") }, "See the inference tree"),
       effectView &&
         html("a", { href: runHref(run, effectView.name) }, `See the graph of ${effectView.title.toLowerCase()}`),
@@ -146,6 +156,7 @@ function drawFinding(main, run, query) {
   addChain(main, run, index);
   addPaths(main, run, index);
   addExcerpt(main, run, finding.cause);
+  addCallers(main, run, finding.cause);
   addMoment(main, run, index);
   const summary = html("summary", {}, `What the rule ${rule} saw, to make this a finding of ${words(finding.kind)}`);
   add(main, html("details", {}, summary, table(["Measure", ">Value"], evidence)));

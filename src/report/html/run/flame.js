@@ -11,6 +11,11 @@ const flameMeasures = [
   ["critical", "Critical path", 3, "Time on the chain of work that sets the run time."],
 ];
 
+/** Its module is its source file, or a name such as "<string>". @param {Picture["calls"][0] | undefined} call */
+function isPython(call) {
+  return /\.py$|^<.*>$/.test(call?.module ?? "");
+}
+
 /** @param {HTMLElement} main @param {Run} run @param {URLSearchParams} query */
 function drawFlame(main, run, query) {
   const { calls } = run.picture;
@@ -38,6 +43,11 @@ function drawFlame(main, run, query) {
     html("div", { class: "tools" }, choices("measure", options, measure), html("label", {}, "Find ", search)),
     note(meaning, " It is summed over locations. Select a function to zoom in."),
     html("p", { class: "details" }, describe(top)),
+    calls.some(isPython) &&
+      legend([
+        ["python-tint", "Python"],
+        [measure === "blame" ? "blame-tint" : "work-tint", "Native code"],
+      ]),
     sheet,
   );
 
@@ -49,8 +59,11 @@ function drawFlame(main, run, query) {
     deepest = Math.max(deepest, depth);
     const waiting = id >= 0 && cost === 0 ? calls[id].costs[1] / value(id) : 0;
     const style = `top:${depth * flameRow}px;left:${left * 100}%;width:${width * 100}%;--waiting:${waiting * 100}%`;
-    const link = { href: amendQuery({ at: id }), "data-key": `frame${id}`, "aria-current": id === top && "true" };
-    frames.push([html("a", { ...link, style, ...tipped(() => describe(id)) }, name(id)), name(id)]);
+    const link = { ...amendingLink({ at: id }), "data-key": `frame${id}`, "aria-current": id === top && "true" };
+    frames.push([
+      html("a", { ...link, class: isPython(calls[id]) && "python", style, ...tipped(() => describe(id)) }, name(id)),
+      name(id),
+    ]);
   };
   /** @param {number} id @param {number} depth @param {number} left */
   const addTree = (id, depth, left) => {
@@ -74,5 +87,6 @@ function drawFlame(main, run, query) {
       frame.classList.toggle("found", wanted !== "" && text.toLowerCase().includes(wanted));
   };
   search.addEventListener("input", mark);
+  search.addEventListener("input", () => remember({ find: search.value || undefined }));
   mark();
 }

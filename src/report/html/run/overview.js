@@ -1,52 +1,31 @@
 // The views of one diagnosis, a file for each, with places.js for the names and links that they share. This file has
 // the first screen, and the list of the views.
 "use strict";
-/* exported viewsOfRun, findingList */
+/* exported viewsOfRun */
 
 const sharesListed = 8;
+const culpritsListed = 4;
 
 /** @param {Run} run */
 function hasEfficiency({ result }) {
   return result.efficiency.parallel !== null && result.run.location_names.length > 1;
 }
 
-/** @param {Run} run */
-function findingList(run) {
-  const item = (/** @type {Finding} */ finding, /** @type {number} */ index) =>
-    html(
-      "li",
-      {},
-      html("span", { class: "rank" }, `${index + 1}`),
-      html(
-        "div",
-        {},
-        html("a", { class: "summary", href: runHref(run, "finding", { n: index + 1 }) }, finding.summary),
-        html("div", {}, html("span", { class: "mark" }, words(finding.kind)), placeLink(run, finding.cause)),
-        index < 2 && note(`Fix: ${finding.advice}`),
-      ),
-      html(
-        "div",
-        { class: "saving" },
-        html("b", {}, `Saves ${seconds(finding.gain_s)} (${percent(finding.gain_s / run.result.run.wall_s)})`),
-        gainBar(run, finding),
-        html("span", { class: "faint" }, `likely ${seconds(finding.gain_low_s)} to ${seconds(finding.gain_high_s)}`),
-      ),
-    );
-  return html("ol", { class: "findings" }, run.result.findings.map(item));
-}
-
 /** @param {Run} run @param {Share[]} shares @param {string} tone */
 function shareTable(run, shares, tone) {
   const whole = d3.sum(shares, (share) => share.seconds);
-  const rows = shares
-    .filter((share, index) => index < sharesListed && share.seconds > whole / 200)
-    .map((share) => [seconds(share.seconds), bar(share.seconds / whole, tone), placeLink(run, share)]);
-  return table([">Time", "Share", "Function"], rows);
+  const shown = shares.filter((share, index) => index < sharesListed && share.seconds > whole / 200);
+  return timeTable(
+    "Function",
+    shown.map((share) => [share.seconds, placeLink(run, share)]),
+    whole,
+    tone,
+  );
 }
 
 /** @param {HTMLElement} main @param {Run} run */
 function drawOverview(main, run) {
-  const { findings, critical_path: path, efficiency, regions, run: facts } = run.result;
+  const { findings, critical_path: path, efficiency, regions, devices, dismissed, run: facts } = run.result;
   const [verdict, ...more] = run.opening;
   const figures = [
     facts.ranks > 0 && count(facts.ranks, "rank"),
@@ -56,6 +35,7 @@ function drawOverview(main, run) {
     facts.messages > 0 && count(facts.messages, "message"),
     hasEfficiency(run) &&
       html("a", { href: runHref(run, "efficiency") }, `${percent(efficiency.parallel ?? 0)} parallel efficiency`),
+    run.result.latency && html("a", { href: runHref(run, "latency") }, "latency in detail"),
   ];
   add(
     main,
@@ -66,8 +46,17 @@ function drawOverview(main, run) {
       figures.map((figure) => figure && html("span", {}, figure)),
     ),
     sentences(more),
+    combinedPlot(run),
     findings.length ? findingList(run) : run.outlook && html("p", { class: "fix" }, run.outlook),
   );
+  const seeAlso = (/** @type {string} */ view, /** @type {string} */ text) =>
+    html("p", {}, html("a", { href: runHref(run, view) }, text));
+  const notable = dismissed.filter((_, index) => run.notable[index]);
+  if (notable.length) section(main, "Losses that are no finding", dismissedTable(run, notable));
+  if (devices?.length)
+    section(main, "Devices", devices.slice(0, culpritsListed).map(deviceBar), seeAlso("devices", "See every device"));
+  if (hasAccount(run))
+    section(main, "Where the cores' time went", coreTimeBar(run), seeAlso("account", "See the whole account"));
   if (run.picture.timeline.rows.length)
     new Timeline(section(main, "The whole run"), run, wholeRun(run), { tallest: 220 });
   const columns = main.appendChild(html("div", { class: "columns" }));
@@ -76,7 +65,10 @@ function drawOverview(main, run) {
   if (blame.length) section(columns, "What others wait for", shareTable(run, blame, "blame"));
   const own = regions.map(({ name, exclusive_s: time }) => ({ function: name, file: null, line: null, seconds: time }));
   if (!path.length && own.length) section(columns, "Where the time goes", shareTable(run, own, "work"));
-  if (run.dismissed.length > 0) section(main, "Losses that are no finding", sentences(run.dismissed));
+  if (hasRanking(run)) {
+    const culprits = locationTable(run, "blame", culpritsListed);
+    section(main, "Who is waited for", culprits, seeAlso("locations", "See every location"));
+  }
   section(main, "How far to trust it", sentences(run.caveats));
 }
 
@@ -111,6 +103,11 @@ function viewsOfRun(run) {
   const all = [
     ["overview", "Overview", true, drawOverview],
     ["finding", "Findings", result.findings.length > 0, drawFinding],
+    ["tried", "Tried", hasTried(run), drawTried],
+    ["latency", "Latency", result.latency !== null, drawLatency],
+    ["devices", "Devices", Boolean(result.devices?.length), drawDevices],
+    ["account", "Cores", hasAccount(run), drawAccount],
+    ["locations", "Locations", hasRanking(run), drawLocations],
     ["timeline", "Timeline", picture.timeline.rows.length > 0, drawTimeline],
     ["source", "Source", picture.listings.length > 0, drawSource],
     ["flame", "Flame graph", picture.calls.some((call) => call.site.function && call.costs[0] > 0), drawFlame],

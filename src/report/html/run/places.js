@@ -1,6 +1,6 @@
 // Names and links for the places and the locations of one run.
 "use strict";
-/* exported runHref, placeText, sourceHref, placeLink, nameLocations, isSamePlace */
+/* exported runHref, placeText, sourceHref, placeLink, nameLocations, isSamePlace, findingMark */
 
 /** @param {Run} run @param {string} view @param {Query} query */
 function runHref(run, view, query = {}) {
@@ -35,7 +35,14 @@ function placeLink(run, place) {
   const isCalled = name !== "" && run.picture.calls.some((call) => call.site.function === name);
   const link = sourceHref(run, place) ?? (isCalled ? runHref(run, "flame", { find: name }) : undefined);
   const parts = [html("code", {}, shorten(name, 90)), " ", html("span", { class: "line" }, lineText(place))];
+  if (place.native) parts.push(html("span", { class: "line native" }, `, in ${shorten(place.native, 60)}`));
   return html(link ? "a" : "span", { class: "place", href: link, title: name.length > 90 && name }, parts);
+}
+
+/** A link to a finding, from something that has a part in it. @param {Run} run @param {number} index @param {"cause" | "symptom"} role */
+function findingMark(run, index, role) {
+  const link = { href: runHref(run, "finding", { n: index + 1 }), title: run.result.findings[index].summary };
+  return html("a", { class: `mark ${role}`, ...link }, `${role} of ${index + 1}`);
 }
 
 /** @param {Run} run @param {number[]} locations */

@@ -1,9 +1,11 @@
 // A timeline that can be zoomed, moved and asked about, alone or as a part of another view.
 "use strict";
-/* exported Timeline, drawTimeline, wholeRun */
+/* exported Timeline, fewestRows, wholeRun */
 
 const narrowestSpan = 20;
 const fewestRows = 8;
+/** A stretch that fills less of the width is too narrow to make out. */
+const leastSeenShare = 0.005;
 
 /** @param {Run} run @returns {Shot} */
 function wholeRun(run) {
@@ -15,10 +17,13 @@ function wholeRun(run) {
 class Timeline {
   /**
    * @param {HTMLElement} parent @param {Run} run @param {Shot} shot
-   * @param {{tallest: number, takesWheel?: boolean, length?: number, changed?: (shot: Shot) => void}} options
+   * @param {{tallest: number, takesWheel?: boolean, length?: number, prefix?: string}} options
    * Unless it takes the wheel, that scrolls the page and zooms only with Ctrl. `length` is how far the axis may reach.
+   * The address overrides the shot, and follows it, under names that start with `prefix`.
    */
   constructor(parent, run, shot, options) {
+    this.prefix = options.prefix ?? "";
+    restoreShot(run, shot, this.prefix);
     this.run = run;
     this.shot = shot;
     this.options = options;
@@ -29,12 +34,14 @@ class Timeline {
       class: "timeline",
       tabindex: 0,
       role: "application",
-      "aria-label": "Timeline. Plus and minus zoom, left and right move, up, down, comma and full stop select.",
-      "data-key": "timeline",
+      "aria-label":
+        "Timeline. Plus and minus zoom, left and right move, up, down, comma and full stop select, and f follows a wait.",
+      "data-key": `${this.prefix}timeline`,
       keydown: (/** @type {KeyboardEvent} */ event) => this.press(event),
       mousemove: (/** @type {MouseEvent} */ event) => this.hover(event),
       mouseleave: hideTip,
       click: (/** @type {MouseEvent} */ event) => this.choose(this.stretchAt(event)),
+      dblclick: () => this.follow(),
     });
     this.canvas.addEventListener("wheel", (event) => this.turn(event), { passive: false });
     const drag = () => this.drag(d3.event.dx, d3.event.dy);
@@ -43,17 +50,20 @@ class Timeline {
     this.details = html("div", { class: "details", "aria-live": "polite" });
     add(parent, this.canvas, timelineLegend(run, shot), this.details);
     this.setSpan(shot.from, shot.to);
-    this.frame = drawShot(this.canvas, run, shot, this.width, options.tallest);
-    if (shot.chosen) this.choose(shot.chosen);
+    this.frame = this.draw();
+    this.explain();
   }
 
-  redraw() {
-    this.canvas.dataset.span = `${Math.round(this.shot.from)}:${Math.round(this.shot.to)}`;
+  draw() {
+    this.canvas.dataset.rows = rangesText(this.shot.rows);
+    return drawShot(this.canvas, this.run, this.shot, this.width, this.options.tallest);
+  }
+
+  /** @param {(changes: Query) => void} record Puts the shot in the address. */
+  redraw(record = remember) {
+    record(queryOfShot(this.run, this.shot, this.prefix));
     cancelAnimationFrame(this.request);
-    this.request = requestAnimationFrame(() => {
-      this.frame = drawShot(this.canvas, this.run, this.shot, this.width, this.options.tallest);
-      if (this.canvas.isConnected) this.options.changed?.(this.shot);
-    });
+    this.request = requestAnimationFrame(() => (this.frame = this.draw()));
   }
 
   /** @param {number} from @param {number} to */
@@ -138,7 +148,8 @@ class Timeline {
       ".": () => this.step(0, 1),
       PageUp: () => this.setRows(rows[0] - rows.length, rows.length),
       PageDown: () => this.setRows(rows[0] + rows.length, rows.length),
-      Enter: () => this.details.querySelector("a")?.click(),
+      f: () => this.follow(),
+      Enter: () => /** @type {HTMLElement | null} */ (this.details.querySelector("a.place"))?.click(),
       Escape: () => this.choose(undefined),
     };
     if (!(event.key in actions) || event.ctrlKey || event.metaKey || event.altKey) return;
@@ -170,134 +181,66 @@ class Timeline {
     const { box, pitch, scale } = this.frame;
     const row = this.shot.rows[Math.floor((event.offsetY - box.y) / pitch)];
     if (row === undefined || event.offsetX < box.x) return undefined;
-    const time = scale.invert(event.offsetX);
-    const index = firstEndingAfter(this.data.rows[row], time);
-    return this.data.rows[row].starts[index] <= time ? { row, index } : undefined;
+    return stretchAtTime(this.run, row, scale.invert(event.offsetX));
   }
 
   /** @param {MouseEvent} event */
   hover(event) {
     const stretch = event.buttons ? undefined : this.stretchAt(event);
-    if (stretch) showTip(event.clientX, event.clientY, this.describe(stretch));
+    if (stretch) showTip(event.clientX, event.clientY, describeStretch(this.run, stretch));
     else hideTip();
   }
 
-  /** @param {Shot["chosen"]} stretch */
+  /** @param {Stretch | undefined} stretch */
   choose(stretch) {
-    this.shot.chosen = stretch;
-    fill(this.details, stretch && this.describe(stretch));
+    Object.assign(this.shot, { chosen: stretch, felt: undefined });
+    this.explain();
     this.redraw();
   }
 
-  /** @param {{row: number, index: number}} stretch @returns {Child} */
-  describe({ row, index }) {
-    const { locations, starts, ends, keys, weights, peers } = this.data.rows[row];
-    const names = this.run.result.run.location_names;
-    const line = (/** @type {number} */ i) => {
-      const { activity, kind, call, site, folded } = this.run.picture.timeline.labels[keys[i]];
-      const what = activity !== waitActivity ? activities[activity][1] : `Waiting (${words(kind)})`;
-      const peer = peers[i] >= 0 ? ` until ${names[peers[i]]} acts` : "";
-      return html(
-        "div",
-        {},
-        `${peers[i] === -2 ? percent(weights[i]) : nanoseconds(ends[i] - starts[i])} ${what.replace(/^[A-Z](?=[a-z])/, (first) => first.toLowerCase())}`,
-        [peer, call && [" in ", html("code", {}, call)]],
-        site.function
-          ? [call ? " from " : " in ", placeLink(this.run, site)]
-          : activity === workActivity && ", unnamed",
-        folded && peers[i] !== -2 && ". It is the sum of many short calls, and its place is approximate.",
-      );
-    };
-    const together = d3.range(d3.bisectLeft(ends, ends[index]), d3.bisectRight(ends, ends[index]));
-    const when = peers[index] === -2 ? `the sum of ${nanoseconds(ends[index] - starts[index])} from` : "at";
-    return [html("b", {}, `${names[locations[index]]}, ${when} ${nanoseconds(starts[index])}`), together.map(line)];
+  /** Where following the choice leads: from a wait to whoever ends it, and from a sum to a wait that can be followed. */
+  lead() {
+    const { run, shot } = this;
+    if (!shot.chosen) return undefined;
+    const { peer } = factsOf(run, shot.chosen);
+    if (peer === inSum) {
+      const wait = nearestWait(run, shot.chosen);
+      return wait && { title: "Go to the nearest wait that is drawn exactly", moment: momentOf(run, wait) };
+    }
+    const work = enderOf(run, shot.chosen)?.stretch;
+    return work && { title: `Follow to ${nameLocations(run, [peer])}`, moment: momentOf(run, work, shot.chosen) };
   }
-}
 
-/** What the address asks for. @param {Run} run @param {URLSearchParams} query */
-function shotFor(run, query) {
-  const shot = wholeRun(run);
-  const { rows, rowOf } = timelineOf(run);
-  shot.byFunction = query.get("colours") === "functions";
-  shot.showsPath = query.get("path") !== "0";
-  shot.showsDependencies = query.get("dependencies") !== "0";
-  shot.plot = run.picture.plots[Number(query.get("finding")) - 1];
-  let wanted = (query.get("locations")?.split(",") ?? []).flatMap((id) => rowOf.get(Number(id)) ?? []);
-  if (shot.plot) {
-    Object.assign(shot, spanAround(shot.plot.from, shot.plot.to, 0.6));
-    wanted = rowsOfPlot(run, Number(query.get("finding")) - 1);
+  /** The zoom and the rows stay as they are, if they show where it leads. */
+  follow() {
+    const moment = this.lead()?.moment;
+    if (!moment) return;
+    const { run, shot } = this;
+    const { from, to, length } = factsOf(run, moment.chosen);
+    const isInSight = from < shot.to && to > shot.from && length >= (shot.to - shot.from) * leastSeenShare;
+    if (!isInSight) this.setSpan(moment.from, moment.to);
+    const wanted = rowsOf(run, moment.locations);
+    if (shot.rows.length > fewRows) shot.rows = rowsAround(run, wanted);
+    else if (!shot.rows.includes(moment.chosen.row)) shot.rows = [...shot.rows, moment.chosen.row].sort(d3.ascending);
+    Object.assign(shot, { chosen: moment.chosen, felt: moment.felt });
+    hideTip();
+    this.explain();
+    this.redraw(rememberAsStep);
+    this.canvas.focus({ preventScroll: true });
   }
-  if (query.has("function") || query.has("line")) {
-    shot.place = { function: query.get("function"), file: query.get("file"), line: Number(query.get("line")) };
-    shot.chosen = longestAt(run, shot.place);
-  }
-  if (shot.chosen) {
-    const { row, index } = shot.chosen;
-    Object.assign(shot, spanAround(rows[row].starts[index], rows[row].ends[index], 8));
-    wanted = [row];
-  }
-  if (wanted.length && rows.length > fewRows) {
-    const near = wanted.flatMap((row) => d3.range(Math.max(row - 2, 0), Math.min(row + 3, rows.length)));
-    shot.rows = [...new Set(near)].sort(d3.ascending);
-  }
-  const [from, to, first, last] = ["from", "to", "first", "last"].map((name) => Number(query.get(name) ?? NaN));
-  if (from < to) Object.assign(shot, { from, to });
-  if (first >= 0 && first <= last && last < rows.length) shot.rows = d3.range(Math.floor(first), Math.floor(last) + 1);
-  return shot;
-}
 
-/** @param {HTMLElement} main @param {Run} run @param {URLSearchParams} query */
-function drawTimeline(main, run, query) {
-  const shot = shotFor(run, query);
-  const { rows, rowOf, functions, legs } = timelineOf(run);
-  const { location_names: names, coverage } = run.result.run;
-  const tools = html("div", { class: "tools" });
-  add(main, html("h1", {}, "Timeline"), tools);
-  let timer = 0;
-  const state = () => {
-    const [first, last] = [shot.rows[0], shot.rows[shot.rows.length - 1]];
-    const range = last - first + 1 === shot.rows.length ? { first, last } : {};
-    return { from: Math.round(shot.from), to: Math.round(shot.to), ...range };
-  };
-  const changed = () => {
-    clearTimeout(timer);
-    timer = setTimeout(() => tools.isConnected && history.replaceState(null, "", amendQuery(state())), 300);
-  };
-  const timeline = new Timeline(main, run, shot, {
-    tallest: Math.max(innerHeight - 330, 260),
-    takesWheel: true,
-    changed,
-  });
-  const toggle = (/** @type {string} */ title, /** @type {string} */ name, /** @type {boolean} */ isOn, on = "1") => {
-    const flip = () => void (location.hash = amendQuery({ ...state(), [name]: isOn ? "0" : on }));
-    return button(title, flip, { "aria-pressed": String(isOn) });
-  };
-  add(
-    tools,
-    button("Zoom in", () => timeline.zoom(2)),
-    button("Zoom out", () => timeline.zoom(0.5)),
-    rows.length > fewestRows && [
-      button("Fewer rows", () => timeline.zoomRows(3)),
-      button("More rows", () => timeline.zoomRows(1 / 3)),
-    ],
-    html("a", { class: "button", href: runHref(run, "timeline"), click: () => timeline.reset() }, "Whole run"),
-    functions.length > 0 && toggle("Colour by function", "colours", shot.byFunction, "functions"),
-    legs.length > 0 && toggle("Critical path", "path", shot.showsPath),
-    legs.length > 0 && toggle("Dependencies", "dependencies", shot.showsDependencies),
-    run.picture.plots.map((_, i) =>
-      html("a", { class: "button", href: runHref(run, "timeline", { finding: i + 1 }) }, `Finding ${i + 1}`),
-    ),
-  );
-  add(
-    main,
-    shot.place && note("Only ", placeText(shot.place), " has its colours."),
-    note(
-      "An arrow comes from the location that ends a wait; zoom in to see them. The wheel or + and - zoom, and with ",
-      "Shift the wheel zooms the rows. Drag, or press left and right, to move. Click, or press up, down, comma and ",
-      "full stop, to select; Enter then opens the source.",
-    ),
-    rows.length < rowOf.size && note("Locations that live one after another share a row."),
-    rowOf.size < names.length && note(`It shows ${count(rowOf.size)} of the ${count(names.length)} locations.`),
-    coverage < 1 && note(`${percent(coverage)} of the run was recorded, in windows that are joined up here.`),
-  );
+  /** Fills in the details of what is chosen. */
+  explain() {
+    const { run } = this;
+    const { chosen, felt } = this.shot;
+    if (!chosen) return fill(this.details);
+    const lead = this.lead();
+    const link = runHref(run, "timeline", { select: stretchName(run, chosen) });
+    const tools = [
+      lead && button(lead.title, () => this.follow(), { "aria-keyshortcuts": "f", title: "Or press f" }),
+      html("a", { href: link }, `Link to this ${factsOf(run, chosen).peer >= 0 ? "wait" : "stretch"}`),
+    ];
+    const waiters = describeWaiters(run, chosen, felt);
+    fill(this.details, describeStretch(run, chosen), waiters, html("div", { class: "tools" }, tools));
+  }
 }

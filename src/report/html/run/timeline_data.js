@@ -1,6 +1,7 @@
 // A run's timeline, unpacked, and questions about it.
 "use strict";
-/* exported activities, fewRows, waitActivity, timelineOf, labelText, longestAt, rowsOfPlot, spanAround */
+/* exported activities, fewRows, waitActivity, noPeer, inSum, timelineOf, factsOf, stretchAtTime, labelText, rowsOf,
+   rowsAround, rowsOfPlot, spanAround */
 
 /** As diagnosis::Activity. Each has a colour's name and a title. @type {[string, string][]} */
 const activities = [
@@ -18,6 +19,8 @@ const blockingActivity = 5;
 const noCoreActivity = 6;
 const colouredFunctions = 7;
 const fewRows = 32;
+/** In place of a peer: for a stretch that nobody is known to end, and for a part of a cell of sums. */
+const [noPeer, inSum] = [-1, -2];
 
 /** Whether it is what the program's own code asked for. @param {Label} label */
 function isBusy(label) {
@@ -38,7 +41,7 @@ function unpackRow({ periods, labels, parts }, { location, packed }) {
       ends.push(isExact ? now + length : to);
       keys.push(label);
       weights.push(isExact ? 1 : length / parts);
-      peers.push(!isExact ? -2 : labels[label].kind ? numbers[at++] - 1 : -1);
+      peers.push(!isExact ? inSum : labels[label].kind ? numbers[at++] - 1 : noPeer);
     }
   }
   return { members: [location], starts, ends, keys, weights, peers, locations: keys.map(() => location) };
@@ -80,6 +83,21 @@ function timelineOf(run) {
   });
 }
 
+/** @param {Run} run @param {Stretch} stretch @returns {Facts} */
+function factsOf(run, { row, index }) {
+  const { starts, ends, keys, peers, locations } = timelineOf(run).rows[row];
+  const [from, to] = [starts[index], ends[index]];
+  const label = run.picture.timeline.labels[keys[index]];
+  return { location: locations[index], from, to, length: to - from, label, peer: peers[index] };
+}
+
+/** @param {Run} run @param {number} row @param {number} time @returns {Stretch | undefined} */
+function stretchAtTime(run, row, time) {
+  const lane = timelineOf(run).rows[row];
+  const index = firstEndingAfter(lane, time);
+  return lane.starts[index] <= time ? { row, index } : undefined;
+}
+
 /** A few words for a bar. @param {Label} label */
 function labelText(label) {
   if (label.activity === workActivity) return label.site.function ?? "";
@@ -89,19 +107,17 @@ function labelText(label) {
   return label.call || label.site.function || words(label.kind) || activities[label.activity][1];
 }
 
-/** The longest stretch at a place. One that is shown exactly comes before any sum. @param {Run} run @param {Place} place */
-function longestAt(run, place) {
-  const matches = run.picture.timeline.labels.map((label) => isSamePlace(label.site, place));
-  if (!matches.includes(true)) return undefined;
-  let best;
-  let most = 0;
-  for (const [row, { starts, ends, keys, weights, peers }] of timelineOf(run).rows.entries()) {
-    for (let index = 0; index < keys.length; index++) {
-      const size = peers[index] === -2 ? weights[index] / 2 : ends[index] - starts[index];
-      if (matches[keys[index]] && size > most) [best, most] = [{ row, index }, size];
-    }
-  }
-  return best;
+/** Of those that have one. @param {Run} run @param {number[]} locations */
+function rowsOf(run, locations) {
+  return [...new Set(locations.flatMap((location) => timelineOf(run).rowOf.get(location) ?? []))];
+}
+
+/** All the rows if they are few, and otherwise these with their neighbours. @param {Run} run @param {number[]} wanted */
+function rowsAround(run, wanted) {
+  const all = timelineOf(run).rows.length;
+  if (all <= fewRows) return d3.range(all);
+  const near = wanted.flatMap((row) => d3.range(Math.max(row - 2, 0), Math.min(row + 3, all)));
+  return [...new Set(near)].sort(d3.ascending);
 }
 
 /** The rows of a finding's chain, or else of its locations. @param {Run} run @param {number} finding */
@@ -110,9 +126,8 @@ function rowsOfPlot(run, finding) {
   const involved = chain.length
     ? [chain[0].latecomer, ...chain.map((link) => link.waiter)]
     : [...run.result.findings[finding].cause.locations.slice(0, 6), ...waiters.slice(0, 6)];
-  const { rowOf, rows } = timelineOf(run);
-  const found = [...new Set(involved.flatMap((location) => rowOf.get(location) ?? []))];
-  return found.length ? found : d3.range(Math.min(rows.length, 12));
+  const found = rowsOf(run, involved);
+  return found.length ? found : d3.range(Math.min(timelineOf(run).rows.length, 12));
 }
 
 /** With a margin on each side. @param {number} from @param {number} to @param {number} margin A share of its length. */

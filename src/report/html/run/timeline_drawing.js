@@ -19,7 +19,7 @@ function tonesOf(run, shot) {
     : activities.slice(1);
   const toneOf = run.picture.timeline.labels.map((label) => {
     if (label.activity === 0) return -1;
-    if (shot.place && !isSamePlace(label.site, shot.place)) return entries.length;
+    if (shot.place && label.activity !== waitActivity && !isSamePlace(label.site, shot.place)) return entries.length;
     if (!shot.byFunction) return label.activity - 1;
     const own = functions.indexOf(label.site.function ?? "");
     return !isBusy(label) ? functions.length + 1 : own < 0 ? functions.length : own;
@@ -74,7 +74,7 @@ class Frame {
     const shortest = (least * (to - from)) / this.box.width;
     for (const row of this.rows) {
       for (let i = firstEndingAfter(row, from); i < row.starts.length && row.starts[i] < to; i++) {
-        if (row.peers[i] !== -2 && row.ends[i] - row.starts[i] >= shortest)
+        if (row.peers[i] !== inSum && row.ends[i] - row.starts[i] >= shortest)
           visit(row, i, Math.max(this.x(row.starts[i]), this.box.x), this.x(row.ends[i]));
       }
     }
@@ -131,10 +131,13 @@ function drawCriticalPath(context, frame, all) {
   strokeWithHalo(context, frame.pitch >= 8 ? 2.5 : 1.5);
 }
 
-/** @param {CanvasRenderingContext2D} context @param {Frame} frame @param {Label[]} labels @param {(label: number) => string} inkOf */
-function drawLabels(context, frame, labels, inkOf) {
+/** @param {CanvasRenderingContext2D} context @param {Frame} frame @param {Run} run @param {(label: number) => string} inkOf */
+function drawLabels(context, frame, run, inkOf) {
   frame.eachWide(44, (row, index, left, right) => {
-    const text = shorten(labelText(labels[row.keys[index]]), Math.floor((right - left - 10) / 7));
+    const room = Math.floor((right - left - 10) / 7);
+    const own = labelText(run.picture.timeline.labels[row.keys[index]]);
+    const full = row.peers[index] >= 0 ? `${own}, waiting for ${nameLocations(run, [row.peers[index]])}` : own;
+    const text = full.length <= room ? full : shorten(own, room);
     if (text.length < 3) return;
     context.fillStyle = inkOf(row.keys[index]);
     context.fillText(text, left + 5, (frame.y(row.members[0]) ?? 0) - (frame.pitch >= 26 ? 2 : 0), right - left - 8);
@@ -155,7 +158,7 @@ function outline(context, frame, location, from, to) {
 function drawShot(canvas, run, shot, width, tallest) {
   const frame = new Frame(run, shot, width, tallest);
   const { box } = frame;
-  const { labels, periods } = run.picture.timeline;
+  const { periods } = run.picture.timeline;
   const context = prepareCanvas(canvas, width, box.y + box.height + axisHeight);
   const { entries, toneOf } = tonesOf(run, shot);
   const tones = entries.map(([tone]) => tone);
@@ -173,15 +176,16 @@ function drawShot(canvas, run, shot, width, tallest) {
   for (const [from, to, isExact] of periods.length > 1 ? periods : [])
     if (isExact) context.fillRect(frame.x(from), 2, Math.max(frame.x(to) - frame.x(from), 2), 4);
   const inks = tones.map((tone) => inkOn(colour(tone)));
-  if (frame.pitch >= 15) drawLabels(context, frame, labels, (label) => inks[toneOf[label]]);
+  if (frame.pitch >= 15) drawLabels(context, frame, run, (label) => inks[toneOf[label]]);
   if (shot.showsPath) drawCriticalPath(context, frame, timelineOf(run).legs);
   if (shot.showsDependencies && frame.pitch >= 5) drawDependencies(context, frame);
   context.beginPath();
   for (const link of shot.plot?.chain ?? []) outline(context, frame, link.waiter, link.begin, link.until);
-  if (shot.chosen) {
-    const { members, starts, ends } = timelineOf(run).rows[shot.chosen.row];
-    outline(context, frame, members[0], starts[shot.chosen.index], ends[shot.chosen.index]);
-  }
-  strokeWithHalo(context, 2);
+  const [felt, chosen] = [shot.felt, shot.chosen].map((stretch) => stretch && factsOf(run, stretch));
+  if (felt) outline(context, frame, felt.location, felt.from, felt.to);
+  strokeWithHalo(context, 1.5);
+  context.beginPath();
+  if (chosen) outline(context, frame, chosen.location, chosen.from, chosen.to);
+  strokeWithHalo(context, 3);
   return frame;
 }

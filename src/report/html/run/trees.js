@@ -1,6 +1,6 @@
 // The views that are trees: POP's efficiencies, Hercule's inference, and the solver's search.
 "use strict";
-/* exported drawEfficiency, drawPattern, drawSearch, patternsOf */
+/* exported drawEfficiency, drawPattern, drawSearch, patternsOf, addTable */
 
 /** POP calls an efficiency below this worth working on. */
 const goodEfficiency = 0.8;
@@ -131,7 +131,7 @@ function drawSearch(main, run) {
     };
   });
   if (tested.length) addTree("Hypotheses", [{ parent: null, title: "Time is lost", state: "passed" }, ...tested]);
-  for (const { title, columns, rows } of run.tables) section(main, title.replace(/:$/, ""), tableOf(columns, rows));
+  for (const one of run.tables) if (!isTriedTable(one)) addTable(main, one);
   const goals = steps.map(({ goal, subject, method, rule, outcome, rejected, parent }, index) => ({
     parent,
     title: `${index + 1}. ${goal} ${subject ?? ""}`,
@@ -150,19 +150,17 @@ function drawSearch(main, run) {
     section(main, "Experiments", table(["Name", "Command", "Measures", ">Data"], experiments.map(row)));
 }
 
-/** A methodology's own table, whose columns say their units. @param {string[]} columns @param {Run["tables"][0]["rows"]} rows */
-function tableOf(columns, rows) {
+/** A methodology's own table, whose columns say their units. @param {HTMLElement} main @param {Table} table */
+function addTable(main, { title, columns, rows }) {
   const heads = columns.map((name, at) => {
     const isNumber = rows.some((row) => typeof row[at] === "number");
     return (isNumber ? ">" : "") + capital(words(name.replace(/_s$/, "")));
   });
   const write = (/** @type {string | number | null} */ cell, /** @type {number} */ at) => {
-    if (typeof cell !== "number") return cell;
+    if (typeof cell !== "number") return columns[at] === "command" ? html("code", {}, cell) : cell;
     if (columns[at].endsWith("_s")) return seconds(cell);
     return columns[at].endsWith("share") ? percent(cell) : count(cell);
   };
-  return table(
-    heads,
-    rows.map((row) => row.map(write)),
-  );
+  const cells = rows.map((row) => row.map(write));
+  section(main, title.replace(/:$/, ""), table(heads, cells));
 }

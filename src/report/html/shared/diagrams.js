@@ -13,15 +13,19 @@
 
 const cardHeight = 46;
 const cardPitch = 56;
+/** In less room than this, cards side by side are too narrow for one line of text. */
+const narrowestPair = 600;
+const narrowestLevel = 190;
+const outlineIndent = 14;
 
-/** @param {Card} card @param {number} x @param {number} y @param {number} width */
-function placeCard(card, x, y, width) {
+/** @param {Card} card @param {number} x @param {number} y @param {number} width @param {number} height A taller card wraps its text. */
+function placeCard(card, x, y, width, height = cardHeight) {
   return html(
     card.link ? "a" : "div",
     {
-      class: `card ${card.state ?? ""}`,
+      class: `card ${card.state ?? ""} ${height > cardHeight ? "tall" : ""}`,
       href: card.link,
-      style: `left:${x}px;top:${y}px;width:${width}px;height:${cardHeight}px`,
+      style: `left:${x}px;top:${y}px;width:${width}px;height:${height}px`,
       ...tipped(() => [html("b", {}, card.title), card.tip && html("div", {}, card.tip)]),
     },
     html("b", {}, card.title),
@@ -59,29 +63,35 @@ function addDiagram(parent, width, height, curves, cards) {
 }
 
 /**
- * From left to right, with each parent level with its first child.
+ * From left to right, with each parent level with its first child. Without the room for that it is an outline, with
+ * each card on a line of its own.
  * @param {Element} parent @param {(Card & {parent: number | null})[]} nodes Several may be roots.
  */
 function treeDiagram(parent, nodes) {
   const children = (/** @type {number} */ id) => d3.range(nodes.length).filter((i) => (nodes[i].parent ?? -1) === id);
   const root = d3.hierarchy(-1, children);
-  const step = Math.max(Math.min(parent.clientWidth / root.height, 330), 190);
-  const width = step - 34;
+  const isOutline = parent.clientWidth < root.height * narrowestLevel;
+  const step = isOutline
+    ? Math.min(outlineIndent, parent.clientWidth / 2 / root.height)
+    : Math.min(parent.clientWidth / root.height, 330);
+  const width = isOutline ? Math.min(parent.clientWidth - (root.height - 1) * step, narrowestPair) : step - 34;
   /** @type {Map<number, number[]>} */
   const corners = new Map();
   let leaves = 0;
   root.eachBefore((node) => {
     corners.set(node.data, [(node.depth - 1) * step, leaves * cardPitch]);
-    if (!node.children) leaves++;
+    if (isOutline ? node.depth > 0 : !node.children) leaves++;
   });
   const corner = (/** @type {number} */ id) => corners.get(id) ?? [0, 0];
   const curves = nodes.map((node, id) => {
     if (node.parent === null) return null;
     const [[x1, y1], [x2, y2]] = [corner(node.parent), corner(id)];
-    return svg("path", { class: `edge ${node.state ?? ""}`, d: curveBetween(x1 + width, y1, x2, y2) });
+    const elbow = `M${x1 + step / 2},${y1 + cardHeight}V${y2 + cardHeight / 2}H${x2}`;
+    const d = isOutline ? elbow : curveBetween(x1 + width, y1, x2, y2);
+    return svg("path", { class: `edge ${node.state ?? ""}`, d });
   });
   const cards = nodes.map((node, id) => placeCard(node, corner(id)[0], corner(id)[1], width));
-  addDiagram(parent, root.height * step - 30, leaves * cardPitch, curves, cards);
+  addDiagram(parent, (root.height - 1) * step + width, leaves * cardPitch, curves, cards);
 }
 
 /**
@@ -90,13 +100,14 @@ function treeDiagram(parent, nodes) {
  * @param {{from: Card, to: Card, weight: number, label: string, state?: string}[]} arrows
  */
 function pairDiagram(parent, heads, arrows) {
-  const whole = Math.min(Math.max(parent.clientWidth, 620), 1000);
-  const width = whole * 0.32;
+  const whole = Math.min(parent.clientWidth, 1000);
+  const [width, tallness] = whole < narrowestPair ? [whole * 0.4, 2 * cardHeight] : [whole * 0.32, cardHeight];
+  const pitch = tallness + cardPitch - cardHeight;
   /** @type {Map<string, Card>[]} */
   const sides = [new Map(), new Map()];
   const topOf = (/** @type {number} */ side, /** @type {Card} */ card) => {
     const key = `${card.title}\n${card.detail}`;
-    return 26 + [...sides[side].set(key, card).keys()].indexOf(key) * cardPitch;
+    return 26 + [...sides[side].set(key, card).keys()].indexOf(key) * pitch;
   };
   const most = d3.max(arrows, (arrow) => arrow.weight) || 1;
   /** @type {number[][]} */
@@ -117,8 +128,8 @@ function pairDiagram(parent, heads, arrows) {
   });
   const titles = heads.map((head, side) => svg("text", { class: "head", x: side * (whole - width), y: 14 }, head));
   const cards = sides.map((all, side) =>
-    [...all.values()].map((card) => placeCard(card, side * (whole - width), topOf(side, card), width)),
+    [...all.values()].map((card) => placeCard(card, side * (whole - width), topOf(side, card), width, tallness)),
   );
-  const height = 26 + Math.max(sides[0].size, sides[1].size) * cardPitch;
+  const height = 26 + Math.max(sides[0].size, sides[1].size) * pitch;
   addDiagram(parent, whole, height, [arrowHead(), titles, d3.transpose(curves)], cards);
 }

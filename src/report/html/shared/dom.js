@@ -1,10 +1,10 @@
-// What all views share: elements (here), numbers and names (format.js), small parts (widgets.js), trees and graphs
-// (diagrams.js), and lanes of stretches (lanes.js).
+// What all views share: elements (here), the address (address.js), numbers and names (format.js), small parts
+// (widgets.js), times to scale (amounts.js), trees and graphs (diagrams.js), and lanes of stretches (lanes.js).
 //
-// Making elements, links and tips. A string only ever becomes a text node or an attribute's value, so no name in a
+// Making elements and tips. A string only ever becomes a text node or an attribute's value, so no name in a
 // trace can become markup.
 "use strict";
-/* exported html, svg, add, fill, byId, href, amendQuery, colour, inkOn, showTip, hideTip, tipped, moveWithArrows */
+/* exported html, svg, furnish, add, fill, byId, colour, inkOn, showTip, hideTip, tipped, moveWithArrows */
 
 /** @param {Element} parent @param {...Child} children */
 function add(parent, ...children) {
@@ -55,19 +55,6 @@ function byId(id) {
   return /** @type {HTMLElement} */ (document.getElementById(id));
 }
 
-/** @param {string} view @param {Query} query */
-function href(view, query = {}) {
-  const given = Object.entries(query).filter(([, value]) => value !== undefined);
-  const text = String(new URLSearchParams(given.map(([name, value]) => [name, String(value)])));
-  return `#${view}${text && "?"}${text}`;
-}
-
-/** The present address with some of its query changed. @param {Query} changes @returns {string} */
-function amendQuery(changes) {
-  const [view, query] = location.hash.slice(1).split("?");
-  return href(view, { ...Object.fromEntries(new URLSearchParams(query)), ...changes });
-}
-
 /** The value of one of the style sheet's colours. @param {string} name */
 function colour(name) {
   return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
@@ -108,10 +95,14 @@ function tipped(content) {
 /**
  * Makes a diagram one stop for Tab, in which the arrows move to the nearest part in their direction.
  * @param {Element} diagram @param {string} selector Of its parts.
+ * @param {string} [entry] Of the parts at which Tab stops at first, if not the first part.
  */
-function moveWithArrows(diagram, selector) {
+function moveWithArrows(diagram, selector, entry) {
   const parts = /** @type {HTMLElement[]} */ ([...diagram.querySelectorAll(selector)]);
-  parts.forEach((part, index) => part.setAttribute("tabindex", index === 0 ? "0" : "-1"));
+  const stopAt = (/** @type {HTMLElement[]} */ stops) =>
+    parts.forEach((part) => part.setAttribute("tabindex", stops.includes(part) ? "0" : "-1"));
+  const entries = parts.filter((part) => entry && part.matches(entry));
+  stopAt(entries.length ? entries : parts.slice(0, 1));
   /** @type {Record<string, number[]>} */
   const directions = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
   furnish(diagram, { keydown: move }, []);
@@ -133,8 +124,7 @@ function moveWithArrows(diagram, selector) {
     const nearest = d3.min(distances) ?? Infinity;
     if (nearest === Infinity) return;
     const next = parts[distances.indexOf(nearest)];
-    event.target.setAttribute("tabindex", "-1");
-    next.setAttribute("tabindex", "0");
+    stopAt([next]);
     next.focus();
   }
 }

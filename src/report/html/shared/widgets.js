@@ -1,6 +1,6 @@
 // The small parts that many views have.
 "use strict";
-/* exported sentences, section, note, table, bar, butterfly, choices, button, legend */
+/* exported sentences, section, note, table, bar, shareBar, butterfly, choices, button, copyButton, legend */
 
 /** @param {Sentence[]} all */
 function sentences(all) {
@@ -17,24 +17,30 @@ function note(...children) {
   return html("p", { class: "faint" }, children);
 }
 
+/** A table with more columns shows each row as a card in a narrow window. */
+const mostNarrowColumns = 3;
+
 /** @param {string[]} heads One that starts with '>' is over numbers. @param {Child[][]} rows */
 function table(heads, rows) {
+  const titles = heads.map((text) => text.replace(/^>/, ""));
   const style = (/** @type {number} */ column) => (heads[column].startsWith(">") ? "number" : undefined);
-  const head = heads.map((text, column) => html("th", { scope: "col", class: style(column) }, text.replace(/^>/, "")));
-  const body = rows.map((row) =>
-    html(
-      "tr",
-      {},
-      row.map((cell, column) => html("td", { class: style(column) }, cell)),
-    ),
-  );
-  return html("table", {}, html("thead", {}, html("tr", {}, head)), html("tbody", {}, body));
+  const head = titles.map((text, column) => html("th", { scope: "col", class: style(column) }, text));
+  const cell = (/** @type {Child} */ content, /** @type {number} */ column) =>
+    html("td", { class: style(column), "data-title": titles[column] || undefined }, content);
+  const body = rows.map((row) => html("tr", {}, row.map(cell)));
+  const kind = { class: heads.length > mostNarrowColumns && "wide" };
+  return html("table", kind, html("thead", {}, html("tr", {}, head)), html("tbody", {}, body));
 }
 
 /** @param {number} share @param {string} tone A colour's name. */
 function bar(share, tone) {
   const width = Math.max(Math.min(share || 0, 1), 0) * 100;
   return html("span", { class: "bar" }, html("span", { style: `width:${width}%;background:var(--${tone})` }));
+}
+
+/** A bar with its figure. @param {number} share @param {string} tone */
+function shareBar(share, tone) {
+  return html("span", { class: "share" }, bar(share, tone), html("span", {}, percent(share || 0)));
 }
 
 /**
@@ -64,7 +70,7 @@ function choices(name, options, current) {
   const link = (/** @type {[string, string]} */ [value, title]) =>
     html(
       "a",
-      { href: amendQuery({ [name]: value }), "aria-current": value === current && "true", "data-key": name + value },
+      { ...amendingLink({ [name]: value }), "aria-current": value === current && "true", "data-key": name + value },
       title,
     );
   return options.length > 1 && html("span", { class: "choices" }, options.map(link));
@@ -73,6 +79,14 @@ function choices(name, options, current) {
 /** @param {string} title @param {() => void} act @param {Attributes} more */
 function button(title, act, more = {}) {
   return html("button", { type: "button", click: act, "data-key": title, ...more }, title);
+}
+
+/** @param {HTMLElement} source Whose text it copies. */
+function copyButton(source) {
+  return button("Copy", () => {
+    getSelection()?.selectAllChildren(source);
+    navigator.clipboard?.writeText(source.textContent ?? "").catch(() => {}); // It is selected in any case.
+  });
 }
 
 /** @param {[string, string][]} entries Colours' names, and what they mean. */
