@@ -19,7 +19,7 @@ function tonesOf(run, shot) {
     : activities.slice(1);
   const toneOf = run.picture.timeline.labels.map((label) => {
     if (label.activity === 0) return -1;
-    if (shot.place && label.activity !== waitActivity && !isSamePlace(label.site, shot.place)) return entries.length;
+    if (shot.place && !label.kind && !isSamePlace(label.site, shot.place)) return entries.length;
     if (!shot.byFunction) return label.activity - 1;
     const own = functions.indexOf(label.site.function ?? "");
     return !isBusy(label) ? functions.length + 1 : own < 0 ? functions.length : own;

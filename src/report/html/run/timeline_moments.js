@@ -4,6 +4,9 @@
 
 /** Work is seen to hold up a wait if it fills this share of it. */
 const leastOverlap = 0.1;
+const mostGoBetweens = 3;
+
+/** @typedef {{wait: Stretch, peer: number}} Holdup A wait, and a location with a row that holds it up. */
 
 /** Those drawn exactly, whose ender is known. @param {Run} run @param {(wait: Facts) => boolean} isWanted */
 function waitsWhere(run, isWanted) {
@@ -111,13 +114,13 @@ function timeCounter(run, counts) {
 /**
  * Work that holds up a wait: during it if that is ever so, or else since the waiter last waited, for longer than the
  * waiter did the same.
- * @param {Run} run @param {boolean[]} isWork For each label. @param {Stretch[]} waits Whose enders have rows.
+ * @param {Run} run @param {boolean[]} isWork For each label. @param {Holdup[]} holdups
  */
-function momentOfDelay(run, isWork, waits) {
+function momentOfDelay(run, isWork, holdups) {
   const { rows, rowOf } = timelineOf(run);
   const timeIn = timeCounter(run, isWork);
-  const delays = waits.map((wait) => {
-    const { peer, from, to, length } = factsOf(run, wait);
+  const delays = holdups.map(({ wait, peer }) => {
+    const { from, to, length } = factsOf(run, wait);
     const late = rowOf.get(peer) ?? 0;
     let first = wait.index;
     while (first > 0 && rows[wait.row].peers[first - 1] === noPeer) first--;
@@ -132,6 +135,38 @@ function momentOfDelay(run, isWork, waits) {
   const before = stretchesIn(run, delay.peer, seen.length ? delay.from : delay.since, delay.to);
   const work = longest(before.filter(({ key }) => isWork[key]));
   return work && momentOf(run, work, delay.wait);
+}
+
+/** The first suspect that a wait leads to, as in a pool whose workers are woken by one who waits for the slowest. @param {Run} run @param {Stretch} wait @param {(location: number) => boolean} isSuspect @returns {Holdup[]} */
+function holdupOf(run, wait, isSuspect) {
+  /** @type {Stretch | undefined} */
+  let link = wait;
+  for (let passed = 0; link && passed <= mostGoBetweens; passed++) {
+    const { peer } = factsOf(run, link);
+    if (!timelineOf(run).rowOf.has(peer)) break;
+    if (isSuspect(peer)) return [{ wait, peer }];
+    link = enderOf(run, link)?.stretch;
+  }
+  return [];
+}
+
+/**
+ * Waits at the symptom come first, since a join lasts through all that its thread does, and would outweigh them.
+ * @param {Run} run @param {boolean[]} isWork For each label. @param {(location: number) => boolean} isSuspect
+ * @param {Place | undefined} symptom
+ */
+function momentOfCause(run, isWork, isSuspect, symptom) {
+  const among = (/** @type {(wait: Facts) => boolean} */ isWanted) =>
+    momentOfDelay(
+      run,
+      isWork,
+      waitsWhere(run, isWanted).flatMap((wait) => holdupOf(run, wait, isSuspect)),
+    );
+  return (
+    (symptom && among(({ label, peer }) => isSamePlace(label.site, symptom) && isSuspect(peer))) ??
+    (symptom && among(({ label }) => isSamePlace(label.site, symptom))) ??
+    among(({ label, peer }) => label.activity === waitActivity && isSuspect(peer))
+  );
 }
 
 /** One that is drawn exactly comes before any sum. @param {Run} run @param {boolean[]} isWanted For each label. @param {(location: number) => boolean} isSuspect */
@@ -154,17 +189,8 @@ function momentAt(run, place) {
   const suspects = new Set(finding?.cause.locations);
   const isSuspect = (/** @type {number} */ location) => !suspects.size || suspects.has(location);
   const waits = waitsWhere(run, ({ label }) => isSamePlace(label.site, place));
-  if (finding || !waits.length) {
-    const { rowOf } = timelineOf(run);
-    const held = waitsWhere(
-      run,
-      ({ label, peer }) => label.activity === waitActivity && rowOf.has(peer) && isSuspect(peer),
-    );
-    // A join lasts through all that its thread does, and would outweigh the waits that the finding is about.
-    const symptoms = held.filter((wait) => finding && isSamePlace(factsOf(run, wait).label.site, finding.symptom));
-    const delay = momentOfDelay(run, isWork, symptoms) ?? momentOfDelay(run, isWork, held);
-    if (delay) return delay;
-  }
+  const delay = (finding || !waits.length) && momentOfCause(run, isWork, isSuspect, finding?.symptom);
+  if (delay) return delay;
   const stretch =
     typicalWait(run, waits) ?? longestStretch(run, isWork, isSuspect) ?? longestStretch(run, isHere, isSuspect);
   return stretch && momentOf(run, stretch);

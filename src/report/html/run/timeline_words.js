@@ -51,6 +51,7 @@ function describeWaiters(run, stretch, felt) {
   const own = factsOf(run, stretch);
   const later = felt && factsOf(run, felt);
   const waiters = own.peer === inSum ? [] : waitsFor(run, stretch).map((wait) => factsOf(run, wait).location);
+  if (!waiters.length && later && later.from < own.to) waiters.push(later.location);
   const name = nameLocations(run, [own.location]);
   const text = waiters.length
     ? `Waiting for ${name} meanwhile: ${nameLocations(run, waiters)}.`

@@ -54,7 +54,7 @@ function intervalPlot(rows) {
       "dd",
       { class: "track" },
       html("span", { class: "interval", style: `${between(0, value)};background:var(--${tone})` }),
-      html("span", { class: "zero", style: between(0, 0) }),
+      html("span", { class: "zero", style: between(0, 0) }, least < 0 && most === 0 && "0"),
       low !== undefined && high !== undefined && html("i", { style: between(low, high) }),
     ),
     html("dd", {}, text),
