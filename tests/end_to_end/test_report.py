@@ -4,7 +4,7 @@ import json
 import re
 import shutil
 
-from browser import BrowserCase
+from browser import BrowserCase, data_of
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.actions.wheel_input import ScrollOrigin
 from support import CULPRIT, ROOT, Case, example, frozen, mpirun, needs_two_cores
@@ -26,14 +26,7 @@ def relay(slow="make"):
     return json.dumps({"traceEvents": events})
 
 
-def data_of(page):
-    return json.loads(re.search(r'type="application/json">(.*?)</script>', page.read_text())[1])
-
-
 class Run(BrowserCase):
-    def span(self):
-        return tuple(map(int, self.find("canvas").get_attribute("data-span").split(":")))
-
     @needs_two_cores
     def test_a_finding_leads_to_its_source_line_and_its_moment(self):
         result = self.report("diagnose", "--", example("early_excess"))
@@ -62,8 +55,7 @@ class Run(BrowserCase):
         self.click("timeline", "tr[aria-current]")
         self.assertEqual(self.view(), "timeline")
         self.assertIn(f"work in refine_mesh early_excess.c:{line}", self.text(".details"))
-        self.browser.back()
-        self.settle()
+        self.back()
         self.assertEqual(self.view(), "source")
         views = self.open_each_view()
         self.assertLessEqual({"Flame graph", "Efficiency", "Communication", "Search"}, views.keys())
@@ -97,11 +89,10 @@ class Run(BrowserCase):
         self.assertEqual(sum(cell[3] for cell in cells), result["run"]["messages"] * 1024)
         self.assertAlmostEqual(sum(cell[4] for cell in cells), sum(wait["seconds"] for wait in result["waits"]), 6)
         self.open("Communication")
-        self.click("Waiting", "main")
-        self.assertIn("From rank 0", self.text(".details"))
+        self.assertIn("waits for rank 0", self.text(".details"))
         self.focus("canvas")
         self.press(Keys.ARROW_DOWN)
-        self.assertIn("From rank 1", self.text(".details"))
+        self.assertIn("waits for rank 1", self.text(".details"))
 
     def test_the_timeline_works_by_keyboard_and_by_mouse(self):
         self.report("diagnose", self.write("relay.json", relay()))
@@ -116,7 +107,7 @@ class Run(BrowserCase):
         self.press(Keys.ARROW_DOWN)
         self.assertIn("4.0 ms work in make", self.text(".details"))
         self.press(Keys.ARROW_DOWN)
-        self.assertRegex(self.text(".details"), r"3\.5 ms waiting \(condition\) until the main thread acts")
+        self.assertRegex(self.text(".details"), r"3\.5 ms waiting \(condition\).*The main thread ends the wait")
         self.press(",")
         self.assertIn("500 µs work in start", self.text(".details"))
         self.press("0")
@@ -167,9 +158,8 @@ class Run(BrowserCase):
 
     def test_a_view_with_nothing_to_show_is_left_out(self):
         self.report("diagnose", self.write("alone.json", json.dumps([whole("only", 0, 1000)])))
-        self.assertEqual(
-            list(self.open_each_view()), ["Overview", "Timeline", "Flame graph", "Profile", "Search", "As text"]
-        )
+        views = ["Overview", "Cores", "Timeline", "Flame graph", "Profile", "Search", "As text"]
+        self.assertEqual(list(self.open_each_view()), views)
         self.report("diagnose", "--", "true")
         self.assertNotIn("Findings", self.open_each_view())
 
@@ -188,6 +178,11 @@ class Run(BrowserCase):
         self.assertIn("rank 0", self.open_each_view()["Findings"])
         plot = data_of(self.page)["run"]["picture"]["plots"][0]
         self.assertEqual(plot["chain"][0]["latecomer"], 0)
+        cell = next(period for period in periods if not period[2])
+        self.visit(f"#timeline?select=1@{cell[0]}")
+        self.assertIn("Rank 1, the sum of", self.text(".details"))
+        self.click("Go to the nearest wait")
+        self.assertRegex(self.text(".details"), "^Rank 1, at .* ends the wait")
         self.assertAlmostEqual(plot["paths"][0]["late_s"] / plot["paths"][0]["early_s"], 160 / 110, delta=0.1)
 
     def test_short_threads_share_rows(self):
@@ -217,15 +212,13 @@ class Run(BrowserCase):
             self.open(tab)
             self.assertEqual(self.find_all("img"), [])
 
-    def test_it_is_light_or_dark(self):
+    def test_it_starts_light_or_dark_as_the_system_is(self):
         self.report("diagnose", self.write("relay.json", relay()))
-        ground = self.find("body").value_of_css_property("background-color")
-        self.press("t")
-        self.assertNotEqual(self.find("body").value_of_css_property("background-color"), ground)
+        self.assertEqual(self.find("html").get_attribute("data-theme"), "light")
         self.addCleanup(self.browser.execute_cdp_cmd, "Emulation.setEmulatedMedia", {"features": []})
         dark = {"features": [{"name": "prefers-color-scheme", "value": "dark"}]}
         self.browser.execute_cdp_cmd("Emulation.setEmulatedMedia", dark)
-        self.browser.refresh()
+        self.reload()
         self.assertEqual(self.find("html").get_attribute("data-theme"), "dark")
 
     def test_a_comparison_has_both_runs(self):
