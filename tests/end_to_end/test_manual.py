@@ -4,8 +4,10 @@ import contextlib
 import json
 import os
 import shlex
+import shutil
 import signal
 import subprocess
+import unittest
 
 import pages
 import schemas
@@ -68,13 +70,13 @@ class Reader(Case):
     def ask(self, *arguments):
         return json.loads(self.culprit(*arguments, "--json", "-").stdout)
 
-    def assert_shown(self, result, sample, *kinds):
-        """The run's first findings are of these kinds, and the sample names each one's cause with its file."""
+    def assert_named(self, result, text, *kinds):
+        """The run's first findings are of these kinds, and the text names the function that causes each."""
         first = result["findings"][: len(kinds)]
         with self.given_the_cores():
             self.assertCountEqual([finding["kind"] for finding in first], kinds, warnings(result))
-            for cause in (finding["cause"] for finding in first):
-                self.assertIn(f"{cause['function']}  {os.path.basename(cause['file'])}:", sample)
+            for finding in first:
+                self.assertIn(finding["cause"]["function"], text)
 
 
 def samples(page):
@@ -82,35 +84,34 @@ def samples(page):
 
 
 @needs_two_cores
+@unittest.skipUnless(shutil.which("lmp"), "LAMMPS is not installed")
 class Tutorial(Reader):
     def test_each_fix_removes_its_finding_and_keeps_the_answer(self):
         page = pages.DOCS / "tutorial.md"
         printed = self.follow(page)
-        first, evidence, one_fix, two_fixes = samples(page)
-        self.assertIn(pages.blocks(page)[0].text, (self.folder / "pairs.c").read_text())
-        self.assertEqual({line for line in printed.split("\n") if "close pairs" in line}, {first.split("\n")[0]})
-        self.assertEqual({file.name for file in self.folder.glob("*.html")}, {"pairs.html", "fix.html"})
-        runs = {run["command"]: self.ask("explain", run["id"]) for run in self.ask("runs")["runs"]}
-        self.assertEqual(list(runs), ["./pairs", "./pairs2", "./pairs3"])
-        verdicts = [claim["verdict"] for claim in self.ask("runs", "hypotheses")["hypotheses"]]
-        self.assertEqual(len(verdicts), 2)
-        self.assert_shown(runs["./pairs"], first, "serial_section", "load_imbalance")
-        self.assert_shown(runs["./pairs2"], one_fix, "load_imbalance")
-        self.assert_healthy(runs["./pairs3"])
-        for words in ("made this", "alone=", "work-share="):
-            self.assertIn(words, evidence)
-            self.assertIn(words, printed)
-        for sample, verdict, name in zip((one_fix, two_fixes), verdicts, ("./pairs2", "./pairs3")):
-            self.assertIn("It is faster.", sample)
-            with self.given_the_cores():
-                self.assertNotEqual(verdict, "refuted")
+        diagnosis, comparison = samples(page)
+        self.assertEqual({file.name for file in self.folder.glob("*.html")}, {"drop.html"})
+        answers = [line for line in printed.split("\n") if "close pairs" in line]
+        self.assertEqual(answers, [answers[0]] * 2)
+        runs = {run["command"]: run["id"] for run in self.ask("runs")["runs"]}
+        drop, balanced, pairs, fixed = (self.ask("explain", run) for run in runs.values())
+        (claim,) = self.ask("runs", "hypotheses")["hypotheses"]
+        self.assertIn("faster", comparison)
+        for sample in (diagnosis, samples(ROOT / "README.md")[0]):
+            self.assertIn(next(iter(runs)), sample)
+            self.assert_named(drop, sample, "load_imbalance")
+        self.assert_named(pairs, pages.spans(page), "serial_section", "load_imbalance")
+        self.assert_healthy(fixed)
+        with self.given_the_cores():
+            self.assertLess(balanced["combined_gain_s"] or 0, drop["combined_gain_s"])
+            self.assertNotEqual(claim["verdict"], "refuted")
 
 
 @needs_two_cores
 class Findings(Reader):
     def check(self, page):
         self.follow(page)
-        self.assert_shown(self.ask("explain", "last"), samples(page)[0], page.stem)
+        self.assert_named(self.ask("explain", "last"), pages.spans(page), page.stem)
 
 
 class Others(Reader):
