@@ -86,7 +86,7 @@ def samples(page):
 @needs_two_cores
 @unittest.skipUnless(shutil.which("lmp"), "LAMMPS is not installed")
 class Tutorial(Reader):
-    def test_each_fix_removes_its_finding_and_keeps_the_answer(self):
+    def test_the_samples_name_the_real_cause_and_each_fix_works(self):
         page = pages.DOCS / "tutorial.md"
         printed = self.follow(page)
         diagnosis, comparison = samples(page)
