@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "report/devices.hpp"
 #include "report/studies.hpp"
 #include "report/text.hpp"
 #include "report/words.hpp"
@@ -105,6 +106,7 @@ std::string text_report(const Comparison& result, Style style) {
   Page page(style);
   write_opening(page, result);
   if (result.exit_status == 0) write_findings(page, result);
+  write_device_changes(page, result);
   page.blank();
   write_caveats(page, result);
   if (!result.after.run.id.empty())

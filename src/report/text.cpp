@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "report/core_time.hpp"
+#include "report/devices.hpp"
 #include "report/next_steps.hpp"
 #include "report/pattern.hpp"
 #include "report/table.hpp"
@@ -327,6 +328,7 @@ void write_gain(Page& page, const Diagnosis& diagnosis, std::size_t index) {
                              format_share(finding.gain_s / diagnosis.run.wall_s), format_seconds(finding.gain_low_s),
                              format_seconds(finding.gain_high_s), joint),
                  Ink::gain);
+  write_step_gain(page, indent, finding);
   if (finding.is_in_one_phase && finding.phase.empty())
     page.paragraph(indent, fmt::format("It happens between {} and {} into the run.", format_seconds(finding.from_s),
                                        format_seconds(finding.to_s)));
@@ -359,6 +361,7 @@ std::string text_report(const Diagnosis& diagnosis, Style style) {
     page.blank();
     page.line(fmt::format("And {} smaller finding{}, which 'culprit explain' shows.", more, more == 1 ? "" : "s"));
   }
+  write_devices(page, diagnosis);
   write_processes(page, diagnosis);
   if (diagnosis.has_dependencies && diagnosis.verdict != "too_short") write_core_shares(page, diagnosis);
   write_dismissed(page, diagnosis);
