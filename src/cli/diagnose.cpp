@@ -58,7 +58,7 @@ diagnosis::Gate judge(const Diagnosis& diagnosis, double limit) {
   // With a latency, that is what a fix saves of.
   const diagnosis::Finding first = diagnosis.findings.empty() ? diagnosis::Finding() : diagnosis.findings.front();
   const double share =
-      diagnosis.latency ? first.p99_gain_s.value_or(0) / diagnosis.latency->p99_s : first.gain_s / run.wall_s;
+      diagnosis.latency ? first.p99_gain_s.value_or(0) / diagnosis.latency->p99_s : first.gain_s / run.judged_s;
   if (!run.death.empty()) return {false, "the program died while Culprit was attached."};
   if (diagnosis.verdict == "hung") return {false, "the program hung."};
   if (run.exit_status.value_or(0) != 0)
@@ -71,7 +71,7 @@ diagnosis::Gate judge(const Diagnosis& diagnosis, double limit) {
   const auto is_unexplained = [](const diagnosis::Dismissal& one) { return one.is_notable && !one.is_explained; };
   if (const auto loss = std::ranges::find_if(diagnosis.dismissed, is_unexplained); loss != diagnosis.dismissed.end())
     return {false, fmt::format("the run is inconclusive, since a loss of {} is unexplained.",
-                               format_share(loss->seconds / run.wall_s))};
+                               format_share(loss->seconds / run.judged_s))};
   if (!can_pass || !diagnosis.conclusive || (diagnosis.perturbation && diagnosis.perturbation->is_disturbed))
     return {false, "the run is inconclusive; see the warnings."};
   return {true, fmt::format("no finding would save more than {}.", format_share(limit))};

@@ -39,6 +39,7 @@ struct Run {
   std::optional<double> overhead;     ///< The share that recording added.
   bool is_overhead_measured = false;  ///< By comparing progress with recording on and off. Otherwise it is from prices.
   std::uint64_t lost_records = 0;
+  double judged_s = 0;  ///< What losses are judged against: `wall_s`, less the start and end of a traced MPI job.
 
   /// What to call it.
   [[nodiscard]] const std::vector<std::string>& title() const { return command.empty() ? paths : command; }

@@ -99,10 +99,16 @@ void write_lines(Page& page, const diagnosis::Table& table, const Lines& lines) 
   }
 }
 
+constexpr std::size_t locations_listed = 10;
+
 void write_table(Page& page, const diagnosis::Table& table) {
   page.heading(table.title);
   if (table.rows.empty()) return page.line("  Nothing.");
-  write_lines(page, table, cells_of(table));
+  Lines lines = cells_of(table);
+  const bool is_cut = table.name == "time_by_location" && table.rows.size() > locations_listed;
+  if (is_cut) lines.resize(1 + locations_listed);
+  write_lines(page, table, lines);
+  if (is_cut) page.line(fmt::format("  And {} more, which --json lists.", table.rows.size() - locations_listed));
   if (const Caption* caption = caption_of(table)) page.legend(caption->legend);
 }
 

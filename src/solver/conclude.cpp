@@ -41,6 +41,7 @@ void copy_results(const Workspace& work, const Experiment& main, diagnosis::Diag
   run.ranks = static_cast<int>(analysis.measures.at("ranks"));
   run.cores = analysis.measures.at("cores");
   run.busy_cores = analysis.measures.at("busy-cores");
+  run.judged_s = analysis.measures.at("span");
   run.coverage = analysis.measures.at("coverage");
   for (const auto& [name, count] : ranked(trace.progress))
     diagnosis.progress.push_back({name, portion(count, trace.wall, trace.duration)});
