@@ -123,7 +123,8 @@ def check_gpus(folder: Path, _rounds: int) -> bool:
         is_right = kinds[:1] == ["starved_device" if ranks == 1 else "load_imbalance"]
         results.append(is_right and seconds <= 30 * size / 1e9 and peaks[0] <= size)
         print(
-            f"gpus: {size / 1e9:.2f} GB of {ranks} ranks in {seconds:.1f} s ({seconds / reading:.1f} times 'gzip --fast')",
+            f"gpus: {size / 1e9:.2f} GB of {ranks} ranks in {seconds:.1f} s",
+            f"({seconds / reading:.1f} times 'gzip --fast')",
             f"and {peaks[0] / 1e6:.0f} MB: {', '.join(kinds)}  {verdict(results[-1])}",
         )
     return all(results)

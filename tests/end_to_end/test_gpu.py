@@ -281,7 +281,8 @@ class Nsight(Gpus):
             base.execute("CREATE TABLE NVTX_EVENTS (start, end, globalTid, text)")
             base.execute("CREATE TABLE CUPTI_ACTIVITY_KIND_RUNTIME (start, end, globalTid, nameId, correlationId)")
             base.execute(
-                "CREATE TABLE CUPTI_ACTIVITY_KIND_KERNEL (start, end, globalPid, shortName, correlationId, deviceId, streamId)"
+                "CREATE TABLE CUPTI_ACTIVITY_KIND_KERNEL "
+                "(start, end, globalPid, shortName, correlationId, deviceId, streamId)"
             )
             for name, number in names.items():
                 base.execute("INSERT INTO StringIds VALUES (?, ?)", (number, name + "_v7000" * name.startswith("cuda")))

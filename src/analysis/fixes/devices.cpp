@@ -57,7 +57,8 @@ void cut_host_time(const RunSummary& run, Selects selects, Fix& fix) {
     alike.removed += std::min(removed, to - from);
   }
   for (auto& [key, alike] : all)
-    fix.emplace_back(Scale{{.parts = {Part::gap}, .locations = {key.first}, .when = std::move(alike.when)}, 1 - ratio(alike.removed, alike.length)});
+    fix.emplace_back(Scale{{.parts = {Part::gap}, .locations = {key.first}, .when = std::move(alike.when)},
+                           1 - ratio(alike.removed, alike.length)});
 }
 
 /// PyTorch follows a pageable copy with a synchronisation, in the same operator. One fix removes both.
