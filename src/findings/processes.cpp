@@ -80,7 +80,7 @@ std::vector<ProcessRow> row_for_each_process(const trace::Trace& trace, const an
   for (const trace::LocationId id : trace.locations.ids()) {
     const trace::Location& location = trace.locations[id];
     const trace::Process& process = trace.process_of(id);
-    if (location.is_device || process.is_set_apart) continue;
+    if (location.is_profile_only || process.is_set_apart) continue;
     const bool is_rank = process.rank >= 0;
     ProcessRow& row = sums[{is_rank ? process.job : 0, process.rank, location.process}];
     row.add(times_of_location(trace, analysis, id, idle[id]), 1);
