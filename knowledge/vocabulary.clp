@@ -132,7 +132,7 @@
   (slot vain-share (default 0.0)) (slot woken-each (default 0.0))  ; sync, if most whom a broadcast wakes only wait again
   (slot inflation (default 1.0))  ; how many times longer the work takes than alone
   (slot counts-references (default 0.0))  ; sharing: the cause copies a counted reference
-  ; sharing, transaction and faults: the pattern, as in docs/effects.md
+  ; sharing, transaction and faults: the pattern, as on that finding's page in docs/findings
   (slot pattern (default ""))
   ; sharing: the two parts that conflict most, and the least distance between two threads' parts
   (slot is-true) (slot part) (slot first-part) (slot other-part) (slot bytes-apart) (slot is-one-object)

@@ -21,7 +21,7 @@ std::string text_report(const diagnosis::Steered& steered, Style style);
 std::string to_json(const diagnosis::Watched& watched);
 std::string to_json(const diagnosis::Steered& steered);
 
-/// A line of the stream that `watch` reads. docs/watching.md describes both directions.
+/// A line of the stream that `watch` reads. docs/commands/watch.md describes both directions.
 struct StreamRequest {
   std::string command, metric;
   std::string id = "null";  ///< As JSON, to be given back.

@@ -164,7 +164,7 @@ class Rules(LiveCase):
             self.assert_refuses(["steer", "--pid", pid, "--policy", self.write("p.toml", saved)], words)
 
     def test_the_manuals_policy_is_accepted(self):
-        policy = self.write("p.toml", manual("steering.md", "toml")[0])
+        policy = self.write("p.toml", manual("commands/steer.md", "toml")[0])
         done = self.culprit("steer", "--for", "0.3s", "--policy", policy, "--", example("buffer_pool"), "0.5")
         self.assertEqual(done.returncode, 0, done.stderr)
 
