@@ -15,7 +15,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 option(BUILD_TESTING "Build the tests, examples and benchmarks" ON)
 option(CULPRIT_WERROR "Treat compiler warnings as errors" OFF)
-option(CULPRIT_JOIN_FOLDERS "Compile the files of each folder as one: faster from scratch, slower after a change" ON)
+option(CULPRIT_JOIN_SOURCES "Compile the files of each layer as one: faster from scratch, slower after a change" ON)
 set(CULPRIT_SANITIZE "" CACHE STRING "Sanitizers for everything but the preloaded runtime, as for -fsanitize=")
 
 include(cmake/Dependencies.cmake)

@@ -26,6 +26,7 @@ target_compile_definitions(unit_tests PRIVATE
 add_dependencies(unit_tests culprit_runtime benchmark_barriers)
 culprit_warnings(unit_tests)
 culprit_cold(unit_tests)
+culprit_join_sources(unit_tests)
 set_target_properties(unit_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 include(GoogleTest)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST PROPERTIES ENVIRONMENT RC_PARAMS=seed=1 LABELS exact)

@@ -1,4 +1,5 @@
 #include "analysis/overview.hpp"
+#include "base/sort.hpp"
 #include "base/statistics.hpp"
 #include "symbols/known.hpp"
 
@@ -69,7 +70,7 @@ std::vector<diagnosis::Wait> tabulate_waits(const RunSummary& run) {
     waits.push_back(
         {trace::name_of(key.first), code.describe(heaviest(stacks)), to_seconds(run.for_run(total(stacks)))});
   }
-  std::ranges::stable_sort(waits, std::greater(), &diagnosis::Wait::seconds);
+  rank_by(waits, &diagnosis::Wait::seconds);
   return waits;
 }
 

@@ -5,6 +5,8 @@
 #include <utility>
 #include <vector>
 
+#include "base/sort.hpp"
+
 namespace culprit {
 
 /// The key with the largest value, the first of equals, or a default key if there is none.
@@ -18,7 +20,7 @@ typename Map::key_type heaviest(const Map& weights) {
 template <class Map>
 auto ranked(const Map& weights) {
   std::vector<std::pair<typename Map::key_type, typename Map::mapped_type>> rows(weights.begin(), weights.end());
-  std::stable_sort(rows.begin(), rows.end(), [](const auto& a, const auto& b) { return a.second > b.second; });
+  rank_by(rows, &decltype(rows)::value_type::second);
   return rows;
 }
 

@@ -3,10 +3,14 @@ culprit_layer(cli COLD
           overwrites.cpp prune.cpp record.cpp runs.cpp scale.cpp steer.cpp watch.cpp
   USES culprit_cluster culprit_report culprit_store culprit_studies
   PRIVATE CLI11::CLI11)
-target_compile_definitions(culprit_cli PRIVATE CULPRIT_VERSION="${PROJECT_VERSION}")
+list(JOIN CULPRIT_INJECTED_FLAGS " " flags)
+target_compile_definitions(culprit_cli PRIVATE
+  CULPRIT_VERSION="${PROJECT_VERSION}" CULPRIT_HAS_OMPT=$<BOOL:${CULPRIT_OMPT_FOLDER}> CULPRIT_INJECTED_FLAGS="${flags}")
 
 # The build tree has the layout of an installation, so the program finds its files in the same way in both.
-add_executable(culprit main.cpp)
+# Of the copies of a template, the linker keeps the first, so the optimised ones lead.
+get_property(hot_objects GLOBAL PROPERTY CULPRIT_HOT_OBJECTS)
+add_executable(culprit main.cpp ${hot_objects})
 target_link_libraries(culprit PRIVATE culprit_cli)
 culprit_warnings(culprit)
 add_dependencies(culprit culprit_runtime)
@@ -19,12 +23,10 @@ set_target_properties(culprit PROPERTIES
   INSTALL_RPATH $ORIGIN/../lib/culprit/bundled
   INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS culprit RUNTIME DESTINATION bin)
-set_source_files_properties(doctor.cpp PROPERTIES COMPILE_DEFINITIONS CULPRIT_HAS_OMPT=$<BOOL:${CULPRIT_OMPT_FOLDER}>)
-list(JOIN CULPRIT_INJECTED_FLAGS " " flags)
-set_source_files_properties(build_mpi.cpp PROPERTIES COMPILE_DEFINITIONS "CULPRIT_INJECTED_FLAGS=\"${flags}\"")
 
 # Writes the manual page and the completions, for packaging/.
 add_executable(culprit_reference reference/completions.cpp reference/main.cpp reference/manual.cpp)
 target_link_libraries(culprit_reference PRIVATE culprit_cli)
 culprit_warnings(culprit_reference)
 culprit_cold(culprit_reference)
+culprit_join_sources(culprit_reference)

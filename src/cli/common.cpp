@@ -12,6 +12,7 @@
 #include "base/private_files.hpp"
 #include "base/progress.hpp"
 #include "base/secrets.hpp"
+#include "base/sort.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "cli/overwrites.hpp"
@@ -163,8 +164,7 @@ std::pair<std::string, std::vector<std::string>> read_parameter(const std::strin
       throw Error(fmt::format("--param '{}' needs a name and values, as in --param OMP_NUM_THREADS=1,2,4.", text));
     if (std::ranges::count(values, trim(value)) == 0) values.emplace_back(trim(value));
   }
-  std::ranges::stable_sort(values, {},
-                           [](const std::string& value) { return std::strtol(value.c_str(), nullptr, 10); });
+  sort_by(values, [](const std::string& value) { return std::strtol(value.c_str(), nullptr, 10); });
   return {text.substr(0, equals), values};
 }
 

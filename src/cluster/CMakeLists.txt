@@ -1,5 +1,5 @@
 culprit_layer(cluster COLD SOURCES job.cpp site.cpp USES culprit_base culprit_wire PRIVATE ${CMAKE_DL_LIBS})
-set_source_files_properties(site.cpp PROPERTIES COMPILE_DEFINITIONS CULPRIT_SHIM_HASH="${CULPRIT_SHIM_HASH}")
+target_compile_definitions(culprit_cluster PRIVATE CULPRIT_SHIM_HASH="${CULPRIT_SHIM_HASH}")
 
 # Loaded only for --distributed, so that the program itself needs no MPI.
 foreach(kind IN LISTS CULPRIT_MPI_KINDS)

@@ -8,6 +8,8 @@
 #include <numeric>
 #include <set>
 
+#include "base/sort.hpp"
+
 namespace culprit::findings {
 namespace {
 
@@ -116,7 +118,7 @@ std::vector<ProcessRow> keep_extremes(const std::vector<ProcessRow>& rows, doubl
   const auto largest_first = [&](auto field) {
     std::vector<std::size_t> order(rows.size());
     std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, std::greater(), [&](std::size_t i) { return std::invoke(field, rows[i]); });
+    rank_by(order, [&](std::size_t i) { return std::invoke(field, rows[i]); });
     return order;
   };
   std::set kept{largest_first(&ProcessRow::busy_s).front()};

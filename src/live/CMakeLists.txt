@@ -1,4 +1,4 @@
-culprit_layer(live
+culprit_layer(live COLD
   SOURCES agent.cpp changes.cpp debugger.cpp exit_watch.cpp gauge.cpp image.cpp knobs.cpp mailbox.cpp measure.cpp
           pipe.cpp process.cpp session.cpp stop_x86_64.cpp variable.cpp
           probes/body_x86_64.cpp probes/detour_x86_64.cpp probes/hooks_x86_64.cpp probes/patcher.cpp probes/probes.cpp

@@ -1,4 +1,4 @@
-culprit_layer(models
+culprit_layer(models COLD
   SOURCES difference.cpp distributions.cpp
           behaviour/contingency.cpp behaviour/describe.cpp behaviour/ensemble.cpp behaviour/markov.cpp
           behaviour/phases.cpp behaviour/spectrum.cpp behaviour/transforms.cpp behaviour/tree.cpp

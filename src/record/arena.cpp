@@ -12,6 +12,7 @@
 #include <map>
 
 #include "base/memory.hpp"
+#include "base/sort.hpp"
 #include "base/units.hpp"
 #include "record/clocks.hpp"
 #include "record/job.hpp"
@@ -174,7 +175,7 @@ std::vector<ChunkView> Arena::read(bool and_pending) {
       views.back().pending_message = {};
     }
   }
-  std::ranges::stable_sort(views, {}, &ChunkView::opened_ns);
+  sort_by(views, &ChunkView::opened_ns);
   return views;
 }
 

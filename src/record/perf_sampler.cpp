@@ -14,6 +14,7 @@
 #include <thread>
 
 #include "base/error.hpp"
+#include "base/sort.hpp"
 #include "base/text.hpp"
 #include "record/job.hpp"
 #include "record/machine.hpp"
@@ -250,7 +251,7 @@ void PerfSampler::survey(Sealer& sealer) {
       }
     });
   }
-  std::ranges::stable_sort(notices, {}, &Notice::time_ns);
+  sort_by(notices, &Notice::time_ns);
   for (const Notice& notice : notices) apply(notice, sealer);
 }
 

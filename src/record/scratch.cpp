@@ -10,6 +10,7 @@
 
 #include "base/command.hpp"
 #include "base/private_files.hpp"
+#include "base/sort.hpp"
 #include "base/text.hpp"
 #include "record/clocks.hpp"
 #include "record/proc.hpp"
@@ -173,7 +174,7 @@ std::optional<Scratch> Scratch::make_on_disk(const Sight& sight, const Label& la
     const bool is_hidden = !sight.covers_closely(users_folder_in(place));
     if (!problem && room > 0) ranked.push_back({{is_hidden, std::min(room, ample_disk_bytes)}, place});
   }
-  std::ranges::stable_sort(ranked, [](const auto& a, const auto& b) { return a.first > b.first; });
+  rank_by(ranked, [](const auto& one) { return one.first; });
   for (const auto& [rank, place] : ranked) {
     // Only the cache folder is ours to make.
     if (access(place.parent_path().c_str(), F_OK) != 0) continue;

@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 
+#include "base/sort.hpp"
 #include "base/units.hpp"
 #include "report/words.hpp"
 
@@ -68,7 +69,7 @@ void write_core_shares(Page& page, const diagnosis::Diagnosis& diagnosis) {
   for (std::size_t i = 0; i < percentages.size(); ++i) {
     if (percentages[i] > 0) uses.emplace_back(percentages[i], use_of(diagnosis.core_time[i]).phrase);
   }
-  std::ranges::stable_sort(uses, std::greater(), [](const auto& use) { return use.first; });
+  rank_by(uses, [](const auto& use) { return use.first; });
   std::string text;
   for (const auto& [percentage, phrase] : uses)
     text += fmt::format("{}{}% {}", text.empty() ? "" : ", ", percentage, phrase);

@@ -4,6 +4,7 @@
 
 #include <ranges>
 
+#include "base/sort.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 
@@ -57,7 +58,7 @@ void write_devices(Page& page, const diagnosis::Diagnosis& diagnosis) {
   shown.reserve(diagnosis.devices.size());
   for (const diagnosis::Device& device : diagnosis.devices) shown.push_back(&device);
   if (shown.empty()) return;
-  if (shown.size() > most_devices) std::ranges::stable_sort(shown, {}, busy_share);
+  if (shown.size() > most_devices) sort_by(shown, busy_share);
   page.heading(shown.size() > most_devices ? fmt::format("The {} least busy of {} GPUs:", most_devices, shown.size())
                : shown.size() > 1          ? "The GPUs:"
                                            : "The GPU:");

@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "base/sort.hpp"
 #include "base/text.hpp"
 #include "report/html_parts.hpp"
 #include "report/studies.hpp"
@@ -40,7 +41,7 @@ void keep_first(std::vector<Row>& rows, std::size_t most) {
 
 /// Without the long tails that no view shows.
 Diagnosis abridged(Diagnosis diagnosis) {
-  std::ranges::stable_sort(diagnosis.regions, std::greater(), &diagnosis::Region::exclusive_s);
+  rank_by(diagnosis.regions, &diagnosis::Region::exclusive_s);
   keep_first(diagnosis.regions, most_table_rows);
   keep_first(diagnosis.waits, most_table_rows);
   keep_first(diagnosis.blame, most_table_rows);

@@ -7,6 +7,7 @@
 #include <array>
 #include <cstdlib>
 
+#include "base/sort.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 
@@ -29,7 +30,7 @@ std::vector<diagnosis::Share> join_nameless(const std::vector<diagnosis::Share>&
       same->seconds += share.seconds;
     }
   }
-  std::ranges::stable_sort(joined, std::greater(), &diagnosis::Share::seconds);
+  rank_by(joined, &diagnosis::Share::seconds);
   return joined;
 }
 

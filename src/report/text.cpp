@@ -4,6 +4,7 @@
 
 #include <ranges>
 
+#include "base/sort.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "report/core_time.hpp"
@@ -228,7 +229,7 @@ void write_explanation(Page& page, const diagnosis::Finding& finding, bool in_fu
 void write_profile(Page& page, const Diagnosis& diagnosis, std::size_t most) {
   std::vector<diagnosis::Region> regions = diagnosis.regions;
   if (regions.empty()) return;
-  std::ranges::stable_sort(regions, std::greater(), &diagnosis::Region::exclusive_s);
+  rank_by(regions, &diagnosis::Region::exclusive_s);
   regions.resize(std::min(regions.size(), most));
   page.blank();
   page.line(fmt::format("  {:>9}  {:>9}  {:>11}  {}", "own time", "in all", "calls", "function, summed over threads"),

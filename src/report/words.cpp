@@ -16,7 +16,7 @@ std::string format_number(double value, int digits) {
   constexpr double most_plain = 1e15;
   const double size = std::abs(value);
   if (value == 0) return "0";
-  if (!(size >= least_plain && size < most_plain)) return fmt::format("{:.{}g}", value, digits);
+  if (std::isnan(size) || size < least_plain || size >= most_plain) return fmt::format("{:.{}g}", value, digits);
   const int decimals = digits - 1 - static_cast<int>(std::floor(std::log10(size)));
   if (decimals <= 0) return format_count(std::llround(value));
   std::string text = fmt::format("{:.{}f}", value, decimals);

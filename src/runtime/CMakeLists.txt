@@ -35,6 +35,8 @@ add_library(culprit_runtime SHARED
   threads/locks.cpp threads/semaphores.cpp threads/sleeps.cpp
   transactions/attempts.cpp transactions/file_locks.cpp transactions/memory_x86_64.cpp transactions/sqlite.cpp)
 culprit_injected(culprit_runtime culprit-runtime)
+# Its files are not joined, since inlining across them would change the frames in the program's stacks.
+target_precompile_headers(culprit_runtime PRIVATE <algorithm> <array> <atomic> <span>)
 target_link_options(culprit_runtime PRIVATE
   LINKER:-z,initfirst LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_source_files_properties(mpi/binding.cpp PROPERTIES COMPILE_DEFINITIONS CULPRIT_SHIM_HASH="${CULPRIT_SHIM_HASH}")

@@ -1,6 +1,7 @@
 // From the main experiment's analysis to findings, singly or in sets.
 
 #include "analysis/latency/latency.hpp"
+#include "base/sort.hpp"
 #include "base/statistics.hpp"
 #include "findings/classify.hpp"
 #include "findings/processes.hpp"
@@ -104,7 +105,7 @@ class SetFinder {
         sets.push_back(set);
       }
     }
-    std::ranges::stable_sort(found, std::greater(), &FixSet::gain);
+    rank_by(found, &FixSet::gain);
     return found;
   }
 

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <map>
 
+#include "base/sort.hpp"
+
 namespace culprit::studies {
 
 std::vector<diagnosis::DeviceChange> compare_devices(const diagnosis::Diagnosis& before,
@@ -30,7 +32,7 @@ std::vector<diagnosis::DeviceChange> compare_devices(const diagnosis::Diagnosis&
   for (const auto& [key, one] : all) {
     if (size_of(one) > least_share * whole) changes.push_back(one);
   }
-  std::ranges::stable_sort(changes, std::greater(), size_of);
+  rank_by(changes, size_of);
   return changes;
 }
 

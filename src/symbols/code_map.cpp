@@ -4,6 +4,7 @@
 
 #include <charconv>
 
+#include "base/sort.hpp"
 #include "base/text.hpp"
 
 namespace culprit::symbols {
@@ -154,7 +155,7 @@ void CodeMap::add(std::uint64_t address, std::uint64_t size, Ns time, std::strin
     line.address -= address + (v8 ? v8_line_lead : 0);
     if (v8 && !v8->is_optimised) owners_[{line.file, line.line}].insert(code.start.function);
   }
-  std::ranges::stable_sort(code.lines, {}, &Line::address);
+  sort_by(code.lines, &Line::address);
   largest_ = std::max(largest_, size);
   code_.emplace(address, std::move(code));
 }

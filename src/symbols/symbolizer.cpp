@@ -7,6 +7,7 @@
 #include <cstring>
 #include <tuple>
 
+#include "base/sort.hpp"
 #include "base/text.hpp"
 #include "symbols/debug_file.hpp"
 #include "symbols/debug_info.hpp"
@@ -22,7 +23,7 @@ Symbolizer::Symbolizer(std::shared_ptr<Binary> binary, bool with_lines)
     read_symbols(debug_elf_.get());
   }
   for (auto* symbols : {&functions_, &variables_}) {
-    std::ranges::stable_sort(*symbols, {}, [](const Symbol& s) { return std::pair(s.begin, -s.rank); });
+    sort_by(*symbols, [](const Symbol& s) { return std::pair(s.begin, -s.rank); });
   }
   if (with_lines) debug_ = std::make_unique<DebugInfo>(debug_elf_ ? debug_elf_.get() : elf_.get());
 }

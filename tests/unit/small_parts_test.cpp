@@ -1,9 +1,11 @@
 #include <gtest/gtest.h>
+#include <rapidcheck.h>
 
 #include <numeric>
 
 #include "base/column.hpp"
 #include "base/files.hpp"
+#include "base/sort.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "folder.hpp"
@@ -22,6 +24,20 @@ TEST(Units, AreReadAsPeopleWriteThem) {
   EXPECT_DOUBLE_EQ(parse_share("10%", ""), 0.1);
   for (const char* wrong : {"", "-1s", "nan", "1e99", "5 fortnights", "1,5s"})
     EXPECT_THROW(parse_duration(wrong, ""), Error);
+}
+
+TEST(SortBy, KeepsEqualsInTheirOrder) {
+  using Item = std::pair<bool, std::string>;
+  EXPECT_TRUE(rc::check([](std::vector<Item> items) {
+    std::vector<Item> expected = items;
+    const auto key_of = [](const Item& item) { return item.second.size(); };
+    std::ranges::stable_sort(expected, {}, key_of);
+    sort_by(items, key_of);
+    RC_ASSERT(items == expected);
+    std::ranges::stable_sort(expected, std::greater(), &Item::first);
+    rank_by(items, &Item::first);
+    RC_ASSERT(items == expected);
+  }));
 }
 
 TEST(Text, KeepsCharactersAndDropsControls) {

@@ -1,4 +1,5 @@
 #include "analysis/accounting/totals.hpp"
+#include "base/sort.hpp"
 
 namespace culprit::analysis {
 namespace {
@@ -142,7 +143,7 @@ Totals gather_totals(Partition& partition) {
     for (const CallTotal& one : sum_calls(partition.settings, lane, blocking)) calls.send(0, one);
   }
   calls.finish();
-  std::ranges::stable_sort(totals.calls, {}, &CallTotal::location);
+  sort_by(totals.calls, &CallTotal::location);
   Mail<BlockingUnderLock> mail(partition.exchange);
   for (const auto& [place, time] : blocking) mail.send_to_first({place.first, place.second, time});
   for (const BlockingUnderLock& one : mail.deliver()) totals.locks[one.lock].blocking[one.stack] += one.time;

@@ -1,5 +1,6 @@
 #include "analysis/causes/explain.hpp"
 
+#include "base/sort.hpp"
 #include "base/statistics.hpp"
 
 namespace culprit::analysis {
@@ -49,7 +50,7 @@ std::vector<Cause> excess_of(const trace::Code& code, const Profile& late, const
   for (const auto& [key, stacks] : functions) {
     if (const Ns time = total(stacks); time > 0) causes.push_back({key.first, pick_stack(code, stacks), time});
   }
-  std::ranges::stable_sort(causes, std::greater(), &Cause::time);
+  rank_by(causes, &Cause::time);
   return causes;
 }
 
@@ -64,7 +65,7 @@ std::vector<Cause> join_nameless(const trace::Code& code, const std::vector<Caus
     if (is_new) joined.push_back({cause.activity, cause.stack});
     joined[place->second].time += cause.time;
   }
-  std::ranges::stable_sort(joined, std::greater(), &Cause::time);
+  rank_by(joined, &Cause::time);
   return joined;
 }
 

@@ -1,4 +1,5 @@
 #include "analysis/critical_path/critical_path.hpp"
+#include "base/sort.hpp"
 
 namespace culprit::analysis {
 namespace {
@@ -21,7 +22,7 @@ struct Crossing {
   Token next;
 };
 
-struct Stretch {
+struct PathStretch {
   LocationId location;
   Ns from = 0;
   Ns to = 0;
@@ -35,7 +36,7 @@ std::vector<LocationId> find_fillers(const Trace& trace, const Teams& teams) {
   for (const trace::Host& host : trace.hosts) cores += host.cores;
   if (cpu <= scaled(trace.duration, full_share * static_cast<double>(cores))) return {};
   std::vector<LocationId> busiest = trace.locations.ids();
-  std::ranges::stable_sort(busiest, std::greater(), [&](LocationId id) { return teams.summaries[id].busy; });
+  rank_by(busiest, [&](LocationId id) { return teams.summaries[id].busy; });
   busiest.resize(std::min(busiest.size(), cores));
   return busiest;
 }
@@ -78,7 +79,7 @@ class Walker {
   Walker(Partition& partition, Token start)
       : partition_(partition), token_(start), ranges_(partition.trace.locations.size()) {}
 
-  void walk(const std::vector<Crossing>& crossings, Ns slab_begin, Mail<Stretch>& stretches) {
+  void walk(const std::vector<Crossing>& crossings, Ns slab_begin, Mail<PathStretch>& stretches) {
     std::ranges::fill(ranges_, std::pair<std::size_t, std::size_t>());
     for (std::size_t i = 0; i < crossings.size(); ++i) {
       auto& [first, last] = ranges_[crossings[i].location];
@@ -128,7 +129,7 @@ std::vector<Tally> trace_critical_path(Partition& partition, const Teams& teams,
   Walker walker(partition, {last, end, end});
   const std::vector<LocationId> fillers = find_fillers(partition.trace, teams);
   Mail<Crossing> mail(partition.exchange);
-  Mail<Stretch> stretches(partition.exchange);
+  Mail<PathStretch> stretches(partition.exchange);
   std::vector<Crossing> crossings;
   Ledger ledger(keys_for(partition.trace.code));
   for (std::size_t slab = slabs.size() - 1; slab-- > 0;) {
@@ -142,7 +143,7 @@ std::vector<Tally> trace_critical_path(Partition& partition, const Teams& teams,
     }
     mail.deliver_into(crossings);
     if (partition.exchange.rank() == 0) walker.walk(crossings, slabs[slab], stretches);
-    stretches.deliver([&](const Stretch& stretch, std::size_t /*sender*/) {
+    stretches.deliver([&](const PathStretch& stretch, std::size_t /*sender*/) {
       if (legs != nullptr) legs->push_back({static_cast<int>(stretch.location.index), stretch.from, stretch.to});
       tally_interval(partition.lane(stretch.location), stretch.from, stretch.to, ledger,
                      tallies[partition.index_of(stretch.location)]);

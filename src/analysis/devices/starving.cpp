@@ -1,5 +1,6 @@
 #include "analysis/devices/starving.hpp"
 
+#include "base/sort.hpp"
 #include "base/statistics.hpp"
 
 namespace culprit::analysis {
@@ -19,7 +20,7 @@ Starving::Starving(const Trace& trace, const Settings& settings, LocationId host
                            type == ObjectType::device_sync ? Idleness::sync : Idleness::pageable, id, call.stack});
     }
   }
-  std::ranges::stable_sort(stalls_, {}, &Stall::end);
+  sort_by(stalls_, &Stall::end);
 }
 
 void Starving::start(DeviceId device) { std::tie(device_, next_stall_, lead_) = std::tuple(device, 0, Stall()); }

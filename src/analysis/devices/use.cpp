@@ -2,6 +2,7 @@
 
 #include "analysis/devices/starving.hpp"
 #include "base/parcel.hpp"
+#include "base/sort.hpp"
 
 namespace culprit::analysis {
 namespace {
@@ -9,7 +10,7 @@ namespace {
 /// In the order of the fields of DeviceTimes.
 enum class Layer : std::uint8_t { computing, pinned, pageable, transferring, waiting };
 
-struct Burst {
+struct DeviceBurst {
   Ns begin = 0;
   Ns end = 0;
   LocationId stream;
@@ -25,8 +26,8 @@ const Dependency* launch_of(const Trace& trace, LocationId stream, std::size_t r
 }
 
 /// In order of their beginnings. A collective is two: its wait, and the rest.
-Column<Burst> list_bursts(const Trace& trace, DeviceId id, DeviceUse& use) {
-  Column<Burst> bursts;
+Column<DeviceBurst> list_bursts(const Trace& trace, DeviceId id, DeviceUse& use) {
+  Column<DeviceBurst> bursts;
   std::map<StackId, OperationTime> operations;
   std::map<std::tuple<DeviceId, ObjectId, StackId>, Ns> late;
   for (const LocationId stream : trace.devices[id].streams) {
@@ -61,15 +62,15 @@ Column<Burst> list_bursts(const Trace& trace, DeviceId id, DeviceUse& use) {
   for (const auto& [stack, operation] : operations) use.operations.push_back(operation);
   for (const auto& [key, time] : late)
     use.late.push_back({id, std::get<0>(key), std::get<1>(key), std::get<2>(key), time});
-  std::ranges::stable_sort(bursts, {}, &Burst::begin);
+  sort_by(bursts, &DeviceBurst::begin);
   return bursts;
 }
 
 /// The time in the focus that the bursts up to a layer cover.
-Ns cover(const Trace& trace, const Column<Burst>& bursts, Layer highest) {
+Ns cover(const Trace& trace, const Column<DeviceBurst>& bursts, Layer highest) {
   Ns sum = 0;
   Ns covered = trace.focus_begin;
-  for (const Burst& burst : bursts) {
+  for (const DeviceBurst& burst : bursts) {
     if (burst.layer > highest) continue;
     sum += overlap(burst.begin, burst.end, covered, burst.end);
     covered = std::max(covered, burst.end);
@@ -78,16 +79,16 @@ Ns cover(const Trace& trace, const Column<Burst>& bursts, Layer highest) {
 }
 
 void add_device(const Trace& trace, DeviceId id, Starving& starving, DeviceUse& use) {
-  const Column<Burst> bursts = list_bursts(trace, id, use);
+  const Column<DeviceBurst> bursts = list_bursts(trace, id, use);
   DeviceTimes& times = use.times.emplace_back(DeviceTimes{id});
   Ns covered = bursts.front().begin;
   starving.start(id);
-  const auto explain = [&](Ns from, const Burst& next, bool is_in_span) {
+  const auto explain = [&](Ns from, const DeviceBurst& next, bool is_in_span) {
     starving.explain(from, next.begin, launch_of(trace, next.stream, next.row),
                      dependencies_of(trace.timelines[next.stream], next.row - 1), is_in_span);
   };
   if (trace.focus_begin < covered) explain(trace.focus_begin, bursts.front(), false);
-  for (const Burst& burst : bursts) {
+  for (const DeviceBurst& burst : bursts) {
     if (burst.begin > covered) explain(covered, burst, true);
     times.busy += overlap(burst.begin, burst.end, covered, burst.end);
     times.kernels +=
@@ -138,7 +139,7 @@ DeviceUse gather_device_use(Partition& partition) {
     add(all.late, own.late);
   }
   std::ranges::sort(all.times, {}, &DeviceTimes::id);
-  std::ranges::stable_sort(all.operations, {}, &OperationTime::device);
+  sort_by(all.operations, &OperationTime::device);
   return all;
 }
 

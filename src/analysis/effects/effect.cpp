@@ -1,5 +1,6 @@
 #include "analysis/effects/effect.hpp"
 
+#include "base/sort.hpp"
 #include "base/statistics.hpp"
 
 namespace culprit::analysis {
@@ -63,7 +64,7 @@ EffectGroup combine(const RunSummary& run, const std::vector<const Instance*>& i
                            numbers_of(link.locations), numbers_of(link.causers), part, cause_part,
                            std::string(std::get<2>(key)), to_seconds(run.for_run(link.cost)), run.for_run(link.count)});
   }
-  std::ranges::stable_sort(shown.links, std::greater(), &diagnosis::Effect::Link::seconds);
+  rank_by(shown.links, &diagnosis::Effect::Link::seconds);
   shown.links.resize(std::min(shown.links.size(), most_links));
   return effect_group;
 }
@@ -90,15 +91,14 @@ std::vector<diagnosis::Effect> explain_effects(const RunSummary& run, std::vecto
     std::vector<EffectGroup> effect_groups;
     effect_groups.reserve(alike.size());
     for (const auto& [key, own] : alike) effect_groups.push_back(combine(run, own));
-    std::ranges::stable_sort(effect_groups, std::greater(),
-                             [](const EffectGroup& effect_group) { return effect_group.group.cost; });
+    rank_by(effect_groups, [](const EffectGroup& effect_group) { return effect_group.group.cost; });
     effect_groups.resize(std::min(effect_groups.size(), most_effect_groups));
     for (EffectGroup& effect_group : effect_groups) {
       if (effect->conclude != nullptr) effect->conclude(run, effect_group, candidates);
       all.push_back(std::move(effect_group.shown));
     }
   }
-  std::ranges::stable_sort(all, std::greater(), &diagnosis::Effect::seconds);
+  rank_by(all, &diagnosis::Effect::seconds);
   return all;
 }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "analysis/effects/effect.hpp"
+#include "base/sort.hpp"
 #include "base/statistics.hpp"
 
 namespace culprit::analysis {
@@ -251,9 +252,9 @@ void list_uses(const Trace& trace, const Accesses& all, diagnosis::Effect& shown
   std::vector<Accesses> uses;
   uses.reserve(alike.size());
   for (auto& [key, own] : alike) uses.push_back(std::move(own));
-  std::ranges::stable_sort(uses, std::greater(), &Accesses::size);
+  rank_by(uses, &Accesses::size);
   uses.resize(std::min(uses.size(), most_uses));
-  std::ranges::stable_sort(uses, {}, [](const Accesses& own) { return own.front()->address; });
+  sort_by(uses, [](const Accesses& own) { return own.front()->address; });
   for (const Accesses& own : uses) {
     std::set<int> locations;
     for (const Access* access : own) locations.insert(static_cast<int>(access->location.index));
@@ -332,7 +333,7 @@ void conclude_sharing(const RunSummary& run, EffectGroup& effect_group, std::vec
       if (line[i - 1]->location != line[i]->location && low < high) least_apart = std::min(least_apart, high - low);
     }
   }
-  std::ranges::stable_sort(all, {}, &Access::time);
+  sort_by(all, &Access::time);
   effect_group.shown.pattern = name_pattern(all, is_true);
   list_uses(trace, all, effect_group.shown);
   if (run.is_negligible(effect_group.exposed)) return;

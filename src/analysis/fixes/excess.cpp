@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "analysis/fixes/proposers.hpp"
+#include "base/sort.hpp"
 #include "base/statistics.hpp"
 
 namespace culprit::analysis {
@@ -110,7 +111,7 @@ std::vector<Excess> group_by_fix(const RunSummary& run) {
   std::vector<Excess> groups;
   groups.reserve(by_function.size());
   for (auto& [key, group] : by_function) groups.push_back(std::move(group));
-  std::ranges::stable_sort(groups, std::greater(), &Group::cost);
+  rank_by(groups, &Group::cost);
   std::vector<Excess> fixes;
   for (Excess& group : groups) {
     const auto same = std::ranges::find_if(fixes, [&](const Excess& fix) { return have_one_fix(run, fix, group); });

@@ -5,6 +5,7 @@
 // predict does. A new fix is a proposer here, a line in `proposers`, and a rule in knowledge/findings.
 
 #include "analysis/summary.hpp"
+#include "base/sort.hpp"
 #include "symbols/known.hpp"
 
 namespace culprit::analysis {
@@ -22,7 +23,7 @@ bool has_beneath(const trace::Code& code, StackId stack, symbols::Role role);
 template <class AnyGroup>
 void keep_costliest(const RunSummary& run, std::vector<AnyGroup>& groups) {
   std::erase_if(groups, [&](const Group& group) { return run.is_negligible(group.cost); });
-  std::ranges::stable_sort(groups, std::greater(), &Group::cost);
+  rank_by(groups, &Group::cost);
   groups.resize(std::min(groups.size(), static_cast<std::size_t>(run.settings.most_candidates)));
 }
 

@@ -1,6 +1,7 @@
 #include "analysis/graph/graph.hpp"
 
 #include "analysis/graph/match.hpp"
+#include "base/sort.hpp"
 
 namespace culprit::analysis {
 namespace {
@@ -53,7 +54,7 @@ void merge_dependencies(const Trace& trace, Lane& lane) {
       lane.matched[&stated.back() - lane.dependencies.data()].peer = one.peer;
     }
   }
-  std::ranges::stable_sort(lane.matched, {}, [](const Dependency& one) { return one.call; });
+  sort_by(lane.matched, [](const Dependency& one) { return one.call; });
   lane.dependencies = {lane.matched.begin(), lane.matched.size()};
 }
 

@@ -5,6 +5,8 @@
 #include <deque>
 #include <set>
 
+#include "base/sort.hpp"
+
 namespace culprit::analysis {
 namespace {
 
@@ -108,7 +110,7 @@ void match_bytes(Matching& matching) {
     if (is_answerable(call)) reads.push_back(i);
     if (is_answer(call) && call.bytes > 0) unread.emplace_back(i, call.bytes);
   }
-  std::ranges::stable_sort(reads, {}, [&](std::size_t i) { return matching.records[i].call.end; });
+  sort_by(reads, [&](std::size_t i) { return matching.records[i].call.end; });
   const auto began_by = [&](Ns time) {
     return !unread.empty() && matching.records[unread.front().first].call.begin <= time;
   };
@@ -133,7 +135,7 @@ void match_semaphore(Matching& matching) {
     if (is_answerable(matching.records[i].call)) takes.push_back(i);
     if (is_answer(matching.records[i].call)) gives.push_back(i);
   }
-  std::ranges::stable_sort(takes, {}, [&](std::size_t i) { return matching.records[i].call.end; });
+  sort_by(takes, [&](std::size_t i) { return matching.records[i].call.end; });
   std::size_t at_start = 0;
   std::size_t given = 0;
   for (std::size_t taken = 0; taken < takes.size(); ++taken) {

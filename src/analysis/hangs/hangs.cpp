@@ -1,6 +1,7 @@
 #include "analysis/hangs/hangs.hpp"
 
 #include "analysis/hangs/holders.hpp"
+#include "base/sort.hpp"
 #include "base/statistics.hpp"
 #include "symbols/known.hpp"
 
@@ -287,7 +288,7 @@ class HangFinder {
       if (has_hang ? wait.is_hung : !trace_.complete && trace_.locations[id].cut) all.push_back(wait);
       if (!has_hang && !all.empty()) all.back().in_cycle = false;
     }
-    std::ranges::stable_sort(all, {}, [&](const Stuck& one) {
+    sort_by(all, [&](const Stuck& one) {
       return std::pair(!one.in_cycle, trace_.objects[one.object].kind == ObjectKind::end);
     });
     return all;

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "analysis/predict/resolve.hpp"
+#include "base/sort.hpp"
 #include "base/statistics.hpp"
 #include "symbols/demangle.hpp"
 
@@ -195,7 +196,7 @@ diagnosis::Latency measure_latency(const Trace& trace, Analysis& analysis) {
   for (const auto& [key, spent] : sums)
     analysis.slow_parts.push_back(
         {key.first, key.second, heaviest(spent.peers), heaviest(spent.doings), ratio(spent.time, whole)});
-  std::ranges::stable_sort(analysis.slow_parts, std::greater(), &SlowPart::share);
+  rank_by(analysis.slow_parts, &SlowPart::share);
   analysis.slow_parts.resize(std::min(analysis.slow_parts.size(), most_parts));
 
   for (Candidate& candidate : analysis.candidates) {

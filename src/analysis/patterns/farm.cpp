@@ -4,6 +4,7 @@
 #include <queue>
 
 #include "analysis/patterns/farm_roles.hpp"
+#include "base/sort.hpp"
 #include "base/statistics.hpp"
 
 namespace culprit::analysis {
@@ -29,7 +30,7 @@ class Farm : public Layout {
         worker.work += flow_.scope.time.within(task.begin, task.end);
       }
     }
-    std::ranges::stable_sort(order_, {}, &FarmTask::handed);
+    sort_by(order_, &FarmTask::handed);
     if (!is_laid_out()) return;
     time_setups();
     describe(input);
@@ -65,7 +66,7 @@ class Farm : public Layout {
 
   [[nodiscard]] Ns replay(const Knobs& set) const override {
     std::vector<std::pair<Ns, Ns>> jobs = jobs_for(set);
-    if (set.at("longest_first") != 0) std::ranges::stable_sort(jobs, std::greater(), &std::pair<Ns, Ns>::first);
+    if (set.at("longest_first") != 0) rank_by(jobs, &std::pair<Ns, Ns>::first);
     std::priority_queue<Ns, std::vector<Ns>, std::greater<>> free;
     for (std::size_t i = 0; i < std::clamp<std::size_t>(std::lround(set.at("workers")), 1, jobs.size()); ++i)
       free.push(0);

@@ -1,6 +1,7 @@
 #include "analysis/patterns/farm_roles.hpp"
 
 #include "base/disjoint_sets.hpp"
+#include "base/sort.hpp"
 #include "base/statistics.hpp"
 
 namespace culprit::analysis {
@@ -41,7 +42,7 @@ std::vector<Worker> group_around(const Flow& flow, const Graph& graph, std::uint
   std::vector<Worker> workers;
   for (auto& [first, group] : groups) {
     const auto given = [&](std::uint32_t member) { return value_at(graph.traffic, {master, member}).count; };
-    std::ranges::stable_sort(group.members, std::greater(), given);
+    rank_by(group.members, given);
     if (given(group.members.front()) > 0) workers.push_back(std::move(group));
   }
   return workers;
@@ -212,7 +213,7 @@ void read_tasks(const Flow& flow, const Flow& tasks, FarmRoles& farm) {
   for (std::uint32_t i = 0; i < flow.actors.size(); ++i) {
     const LocationId id = flow.actors[i].location;
     if (!runs.contains(id) && !flow.trace->locations[id].runs_openmp) continue;
-    std::ranges::stable_sort(runs[id], {}, &FarmTask::begin);
+    sort_by(runs[id], &FarmTask::begin);
     farm.workers.push_back({{i}, std::move(runs[id])});
   }
   const auto ordered = std::ranges::count(tasks.handoffs, Handoff::Kind::data, &Handoff::kind);

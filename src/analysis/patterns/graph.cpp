@@ -1,6 +1,7 @@
 #include "analysis/patterns/graph.hpp"
 
 #include "base/flat_map.hpp"
+#include "base/sort.hpp"
 #include "base/statistics.hpp"
 
 namespace culprit::analysis {
@@ -134,10 +135,10 @@ void add_queue_traffic(const Flow& flow, Graph& graph) {
 }
 
 /// The hand-offs between two actors, each direction in order of time: first from the one with the lower number.
-using Dealings = std::array<std::vector<const Handoff*>, 2>;
+using PairHandoffs = std::array<std::vector<const Handoff*>, 2>;
 
 /// How many of one direction's hand-offs were given before the other direction's of the same number was taken.
-std::int64_t count_crossing(const Dealings& dealings) {
+std::int64_t count_crossing(const PairHandoffs& dealings) {
   const auto& [forth, back] = dealings;
   std::int64_t crossing = 0;
   for (std::size_t i = 0; back.size() == forth.size() && i < forth.size(); ++i)
@@ -149,7 +150,7 @@ std::int64_t count_crossing(const Dealings& dealings) {
 std::int64_t add_pair_traffic(const Flow& flow, const std::vector<std::vector<std::uint32_t>>& gaps,
                               const std::vector<const Handoff*>& both, Graph& graph) {
   const auto side_of = [](const Handoff* one) { return one->from.actor < one->to.actor ? 0 : 1; };
-  Dealings dealings;
+  PairHandoffs dealings;
   std::array<std::vector<std::uint32_t>, 2> taking_gaps;
   std::array<Traffic, 2> traffic;
   for (int last = side_of(both.front()); const Handoff* one : both) {
@@ -186,7 +187,7 @@ void add_handoff_traffic(const Flow& flow, Graph& graph) {
   }
   std::int64_t crossing = 0;
   for (auto pair = by_pair.begin(); pair != by_pair.end(); ++pair) {
-    std::ranges::stable_sort(pair.value(), {}, [&](const Handoff* one) { return flow.at(one->from).end; });
+    sort_by(pair.value(), [&](const Handoff* one) { return flow.at(one->from).end; });
     crossing += add_pair_traffic(flow, gaps, pair.value(), graph);
   }
   graph.crossing_share = flow.scope.is_of_ranks ? ratio(crossing, all) : 0;

@@ -4,6 +4,7 @@
 
 #include "analysis/patterns/layout.hpp"
 #include "analysis/patterns/reschedule.hpp"
+#include "base/sort.hpp"
 #include "base/statistics.hpp"
 
 namespace culprit::analysis {
@@ -174,7 +175,7 @@ class Pipeline : public Layout {
         stage.items.push_back({burst.begin, burst.end, burst.time});
       }
     }
-    std::ranges::stable_sort(stage.items, {}, &StageItem::begin);
+    sort_by(stage.items, &StageItem::begin);
     // The first and the last may hold the stage's own start and end.
     if (stage.items.size() >= least_items_to_trim && flow_.slots == 0) {
       const Ns longest =

@@ -1,6 +1,7 @@
 // From threads to the OpenMP tasks that they run.
 
 #include "analysis/patterns/flow.hpp"
+#include "base/sort.hpp"
 
 namespace culprit::analysis {
 namespace {
@@ -63,7 +64,7 @@ class Divider {
     };
     const auto run = runs_.find(thread.location);
     std::vector<Number> own = run == runs_.end() ? std::vector<Number>() : run->second;
-    std::ranges::stable_sort(own, {}, [&](Number id) { return tasks_[id].begin; });
+    sort_by(own, [&](Number id) { return tasks_[id].begin; });
     for (const Number id : own) {
       close_until(tasks_[id].begin);
       changes.emplace_back(tasks_[id].begin, open.emplace_back(id));

@@ -9,7 +9,7 @@
 namespace culprit::analysis {
 namespace {
 
-enum class Part : std::uint8_t { leaf, split, merge };
+enum class TreeRole : std::uint8_t { leaf, split, merge };
 
 /// Each rank's parent in a search from the root: the one that deals with all the others, the one that all results
 /// reach, or else the first to send.
@@ -64,8 +64,8 @@ class Tree : public Layout {
     for (std::uint32_t i = 0; i < flow_.actors.size(); ++i) {
       if (flow_.actors[i].work > 0) locations.insert(flow_.actors[i].location);
       for (const std::uint32_t number : flow_.actors[i].long_bursts) {
-        leaves_ += parts_[i][number] == Part::leaf ? 1 : 0;
-        leaf_time += parts_[i][number] == Part::leaf ? flow_.at({i, number}).time : 0;
+        leaves_ += parts_[i][number] == TreeRole::leaf ? 1 : 0;
+        leaf_time += parts_[i][number] == TreeRole::leaf ? flow_.at({i, number}).time : 0;
       }
     }
     mean_leaf_ = portion(leaf_time, 1, leaves_);
@@ -81,7 +81,7 @@ class Tree : public Layout {
     is_crowded_ = needs_cores && slots_ < most && flow_.slots == 0;
     knobs = {{"calls", 1}, {"splits", 1}, {"merges", 1}, {"even", 0}, {"leaf_size", 1}};
     as_run_ = std::min(time_without_calls(knobs), flow_.scope.time.length());
-    const Ns chain = reschedule(flow_, {.time_of = [&](Place place) { return is(Part::split, place) ? second : 0; },
+    const Ns chain = reschedule(flow_, {.time_of = [&](Place place) { return is(TreeRole::split, place) ? second : 0; },
                                         .slots = std::numeric_limits<int>::max()});
     measures.merge(Measures{{"seats", slots_},
                             {"leaves", static_cast<double>(leaves_)},
@@ -109,7 +109,7 @@ class Tree : public Layout {
   }
 
  private:
-  [[nodiscard]] bool is(Part part, Place place) const {
+  [[nodiscard]] bool is(TreeRole part, Place place) const {
     return flow_.at(place).is_long && parts_[place.actor][place.burst] == part;
   }
 
@@ -131,8 +131,8 @@ class Tree : public Layout {
     how.time_of = [&](Place place) {
       const Ns time = is_crowded_ ? flow_.at(place).active : flow_.at(place).time;
       if (!flow_.at(place).is_long) return flow_.is_mostly_folded() ? time : 0;
-      if (is(Part::leaf, place)) return is_even ? scaled(mean_leaf_, relief) : time;
-      return scaled(time, is(Part::split, place) ? splits : merges);
+      if (is(TreeRole::leaf, place)) return is_even ? scaled(mean_leaf_, relief) : time;
+      return scaled(time, is(TreeRole::split, place) ? splits : merges);
     };
     return reschedule(flow_, how);
   }
@@ -177,25 +177,25 @@ class Tree : public Layout {
     std::vector<std::vector<std::uint32_t>> gaps;
     for (const Actor& actor : flow_.actors) {
       gaps.push_back(number_gaps(actor));
-      parts_.emplace_back(actor.bursts.size(), Part::leaf);
+      parts_.emplace_back(actor.bursts.size(), TreeRole::leaf);
     }
     // A taskwait is for all the children so far, so a later one may find none left.
     for (std::uint32_t i = 0; flow_.slots > 0 && i < flow_.actors.size(); ++i) {
       bool has_waited = false;
       for (std::size_t k = 0; k < parts_[i].size(); ++k) {
         const Burst& burst = flow_.actors[i].bursts[k];
-        if (has_waited) parts_[i][k] = Part::merge;
+        if (has_waited) parts_[i][k] = TreeRole::merge;
         if (burst.is_long) has_waited = false;
         has_waited |=
             burst.sync != SyncKind::give && burst.object && flow_.trace->objects[burst.object].name == "taskwait";
       }
     }
-    for (const Part part : {Part::split, Part::merge}) {
+    for (const TreeRole part : {TreeRole::split, TreeRole::merge}) {
       for (const Handoff& one : flow_.handoffs) {
-        const auto [own, child] = part == Part::split ? std::pair(one.from, one.to) : std::pair(one.to, one.from);
+        const auto [own, child] = part == TreeRole::split ? std::pair(one.from, one.to) : std::pair(one.to, one.from);
         if (one.kind == Handoff::Kind::consent || parents_[child.actor] != static_cast<int>(own.actor)) continue;
         const std::vector<std::uint32_t>& long_bursts = flow_.actors[own.actor].long_bursts;
-        const std::size_t number = gaps[own.actor][own.burst] - (part == Part::split ? 1 : 0);
+        const std::size_t number = gaps[own.actor][own.burst] - (part == TreeRole::split ? 1 : 0);
         if (number < long_bursts.size()) parts_[own.actor][long_bursts[number]] = part;
       }
     }
@@ -204,7 +204,7 @@ class Tree : public Layout {
   const Flow& flow_;
   std::vector<int> parents_;
   std::uint32_t root_ = 0;
-  std::vector<std::vector<Part>> parts_;
+  std::vector<std::vector<TreeRole>> parts_;
   Ns leaves_ = 0;
   Ns mean_leaf_ = 0;
   Ns as_run_ = 0;

@@ -14,7 +14,7 @@ constexpr double window_shrink = 2.0 / 3;
 /// Of long-lived locations, and of short-lived ones.
 constexpr std::array<std::size_t, 2> most_rows{2048, 6000};
 constexpr std::size_t most_places = 5;
-constexpr std::size_t least_windows = 3;
+constexpr std::size_t least_frames = 3;
 constexpr Ns strokes_in_cell = 4;
 constexpr Ns least_cells = 32;
 constexpr Ns most_cells = 1500;
@@ -99,7 +99,7 @@ std::vector<std::pair<Ns, Ns>> choose_exact(Partition& partition, const std::set
   std::vector<Ns> centres;
   centres.reserve(most_places);
   for (const Spot& spot : spots) centres.push_back(spot.until);
-  const Ns missing = std::max<Ns>(least_windows - std::ssize(centres), 0);
+  const Ns missing = std::max<Ns>(least_frames - std::ssize(centres), 0);
   for (Ns i = 0; i < missing; ++i) centres.push_back(portion(duration, 2 * i + 1, 2 * missing));
   const Ns each = allowed / std::ssize(centres);
   std::vector<std::pair<Ns, Ns>> windows;

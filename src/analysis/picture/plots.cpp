@@ -1,6 +1,7 @@
 // A finding's typical occurrence, the chain of waits that follows from it, and Carnival's two paths.
 
 #include "analysis/picture/picture.hpp"
+#include "base/sort.hpp"
 #include "base/statistics.hpp"
 
 namespace culprit::analysis {
@@ -70,13 +71,13 @@ std::vector<const Holdup*> chain_from(const Sketch& sketch, const Holdup& first)
 /// Of the waits of a typical length, the one whose chain can be followed furthest before its window ends.
 void follow_chain(const Trace& trace, const Sketch& sketch, std::vector<Holdup> holdups, Plot& plot) {
   const Ns usual = length_of(typical(holdups, length_of));
-  std::ranges::stable_sort(holdups, {}, [&](const Holdup& one) { return std::abs(length_of(one) - usual); });
+  sort_by(holdups, [&](const Holdup& one) { return std::abs(length_of(one) - usual); });
   std::vector<std::vector<const Holdup*>> chains;
   for (const Holdup& one : holdups | std::views::take(most_tried)) {
     if (std::abs(length_of(one) - usual) * usual_over_spread <= usual) chains.push_back(chain_from(sketch, one));
   }
   // One long chain among short ones would be chance.
-  std::ranges::stable_sort(chains, std::greater(), [](const auto& chain) { return chain.size(); });
+  rank_by(chains, [](const auto& chain) { return chain.size(); });
   const std::vector<const Holdup*>& chain = chains[chains.size() / chains_per_longer];
   std::tie(plot.from, plot.to) = std::tie(chain.front()->since, chain.back()->until);
   for (const Holdup* one : chain)

@@ -3,6 +3,7 @@
 // The makings of a picture. They are gathered while the lanes exist, and put into words once the findings are known.
 
 #include "analysis/summary.hpp"
+#include "base/sort.hpp"
 #include "diagnosis/picture.hpp"
 
 namespace culprit::analysis {
@@ -84,7 +85,7 @@ Sketch sketch_run(Partition& partition, const RunSummary& run, const std::vector
 /// The one of these that is as long as half of their time is in. There must be one.
 template <class Item, class Length>
 Item typical(std::vector<Item> items, Length length) {
-  std::ranges::stable_sort(items, {}, length);
+  sort_by(items, length);
   Ns left = 0;
   for (const Item& item : items) left += length(item);
   left /= 2;

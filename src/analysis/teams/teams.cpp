@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "analysis/teams/ranks.hpp"
+#include "base/sort.hpp"
 #include "base/statistics.hpp"
 
 namespace culprit::analysis {
@@ -199,7 +200,7 @@ void enlist_mains(const Trace& trace, const Teams& teams, const LocationSummarie
 }  // namespace
 
 std::vector<std::vector<LocationId>> assign_slots(const Trace& trace, std::vector<LocationId> locations) {
-  std::ranges::stable_sort(locations, {}, [&](LocationId id) { return trace.locations[id].created; });
+  sort_by(locations, [&](LocationId id) { return trace.locations[id].created; });
   std::vector<std::vector<LocationId>> slots;
   std::set<std::pair<Ns, std::size_t>> free_from;
   for (const LocationId id : locations) {

@@ -1,4 +1,5 @@
 #include "analysis/waits/waits.hpp"
+#include "base/sort.hpp"
 
 namespace culprit::analysis {
 namespace {
@@ -161,8 +162,7 @@ void judge_waits(Partition& partition, const Teams& teams) {
   }
   for (Lane& lane : partition.lanes) {
     // The wait for a slot's first member comes before all its others.
-    if (!lane.waits.empty() && lane.waits.back().call == no_call)
-      std::ranges::stable_sort(lane.waits, {}, &Wait::until);
+    if (!lane.waits.empty() && lane.waits.back().call == no_call) sort_by(lane.waits, &Wait::until);
   }
 }
 

@@ -3,6 +3,7 @@
 #include <span>
 
 #include "base/slabs.hpp"
+#include "base/sort.hpp"
 #include "formats/events/assembly.hpp"
 
 namespace culprit::formats::events {
@@ -235,7 +236,7 @@ void match_meetings(Assembly& assembly) {
         post(assembly, by_location[i], next[i], mail);
     }
     mail.deliver_into(arrivals);
-    if (assembly.has_mpi_threads) std::ranges::stable_sort(arrivals, {}, order_of);
+    if (assembly.has_mpi_threads) sort_by(arrivals, order_of);
     for (const Arrival& arrival : arrivals) meetings.add(arrival, close);
     results.deliver();
   }

@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "base/parcel.hpp"
+#include "base/sort.hpp"
 #include "base/text.hpp"
 #include "formats/events/assembly.hpp"
 #include "symbols/demangle.hpp"
@@ -66,7 +67,7 @@ std::vector<diagnosis::Region> list_regions(const std::map<std::string, Sums>& s
     regions.push_back({name, sum.calls > 0 ? std::optional(sum.calls) : std::nullopt, seconds(sum.inclusive),
                        seconds(sum.exclusive), seconds(sum.outermost)});
   }
-  std::ranges::stable_sort(regions, std::greater(), &diagnosis::Region::inclusive_s);
+  rank_by(regions, &diagnosis::Region::inclusive_s);
   std::ranges::stable_partition(regions, [&](const diagnosis::Region& one) { return !sums.at(one.name).is_span; });
   return regions;
 }

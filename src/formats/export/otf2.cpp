@@ -3,6 +3,7 @@
 #include "base/error.hpp"
 #include "base/interrupt.hpp"
 #include "base/progress.hpp"
+#include "base/sort.hpp"
 #include "formats/export/writers.hpp"
 #include "formats/otf2/library.hpp"
 
@@ -42,8 +43,7 @@ class ArchiveWriter {
     const auto process_of = [&](std::uint64_t index) -> const trace::Process& {
       return trace_.process_of(LocationId(index));
     };
-    std::ranges::stable_sort(
-        mains_, {}, [&](std::uint64_t index) { return std::pair(process_of(index).job, process_of(index).rank); });
+    sort_by(mains_, [&](std::uint64_t index) { return std::pair(process_of(index).job, process_of(index).rank); });
     for (std::uint32_t rank = 0; rank < mains_.size(); ++rank)
       ranks_[trace_.locations[LocationId(mains_[rank])].process] = rank;
     for (auto& [lock, times] : takings_) std::ranges::sort(times);

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "base/sort.hpp"
+
 namespace culprit::formats::gpu {
 namespace {
 
@@ -33,7 +35,7 @@ Collectives number_collectives(const NestedProcess& process, const Queues& queue
       if (kinds[streams[stream].operations[i].region.index] == Work::exchange) places.push_back({stream, i});
     }
   }
-  std::ranges::stable_sort(places, {}, [&](Place at) { return queues.queued(at); });
+  sort_by(places, [&](Place at) { return queues.queued(at); });
   const std::span<const Step> steps = process.threads.empty() ? std::span<const Step>() : process.threads.front().steps;
   Collectives found;
   std::map<std::pair<std::string, std::int64_t>, std::uint32_t> numbers;

@@ -1,5 +1,6 @@
 #include "formats/gpu/hosts.hpp"
 
+#include "base/sort.hpp"
 #include "formats/events/track.hpp"
 
 namespace culprit::formats::gpu {
@@ -50,7 +51,7 @@ Nester::Context Nester::enter(const Context& outer, RegionId region) {
 }
 
 HostThread Nester::nest(Thread thread) {
-  std::ranges::stable_sort(thread.ranges, {}, [](const Range& one) { return std::pair(one.begin, -one.end); });
+  sort_by(thread.ranges, [](const Range& one) { return std::pair(one.begin, -one.end); });
   HostThread host{.name = std::move(thread.name), .is_main = thread.is_main, .begin = thread.ranges.front().begin};
   events::Catalogue& catalogue = shard_.catalogue;
   std::vector<std::pair<const Range*, Context>> open;

@@ -63,6 +63,7 @@ Ns end_of_warm_up(const NestedProcess& process, const Queues& queues) {
   if (process.threads.empty()) return first;
   const HostThread& main = process.threads.front();
   std::vector<Ns> lengths;
+  lengths.reserve(main.steps.size());
   for (const Step& step : main.steps) lengths.push_back(step.end - step.begin);
   std::size_t cold = 0;
   const Ns usual =

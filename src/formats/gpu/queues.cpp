@@ -1,4 +1,5 @@
 #include "formats/gpu/queues.hpp"
+#include "base/sort.hpp"
 
 namespace culprit::formats::gpu {
 namespace {
@@ -20,7 +21,7 @@ Queues::Queues(const std::vector<HostThread>& threads, std::vector<Stream>& stre
   }
   for (std::uint32_t stream = 0; stream < streams.size(); ++stream) {
     Column<Operation>& all = streams[stream].operations;
-    std::ranges::stable_sort(all, {}, [](const Operation& one) { return std::pair(one.begin, one.correlation); });
+    sort_by(all, [](const Operation& one) { return std::pair(one.begin, one.correlation); });
     Ns queued = -events::latest_time;
     for (std::uint32_t i = 0; i < all.size(); ++i) {
       // Times are rounded, and a kernel may start while the last one drains.
@@ -34,7 +35,7 @@ Queues::Queues(const std::vector<HostThread>& threads, std::vector<Stream>& stre
       by_end_.push_back({stream, i});
     }
   }
-  std::ranges::stable_sort(by_end_, {}, [&](Place at) { return operation(at).end; });
+  sort_by(by_end_, [&](Place at) { return operation(at).end; });
 }
 
 Place Queues::call_with(std::uint32_t correlation) const {

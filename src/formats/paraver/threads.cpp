@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/sort.hpp"
 #include "base/text.hpp"
 #include "formats/events/thread_records.hpp"
 
@@ -159,7 +160,7 @@ void attach(Column<Message>& messages, events::Shard& shard, events::LocationEve
 void replay(Thread thread, Ns end, const Labels& labels, events::LocationId id, events::Shard& shard) {
   const auto by_time = [](const State& state) { return std::tuple(state.begin, state.end, state.number); };
   if (!std::ranges::is_sorted(thread.states, {}, by_time)) std::ranges::sort(thread.states, {}, by_time);
-  if (!std::ranges::is_sorted(thread.notes, {}, &Note::time)) std::ranges::stable_sort(thread.notes, {}, &Note::time);
+  sort_by(thread.notes, &Note::time);
   events::Track track(shard, id);
   Player(thread, labels, track).play(end);
   track.finish();

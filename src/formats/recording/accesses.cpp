@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/sort.hpp"
 #include "base/text.hpp"
 #include "formats/recording/import.hpp"
 
@@ -77,7 +78,7 @@ void import_accesses(Import& import) {
                               row.core, has(wire::reads), has(wire::writes), has(wire::is_atomic), has(wire::faults),
                               has(wire::faults_again)});
   }
-  std::ranges::stable_sort(trace.accesses, {}, &trace::Access::time);
+  sort_by(trace.accesses, &trace::Access::time);
 }
 
 }  // namespace culprit::formats

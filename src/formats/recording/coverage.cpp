@@ -4,6 +4,8 @@
 #include <array>
 #include <map>
 
+#include "base/sort.hpp"
+
 namespace culprit::formats {
 namespace {
 
@@ -78,7 +80,7 @@ Coverage thin_out(Coverage windows, const record::Manifest& manifest, std::span<
   std::map<std::uint32_t, std::vector<wire::CadenceRow>> by_launcher;
   for (const wire::CadenceRow& row : all_cadences) by_launcher[row.process].push_back(row);
   for (auto& [launcher, cadences] : by_launcher) {
-    std::ranges::stable_sort(cadences, {}, &wire::CadenceRow::time_ns);
+    sort_by(cadences, &wire::CadenceRow::time_ns);
     windows = thin_out(windows, cadences);
   }
   return windows;

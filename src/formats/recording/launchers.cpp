@@ -3,6 +3,7 @@
 
 #include <set>
 
+#include "base/sort.hpp"
 #include "formats/recording/import.hpp"
 #include "record/job.hpp"
 
@@ -108,7 +109,7 @@ void await_tasks(const Import& import, const std::function<trace::ObjectId(Locat
   const Trace& trace = import.trace;
   for (auto [client, tasks] : import.tasks_of_clients) {
     std::vector<Call>& calls = lists[client];
-    std::ranges::stable_sort(tasks, {}, [&](LocationId id) { return trace.locations[id].end; });
+    sort_by(tasks, [&](LocationId id) { return trace.locations[id].end; });
     Ns awaited_until = 0;
     for (const LocationId task : tasks) {
       const Ns from = std::max(trace.locations[task].begin, awaited_until);

@@ -2,6 +2,8 @@
 
 #include "formats/recording/import.hpp"
 
+#include "base/sort.hpp"
+
 namespace culprit::formats {
 namespace {
 
@@ -77,7 +79,7 @@ std::vector<Call> lay_out(std::vector<Call> calls, const trace::Location& locati
   std::vector<Call> folds(first_fold, calls.end());
   calls.erase(first_fold, calls.end());
   const auto span = [](const Call& call) { return std::pair(call.begin, call.end); };
-  std::ranges::stable_sort(calls, {}, span);
+  sort_by(calls, span);
   calls = flatten(calls);
 
   if (!folds.empty()) {
@@ -88,9 +90,9 @@ std::vector<Call> lay_out(std::vector<Call> calls, const trace::Location& locati
       from = call.end;
     }
     if (location.end > from) free[from] = location.end;
-    std::ranges::stable_sort(folds, {}, &Call::to);
+    sort_by(folds, &Call::to);
     for (const Call& fold : folds) place(fold, free, calls);
-    std::ranges::stable_sort(calls, {}, span);
+    sort_by(calls, span);
   }
   return calls;
 }

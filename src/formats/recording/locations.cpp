@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "base/sort.hpp"
 #include "base/text.hpp"
 #include "formats/recording/import.hpp"
 
@@ -21,7 +22,7 @@ class LocationBuilder {
 
   void build() {
     std::vector<wire::LifeRow> lives = import_.rows.lives;
-    std::ranges::stable_sort(lives, {}, &wire::LifeRow::time_ns);
+    sort_by(lives, &wire::LifeRow::time_ns);
     if (import_.run.parts == 1) start(import_.manifest.process, import_.manifest.process, 0);
     for (const wire::LifeRow& life : lives) apply(life);
     // A thread's start can be lost while its later records are not.
@@ -212,7 +213,7 @@ class LocationBuilder {
     }
     // Threads start in any order, but users count them in the order of their creation.
     std::vector<LocationId> order = trace_.locations.ids();
-    std::ranges::stable_sort(order, {}, [&](LocationId id) { return import_.threads.lives[id].ticket; });
+    sort_by(order, [&](LocationId id) { return import_.threads.lives[id].ticket; });
     std::map<trace::ProcessId, int> numbers;
     for (const LocationId id : order) {
       trace::Location& location = trace_.locations[id];

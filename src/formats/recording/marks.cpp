@@ -1,5 +1,6 @@
 // The phases, states and progress that a program names through the public header.
 
+#include "base/sort.hpp"
 #include "base/text.hpp"
 #include "formats/recording/import.hpp"
 
@@ -10,7 +11,7 @@ void import_marks(Import& import) {
   std::vector<const wire::MarkRow*> rows;
   rows.reserve(import.rows.marks.size());
   for (const wire::MarkRow& row : import.rows.marks) rows.push_back(&row);
-  std::ranges::stable_sort(rows, {}, &wire::MarkRow::time_ns);
+  sort_by(rows, &wire::MarkRow::time_ns);
   std::map<std::pair<trace::LocationId, std::string>, std::vector<std::size_t>> open_phases;
   std::map<trace::LocationId, std::size_t> states;
   for (const wire::MarkRow* row : rows) {

@@ -5,6 +5,8 @@
 
 #include "formats/recording/import.hpp"
 
+#include "base/sort.hpp"
+
 namespace culprit::formats {
 namespace {
 
@@ -341,8 +343,7 @@ void order_releases(CallLists& lists) {
 
 void import_openmp(Import& import, std::vector<CallEvent> events, CallLists& calls) {
   order_releases(calls);
-  std::ranges::stable_sort(events, {},
-                           [](const CallEvent& event) { return event.row->time_ns + event.row->duration_ns; });
+  sort_by(events, [](const CallEvent& event) { return event.row->time_ns + event.row->duration_ns; });
   Translator translator(import, calls);
   for (const CallEvent& event : events) translator.survey(event);
   for (const CallEvent& event : events) translator.translate(event);

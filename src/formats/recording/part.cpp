@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/progress.hpp"
+#include "base/sort.hpp"
 #include "base/text.hpp"
 #include "formats/recording/damage.hpp"
 #include "formats/recording/parts.hpp"
@@ -47,7 +48,7 @@ class Loader {
     damaged += drop_impossible(rows);
     last_ns_ = last_time(rows, run_.manifest.begin_ns, last_ns_);
     std::ranges::copy(std::exchange(rows.cadences, {}), std::back_inserter(run_.rows.cadences));
-    std::ranges::stable_sort(run_.rows.cadences, {}, &wire::CadenceRow::time_ns);
+    sort_by(run_.rows.cadences, &wire::CadenceRow::time_ns);
     messages_.clear();
     for (const wire::BurstRow& burst : rows.bursts) damaged += record::unpack_burst(burst, messages_) ? 0 : 1;
     damaged += drop_impossible(messages_);

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "base/sort.hpp"
 #include "formats/recording/import.hpp"
 #include "formats/recording/languages/languages.hpp"
 #include "symbols/known.hpp"
@@ -143,8 +144,7 @@ void import_samples(Import& import) {
   }
   takings.keep_untimed(import.trace);
   for (trace::Host& host : import.trace.hosts) host.prices.samples_paid = placed > 0 ? factors / placed : 1;
-  for (trace::Timeline& timeline : import.trace.timelines)
-    std::ranges::stable_sort(timeline.samples, {}, &trace::Sample::time);
+  for (trace::Timeline& timeline : import.trace.timelines) sort_by(timeline.samples, &trace::Sample::time);
 }
 
 }  // namespace culprit::formats

@@ -1,5 +1,6 @@
 #include "formats/recording/sieve.hpp"
 
+#include "base/sort.hpp"
 #include "wire/pace.hpp"
 
 namespace culprit::formats {
@@ -96,7 +97,7 @@ bool Sieve::keeps(const wire::MarkRow& mark) {
 }
 
 void Sieve::sift(wire::Rows& rows, std::vector<wire::MessageRow>& messages) {
-  std::ranges::stable_sort(rows.lives, {}, &wire::LifeRow::time_ns);
+  sort_by(rows.lives, &wire::LifeRow::time_ns);
   for (const wire::LifeRow& life : std::exchange(rows.lives, {})) sift_life(life, rows.lives);
   const auto drops = [&](const auto& row) { return !keeps(row); };
   std::erase_if(rows.calls, drops);

@@ -5,6 +5,8 @@
 
 #include "formats/recording/import.hpp"
 
+#include "base/sort.hpp"
+
 namespace culprit::formats {
 namespace {
 
@@ -24,8 +26,8 @@ Ns delay_at(const std::vector<Usage>& polled, Ns time) {
 
 /// One series for a thread, on the recording's clock.
 std::vector<Usage> merge(std::vector<Usage> own, std::vector<Usage> polled, Ns born, Ns window_begin) {
-  std::ranges::stable_sort(own, {}, &Usage::time);
-  std::ranges::stable_sort(polled, {}, &Usage::time);
+  sort_by(own, &Usage::time);
+  sort_by(polled, &Usage::time);
   if (own.empty() && polled.empty()) return {};
   const bool has_delay = !polled.empty();
   if (own.empty() || own.front().time > born) own.insert(own.begin(), Usage{.time = born});
@@ -44,7 +46,7 @@ std::vector<Usage> merge(std::vector<Usage> own, std::vector<Usage> polled, Ns b
     reading.has_switches = false;
     series.push_back(reading);
   }
-  std::ranges::stable_sort(series, {}, &Usage::time);
+  sort_by(series, &Usage::time);
   for (Usage& reading : series) {
     reading.delay = delay_at(polled, reading.time);
     reading.has_delay = has_delay && reading.time <= polled.back().time;

@@ -1,5 +1,6 @@
 #include "live/sampling/sampler.hpp"
 
+#include "base/sort.hpp"
 #include "base/text.hpp"
 #include "formats/recording/languages/languages.hpp"
 #include "live/stop.hpp"
@@ -60,7 +61,7 @@ const std::vector<wire::SampleRow>& Sampler::drain() {
   }
   if (!keeps_accesses_) sealer_.rows().accesses.clear();
   fresh_ = std::exchange(sealer_.rows().samples, {});
-  std::ranges::stable_sort(fresh_, {}, &wire::SampleRow::time_ns);
+  sort_by(fresh_, &wire::SampleRow::time_ns);
   for (const wire::SampleRow& row : fresh_) {
     if (row.kind == wire::SampleKind::faults) continue;
     latest_[static_cast<pid_t>(row.thread)] = row;

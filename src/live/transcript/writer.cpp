@@ -1,4 +1,5 @@
 #include "live/transcript/writer.hpp"
+#include "base/sort.hpp"
 #include "base/statistics.hpp"
 
 namespace culprit::live {
@@ -41,7 +42,7 @@ Ns Transcript::Writer::share_of(const Look& look) const {
 }
 
 void Transcript::Writer::add_timed_calls() {
-  std::ranges::stable_sort(all_.calls_, {}, &wire::CallRow::time_ns);
+  sort_by(all_.calls_, &wire::CallRow::time_ns);
   std::map<Object, std::pair<std::uint64_t, Ns>> generations;
   for (wire::CallRow row : all_.calls_) {
     const Activity activity = row.op == Op::barrier ? Activity::barrier : Activity::handoff;

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "base/sort.hpp"
 #include "base/text.hpp"
 #include "models/behaviour/ensemble.hpp"
 #include "models/behaviour/phases.hpp"
@@ -220,7 +221,7 @@ void join(Ensemble& ensemble) {
   }
   std::map<std::map<StateId, int>, StateId> known;
   for (auto& [run, changes] : by_run) {
-    std::ranges::stable_sort(changes, {}, &Change::time);
+    sort_by(changes, &Change::time);
     Sequence joint{"all", run, {}, changes.back().time};
     std::map<StateId, int> counts;
     for (std::size_t i = 0; i + 1 < changes.size(); ++i) {

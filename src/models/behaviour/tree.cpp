@@ -5,6 +5,7 @@
 #include <cmath>
 #include <ranges>
 
+#include "base/sort.hpp"
 #include "base/statistics.hpp"
 #include "base/text.hpp"
 #include "models/behaviour/contingency.hpp"
@@ -219,9 +220,7 @@ std::vector<Predictor> find_predictors(const Ensemble& ensemble) {
     for (Case& one : cases) one.outcome = one.values[holding] > *cut ? 1 : 0;
     Grower(ensemble, {"long_wait", name, {}, "more than " + format_seconds(to_seconds(*cut))}, leaves).grow(cases);
   }
-  std::ranges::stable_sort(leaves, std::greater(), [](const Predictor& one) {
-    return (one.probability - one.usual) * static_cast<double>(one.cases);
-  });
+  rank_by(leaves, [](const Predictor& one) { return (one.probability - one.usual) * static_cast<double>(one.cases); });
   leaves.resize(std::min(leaves.size(), most_predictors));
   return leaves;
 }

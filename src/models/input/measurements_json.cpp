@@ -14,11 +14,11 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr int deepest = 16;
+constexpr int deepest_nesting = 16;
 
 Json parse(std::string_view text) {
   return Json::parse(text, [](int depth, auto /*event*/, auto& /*value*/) {
-    if (depth > deepest) throw Error(fmt::format("it is nested more than {} deep", deepest));
+    if (depth > deepest_nesting) throw Error(fmt::format("it is nested more than {} deep", deepest));
     return true;
   });
 }

@@ -1,3 +1,4 @@
+#include "base/sort.hpp"
 #include "models/input/sequences.hpp"
 #include "models/input/table.hpp"
 
@@ -82,7 +83,7 @@ class Reader {
     for (auto& [name, own] : open_) {
       if (!own.sequence.visits.empty()) all.push_back(std::move(own.sequence));
     }
-    std::ranges::stable_sort(all, text::sorts_before, &Sequence::name);
+    sort_by(all, &Sequence::name, text::sorts_before);
     std::ranges::move(all, std::back_inserter(ensemble_.sequences));
     return all.size();
   }

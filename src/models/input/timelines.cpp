@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "base/sort.hpp"
 #include "base/text.hpp"
 #include "formats/export/timeline.hpp"
 #include "models/input/sequences.hpp"
@@ -116,7 +117,7 @@ void add_marks(const Trace& trace, Ensemble& ensemble) {
     if (episode.is_state) by_location[episode.location].push_back(&episode);
   }
   for (auto& [id, episodes] : by_location) {
-    std::ranges::stable_sort(episodes, {}, &trace::Episode::begin);
+    sort_by(episodes, &trace::Episode::begin);
     Sequence& sequence = ensemble.sequences.emplace_back(
         Sequence{trace.locations[id].name, ensemble.runs.size(), {}, episodes.back()->end});
     for (const trace::Episode* episode : episodes)

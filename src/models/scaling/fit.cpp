@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "base/sort.hpp"
 #include "base/statistics.hpp"
 #include "models/distributions.hpp"
 
@@ -93,7 +94,7 @@ class Search {
     std::vector<std::pair<double, Fit>> all;
     all.reserve(tried_.size());
     for (auto& [terms, entry] : tried_) all.push_back(std::move(entry));
-    std::ranges::stable_sort(all, {}, &std::pair<double, Fit>::first);
+    sort_by(all, &std::pair<double, Fit>::first);
     std::vector<Fit> fits;
     for (auto& [own, fit] : all) {
       if (fits.empty() || (own < rival_over_best * all.front().first && fits.size() < most_rivals))

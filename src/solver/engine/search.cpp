@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/error.hpp"
+#include "base/sort.hpp"
 #include "base/text.hpp"
 #include "solver/engine/partner.hpp"
 
@@ -183,8 +184,7 @@ class Search {
     }
     std::erase_if(methods, is_out);
     if (methods.empty()) return std::nullopt;
-    std::ranges::stable_sort(methods, std::greater(),
-                             [&](const Fact& one) { return preferences[one.text("name")].weight; });
+    rank_by(methods, [&](const Fact& one) { return preferences[one.text("name")].weight; });
     std::vector<std::string> offers;
     offers.reserve(methods.size());
     for (const Fact& one : methods)
@@ -259,8 +259,7 @@ class Search {
     const auto abandoned = votes<int>("abandon", "goal");
     auto search = votes<int>("pursue", "goal");
     if (agenda_.empty()) return std::nullopt;
-    std::ranges::stable_sort(agenda_, {},
-                             [&](int id) { return std::tuple(!abandoned.contains(id), -search[id].weight, id); });
+    sort_by(agenda_, [&](int id) { return std::tuple(!abandoned.contains(id), -search[id].weight, id); });
     std::vector<std::string> offers;
     for (std::size_t i = 0; is_interactive_ && i < agenda_.size(); ++i) {
       if (search[agenda_[i]].weight > 0)

@@ -2,16 +2,17 @@
 // With perfect scaling, each function's time summed over threads would stay what it is in the
 // first run. What it has beyond that, divided by the number of threads, is wall time lost.
 
+#include "base/sort.hpp"
 #include "base/statistics.hpp"
 #include "solver/workspace.hpp"
 
 namespace culprit::solver {
 namespace {
 
-using analysis::Activity;
 using Key = std::pair<std::string, std::string>;  ///< A function, and what its time is lost to.
 
-const char* cause_of(Activity activity) {
+const char* cause_of(analysis::Activity activity) {
+  using analysis::Activity;
   switch (activity) {
     case Activity::user:
     case Activity::kernel: return "more_work";
@@ -110,8 +111,7 @@ bool compare_runs(Workspace& work, const std::string& /*subject*/) {
   }
   name_best_value(work, runs);
   if (work.request.search.serial_command.empty() && !counts_threads(runs)) return true;
-  std::ranges::stable_sort(runs, {},
-                           [](const Experiment* one) { return std::pair(one->setting != "serial", width_of(*one)); });
+  sort_by(runs, [](const Experiment* one) { return std::pair(one->setting != "serial", width_of(*one)); });
   const Experiment& base = *runs.front();
   const Account before = account_of(base, width_of(base) > 1);
   diagnosis::Table speedup{"speedup", "Speed-up:", {"setting", "threads", "wall_s", "speedup", "efficiency_share"}};

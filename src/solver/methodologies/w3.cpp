@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "base/sort.hpp"
 #include "base/statistics.hpp"
 #include "findings/wording.hpp"
 #include "solver/workspace.hpp"
@@ -267,8 +268,7 @@ bool sum_up_search(Workspace& work, const std::string& /*subject*/) {
   for (std::size_t i = 0; i < work.nodes.size(); ++i) {
     if (all[i].verdict == "confirmed") confirmed.push_back(i);
   }
-  std::ranges::stable_sort(confirmed, std::greater(),
-                           [&](std::size_t i) { return std::pair(work.nodes[i].depth, all[i].value); });
+  rank_by(confirmed, [&](std::size_t i) { return std::pair(work.nodes[i].depth, all[i].value); });
   diagnosis::Table table{"conclusions",
                          "Where the time goes, as far as the search narrowed it down:",
                          {"why", "share", "from_s", "to_s", "where"}};

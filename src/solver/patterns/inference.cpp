@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/error.hpp"
+#include "base/sort.hpp"
 #include "base/statistics.hpp"
 #include "base/text.hpp"
 #include "solver/workspace.hpp"
@@ -43,7 +44,7 @@ std::unique_ptr<Instance> choose_model(Workspace& work, const std::shared_ptr<co
                                        const std::string& given) {
   std::vector<Fact> models = work.engine.facts("model");
   std::ranges::reverse(models);
-  std::ranges::stable_sort(models, {}, [](const Fact& model) { return model.number("order"); });
+  sort_by(models, [](const Fact& model) { return model.number("order"); });
   const analysis::Measures common = input ? analysis::common_measures(*input) : analysis::Measures();
   for (const Fact& model : models) {
     if (!given.empty() && model.text("name") != given) continue;

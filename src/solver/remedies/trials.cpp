@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "base/command.hpp"
+#include "base/sort.hpp"
 #include "base/statistics.hpp"
 #include "base/text.hpp"
 #include "models/difference.hpp"
@@ -69,7 +70,7 @@ class Trials {
     for (Remedy& remedy : remedies) {
       if (remedy.wall_s && *remedy.wall_s < (1 - margin()) * *usual_s) promising.push_back(&remedy);
     }
-    std::ranges::stable_sort(promising, {}, &Remedy::wall_s);
+    sort_by(promising, &Remedy::wall_s);
     std::set<int> mended;
     for (Remedy* remedy : promising) {
       remedy->outcome = "faster in one run, and not run again";

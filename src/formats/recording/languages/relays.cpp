@@ -1,6 +1,7 @@
 // A pool's tasks and results pass through threads of its runtime's, so the worker that another waits for is several
 // hand-offs away.
 
+#include "base/sort.hpp"
 #include "formats/recording/languages/languages.hpp"
 
 namespace culprit::formats::languages {
@@ -105,7 +106,7 @@ void bypass_helpers(Import& import) {
     }
     if (notices[id].empty()) continue;
     calls.insert(calls.begin(), notices[id].begin(), notices[id].end());
-    std::ranges::stable_sort(calls, {}, &Call::begin);
+    sort_by(calls, &Call::begin);
   }
 }
 

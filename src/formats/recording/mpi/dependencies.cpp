@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <deque>
 
+#include "base/sort.hpp"
+
 namespace culprit::formats::mpi {
 namespace {
 
@@ -115,7 +117,7 @@ class Finder {
         visits.push_back({begins_[i], rows_[i].end_ns(), i});
       }
     }
-    for (auto& [process, visits] : visits_) std::ranges::stable_sort(visits, {}, &Visit::begin);
+    for (auto& [process, visits] : visits_) sort_by(visits, &Visit::begin);
   }
 
   [[nodiscard]] Ns length_of(Row row) const { return rows_[row].end_ns() - begins_[row]; }
@@ -160,7 +162,7 @@ class Finder {
       if (one.root != wire::no_rank) arrivals.push_back(&one);
     }
     const auto time_of = [&](const Participant* one) { return begins_[one->begun]; };
-    std::ranges::stable_sort(arrivals, {}, time_of);
+    sort_by(arrivals, time_of);
     for (const Participant* one : arrivals) {
       if (one->ended == no_row || length_of(one->ended) <= moment) continue;
       const auto after = std::ranges::upper_bound(arrivals, rows_[one->ended].end_ns(), {}, time_of);

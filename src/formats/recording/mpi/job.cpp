@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/flat_map.hpp"
+#include "base/sort.hpp"
 #include "base/statistics.hpp"
 
 namespace culprit::formats::mpi {
@@ -26,7 +27,7 @@ Job::Job(const std::vector<wire::DefinitionRow>& definitions) {
   std::vector<const wire::DefinitionRow*> rows;
   rows.reserve(definitions.size());
   for (const wire::DefinitionRow& row : definitions) rows.push_back(&row);
-  std::ranges::stable_sort(rows, {}, &wire::DefinitionRow::time_ns);
+  sort_by(rows, &wire::DefinitionRow::time_ns);
   for (const wire::DefinitionRow* row : rows) {
     const std::uint64_t key = word_of(row->process, row->handle);
     if (row->what == Definition::world && row->rank >= 0 && row->rank < row->size)

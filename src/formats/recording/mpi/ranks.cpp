@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/sort.hpp"
 #include "formats/recording/import.hpp"
 #include "formats/traffic_sums.hpp"
 #include "record/job.hpp"
@@ -40,7 +41,7 @@ class Selector {
     std::vector<LocationId> kept = trace_.locations.ids();
     std::erase_if(kept, [&](LocationId id) { return is_dropped_[id] != 0; });
     for (const LocationId id : kept) await_heirs(id);
-    std::ranges::stable_sort(kept, {}, [&](LocationId id) {
+    sort_by(kept, [&](LocationId id) {
       const trace::Process& process = trace_.process_of(id);
       return std::tuple(process.rank < 0, !trace_.is_rank(id), process.job, process.rank,
                         process.rank < 0 ? 0 : trace_.locations[id].number);

@@ -7,6 +7,7 @@
 #include <span>
 
 #include "base/flat_map.hpp"
+#include "base/sort.hpp"
 
 namespace culprit::formats::mpi {
 namespace {
@@ -38,7 +39,7 @@ struct End {
   std::uint32_t series = 0;     ///< As its persistent request's.
   std::vector<Row> partitions;  ///< The calls that made a partitioned send's parts ready, or saw a receive's arrive.
 
-  [[nodiscard]] auto key() const { return std::tie(membership.group, sender, receiver, tag, series, stretch); }
+  [[nodiscard]] auto key() const { return std::tuple(membership.group, sender, receiver, tag, series, stretch); }
 };
 
 struct Request {
@@ -59,7 +60,7 @@ class Matcher {
     const auto place = [&](Row i) {
       return std::pair(rows_[i].process, is_nonblocking(rows_[i]) ? rows_[i].end_ns() : rows_[i].time_ns);
     };
-    if (!std::ranges::is_sorted(order, {}, place)) std::ranges::stable_sort(order, {}, place);
+    sort_by(order, place);
     for (const Row i : order) read(i);
     note_open_requests();
     match_messages();
@@ -242,7 +243,7 @@ class Matcher {
         const bool by_end = ends == &receives_ && end.part.ended != no_row;
         if (stretches_) end.stretch = stretches_(by_end ? end_of(end.part) : rows_[end.part.begun].end_ns());
       }
-      std::ranges::stable_sort(*ends, {}, &End::key);
+      sort_by(*ends, &End::key);
     }
     traffic_.unmatched_sends = traffic_.sends = std::ssize(sends_);
     for (auto first = receives_.begin(); first != receives_.end();) {
@@ -272,7 +273,7 @@ class Matcher {
     // Receives from several threads have no order, so the one that ended first is taken to have had the first message.
     const auto thread_of = [&](const End& end) { return rows_[end.part.begun].thread; };
     if (std::ranges::any_of(receives, [&](const End& end) { return thread_of(end) != thread_of(receives.front()); }))
-      std::ranges::stable_sort(receives, {}, [&](const End& end) { return end_of(end.part); });
+      sort_by(receives, [&](const End& end) { return end_of(end.part); });
     std::size_t orphans = stretches_ ? count_orphans(sends, receives) : 0;
     std::size_t next = 0;
     for (const End& receive : receives) {
@@ -394,8 +395,8 @@ class Matcher {
 }  // namespace
 
 Traffic match_traffic(const Job& job, std::vector<MessageRow>& rows, const Stretches& stretches) {
-  const auto place = [](const MessageRow& row) { return std::tie(row.process, row.thread, row.time_ns); };
-  if (!std::ranges::is_sorted(rows, {}, place)) std::ranges::stable_sort(rows, {}, place);
+  const auto place = [](const MessageRow& row) { return std::tuple(row.process, row.thread, row.time_ns); };
+  sort_by(rows, place);
   return Matcher(job, rows, stretches).match();
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include "base/sort.hpp"
 #include "base/text.hpp"
 #include "record/job.hpp"
 #include "symbols/known.hpp"
@@ -150,7 +151,7 @@ class UnrecordedTime {
       return is_unrecorded(id, entry_of(import_.stack(row->stack)), import_.clock(row->time_ns));
     };
     if (std::ranges::none_of(samples, shows_any)) return;
-    std::ranges::stable_sort(samples, {}, &wire::SampleRow::time_ns);
+    sort_by(samples, &wire::SampleRow::time_ns);
     std::vector<std::pair<Ns, Ns>> lengths;  // Of the calls, by their ends.
     lengths.reserve(calls.size());
     for (const Call& call : calls) lengths.emplace_back(call.end, call.duration());

@@ -1,5 +1,6 @@
 // Notifies that were not recorded singly, and that a wait shows to have been made.
 
+#include "base/sort.hpp"
 #include "formats/recording/waits/sources.hpp"
 
 namespace culprit::formats {
@@ -24,7 +25,7 @@ void insert_notices(std::vector<Call> notices, std::vector<Call>& calls) {
     if (after != calls.begin() && std::prev(after)->end > notice.begin)
       notice.begin = notice.end = std::prev(after)->begin;
   }
-  std::ranges::stable_sort(notices, {}, &Call::begin);
+  sort_by(notices, &Call::begin);
   std::vector<Call> merged;
   std::ranges::merge(notices, calls, std::back_inserter(merged), {}, &Call::begin, &Call::begin);
   calls = std::move(merged);

@@ -4,6 +4,7 @@
 #include <ranges>
 #include <set>
 
+#include "base/sort.hpp"
 #include "base/statistics.hpp"
 #include "formats/recording/waits/library_locks.hpp"
 #include "formats/recording/waits/sources.hpp"
@@ -129,7 +130,7 @@ class WaitFinder {
     std::ranges::copy_if(lists_[id], std::back_inserter(yields), is_yield);
     if (yields.empty() || only_spins(trace_, id)) return;
     std::erase_if(lists_[id], is_yield);
-    std::ranges::stable_sort(yields, {}, [](const Call& call) { return std::pair(call.folded, call.begin); });
+    sort_by(yields, [](const Call& call) { return std::pair(call.folded, call.begin); });
     for (auto first = yields.begin(), last = first; first != yields.end(); first = ++last) {
       while (!first->folded && std::next(last) != yields.end() && !last[1].folded && last[1].stack == first->stack &&
              last[1].begin - last->end <= longest_between_yields)
@@ -220,7 +221,7 @@ class WaitFinder {
     Table<LocationId, Ns> last_looks(trace_.locations.size());
     Table<LocationId, Ns> debts(trace_.locations.size());
     std::vector<wire::SightingRow> rows = import_.rows.sightings;
-    std::ranges::stable_sort(rows, {}, &wire::SightingRow::time_ns);
+    sort_by(rows, &wire::SightingRow::time_ns);
     for (const wire::SightingRow& row : rows) {
       const LocationId id = import_.threads.find(row.thread, row.time_ns);
       const Ns from = clock(row.time_ns - row.since_ns);
