@@ -351,6 +351,14 @@ class NoDependencies(Gpus):
             result = self.parse(events)
             self.assertEqual((result["verdict"], result["findings"]), ("unexplained", []))
 
+    def test_the_report_lists_the_busiest_locations_and_counts_the_rest(self):
+        trace = self.write("trace.json", json.dumps(self.workers([1e6 + n for n in range(14)])))
+        done = self.culprit("diagnose", "--json", "result.json", str(trace))
+        report = done.stdout + done.stderr
+        self.assertEqual([f"solve{n}" in report.split() for n in (13, 4, 3)], [True, True, False])
+        self.assertIn("And 4 more, which --json lists.", report)
+        self.assertEqual(len(self.result()["tables"]["time_by_location"]), 14)
+
     def test_bazels_critical_path_is_no_thread(self):
         path = [{**one, "cat": "critical path component", "tid": "path"} for one in self.workers([2e6])]
         result = self.parse(self.workers([1e6, 1e6]) + path)

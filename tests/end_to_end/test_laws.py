@@ -178,6 +178,16 @@ class Sweeps(ScaleCase):
         self.assertGreater(wall["predictions"][0]["high"], wall["measured"][-1]["low"])
         self.assertIn("Run 10 of 10", self.report)
 
+    def test_no_part_outlasts_the_whole(self):
+        hidden_by_a_sleep = f"sleep 0.6 & {self.compile('steps.c')} {{N}} 0 0; wait"
+        sweep = "--param", "N=4,8,16,24,32", "--repeat", "1", "--predict", "N=2000"
+        wall, *parts = self.scale(*sweep, "--", "sh", "-c", hidden_by_a_sleep)["models"]
+        times = {part["name"]: part["predictions"][0] for part in parts if not part["name"].startswith("occupancy")}
+        self.assertIn("function: extra_work", times)
+        for name, part in times.items():
+            for key in ("low", "value", "high"):
+                self.assertLessEqual(part[key], wall["predictions"][0]["high" if key == "high" else "value"], name)
+
     def test_a_parameter_may_be_in_the_environment_and_a_failure_stops_the_sweep(self):
         done = self.culprit("scale", "--param", "STATUS=0,3,4", "--", "sh", "-c", "echo ran; exit $STATUS")
         self.assertEqual((done.returncode, done.stdout), (3, "ran\nran\n"))

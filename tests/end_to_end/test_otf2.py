@@ -71,7 +71,10 @@ class Mpi(Archives):
             location.call(0, 10_000, "MPI_Init").call(10_000, 10_010 + 80 * rank, "solve")
             location.call(10_010 + 80 * rank, 10_091, "MPI_Barrier", collective(otf2.COLLECTIVE_OP_BARRIER))
             location.call(10_091, 10_092, "MPI_Finalize")
-        self.assertAlmostEqual(self.assert_first(self.finish(), "load_imbalance", "solve")["gain_s"], 0.04, 2)
+        trace = self.archive.close()
+        self.assertAlmostEqual(self.assert_first(self.read(trace), "load_imbalance", "solve")["gain_s"], 0.04, 2)
+        statuses = [self.culprit("diagnose", "--fail-above", limit, str(trace)).returncode for limit in ("30%", "60%")]
+        self.assertEqual(statuses, [1, 0])
 
     def test_a_late_sender_is_blamed(self):
         self.late_sender()

@@ -1,7 +1,6 @@
 """Large traces: the memory limit, many locations, and many processes."""
 
 import json
-import re
 import resource
 
 from support import CULPRIT, MPIS, ROOT, Case, answers, mpirun, region
@@ -21,7 +20,7 @@ class Scale(Case):
     def test_replaying_windows_gives_the_gain_of_the_whole(self):
         whole, sampled = self.read(self.generate("halo", 17, 2e5)), self.read(self.generate("halo", 18, 3e6))
         self.assertIn("in windows", " ".join(sampled["warnings"]))
-        steps = int(re.search(r"about ([\d,]+) steps", sampled["pattern"]["description"])[1].replace(",", ""))
+        steps = sampled["pattern"]["metrics"]["steps"] * sampled["pattern"]["metrics"]["whole"]
         self.assertAlmostEqual(steps * 18 / region(sampled, "compute")["calls"], 1, delta=0.1)
         shares = [
             self.assert_first(one, "load_imbalance", "compute")["gain_s"] / one["run"]["wall_s"]
