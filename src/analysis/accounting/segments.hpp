@@ -149,6 +149,12 @@ void walk_segments(const Lane& lane, Ns from, Ns to, Visit& visit) {
   }
 }
 
+/// A large trace spends a fifth of its time here. Left to itself, GCC stops inlining `visit` once the unit is large.
+template <class Visit>
+[[gnu::flatten]] void walk_traced_segments(const Lane& lane, Ns from, Ns to, Visit& visit) {
+  walk_segments<false>(lane, from, to, visit);
+}
+
 }  // namespace detail
 
 /// Calls `visit(segment)` for all that the location did in an interval. The segments' times add up to the part of the
@@ -159,7 +165,7 @@ void for_each_segment(const Lane& lane, Ns from, Ns to, Visit visit) {
   to = std::min(to, lane.location.end);
   if (from >= to) return;
   if (lane.has_cpu_times) return detail::walk_segments<true>(lane, from, to, visit);
-  detail::walk_segments<false>(lane, from, to, visit);
+  detail::walk_traced_segments(lane, from, to, visit);
 }
 
 }  // namespace culprit::analysis

@@ -100,8 +100,16 @@ void add_stream_rows(const Stream& stream, const WorkKinds& kinds, events::Catal
   own.summary.end = now;
 }
 
+/// A process whose locations are in the shard, but not yet their dependencies.
+struct Unwired {
+  Outline outline;
+  Wiring wiring;
+  Collectives collectives;
+  std::uint32_t first_stream = 0;
+};
+
 /// Adds the process's locations to the shard, with ids and groups that count from 0 within the process.
-Outline add_process(NestedProcess process, WorkKinds& kinds, events::Shard& shard) {
+Unwired add_process(NestedProcess process, WorkKinds& kinds, events::Shard& shard) {
   events::Catalogue& catalogue = shard.catalogue;
   Process& given = process.given;
   while (kinds.size() < catalogue.regions.size())
@@ -130,7 +138,7 @@ Outline add_process(NestedProcess process, WorkKinds& kinds, events::Shard& shar
   };
   Wiring wiring(process.threads.size());
   link_process(process, queues, kinds, shard, wiring);
-  const Collectives collectives = number_collectives(process, queues, kinds, catalogue);
+  Collectives collectives = number_collectives(process, queues, kinds, catalogue);
   for (HostThread& thread : process.threads) {
     const bool is_main = outline.names.empty();
     LocationEvents& own =
@@ -148,6 +156,12 @@ Outline add_process(NestedProcess process, WorkKinds& kinds, events::Shard& shar
         stream, kinds, catalogue,
         add(fmt::format("stream {} of GPU {}", stream.id, stream.device), Outline::Use::stream, stream.device));
   for (const std::string& name : given.tracers_rows) add(name, Outline::Use::tracers);
+  return {std::move(outline), std::move(wiring), std::move(collectives), first_stream};
+}
+
+/// Apart from add_process, so that what the reader gave is freed before the dependencies take their memory.
+Outline wire_process(Unwired process, events::Shard& shard) {
+  auto& [outline, wiring, collectives, first_stream] = process;
   const std::span<LocationEvents> locations = std::span(shard.by_location).subspan(outline.first_held);
   wiring.finish(locations);
   for (const Membership& one : collectives.groups) {
@@ -162,7 +176,7 @@ Outline add_process(NestedProcess process, WorkKinds& kinds, events::Shard& shar
                                                                          .number = one.number,
                                                                          .holds_all = one.holds_all});
   }
-  return outline;
+  return std::move(outline);
 }
 
 std::vector<Outline> share_outlines(std::vector<Outline> own, Exchange& exchange) {
@@ -232,7 +246,10 @@ void add_job(std::vector<Process> processes, Exchange& exchange, events::Shard& 
   Nester nester(shard);
   WorkKinds kinds;
   own.reserve(processes.size());
-  for (Process& process : processes) own.push_back(add_process(nest_process(std::move(process), nester), kinds, shard));
+  for (Process& process : processes) {
+    Unwired added = add_process(nest_process(std::move(process), nester), kinds, shard);
+    own.push_back(wire_process(std::move(added), shard));
+  }
   const std::vector<Outline> all = share_outlines(std::move(own), exchange);
   events::Layout& layout = shard.layout;
   std::map<std::string, events::GroupId> groups;
