@@ -56,6 +56,19 @@ TEST(Blame, ForALockPassesToWhomItsHolderWaitedFor) {
   EXPECT_EQ(by_function(run.analyse().blame), (Times{{"inside", 10}, {"supply", 80}}));
 }
 
+// As a Python future does: a new semaphore of one token is taken, and then taken again to wait for the result.
+TEST(Blame, FollowsASemaphoreThatIsMadeAnewAtOneAddress) {
+  Builder run(2);
+  Builder::Thread worker = run.thread("worker");
+  Builder::Thread waiter = run.thread("waiter");
+  for (int round = 1; round <= 6; ++round) {
+    worker.work("task", 10).post("result");
+    waiter.work("prepare", 1).take("result").take("result", 10 * round);
+  }
+  EXPECT_EQ(by_function(run.analyse().critical_path), (Times{{"task", 60}}));
+  EXPECT_EQ(by_function(run.analyse().blame), (Times{{"task", 54}}));
+}
+
 long gain_from_balancing(int cores) {
   Builder run(cores);
   for (int load = 1; load <= 4; ++load) run.thread().work("loop", load * 100).meet("end", 400);

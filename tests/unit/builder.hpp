@@ -57,6 +57,10 @@ class Builder {
       if (is_linked()) return link(trace::Action::notify, trace::WaitKind::condition, name, 0);
       return add(trace::Action::notify, trace::ObjectKind::condition, name, 0);
     }
+    Thread& take(const std::string& name, int until = 0) {
+      return add(trace::Action::await, trace::ObjectKind::semaphore, name, until);
+    }
+    Thread& post(const std::string& name) { return add(trace::Action::notify, trace::ObjectKind::semaphore, name, 0); }
     Thread& send(const std::string& channel) {
       return hand_off(trace::Action::notify, trace::WaitKind::late_sender, channel, 0);
     }

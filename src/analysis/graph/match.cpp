@@ -127,7 +127,9 @@ void match_bytes(Matching& matching) {
   }
 }
 
-/// Tokens are taken in the order in which they were given. The count at the start is the least that fits.
+/// Tokens are taken in the order in which they were given. The count at the start is the least that fits. That is too
+/// high where semaphores are made anew at one address, as Python's are for each wait. So a take that lasted until a
+/// post depends on it, whatever the count says.
 void match_semaphore(Matching& matching) {
   std::vector<std::size_t> takes;
   std::vector<std::size_t> gives;
@@ -143,8 +145,17 @@ void match_semaphore(Matching& matching) {
       ++given;
     if (taken + 1 > given) at_start = std::max(at_start, taken + 1 - given);
   }
-  for (std::size_t taken = at_start; taken < takes.size(); ++taken)
-    depend(matching, takes[taken], gives[taken - at_start]);
+  const auto begin_of = [&](std::size_t i) { return matching.records[i].call.begin; };
+  for (std::size_t taken = 0; taken < takes.size(); ++taken) {
+    const Call& call = matching.records[takes[taken]].call;
+    const auto after = std::ranges::upper_bound(gives, call.end, {}, begin_of);
+    const bool has_waited = after != gives.begin() && begin_of(after[-1]) > call.begin;
+    if (taken >= at_start && (!has_waited || begin_of(gives[taken - at_start]) > call.begin)) {
+      depend(matching, takes[taken], gives[taken - at_start]);
+    } else if (has_waited) {
+      depend(matching, takes[taken], after[-1]);
+    }
+  }
 }
 
 void match_once(Matching& matching) {
