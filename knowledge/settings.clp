@@ -23,7 +23,7 @@
   ; A run with CPU times already keeps a record for each call, so this many are affordable.
   ?*most-replayed-timed* = 3000000
   ; A host takes less than this from one launch to the next, unless it does something else in between.
-  ?*long-gap* = 0.001
+  ?*long-gap* = 0.0005
   ; Of the time: a GPU that works for this share gains more from faster kernels than from anything else.
   ?*saturated-device* = 0.85
   ; Threads that have all been waiting for less than this may only be between a wake-up and the next time slice.

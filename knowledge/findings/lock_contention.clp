@@ -1,10 +1,20 @@
+(defglobal
+  ; A wait for a whole block of an ordered loop outlasts this many of its iterations.
+  ?*least-block-iterations* = 10)
+
+(deffunction ordered-advice (?c)
+  (bind ?iterations-waited (/ (* (slot-of ?c waited) (slot-of ?c takings)) (max (slot-of ?c count) 1)))
+  (bind ?has-blocks (any-factp ((?run run)) (> ?iterations-waited (* ?*least-block-iterations* ?run:span))))
+  (bind ?schedule "give the loop schedule(static,1) or schedule(dynamic)")
+  (if (>= (slot-of ?c held-share) ?*mostly*) then
+    (return (str-cat "move all that need not be in order out of omp ordered" (either ?has-blocks (str-cat ", and " ?schedule ".") "."))))
+  (either ?has-blocks (str-cat ?schedule ", so that no thread waits for a whole block of another's.")
+          "the threads take turns already, so a slow iteration holds up the next. Store each result, and do the ordered part after the loop."))
+
 (deffunction lock-advice (?c)
   (bind ?function (slot-of ?c function))
   (bind ?type (slot-of ?c object-type))
-  (if (eq ?type "ordered section") then
-    (return (either (< (slot-of ?c held-share) ?*mostly*)
-      "give the loop schedule(static,1) or schedule(dynamic), so that no thread waits for a whole block of another's."
-      "move all that need not be in order out of omp ordered, and give the loop schedule(static,1) or schedule(dynamic).")))
+  (if (eq ?type "ordered section") then (return (ordered-advice ?c)))
   (bind ?object (slot-of ?c object))
   (if (has ?object "state of rand") then
     (return "give each thread a generator of its own, such as rand_r, random_r or a thread-local std::mt19937."))

@@ -109,7 +109,7 @@
 
   (branch (model "master_worker") (name "c3") (parent "queueing") (when "master_rests == 0 && many_stuck == 0") (kind "slow_master")
     (says "The master spends {setup_each:s} preparing each {task.mean:s} task, so it can feed only {feeds:n} of its {workers:n} workers.")
-    (advice "move the set-up into the tasks{size.best > 1:if}, or hand out {size.best} times as much at once, which would save about {size.gain:s} if the set-up stays the same{end}. As it is, {count.best:n} workers are enough.")
+    (advice "move the set-up into the tasks{size.best > 1:if}, or hand out {size.best} times as much at once, which would save about {size.gain:s} if the set-up stays the same{end}. As it is, workers past {count.best:n} do not help.")
     (remedy "Taking the set-up off the master") (gain "no_setup.gain") (frees-cores 1)
     (cause "setup") (symptom "queued") (blames "master") (joins "blocking_call" "slow_stage" "fine_granularity")
     (finding "slow_stage"))

@@ -56,8 +56,10 @@ std::vector<int> whole_percentages(const diagnosis::Diagnosis& diagnosis) {
   return percentages;
 }
 
-std::string name_cores(const diagnosis::Run& run) {
-  return run.cores == 1 ? "the one core" : fmt::format("the {} cores", format_number(run.cores));
+std::string name_cores(const diagnosis::Diagnosis& diagnosis) {
+  const char* owner = diagnosis.devices.empty() ? "the" : "the host's";
+  const double cores = diagnosis.run.cores;
+  return cores == 1 ? fmt::format("{} one core", owner) : fmt::format("{} {} cores", owner, format_number(cores));
 }
 
 }  // namespace
@@ -74,13 +76,13 @@ void write_core_shares(Page& page, const diagnosis::Diagnosis& diagnosis) {
   for (const auto& [percentage, phrase] : uses)
     text += fmt::format("{}{}% {}", text.empty() ? "" : ", ", percentage, phrase);
   page.blank();
-  page.paragraph("", fmt::format("The time of {}: {}.", name_cores(diagnosis.run), text));
+  page.paragraph("", fmt::format("The time of {}: {}.", name_cores(diagnosis), text));
 }
 
 void write_core_time(Page& page, const diagnosis::Diagnosis& diagnosis) {
   const std::vector<int> percentages = whole_percentages(diagnosis);
   if (percentages.empty()) return;
-  page.heading(fmt::format("What {} did:", name_cores(diagnosis.run)));
+  page.heading(fmt::format("What {} did:", name_cores(diagnosis)));
   for (std::size_t i = 0; i < percentages.size(); ++i) {
     const diagnosis::CoreTime& row = diagnosis.core_time[i];
     page.line(fmt::format("  {:>8}  {:>3}%  {:<14}  {}", format_seconds(row.seconds), percentages[i], in_words(row.use),

@@ -35,6 +35,7 @@ constexpr std::array captions{
             "The speed-up is against the first row. An efficiency of 100% means that it grows as the threads do."},
     Caption{"speedup_losses", "setting|lost|lost to|in|file|line",
             "What is lost is the run time above that of a perfect speed-up."},
+    Caption{"time_by_location", "location|works|of the run|mostly in", ""},
     Caption{"tried", "outcome|run time|command", ""},
     Caption{"views", "view|taken as|group|value|measured|verdict",
             "A traced view has every event, and a sampled one an estimate. Times are seconds."},

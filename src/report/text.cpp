@@ -366,7 +366,9 @@ std::string text_report(const Diagnosis& diagnosis, Style style) {
   write_processes(page, diagnosis);
   if (diagnosis.has_dependencies && diagnosis.verdict != "too_short") write_core_shares(page, diagnosis);
   write_dismissed(page, diagnosis);
-  if (diagnosis.findings.empty() && !diagnosis.hang) write_critical_path(page, diagnosis);
+  const bool has_listed_kernels =
+      std::ranges::any_of(diagnosis.devices, [](const diagnosis::Device& one) { return !one.kernels.empty(); });
+  if (diagnosis.findings.empty() && !diagnosis.hang && !has_listed_kernels) write_critical_path(page, diagnosis);
   if (!diagnosis.has_dependencies || (diagnosis.run.format == "chrome" && diagnosis.findings.empty()))
     write_profile(page, diagnosis, regions_listed);
   write_requested_tables(page, diagnosis);

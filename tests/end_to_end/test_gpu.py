@@ -219,6 +219,25 @@ class OneGpu(Gpus):
         self.assertEqual((result["verdict"], result["steps"]["count"], result["steps"]["warm_up"]), ("clear", 39, 1))
         self.assertAlmostEqual(idle(result)["warm-up"], 0.5, 2)
 
+    def test_a_delay_before_the_first_operation_alone_is_no_finding(self):
+        starting = iter([4000])
+
+        def step(rank):
+            rank.work("start_profiler", next(starting, 0))
+            rank.kernel("gemm", 10_000)
+            rank.item()
+
+        result = self.parse(self.play(step, 4)[0])
+        self.assertEqual((result["verdict"], result["findings"]), ("clear", []))
+
+    def test_half_a_millisecond_in_one_function_is_no_launch(self):
+        def step(rank, time=700):
+            rank.work("prepare", time)
+            rank.kernel("gemm", 200)
+
+        finding = self.assert_step(step, lambda rank: step(rank, 0), "starved_device", "prepare")
+        self.assertIn("while the host is in prepare", finding["summary"])
+
     def test_every_dialect_and_order_gives_the_same(self):
         events = Job(synchronises=True).events()[0]
         expected = self.parse(events)

@@ -144,7 +144,10 @@ void Starving::cut_loading_and_launches(LocationId thread, DeviceUse& use) const
 void Starving::finish(DeviceUse& use) {
   for (const auto& [key, time] : idle_) {
     const auto& [device, cause, thread, stack, is_in_span] = key;
-    use.idle.push_back({device, cause, thread, stack, is_in_span, time});
+    // What delays only the first operation of many steps is the profiler's start, or work from before the trace.
+    const bool is_once = cause == Idleness::host && !is_in_span && trace_.iterations.size() > 1 &&
+                         !idle_.contains({device, cause, thread, stack, true});
+    use.idle.push_back({device, is_once ? Idleness::warm_up : cause, thread, stack, is_in_span, time});
   }
   for (const auto& [key, time] : host_cuts_) {
     const auto& [thread, call, stack] = key;
