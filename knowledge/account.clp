@@ -23,6 +23,7 @@
   (claims (shape "progress") (states "waiting" "transfers" "scattered"))
   (claims (shape "overlap") (states "waiting" "absent" "spare-cores" "idle"))
   (claims (shape "small-io") (states "synchronising" "waiting" "kernel" "io"))
+  (claims (shape "starts") (states "page-faults" "kernel" "synchronising" "waiting" "scattered" "served" "absent"))
   (claims (shape "read-lock") (states "synchronising" "waiting" "absent"))
   (claims (shape "starved") (states "starved" "ranks" "launch-latency"))
   (claims (shape "exposed") (states "exposed" "starved" "ranks"))

@@ -47,7 +47,9 @@
       "look for an option that makes this step parallel or divides the input more finely, or run several inputs at once."))
     (case "slow_stage" then "look for an option that gives this stage more threads or less to do, or put a parallel program in its place.")
     (case "lock_contention" then "look for an option for shards, partitions or instances, or try fewer threads in more processes.")
-    (case "fine_granularity" then "look for its options for the size of its batches or buffers, or try fewer threads.")
+    (case "fine_granularity" then (either (eq (slot-of ?c shape) "starts")
+      "change what you ask of it: more inputs for each command, or connections that stay open."
+      "look for its options for the size of its batches or buffers, or try fewer threads."))
     (case "page_faults" then (either (eq (slot-of ?c pattern) "first touch") "set GLIBC_TUNABLES=glibc.malloc.hugetlb=1."
                                      "set MALLOC_MMAP_MAX_=0 and MALLOC_TRIM_THRESHOLD_=1073741824."))
     (default FALSE)))

@@ -57,7 +57,7 @@
 ; Reused memory is also warm in the caches. Fewer calls and flushes take their callers' own work, and others' waits, with them.
 (deffunction gains-more (?kind ?c)
   (or (and (eq ?kind "page_faults") (neq (slot-of ?c pattern) "" "first touch"))
-      (eq (slot-of ?c shape) "small-io")
+      (member$ (slot-of ?c shape) (create$ "small-io" "starts"))
       (and (eq ?kind "blocking_call") (has (slot-of ?c call) "sync"))))
 
 ; Of an amount that only samples give.

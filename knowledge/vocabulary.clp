@@ -71,6 +71,7 @@
 ;   "progress" a non-blocking transfer goes on while its rank computes
 ;   "overlap"  a thread goes on working after it has handed work over
 ;   "small-io" tiny reads and writes are buffered
+;   "starts"   one process does the work for which many of the program `part` are started
 ;   "read-lock" readers take no lock
 ;   "inflation" work is as fast as it is alone
 ;   "starved"  a GPU does not wait for its host. `pattern` is "loading", "host", "scattered", "launches" or "sync".
@@ -122,6 +123,7 @@
   ; stage: busy time for each thread, of this stage and of the next slowest. cores: of the busiest thread, and of all others.
   (slot stages) (slot load) (slot next-load)
   (slot serving-share (default 0.0))  ; cores: how busy it is from its clients' first wait to their last
+  (slot after-peers (default 0.0))  ; cores: for how long it goes on after threads like it have finished the same function
   (slot serves (default 0.0))  ; cores: its process accepts connections. `waiters` are then its clients in the recording.
   ; call
   (slot in-calls) (slot caused) (slot under-lock-share) (slot sleeps) (slot socket-share (default 0.0))
@@ -292,6 +294,7 @@
     (case "progress" then (str-cat "A transfer stands still after " (slot-of ?c call) ?place))
     (case "overlap" then (str-cat ?who (plural ?many " waits" " wait") " at once for work that was handed over" ?place))
     (case "small-io" then (str-cat ?who (plural ?many " makes" " make") " many small calls of " (slot-of ?c call) ?place))
+    (case "starts" then (str-cat ?who (plural ?many " starts" " start") " many processes" ?place))
     (case "read-lock" then (str-cat ?who " take a read lock" ?place))
     (case "inflation" then (str-cat "Work is slower beside other work" ?place))
     (case "cores" then (str-cat ?who (plural ?many " has" " have") " most of the work" ?place))

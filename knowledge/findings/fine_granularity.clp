@@ -43,13 +43,48 @@
 (defrule fine-grained-queue
   (declare (salience 80))
   (worthwhile (candidate ?id))
-  ?c <- (candidate (id ?id) (shape "sync") (cost-each ?cost) (work-each ?work&:(> ?cost (* ?*fine-grain* ?work))))
+  ?c <- (candidate (id ?id) (shape "sync") (gain ?gain) (cost-each ?cost) (work-each ?work&:(> ?cost (* ?*fine-grain* ?work))))
   (not (finding (candidate ?id)))
-  (candidate (id ?lock) (shape "lock") (guards-queue 1.0) (mean-hold ?hold&:(< ?hold ?*brief-hold*)))
+  (candidate (id ?lock) (shape "lock") (guards-queue 1.0) (mean-hold ?hold&:(< ?hold ?*brief-hold*))
+             (gain ?its-gain&:(< ?its-gain (* ?*comparable-gain* ?gain))))
   ?spare <- (worthwhile (candidate ?lock))
   =>
   (dismiss ?spare "The lock is contended because its queue's items are too small.")
   (assert-fine-granularity ?c "fine-grained-queue"))
+
+(defglobal
+  ; Processes are too small if starting and ending one costs this share of its work. A compiler's costs less.
+  ?*most-start-over-work* = 0.5)
+
+(defrule many-short-processes
+  (declare (salience 82))
+  (worthwhile (candidate ?id))
+  ?c <- (candidate (id ?id) (shape "starts") (count ?count) (part ?program)
+                   (cost-each ?cost) (work-each ?work&:(> ?cost (* ?*most-start-over-work* ?work))))
+  =>
+  (assert (finding (candidate ?id) (kind "fine_granularity") (rule "many-short-processes")
+    (summary "The program starts a process for each small piece of work.")
+    (remedy "Doing that work in a few processes")
+    (explanation (str-cat "It starts " (count ?count) " processes of " ?program ". Starting and ending each costs " (cost-against-work ?c)))
+    (advice "give each process many inputs at once, or keep a pool of processes or of connections to them."))))
+
+; The processes' faults, the waits for them and their loading are views of that one cause.
+(defrule starts-explain-their-parts
+  (declare (salience 81))
+  (finding (candidate ?root) (rule "many-short-processes"))
+  (candidate (id ?root) (gain ?gain))
+  ?worthwhile <- (worthwhile (candidate ?other))
+  (candidate (id ?other) (shape "sync"|"faults"|"excess"|"cores") (gain ?less&:(< ?less ?gain)))
+  =>
+  (dismiss ?worthwhile "That is part of starting so many processes."))
+
+(defrule starts-are-no-finding
+  (declare (salience -3))
+  (candidate (id ?id) (shape "starts"))
+  (not (finding (candidate ?id)))
+  (not (dismissed (candidate ?id)))
+  =>
+  (assert (dismissed (candidate ?id) (claims 0) (reason "That is little beside their work."))))
 
 ; A server under load is woken for requests all the time. That is a loss only if they come one by one.
 (defrule requests-are-not-too-fine

@@ -88,3 +88,23 @@
   (give-reason ?id (str-cat ?more (either (has-many-steps ?c)
     ", which comes and goes during the run, as a core's speed does."
     ", in too few steps to tell from a slower core. If the same thread is late in every run, it has more work."))))
+
+(defglobal
+  ; Of the run. A pool's last task always ends a little after the others.
+  ?*least-time-after-peers* = 0.25)
+
+; Workers that just end, or that are watched by polling, leave no wait to follow.
+(defrule last-worker-goes-on-alone
+  (declare (salience -1))
+  (run (wall ?wall))
+  (worthwhile (candidate ?id))
+  (candidate (id ?id) (shape "cores") (serves 0.0) (gain ?gain) (who ?who) (how-many 1.0) (function ?function&~"")
+             (after-peers ?alone&:(>= ?alone (* ?*least-time-after-peers* ?wall))))
+  (not (and (finding (candidate ?other)) (candidate (id ?other) (gain ?more&:(> (* ?*comparable-gain* ?more) ?gain)))))
+  =>
+  (assert (finding (candidate ?id) (kind "load_imbalance") (rule "last-worker-goes-on-alone")
+    (summary (str-cat (capital ?who) " has more work than the threads like it."))
+    (remedy "Sharing it evenly")
+    (explanation (str-cat "It goes on alone for " (seconds ?alone) " after they have finished theirs."))
+    (lead-in "Its time goes to:")
+    (advice (str-cat "cut the work of " ?function " into smaller pieces, and hand them out as threads fall idle, largest first.")))))

@@ -33,6 +33,17 @@
                             (format nil "%.1f" (/ ?cores ?seats)) " times as fast. To keep pace it must be " (format nil "%.1f" ?times)
                             " times as fast, so the rest must come from doing less in " ?function "."))))))
 
+; A pool's workers can look like stages that hide each other.
+(defrule stages-with-one-work-fill-the-cores
+  (declare (salience 31))
+  (run (cores ?cores))
+  ?worthwhile <- (worthwhile (candidate ?id))
+  (candidate (id ?id) (shape "stage") (is-hidden 1.0) (function ?function) (seats ?seats))
+  (partner (candidate ?id) (other ?other&~?id))
+  (candidate (id ?other) (shape "stage") (function ?function) (seats ?more&:(>= (+ ?seats ?more) ?cores)))
+  =>
+  (dismiss ?worthwhile "Every core runs that work already, so it is the program's parallel work."))
+
 (defrule stage-is-no-finding
   (declare (salience -3))
   (run (cores ?cores))

@@ -12,7 +12,8 @@
 namespace culprit::record {
 namespace {
 
-constexpr std::array closed_files{wire::events_file, wire::totals_file, wire::tail_file, wire::manifest_file};
+constexpr std::array closed_files{wire::events_file, wire::totals_file, wire::tail_file, alone_file,
+                                  wire::manifest_file};
 constexpr const char* ignore_file = ".gitignore";
 
 /// Only our own, since the user may keep other files in the folder.

@@ -6,6 +6,9 @@
 
 namespace culprit::record {
 
+/// What a run on one core has shown. It is kept with the recording, so that a later diagnosis has the finding too.
+inline constexpr const char* alone_file = "alone.txt";
+
 /// The entry of a scratch folder's label that names the folder which its recording goes to.
 inline constexpr const char* destination_entry = "destination";
 

@@ -63,6 +63,7 @@ const std::vector<KnownFunctions>& known_functions() {
       {takes_reference, anywhere, {"_M_add_ref", "__add_shared", "intrusive_ptr_add_ref", "Arc<"}},
       {takes_read_lock, anywhere, {"rdlock"}},
       {moves_bytes, whole, {"read", "write", "readv", "writev", "fflush", "fflush_unlocked"}},
+      {starts_program, whole, {"_dl_start", "dl_main", "_dl_init", "(start-up)"}},
 
       {locks_stream,
        anywhere,

@@ -47,7 +47,8 @@ enum class Role : std::uint8_t {
   maps_memory,
   takes_reference,  ///< It adds one to a count of references.
   takes_read_lock,
-  moves_bytes,  ///< Each call is a system call that reads or writes.
+  moves_bytes,     ///< Each call is a system call that reads or writes.
+  starts_program,  ///< It loads libraries or modules, before a program's own work.
 
   // What the lock inside one of libc's functions guards.
   locks_stream,

@@ -64,7 +64,9 @@ class Interposition(Case):
     def test_static_program(self):
         for result in self.unchanged(self.compile(ROOT / "examples" / "serial_setup.c", "-static")):
             self.assertIn("statically linked", warnings(result))
-            self.assertEqual(result["findings"], [])
+            self.assertNotEqual(result["verdict"], "clear")
+            with self.given_the_cores():
+                self.assertLessEqual({one["cause"]["function"] for one in result["findings"]}, {"build_table"})
 
     @unittest.skipUnless(os.getuid() == 0, "only root can give a file away")
     def test_setuid_program(self):

@@ -88,6 +88,23 @@ class Live(Case):
         twin = self.diagnose(self.compile("mechanisms/awaited_tasks.cpp", "-DFIXED=1"))
         self.assertNotIn("no_overlap", [finding["kind"] for finding in twin["findings"]])
 
+    def test_a_process_for_each_item(self):
+        program = self.compile("mechanisms/starts.c")
+        for way in ("fork", "vfork"):
+            with self.subTest(way):
+                result = self.diagnose(program, way)
+                first = self.assert_first(result, "fine_granularity", "convert_items")
+                self.assertIn("processes of true", first["explanation"])
+                with self.given_the_cores():
+                    self.assertGreater(share(first, result), 0.5)
+        self.assertNotIn("fine_granularity", [one["kind"] for one in self.diagnose(program, "work")["findings"]])
+
+    def test_uneven_workers_that_nobody_joins(self):
+        result = self.diagnose(self.compile("mechanisms/unjoined_workers.c"))
+        first = self.assert_first(result, "load_imbalance", "render_block")
+        with self.given_the_cores():
+            self.assertAlmostEqual(share(first, result), 3 / 8, delta=0.1)
+
     def test_a_write_that_waits_for_a_delayed_acknowledgement(self):
         first = self.assert_first(self.diagnose(self.compile("mechanisms/held_back.c")), "blocking_call", "answer")
         with self.given_the_cores():

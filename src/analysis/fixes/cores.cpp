@@ -1,7 +1,10 @@
 // What if the cores were not spent on spinning or page faults, or left unused by a binding or by a lone thread?
 
 #include <numeric>
+#include <ranges>
+
 #include "analysis/fixes/proposers.hpp"
+#include "analysis/predict/resolve.hpp"
 #include "base/statistics.hpp"
 
 namespace culprit::analysis {
@@ -52,6 +55,24 @@ double busy_share(const RunSummary& run, LocationId id, Ns from, Ns to) {
   if (first >= last) return 0;
   return ratio(std::accumulate(busy.begin() + first, busy.begin() + last, Ns{0}),
                portion(run.trace.duration, last - first, periods));
+}
+
+/// When the location was last seen at work in the function, or 0.
+Ns last_seen_in(const RunSummary& run, LocationId id, FunctionId function) {
+  const auto samples = run.trace.timelines[id].samples | std::views::reverse;
+  const auto last = std::ranges::find(samples, function, [&](const auto& one) { return run.site_function(one.stack); });
+  return last == samples.end() ? 0 : (*last).time;
+}
+
+/// For how long the location went on in the function after all its peers had left it for good. 0 if none was ever in
+/// it.
+Ns time_after_peers(const RunSummary& run, LocationId id, FunctionId function) {
+  Ns peers = 0;
+  for (const LocationId peer : run.teams.of(id).members) {
+    if (peer != id && run.trace.locations[peer].end > run.trace.locations[id].begin)
+      peers = std::max(peers, last_seen_in(run, peer, function));
+  }
+  return peers > run.trace.locations[id].begin ? std::max<Ns>(last_seen_in(run, id, function) - peers, 0) : 0;
 }
 
 }  // namespace
@@ -123,21 +144,31 @@ void propose_binding(const RunSummary& run, std::vector<Candidate>& candidates) 
 void propose_turns(const RunSummary& run, std::vector<Candidate>& candidates) {
   const Trace& trace = run.trace;
   Group group;
-  Profile profile;
   for (const LocationId id : trace.locations.ids()) {
     if (trace.process_of(id).sees_calls || !run.teams.works(trace, id)) continue;
     group.cost += group.latecomers[id] = run.teams.summaries[id].busy;
-    add_all(profile, run.profiles[id]);
   }
   const double cores = run.model->cores();
   if (!trace.has_cpu_times || cores < 2 || !is_most_of(group.cost, busy_time(run.profile))) return;
   Ns alone = 0;
-  for (const Bin& bin : run.core_use.bins) {
+  Intervals when;
+  for (Ns end = 0; const Bin& bin : run.core_use.bins) {
+    end += bin.length;
     const double used = ratio(std::accumulate(bin.on_core.begin(), bin.on_core.end(), Ns{0}), bin.length);
-    alone += std::abs(used - 1) < most_from_one_core ? bin.length : 0;
+    const bool is_crowded = is_most_of(bin.off_core[static_cast<std::size_t>(Activity::runnable)], bin.length);
+    if (std::abs(used - 1) >= most_from_one_core || is_crowded) continue;
+    alone += bin.length;
+    when.emplace_back(end - bin.length, end);
+  }
+  Profile lone_work;
+  for (const auto& [id, busy] : group.latecomers) {
+    for (const trace::Sample& sample : trace.timelines[id].samples) {
+      if (sample.is_of_user_code() && alone > 0 && is_during(when, sample.time))
+        lone_work[{Activity::user, sample.stack}] += sample.weight;
+    }
   }
   Candidate candidate = candidate_from(run, "turns", group);
-  set_causes(run, excess_of(trace.code, profile), candidate);
+  set_causes(run, excess_of(trace.code, lone_work), candidate);
   candidate.symptom = candidate.cause;
   candidate.lost = run.for_run(scaled(alone, cores - 1));
   candidate.measures.merge(Measures{{"seats", cores}, {"load", to_seconds(run.for_run(alone))}});
@@ -180,11 +211,13 @@ void propose_idle_cores(const RunSummary& run, std::vector<Candidate>& candidate
   Candidate candidate = candidate_from(run, "cores", busiest);
   set_causes(run, excess_of(run.trace.code, profile), candidate);
   if (!candidate.symptom) candidate.symptom = candidate.cause;
+  const Ns after_peers = candidate.cause ? time_after_peers(run, first, run.site_function(candidate.cause)) : 0;
   candidate.lost = run.for_run(std::max<Ns>(spread.slots * run.trace.duration - busiest.cost - others, 0));
   candidate.measures.merge(Measures{{"seats", spread.slots},
                                     {"serves", run.trace.process_of(first).accepts_clients ? 1 : 0},
                                     {"serving-share", busy_share(run, first, candidate.from, candidate.to)},
                                     {"load", to_seconds(run.for_run(busiest.cost))},
+                                    {"after-peers", to_seconds(run.for_run(after_peers))},
                                     {"next-load", to_seconds(run.for_run(others))}});
   candidate.fix.emplace_back(std::move(spread));
   remove_lag(candidate.fix, candidate.waiters);

@@ -49,11 +49,11 @@ void add_lock_measures(const RunSummary& run, const std::set<ObjectId>& locks, C
 using Proposer = void(const RunSummary& run, std::vector<Candidate>& candidates);
 Proposer propose_locks, propose_excesses, propose_stages, propose_calls, propose_sync, propose_spin, propose_binding,
     propose_faults, propose_transfers, propose_polling, propose_idle_cores, propose_turns, propose_progress,
-    propose_overlap, propose_small_io, propose_read_locks;
-inline constexpr std::array proposers{propose_locks,     propose_excesses, propose_stages,     propose_calls,
-                                      propose_sync,      propose_spin,     propose_binding,    propose_faults,
-                                      propose_transfers, propose_polling,  propose_idle_cores, propose_turns,
-                                      propose_progress,  propose_overlap,  propose_small_io,   propose_read_locks};
+    propose_overlap, propose_small_io, propose_read_locks, propose_starts;
+inline constexpr std::array proposers{
+    propose_locks,    propose_excesses, propose_stages,    propose_calls,      propose_sync,       propose_spin,
+    propose_binding,  propose_faults,   propose_transfers, propose_polling,    propose_idle_cores, propose_turns,
+    propose_progress, propose_overlap,  propose_small_io,  propose_read_locks, propose_starts};
 
 /// For a trace with devices, and for one with no dependencies. Each takes the place of all those above.
 Proposer propose_device_fixes, propose_peers;

@@ -4,16 +4,16 @@
 #include <sched.h>
 
 #include "analysis/analyse.hpp"
+#include "base/private_files.hpp"
 #include "base/statistics.hpp"
 #include "base/text.hpp"
+#include "record/destination.hpp"
 #include "record/machine.hpp"
 #include "solver/workspace.hpp"
 
 namespace culprit::solver {
 namespace {
 
-/// In the recording's folder, so that a later diagnosis of it has the finding too.
-constexpr const char* alone_file = "alone.txt";
 constexpr std::size_t longest_alone_file = 1U << 20U;
 constexpr double least_share_left = 0.001;
 
@@ -111,7 +111,7 @@ bool run_on_one_core(Workspace& work, const std::string& /*subject*/) {
   if (ratio(total(beside), total(alone)) < 1 + work.engine.global("single-run-noise")) return true;
   std::string text;
   for (const auto& [function, left] : shares_left) text += fmt::format("{} {}\n", left, function);
-  if (!text.empty() && !replace_file(main.folder / alone_file, text))
+  if (!text.empty() && !replace_private_file(main.folder / record::alone_file, text))
     work.diagnosis.warnings.push_back(
         fmt::format("What the run on one core showed could not be kept: {}.", system_cause()));
   apply_shares(shares_left, main);
@@ -120,7 +120,7 @@ bool run_on_one_core(Workspace& work, const std::string& /*subject*/) {
 
 void recall_run_on_one_core(Experiment& experiment) {
   if (experiment.recording.trace.is_imported) return;
-  const std::string text = read_file(experiment.folder / alone_file, longest_alone_file).value_or("");
+  const std::string text = read_file(experiment.folder / record::alone_file, longest_alone_file).value_or("");
   std::map<std::string, double> shares_left;
   for (const std::string_view line : split(text, '\n')) {
     const double left = std::strtod(std::string(line).c_str(), nullptr);

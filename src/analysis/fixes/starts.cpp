@@ -1,0 +1,118 @@
+// What if one process did the work for which the program starts many?
+
+#include "analysis/fixes/proposers.hpp"
+#include "base/statistics.hpp"
+
+namespace culprit::analysis {
+namespace {
+
+/// Fewer processes than this are the steps of a script, and no loop.
+constexpr std::int64_t least_starts = 50;
+/// Forking, loading and ending even a small program takes about this long, which is too brief for samples to divide.
+constexpr Ns least_start_cost = millisecond;
+/// A process that is longer in the kernel than this is there for its work.
+constexpr Ns most_start_cost_in_kernel = 10 * millisecond;
+
+/// The processes that are started at one place, and their descendants.
+struct Brood {
+  std::int64_t count = 0;
+  Ns cost = 0;  ///< Of starting and ending them.
+  Ns busy = 0;
+  std::set<LocationId> members;
+  std::map<LocationId, Ns> creators;
+  std::map<std::string, std::int64_t> programs;
+};
+
+bool is_starting(const trace::Code& code, StackId stack) {
+  for (; stack; stack = code.caller(stack)) {
+    if (symbols::has_role(code.name_of(stack), symbols::Role::starts_program)) return true;
+  }
+  return false;
+}
+
+/// The part of a main thread's CPU time that a process which is already running would not need.
+Ns start_cost(const RunSummary& run, LocationId id, Ns busy) {
+  Ns loading = 0;
+  for (const auto& [item, time] : run.profiles[id])
+    loading += item.activity == Activity::user && is_starting(run.trace.code, item.stack) ? time : 0;
+  const Ns in_kernel = time_in(run.profiles[id], {Activity::kernel, Activity::fault});
+  return std::min(busy, std::max(loading + std::min(in_kernel, most_start_cost_in_kernel), least_start_cost));
+}
+
+/// Where each location was started. No wrapper sees a vfork, so there the wait for the child stands in.
+Table<LocationId, StackId> starting_sites(const RunSummary& run) {
+  Table<LocationId, StackId> sites;
+  for (const trace::Location& location : run.trace.locations) sites.add(location.created_at);
+  for (const CallTotal& one : run.totals.calls) {
+    const LocationId child = one.call.object ? run.trace.objects[one.call.object].location : LocationId();
+    if (child && !sites[child] && one.location != child) sites[child] = one.call.stack;
+  }
+  return sites;
+}
+
+std::map<StackId, Brood> gather_broods(const RunSummary& run) {
+  const Trace& trace = run.trace;
+  const Table<LocationId, StackId> sites = starting_sites(run);
+  std::map<StackId, Brood> broods;
+  for (const LocationId id : trace.locations.ids()) {
+    if (!trace.locations[id].is_main || !trace.locations[id].creator || trace.is_rank(id)) continue;
+    const Ns busy = time_in(run.profiles[id], {Activity::user, Activity::kernel, Activity::fault});
+    const Ns cost = start_cost(run, id, busy);
+    // A creator's id is less than those that it creates.
+    for (LocationId at = id; trace.locations[at].creator && trace.locations[at].creator < at;
+         at = trace.locations[at].creator) {
+      const trace::Location& ancestor = trace.locations[at];
+      if (!ancestor.is_main || !sites[at]) continue;
+      Brood& brood = broods[sites[at]];
+      if (!brood.members.insert(id).second) continue;
+      brood.cost += cost;
+      brood.busy += busy;
+      if (at != id) continue;
+      ++brood.count;
+      ++brood.programs[trace.process_of(id).name];
+      brood.creators[ancestor.creator] += cost;
+    }
+  }
+  for (const LocationId id : trace.locations.ids()) {
+    if (trace.locations[id].is_main) continue;
+    for (auto& [site, brood] : broods)
+      brood.busy += brood.members.contains(trace.locations[id].creator) ? run.teams.summaries[id].busy : 0;
+  }
+  return broods;
+}
+
+}  // namespace
+
+void propose_starts(const RunSummary& run, std::vector<Candidate>& candidates) {
+  if (!run.trace.has_cpu_times || std::ssize(run.trace.processes) < least_starts) return;
+  std::map<StackId, Brood> broods = gather_broods(run);
+  std::erase_if(broods, [](const auto& one) { return one.second.count < least_starts; });
+  const auto costliest = std::ranges::max_element(broods, {}, [](const auto& one) { return one.second.cost; });
+  if (costliest == broods.end() || run.is_negligible(costliest->second.cost)) return;
+  const auto& [site, brood] = *costliest;
+  Group group;
+  group.cost = brood.cost;
+  group.count = brood.count;
+  group.latecomers = brood.creators;
+  group.symptoms[site] = brood.cost;
+  std::vector<LocationId> involved(brood.members.begin(), brood.members.end());
+  for (const auto& [id, cost] : brood.creators) {
+    involved.push_back(id);
+    group.cost += time_in(run.profiles[id], {Activity::sync});
+  }
+  Candidate& candidate = candidates.emplace_back(candidate_from(run, "starts", group));
+  candidate.cause = site;
+  candidate.words["part"] = heaviest(brood.programs);
+  candidate.fix.emplace_back(
+      Scale{{.activities = {Activity::user, Activity::kernel, Activity::fault}, .locations = brood.members},
+            1 - ratio(brood.cost, brood.busy)});
+  remove_lag(candidate.fix, involved);
+  // The replay cannot tell who waits for a server's child to start. Children that do most of a busy run set its pace.
+  if (is_most_of(brood.busy, std::max(busy_time(run.profile), run.trace.duration)))
+    candidate.fix.emplace_back(Reschedule{run.for_run(scaled(brood.cost, 1 / run.model->cores())), true});
+  candidate.prediction = predict(*run.model, candidate.fix);
+  candidate.measures.merge(Measures{{"cost-each", ratio(group.cost, brood.count) / second},
+                                    {"work-each", ratio(brood.busy - brood.cost, brood.count) / second}});
+}
+
+}  // namespace culprit::analysis
