@@ -251,7 +251,13 @@ class OneGpu(Gpus):
         ]
         rocm = [{**one, "name": one["name"].replace("cuda", "hip")} for one in events]
         shuffled = [dict(reversed(one.items())) for one in random.Random(1).sample(events, len(events))]
-        for form in (old, rocm, shuffled):
+        floats = [
+            {**one, "tid": float(one["tid"]), "args": {key: float(value) for key, value in one["args"].items()}}
+            for one in events
+            if all(isinstance(value, int) for value in one["args"].values())
+        ]
+        self.assertEqual(len(floats), len(events))
+        for form in (old, rocm, shuffled, floats):
             result = self.parse(form)
             self.assertEqual(result["devices"], expected["devices"])
             self.assertEqual(result["findings"][0]["gain_s"], expected["findings"][0]["gain_s"])

@@ -10,8 +10,9 @@
 namespace culprit::formats::chrome {
 namespace {
 
-/// The number that ends the text, as in "7" or "stream 7". A negative one, or none, gives -1.
+/// The number that ends the text, as in "7", "7.0" or "stream 7". A negative one, or none, gives -1.
 std::int64_t number_in(std::string_view text) {
+  if (text.ends_with(".0")) text.remove_suffix(2);
   const std::size_t start = text.find_last_not_of("0123456789") + 1;
   if (start > 0 && text[start - 1] == '-') return -1;
   text.remove_prefix(start);
