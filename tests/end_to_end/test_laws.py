@@ -183,7 +183,7 @@ class Sweeps(ScaleCase):
         sweep = "--param", "N=4,8,16,24,32", "--repeat", "1", "--predict", "N=2000"
         wall, *parts = self.scale(*sweep, "--", "sh", "-c", hidden_by_a_sleep)["models"]
         times = {part["name"]: part["predictions"][0] for part in parts if not part["name"].startswith("occupancy")}
-        self.assertIn("function: extra_work", times)
+        self.assertIn("state: compute", times)
         for name, part in times.items():
             for key in ("low", "value", "high"):
                 self.assertLessEqual(part[key], wall["predictions"][0]["high" if key == "high" else "value"], name)

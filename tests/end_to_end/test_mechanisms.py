@@ -105,6 +105,12 @@ class Live(Case):
         with self.given_the_cores():
             self.assertAlmostEqual(share(first, result), 3 / 8, delta=0.1)
 
+    def test_work_comes_to_a_poller_when_its_semaphore_is_posted(self):
+        result = self.diagnose(self.compile("misses/napping_workers.c"))
+        first = self.assert_first(result, "polling", "await_frame")
+        with self.given_the_cores():
+            self.assertGreater(share(first, result), 0.4)
+
     def test_a_write_that_waits_for_a_delayed_acknowledgement(self):
         first = self.assert_first(self.diagnose(self.compile("mechanisms/held_back.c")), "blocking_call", "answer")
         with self.given_the_cores():

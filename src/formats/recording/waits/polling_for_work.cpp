@@ -97,16 +97,18 @@ struct Arrival {
   trace::StackId stack;
 };
 
-/// The last moment in the final sleep at which another thread let go of the lock, or came to the end of its own work.
+/// The last moment in the final sleep at which another thread posted the semaphore that is tried next. Or else at which
+/// it let go of the lock, or came to the end of its own work.
 /// Failing that, the middle of the sleep, and a thread that was at work then. A fellow poller is the last choice.
 Arrival infer_arrival(const Trace& trace, const CallLists& lists, const PollLoop& loop,
                       const std::set<LocationId>& pollers) {
   const Call& sleep = lists[loop.location][loop.last];
   const Ns middle = (sleep.begin + sleep.end) / 2;
+  const ObjectId tried = loop.ends_with_try ? lists[loop.location][loop.last + 1].object : ObjectId();
   Arrival best;
-  std::tuple<bool, bool, Ns> best_rank;
-  const auto consider = [&](const Arrival& arrival, bool is_seen) {
-    const std::tuple rank(!pollers.contains(arrival.from), is_seen, arrival.time);
+  std::tuple<bool, bool, bool, Ns> best_rank;
+  const auto consider = [&](const Arrival& arrival, bool is_seen, bool is_posted = false) {
+    const std::tuple rank(is_posted, !pollers.contains(arrival.from), is_seen, arrival.time);
     if (!best.from || rank > best_rank) std::tie(best, best_rank) = std::tie(arrival, rank);
   };
   for (const LocationId id : trace.locations.ids()) {
@@ -119,7 +121,9 @@ Arrival infer_arrival(const Trace& trace, const CallLists& lists, const PollLoop
     for (auto call = std::ranges::upper_bound(calls, sleep.begin, {}, &Call::begin);
          call != calls.end() && call->begin < sleep.end; ++call) {
       const bool gives = is_lock_call(*call) ? call->action == Action::release && call->object == loop.lock : true;
-      if (gives && !call->folded) consider({id, call->begin, call->stack}, true);
+      if (gives && !call->folded)
+        consider({id, call->begin, call->stack}, true,
+                 tried && call->object == tried && call->action == Action::notify);
     }
   }
   return best;
