@@ -73,16 +73,14 @@
 
 (defrule fewer-threads-in-libraries
   (have (what "command-settings"))
-  (run (cores ?cores) (ranks ?ranks) (threads ?threads&:(> ?threads ?cores)))
+  (run (cores ?cores) (openmp-processes ?processes) (threads ?threads&:(> ?threads ?cores)))
   (finding (candidate ?id) (kind "oversubscription") (rule ~"bound-to-too-few-cores"))
-  (candidate (id ?id) (construct ?construct) (module ?module) (beneath ?beneath))
+  (candidate (id ?id) (module ?module) (beneath ?beneath))
   =>
   (if (or (is-blas ?module) (is-blas ?beneath) (any-factp ((?pool pool)) (is-blas ?pool:library))) then
     (propose-remedy ?id "OPENBLAS_NUM_THREADS=1" "MKL_NUM_THREADS=1" "BLIS_NUM_THREADS=1"))
-  (if (neq ?construct "") then
-    (propose-remedy ?id (set-to "OMP_NUM_THREADS" (/ ?cores (max 1 ?ranks))))
-    ; For several programs that each have a thread for every core.
-    (propose-remedy ?id (set-to "OMP_NUM_THREADS" (/ (* ?cores ?cores) ?threads)))
+  (if (> ?processes 0) then
+    (propose-remedy ?id (set-to "OMP_NUM_THREADS" (div ?cores ?processes)))
     (propose-remedy ?id "OMP_WAIT_POLICY=passive")))
 
 (defrule looser-binding

@@ -26,6 +26,7 @@
   (slot is-paced (default 0.0))          ; those clients sleep between requests
   (slot locations)
   (slot ranks)
+  (slot openmp-processes (default 0.0))  ; the most at once that use OpenMP
   (slot threads)          ; the most at once that compute or spin
   (slot spin-share)       ; of the CPU time
   (slot spin-place)
@@ -134,6 +135,7 @@
   (slot serves (default 0.0))  ; cores: its process accepts connections. `waiters` are then its clients in the recording.
   ; call
   (slot in-calls) (slot caused) (slot under-lock-share) (slot sleeps) (slot socket-share (default 0.0))
+  (slot for-flushes (default 0.0))      ; the part of `in-calls` in other calls on the files that these flush
   (slot is-sleeper (default 0.0))       ; the caller is a process that does nothing else
   (slot polling-share (default 0.0))    ; of the time, in sleeps during which work had already come
   (slot timed-out-share (default 0.0))  ; in waits that only their time-out ended

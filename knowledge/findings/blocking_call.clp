@@ -77,7 +77,7 @@
   (worthwhile (candidate ?id))
   ?c <- (candidate (id ?id) (shape "call") (who ?who) (how-many ?threads) (call ?call) (object ?object) (count ?count)
                    (in-calls ?time) (caused ?caused) (blocking-share ?blocked) (under-lock-share ?locked) (sleeps ?sleeps)
-                   (waiter-count ?waiters) (function ?function))
+                   (waiter-count ?waiters) (function ?function) (for-flushes ?beside))
   (not (finding (candidate ?id)))
   (not (and (finding (rule "small-io")) (test (< ?time (* ?count ?*brief-call*)))))
   (test (or (> ?blocked ?*least-blocked-share*) (> ?caused (* ?*mostly* ?time))))
@@ -92,7 +92,8 @@
     (explanation (str-cat (either (> ?waiters 0) (str-cat (who-waits ?c) ". ") "")
                           (either (is-attached) (str-cat "The calls to " ?call " take ")
                                   (str-cat (count ?count) (plural ?count " call to " " calls to ") ?call (plural ?count " takes " " take ")))
-                          (seconds ?time)
+                          (seconds (- ?time ?beside))
+                          (either (> ?beside 0) (str-cat ", and the writing that goes with them " (seconds ?beside)) "")
                           (either (> ?blocked ?*off-core*) ", using next to no CPU:" ":")))
     (advice (call-advice ?c)))))
 

@@ -79,7 +79,16 @@
     (return "give each process fewer threads in its numerical libraries, with OMP_NUM_THREADS, OPENBLAS_NUM_THREADS and MKL_NUM_THREADS."))
   FALSE)
 
+(deffunction java-advice (?kind ?c)
+  (if (eq ?kind "false_sharing") then
+    (return "let each thread add up in a local variable and store that once, or keep the threads' fields or elements 64 bytes apart."))
+  (if (neq ?kind "true_sharing") then (return FALSE))
+  (either (has (slot-of ?c beneath) "Random")
+    "use ThreadLocalRandom.current(), or give each thread a generator of its own."
+    "let each thread keep its own and combine them at the end. For a counter, use LongAdder."))
+
 (deffunction advice-in-its-language (?kind ?c)
+  (if (has (slot-of ?c module) ".java") then (return (java-advice ?kind ?c)))
   (if (or (has (slot-of ?c module) ".py") (eq (slot-of ?c module) "<string>") (eq (slot-of ?c object-type) "interpreter lock")) then (return (python-advice ?kind ?c)))
   FALSE)
 

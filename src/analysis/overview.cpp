@@ -225,6 +225,16 @@ Ns useful_time(const RunSummary& run) {
   return useful;
 }
 
+/// The most processes at once that use OpenMP.
+double count_openmp_processes(const RunSummary& run) {
+  std::map<trace::ProcessId, LocationId> first;
+  for (const CallTotal& one : run.totals.calls) {
+    if (one.call.paradigm == Paradigm::openmp) first.try_emplace(run.trace.locations[one.location].process, one.location);
+  }
+  const auto locations = first | std::views::values;
+  return static_cast<double>(assign_slots(run.trace, {locations.begin(), locations.end()}).size());
+}
+
 Measures measure_run(const RunSummary& run, Analysis& analysis) {
   const Trace& trace = run.trace;
   trace::Host host{.cores = 0, .machine_cores = 0};
@@ -282,6 +292,7 @@ Measures measure_run(const RunSummary& run, Analysis& analysis) {
           {"locations", static_cast<double>(trace.locations.size())},
           {"ranks", static_cast<double>(
                         std::ranges::count_if(trace.processes, [](auto& process) { return process.rank >= 0; }))},
+          {"openmp-processes", count_openmp_processes(run)},
           {"threads", count_active_threads(run)},
           {"samples", static_cast<double>(samples)},
           {"busy-cores",

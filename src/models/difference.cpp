@@ -89,6 +89,15 @@ Difference paired_difference(const std::vector<double>& before, const std::vecto
   return {gain.mean, gain.mean - width, gain.mean + width};
 }
 
+Difference paired_share(const std::vector<double>& before, const std::vector<double>& after, double miss) {
+  const auto logarithms = [](std::vector<double> times) {
+    for (double& time : times) time = std::log(time);
+    return times;
+  };
+  const Difference logs = paired_difference(logarithms(before), logarithms(after), miss);
+  return {-std::expm1(-logs.gain), -std::expm1(-logs.low), -std::expm1(-logs.high)};
+}
+
 Difference unpaired_difference(const std::vector<double>& before, const std::vector<double>& after, double miss) {
   const Moments one = moments_of(before);
   const Moments other = moments_of(after);

@@ -22,6 +22,9 @@ struct Difference {
 /// From the times of neighbouring runs, at least three pairs. The interval misses with a chance of `miss`.
 Difference paired_difference(const std::vector<double>& before, const std::vector<double>& after, double miss);
 
+/// The same from their ratios, as a share of the time before. It is surer where that time varies by whole factors.
+Difference paired_share(const std::vector<double>& before, const std::vector<double>& after, double miss);
+
 /// From the time of an iteration in several stretches of each of two runs.
 Difference unpaired_difference(const std::vector<double>& before, const std::vector<double>& after, double miss);
 

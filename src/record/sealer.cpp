@@ -146,13 +146,10 @@ void Sealer::add_record(const ChunkView& chunk, wire::RecordKind kind, Bytes byt
   });
   on<wire::SampleRecord>(kind, bytes, [&](const auto& sample, Bytes stack) {
     if (sample.faults != wire::SampleRecord::beside_perf) last_ticks_[chunk.process] = sample.time_ns;
+    const auto frames = sampled_frames_.extract(chunk.number);
     const StackTable::Frame leaf =
         add_sample({sample.time_ns, chunk.process, chunk.thread, wire::SampleKind::running, 0, sample.weight_ns},
-                   {sample.registers, sample.registers[wire::stack_pointer], stack});
-    if (const auto frames = sampled_frames_.extract(chunk.number)) {
-      std::uint32_t& whole = rows_.samples.back().stack;
-      whole = managed_.merge(whole, frames.mapped().first, frames.mapped().second);
-    }
+                   {sample.registers, sample.registers[wire::stack_pointer], stack}, 0, frames ? &frames.mapped() : nullptr);
     if (sample.faults <= 0) return;
     rows_.samples.push_back({sample.time_ns, chunk.process, chunk.thread, wire::SampleKind::faults,
                              rows_.samples.back().stack, sample.faults});
@@ -211,11 +208,16 @@ void Sealer::seal(const std::vector<ChunkView>& chunks, Ns now_ns) {
   }
 }
 
-StackTable::Frame Sealer::add_sample(wire::SampleRow sample, const symbols::Snapshot& snapshot, std::uint32_t core) {
+StackTable::Frame Sealer::add_sample(wire::SampleRow sample, const symbols::Snapshot& snapshot, std::uint32_t core,
+                                     const ManagedFrames* frames) {
   stacks_.describe(sample, snapshot);
-  rows_.samples.push_back(sample);
-  StackTable::Frame leaf = stacks_.frames().front();
-  if (leaf.module != nullptr && leaf.module->is_managed) leaf = {};  // It has no instructions that we could read.
+  wire::SampleRow& whole = rows_.samples.emplace_back(sample);
+  if (frames != nullptr) whole.stack = managed_.merge(whole.stack, frames->first, frames->second);
+  const StackTable::Frame leaf = stacks_.frames().front();
+  if (leaf.module == nullptr || leaf.module->is_managed) {
+    if (live_) accesses_.add_generated(whole, snapshot.registers, core);
+    return {};
+  }
   if (sample.kind == wire::SampleKind::spinning && spins_.emplace(sample.process, sample.stack).second)
     add_spin(sample, leaf, snapshot.registers);
   accesses_.add(sample, leaf, snapshot.registers, core);

@@ -13,6 +13,8 @@ namespace culprit::record {
 /// Turns raw records into rows: stacks are unwound, and addresses made independent of where things were loaded.
 class Sealer {
  public:
+  using ManagedFrames = std::pair<wire::Language, std::vector<std::uint64_t>>;
+
   /// For a running program.
   Sealer();
   /// To continue after `sealed`, once the program is gone.
@@ -23,7 +25,7 @@ class Sealer {
   /// A pending call is recorded as unfinished at `now_ns`.
   void seal(const std::vector<ChunkView>& chunks, Ns now_ns);
   /// `core` is as in AccessRow. Returns the innermost frame.
-  StackTable::Frame add_sample(wire::SampleRow sample, const symbols::Snapshot& snapshot, std::uint32_t core = 0);
+  StackTable::Frame add_sample(wire::SampleRow sample, const symbols::Snapshot& snapshot, std::uint32_t core = 0, const ManagedFrames* frames = nullptr);
   void add_life(const wire::LifeRow& life);
 
   /// Lets go of what is known about the threads and processes that ended some time ago.
@@ -65,7 +67,7 @@ class Sealer {
   StackTable stacks_;
   ManagedStacks managed_{modules_, stacks_, rows_};
   /// By chunk, the frames of the sample that comes next in it.
-  std::map<std::uint32_t, std::pair<wire::Language, std::vector<std::uint64_t>>> sampled_frames_;
+  std::map<std::uint32_t, ManagedFrames> sampled_frames_;
   Owners owners_{stacks_};
   AccessFilter accesses_{spaces_, stacks_, owners_, rows_,
                          [this](auto... arguments) { return object_at(arguments...); }};

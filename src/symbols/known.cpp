@@ -64,6 +64,7 @@ const std::vector<KnownFunctions>& known_functions() {
       {takes_read_lock, anywhere, {"rdlock"}},
       {moves_bytes, whole, {"read", "write", "readv", "writev", "send", "fflush", "fflush_unlocked"}},
       {writes, start, {"write", "pwrite", "send"}},
+      {flushes_file, whole, {"fsync", "fdatasync", "msync"}},
       {costly_to_repeat,
        anywhere,
        {"getpwuid", "getpwnam", "getgrgid", "getgrnam", "getaddrinfo", "gethostbyname", "regcomp", "iconv_open",

@@ -49,6 +49,7 @@ enum class Role : std::uint8_t {
   takes_read_lock,
   moves_bytes,  ///< Each call is a system call that reads or writes.
   writes,
+  flushes_file,      ///< It waits until what was written is on the device.
   costly_to_repeat,  ///< Its result can be kept, or its effect be had once for many items.
   starts_program,    ///< It loads libraries or modules, before a program's own work.
 

@@ -3,6 +3,7 @@
 // Which memory a sample was using, from its registers and the code around it.
 
 #include <cstdint>
+#include <functional>
 #include <vector>
 
 #include "symbols/binary.hpp"
@@ -27,9 +28,12 @@ struct Operand {
   }
 };
 
+/// Gives up to `count` bytes of code at an address.
+using ReadCode = std::function<std::string(std::uint64_t address, std::size_t count)>;
+
 /// An interrupt waits for the instruction that holds the core up, so a sample falls just after it. Also gives the
 /// writes nearby, which seldom stall. Only operands whose registers still have their values are given.
-std::vector<Operand> operands_near(const Binary& binary, std::uint64_t address);
+std::vector<Operand> operands_near(const ReadCode& read, std::uint64_t address);
 
 /// Those of the instruction itself, which is where a page fault is.
 std::vector<Operand> operands_at(const Binary& binary, std::uint64_t address);

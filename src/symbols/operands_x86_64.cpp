@@ -55,11 +55,11 @@ std::vector<Operand> operands_of(const Instruction& one, unsigned changed) {
 }
 
 /// Decoding from anywhere soon falls into step, which shows in its landing on the address. The nearest comes first.
-std::vector<Instruction> before(const Binary& binary, std::uint64_t address) {
+std::vector<Instruction> before(const ReadCode& read, std::uint64_t address) {
   std::uint64_t look_back_bytes = reach_bytes;
-  while (look_back_bytes > 16 && binary.bytes_at(address - look_back_bytes, look_back_bytes).size() < look_back_bytes)
+  while (look_back_bytes > 16 && read(address - look_back_bytes, look_back_bytes).size() < look_back_bytes)
     look_back_bytes /= 2;
-  const std::string code = binary.bytes_at(address - look_back_bytes, look_back_bytes);
+  const std::string code = read(address - look_back_bytes, look_back_bytes);
   for (std::size_t first = 0; code.size() == look_back_bytes && first < look_back_bytes / 2; ++first) {
     std::vector<Instruction> path;
     std::size_t at = first;
@@ -76,7 +76,7 @@ bool is_same_place(const Operand& a, const Operand& b) {
 
 }  // namespace
 
-std::vector<Operand> operands_near(const Binary& binary, std::uint64_t address) {
+std::vector<Operand> operands_near(const ReadCode& read, std::uint64_t address) {
   std::vector<Operand> all;
   const auto add = [&](Operand operand, std::size_t distance, bool stalls) {
     const auto is_kin = [&](const Operand& other) {
@@ -93,13 +93,13 @@ std::vector<Operand> operands_near(const Binary& binary, std::uint64_t address) 
     same->is_atomic |= operand.is_atomic;
   };
   unsigned changed = 0;
-  const std::vector<Instruction> earlier = before(binary, address);
+  const std::vector<Instruction> earlier = before(read, address);
   for (std::size_t i = 0; i < std::min(earlier.size(), furthest) && !ends_block(earlier[i]); ++i) {
     changed |= registers_written(earlier[i]);
     for (const Operand& operand : operands_of(earlier[i], changed)) add(operand, i, i < longest_skid);
   }
   changed = 0;
-  const std::string code = binary.bytes_at(address, reach_bytes);
+  const std::string code = read(address, reach_bytes);
   for (std::size_t i = 0, at = 0; i < furthest; ++i) {
     const auto one = Instruction::decode(std::string_view(code).substr(at), address + at);
     if (!one || ends_block(*one)) break;

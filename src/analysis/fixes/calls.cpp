@@ -13,6 +13,8 @@ constexpr std::pair retry_delay{800 * millisecond, 1100 * millisecond};
 
 /// Members of a team wait for one another's calls if they are blocked in those for this share of their busy time.
 constexpr double least_turns_share = 0.25;
+/// More calls than this for each flush are the file's own traffic, which fewer flushes would leave.
+constexpr std::int64_t most_calls_per_flush = 8;
 
 /// The blocking calls from one function of the user's.
 struct BlockingSite : Group {
@@ -21,7 +23,33 @@ struct BlockingSite : Group {
   Ns on_sockets = 0;
   Ns polling = 0;
   Ns timed_out = 0;
+  Ns flushing = 0;
+  Ns for_flushes = 0;  ///< In other functions' calls that are made for each flush.
 };
+
+/// A commit writes, and may open and remove, the files that it flushes. Fewer commits spare all of that.
+void join_commits(const Trace& trace, std::vector<BlockingSite>& sites) {
+  const auto flushes = std::ranges::max_element(sites, {}, &BlockingSite::flushing);
+  if (flushes == sites.end() || !is_most_of(flushes->flushing, flushes->cost)) return;
+  std::set<std::string> files;
+  for (const auto& [id, time] : flushes->objects) {
+    if (id && trace.objects[id].is_named) files.insert(trace.objects[id].name);
+  }
+  for (BlockingSite& site : sites) {
+    Ns on_files = 0;
+    for (const auto& [id, time] : site.objects) on_files += id && files.contains(trace.objects[id].name) ? time : 0;
+    if (&site == &*flushes || !is_most_of(on_files, site.cost) || site.count > most_calls_per_flush * flushes->count ||
+        site.cost > flushes->flushing)
+      continue;
+    flushes->cost += site.cost;
+    flushes->for_flushes += site.cost;
+    flushes->blocked += site.blocked;
+    add_all(flushes->latecomers, site.latecomers);
+    add_all(flushes->objects, site.objects);
+    add_all(flushes->stacks, site.stacks);
+    site = {};
+  }
+}
 
 std::vector<BlockingSite> find_blocking_sites(const RunSummary& run) {
   std::map<FunctionId, BlockingSite> by_function;
@@ -41,10 +69,12 @@ std::vector<BlockingSite> find_blocking_sites(const RunSummary& run) {
     if (call.object && run.trace.objects[call.object].type == ObjectType::socket) site.on_sockets += one.own_time();
     if (call.object && run.trace.objects[call.object].type == ObjectType::polled) site.polling += one.own_time();
     if (call.failed) site.timed_out += one.own_time();
+    if (symbols::has_role(run.trace.code.name_of(call.stack), symbols::Role::flushes_file)) site.flushing += one.own_time();
   }
   std::vector<BlockingSite> sites;
   sites.reserve(by_function.size());
   for (auto& [function, site] : by_function) sites.push_back(std::move(site));
+  join_commits(run.trace, sites);
   return sites;
 }
 
@@ -84,14 +114,16 @@ bool only_sleeps(const RunSummary& run, LocationId id) {
 }
 
 /// The waits that the site's calls cause, in all groups.
-Group waits_caused(const RunSummary& run, FunctionId function) {
+Group waits_caused(const RunSummary& run, const BlockingSite& site) {
+  std::set<FunctionId> functions;
+  for (const auto& [stack, time] : site.stacks) functions.insert(run.site_function(stack));
   Group caused;
   for (const auto& [key, group] : run.delay_costs.groups) {
     if (run.is_negligible(group.cost)) continue;
     Ns cost = 0;
     for (const Cause& cause : explain(run.trace, group)) {
       if ((cause.activity == Activity::io || cause.activity == Activity::sleep) &&
-          run.site_function(cause.stack) == function)
+          functions.contains(run.site_function(cause.stack)))
         cost += cause.time;
     }
     caused.cost += cost;
@@ -101,6 +133,14 @@ Group waits_caused(const RunSummary& run, FunctionId function) {
   return caused;
 }
 
+/// How long the members of a team wait for one another.
+Ns waiting_within(const RunSummary& run, TeamId team) {
+  Ns time = 0;
+  for (const auto& [key, group] : run.delay_costs.groups)
+    time += key.late_team == team && key.waiting_team == team ? total(group.waiters) : 0;
+  return time;
+}
+
 }  // namespace
 
 void propose_calls(const RunSummary& run, std::vector<Candidate>& candidates) {
@@ -108,7 +148,7 @@ void propose_calls(const RunSummary& run, std::vector<Candidate>& candidates) {
   keep_costliest(run, sites);
   for (BlockingSite& site : sites) {
     const StackId cause = heaviest(site.stacks);
-    const Group caused = waits_caused(run, run.site_function(cause));
+    const Group caused = waits_caused(run, site);
     if (!run.is_negligible(caused.cost)) {
       site.waiters = caused.waiters;
       site.symptoms = caused.symptoms;
@@ -125,14 +165,19 @@ void propose_calls(const RunSummary& run, std::vector<Candidate>& candidates) {
     candidate.fix.emplace_back(free_calls);
     remove_lag(candidate.fix, candidate.waiters);
     // Threads that take turns at the call have it equally on their paths, so it is not blamed for their waits.
-    if (const Team& team = run.teams.of(heaviest(site.latecomers));
-        candidate.locations.size() > 1 && ratio(site.blocked, team.busy) > least_turns_share)
+    const LocationId caller = heaviest(site.latecomers);
+    Ns freed = std::min(site.blocked, caused.cost);
+    if (const Team& team = run.teams.of(caller);
+        candidate.locations.size() > 1 && ratio(site.blocked, team.busy) > least_turns_share) {
       remove_lag(candidate.fix, team.members);
+      freed = site.cost + std::min(waiting_within(run, run.teams.id_of[caller]), site.cost * (team.slots - 1));
+    }
     // Those that wait for a sleeper may only be waiting for it to end.
     if (!run.profile.contains({Activity::sleep, cause}) && site.on_sockets == 0)
-      serve_sooner(run, heaviest(site.latecomers), std::min(site.blocked, caused.cost), candidate.fix);
+      serve_sooner(run, caller, freed, candidate.fix);
     candidate.prediction = predict_within(*run.model, candidate.fix, Bound::time_removed, run.for_run(site.cost));
     candidate.measures.merge(Measures{{"in-calls", to_seconds(run.for_run(site.cost))},
+                                      {"for-flushes", to_seconds(run.for_run(site.for_flushes))},
                                       {"caused", to_seconds(run.for_run(caused.cost))},
                                       {"blocking-share", ratio(site.blocked, site.cost)},
                                       {"socket-share", ratio(site.on_sockets, site.cost)},
@@ -141,7 +186,7 @@ void propose_calls(const RunSummary& run, std::vector<Candidate>& candidates) {
                                       {"ack-delay-share", share_lasting(run.trace, site, ack_delay)},
                                       {"retry-share", share_lasting(run.trace, site, retry_delay)},
                                       {"under-lock-share", ratio(time_under_contended_locks(run, site), site.cost)},
-                                      {"is-sleeper", only_sleeps(run, heaviest(site.latecomers)) ? 1 : 0},
+                                      {"is-sleeper", only_sleeps(run, caller) ? 1 : 0},
                                       {"sleeps", run.profile.contains({Activity::sleep, cause}) ? 1 : 0}});
     candidates.push_back(std::move(candidate));
   }

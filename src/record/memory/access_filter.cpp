@@ -1,5 +1,7 @@
 #include "record/memory/access_filter.hpp"
 
+#include <sys/uio.h>
+
 #include <algorithm>
 
 namespace culprit::record {
@@ -14,8 +16,18 @@ constexpr unsigned region_bits = 21;
 constexpr std::int64_t pages_in_region = 512;
 /// Most addresses are sampled only once or twice, and are not worth decoding.
 constexpr int samples_worth_decoding = 3;
+/// A runtime reuses the addresses of its code, so what was decoded there is kept only for this long.
+constexpr Ns generated_code_life = 2 * second;
 
 bool is_in_user_space(std::uint64_t address) { return address >= 4096 && address >> 47U == 0; }
+
+std::string read_from_process(std::uint32_t process, std::uint64_t address, std::size_t count) {
+  std::string bytes(count, '\0');
+  const iovec to{bytes.data(), count};
+  const iovec from{reinterpret_cast<void*>(address), count};  // NOLINT(performance-no-int-to-ptr)
+  bytes.resize(std::max<ssize_t>(process_vm_readv(static_cast<pid_t>(process), &to, 1, &from, 1, 0), 0));
+  return bytes;
+}
 
 }  // namespace
 
@@ -28,8 +40,11 @@ void AccessFilter::add(const wire::SampleRow& sample, const StackTable::Frame& l
     return;
   Place& place =
       places_[leaf.address ^ std::uint64_t{leaf.module->id} << 44U ^ (is_fault ? std::uint64_t{1} << 63U : 0)];
-  if (++place.samples == (is_fault ? 1 : samples_worth_decoding))
-    place.operands = (is_fault ? symbols::operands_at : symbols::operands_near)(*leaf.module->binary, leaf.address);
+  if (++place.samples == (is_fault ? 1 : samples_worth_decoding)) {
+    const symbols::Binary& binary = *leaf.module->binary;
+    place.operands = is_fault ? symbols::operands_at(binary, leaf.address)
+                              : symbols::operands_near(std::bind_front(&symbols::Binary::bytes_at, &binary), leaf.address);
+  }
   wire::AccessRow row{
       sample.time_ns, sample.process, sample.thread, sample.stack, sample.weight, 0, 0, wire::faults, core};
   if (place.operands.empty()) return;
@@ -42,14 +57,36 @@ void AccessFilter::add(const wire::SampleRow& sample, const StackTable::Frame& l
     return;
   }
   row.stack = stacks_.callers();
-  const symbols::Operand* stalled = find_stalled(sample.process, place.operands, registers, bias);
-  for (const symbols::Operand& operand : place.operands) {
+  add_operands({row, leaf.module->id, 0}, place.operands, registers, bias);
+}
+
+void AccessFilter::add_generated(const wire::SampleRow& sample, const wire::Registers& registers, std::uint32_t core) {
+  if (sample.kind != wire::SampleKind::running) return;
+  if (sample.time_ns - generated_since_ns_ > generated_code_life) {
+    generated_places_.clear();
+    generated_since_ns_ = sample.time_ns;
+  }
+  const std::uint64_t address = registers[wire::program_counter];
+  Place& place = generated_places_[address ^ std::uint64_t{sample.process} << 42U];
+  if (++place.samples == samples_worth_decoding)
+    place.operands = symbols::operands_near(std::bind_front(read_from_process, sample.process), address);
+  const wire::AccessRow row{sample.time_ns, sample.process, sample.thread, sample.stack, sample.weight, 0, 0, 0, core};
+  add_operands({row, 0, 0}, place.operands, registers, 0);
+}
+
+void AccessFilter::add_operands(Seen seen, const std::vector<symbols::Operand>& operands,
+                                const wire::Registers& registers, std::uint64_t bias) {
+  wire::AccessRow& row = seen.row;
+  const Ns weight = row.weight;
+  const symbols::Operand* stalled = find_stalled(row.process, operands, registers, bias);
+  for (const symbols::Operand& operand : operands) {
     row.object = operand.address(registers, bias);
     if (!is_in_user_space(row.object)) continue;
-    std::tie(row.size, row.weight) = std::pair(operand.size, &operand == stalled ? sample.weight : 0);
+    std::tie(row.size, row.weight) = std::pair(operand.size, &operand == stalled ? weight : 0);
     row.flags = (operand.reads ? wire::reads : 0) | (operand.writes ? wire::writes : 0) |
                 (operand.is_atomic ? wire::is_atomic : 0);
-    add_access({row, leaf.module->id, operand.instruction});
+    seen.instruction = operand.instruction;
+    add_access(seen);
   }
 }
 
@@ -108,7 +145,7 @@ void AccessFilter::add_access(const Seen& seen) {
 }
 
 void AccessFilter::keep(Seen seen) {
-  seen.row.stack = stacks_.push(seen.row.stack, seen.module, seen.instruction);
+  if (seen.module != 0) seen.row.stack = stacks_.push(seen.row.stack, seen.module, seen.instruction);
   keep(seen.row);
 }
 

@@ -24,12 +24,15 @@ class AccessFilter {
   /// AccessRow.
   void add(const wire::SampleRow& sample, const StackTable::Frame& leaf, const wire::Registers& registers,
            std::uint32_t core);
+  /// The same for a sample in just-in-time code, which is read from the process while that lives.
+  void add_generated(const wire::SampleRow& sample, const wire::Registers& registers, std::uint32_t core);
 
   /// The time of the samples on contended lines.
   [[nodiscard]] Ns contended() const { return contended_; }
 
  private:
-  /// The row's stack is that of the callers. The instruction is put on it only if the row is kept.
+  /// The row's stack is that of the callers. The instruction is put on it only if the row is kept, and if it has
+  /// a module.
   struct Seen {
     wire::AccessRow row;
     std::uint32_t module;
@@ -48,6 +51,8 @@ class AccessFilter {
   std::uint64_t line_of(std::uint32_t process, std::uint64_t address);
   const symbols::Operand* find_stalled(std::uint32_t process, const std::vector<symbols::Operand>& operands,
                                        const wire::Registers& registers, std::uint64_t bias);
+  void add_operands(Seen seen, const std::vector<symbols::Operand>& operands, const wire::Registers& registers,
+                    std::uint64_t bias);
   void add_fault(wire::AccessRow row);
   void add_access(const Seen& seen);
   void keep(Seen seen);
@@ -59,6 +64,8 @@ class AccessFilter {
   wire::Rows& rows_;
   Register enrol_;
   std::unordered_map<std::uint64_t, Place> places_;
+  std::unordered_map<std::uint64_t, Place> generated_places_;
+  Ns generated_since_ns_ = 0;
   std::unordered_map<std::uint64_t, Line> lines_;
   std::unordered_map<std::uint64_t, std::int64_t> faults_;  ///< In each 2 MB.
   Ns contended_ = 0;

@@ -3,8 +3,6 @@
 
 #include <fmt/format.h>
 
-#include <numeric>
-
 #include "base/command.hpp"
 #include "base/sort.hpp"
 #include "base/statistics.hpp"
@@ -18,6 +16,8 @@ namespace culprit::solver {
 namespace {
 
 constexpr std::size_t fewest_trial_pairs = 3;
+/// A remedy whose first run takes up to this many times the original's may only have been unlucky.
+constexpr double most_unlucky = 1.3;
 constexpr std::size_t most_compared_files = 64;
 
 struct Remedy {
@@ -66,18 +66,19 @@ class Trials {
     for (Remedy& remedy : remedies) {
       if (!has_runs(&remedy == remedies.data() ? 1 : 2 * fewest_trial_pairs)) break;
       remedy.wall_s = time_once(remedy.variant, remedy.outputs);
-      remedy.outcome = remedy.wall_s ? "not faster, in one run" : "it failed";
+      remedy.outcome = remedy.wall_s ? "slower, in one run" : "it failed";
     }
     std::vector<Remedy*> promising;
     for (Remedy& remedy : remedies) {
-      if (remedy.wall_s && *remedy.wall_s < (1 - margin()) * *usual_s) promising.push_back(&remedy);
+      if (remedy.wall_s && *remedy.wall_s < most_unlucky * *usual_s) promising.push_back(&remedy);
     }
     sort_by(promising, &Remedy::wall_s);
     std::set<int> mended;
     for (Remedy* remedy : promising) {
-      remedy->outcome = "faster in one run, and not run again";
+      const bool was_faster = *remedy->wall_s < (1 - margin()) * *usual_s;
+      remedy->outcome = was_faster ? "faster in one run, and not run again" : "not faster, in one run";
       if (std::ranges::includes(mended, remedy->candidates) || !has_runs(2 * fewest_trial_pairs - 1)) continue;
-      confirm(*remedy);
+      confirm(*remedy, was_faster);
       if (remedy->trial && remedy->trial->same_output)
         mended.insert(remedy->candidates.begin(), remedy->candidates.end());
     }
@@ -126,13 +127,14 @@ class Trials {
   }
 
   /// With runs of their own, since the one that made it the quickest may have been lucky.
-  void confirm(Remedy& remedy) {
+  void confirm(Remedy& remedy, bool was_faster) {
     std::vector<double> before;
     std::vector<double> after;
     std::vector<Outputs> outputs{remedy.outputs};
-    models::Difference difference;
+    models::Difference share;
     const auto is_decided = [&] {
-      return before.size() >= fewest_trial_pairs && (difference.low > 0 || difference.gain < margin() * median(before));
+      if (before.size() == 1) return !was_faster && after.front() >= (1 - margin()) * before.front();
+      return before.size() >= fewest_trial_pairs && (share.low > 0 || share.gain < margin());
     };
     while (work_.runs_left >= 2 && !is_decided()) {
       const std::optional<double> tried_s = time_once(remedy.variant, outputs.emplace_back());
@@ -144,18 +146,19 @@ class Trials {
       before.push_back(*usual_s);
       after.push_back(*tried_s);
       if (before.size() >= fewest_trial_pairs)
-        difference = models::paired_difference(before, after, work_.engine.global("trying-miss"));
+        share = models::paired_share(before, after, work_.engine.global("trying-miss"));
     }
     if (!after.empty()) remedy.wall_s = median(after);
-    remedy.outcome = fmt::format("not surely faster, in {} pairs of runs", before.size());
-    if (difference.low <= 0 || difference.gain < margin() * median(before)) return;
+    remedy.outcome = before.size() == 1 ? "not faster, in two runs"
+                                        : fmt::format("not surely faster, in {} pairs of runs", before.size());
+    if (share.low <= 0 || share.gain < margin()) return;
     // The table's times are to differ by the gain that is reported, however much the runs vary.
-    const double usual_s = std::accumulate(before.begin(), before.end(), 0.0) / static_cast<double>(before.size());
-    remedy.wall_s = usual_s - difference.gain;
+    const double usual_s = median(before);
+    remedy.wall_s = usual_s * (1 - share.gain);
     if (!paired_usual_s_) paired_usual_s_ = usual_s;
     std::string change;
     for (const Outputs& one : outputs) change = change.empty() ? find_difference(originals_, one) : change;
-    remedy.trial = {remedy.variant.text(), difference.gain, difference.low, difference.high, change.empty(), change};
+    remedy.trial = {remedy.variant.text(), usual_s * share.gain, usual_s * share.low, usual_s * share.high, change.empty(), change};
     remedy.outcome =
         change.empty() ? fmt::format("faster, in {} pairs of runs", before.size()) : "faster, but it changes " + change;
   }
@@ -165,7 +168,7 @@ class Trials {
   TemporaryFolder folder_;
   std::set<Path> files_;  ///< That it may write.
   std::vector<Outputs> originals_;
-  std::optional<double> paired_usual_s_;  ///< The original's mean time beside the first remedy that proved faster.
+  std::optional<double> paired_usual_s_;  ///< The original's median time beside the first remedy that proved faster.
   bool was_original_last_ = true;
 };
 
