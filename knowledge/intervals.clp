@@ -58,6 +58,7 @@
 (deffunction gains-more (?kind ?c)
   (or (and (eq ?kind "page_faults") (neq (slot-of ?c pattern) "" "first touch"))
       (member$ (slot-of ?c shape) (create$ "small-io" "starts"))
+      (and (eq ?kind "fine_granularity") (member$ (slot-of ?c object-type) (create$ "eventfd" "pipe" "socket")))
       (and (eq ?kind "blocking_call") (has (slot-of ?c call) "sync"))))
 
 ; Of an amount that only samples give.

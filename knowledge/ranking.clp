@@ -90,6 +90,19 @@
   (retract ?echo)
   (dismiss ?worthwhile "Those wake-ups stop once the slow stage keeps pace."))
 
+; Each item that is handed over also takes the locks on its way, so batches spare those too.
+(defrule brief-locks-follow-from-small-items
+  (declare (salience 5))
+  (finding (candidate ?root) (kind "fine_granularity"))
+  (candidate (id ?root) (shape "sync") (function ?function) (gain ?gain))
+  ?echo <- (finding (candidate ?other))
+  ?c <- (candidate (id ?other) (shape ?shape&"lock"|"read-lock") (function ?function) (gain ?less&:(< (* ?*comparable-gain* ?less) ?gain)))
+  (test (or (eq ?shape "read-lock") (< (slot-of ?c mean-hold) ?*brief-hold*)))
+  ?worthwhile <- (worthwhile (candidate ?other))
+  =>
+  (retract ?echo)
+  (dismiss ?worthwhile "That lock is taken for each of the items that are too small."))
+
 ; Half of a set is no use. But a lock's finding speaks for the calls that are made under it too, and a connect for its accept.
 (defrule set-stands-or-falls-together
   (declare (salience 4))

@@ -49,12 +49,13 @@
   (propose-remedy ?id (set-to ?name (div ?cores (max 1 ?ranks)))))
 
 (defrule threads-to-fit-the-cores
-  (run (cores ?cores) (threads ?threads&:(> ?threads ?cores)))
-  (finding (candidate ?id) (kind "oversubscription"))
+  (run (cores ?cores) (threads ?threads))
+  (finding (candidate ?id) (kind "oversubscription") (rule ~"bound-to-too-few-cores"))
   (command-setting (name ?name) (number ?number&:(> ?number 1)))
   (test (counts-threads ?name ?number))
   =>
-  (propose-remedy ?id (set-to ?name (/ (* ?number ?cores) ?threads))))
+  ; Threads that get too little of a core to count as working are not in ?threads.
+  (propose-remedy ?id (set-to ?name (/ (* ?number ?cores) (max ?threads ?number)))))
 
 (defrule ranks-to-fit-the-cores
   (run (cores ?cores) (ranks ?ranks&:(> ?ranks ?cores)))
@@ -73,7 +74,7 @@
 
 (defrule fewer-threads-in-libraries
   (have (what "command-settings"))
-  (run (cores ?cores) (openmp-processes ?processes) (threads ?threads&:(> ?threads ?cores)))
+  (run (cores ?cores) (openmp-processes ?processes))
   (finding (candidate ?id) (kind "oversubscription") (rule ~"bound-to-too-few-cores"))
   (candidate (id ?id) (module ?module) (beneath ?beneath))
   =>

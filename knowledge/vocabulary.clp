@@ -125,11 +125,13 @@
   ; `alone` if the waiters mostly had no share at all
   (slot alone) (slot seats) (slot late-seats) (slot early-share) (slot likeness) (slot top-location-share)
   (slot across-ranks)
+  (slot wakes-one (default 0.0))  ; excess: the waits end by a signal to one waiter, and no broadcast
   (slot asks (default 0.0))  ; excess: the latecomers are clients of a server in the recording
   ; excess: how much less the light members did than the heavy ones, usually and at the least, over parts of the run. -1 if it is too brief.
   (slot usual-excess (default -1.0)) (slot least-excess (default -1.0))
   ; stage: busy time for each thread, of this stage and of the next slowest. cores: of the busiest thread, and of all others.
   (slot stages) (slot load) (slot next-load)
+  (slot only-spreads (default 0.0))  ; stage: it is a program with no source, so `gain` is what more cores would give it
   (slot serving-share (default 0.0))  ; cores: how busy it is from its clients' first wait to their last
   (slot after-peers (default 0.0))  ; cores: for how long it goes on after threads like it have finished the same function
   (slot serves (default 0.0))  ; cores: its process accepts connections. `waiters` are then its clients in the recording.

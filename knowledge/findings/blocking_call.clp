@@ -80,7 +80,8 @@
                    (waiter-count ?waiters) (function ?function) (for-flushes ?beside))
   (not (finding (candidate ?id)))
   (not (and (finding (rule "small-io")) (test (< ?time (* ?count ?*brief-call*)))))
-  (test (or (> ?blocked ?*least-blocked-share*) (> ?caused (* ?*mostly* ?time))))
+  ; Copying through a pipe is a part of its stage's work.
+  (test (or (> ?blocked ?*least-blocked-share*) (and (> ?caused (* ?*mostly* ?time)) (neq (slot-of ?c object-type) "pipe"))))
   (not (and (finding (candidate ?lock) (kind "lock_contention"|"transaction_conflict"))
             (candidate (id ?lock) (function ?held))
             (test (or (> ?locked ?*mostly*) (eq ?held ?function)))))

@@ -1,9 +1,5 @@
 ; What differs for programs in Python, Java or JavaScript: what is start-up, what a collector's pause is called, and the words of the advice.
 
-(defglobal
-  ; A message that costs less than this to pickle, send and unpickle is small.
-  ?*longest-small-pickle* = 0.0002)
-
 (defrule start-up-is-no-finding
   (declare (salience 95))
   (run (start-up-share ?share))
@@ -40,9 +36,9 @@
 (defrule serialising
   (declare (salience 85))
   (worthwhile (candidate ?id))
-  (candidate (id ?id) (shape "serialising") (who ?who) (how-many ?threads) (lost ?lost) (count ?count))
+  (candidate (id ?id) (shape "serialising") (who ?who) (how-many ?threads) (lost ?lost) (count ?count) (small ?small))
   =>
-  (bind ?is-fine (and (> ?count ?*many-calls*) (< ?lost (* ?count ?*longest-small-pickle*))))
+  (bind ?is-fine (and (> ?count ?*many-calls*) (= ?small 1)))
   (assert (finding (candidate ?id) (kind (either ?is-fine "fine_granularity" "communication")) (rule "serialising")
     (summary (either ?is-fine "The tasks and results that pass between processes are too small for what each costs."
                      "Copying objects between processes takes time."))

@@ -109,9 +109,10 @@
   (declare (salience 21))
   (run (wall ?wall))
   (worthwhile (candidate ?id))
-  ?c <- (candidate (id ?id) (shape "excess") (object-type "flag"|"futex"|"semaphore") (construct "") (object ?object)
+  ?c <- (candidate (id ?id) (shape "excess") (object-type ?type&"flag"|"futex"|"semaphore"|"condition") (construct "") (object ?object)
                    (who ?who) (waiters ?who) (how-many ?threads&:(> ?threads 1)) (function ?function&~"")
                    (top-location-share ?top) (early-share ?early) (waited ?waited) (work-share ?work&:(>= ?work ?*least-work-share*)))
+  (test (or (neq ?type "condition") (and (= (slot-of ?c wakes-one) 1) (= (slot-of ?c alone) 1))))
   (test (or (and (< ?top ?*fixed-latecomer*) (< ?early ?*most-work-between-turns*))
             (> ?waited (* ?*least-turn-waiting* (- ?threads 1) ?wall))))
   =>

@@ -23,7 +23,7 @@
   (bind ?needed (integer (+ (* ?seats ?times) (- 1 ?*thread-to-spare*))))
   (assert (finding (candidate ?id) (kind "slow_stage") (rule "slow-stage")
     (summary (str-cat "The stage on " ?who " is slower than the rest of its pipeline."))
-    (remedy "Making it keep pace with the next slowest")
+    (remedy (either (= (slot-of ?c only-spreads) 1) (str-cat "Running it on " (all-of ?cores "cores")) "Making it keep pace with the next slowest"))
     (explanation (str-cat (who-waits ?c) ". The stage is busy for " (seconds ?load) (plural ?seats "" (str-cat " on each " ?unit))
                           ", and the next slowest for " (seconds ?next) "."))
     (lead-in "Its time goes to:")

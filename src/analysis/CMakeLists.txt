@@ -7,8 +7,8 @@ culprit_layer(analysis
           teams/ranks.cpp teams/sleeps.cpp teams/summaries.cpp teams/teams.cpp teams/uses.cpp
           causes/chains.cpp causes/delay_costs.cpp causes/explain.cpp causes/groups.cpp causes/sections.cpp
           critical_path/critical_path.cpp
-          predict/model.cpp predict/predict.cpp predict/resolve.cpp predict/schedule.cpp predict/simulation.cpp
-          predict/steps.cpp predict/windows.cpp
+          predict/idle_waits.cpp predict/model.cpp predict/predict.cpp predict/resolve.cpp predict/schedule.cpp
+          predict/simulation.cpp predict/steps.cpp predict/windows.cpp
   WARM overview.cpp tables.cpp
        devices/overview.cpp devices/starving.cpp devices/use.cpp
        fixes/calls.cpp fixes/candidate.cpp fixes/cores.cpp fixes/devices.cpp fixes/excess.cpp fixes/inflation.cpp

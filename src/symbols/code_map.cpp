@@ -144,6 +144,17 @@ void CodeMap::read_lines(std::string_view record) {
   }
 }
 
+void CodeMap::drop_foreign_lines(Code& code) const {
+  const auto is_own = [&](const Line& line) {
+    const auto owners = owners_.find({line.file, line.line});
+    return owners != owners_.end() && owners->second.contains(code.start.function);
+  };
+  if (std::ranges::none_of(code.lines, is_own)) return;
+  std::erase_if(code.lines, [&](const Line& line) {
+    return *line.file == code.start.file && !owners_.contains({line.file, line.line});
+  });
+}
+
 void CodeMap::add(std::uint64_t address, std::uint64_t size, Ns time, std::string_view name) {
   const std::optional<V8Name> v8 = read_v8_name(name);
   Code code{size, time, v8 ? v8->place : GeneratedPlace{std::string(name)}, std::exchange(next_lines_, {})};
@@ -155,6 +166,7 @@ void CodeMap::add(std::uint64_t address, std::uint64_t size, Ns time, std::strin
     line.address -= address + (v8 ? v8_line_lead : 0);
     if (v8 && !v8->is_optimised) owners_[{line.file, line.line}].insert(code.start.function);
   }
+  if (v8 && v8->is_optimised) drop_foreign_lines(code);
   sort_by(code.lines, &Line::address);
   largest_ = std::max(largest_, size);
   code_.emplace(address, std::move(code));

@@ -49,6 +49,8 @@ class CodeMap {
   std::size_t read_map(std::string_view text, bool complete);
   std::size_t read_dump(std::string_view bytes);
   void read_lines(std::string_view record);
+  /// V8 gives an inlined line its caller's file. One that no plain code in that file has is from another.
+  void drop_foreign_lines(Code& code) const;
   void add(std::uint64_t address, std::uint64_t size, Ns time, std::string_view name);
 
   Descriptor file_;

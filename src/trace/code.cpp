@@ -65,6 +65,8 @@ diagnosis::Site Code::describe(StackId stack) const {
   const Frame& place = frame(entry(stack));
   const Function& inside = function(place.function);
   diagnosis::Site described{inside.name, place.file, place.line, {}, place.source, inside.module};
+  // A wrapper stands for the function that it wraps, whose file is not Culprit's.
+  if (described.module.starts_with("libculprit-runtime")) described.module.clear();
   for (StackId at = entry(stack); at; at = caller(at)) {
     const Function& outer = function(function_of(at));
     // An OpenMP construct has the name of the function that it is in.

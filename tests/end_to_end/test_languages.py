@@ -79,6 +79,7 @@ class Python(LanguageCase):
         for way, kind, words in (
             ("pickles", "communication", "shared_memory"),
             ("crumbs", "fine_granularity", "chunksize"),
+            ("futures", "fine_granularity", "chunksize"),
         ):
             with self.subTest(way):
                 result = self.diagnose(PYTHON, self.script, way)
@@ -136,6 +137,10 @@ class Java(LanguageCase):
     def test_a_sleep_between_batches_is_no_polling(self):
         self.assert_first(self.diagnose("java", "Shop", "pause"), "blocking_call", "Shop.dispatch")
 
+    def test_sharing_is_found_in_compiled_code(self):
+        first = self.assert_first(self.diagnose("java", "Shop", "dice"), "true_sharing", "Shop.draw")
+        self.assertIn("ThreadLocalRandom", first["advice"])
+
     def test_a_pause_for_collection_is_a_cause(self):
         findings = self.diagnose("java", "-XX:+UseSerialGC", "Shop", "collector")["findings"]
         with self.given_the_cores():
@@ -144,6 +149,11 @@ class Java(LanguageCase):
 
 @needs_two_cores
 class Others(LanguageCase):
+    def build_go(self, name):
+        environment = {**os.environ, "GOCACHE": str(self.folder / "cache")}
+        subprocess.run(["go", "build", "-o", self.folder / name, SOURCES / f"{name}.go"], check=True, env=environment)
+        return f"./{name}"
+
     def test_nodes_workers_are_a_team_and_no_file_is_left(self):
         script = shutil.copy(SOURCES / "workers.js", self.folder)
         self.expect(self.diagnose("node", script), "load_imbalance", "scramble", "workers.js")
@@ -156,6 +166,15 @@ class Others(LanguageCase):
         self.assertIn("pool of workers", self.assert_first(result, "fine_granularity", "runErrands")["advice"])
         self.assertNotIn("GetFileMutex", json.dumps(result["findings"]))
 
+    def test_small_messages_are_named_where_the_user_sends_them(self):
+        result = self.diagnose("node", str(SOURCES / "crumbs.js"))
+        first = self.assert_first(result, "fine_granularity", "(anonymous)")
+        self.assertIn(first["cause"]["line"], [line_of("crumbs.js", text) for text in ("--left", "number + 1")])
+        self.assertNotIn("libculprit", self.report)
+
+    def test_gos_parked_threads_do_not_hide_false_sharing(self):
+        self.assert_first(self.diagnose(self.build_go("counters")), "false_sharing", "main.count")
+
     def test_any_runtime_can_name_its_code(self):
         program = self.compile("languages/generator.c")
         for form, expected in {"map": {"first rule": None}, "dump": {"first rule": 7, "second rule": 9}}.items():
@@ -166,9 +185,7 @@ class Others(LanguageCase):
                 self.assertEqual(rules, expected)
 
     def test_go_gets_the_function_that_runs_one_at_a_time(self):
-        environment = {**os.environ, "GOCACHE": str(self.folder / "cache")}
-        subprocess.run(["go", "build", "-o", self.folder / "turns", SOURCES / "turns.go"], check=True, env=environment)
-        result = self.diagnose("./turns")
+        result = self.diagnose(self.build_go("turns"))
         first = self.assert_first(result, "idle_cores", "main.scramble")
         self.assertGreater(first["cause"]["line"], 0)
         self.assertIn("goroutines", warnings(result))

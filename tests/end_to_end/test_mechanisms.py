@@ -2,6 +2,7 @@
 
 import json
 import os
+from unittest.mock import ANY
 
 from support import GOLDEN, PROGRAMS, ROOT, Case, frozen, mpirun, needs_two_cores
 
@@ -31,6 +32,10 @@ class Frozen(Case):
         self.assertEqual((only["cause"]["function"], only["symptom"]["function"]), ("new_slope", "advance"))
         self.assertTrue(only["at_least"])
         self.assertIn("would save at least", self.culprit("diagnose", frozen("misses/scratch_arrays")).stdout)
+
+    def test_a_commit_is_one_finding_at_its_flush(self):
+        (only,) = self.read(frozen("misses/each_commit"))["findings"]
+        self.assertRegex(only["explanation"], "3,000 calls to fdatasync take .*, and the writing")
 
     def test_a_library_is_named_by_its_entry_point_in_every_view(self):
         result = self.read(frozen("shapes/openmp_save"))
@@ -113,6 +118,14 @@ class Live(Case):
         self.environment["OMP_NUM_THREADS"] = str(8 * len(os.sched_getaffinity(0)))
         result = self.diagnose(self.compile("mechanisms/crowded_regions.c", "-fopenmp"))
         self.assert_first(result, "oversubscription", "relax_cells")
+        self.assertIn("diagnose --try", self.report)
+
+    def test_a_ready_made_stage_gains_what_the_cores_give(self):
+        (self.folder / "noise").write_bytes(os.urandom(30 << 20))
+        result = self.diagnose("sh", "-c", "cat noise | gzip | wc -c")
+        first = self.assert_first(result, "slow_stage", ANY)
+        self.assertLess(share(first, result), 1.05 - 1 / result["run"]["cores"])
+        self.assertNotEqual((result["pattern"] or {}).get("name"), "master_worker")
 
     def test_a_build_is_no_recursion(self):
         compile_one = f"cc -D_GNU_SOURCE -O2 -I{ROOT}/examples -c {PROGRAMS}/mechanisms/system_costs.c -o $@"

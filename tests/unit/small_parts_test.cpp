@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "folder.hpp"
+#include "models/difference.hpp"
 #include "record/machine.hpp"
 #include "rules/engine.hpp"
 #include "symbols/demangle.hpp"
@@ -24,6 +25,15 @@ TEST(Units, AreReadAsPeopleWriteThem) {
   EXPECT_DOUBLE_EQ(parse_share("10%", ""), 0.1);
   for (const char* wrong : {"", "-1s", "nan", "1e99", "5 fortnights", "1,5s"})
     EXPECT_THROW(parse_duration(wrong, ""), Error);
+}
+
+TEST(PairedShare, IsSureOfAFixToATimeThatVariesByFactors) {
+  const std::vector<double> before{2, 20, 4, 9, 3};
+  const std::vector<double> after{1, 1, 1, 1, 1};
+  EXPECT_LT(models::paired_difference(before, after, 0.05).low, 0);
+  EXPECT_GT(models::paired_share(before, after, 0.05).low, 0.3);
+  EXPECT_NEAR(models::paired_share({2, 4, 8}, {1, 2, 4}, 0.05).gain, 0.5, 1e-9);
+  EXPECT_LT(models::paired_share({1, 1.2, 0.9}, {1.1, 1, 0.95}, 0.05).low, 0);
 }
 
 TEST(SortBy, KeepsEqualsInTheirOrder) {

@@ -28,17 +28,22 @@ struct PathStretch {
   Ns to = 0;
 };
 
-/// The busiest locations, one for each core, if the cores were full.
-std::vector<LocationId> find_fillers(const Trace& trace, const Teams& teams) {
+/// The locations whose work sets the run time, if there is enough of it to fill a core.
+struct Fillers {
+  std::vector<LocationId> busiest;  ///< One for each core.
+  bool fill_all_cores = false;
+};
+
+Fillers find_fillers(const Trace& trace, const Teams& teams) {
   Ns cpu = 0;
   std::size_t cores = 0;
   for (const trace::Timeline& timeline : trace.timelines) cpu += timeline.usage.empty() ? 0 : timeline.usage.back().cpu;
   for (const trace::Host& host : trace.hosts) cores += host.cores;
-  if (cpu <= scaled(trace.duration, full_share * static_cast<double>(cores))) return {};
+  if (cpu <= scaled(trace.duration, full_share)) return {};
   std::vector<LocationId> busiest = trace.locations.ids();
   rank_by(busiest, [&](LocationId id) { return teams.summaries[id].busy; });
   busiest.resize(std::min(busiest.size(), cores));
-  return busiest;
+  return {busiest, cpu > scaled(trace.duration, full_share * static_cast<double>(cores))};
 }
 
 bool is_brief(const Lane& lane, const Wait& wait) {
@@ -46,9 +51,13 @@ bool is_brief(const Lane& lane, const Wait& wait) {
 }
 
 /// On full cores it is work that sets the run time, so a wait that nobody is seen to end leads to those that fill them.
-Token cross_to_work(const Trace& trace, const std::vector<LocationId>& fillers, const Lane& lane, const Wait& wait) {
-  if (fillers.empty() || !wait.is_idle || is_brief(lane, wait) || std::ranges::count(fillers, lane.id) > 0) return {};
-  for (const LocationId id : fillers) {
+/// So does a housekeeping thread's, even if they fill only one.
+Token cross_to_work(const Trace& trace, const Teams& teams, const Fillers& fillers, const Lane& lane,
+                    const Wait& wait) {
+  if (!wait.is_idle || is_brief(lane, wait) || std::ranges::count(fillers.busiest, lane.id) > 0 ||
+      (!fillers.fill_all_cores && teams.works(trace, lane.id)))
+    return {};
+  for (const LocationId id : fillers.busiest) {
     const Ns until = std::min(wait.until, trace.locations[id].end);
     if (until > std::max(wait.begin, trace.locations[id].begin)) return {id, until, until};
   }
@@ -127,7 +136,7 @@ std::vector<Tally> trace_critical_path(Partition& partition, const Teams& teams,
   const LocationId last = last_location(partition.trace, teams);
   const Ns end = partition.trace.locations[last].end;
   Walker walker(partition, {last, end, end});
-  const std::vector<LocationId> fillers = find_fillers(partition.trace, teams);
+  const Fillers fillers = find_fillers(partition.trace, teams);
   Mail<Crossing> mail(partition.exchange);
   Mail<PathStretch> stretches(partition.exchange);
   std::vector<Crossing> crossings;
@@ -137,7 +146,8 @@ std::vector<Tally> trace_critical_path(Partition& partition, const Teams& teams,
       for (std::size_t i = lane.wait_after(slabs[slab]);
            i < lane.waits.size() && lane.waits[i].until <= slabs[slab + 1]; ++i) {
         const Wait& wait = lane.waits[i];
-        const Token next = wait.peer ? cross(teams, lane, wait) : cross_to_work(partition.trace, fillers, lane, wait);
+        const Token next =
+            wait.peer ? cross(teams, lane, wait) : cross_to_work(partition.trace, teams, fillers, lane, wait);
         if (next.location) mail.send_to_first({lane.id, wait.until, next});
       }
     }

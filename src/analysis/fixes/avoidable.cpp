@@ -6,6 +6,9 @@
 namespace culprit::analysis {
 namespace {
 
+/// A message that costs less than this to pickle, send and unpickle is small.
+constexpr Ns longest_small_message = 200 * microsecond;
+
 /// A candidate that removes the computing and the I/O in the stacks that `is_avoidable` picks.
 template <class Pick>
 std::optional<Candidate> do_without(const RunSummary& run, const char* shape, Pick is_avoidable) {
@@ -36,10 +39,6 @@ std::optional<Candidate> do_without(const RunSummary& run, const char* shape, Pi
   return candidate;
 }
 
-bool is_users(const trace::Code& code, StackId stack) {
-  return stack && !code.function(code.function_of(code.site(stack))).is_runtime;
-}
-
 /// The outermost function inside the site whose result a program could keep, or whose effect it could batch.
 std::string avoidable_call(const trace::Code& code, StackId stack) {
   std::string outermost;
@@ -47,6 +46,17 @@ std::string avoidable_call(const trace::Code& code, StackId stack) {
     if (symbols::has_role(code.name_of(at), symbols::Role::costly_to_repeat)) outermost = code.name_of(at);
   }
   return outermost;
+}
+
+/// Threads that relay small messages wake one another, and trade the interpreter's lock, for each one.
+void spare_hand_overs(const RunSummary& run, Fix& fix) {
+  fix.emplace_back(free_synchronising());
+  std::set<ObjectId> locks;
+  for (const CallTotal& one : run.totals.calls) {
+    if (one.call.action == Action::acquire && one.call.object && run.trace.code.serialises(one.call.stack))
+      locks.insert(one.call.object);
+  }
+  free_locks(run, locks, fix);
 }
 
 }  // namespace
@@ -67,7 +77,10 @@ void propose_serialising(const RunSummary& run, std::vector<Candidate>& candidat
   // A pool's own threads do the passing, so the user's line is the one that waits for the pool.
   if (!waits.empty() && !is_users(code, candidate->cause)) candidate->symptom = candidate->cause = heaviest(waits);
   remove_lag(candidate->fix, candidate->locations);
+  const bool are_small = candidate->lost < run.for_run(messages) * longest_small_message;
+  if (are_small) spare_hand_overs(run, candidate->fix);
   candidate->prediction = predict(*run.model, candidate->fix);
+  candidate->measures["small"] = are_small ? 1 : 0;
   candidate->measures["count"] = static_cast<double>(run.for_run(messages));
   candidates.push_back(std::move(*candidate));
 }

@@ -19,6 +19,7 @@ constexpr std::int64_t most_calls_per_flush = 8;
 /// The blocking calls from one function of the user's.
 struct BlockingSite : Group {
   std::map<StackId, Ns> stacks;
+  std::map<std::string, std::int64_t> counts;  ///< By the name of the call.
   Ns blocked = 0;
   Ns on_sockets = 0;
   Ns polling = 0;
@@ -61,6 +62,7 @@ std::vector<BlockingSite> find_blocking_sites(const RunSummary& run) {
     BlockingSite& site = by_function[function];
     site.cost += one.own_time();
     site.count += one.count;
+    site.counts[run.trace.code.name_of(call.stack)] += one.count;
     site.latecomers[one.location] += one.own_time();
     site.objects[call.action == Action::sleep ? ObjectId() : call.object] += one.own_time();
     site.intervals.emplace_back(call.begin, call.end);
@@ -69,7 +71,8 @@ std::vector<BlockingSite> find_blocking_sites(const RunSummary& run) {
     if (call.object && run.trace.objects[call.object].type == ObjectType::socket) site.on_sockets += one.own_time();
     if (call.object && run.trace.objects[call.object].type == ObjectType::polled) site.polling += one.own_time();
     if (call.failed) site.timed_out += one.own_time();
-    if (symbols::has_role(run.trace.code.name_of(call.stack), symbols::Role::flushes_file)) site.flushing += one.own_time();
+    if (symbols::has_role(run.trace.code.name_of(call.stack), symbols::Role::flushes_file))
+      site.flushing += one.own_time();
   }
   std::vector<BlockingSite> sites;
   sites.reserve(by_function.size());
@@ -148,6 +151,7 @@ void propose_calls(const RunSummary& run, std::vector<Candidate>& candidates) {
   keep_costliest(run, sites);
   for (BlockingSite& site : sites) {
     const StackId cause = heaviest(site.stacks);
+    site.count = std::max<std::int64_t>(site.counts[run.trace.code.name_of(cause)], 1);
     const Group caused = waits_caused(run, site);
     if (!run.is_negligible(caused.cost)) {
       site.waiters = caused.waiters;

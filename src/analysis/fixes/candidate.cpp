@@ -53,6 +53,10 @@ bool has_beneath(const trace::Code& code, StackId stack, symbols::Role role) {
   return false;
 }
 
+bool is_users(const trace::Code& code, StackId stack) {
+  return stack && !code.function(code.function_of(code.site(stack))).is_runtime;
+}
+
 bool is_starting(const trace::Code& code, StackId stack) {
   for (; stack; stack = code.caller(stack)) {
     if (symbols::has_role(code.name_of(stack), symbols::Role::starts_program)) return true;
@@ -100,9 +104,15 @@ Service find_service(const RunSummary& run) {
   return service;
 }
 
+void free_clients(const RunSummary& run, const Service& service, LocationId worker, Fix& fix) {
+  if (!service.servers.contains(run.teams.id_of[worker])) return;
+  for (const TeamId client : service.clients) remove_lag(fix, run.teams.all[client].members);
+}
+
 void serve_sooner(const RunSummary& run, LocationId worker, Ns freed, Fix& fix) {
   const Service service = find_service(run);
   if (!service.servers.contains(run.teams.id_of[worker])) return;
+  free_clients(run, service, worker, fix);
   Ns cpu = 0;
   for (const trace::Timeline& timeline : run.trace.timelines)
     cpu += timeline.usage.empty() ? 0 : timeline.usage.back().cpu;

@@ -241,6 +241,18 @@ bool name_heavy_ranks(const RunSummary& run, const Group& group, Candidate& cand
   return true;
 }
 
+/// Whether the group's waits are mostly ended by waking one waiter, as a lock's are and a barrier's are not.
+bool wakes_one(const RunSummary& run, const Group& group) {
+  std::int64_t all = 0;
+  std::int64_t signals = 0;
+  for (const CallTotal& one : run.totals.calls) {
+    if (one.call.action != Action::notify || !group.objects.contains(one.call.object)) continue;
+    all += one.count;
+    signals += one.call.wakes_all ? 0 : one.count;
+  }
+  return is_most_of(signals, all);
+}
+
 }  // namespace
 
 void propose_excesses(const RunSummary& run, std::vector<Candidate>& candidates) {
@@ -256,6 +268,7 @@ void propose_excesses(const RunSummary& run, std::vector<Candidate>& candidates)
     const Spread& spread = spreads.front();
     if (spread.slots < 2) continue;
     candidate.fix.assign(spreads.begin(), spreads.end());
+    free_clients(run, service, heaviest(group.latecomers), candidate.fix);
     const bool stands_out = group.across_ranks && candidate.cause && name_heavy_ranks(run, group, candidate);
     // A lone latecomer may wait now and then too, but it does not wait for itself.
     if (candidate.locations.size() == 1 && candidate.waiters.size() > 1)
@@ -270,6 +283,7 @@ void propose_excesses(const RunSummary& run, std::vector<Candidate>& candidates)
         {"late-seats", run.teams.of(heaviest(group.latecomers)).slots},
         {"early-share", early_share(run.trace, group)},
         {"asks", service.clients.contains(run.teams.id_of[heaviest(group.latecomers)]) ? 1 : 0},
+        {"wakes-one", wakes_one(run, group) ? 1 : 0},
         {"alone", group.alone_at_it ? 1 : 0},
         {"across-ranks", group.across_ranks ? 1 : 0},
         {"top-location-share", stands_out ? 1 : ratio(group.latecomers.at(heaviest(group.latecomers)), group.cost)},

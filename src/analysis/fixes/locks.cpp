@@ -39,7 +39,8 @@ void share_pooled_work(const RunSummary& run, const Group& group, Fix& fix) {
     for (const auto& [key, other] : run.delay_costs.groups) {
       if (!key.lock && key.late_team == id && key.waiting_team == id) among_members += total(other.waiters);
     }
-    if (team.slots > 1 && ratio(among_members / team.slots, team.load()) < run.settings.no_share) {
+    const auto is_notable = [&](Ns time) { return ratio(time / team.slots, team.load()) >= run.settings.no_share; };
+    if (team.slots > 1 && !is_notable(among_members) && is_notable(total(group.waiters))) {
       fix.emplace_back(Spread{team.members, team.slots});
     }
   }
@@ -53,6 +54,7 @@ LockTotals sum_of_locks(const RunSummary& run, const std::set<ObjectId>& locks) 
     sums.overhead += totals.overhead;
     sums.sampled += totals.is_folded ? totals.sampled : 0;
     sums.takings += totals.takings;
+    sums.is_folded |= totals.is_folded;
     sums.spins |= totals.spins;
     sums.has_readers |= totals.has_readers;
   }
@@ -135,7 +137,11 @@ void propose_locks(const RunSummary& run, std::vector<Candidate>& candidates) {
     free_locks(run, locks, candidate.fix);
     share_pooled_work(run, group, candidate.fix);
     serve_sooner(run, heaviest(group.waiters), total(group.waiters), candidate.fix);
-    candidate.prediction = predict(*run.model, candidate.fix);
+    // Where every taking was timed, the fix can win back no more than those took.
+    const bool is_all_timed =
+        !sums.is_folded && run.trace.objects[candidate.object].evidence == trace::Evidence::observed;
+    candidate.prediction = predict_within(*run.model, candidate.fix, Bound::waiting_caused,
+                                          run.for_run(is_all_timed ? group.cost + sums.overhead : run.trace.duration));
     add_lock_measures(run, locks, candidate);
     if (sums.has_readers) recognise_starving(run, locks, candidate);
     if (run.trace.objects[candidate.object].type == ObjectType::ordered_section && !is_most_of(sums.held, group.cost))

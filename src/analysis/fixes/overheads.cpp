@@ -11,6 +11,9 @@ constexpr Ns untimed_over_timed = 2;
 /// A queue's lock is part of the queue's cost while a hold is this many times shorter than the longest wake-up.
 constexpr Ns longest_wake_over_queue_hold = 20;
 
+/// A call that is made this many times less often than the commonest wait does not hand over its items.
+constexpr Ns most_waits_per_handoff = 10;
+
 /// A broadcast that wakes fewer threads than this is no worse than a signal.
 constexpr std::int64_t least_woken = 2;
 
@@ -58,6 +61,20 @@ void measure_rounds(const RunSummary& run, const Overhead& overhead, Ns rounds, 
                                     {"cost-each", to_seconds(candidate.lost) / count},
                                     {"work-each", to_seconds(run.for_run(work)) / count},
                                     {"folded-share", ratio(overhead.folded, overhead.cost)}});
+}
+
+/// An event loop waits outside all of the user's code. The user then controls the call that hands it work.
+void name_users_call(const RunSummary& run, const Overhead& handoffs, Candidate& candidate) {
+  if (is_users(run.trace.code, candidate.cause)) return;
+  std::map<StackId, Ns> counts;
+  for (const CallTotal& one : run.totals.calls) {
+    const bool gives = one.call.action == Action::notify ||
+                       symbols::has_role(run.trace.code.name_of(one.call.stack), symbols::Role::writes);
+    if (gives && handoffs.objects.contains(one.call.object) && is_users(run.trace.code, one.call.stack))
+      counts[one.call.stack] += one.count;
+  }
+  if (total(counts) * most_waits_per_handoff > value_at(handoffs.counts, candidate.symptom))
+    candidate.cause = heaviest(counts);
 }
 
 /// OpenMP hands out tasks and a loop's chunks in calls that are only sampled.
@@ -159,6 +176,7 @@ void propose_sync(const RunSummary& run, std::vector<Candidate>& candidates) {
   if (const ObjectId own = value_at(handoffs.objects_by_stack, candidate.symptom);
       own && (run.trace.objects[own].location || run.trace.objects[own].type == ObjectType::socket))
     candidate.object = own;
+  name_users_call(run, handoffs, candidate);
   name_openmp_cause(run, handoffs, involved, untimed, candidate);
   measure_rounds(run, handoffs, handoffs.counts[heaviest(handoffs.counts)], candidate);
   name_vain_wakes(run, candidate);

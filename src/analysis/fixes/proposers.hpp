@@ -30,6 +30,9 @@ void keep_costliest(const RunSummary& run, std::vector<AnyGroup>& groups) {
   groups.resize(std::min(groups.size(), static_cast<std::size_t>(run.settings.most_candidates)));
 }
 
+/// Whether any of its frames is outside the runtimes.
+bool is_users(const trace::Code& code, StackId stack);
+
 /// Frees the locks. At one so hot that its calls were folded, even the takings that do not wait are slowed by the other
 /// threads, so those go too.
 void free_locks(const RunSummary& run, const std::set<ObjectId>& locks, Fix& fix);
@@ -40,6 +43,9 @@ struct Service {
   std::map<LocationId, Ns> serving, asking;  ///< With the waiting that each causes, or does.
 };
 Service find_service(const RunSummary& run);
+
+/// If the worker is a server's, its clients' folded waits last only as long as its work does.
+void free_clients(const RunSummary& run, const Service& service, LocationId worker, Fix& fix);
 
 /// Adds the gain from `freed` time of a server's workers, if `worker` is one. The replay keeps the order in which the
 /// clients took their replies, which they would change. Clients that ask again at once keep each worker going, as far

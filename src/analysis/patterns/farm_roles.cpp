@@ -157,11 +157,22 @@ void drop_other_teams(const Flow& flow, std::vector<Worker>& workers) {
   });
 }
 
+/// The programs on either side of one in a shell's pipeline are not its workers, though it gives both their turns.
+void drop_other_programs(const Flow& flow, std::vector<Worker>& workers) {
+  const auto program_of = [&](const Worker& worker) -> const std::string& {
+    return flow.trace->processes[flow.trace->process_of(flow.actors[worker.members.front()].location).program].name;
+  };
+  std::map<std::string, Ns> counts;
+  for (const Worker& worker : workers) ++counts[program_of(worker)];
+  if (counts.size() > 1) std::erase_if(workers, [&](const Worker& worker) { return counts[program_of(worker)] == 1; });
+}
+
 void read_traffic(const Flow& flow, const Graph& graph, FarmRoles& farm) {
   if (graph.traffic.empty()) return;
   const std::uint32_t master = find_master(flow, graph);
   farm.master = &flow.actors[master];
   farm.workers = group_around(flow, graph, master);
+  if (flow.trace->has_cpu_times && !flow.scope.is_of_ranks) drop_other_programs(flow, farm.workers);
   drop_other_teams(flow, farm.workers);
   drop_helpers(flow, graph, farm.workers);
   double led = 0;

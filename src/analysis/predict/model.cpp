@@ -1,5 +1,6 @@
 #include "analysis/predict/model.hpp"
 
+#include "analysis/predict/idle_waits.hpp"
 #include "analysis/predict/simulation.hpp"
 #include "base/statistics.hpp"
 
@@ -119,6 +120,7 @@ Model build_model(const Trace& trace, const Teams& teams, const Totals& totals, 
   add_resources(model);
   add_locks(totals, model);
   add_spans(teams, model);
+  tie_idle_waits(teams, model);
   for (const CallTotal& one : totals.calls) model.polling[one.location] += one.polling();
   model.baselines = simulate(model, ResolvedFix(model, {}));
   return model;

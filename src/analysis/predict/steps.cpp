@@ -1,6 +1,7 @@
 #include "analysis/predict/steps.hpp"
 
 #include "base/flat_map.hpp"
+#include "base/statistics.hpp"
 
 namespace culprit::analysis {
 namespace {
@@ -132,6 +133,7 @@ class StepMaker {
     const auto hold = call.action <= Action::release ? holds_.find(index) : holds_.end();
     shape.is_exclusive = hold != holds_.end();
     shape.is_idle = wait != nullptr && (call.open_ended || (wait->is_idle && !wait->peer));
+    shape.is_deadline = call.failed && is_most_of(call.duration(), to_ - from_);
     shape.transfer = transfer_of(settings_, call, call.bytes, time.activity);
     const bool is_fixed = call.rest == Rest::fixed || call.rest == Rest::ours || call.rest == Rest::unknown;
     shape.activity = shape.is_idle ? Activity::idle : is_fixed ? Activity::blocked : time.activity;
@@ -160,8 +162,8 @@ Words<3> words_of(const StepShape& shape) {
   for (const int field : {static_cast<int>(shape.action), static_cast<int>(shape.paradigm),
                           static_cast<int>(shape.activity), static_cast<int>(shape.transfer)})
     rest = rest << 8U | static_cast<std::uint64_t>(field);
-  for (const bool flag :
-       {shape.folded, shape.open_ended, shape.wakes_all, shape.is_idle, shape.is_rendezvous, shape.is_exclusive})
+  for (const bool flag : {shape.folded, shape.open_ended, shape.wakes_all, shape.is_idle, shape.is_deadline,
+                          shape.is_rendezvous, shape.is_exclusive})
     rest = rest << 1U | (flag ? 1U : 0U);
   return {word_of(shape.stack.index, shape.object.index), word_of(shape.via.index, shape.count), rest};
 }

@@ -24,6 +24,7 @@ struct StepShape {
   bool open_ended = false;
   bool wakes_all = false;
   bool is_idle = false;        ///< Its wait is for nothing in the trace.
+  bool is_deadline = false;    ///< It timed out after most of the run, and so says how long that is.
   bool is_rendezvous = false;  ///< A barrier that the program built from a condition or a futex.
   bool is_exclusive = false;   ///< It begins or ends a hold that keeps others out.
 

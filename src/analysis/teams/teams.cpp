@@ -111,6 +111,7 @@ Teams collect(const Trace& trace, const Settings& settings, const LocationSummar
     team.members.push_back(summary.id);
     team.busy += summary.busy;
     team.sleep += summary.sleep;
+    team.is_client |= trace.process_of(summary.id).is_client;
     busy += is_no_worker(summary.id) ? 0 : summary.busy;
   }
   for (Team& team : teams.all) {
@@ -130,7 +131,7 @@ Teams collect(const Trace& trace, const Settings& settings, const LocationSummar
 std::set<TeamPair> find_queues(const Trace& trace, const Settings& settings, const Teams& teams,
                                const std::vector<Use>& uses) {
   std::map<TeamPair, std::int64_t> handoffs;
-  const auto is_client = [&](TeamId id) { return trace.process_of(teams.all[id].members.front()).is_client; };
+  const auto is_client = [&](TeamId id) { return teams.all[id].is_client; };
   const auto is_helper = [&](TeamId id) { return trace.locations[teams.all[id].members.front()].is_helper; };
   const bool has_helpers = std::ranges::any_of(trace.locations, &trace::Location::is_helper);
   for (auto next = uses.begin(); next != uses.end();) {

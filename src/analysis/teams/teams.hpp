@@ -27,7 +27,8 @@ struct Team {
   std::int64_t wakeups = 0;  ///< Of the member with the most.
   std::int64_t notifies = 0;
   bool is_working = false;
-  bool is_parked = false;       ///< It does next to nothing, and is hardly ever woken.
+  bool is_client = false;  ///< Any member is. Others may have been refused, as while a script waits for its server.
+  bool is_parked = false;  ///< It does next to nothing, and is hardly ever woken.
   std::set<TeamId> neighbours;  ///< Teams that it runs beside, joined by a queue.
   TeamId pipeline;              ///< The same for all teams that neighbours connect.
 
@@ -56,7 +57,7 @@ struct Teams {
     const trace::Process& asking = trace.process_of(all[client].members.front());
     if (server == client || serving.is_set_apart || asking.is_set_apart)
       return !serving.is_set_apart && server != client;
-    return serving.accepts_clients && asking.is_client && serving.rank < 0 &&
+    return serving.accepts_clients && all[client].is_client && serving.rank < 0 &&
            (serving.program != asking.program || all[client].mostly_sleeps() ||
             all[client].busy < scaled(all[server].busy, Team::askers_share));
   }

@@ -30,7 +30,9 @@ trace::Object describe(const trace::Code& code, const wire::AccessRow& row, trac
   if (name.starts_with("a local")) return {trace::ObjectKind::memory, name, false, trace::ObjectType::local};
   if (!name.empty())
     return {trace::ObjectKind::memory, name.substr(0, name.find_first_of(".[+")), true, trace::ObjectType::variable};
-  if (!owner) {
+  // A runtime maps its whole heap at once, which says nothing about what is in it.
+  const bool is_heap = owner && !is_shared && code.name_of(code.site(owner)).starts_with("mmap");
+  if (!owner || is_heap) {
     const trace::ObjectType type = is_shared ? trace::ObjectType::shared_mapping : trace::ObjectType::unnamed_memory;
     return {.kind = trace::ObjectKind::memory, .name = name_of(type), .type = type};
   }
@@ -71,8 +73,8 @@ void import_accesses(Import& import) {
     }
     const auto has = [&](wire::AccessFlag flag) { return (row.flags & flag) != 0; };
     const std::string part = trace.objects[id].type == trace::ObjectType::variable ? name
-                             : row.owner != 0 ? fmt::format("offset {}", row.offset)
-                                              : fmt::format("{:#x}", row.object & ~wire::global_object);
+                             : trace.objects[id].allocated_at ? fmt::format("offset {}", row.offset)
+                                                              : fmt::format("{:#x}", row.object & ~wire::global_object);
     trace.accesses.push_back({place->time, scaled(row.weight, place->factor), location, import.stack(row.stack), id,
                               has(wire::faults) ? "" : part, is_shared ? 0 : row.process, row.object, row.size,
                               row.core, has(wire::reads), has(wire::writes), has(wire::is_atomic), has(wire::faults),

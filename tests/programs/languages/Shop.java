@@ -1,5 +1,6 @@
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Random;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.locks.ReentrantLock;
@@ -8,6 +9,7 @@ import java.util.concurrent.locks.ReentrantLock;
 public class Shop {
   static final Object monitor = new Object();
   static final ReentrantLock lock = new ReentrantLock();
+  static final Random dice = new Random(1);
   static volatile long sink;
 
   static void price(long x) {
@@ -30,6 +32,12 @@ public class Shop {
     }
   }
 
+  static void draw() {
+    long sum = 0;
+    for (int i = 0; i < 20_000_000; i++) sum += dice.nextInt(6);
+    sink = sum;
+  }
+
   static void hoard() {
     List<long[]> kept = new ArrayList<>();
     for (int i = 0; i < 2_000_000; i++) kept.add(new long[1]);
@@ -49,6 +57,8 @@ public class Shop {
     ExecutorService pool = Executors.newFixedThreadPool(2);
     if (arguments[0].equals("pause")) {
       dispatch(pool);
+    } else if (arguments[0].equals("dice")) {
+      for (int thread = 0; thread < 2; thread++) pool.execute(Shop::draw);
     } else {
       for (int number : new int[] {0, 1}) pool.execute(() -> serve(arguments[0], number));
     }

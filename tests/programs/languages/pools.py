@@ -38,6 +38,9 @@ def main():
     if WAY == "crumbs":
         with multiprocessing.Pool(2) as pool:
             pool.map(abs, range(20_000), chunksize=1)  # the crumbs
+    if WAY == "futures":
+        with concurrent.futures.ProcessPoolExecutor(2) as pool:
+            list(pool.map(abs, range(8000)))  # the futures
     if WAY == "lock":
         lock = threading.Lock()
         threads = [threading.Thread(target=under_lock, args=[lock]) for _ in range(2)]

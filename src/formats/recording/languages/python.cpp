@@ -53,9 +53,13 @@ bool is_python_root(std::string_view function, std::string_view file) {
   return function == "_bootstrap" && file.ends_with("/multiprocessing/process.py");
 }
 
-/// The C pickler has no frame of its own, so its callers stand for it.
+/// The C pickler has no frame of its own, so its callers stand for it. A pool's accounting for each message counts too.
 bool pickles(std::string_view function, std::string_view file) {
   if (file.ends_with("/multiprocessing/connection.py")) return starts_with_any(function, {"send", "recv"});
+  if (file.ends_with("/concurrent/futures/process.py"))
+    return starts_with_any(function, {"submit", "add_call_item", "wait_result", "process_result_item",
+                                      "_sendback_result", "_chain_from_iterable"});
+  if (file.ends_with("/multiprocessing/pool.py")) return starts_with_any(function, {"_handle_results", "next"});
   const bool is_queue = file.ends_with("/multiprocessing/queues.py") || file.ends_with("/loky/backend/queues.py");
   return is_queue && starts_with_any(function, {"get", "put", "_feed"});
 }
