@@ -114,7 +114,7 @@
   (bind ?has-joined FALSE)
   (bind ?own (nth$ 1 (find-fact ((?c candidate)) (eq ?c:id (slot-of ?e candidate)))))
   (do-for-all-facts ((?may may-join) (?f finding) (?c candidate))
-      (and (= ?may:explanation (slot-of ?e id)) (eq ?f:kind ?may:kind) (eq ?c:id ?f:candidate)
+      (and (= ?may:explanation (slot-of ?e id)) (eq ?f:kind ?may:kind) (eq ?c:id ?f:candidate) (neq ?c:shape "starts")
            (is-blamed ?c:id (slot-of ?e depth) (slot-of ?e blames)))
     (bind ?is-free (not (is-claimed ?c:function)))
     (if (or (eq ?c:function (slot-of ?own function)) (and ?is-free (neq (slot-of ?e blames) "")))

@@ -131,10 +131,10 @@
   (slot usual-excess (default -1.0)) (slot least-excess (default -1.0))
   ; stage: busy time for each thread, of this stage and of the next slowest. cores: of the busiest thread, and of all others.
   (slot stages) (slot load) (slot next-load)
-  (slot only-spreads (default 0.0))  ; stage: it is a program with no source, so `gain` is what more cores would give it
+  (slot only-spreads (default 0.0))  ; stage: it has no source, or nearly all the work, so `gain` is what more cores would give it
   (slot serving-share (default 0.0))  ; cores: how busy it is from its clients' first wait to their last
   (slot after-peers (default 0.0))  ; cores: for how long it goes on after threads like it have finished the same function
-  (slot serves (default 0.0))  ; cores: its process accepts connections. `waiters` are then its clients in the recording.
+  (slot serves (default 0.0))  ; cores and call: its process accepts connections. `waiters` are then its clients in the recording.
   ; call
   (slot in-calls) (slot caused) (slot under-lock-share) (slot sleeps) (slot socket-share (default 0.0))
   (slot for-flushes (default 0.0))      ; the part of `in-calls` in other calls on the files that these flush
@@ -321,6 +321,7 @@
     (case "starved" then (str-cat "A GPU waits for its host" ?place))
     (case "exposed" then (str-cat "A GPU transfers data and runs no kernel meanwhile" ?place))
     (case "straggler" then (str-cat "GPUs wait for one another" ?place))
+    (case "pattern" then (str-cat "The program's pattern loses time" ?place))
     (case "peers" then (str-cat ?who (plural ?many " has" " have") " more work" ?place))
     (default (str-cat "Time is lost" ?place))))
 

@@ -1,6 +1,10 @@
 (deffunction call-advice (?c)
   (bind ?call (slot-of ?c call))
   (bind ?each (/ (slot-of ?c in-calls) (max 1 (slot-of ?c count))))
+  (if (and (= (slot-of ?c sleeps) 1) (= (slot-of ?c serves) 1)) then
+    (return (either (or (has ?call "poll") (has ?call "select"))
+      "the server waits for a timer before it replies. Look for a rate limit, a delay or a batching interval in its settings."
+      "a worker is occupied for as long as it sleeps. Remove the sleep, or run more workers or threads than there are cores.")))
   (if (= (slot-of ?c sleeps) 1) then
     (return "remove the sleep. If it waits for something to happen, wait on a condition variable or an event instead."))
   (if (eq ?call "a page fault") then

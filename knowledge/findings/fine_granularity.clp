@@ -24,7 +24,7 @@
 
 (deffunction assert-fine-granularity (?c ?rule)
   (if (neq (slot-of ?c construct) "") then (return (assert-fine-openmp ?c)))
-  (bind ?type (slot-of ?c object-type))
+  (bind ?type (either (eq (slot-of ?c call) "pthread_create") "thread" (slot-of ?c object-type)))
   (bind ?batch (batch-size ?c))
   (bind ?is-life (or (eq ?type "thread") (eq ?type "process")))
   (assert (finding (candidate (slot-of ?c id)) (kind "fine_granularity") (rule ?rule)
@@ -72,6 +72,16 @@
                           ". Starting and ending each costs " (cost-against-work ?c)))
     (advice (either ?is-thread "keep a pool of workers, and send each one many tasks."
                     "give each process many inputs at once, or keep a pool of processes or of connections to them.")))))
+
+; A runtime holds its list of threads while it starts one, so that shows as a lock.
+(defrule lock-of-thread-starts
+  (declare (salience 75))
+  ?worthwhile <- (worthwhile (candidate ?id))
+  (candidate (id ?id) (shape "lock") (function ?function) (beneath ?beneath&:(or (has ?beneath "Thread.start") (has ?beneath "pthread_create"))))
+  (worthwhile (candidate ?starts))
+  (candidate (id ?starts) (shape "sync") (function ?function))
+  =>
+  (dismiss ?worthwhile "That lock is taken to start each thread."))
 
 ; The processes' faults, the waits for them and their loading are views of that one cause.
 (defrule starts-explain-their-parts

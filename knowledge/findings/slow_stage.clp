@@ -2,11 +2,12 @@
 ; nearly all the waiting for it passes on to something that it waits for itself.
 (defrule slow-stage
   (declare (salience 30))
-  (run (cores ?cores))
+  (run (cores ?cores) (span ?span))
   (worthwhile (candidate ?id))
   ?c <- (candidate (id ?id) (shape "stage") (seats ?seats&:(< ?seats ?cores)) (who ?who) (unit ?unit) (function ?function)
                    (load ?load) (next-load ?next) (blocking-share ?blocking) (fault-share ?faults) (gain ?gain)
                    (lost ?lost) (waited ?waited&:(< ?waited (* ?*waiting-over-own* ?lost))))
+  (test (> ?load (* ?*notable-share* ?span)))
   (test (< ?next (* ?load (- 1 ?*core-speed-noise*))))
   (not (and (finding (kind "blocking_call"|"lock_contention")) (test (> ?blocking ?*mostly*))))
   (not (and (finding (kind "page_faults")) (test (> ?faults ?*mostly*))))
@@ -51,6 +52,8 @@
   (candidate (id ?id) (shape "stage") (gain ?gain) (seats ?seats) (load ?load) (next-load ?next) (lost ?lost) (waited ?waited))
   =>
   (if (not (is-undecided ?id)) then (return))
+  (if (<= ?load (* ?*notable-share* ?wall)) then
+    (return (assert (dismissed (candidate ?id) (claims 0) (reason "That stage works for too little of the run to set its pace.")))))
   ; A gain that is much larger than such a difference is of something else, so the waste is left to the account.
   (if (>= ?next (* ?load (- 1 ?*core-speed-noise*))) then
     (return (assert (dismissed (candidate ?id) (claims (either (< ?gain (* ?*mostly* ?wall)) 1 0))

@@ -34,6 +34,11 @@ const std::vector<KnownFunctions>& known_functions() {
       {openmp_entry, start, {"GOMP_", "omp_"}},
       {mpi_interface, start, {"MPI_", "MPIX_"}},
       {mpi_profiling, start, {"PMPI_", "PMPIX_"}},
+      {mpi_local,
+       start,
+       {"MPI_Type_", "MPI_Pack", "MPI_Unpack", "MPI_Group_", "MPI_Op_", "MPI_Info_", "MPI_Get_count", "MPI_Get_address",
+        "MPI_Comm_rank", "MPI_Comm_size", "MPI_Comm_get_attr", "MPI_Cart_rank", "MPI_Cart_coords", "MPI_Cart_shift",
+        "MPI_Initialized", "MPI_Finalized"}},
       {mpi_internal, start, {"MPIR_", "MPIDI_"}},
 
       {synchronises,

@@ -22,6 +22,7 @@ enum class Role : std::uint8_t {
   mpi_interface,  ///< Named as the standard's are.
   mpi_profiling,  ///< The standard's second name for one of those.
   mpi_internal,
+  mpi_local,  ///< It waits for no other rank.
 
   // What a thread is doing while this is on its stack.
   synchronises,  ///< In a primitive that spins or yields only briefly before it blocks.

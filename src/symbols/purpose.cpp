@@ -46,4 +46,6 @@ bool is_runtime_file(std::string_view file) {
          (contains(file, "/include/") && contains(file, "/bits/"));
 }
 
+bool is_scheduler(std::string_view module) { return module.starts_with("libtbb."); }
+
 }  // namespace culprit::symbols

@@ -20,4 +20,7 @@ Purpose purpose_of(std::string_view path);
 bool is_runtime_name(std::string_view name, bool is_rust);
 bool is_runtime_file(std::string_view file);
 
+/// Whether the module is a work-stealing scheduler, whose threads spin and yield for a while before they sleep.
+bool is_scheduler(std::string_view module);
+
 }  // namespace culprit::symbols

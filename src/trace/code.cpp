@@ -40,7 +40,9 @@ StackId Code::entry(StackId stack) const {
   StackId at = site(stack);
   for (; at && function(function_of(at)).in_library && frame(at).line == 0; at = user_caller(at)) outermost = at;
   const bool is_called_by_user = at && frame(at).line > 0 && !function(function_of(at)).is_runtime;
-  return outermost && is_called_by_user && function(function_of(outermost)).is_named ? outermost : site(stack);
+  if (!outermost || !is_called_by_user) return site(stack);
+  // An entry point that ends in a jump leaves no frame, and the offset that it jumped to says less than the call does.
+  return function(function_of(outermost)).is_named ? outermost : at;
 }
 
 StackId Code::user_caller(StackId stack) const {

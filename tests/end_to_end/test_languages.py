@@ -137,6 +137,12 @@ class Java(LanguageCase):
     def test_a_sleep_between_batches_is_no_polling(self):
         self.assert_first(self.diagnose("java", "Shop", "pause"), "blocking_call", "Shop.dispatch")
 
+    def test_a_run_that_ends_in_system_exit_has_the_same_gain(self):
+        result = self.diagnose("java", "Shop", "uneven", "exit")
+        first = self.assert_first(result, "load_imbalance", "Shop.price")
+        with self.given_the_cores():
+            self.assertAlmostEqual(first["gain_s"] / result["run"]["wall_s"], 0.42, delta=0.1)
+
     def test_sharing_is_found_in_compiled_code(self):
         first = self.assert_first(self.diagnose("java", "Shop", "dice"), "true_sharing", "Shop.draw")
         self.assertIn("ThreadLocalRandom", first["advice"])
@@ -193,6 +199,13 @@ class Others(LanguageCase):
         twin = self.diagnose("./turns", "fixed")
         with self.given_the_cores():
             self.assertEqual(twin["verdict"], "clear")
+
+    def test_a_schedulers_tasks_are_work_and_have_no_pattern(self):
+        result = self.diagnose(self.compile("languages/sorted.cpp", "-ltbb"))
+        self.assertIsNone(result["pattern"])
+        seconds = {row["state"]: row["seconds"] for row in result["core_time"]}
+        with self.given_the_cores():
+            self.assertLess(seconds["synchronising"], 0.3 * seconds["work"])
 
     def test_a_schedulers_sleep_is_no_lock(self):
         result = self.diagnose(self.compile("languages/partitioned.cpp", "-ltbb"))

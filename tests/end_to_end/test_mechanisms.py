@@ -2,9 +2,15 @@
 
 import json
 import os
+import subprocess
 from unittest.mock import ANY
 
 from support import GOLDEN, PROGRAMS, ROOT, Case, frozen, mpirun, needs_two_cores
+
+TAIL_CALLING_LIBRARY = """
+__attribute__((noinline)) static void iterate(void) { for (volatile int step = 0; step < 2000000;) step = step + 1; }
+void solve(void) { iterate(); }
+"""
 
 
 def share(finding, result):
@@ -109,6 +115,37 @@ class Live(Case):
     def test_ranks_that_a_broadcast_keeps_in_step_are_no_pipeline(self):
         program = self.compile("mechanisms/root_writes.c", compiler="mpicc.openmpi")
         self.assert_first(self.diagnose(*mpirun(2), program), "serial_section", "write_frame")
+
+    def test_local_calls_of_mpi_are_a_cost_and_no_wait(self):
+        result = self.diagnose(*mpirun(2), self.compile("mechanisms/typed_elements.c", compiler="mpicc.openmpi"))
+        self.assert_first(result, "fine_granularity", "share_element")
+        self.assertNotIn("wait in MPI_Type", self.report)
+
+    def test_a_server_that_waits_before_it_replies(self):
+        program = self.compile("mechanisms/slow_replies.c")
+        for way, function, words in (
+            ("timer", "await_timer", "rate limit"),
+            ("asleep", "ask_back_end", "more workers"),
+        ):
+            with self.subTest(way):
+                self.assertIn(
+                    words, self.assert_first(self.diagnose(program, way), "blocking_call", function)["advice"]
+                )
+
+    def test_seeds_that_only_libc_writes_are_falsely_shared(self):
+        result = self.diagnose(self.compile("mechanisms/packed_seeds.c"))
+        self.assertEqual(self.assert_first(result, "false_sharing", "draw_samples")["cause"]["object"], "seeds")
+
+    def test_a_chain_of_processes_that_outlasts_another(self):
+        (self.folder / "noise").write_bytes(os.urandom(3 << 20))
+        script = "pack() { for n in $(seq $1); do gzip -c noise >/dev/null; done; }; pack 12 & pack 3; wait"
+        self.assert_first(self.diagnose("sh", "-c", script), "load_imbalance", ANY)
+
+    def test_an_entry_point_that_leaves_no_frame_is_named_by_its_caller(self):
+        library = self.write("solver.c", TAIL_CALLING_LIBRARY)
+        subprocess.run(["cc", "-O2", "-s", "-shared", "-fPIC", library, "-o", self.folder / "libsolver.so"], check=True)
+        program = self.compile("mechanisms/locked_solver.c", self.folder / "libsolver.so")
+        self.assert_first(self.diagnose(program), "lock_contention", "solve_in_turn")
 
     def test_a_sleep_between_probes_is_polling(self):
         program = self.compile("mechanisms/napping_master.c", compiler="mpicc.openmpi")

@@ -56,8 +56,8 @@ std::vector<BlockingSite> find_blocking_sites(const RunSummary& run) {
   std::map<FunctionId, BlockingSite> by_function;
   for (const CallTotal& one : run.totals.calls) {
     const Call& call = one.call;
-    const bool is_cut_off = call.open_ended && call.action != Action::io;
-    const FunctionId function = one.blocks() && !is_cut_off ? run.site_function(call.stack) : FunctionId();
+    const bool is_idle = (call.open_ended || run.trace.locations[one.location].is_helper) && call.action != Action::io;
+    const FunctionId function = one.blocks() && !is_idle ? run.site_function(call.stack) : FunctionId();
     if (!function || run.is_working_sleep(one.time.activity, call.stack)) continue;
     BlockingSite& site = by_function[function];
     site.cost += one.own_time();
@@ -190,6 +190,7 @@ void propose_calls(const RunSummary& run, std::vector<Candidate>& candidates) {
                                       {"ack-delay-share", share_lasting(run.trace, site, ack_delay)},
                                       {"retry-share", share_lasting(run.trace, site, retry_delay)},
                                       {"under-lock-share", ratio(time_under_contended_locks(run, site), site.cost)},
+                                      {"serves", run.trace.process_of(caller).accepts_clients ? 1 : 0},
                                       {"is-sleeper", only_sleeps(run, caller) ? 1 : 0},
                                       {"sleeps", run.profile.contains({Activity::sleep, cause}) ? 1 : 0}});
     candidates.push_back(std::move(candidate));

@@ -64,15 +64,20 @@ Ns last_seen_in(const RunSummary& run, LocationId id, FunctionId function) {
   return last == samples.end() ? 0 : (*last).time;
 }
 
-/// For how long the location went on in the function after all its peers had left it for good. 0 if none was ever in
-/// it.
-Ns time_after_peers(const RunSummary& run, LocationId id, FunctionId function) {
+/// For how long a slot went on in the function after all its peers had left it for good. 0 if none was ever in it
+/// meanwhile. Its locations are sorted.
+Ns time_after_peers(const RunSummary& run, const std::vector<LocationId>& slot, TeamId team, FunctionId function) {
+  Ns began = run.trace.duration;
+  Ns own = 0;
   Ns peers = 0;
-  for (const LocationId peer : run.teams.of(id).members) {
-    if (peer != id && run.trace.locations[peer].end > run.trace.locations[id].begin)
-      peers = std::max(peers, last_seen_in(run, peer, function));
+  for (const LocationId id : run.teams.all[team].members) {
+    const Ns last = last_seen_in(run, id, function);
+    const bool is_own = std::ranges::binary_search(slot, id);
+    if (is_own && last > 0) began = std::min(began, run.trace.locations[id].begin);
+    Ns& latest = is_own ? own : peers;
+    latest = std::max(latest, last);
   }
-  return peers > run.trace.locations[id].begin ? std::max<Ns>(last_seen_in(run, id, function) - peers, 0) : 0;
+  return peers > began ? std::max<Ns>(own - peers, 0) : 0;
 }
 
 }  // namespace
@@ -211,7 +216,9 @@ void propose_idle_cores(const RunSummary& run, std::vector<Candidate>& candidate
   Candidate candidate = candidate_from(run, "cores", busiest);
   set_causes(run, excess_of(run.trace.code, profile), candidate);
   if (!candidate.symptom) candidate.symptom = candidate.cause;
-  const Ns after_peers = candidate.cause ? time_after_peers(run, first, run.site_function(candidate.cause)) : 0;
+  const Ns after_peers =
+      candidate.cause ? time_after_peers(run, spread.among, run.teams.id_of[first], run.site_function(candidate.cause))
+                      : 0;
   candidate.lost = run.for_run(std::max<Ns>(spread.slots * run.trace.duration - busiest.cost - others, 0));
   candidate.measures.merge(Measures{{"seats", spread.slots},
                                     {"serves", run.trace.process_of(first).accepts_clients ? 1 : 0},

@@ -6,23 +6,27 @@
 namespace culprit::analysis {
 namespace {
 
-/// A stage computes if more than this share of its time is work on a core.
-constexpr double least_computing_share = 0.5;
+/// Beside stages with this many times less to do, keeping pace would mean doing next to none of the work.
+constexpr Ns load_over_trivial = 15;
 
-/// Whether a stage is a program of its own that computes, with no source to make it cheaper.
+bool computes(const RunSummary& run, const Candidate& candidate) {
+  Profile profile;
+  for (const LocationId id : candidate.locations) add_all(profile, run.profiles[id]);
+  return run.trace.has_cpu_times && !run.trace.is_rank(candidate.locations.front()) && candidate.cause &&
+         is_most_of(time_in(profile, {Activity::user, Activity::kernel}), busy_time(profile));
+}
+
+/// Whether a stage is a program of its own, with no source to make it cheaper.
 bool is_ready_made(const RunSummary& run, const std::vector<std::pair<TeamId, Ns>>& stages,
                    const Candidate& candidate) {
   const auto program_of = [&](LocationId id) -> const std::string& { return run.trace.process_of(id).name; };
   const auto is_of_program = [&](const auto& stage) {
     return program_of(run.teams.all[stage.first].members.front()) == program_of(candidate.locations.front());
   };
-  return run.trace.has_cpu_times && !run.trace.is_rank(candidate.locations.front()) && candidate.cause &&
-         std::ranges::count_if(stages, is_of_program) == 1 &&
-         candidate.measures.at("work-share") > least_computing_share &&
-         run.trace.code.describe(candidate.cause).line == 0;
+  return std::ranges::count_if(stages, is_of_program) == 1 && run.trace.code.describe(candidate.cause).line == 0;
 }
 
-/// Its user can only run such a program on more cores, so it gains no more than those give.
+/// For a stage that can only be run on more cores, and so gains no more than those give.
 void bound_by_cores(const RunSummary& run, const std::vector<std::pair<TeamId, Ns>>& stages, Candidate& candidate) {
   Fix spread{Spread{candidate.locations, static_cast<int>(run.model->cores_for(candidate.locations.front()))}};
   for (const auto& [id, load] : stages) remove_lag(spread, run.teams.all[id].members);
@@ -53,7 +57,10 @@ Candidate stage_candidate(const RunSummary& run, const std::vector<std::pair<Tea
     if (team.slots > 1) candidate.fix.emplace_back(Spread{team.members, team.slots});
   }
   candidate.prediction = predict(*run.model, candidate.fix);
-  if (is_ready_made(run, stages, candidate)) bound_by_cores(run, stages, candidate);
+  const bool is_alone = stages[pace].second * load_over_trivial < stages[slow].second;
+  if (slowest.slots < run.model->cores() && computes(run, candidate) &&
+      (is_alone || is_ready_made(run, stages, candidate)))
+    bound_by_cores(run, stages, candidate);
   candidate.measures.merge(Measures{{"seats", slowest.slots},
                                     {"stages", static_cast<double>(stages.size())},
                                     {"load", to_seconds(run.for_run(stages[slow].second))},

@@ -1,6 +1,7 @@
 #include "analysis/patterns/layout.hpp"
 
 #include "base/statistics.hpp"
+#include "symbols/purpose.hpp"
 
 namespace culprit::analysis {
 namespace {
@@ -34,13 +35,15 @@ double count_gaps(const Flow& flow, Counts counts) {
 
 namespace {
 
-/// A language's runtime passes work on through queues and threads of its own, whose shape is not the program's.
-bool runs_managed_code(const Trace& trace) {
-  const auto is_managed = [&](const trace::Sample& sample) {
-    return sample.stack && trace.code.function(trace.code.function_of(trace.code.site(sample.stack))).is_managed;
+/// A language's runtime, or a task scheduler, passes work on through queues and threads of its own, whose shape is not
+/// the program's.
+bool has_own_queues(const Trace& trace) {
+  const auto shows_runtime = [&](const trace::Sample& sample) {
+    return sample.stack && (trace.code.function(trace.code.function_of(trace.code.site(sample.stack))).is_managed ||
+                            symbols::is_scheduler(trace.code.function(trace.code.function_of(sample.stack)).module));
   };
-  return std::ranges::any_of(trace.timelines,
-                             [&](const trace::Timeline& one) { return std::ranges::any_of(one.samples, is_managed); });
+  return std::ranges::any_of(
+      trace.timelines, [&](const trace::Timeline& one) { return std::ranges::any_of(one.samples, shows_runtime); });
 }
 
 }  // namespace
@@ -66,14 +69,14 @@ std::optional<Scope> outer_scope(const Trace& trace, const Model& model) {
   }
   if (scope.locations.size() < 2 || to <= from || !trace.has_dependencies || trace.devices.size() > 0)
     return std::nullopt;
-  if (!scope.is_of_ranks && runs_managed_code(trace)) return std::nullopt;
+  if (!scope.is_of_ranks && has_own_queues(trace)) return std::nullopt;
   scope.time = Cover({{from, to}});
   return scope;
 }
 
 std::optional<Scope> threads_of(const Flow& ranks, LocationId rank) {
   const Trace& trace = *ranks.trace;
-  if (runs_managed_code(trace)) return std::nullopt;
+  if (has_own_queues(trace)) return std::nullopt;
   Scope scope{.is_excerpt = ranks.scope.is_excerpt};
   for (const LocationId id : trace.locations.ids()) {
     if (trace.locations[id].process == trace.locations[rank].process && !(*ranks.steps)[id].empty())

@@ -147,12 +147,16 @@ class Tree : public Layout {
     std::size_t depth = 0;
     Ns covered = 0;
     std::vector<std::size_t> depths(parents_.size());
+    // A build starts compilers, which start assemblers. That is a tree of programs, and no recursion.
+    const auto program = [&](std::size_t actor) -> const std::string& {
+      return flow_.trace->process_of(flow_.actors[actor].location).name;
+    };
     for (std::uint32_t i = 0; i < parents_.size(); ++i) {
       const int parent = parents_[i];
       if (parent < 0) continue;
       ++nodes;
-      covered +=
-          flow_.actors[i].work + (children[parent]++ == 0 && parents_[parent] < 0 ? flow_.actors[parent].work : 0);
+      covered += (program(i) == program(parent) ? flow_.actors[i].work : 0) +
+                 (children[parent]++ == 0 && parents_[parent] < 0 ? flow_.actors[parent].work : 0);
       for (int above = parent; above >= 0 && depths[i] < parents_.size();
            above = depths[above] > 0 ? -1 : parents_[above])
         depths[i] += 1 + depths[above];
@@ -161,10 +165,6 @@ class Tree : public Layout {
       if (parents_[parent] < 0) continue;
       ++nested;
       const auto maker = [&](std::size_t actor) { return code.function_of(code.site(flow_.actors[actor].origin)); };
-      // A build starts compilers, which start assemblers. That is a tree of programs, and no recursion.
-      const auto program = [&](std::size_t actor) {
-        return flow_.trace->process_of(flow_.actors[actor].location).name;
-      };
       recursive += maker(i) == maker(parent) && program(i) == program(parent) ? 1 : 0;
     }
     root_ = heaviest(roots);

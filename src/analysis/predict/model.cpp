@@ -88,16 +88,24 @@ void add_spans(const Teams& teams, Model& model) {
   const std::vector<Script>& scripts = model.steps.scripts;
   model.spans.resize(scripts.size());
   Table<trace::ProcessId, Ns> blind_work(trace.processes.size());
-  for (const LocationId id : trace.locations.ids())
-    blind_work[trace.locations[id].process] +=
+  // Those whose main thread was still waiting when another called exit, as Java's System.exit does.
+  std::set<trace::ProcessId> left_by_another;
+  for (const LocationId id : trace.locations.ids()) {
+    const trace::Location& location = trace.locations[id];
+    blind_work[location.process] +=
         trace.has_cpu_times && !trace.process_of(id).sees_calls ? teams.summaries[id].busy : 0;
+    if (location.is_main && !trace.process_of(id).was_cut && teams.summaries[id].last_wait != no_call)
+      left_by_another.insert(location.process);
+  }
   for (const LocationId id : trace.locations.ids()) {
     const trace::Location& location = trace.locations[id];
     // Where waits are unseen, a thread that hardly runs is taken to wait for those that do.
     const bool is_parked = blind_work[location.process] > trace.duration &&
                            teams.summaries[id].busy * life_over_parked_work < location.end - location.begin;
-    const bool sets_end = !is_parked && !location.is_callback && !location.is_helper &&
-                          (trace.complete || !trace.knows_endings ? !location.cut : teams.of(id).is_working);
+    const bool has_ending = trace.complete || !trace.knows_endings;
+    const bool is_awaited = (has_ending && !location.cut) ||
+                            ((!has_ending || left_by_another.contains(location.process)) && teams.of(id).is_working);
+    const bool sets_end = is_awaited && !is_parked && !location.is_callback && !location.is_helper;
     model.sets_end.add(sets_end ? 1 : 0);
     for (std::size_t i = 0; sets_end && i < scripts.size(); ++i) {
       const Column<Step>& own = scripts[i].steps[id];

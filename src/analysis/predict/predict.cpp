@@ -5,6 +5,9 @@
 namespace culprit::analysis {
 namespace {
 
+/// A replay that is this many times shorter than the run has missed most of it, and says nothing about the rest.
+constexpr Ns most_stretch = 3;
+
 /// Sums over the windows, by their weights. Times are the trace's.
 struct Replayed {
   Ns gain = 0;
@@ -32,7 +35,8 @@ Replayed replay(const Model& model, const ResolvedFix& fix, const std::vector<Ou
     const Window& window = model.steps.scripts[i].window;
     const Ns baseline = model.baselines[i].end;
     const Ns held = std::min(portion(folded_hold, window.to - window.from, model.trace.duration), baseline);
-    const Ns saved = portion(baseline - std::max(outcomes[i].end, held), model.spans[i], baseline);
+    const Ns saved = portion(baseline - std::max(outcomes[i].end, held),
+                             std::min(model.spans[i], most_stretch * baseline), baseline);
     const Ns room = std::max<Ns>(room_on_cores(model.spans[i], outcomes[i].cpu, fix.units[all_cores]), 0);
     if (held > outcomes[i].end) sums.limited_by = Bound::lock_hold;
     if (room < saved) sums.limited_by = Bound::cores;

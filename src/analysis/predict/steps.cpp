@@ -137,7 +137,8 @@ class StepMaker {
     shape.transfer = transfer_of(settings_, call, call.bytes, time.activity);
     const bool is_fixed = call.rest == Rest::fixed || call.rest == Rest::ours || call.rest == Rest::unknown;
     shape.activity = shape.is_idle ? Activity::idle : is_fixed ? Activity::blocked : time.activity;
-    if (call.open_ended && call.action != Action::io) return;
+    if ((call.open_ended && call.action != Action::io) || (lane_.location.is_helper && call.action == Action::sleep))
+      return;
     draft.step.call_cpu = time.on_core;
     draft.step.call_blocked = time.off_core;
     // A wait that the window cuts off holds nothing up. Nor does a helper's, which comes when it is called.

@@ -5,6 +5,9 @@
 namespace culprit::analysis {
 namespace {
 
+/// Workers are all occupied if they sleep for this share of their time.
+constexpr double exhausted_share = 0.85;
+
 struct Sleep {
   Ns begin = 0;
   Ns end = 0;
@@ -31,6 +34,21 @@ void add_concurrent(std::vector<Sleep> sleeps, std::set<FunctionId>& functions) 
 bool lives_by_sleeping(const Teams& teams, const Team& team) {
   const auto sleeps = [](const Team& other) { return is_most_of(other.sleep, other.busy); };
   return sleeps(team) && std::ranges::any_of(team.neighbours, [&](TeamId id) { return sleeps(teams.all[id]); });
+}
+
+/// A server whose workers are all asleep nearly all the time has too few for requests that block.
+bool exhausts_server(const Trace& trace, const std::vector<Sleep>& sleeps) {
+  if (!trace.process_of(sleeps.front().location).accepts_clients) return false;
+  std::map<Ns, Ns> changes;
+  Ns asleep = 0;
+  for (const Sleep& sleep : sleeps) {
+    ++changes[sleep.begin];
+    --changes[sleep.end];
+    asleep += sleep.end - sleep.begin;
+  }
+  Ns most_at_once = 0;
+  for (Ns at_once = 0; const auto& [time, change] : changes) most_at_once = std::max(most_at_once, at_once += change);
+  return asleep > scaled((changes.rbegin()->first - changes.begin()->first) * most_at_once, exhausted_share);
 }
 
 /// On the first partition.
@@ -60,6 +78,7 @@ std::set<FunctionId> find_working_sleeps(Partition& partition, const Teams& team
   std::map<FunctionId, std::vector<Sleep>> by_body;
   for (auto& [key, sleeps] : gather_sleeps(partition, teams)) {
     const Team& team = teams.all[key.first];
+    if (exhausts_server(partition.trace, sleeps)) continue;
     if (team.mostly_sleeps())
       std::ranges::copy(sleeps, std::back_inserter(by_body[teams.summaries[team.members.back()].body]));
     if (lives_by_sleeping(teams, team)) working.insert(key.second);

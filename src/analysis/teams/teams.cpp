@@ -211,8 +211,9 @@ std::vector<std::vector<LocationId>> assign_slots(const Trace& trace, std::vecto
   std::set<std::pair<Ns, std::size_t>> free_from;
   for (const LocationId id : locations) {
     std::size_t slot = slots.size();
-    if (!free_from.empty() && free_from.begin()->first <= trace.locations[id].created) {
-      slot = free_from.extract(free_from.begin()).value().second;
+    // The one that fell free last, so that a chain of successors stays in one slot.
+    if (const auto after = free_from.upper_bound({trace.locations[id].created, slot}); after != free_from.begin()) {
+      slot = free_from.extract(std::prev(after)).value().second;
     } else {
       slots.emplace_back();
     }

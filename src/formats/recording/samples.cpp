@@ -83,9 +83,13 @@ class Takings {
 }  // namespace
 
 bool is_synchronising(const trace::Code& code, trace::StackId stack) {
+  // A scheduler also runs tasks, which may be all template code, as a parallel sort's are.
+  bool is_in_task = false;
   for (trace::StackId at = stack; at && code.function(code.function_of(at)).is_runtime; at = code.caller(at)) {
-    if (symbols::has_role(code.name_of(at), symbols::Role::synchronises) ||
-        languages::is_scheduler(code.function(code.function_of(at)).module))
+    const trace::Function& function = code.function(code.function_of(at));
+    is_in_task |= !function.in_library;
+    if (symbols::has_role(function.name, symbols::Role::synchronises) ||
+        (!is_in_task && symbols::is_scheduler(function.module)))
       return true;
   }
   return false;

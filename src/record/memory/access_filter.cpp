@@ -4,6 +4,9 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
+#include "symbols/symbolizer.hpp"
+
 namespace culprit::record {
 namespace {
 
@@ -36,14 +39,15 @@ void AccessFilter::add(const wire::SampleRow& sample, const StackTable::Frame& l
   const bool is_fault = sample.kind == wire::SampleKind::faults;
   // What a runtime shares is its synchronisation, which is explained as waiting.
   if (leaf.module == nullptr ||
-      (!is_fault && (sample.kind != wire::SampleKind::running || leaf.module->purpose != symbols::Purpose::program)))
+      (!is_fault && (sample.kind != wire::SampleKind::running || !uses_programs_memory(leaf))))
     return;
   Place& place =
       places_[leaf.address ^ std::uint64_t{leaf.module->id} << 44U ^ (is_fault ? std::uint64_t{1} << 63U : 0)];
   if (++place.samples == (is_fault ? 1 : samples_worth_decoding)) {
     const symbols::Binary& binary = *leaf.module->binary;
-    place.operands = is_fault ? symbols::operands_at(binary, leaf.address)
-                              : symbols::operands_near(std::bind_front(&symbols::Binary::bytes_at, &binary), leaf.address);
+    place.operands = is_fault
+                         ? symbols::operands_at(binary, leaf.address)
+                         : symbols::operands_near(std::bind_front(&symbols::Binary::bytes_at, &binary), leaf.address);
   }
   wire::AccessRow row{
       sample.time_ns, sample.process, sample.thread, sample.stack, sample.weight, 0, 0, wire::faults, core};
@@ -58,6 +62,20 @@ void AccessFilter::add(const wire::SampleRow& sample, const StackTable::Frame& l
   }
   row.stack = stacks_.callers();
   add_operands({row, leaf.module->id, 0}, place.operands, registers, bias);
+}
+
+bool AccessFilter::uses_programs_memory(const StackTable::Frame& leaf) {
+  if (leaf.module->purpose == symbols::Purpose::program) return true;
+  if (!base_name(leaf.module->binary->path()).starts_with("libc.")) return false;
+  const auto [entry, is_new] = generators_.try_emplace(leaf.module->id);
+  if (is_new) {
+    symbols::Symbolizer libc(leaf.module->binary, false);
+    for (const char* name : {"rand_r", "erand48_r", "nrand48_r", "jrand48_r", "__drand48_iterate"}) {
+      for (const auto& symbol : libc.named(name, true))
+        entry->second.push_back({symbol.begin, symbol.end - symbol.begin});
+    }
+  }
+  return std::ranges::any_of(entry->second, [&](const symbols::Extent& one) { return one.holds(leaf.address); });
 }
 
 void AccessFilter::add_generated(const wire::SampleRow& sample, const wire::Registers& registers, std::uint32_t core) {

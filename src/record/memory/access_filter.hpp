@@ -48,6 +48,8 @@ class AccessFilter {
     std::vector<symbols::Operand> operands;
   };
 
+  /// Beside the program's own code, that is so of libc's random generators whose state the caller keeps.
+  bool uses_programs_memory(const StackTable::Frame& leaf);
   std::uint64_t line_of(std::uint32_t process, std::uint64_t address);
   const symbols::Operand* find_stalled(std::uint32_t process, const std::vector<symbols::Operand>& operands,
                                        const wire::Registers& registers, std::uint64_t bias);
@@ -65,6 +67,7 @@ class AccessFilter {
   Register enrol_;
   std::unordered_map<std::uint64_t, Place> places_;
   std::unordered_map<std::uint64_t, Place> generated_places_;
+  std::map<std::uint32_t, std::vector<symbols::Extent>> generators_;  ///< By module.
   Ns generated_since_ns_ = 0;
   std::unordered_map<std::uint64_t, Line> lines_;
   std::unordered_map<std::uint64_t, std::int64_t> faults_;  ///< In each 2 MB.

@@ -3,6 +3,7 @@ import java.util.List;
 import java.util.Random;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.ReentrantLock;
 
 /** Two threads of an executor, with the fault that the argument names. */
@@ -63,6 +64,7 @@ public class Shop {
       for (int number : new int[] {0, 1}) pool.execute(() -> serve(arguments[0], number));
     }
     pool.shutdown();
+    if (arguments.length > 1 && pool.awaitTermination(1, TimeUnit.HOURS)) System.exit(0);
     System.out.println(java.lang.management.ManagementFactory.getRuntimeMXBean().getInputArguments());
   }
 }

@@ -83,9 +83,6 @@ void recognise_interpreter_locks(Import& import);
 /// Waits for a helper that come to next to nothing depend on nobody.
 void bypass_helpers(Import& import);
 
-/// Whether the module is a work-stealing scheduler, whose threads spin and yield for a while before they sleep.
-bool is_scheduler(std::string_view module);
-
 /// If an interpreter did much of the work, and its frames could not be read.
 void warn_of_unread_python(const Import& import, std::vector<diagnosis::Warning>& warnings);
 

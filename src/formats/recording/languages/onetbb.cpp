@@ -1,4 +1,5 @@
 #include "formats/recording/languages/languages.hpp"
+#include "symbols/purpose.hpp"
 
 namespace culprit::formats::languages {
 namespace {
@@ -7,14 +8,13 @@ namespace {
 Meaning onetbb_meaning(const trace::Code& code, trace::StackId stack) {
   if (calls_any(code, stack, {"wait_on_address"})) return {.lock = "oneTBB mutex"};
   for (; stack && code.function(code.function_of(stack)).is_runtime; stack = code.caller(stack)) {
-    if (is_scheduler(code.function(code.function_of(stack)).module)) return {.is_handoff = true, .joins_workers = true};
+    if (symbols::is_scheduler(code.function(code.function_of(stack)).module))
+      return {.is_handoff = true, .joins_workers = true};
   }
   return {};
 }
 
 }  // namespace
-
-bool is_scheduler(std::string_view module) { return module.starts_with("libtbb."); }
 
 const Language onetbb{.meaning_of = onetbb_meaning};
 

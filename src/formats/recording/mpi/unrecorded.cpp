@@ -125,7 +125,10 @@ class UnrecordedTime {
            std::prev(after)->end_ns() >= sample.time_ns;
   }
 
-  static Call unknown_call(StackId stack) {
+  /// It may be a wait, unless the standard has it act only on the caller's own objects.
+  [[nodiscard]] Call unknown_call(StackId stack) const {
+    if (symbols::has_role(trace_.code.name_of(stack), symbols::Role::mpi_local))
+      return {.action = Action::overhead, .stack = stack, .count = 0, .paradigm = trace::Paradigm::mpi};
     return {.action = Action::idle,
             .stack = stack,
             .count = 0,
@@ -180,7 +183,8 @@ class UnrecordedTime {
       call.begin = time - length;
       call.end = call.to = time;
       call.from = time - periods_searched * weight;
-      call.folded = call.spins = true;
+      call.folded = true;
+      call.spins = call.action == Action::idle;
     }
     Column<trace::Sample> kept;
     for (const trace::Sample& sample : trace_.timelines[id].samples) {
