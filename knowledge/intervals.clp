@@ -39,13 +39,13 @@
   (model-error (kind "starved_device") (below 0.25) (above 0.05))
   (model-error (kind "polling") (below 0.12) (above 0.12))
   (model-error (kind "communication") (below 0.15) (above 0.08))
-  (model-error (kind "fine_granularity") (below 0.12) (above 0.05) (rest 0.2))
+  (model-error (kind "fine_granularity") (below 0.12) (above 0.05) (rest 0.4))
   (model-error (kind "wakeups") (below 0.12) (above 0.05) (rest 0.2))
   (model-error (kind "oversubscription") (below 0.2) (above 0.05) (rest 0.35))
   (model-error (kind "page_faults") (below 0.08) (above 0.05))
   ; These come from a calibration, or from another run.
-  (model-error (kind "false_sharing") (below 0.2) (above 0.2))
-  (model-error (kind "true_sharing") (below 0.2) (above 0.2))
+  (model-error (kind "false_sharing") (below 0.2) (above 0.2) (rest 0.5))
+  (model-error (kind "true_sharing") (below 0.2) (above 0.2) (rest 0.5))
   (model-error (kind "work_inflation") (below 0.3) (above 0.2)))
 
 (defglobal
@@ -55,10 +55,12 @@
   ?*rest-beyond-least* = 0.6)
 
 ; Reused memory is also warm in the caches. Fewer calls and flushes take their callers' own work, and others' waits, with them.
+; The data under a briefly held lock moves between the cores with it.
 (deffunction gains-more (?kind ?c)
   (or (and (eq ?kind "page_faults") (neq (slot-of ?c pattern) "" "first touch"))
       (member$ (slot-of ?c shape) (create$ "small-io" "starts"))
       (and (eq ?kind "fine_granularity") (member$ (slot-of ?c object-type) (create$ "eventfd" "pipe" "socket")))
+      (and (eq (slot-of ?c shape) "lock") (> (slot-of ?c takings) ?*many-calls*) (< (slot-of ?c mean-hold) ?*brief-hold*))
       (and (eq ?kind "blocking_call") (has (slot-of ?c call) "sync"))))
 
 ; Of an amount that only samples give.
@@ -86,7 +88,7 @@
 
 ; Without faster code, a stage that computes can only be given the cores that there are.
 (deffunction least-stage-gain (?c ?run)
-  (if (or (neq (slot-of ?c shape) "stage") (< (slot-of ?c work-share) ?*mostly*)) then (return (slot-of ?c gain)))
+  (if (or (neq (slot-of ?c shape) "stage") (= (slot-of ?c only-spreads) 1) (< (slot-of ?c work-share) ?*mostly*)) then (return (slot-of ?c gain)))
   (* (slot-of ?run wall) (max 0 (- 1 (/ (slot-of ?run busy-cores) (slot-of ?run cores))))))
 
 (defrule give-interval
@@ -98,7 +100,7 @@
   (bind ?below ?*usual-model-error*)
   (bind ?above ?*usual-model-error*)
   (bind ?rest 0)
-  (do-for-fact ((?e model-error)) (eq ?e:kind ?kind) (bind ?below ?e:below) (bind ?above ?e:above) (bind ?rest ?e:rest))
+  (do-for-fact ((?e model-error)) (eq ?e:kind (either (= (slot-of ?c only-spreads) 1) "idle_cores" ?kind)) (bind ?below ?e:below) (bind ?above ?e:above) (bind ?rest ?e:rest))
   (bind ?is-least (gains-more ?kind ?c))
   (if ?is-least then (bind ?rest ?*rest-beyond-least*))
   (bind ?doubt (squared-doubt ?c ?run))

@@ -132,6 +132,7 @@
   ; stage: busy time for each thread, of this stage and of the next slowest. cores: of the busiest thread, and of all others.
   (slot stages) (slot load) (slot next-load)
   (slot only-spreads (default 0.0))  ; stage: it has no source, or nearly all the work, so `gain` is what more cores would give it
+  (slot waits-seen (default 0.0))  ; turns: the threads' calls were recorded
   (slot serving-share (default 0.0))  ; cores: how busy it is from its clients' first wait to their last
   (slot after-peers (default 0.0))  ; cores: for how long it goes on after threads like it have finished the same function
   (slot serves (default 0.0))  ; cores and call: its process accepts connections. `waiters` are then its clients in the recording.

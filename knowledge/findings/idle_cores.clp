@@ -44,7 +44,7 @@
   (declare (salience -1))
   (run (wall ?wall) (locations ?threads&:(> ?threads 1)))
   (worthwhile (candidate ?id))
-  (candidate (id ?id) (shape "turns") (function ?function&~"") (seats ?cores) (load ?alone&:(>= ?alone (* ?*saturated* ?wall))))
+  (candidate (id ?id) (shape "turns") (waits-seen 0.0) (function ?function&~"") (seats ?cores) (load ?alone&:(>= ?alone (* ?*saturated* ?wall))))
   =>
   (assert (finding (candidate ?id) (kind "idle_cores") (rule "one-at-a-time")
     (summary (str-cat ?function " runs on one thread at a time, while "
@@ -55,9 +55,30 @@
     (advice (str-cat "if " ?function " runs under a lock, or behind a channel that lets one through, move its work outside that. "
                      "Otherwise start it for several parts of the input at once.")))))
 
+(defglobal
+  ; Another finding with this share of the gain says why the threads take turns.
+  ?*least-rival-gain* = 0.33)
+
+; The last resort, as for a pool that is given one job at a time, or a script's serial step.
+(defrule work-comes-singly
+  (declare (salience -3))
+  (run (wall ?wall) (ranks 0.0) (requests-at-once 0.0) (callback-cores ?callbacks&:(< ?callbacks ?*alone-share*)))
+  (worthwhile (candidate ?id))
+  (candidate (id ?id) (shape "turns") (waits-seen 1.0) (function ?function&~"") (seats ?cores) (gain ?gain) (is-hidden 0.0)
+             (load ?alone&:(>= ?alone (* ?*saturated* ?wall))))
+  (not (and (finding (candidate ?other)) (candidate (id ?other) (gain ?more&:(> ?more (* ?*least-rival-gain* ?gain))))))
+  =>
+  (assert (finding (candidate ?id) (kind "idle_cores") (rule "work-comes-singly")
+    (summary (str-cat "Only one thread works at a time, while "
+                      (either (= ?cores 2) "the other core is" (str-cat "the other " (count (- ?cores 1)) " cores are")) " idle."))
+    (remedy (str-cat "At most, using " (all-of ?cores "cores")))
+    (explanation (str-cat "That is so for " (seconds ?alone) ". Nothing shows whether the work can be divided."))
+    (lead-in "The time goes to:")
+    (advice (str-cat "start " ?function " for several parts of the input before waiting for any, or look for an option for threads or jobs.")))))
+
 (defrule cores-are-not-idle-for-one-thread
   (declare (salience -3))
-  (candidate (id ?id) (shape "cores"|"turns"))
+  (candidate (id ?id) (shape "cores"|"turns") (waits-seen 0.0))
   (not (finding (candidate ?id)))
   (not (dismissed (candidate ?id)))
   =>

@@ -28,7 +28,7 @@
 
 (defrule serial-section
   (declare (salience 20))
-  (run (wall ?wall))
+  (run (wall ?wall) (cores ?cores) (busy-cores ?busy))
   (worthwhile (candidate ?id))
   ?c <- (candidate (id ?id) (shape "excess") (alone 1.0) (who ?who) (how-many ?threads) (unit ?unit)
                    (function ~"") (seats ?seats) (work-share ?work) (fault-share ?faults))
@@ -39,7 +39,8 @@
   (assert (finding (candidate ?id) (kind "serial_section") (rule "serial-section")
     (summary (str-cat (either (= ?threads 1) (capital ?who) (str-cat "One " ?unit)) " works alone while "
                       (str-cat "the other " ?unit (either (= ?seats 2) " has" "s have")) " nothing to do."))
-    (remedy (str-cat "Running that section on " (all-of ?seats (str-cat ?unit "s"))))
+    (remedy (str-cat "Running that section on " (either (and (> ?seats ?cores 1) (> ?busy ?*saturated*))
+                                                          (all-of ?cores "cores") (all-of ?seats (str-cat ?unit "s")))))
     (explanation (who-waits-for-this ?c))
     (lead-in "The serial time goes to:")
     (advice (serial-advice ?c ?wall)))))

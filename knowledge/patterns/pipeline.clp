@@ -20,6 +20,8 @@
   ?*clearly-slowest* = 0.75
   ; Stages that are on a core for less than this share of their work can widen past the cores.
   ?*sleeping-stages* = 0.1
+  ; Longer queues pay by feeding stages that starve, so those must do so for this share of the gain.
+  ?*least-starving* = 0.25
   ; With this many items for each stage, filling and draining are an ordinary cost.
   ?*items-per-stage* = 8)
 
@@ -71,7 +73,8 @@
     (says "The queues are too small for items whose times vary: stages wait {blocked.total:s} for room, and then {starved.total:s} for items.")
     (advice "{queue.best > 0:if}let each queue hold {queue.best:n} more items.{end}")
     (remedy "Lengthening the queues") (gain "queue.gain")
-    (cause "blocked") (at-call 1) (symptom "starved") (finding "communication"))
+    (cause "blocked") (at-call 1) (symptom "starved") (finding "communication")
+    (stands-alone (str-cat "starved.total > " ?*least-starving* " * queue.gain")))
   (branch (model "pipeline") (name "ends") (parent "stalls") (lost "unbounded.time - load") (kind "fill_and_drain")
     (says "With only {items:n} items for {stages:n} stages, the pipeline spends {unbounded.time - load:s} filling and draining.")
     (advice "{finer.best > 1:if}cut each item into {finer.best:n}.{end}")

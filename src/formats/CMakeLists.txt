@@ -20,10 +20,10 @@ culprit_layer(formats
        recording/languages/onetbb.cpp recording/languages/python.cpp recording/languages/relays.cpp
        recording/mpi/calls.cpp recording/mpi/causality.cpp recording/mpi/dependencies.cpp recording/mpi/job.cpp
        recording/mpi/polling.cpp recording/mpi/ranks.cpp recording/mpi/traffic.cpp recording/mpi/unrecorded.cpp
-       recording/waits/channels.cpp recording/waits/delayed_replies.cpp recording/waits/deliveries.cpp recording/waits/enders.cpp
+       recording/waits/channels.cpp recording/waits/deliveries.cpp recording/waits/enders.cpp
        recording/waits/handoffs.cpp recording/waits/library_locks.cpp recording/waits/locks.cpp
        recording/waits/lost_signals.cpp
        recording/waits/notices.cpp recording/waits/polling.cpp recording/waits/polling_for_work.cpp
-       recording/waits/process_locks.cpp recording/waits/timeouts.cpp recording/waits/unwrapped.cpp
+       recording/waits/process_locks.cpp recording/waits/timeouts.cpp recording/waits/timers.cpp recording/waits/unwrapped.cpp
   USES culprit_trace culprit_record
   PRIVATE simdjson::simdjson SQLite::SQLite3 system::otf2 system::zlib)

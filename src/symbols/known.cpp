@@ -66,6 +66,7 @@ const std::vector<KnownFunctions>& known_functions() {
       {awaits_future, anywhere, {"future", "Future"}},
       {maps_memory, whole, {"mmap", "mmap64", "munmap"}},
       {takes_reference, anywhere, {"_M_add_ref", "__add_shared", "intrusive_ptr_add_ref", "Arc<"}},
+      {drops_reference, anywhere, {"_M_release", "__release_shared", "intrusive_ptr_release"}},
       {takes_read_lock, anywhere, {"rdlock"}},
       {moves_bytes, whole, {"read", "write", "readv", "writev", "send", "fflush", "fflush_unlocked"}},
       {writes, start, {"write", "pwrite", "send"}},

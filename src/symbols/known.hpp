@@ -47,6 +47,7 @@ enum class Role : std::uint8_t {
   awaits_future,
   maps_memory,
   takes_reference,  ///< It adds one to a count of references.
+  drops_reference,
   takes_read_lock,
   moves_bytes,  ///< Each call is a system call that reads or writes.
   writes,

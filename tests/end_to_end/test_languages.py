@@ -178,6 +178,11 @@ class Others(LanguageCase):
         self.assertIn(first["cause"]["line"], [line_of("crumbs.js", text) for text in ("--left", "number + 1")])
         self.assertNotIn("libculprit", self.report)
 
+    def test_a_pool_that_gets_one_job_at_a_time_is_no_lock(self):
+        findings = self.diagnose("node", str(SOURCES / "singly.js"))["findings"]
+        with self.given_the_cores():
+            self.assertIn([one["kind"] for one in findings[:1]], (["idle_cores"], ["serial_section"]))
+
     def test_gos_parked_threads_do_not_hide_false_sharing(self):
         self.assert_first(self.diagnose(self.build_go("counters")), "false_sharing", "main.count")
 
@@ -203,7 +208,7 @@ class Others(LanguageCase):
     def test_a_schedulers_tasks_are_work_and_have_no_pattern(self):
         result = self.diagnose(self.compile("languages/sorted.cpp", "-ltbb"))
         self.assertIsNone(result["pattern"])
-        seconds = {row["state"]: row["seconds"] for row in result["core_time"]}
+        seconds = {row["use"]: row["seconds"] for row in result["core_time"]}
         with self.given_the_cores():
             self.assertLess(seconds["synchronising"], 0.3 * seconds["work"])
 

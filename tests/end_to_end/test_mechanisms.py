@@ -132,6 +132,22 @@ class Live(Case):
                     words, self.assert_first(self.diagnose(program, way), "blocking_call", function)["advice"]
                 )
 
+    def test_a_time_limit_that_another_thread_waits_out(self):
+        result = self.diagnose(self.compile("mechanisms/throttled.c"))
+        self.assert_first(result, "blocking_call", "await_quota")
+
+    def test_a_scripts_serial_step(self):
+        (self.folder / "noise").write_bytes(os.urandom(8 << 20))
+        (self.folder / "part").write_bytes(os.urandom(2 << 20))
+        script = "gzip -c noise noise noise noise >/dev/null; bzip2 -c part >one & bzip2 -c part >two; wait"
+        first = self.diagnose("sh", "-c", script)["findings"][:1]
+        with self.given_the_cores():
+            self.assertEqual([(one["kind"], one["cause"]["module"]) for one in first], [("idle_cores", "gzip")])
+
+    def test_a_message_of_middling_size_can_stand_still(self):
+        program = self.compile("mechanisms/strided_surface.c", compiler="mpicc.openmpi")
+        self.assert_first(self.diagnose(*mpirun(2), program), "no_overlap", "step_ocean")
+
     def test_seeds_that_only_libc_writes_are_falsely_shared(self):
         result = self.diagnose(self.compile("mechanisms/packed_seeds.c"))
         self.assertEqual(self.assert_first(result, "false_sharing", "draw_samples")["cause"]["object"], "seeds")

@@ -77,6 +77,9 @@ LocationId most_faulting(const RunSummary& run) {
   return heaviest(times);
 }
 
+/// Mapping and unmapping the memory each cost no more than its faults.
+constexpr Ns most_gain_per_faulting = 3;
+
 /// Giving memory back is work for the kernel, which no sample sees. So it is what a thread does while others wait for
 /// it and it is seldom sampled.
 void remove_serial_freeing(const RunSummary& run, Fix& fix) {
@@ -118,7 +121,8 @@ void conclude_faults(const RunSummary& run, EffectGroup& effect_group, std::vect
   const double share = ratio(time_in(run.profile, {Activity::fault}), time_in(run.profile, {Activity::kernel}));
   candidate->fix.emplace_back(Scale{{.activities = {Activity::kernel}}, std::max(1 - share, 0.0)});
   remove_serial_freeing(run, candidate->fix);
-  candidate->prediction = predict(*run.model, candidate->fix);
+  candidate->prediction =
+      predict_within(*run.model, candidate->fix, Bound::time_removed, most_gain_per_faulting * candidate->lost);
 }
 
 }  // namespace

@@ -187,7 +187,8 @@ class Explainer {
         std::min({ratio(beside, samples_beside * access.weight), ratio(stalls_per_write * rivalry, stalled), 1.0});
     const double saved = saved_share(trace_.hosts[trace_.process_of(access.location).host], access,
                                      std::min(ratio(stalled, sampled_in(trace_, access.location, from, to)), 1.0));
-    const bool is_true = overlaps(access, *rival) ||
+    // Each of many small objects has its count sampled too seldom to show that all threads use it.
+    const bool is_true = overlaps(access, *rival) || (counts_reference(access) && counts_reference(*rival)) ||
                          (is_true_[access.object] && rival->object == access.object && has_other_users(access));
     const Access& writer = rival->writes ? *rival : access;
     instances.push_back({is_true ? "true_sharing" : "false_sharing", std::min(access.object, rival->object),
@@ -195,6 +196,11 @@ class Explainer {
                          access.time - access.weight / 2, access.time + access.weight / 2,
                          scaled(access.weight, together * saved), 1, access.part, rival->part,
                          scaled(access.weight, together)});
+  }
+
+  [[nodiscard]] bool counts_reference(const Access& access) const {
+    return has_beneath(trace_.code, access.stack, symbols::Role::takes_reference) ||
+           has_beneath(trace_.code, access.stack, symbols::Role::drops_reference);
   }
 
   /// An address that was seldom sampled is taken to be like the rest of its object.

@@ -9,6 +9,9 @@ namespace {
 /// A message that costs less than this to pickle, send and unpickle is small.
 constexpr Ns longest_small_message = 200 * microsecond;
 
+/// With less of the work in messages than this, the threads synchronise for something else.
+constexpr double least_relaying_share = 0.15;
+
 /// A candidate that removes the computing and the I/O in the stacks that `is_avoidable` picks.
 template <class Pick>
 std::optional<Candidate> do_without(const RunSummary& run, const char* shape, Pick is_avoidable) {
@@ -71,14 +74,17 @@ void propose_serialising(const RunSummary& run, std::vector<Candidate>& candidat
   std::map<StackId, Ns> waits;
   std::int64_t messages = 0;
   for (const CallTotal& one : run.totals.calls) {
-    if (is_users(code, one.call.stack) && one.waited + one.idle > 0) waits[one.call.stack] += one.waited + one.idle;
+    if (is_users(code, one.call.stack) && code.function(run.site_function(one.call.stack)).is_managed &&
+        one.waited + one.idle > 0)
+      waits[one.call.stack] += one.waited + one.idle;
     if (serialises(one.call.stack) && code.name_of(one.call.stack) == "write") messages += one.count;
   }
   // A pool's own threads do the passing, so the user's line is the one that waits for the pool.
   if (!waits.empty() && !is_users(code, candidate->cause)) candidate->symptom = candidate->cause = heaviest(waits);
   remove_lag(candidate->fix, candidate->locations);
   const bool are_small = candidate->lost < run.for_run(messages) * longest_small_message;
-  if (are_small) spare_hand_overs(run, candidate->fix);
+  if (are_small && ratio(candidate->lost, run.for_run(busy_time(run.profile))) > least_relaying_share)
+    spare_hand_overs(run, candidate->fix);
   candidate->prediction = predict(*run.model, candidate->fix);
   candidate->measures["small"] = are_small ? 1 : 0;
   candidate->measures["count"] = static_cast<double>(run.for_run(messages));

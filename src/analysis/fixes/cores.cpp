@@ -80,6 +80,15 @@ Ns time_after_peers(const RunSummary& run, const std::vector<LocationId>& slot, 
   return peers > began ? std::max<Ns>(own - peers, 0) : 0;
 }
 
+/// Whether those that work singly are a pool, or a program that a script runs. Two threads may only answer each other.
+bool is_pool_or_step(const RunSummary& run, const std::map<LocationId, Ns>& workers) {
+  if (notable(workers).size() > 2) return true;
+  const LocationId first = heaviest(workers);
+  const trace::Location& location = run.trace.locations[first];
+  return location.is_main && location.creator && is_most_of(workers.at(first), total(workers)) &&
+         run.trace.process_of(location.creator).name != run.trace.process_of(first).name;
+}
+
 }  // namespace
 
 void propose_spin(const RunSummary& run, std::vector<Candidate>& candidates) {
@@ -149,12 +158,15 @@ void propose_binding(const RunSummary& run, std::vector<Candidate>& candidates) 
 void propose_turns(const RunSummary& run, std::vector<Candidate>& candidates) {
   const Trace& trace = run.trace;
   Group group;
+  Ns blind = 0;
   for (const LocationId id : trace.locations.ids()) {
-    if (trace.process_of(id).sees_calls || !run.teams.works(trace, id)) continue;
+    if (!run.teams.works(trace, id)) continue;
     group.cost += group.latecomers[id] = run.teams.summaries[id].busy;
+    blind += trace.process_of(id).sees_calls ? 0 : run.teams.summaries[id].busy;
   }
+  const bool is_blind = is_most_of(blind, busy_time(run.profile));
   const double cores = run.model->cores();
-  if (!trace.has_cpu_times || cores < 2 || !is_most_of(group.cost, busy_time(run.profile))) return;
+  if (!trace.has_cpu_times || cores < 2 || (!is_blind && group.latecomers.size() < 2)) return;
   Ns alone = 0;
   Intervals when;
   for (Ns end = 0; const Bin& bin : run.core_use.bins) {
@@ -166,17 +178,21 @@ void propose_turns(const RunSummary& run, std::vector<Candidate>& candidates) {
     when.emplace_back(end - bin.length, end);
   }
   Profile lone_work;
+  std::map<LocationId, Ns> lone_workers;
   for (const auto& [id, busy] : group.latecomers) {
     for (const trace::Sample& sample : trace.timelines[id].samples) {
-      if (sample.is_of_user_code() && alone > 0 && is_during(when, sample.time))
-        lone_work[{Activity::user, sample.stack}] += sample.weight;
+      if (!sample.is_of_user_code() || alone == 0 || !is_during(when, sample.time)) continue;
+      lone_work[{Activity::user, sample.stack}] += sample.weight;
+      lone_workers[id] += sample.weight;
     }
   }
+  if (!is_blind && !(is_most_of(total(lone_work), trace.duration) && is_pool_or_step(run, lone_workers))) return;
   Candidate candidate = candidate_from(run, "turns", group);
   set_causes(run, excess_of(trace.code, lone_work), candidate);
   candidate.symptom = candidate.cause;
   candidate.lost = run.for_run(scaled(alone, cores - 1));
-  candidate.measures.merge(Measures{{"seats", cores}, {"load", to_seconds(run.for_run(alone))}});
+  candidate.measures.merge(
+      Measures{{"seats", cores}, {"waits-seen", is_blind ? 0 : 1}, {"load", to_seconds(run.for_run(alone))}});
   candidate.fix.emplace_back(Reschedule{run.for_run(scaled(alone, 1 - 1 / cores))});
   candidate.prediction = predict(*run.model, candidate.fix);
   candidates.push_back(std::move(candidate));

@@ -241,14 +241,15 @@ bool name_heavy_ranks(const RunSummary& run, const Group& group, Candidate& cand
   return true;
 }
 
-/// Whether the group's waits are mostly ended by waking one waiter, as a lock's are and a barrier's are not.
+/// Whether the group's waits are mostly ended by a latecomer that wakes one waiter, as a lock's are. A barrier wakes
+/// all, and a pool is woken by another thread.
 bool wakes_one(const RunSummary& run, const Group& group) {
   std::int64_t all = 0;
   std::int64_t signals = 0;
   for (const CallTotal& one : run.totals.calls) {
     if (one.call.action != Action::notify || !group.objects.contains(one.call.object)) continue;
     all += one.count;
-    signals += one.call.wakes_all ? 0 : one.count;
+    signals += !one.call.wakes_all && group.latecomers.contains(one.location) ? one.count : 0;
   }
   return is_most_of(signals, all);
 }

@@ -33,7 +33,7 @@ void propose_overlap(const RunSummary& run, std::vector<Candidate>& candidates) 
   Group group;
   for (const CallTotal& one : run.totals.calls) {
     const Call& call = one.call;
-    if (one.waited_at_once == 0 || !call.object) continue;
+    if (one.waited_at_once == 0 || !call.object || !is_users(trace.code, call.stack)) continue;
     if (trace.objects[call.object].type != ObjectType::thread &&
         !has_beneath(trace.code, call.stack, symbols::Role::awaits_future))
       continue;
@@ -56,7 +56,7 @@ void propose_overlap(const RunSummary& run, std::vector<Candidate>& candidates) 
   candidate.cause = candidate.symptom;
   candidate.measures["load"] = to_seconds(run.for_run(run.teams.summaries[waiter].busy));
   candidate.fix.emplace_back(std::move(spread));
-  candidate.prediction = predict(*run.model, candidate.fix);
+  candidate.prediction = predict_within(*run.model, candidate.fix, Bound::waiting_caused, candidate.lost);
   candidates.push_back(std::move(candidate));
 }
 

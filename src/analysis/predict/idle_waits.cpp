@@ -20,17 +20,18 @@ struct Anchor {
   Step* step = nullptr;
 };
 
-/// What idle waits can be tied to. A team that mostly sleeps only marks the time, so it is left out.
+/// What idle waits can be tied to. A team that mostly sleeps only marks the time, except when it wakes another.
 class Progress {
  public:
   Progress(const Teams& teams, const Model& model, Script& script) {
     Intervals working;
     for (const LocationId id : script.steps.ids()) {
-      if (teams.of(id).mostly_sleeps()) continue;
+      const bool marks_time = teams.of(id).mostly_sleeps();
       Ns gap_begin = model.trace.locations[id].begin;
       for (Step& step : script.steps[id]) {
+        if (marks_time && model.shape(step).action != Action::notify) continue;
         if (step.opens == 0 || script.gate_needs[step.opens] == 1) anchors_.push_back({step.begin, id, &step});
-        if (teams.of(id).is_working) {
+        if (teams.of(id).is_working && !marks_time) {
           add(working, std::max(gap_begin, step.begin - step.cpu), step.begin);
           if (model.shape(step).activity == Activity::io) add(working, step.ready, step.end);
         }

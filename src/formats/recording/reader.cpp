@@ -192,6 +192,7 @@ Recording build(Run run, bool lists_messages) {
   recognise_listeners(trace, import.calls);
   recognise_slow_deliveries(trace, import.calls);
   recognise_delayed_replies(trace, import.calls);
+  recognise_throttling(trace, import.calls);
   restore_folded_notifies(trace, import.calls);
   count_events(import, recording);
   warn_of_ranks(import, recording.warnings);

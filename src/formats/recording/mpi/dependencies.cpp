@@ -18,6 +18,10 @@ constexpr Ns moment = 20 * microsecond;
 /// A rank stayed in MPI until a wait ended if it left at most this long before, or this many times less than the wait.
 constexpr Ns longest_early_exit = 2 * moment;
 constexpr Ns wait_over_early_exit = 10;
+/// Over shared memory, Open MPI sends only this much at once. A larger message that takes this long may have stood
+/// still.
+constexpr std::uint64_t least_eager_limit = 4096;
+constexpr Ns shortest_stall = 10 * moment;
 
 /// Most libraries move data only inside a call, so a rank can wait for another to enter MPI at all.
 struct Visit {
@@ -38,7 +42,9 @@ class Finder {
     if (receive.ended != no_row) {
       link(send.begun, receive.ended, WaitKind::late_sender, group);
       // A partitioned send may hold back even a small message until its next call.
-      const bool needs_sender = bytes > most_eager_bytes || (flags & wire::message_flags::partitioned) != 0;
+      const bool may_stall = bytes > least_eager_limit && length_of(receive.ended) > shortest_stall;
+      const bool needs_sender =
+          bytes > most_eager_bytes || may_stall || (flags & wire::message_flags::partitioned) != 0;
       const Row resumed = needs_sender ? entry_during(receive.ended, rows_[send.begun].process, false) : no_row;
       if (resumed != no_row && begins_[resumed] > begins_[send.begun] && send.ended != no_row &&
           begins_[resumed] <= rows_[send.ended].end_ns())

@@ -59,6 +59,9 @@ void recognise_slow_deliveries(const trace::Trace& trace, CallLists& lists);
 /// A server's wait that times out just before it writes to a client, which has been waiting meanwhile, is a sleep.
 void recognise_delayed_replies(const trace::Trace& trace, CallLists& lists);
 
+/// So is a timed wait on a condition after which the thread goes on with its I/O, while another waits for that thread.
+void recognise_throttling(const trace::Trace& trace, CallLists& lists);
+
 /// A long wait knows who ended it, even if that call was folded among many brief ones. This gives it back its notify,
 /// without which no fix could shorten the wait.
 void restore_folded_notifies(const trace::Trace& trace, CallLists& lists);
