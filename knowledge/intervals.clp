@@ -60,7 +60,8 @@
   (or (and (eq ?kind "page_faults") (neq (slot-of ?c pattern) "" "first touch"))
       (member$ (slot-of ?c shape) (create$ "small-io" "starts"))
       (and (eq ?kind "fine_granularity") (member$ (slot-of ?c object-type) (create$ "eventfd" "pipe" "socket")))
-      (and (eq (slot-of ?c shape) "lock") (> (slot-of ?c takings) ?*many-calls*) (< (slot-of ?c mean-hold) ?*brief-hold*))
+      (and (eq (slot-of ?c shape) "lock") (> (slot-of ?c takings) ?*many-calls*) (< 0 (slot-of ?c mean-hold) ?*brief-hold*)
+           (neq (slot-of ?c object-type) "interpreter lock"))
       (and (eq ?kind "blocking_call") (has (slot-of ?c call) "sync"))))
 
 ; Of an amount that only samples give.

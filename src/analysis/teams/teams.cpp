@@ -62,15 +62,16 @@ void join_alike(const Trace& trace, const Settings& settings, const LocationSumm
   const std::set<FunctionId> generic = find_generic_bodies(settings, summaries);
   std::map<std::pair<FunctionId, FunctionId>, std::vector<const LocationSummary*>> by_body;
   std::map<StackId, LocationId> by_creation;
-  std::map<std::pair<LocationId, FunctionId>, LocationId> by_managed_work;
+  std::map<std::tuple<LocationId, FunctionId, FunctionId>, LocationId> by_managed_work;
   for (const LocationSummary& summary : summaries.all) {
     const trace::Location& location = trace.locations[summary.id];
     if (!summary.body || !location.creator || trace.is_rank(summary.id)) continue;
     if (location.created_at) by_creation.try_emplace(location.created_at, summary.id);
     // A language's runtime takes locks of its own beneath any function, so the body that calls show is partly chance.
     if (summary.dominant && trace.code.function(summary.dominant).is_managed &&
-        !trace.code.function(summary.dominant).is_runtime && !location.is_main)
-      join_by(by_managed_work, {location.creator, summary.dominant}, summary.id, sets);
+        !trace.code.function(summary.dominant).is_runtime)
+      join_by(by_managed_work, {location.creator, summary.dominant, location.is_main ? summary.root : FunctionId()},
+              summary.id, sets);
     by_body[{summary.body, generic.contains(summary.body) ? summary.dominant : FunctionId()}].push_back(&summary);
   }
   for (const auto& [body, alike] : by_body) join_pools(trace, alike, sets);
