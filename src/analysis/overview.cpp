@@ -229,7 +229,8 @@ Ns useful_time(const RunSummary& run) {
 double count_openmp_processes(const RunSummary& run) {
   std::map<trace::ProcessId, LocationId> first;
   for (const CallTotal& one : run.totals.calls) {
-    if (one.call.paradigm == Paradigm::openmp) first.try_emplace(run.trace.locations[one.location].process, one.location);
+    if (one.call.paradigm == Paradigm::openmp)
+      first.try_emplace(run.trace.locations[one.location].process, one.location);
   }
   const auto locations = first | std::views::values;
   return static_cast<double>(assign_slots(run.trace, {locations.begin(), locations.end()}).size());

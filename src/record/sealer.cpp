@@ -147,9 +147,9 @@ void Sealer::add_record(const ChunkView& chunk, wire::RecordKind kind, Bytes byt
   on<wire::SampleRecord>(kind, bytes, [&](const auto& sample, Bytes stack) {
     if (sample.faults != wire::SampleRecord::beside_perf) last_ticks_[chunk.process] = sample.time_ns;
     const auto frames = sampled_frames_.extract(chunk.number);
-    const StackTable::Frame leaf =
-        add_sample({sample.time_ns, chunk.process, chunk.thread, wire::SampleKind::running, 0, sample.weight_ns},
-                   {sample.registers, sample.registers[wire::stack_pointer], stack}, 0, frames ? &frames.mapped() : nullptr);
+    const StackTable::Frame leaf = add_sample(
+        {sample.time_ns, chunk.process, chunk.thread, wire::SampleKind::running, 0, sample.weight_ns},
+        {sample.registers, sample.registers[wire::stack_pointer], stack}, 0, frames ? &frames.mapped() : nullptr);
     if (sample.faults <= 0) return;
     rows_.samples.push_back({sample.time_ns, chunk.process, chunk.thread, wire::SampleKind::faults,
                              rows_.samples.back().stack, sample.faults});

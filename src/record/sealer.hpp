@@ -25,7 +25,8 @@ class Sealer {
   /// A pending call is recorded as unfinished at `now_ns`.
   void seal(const std::vector<ChunkView>& chunks, Ns now_ns);
   /// `core` is as in AccessRow. Returns the innermost frame.
-  StackTable::Frame add_sample(wire::SampleRow sample, const symbols::Snapshot& snapshot, std::uint32_t core = 0, const ManagedFrames* frames = nullptr);
+  StackTable::Frame add_sample(wire::SampleRow sample, const symbols::Snapshot& snapshot, std::uint32_t core = 0,
+                               const ManagedFrames* frames = nullptr);
   void add_life(const wire::LifeRow& life);
 
   /// Lets go of what is known about the threads and processes that ended some time ago.

@@ -158,7 +158,8 @@ class Trials {
     if (!paired_usual_s_) paired_usual_s_ = usual_s;
     std::string change;
     for (const Outputs& one : outputs) change = change.empty() ? find_difference(originals_, one) : change;
-    remedy.trial = {remedy.variant.text(), usual_s * share.gain, usual_s * share.low, usual_s * share.high, change.empty(), change};
+    remedy.trial = {remedy.variant.text(), usual_s * share.gain, usual_s * share.low,
+                    usual_s * share.high,  change.empty(),       change};
     remedy.outcome =
         change.empty() ? fmt::format("faster, in {} pairs of runs", before.size()) : "faster, but it changes " + change;
   }
