@@ -75,7 +75,7 @@ class Trials {
     sort_by(promising, &Remedy::wall_s);
     std::set<int> mended;
     for (Remedy* remedy : promising) {
-      const bool was_faster = *remedy->wall_s < (1 - margin()) * *usual_s;
+      const bool was_faster = remedy->wall_s < (1 - margin()) * *usual_s;
       remedy->outcome = was_faster ? "faster in one run, and not run again" : "not faster, in one run";
       if (std::ranges::includes(mended, remedy->candidates) || !has_runs(2 * fewest_trial_pairs - 1)) continue;
       confirm(*remedy, was_faster);
