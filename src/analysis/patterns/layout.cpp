@@ -39,8 +39,11 @@ namespace {
 /// the program's.
 bool has_own_queues(const Trace& trace) {
   const auto shows_runtime = [&](const trace::Sample& sample) {
-    return sample.stack && (trace.code.function(trace.code.function_of(trace.code.site(sample.stack))).is_managed ||
-                            symbols::is_scheduler(trace.code.function(trace.code.function_of(sample.stack)).module));
+    StackId at = sample.stack;
+    if (at && trace.code.function(trace.code.function_of(trace.code.site(at))).is_managed) return true;
+    while (at && !symbols::is_scheduler(trace.code.function(trace.code.function_of(at)).module))
+      at = trace.code.caller(at);
+    return static_cast<bool>(at);
   };
   return std::ranges::any_of(
       trace.timelines, [&](const trace::Timeline& one) { return std::ranges::any_of(one.samples, shows_runtime); });
