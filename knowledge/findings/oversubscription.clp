@@ -75,7 +75,9 @@
   (run (cores ?cores))
   (worthwhile (candidate ?id))
   (candidate (id ?id) (shape "binding") (who ?who) (how-many ?threads) (seats ?bound&:(> ?threads ?bound))
-             (first-core ?core) (lost ?lost) (in-job ?in-job) (construct ?construct))
+             (first-core ?core) (lost ?lost) (gain ?gain) (in-job ?in-job) (construct ?construct))
+  ; A library that probes the cores binds a thread for a moment. Threads that really share one wait for their turns.
+  (test (> ?lost (* ?*mostly* ?gain)))
   =>
   (assert (finding (candidate ?id) (kind "oversubscription") (rule "bound-to-too-few-cores")
     (summary (str-cat (capital ?who) " are all bound to "

@@ -259,8 +259,12 @@ void discount_stalls(const Settings& settings, Lane& lane) {
 
 /// What the wrappers took of one row's calls, which last `own_time` after their wait.
 Ns price_of(const Settings& settings, const Trace& trace, const trace::Prices& prices, const Call& call, Ns own_time) {
-  if (call.paradigm == Paradigm::mpi)
-    return (trace.rests.is_measured ? trace.rests.message_price : scaled(second, settings.summed_call_s)) * call.count;
+  if (call.paradigm == Paradigm::mpi) {
+    const Ns usual = scaled(second, settings.summed_call_s) * call.count;
+    // The measured price is a difference of two noisy paces. By chance it could swallow all that the calls cost.
+    return trace.rests.is_measured ? std::min(trace.rests.message_price * call.count, std::max(usual, own_time / 2))
+                                   : usual;
+  }
   // OpenMP's wrappers read the processor's counter instead of the clock.
   const Ns each = (call.paradigm == Paradigm::threads ? 2 * prices.clock_reading : 0) +
                   scaled(second, call.folded ? settings.summed_call_s : settings.recorded_call_s);
