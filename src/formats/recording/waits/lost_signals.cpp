@@ -15,10 +15,6 @@ struct SentSignal {
   auto operator<=>(const SentSignal&) const = default;
 };
 
-bool is_on_condition(const trace::Trace& trace, const trace::Call& call) {
-  return call.object && !call.folded && trace.objects[call.object].type == trace::ObjectType::condition;
-}
-
 /// In order of time.
 std::map<trace::ObjectId, std::vector<SentSignal>> list_signals(const trace::Trace& trace, const CallLists& lists) {
   std::map<trace::ObjectId, std::vector<SentSignal>> signals;

@@ -83,6 +83,10 @@ inline bool is_extra_wait(const trace::Trace& trace, const trace::Call& call) {
 
 inline bool is_lock_call(const trace::Call& call) { return call.action <= trace::Action::release; }
 
+inline bool is_on_condition(const trace::Trace& trace, const trace::Call& call) {
+  return call.object && !call.folded && trace.objects[call.object].type == trace::ObjectType::condition;
+}
+
 /// Whether a loop that polls may make the call between two sleeps.
 inline bool is_look(const trace::Call& call) {
   return is_lock_call(call) || call.action == trace::Action::io || call.action == trace::Action::yield;

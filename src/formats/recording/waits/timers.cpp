@@ -58,14 +58,11 @@ void recognise_delayed_replies(const trace::Trace& trace, CallLists& lists) {
 }
 
 void recognise_throttling(const trace::Trace& trace, CallLists& lists) {
-  const auto is_on_condition = [&](const Call& call) {
-    return call.object && !call.folded && trace.objects[call.object].type == trace::ObjectType::condition;
-  };
   Table<trace::LocationId, std::map<Ns, Ns>> awaited(
       lists.size());  // The ends of waits for each, and their beginnings.
   for (const trace::LocationId id : trace.locations.ids()) {
     for (const Call& call : lists[id]) {
-      if (call.action == Action::await && call.peer && is_on_condition(call) &&
+      if (call.action == Action::await && call.peer && is_on_condition(trace, call) &&
           call.duration() > shortest_throttled_wait &&
           trace.locations[id].is_helper == trace.locations[call.peer].is_helper)
         awaited[call.peer][call.end] = call.begin;
@@ -74,7 +71,7 @@ void recognise_throttling(const trace::Trace& trace, CallLists& lists) {
   for (const trace::LocationId id : trace.locations.ids()) {
     if (awaited[id].empty() || trace.locations[id].is_helper) continue;
     for (auto call = lists[id].begin(); call != lists[id].end(); ++call) {
-      if (call->action != Action::idle || !call->failed || !is_on_condition(*call)) continue;
+      if (call->action != Action::idle || !call->failed || !is_on_condition(trace, *call)) continue;
       const auto wait = awaited[id].lower_bound(call->end);
       const auto next = std::find_if_not(call + 1, lists[id].end(), [&](const Call& one) {
         return is_lock_call(one) || one.action == Action::notify;
