@@ -25,11 +25,26 @@ constexpr Ns steadiness_parts = 8;
 /// An excess stays with one location if that has this share of the lateness.
 constexpr double least_fixed_share = 0.8;
 
+bool starts_chain(const Group& group) { return group.cost > scaled(group.direct, least_chain_cost); }
+
 /// How much the waiters did in the same stretches, as a share of what the latecomers did.
 double early_share(const Trace& trace, const Group& group) {
   // Down a chain, most waits are between two that did the same work. Those would drown out the few that start it.
-  if (group.cost > scaled(group.direct, least_chain_cost)) return ratio(group.matched, group.cost);
+  if (starts_chain(group)) return ratio(group.matched, group.cost);
   return ratio(busy_time(resolve(trace, group.early)), busy_time(resolve(trace, group.late)));
+}
+
+/// Whether one thread is at work for most of the run, and a second next to never.
+bool work_never_overlaps(const RunSummary& run) {
+  Ns first = 0;
+  Ns others = 0;
+  for (const Bin& bin : run.core_use.bins) {
+    const Ns work = bin.on_core[static_cast<std::size_t>(Activity::user)] +
+                    bin.off_core[static_cast<std::size_t>(Activity::runnable)];
+    first += std::min(work, bin.length);
+    others += std::max<Ns>(work - bin.length, 0);
+  }
+  return is_most_of(first, run.trace.duration) && ratio(others, first) < run.settings.no_share;
 }
 
 /// Judged instance by instance, since a barrier that is passed by spinning is unseen and joins two stretches into one.
@@ -56,6 +71,9 @@ bool works_alone(const RunSummary& run, const Group& group, FunctionId function,
       ratio(group.count, std::ssize(group.waiters)) < run.settings.queue_handoffs &&
       ratio(time_over_run(waiter), time_over_run(late)) > run.settings.no_share)
     return false;
+  // Where a pool's workers get one job in turn, each instance compares two jobs, and says nothing of who had a share.
+  if (!across_ranks && starts_chain(group) && notable(group.latecomers).size() > 1 && work_never_overlaps(run))
+    return true;
   const ObjectId object = heaviest(group.objects);
   const bool is_inferred = object && run.trace.objects[object].evidence == trace::Evidence::inferred;
   return is_most_of(group.alone, group.direct) &&
@@ -81,8 +99,14 @@ bool have_one_fix(const RunSummary& run, const Excess& larger, const Excess& sma
   if (!late || late != fixed_latecomer(smaller) || larger.across_ranks != smaller.across_ranks || !larger.cause)
     return false;
   if (larger.alone_at_it == smaller.alone_at_it) return larger.across_ranks && !larger.alone_at_it;
-  return run.trace.code.line_of(larger.cause) == run.trace.code.line_of(smaller.cause) &&
-         !run.is_negligible(smaller.cost);
+  if (run.is_negligible(smaller.cost)) return false;
+  const auto is_on_its_line = [&](StackId stack) {
+    return run.trace.code.line_of(stack) == run.trace.code.line_of(smaller.cause);
+  };
+  // A rank's share may be too small for its main loop to get a sample, and still show in another loop of the stretch.
+  if (larger.across_ranks && larger.alone_at_it)
+    return std::ranges::any_of(explain(run.trace, larger), is_on_its_line, &Cause::stack);
+  return is_on_its_line(larger.cause);
 }
 
 /// Functions in excess between the same synchronisations are one fix, and so is one function in excess in several
