@@ -18,6 +18,8 @@ constexpr std::size_t large_bytes = 64U << 10U;
 constexpr std::uint16_t first_blocks = 64;
 constexpr std::int64_t price_ns = 1'000'000;
 constexpr std::int64_t burst = 512;
+/// Later threads start with their burst spent, or a program that starts one for each task would have no budget at all.
+constexpr std::uint64_t most_threads_with_burst = 512;
 
 /// Whose freeing is worth recording.
 constinit std::array<std::atomic<const void*>, 4096> recorded{};
@@ -55,6 +57,8 @@ void note_block(const Origin& origin, const void* block, std::size_t size) {
   if (thread == nullptr) return;
   const Bookkeeping guard(*thread);
   const std::int64_t time_ns = now();
+  if (thread->ticket > most_threads_with_burst && thread->allocation_debt_ns == 0)
+    thread->allocation_debt_ns = thread->started_ns + (burst + 1) * price_ns;
   // Small blocks leave a part of the budget for large ones.
   if (thread->allocation_debt_ns - time_ns > burst * price_ns * (size >= large_bytes ? 2 : 1) ||
       runtime.arena->is_running_out()) {

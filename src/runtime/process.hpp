@@ -24,6 +24,7 @@ struct alignas(64) Process {
   std::array<std::atomic<std::uint64_t>, 256> named_files;
   std::array<std::atomic<bool>, wire::most_chunks> slot_taken;
   std::array<std::atomic<std::uint64_t>, 8192> named_frames;
+  std::atomic<std::int64_t> young_walks_debt_until_ns;
 
   Thread* slots() { return reinterpret_cast<Thread*>(this + 1); }
 

@@ -97,7 +97,9 @@ void start_thread(Thread& thread) {
   this_thread = &thread;
   find_stack(thread);
   if (has_exit_key) pthread_setspecific(exit_key, &thread);
-  append(thread, wire::LifeRecord{wire::Life::thread_start, thread.creator, now(), thread.ticket, pthread_self()});
+  thread.started_ns = now();
+  append(thread,
+         wire::LifeRecord{wire::Life::thread_start, thread.creator, thread.started_ns, thread.ticket, pthread_self()});
   if (thread.muted != 0) append(thread, wire::LifeRecord{wire::Life::helper, 0, now()});
   record_usage(thread);
   start_timer(thread);

@@ -147,6 +147,7 @@ struct Thread {
   std::uint32_t counted_releases;  ///< Since the last timed hold, which stands for all the others.
   std::uint64_t stack_low;
   std::uint64_t stack_high;
+  std::int64_t started_ns;
   std::int64_t usage_read_ns;
   std::int64_t folds_due_ns;
   std::int64_t debt_until_ns;  ///< Over all sites.

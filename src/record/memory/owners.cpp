@@ -31,19 +31,26 @@ std::uint64_t site_of(const wire::AllocationRecord& record) { return record.call
 
 void Owners::add(std::uint32_t process, const wire::AllocationRecord& record, std::span<const std::byte> stack) {
   const Place place(process, record.address);
-  for (auto [same, end] = blocks_.equal_range(place); same != end;) {
-    Block& block = same->second;
-    if (block.record.time_ns <= record.time_ns && block.freed_ns > record.time_ns) {
+  // Threads report in turn, so this may lie between two blocks that have had the address. Only the earlier can be live.
+  const auto later = blocks_.upper_bound({place, record.time_ns});
+  if (later != blocks_.begin() && std::prev(later)->first.first == place) {
+    Block& block = std::prev(later)->second;
+    if (block.freed_ns > record.time_ns) {
       block.freed_ns = record.time_ns;
       freeing_sites_.emplace(process, site_of(block.record));
     }
-    same = block.freed_ns < record.time_ns - longest_sample_lag ? blocks_.erase(same) : std::next(same);
   }
+  const Ns reused_ns = later != blocks_.end() && later->first.first == place ? later->first.second : Block().freed_ns;
+  auto oldest = blocks_.lower_bound({place, 0});
+  while (oldest != later && oldest->second.freed_ns < record.time_ns - longest_sample_lag)
+    oldest = blocks_.erase(oldest);
   if (record.size == 0) return;
   if (blocks_.size() >= most_blocks && ++refused_ >= blocks_between_prunings) prune(record.time_ns);
-  if (blocks_.size() < most_blocks)
-    blocks_.emplace(place, Block{record, {stack.begin(), stack.end()}})->second.replaces_another =
-        freeing_sites_.contains({process, site_of(record)});
+  if (blocks_.size() >= most_blocks) return;
+  blocks_[{place, record.time_ns}] = {.record = record,
+                                      .stack_bytes = {stack.begin(), stack.end()},
+                                      .freed_ns = reused_ns,
+                                      .replaces_another = freeing_sites_.contains({process, site_of(record)})};
 }
 
 void Owners::prune(Ns time_ns) {
@@ -59,14 +66,14 @@ void Owners::forget(std::uint32_t process) {
   const auto erase_of_process = [&](auto& map) {
     map.erase(map.lower_bound({process, 0}), map.lower_bound({process + 1, 0}));
   };
-  erase_of_process(blocks_);
+  blocks_.erase(blocks_.lower_bound({{process, 0}, 0}), blocks_.lower_bound({{process + 1, 0}, 0}));
   erase_of_process(frames_);
   erase_of_process(freeing_sites_);
 }
 
 const Owners::Block* Owners::block_at(std::uint32_t process, std::uint64_t address, Ns time_ns) {
-  auto entry = blocks_.upper_bound({process, address});
-  for (int tried = 0; tried < most_tried && entry != blocks_.begin() && (--entry)->first.first == process;) {
+  auto entry = blocks_.upper_bound({{process, address}, time_ns});
+  for (int tried = 0; tried < most_tried && entry != blocks_.begin() && (--entry)->first.first.first == process;) {
     Block& block = entry->second;
     const wire::AllocationRecord& record = block.record;
     if (time_ns < record.time_ns || time_ns > block.freed_ns) continue;

@@ -44,8 +44,8 @@ class Owners {
   void prune(Ns time_ns);
 
   StackTable& stacks_;
-  std::size_t refused_ = 0;  ///< Blocks that found no room since the last pruning.
-  std::multimap<Place, Block> blocks_;
+  std::size_t refused_ = 0;                       ///< Blocks that found no room since the last pruning.
+  std::map<std::pair<Place, Ns>, Block> blocks_;  ///< By where and when they were allocated.
   std::set<Place> freeing_sites_;
   std::map<Place, std::map<Ns, StackTable::Frame>> frames_;  ///< By their ends.
   std::map<Place, StackTable::Frame> asked_;

@@ -16,6 +16,9 @@ constexpr std::uint32_t most_name_bytes = 12U << 10U;
 constexpr std::int64_t time_over_walks = 400;
 /// over about this long.
 constexpr std::int64_t longest_debt_ns = 200'000'000;
+/// Each new thread would start free of debt. So those that are younger than that also share one part in this many of
+/// the process's time.
+constexpr std::int64_t time_over_young_walks = 40;
 
 std::atomic<std::uint64_t>& entry_for(std::uint64_t key) {
   auto& table = runtime.process->named_frames;
@@ -75,14 +78,17 @@ std::uint32_t add_to_stack(Thread& thread, const Origin& origin, std::uint32_t n
   const std::uint64_t site = wire::frame_key({origin.wrapper, origin.caller});
   ManagedSite& last = thread.managed.sites[(site >> 32U) % thread.managed.sites.size()];
   const std::int64_t begin_ns = now();
-  if (need != Need::exact && last.debt_until_ns - begin_ns > longest_debt_ns)
-    return last.site == static_cast<std::uint32_t>(site) ? last.key : native_key;
+  const bool has_stand_in = last.site == static_cast<std::uint32_t>(site);
+  const bool is_young = thread.ticket != 0 && begin_ns - thread.started_ns < longest_debt_ns;
+  std::atomic<std::int64_t>& young_debt_until_ns = runtime.process->young_walks_debt_until_ns;
+  if (need != Need::exact &&
+      std::max(last.debt_until_ns, is_young ? young_debt_until_ns.load() : 0) - begin_ns > longest_debt_ns)
+    return has_stand_in ? last.key : native_key;
   Sink sink{thread};
   std::array<std::uint64_t, wire::most_managed_frames> keys;
   const std::uint32_t count = walk_engine(sink, nullptr, keys);
   // The JVM cannot always say, as during a collection.
-  if (count == 0 && engine.language == wire::Language::java && last.site == static_cast<std::uint32_t>(site))
-    return last.key;
+  if (count == 0 && engine.language == wire::Language::java && has_stand_in) return last.key;
   std::uint64_t hash = native_key;
   for (std::uint32_t i = 0; i < count; ++i) hash = wire::frame_key({hash, keys[i]});
   const std::uint32_t key = count > 0 ? static_cast<std::uint32_t>(hash >> 8U) | 1U << 31U : native_key;
@@ -90,8 +96,9 @@ std::uint32_t add_to_stack(Thread& thread, const Origin& origin, std::uint32_t n
   if (count > 0 && (std::exchange(defined, key) != key || need == Need::in_this_chunk))
     append(thread, wire::ManagedStackRecord{key, native_key, engine.language, count}, keys.data(),
            count * sizeof keys[0]);
-  last = {static_cast<std::uint32_t>(site), key,
-          std::max(last.debt_until_ns, begin_ns) + (need == Need::exact ? 0 : now() - begin_ns) * time_over_walks};
+  const std::int64_t cost_ns = need == Need::exact ? 0 : now() - begin_ns;
+  last = {static_cast<std::uint32_t>(site), key, std::max(last.debt_until_ns, begin_ns) + cost_ns * time_over_walks};
+  if (is_young) young_debt_until_ns = std::max(young_debt_until_ns.load(), begin_ns) + cost_ns * time_over_young_walks;
   return key;
 }
 
