@@ -34,6 +34,17 @@
                             (format nil "%.1f" (/ ?cores ?seats)) " times as fast. To keep pace it must be " (format nil "%.1f" ?times)
                             " times as fast, so the rest must come from doing less in " ?function "."))))))
 
+; As a server's main thread does, which starts it up and then hands little to anybody.
+(defrule mostly-idle-stage-is-not-hidden
+  (declare (salience 31))
+  (run (span ?span))
+  ?worthwhile <- (worthwhile (candidate ?id))
+  (candidate (id ?id) (shape "stage") (is-hidden 1.0) (load ?load&:(< ?load (* ?*mostly* ?span))))
+  (partner (candidate ?id) (other ?other&~?id))
+  (candidate (id ?other) (shape ~"stage"))
+  =>
+  (dismiss ?worthwhile "That stage is idle for most of the run, and gains nothing by itself."))
+
 ; A pool's workers can look like stages that hide each other.
 (defrule stages-with-one-work-fill-the-cores
   (declare (salience 31))

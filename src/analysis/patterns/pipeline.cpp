@@ -201,6 +201,18 @@ class Pipeline : public Layout {
     return lead;
   }
 
+  /// A pool whose workers have had few items can be laid out as two stages, one of them among idle threads. Its busiest
+  /// worker there is then the measure, and not their average.
+  [[nodiscard]] Ns load_of_teammates(const Stage& stage, const Stage& slowest) const {
+    const TeamId team = flow_.actors[slowest.members.front()].team;
+    const auto is_teammate = [&](std::uint32_t member) { return flow_.actors[member].team == team; };
+    if (flow_.slots > 0 || std::ranges::all_of(stage.members, is_teammate)) return 0;
+    Ns most = 0;
+    for (const std::uint32_t member : stage.members)
+      most = std::max(most, is_teammate(member) ? flow_.actors[member].work : 0);
+    return std::min(most, slowest.load);
+  }
+
   void describe() {
     slowest_ = std::ranges::max_element(stages_, {}, &Stage::load) - stages_.begin();
     const Stage& slowest = stages_[slowest_];
@@ -210,7 +222,7 @@ class Pipeline : public Layout {
     std::vector<std::size_t> leads;
     Stage* earlier = nullptr;
     for (Stage& stage : stages_) {
-      if (&stage != &slowest) next_load = std::max(next_load, stage.load);
+      if (&stage != &slowest) next_load = std::max({next_load, stage.load, load_of_teammates(stage, slowest)});
       if (stage.load * slowest_over_relay > slowest.load) loads.push_back(stage.load);
       std::set<LocationId> locations;
       for (const std::uint32_t member : stage.members) locations.insert(flow_.actors[member].location);

@@ -128,6 +128,11 @@ Teams collect(const Trace& trace, const Settings& settings, const LocationSummar
   return teams;
 }
 
+/// How many threads have had each of the team's slots in turn.
+Ns turnover_of(const Trace& trace, const Team& team) {
+  return trace.locations[team.members.back()].is_main ? 1 : std::ssize(team.members) / team.slots;
+}
+
 /// The pairs of teams, in both orders, between which a queue passes items.
 std::set<TeamPair> find_queues(const Trace& trace, const Settings& settings, const Teams& teams,
                                const std::vector<Use>& uses) {
@@ -140,7 +145,7 @@ std::set<TeamPair> find_queues(const Trace& trace, const Settings& settings, con
     std::map<TeamId, Use> by_team;
     for (; next != uses.end() && next->object == object; ++next) {
       by_team[teams.id_of[next->location]].notifies += next->notifies;
-      by_team[teams.id_of[next->location]].acquires += next->acquires;
+      by_team[teams.id_of[next->location]].takes += next->takes;
     }
     // What a helper uses too is the runtime's own, such as its compiler's queue. So are most locks of such a runtime.
     if (std::ranges::any_of(by_team | std::views::keys, is_helper) ||
@@ -152,15 +157,20 @@ std::set<TeamPair> find_queues(const Trace& trace, const Settings& settings, con
         const bool is_lock = trace.objects[object].kind == ObjectKind::lock;
         // Two that use one connection to a server hand each other nothing.
         const bool both_ask = trace.objects[object].type == ObjectType::socket && is_client(from) && is_client(to);
-        if (from != to && !both_ask)
-          handoffs[{from, to}] +=
-              is_lock ? std::min({giver.acquires, taker.acquires, teams.all[from].notifies}) : giver.notifies;
+        if (from == to || both_ask) continue;
+        // A semaphore's taker makes a call for each item. Python makes them anew at one address, for any thread.
+        const bool is_counted = trace.objects[object].kind == ObjectKind::semaphore;
+        handoffs[{from, to}] += is_lock      ? std::min({giver.takes, taker.takes, teams.all[from].notifies})
+                                : is_counted ? std::min(giver.notifies, taker.takes)
+                                             : giver.notifies;
       }
     }
   }
   std::set<TeamPair> queues;
   for (const auto& [pair, count] : handoffs) {
-    if (static_cast<double>(count) >= settings.least_stream()) queues.insert({pair, {pair.second, pair.first}});
+    // Threads that are started anew for every few items are forks, and no stage.
+    const Ns turnover = std::max(turnover_of(trace, teams.all[pair.first]), turnover_of(trace, teams.all[pair.second]));
+    if (ratio(count, turnover) >= settings.least_stream()) queues.insert({pair, {pair.second, pair.first}});
   }
   return queues;
 }

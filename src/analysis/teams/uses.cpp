@@ -20,7 +20,7 @@ std::map<ObjectId, Use> list_uses(const Trace& trace, const Lane& lane, bool has
     Use& use = uses.try_emplace(call.object, Use{call.object, lane.id}).first->second;
     const bool is_mpi = call.paradigm == Paradigm::mpi;
     if (call.action == Action::notify || (call.moves_data && call.folded)) use.notifies += call.count * counts[i];
-    if (call.action == Action::acquire) use.acquires += call.count * counts[i];
+    if (call.action == Action::acquire || call.action == Action::await) use.takes += call.count * counts[i];
     if (call.action == Action::meet && is_mpi) use.collectives += counts[i];
     // An export has only the waits, and not the meetings in which they were.
     const WaitKind kind = trace.objects[call.object].wait;

@@ -9,8 +9,8 @@ struct Use {
   ObjectId object;
   LocationId location;
   std::int64_t notifies = 0;
-  std::int64_t acquires = 0;
-  bool meets = false;  ///< At a barrier, or at one made of a condition.
+  std::int64_t takes = 0;  ///< Of a lock, or of what is notified.
+  bool meets = false;      ///< At a barrier, or at one made of a condition.
   std::int64_t collectives = 0;
   auto operator<=>(const Use&) const = default;
 };
