@@ -24,6 +24,7 @@ class Case:
     at_fault: str
     changes_work: bool = False
     is_remedy: bool = False
+    further: dict[str, str] = field(default_factory=dict)
     prepare: str = ""
     reset: str = ""
     healthy: dict[str, str] = field(default_factory=dict)

@@ -6,7 +6,7 @@ from typing import Any
 
 from measure import TOLERANCE
 from scoreboard.case import Case
-from scoreboard.trial import Diagnosis, Trial
+from scoreboard.trial import Diagnosis, Trial, large_findings
 
 
 @dataclass(frozen=True)
@@ -29,9 +29,11 @@ class Score:
     slow_s: float
     real_gains: list[float]
     answers: list[Answer]
-    # The fixed twin's findings of over TOLERANCE: all of them, and those that still name the mended cause.
+    # The fixed twin's findings of over TOLERANCE: all of them, those that still name the mended cause, and those that
+    # no further fix has borne out.
     twin_findings: int
     twin_repeats: int
+    twin_unproven: int
 
     @property
     def real_gain(self) -> float:
@@ -87,15 +89,20 @@ def judge(case: Case, diagnosis: Diagnosis, alone_s: float) -> Answer:
     )
 
 
+def is_borne_out(trial: Trial, finding: Any, wall_s: float) -> bool:
+    """Whether a further fix for the twin's finding gained at least half of what it predicts."""
+    return bool(2 * median(trial.further_gains.get(finding["kind"], [0])) >= finding["gain_s"] / wall_s)
+
+
 def score(case: Case, trial: Trial) -> Score:
     slow_s = median(trial.slow_s)
-    twins = [diagnosis.result for diagnosis in trial.of_fixed if diagnosis.result]
-    large = [one for twin in twins for one in twin["findings"] if one["gain_s"] > TOLERANCE * twin["run"]["wall_s"]]
+    large = [(one, twin.result["run"]["wall_s"]) for twin in trial.of_fixed for one in large_findings(twin)]
     return Score(
         case=case,
         slow_s=slow_s,
         real_gains=[1 - fixed / slow for slow, fixed in zip(trial.slow_s, trial.fixed_s)],
         answers=[judge(case, diagnosis, slow_s) for diagnosis in trial.of_slow],
         twin_findings=len(large),
-        twin_repeats=sum(names_cause(case, finding) for finding in large),
+        twin_repeats=sum(names_cause(case, finding) for finding, _ in large),
+        twin_unproven=sum(not is_borne_out(trial, finding, wall_s) for finding, wall_s in large),
     )

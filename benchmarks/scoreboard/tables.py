@@ -59,7 +59,7 @@ def row(score: Score) -> str:
             str(score.false_all_clears),
             f"{round(100 * median(score.errors)):+}",
             f"{score.intervals_that_hold}/{len(widths)}; {points(widths)}" if widths else "-",
-            f"{score.twin_repeats}/{score.twin_findings}",
+            f"{score.twin_unproven}/{score.twin_findings}",
             f"{share([answer.true_overhead for answer in answers])}; {share(stated)}",
             f"{median(answer.answer_s for answer in answers):.1f} s",
         )
@@ -89,6 +89,7 @@ def accuracy(scores: list[Score]) -> dict[str, str]:
         ),
         "Twins that still get the mended cause": count(sum(score.twin_repeats > 0 for score in scores), len(scores)),
         "Twins with any finding over 5%": count(sum(score.twin_findings > 0 for score in scores), len(scores)),
+        "Twins with one that no further fix bears out": count(sum(one.twin_unproven > 0 for one in scores), len(scores)),
     }
 
 

@@ -18,7 +18,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Callable, Iterator
 
-from measure import install
+from measure import TOLERANCE, install
 from scoreboard.case import Case
 
 NOBODY = 65534
@@ -47,6 +47,13 @@ class Trial:
     fixed_s: list[float] = field(default_factory=list)
     of_slow: list[Diagnosis] = field(default_factory=list)
     of_fixed: list[Diagnosis] = field(default_factory=list)
+    # By kind of finding: what the case's further fix gains over the twin, in each pair.
+    further_gains: dict[str, list[float]] = field(default_factory=dict)
+
+
+def large_findings(diagnosis: Diagnosis) -> list[Any]:
+    result = diagnosis.result
+    return [one for one in result["findings"] if one["gain_s"] > TOLERANCE * result["run"]["wall_s"]] if result else []
 
 
 def free_port() -> int:
@@ -181,5 +188,9 @@ def run(case: Case, pairs: int, options: tuple[str, ...] = ()) -> Trial:
             )
             for step in order.sample(steps, len(steps)):
                 step()
-        trial.of_fixed.append(bench.diagnose(case.fixed))
+        trial.of_fixed.append(twin := bench.diagnose(case.fixed))
+        for kind in {finding["kind"] for finding in large_findings(twin)} & case.further.keys():
+            trial.further_gains[kind] = [
+                1 - bench.alone(case.further[kind]) / bench.alone(case.fixed) for _ in range(pairs)
+            ]
         return trial

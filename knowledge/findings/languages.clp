@@ -9,6 +9,15 @@
   =>
   (dismiss ?worthwhile "That is start-up, such as importing, which takes no longer in a longer run."))
 
+; However long it takes, more threads would not share it.
+(defrule start-up-is-no-serial-section
+  (declare (salience 95))
+  ?worthwhile <- (worthwhile (candidate ?id))
+  (candidate (id ?id) (shape "excess"|"cores"|"turns"|"stage") (function ?function) (beneath ?beneath))
+  (test (or (eq ?function "(start-up)") (has ?beneath "(start-up)")))
+  =>
+  (dismiss ?worthwhile "That is start-up, such as importing, which threads cannot share. Only loading less would shorten it."))
+
 (defrule naming-code-is-measuring
   (declare (salience 95))
   ?worthwhile <- (worthwhile (candidate ?id))

@@ -36,8 +36,9 @@ def diagnosis(*findings, verdict="losses"):
     return trial.Diagnosis(result, "", program_s=2.2, answer_s=0.5)
 
 
-def score(*of_slow, fixed_s=1.2, twin=(), subject=OPEN):
-    return scores.score(subject, trial.Trial([2, 2, 2], [fixed_s] * 3, list(of_slow), [diagnosis(*twin)]))
+def score(*of_slow, fixed_s=1.2, twin=(), subject=OPEN, **further_gains):
+    runs = trial.Trial([2, 2, 2], [fixed_s] * 3, list(of_slow), [diagnosis(*twin)], further_gains)
+    return scores.score(subject, runs)
 
 
 def total(title, *scored):
@@ -51,9 +52,19 @@ class Judging(unittest.TestCase):
         scored = score(diagnosis(right), diagnosis(wrong, right), diagnosis(right), twin=[wrong, right])
         self.assertEqual(
             tables.row(scored),
-            "| `lammps_slab` | 2.0 s | 40% (40 to 40) | `load_imbalance in compute` | 2/3 | 0 | +2 | 2/3; 6 | 1/2 "
+            "| `lammps_slab` | 2.0 s | 40% (40 to 40) | `load_imbalance in compute` | 2/3 | 0 | +2 | 2/3; 6 | 2/2 "
             "| 10%; 2% | 0.5 s |",
         )
+
+    def test_a_twins_finding_is_false_unless_a_fix_of_its_kind_gains_half_as_much(self):
+        right, left = ("load_imbalance", "compute", 0.42), ("blocking_call", "save", 0.2)
+        for gains, expected in (
+            ({}, "1 of 1 (100%)"),
+            ({"slow_stage": [0.2]}, "1 of 1 (100%)"),
+            ({"blocking_call": [0.02, 0.09, 0.3]}, "1 of 1 (100%)"),
+            ({"blocking_call": [0.02, 0.11, 0.3]}, "0 of 1 (0%)"),
+        ):
+            self.assertEqual(total("bears out", score(diagnosis(right), twin=[left], **gains))[0], expected)
 
     def test_the_kind_and_the_place_must_both_be_right(self):
         self.assertTrue(OPEN.is_named_by("load_imbalance", "other", "grid_lock"))
