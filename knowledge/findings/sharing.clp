@@ -49,6 +49,16 @@
               "padding will not help. Write it less often, or let each reader keep a copy that it refreshes now and then."
               "padding will not help. Let each thread keep its own in a local or thread_local variable, and combine them at the end."))))))
 
+; One line of code may fight over many objects, of which only some have a name.
+(defrule one-line-shares-many-objects
+  (declare (salience 56))
+  (worthwhile (candidate ?root))
+  (candidate (id ?root) (shape "sharing") (counts-references 1.0) (place ?place) (exposed ?most))
+  ?worthwhile <- (worthwhile (candidate ?other&~?root))
+  (candidate (id ?other) (shape "sharing") (counts-references 1.0) (place ?place) (exposed ?less&:(<= ?less ?most)))
+  =>
+  (dismiss ?worthwhile "The same line copies those references too."))
+
 (defrule readers-share-their-lock
   (declare (salience 55))
   (worthwhile (candidate ?id))

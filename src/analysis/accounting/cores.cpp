@@ -24,6 +24,12 @@ struct LaneRole {
   bool serves_outside = false;
 };
 
+/// Then no request can come while it idles, and what it waits for is a timer of its own.
+bool is_own_client(const Trace& trace, const trace::Process& process) {
+  return process.is_client && std::ranges::count_if(trace.processes, &trace::Process::is_client) == 1 &&
+         std::ranges::count_if(trace.processes, &trace::Process::accepts_clients) == 1;
+}
+
 /// Where connections are not linked, a server's idle time is known to be the outside world's only if none of its
 /// clients can be in the trace.
 bool serves_outside(const Trace& trace, const Teams& teams) {
@@ -159,9 +165,11 @@ CoreUse gather_core_use(Partition& partition, const Teams& teams) {
   for (const Lane& lane : partition.lanes) {
     const bool never_polls = teams.summaries[lane.id].sleep > 0 &&
                              (is_woken_for_input(partition.settings, trace, lane) || sleeps_under_lock(lane));
-    const LaneRole role{.is_working = teams.works(trace, lane.id),
-                        .works_asleep = all_sleep || never_polls,
-                        .serves_outside = is_server || (sees_clients && trace.process_of(lane.id).accepts_clients)};
+    const trace::Process& process = trace.process_of(lane.id);
+    const LaneRole role{
+        .is_working = teams.works(trace, lane.id),
+        .works_asleep = all_sleep || never_polls,
+        .serves_outside = is_server || (sees_clients && process.accepts_clients && !is_own_client(trace, process))};
     locations.send(0, add_lane(trace, teams, lane, role, bounds, own));
   }
   locations.finish();

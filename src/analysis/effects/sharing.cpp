@@ -44,6 +44,11 @@ bool overlaps(const Access& a, const Access& b) {
   return a.address < b.address + b.size && b.address < a.address + a.size;
 }
 
+bool counts_reference(const trace::Code& code, StackId stack) {
+  return has_beneath(code, stack, symbols::Role::takes_reference) ||
+         has_beneath(code, stack, symbols::Role::drops_reference);
+}
+
 std::map<std::pair<std::uint64_t, std::uint64_t>, Accesses> by_line(const Trace& trace) {
   std::map<std::pair<std::uint64_t, std::uint64_t>, Accesses> lines;
   for (const Access& access : trace.accesses) {
@@ -188,7 +193,8 @@ class Explainer {
     const double saved = saved_share(trace_.hosts[trace_.process_of(access.location).host], access,
                                      std::min(ratio(stalled, sampled_in(trace_, access.location, from, to)), 1.0));
     // Each of many small objects has its count sampled too seldom to show that all threads use it.
-    const bool is_true = overlaps(access, *rival) || (counts_reference(access) && counts_reference(*rival)) ||
+    const bool is_true = overlaps(access, *rival) ||
+                         (counts_reference(trace_.code, access.stack) && counts_reference(trace_.code, rival->stack)) ||
                          (is_true_[access.object] && rival->object == access.object && has_other_users(access));
     const Access& writer = rival->writes ? *rival : access;
     instances.push_back({is_true ? "true_sharing" : "false_sharing", std::min(access.object, rival->object),
@@ -196,11 +202,6 @@ class Explainer {
                          access.time - access.weight / 2, access.time + access.weight / 2,
                          scaled(access.weight, together * saved), 1, access.part, rival->part,
                          scaled(access.weight, together)});
-  }
-
-  [[nodiscard]] bool counts_reference(const Access& access) const {
-    return has_beneath(trace_.code, access.stack, symbols::Role::takes_reference) ||
-           has_beneath(trace_.code, access.stack, symbols::Role::drops_reference);
   }
 
   /// An address that was seldom sampled is taken to be like the rest of its object.
@@ -314,8 +315,9 @@ void charge_storing_lines(const RunSummary& run, const Accesses& all, std::map<L
   }
 }
 
-/// Of the two ends of a counted reference, the user has written only the one that takes it.
-void blame_copying(const RunSummary& run, const Accesses& all, Candidate& candidate) {
+/// Of the two ends of a counted reference, the user has written only the one that takes it. Passing a plain reference
+/// spares all the counting in that function, though few of many objects are sampled often enough to show their sharing.
+void blame_copying(const RunSummary& run, const Accesses& all, Candidate& candidate, std::map<LocationId, Ns>& lost) {
   std::map<StackId, Ns> copies;
   for (const Access* access : all) {
     if (has_beneath(run.trace.code, access->stack, symbols::Role::takes_reference)) ++copies[access->stack];
@@ -324,6 +326,19 @@ void blame_copying(const RunSummary& run, const Accesses& all, Candidate& candid
   candidate.cause = heaviest(copies);
   candidate.breakdown.clear();
   candidate.measures["counts-references"] = 1;
+  std::set<FunctionId> sites;
+  for (const Access* access : all) {
+    if (counts_reference(run.trace.code, access->stack)) sites.insert(run.site_function(access->stack));
+  }
+  for (auto& [id, time] : lost) {
+    Ns counting = 0;
+    for (const auto& [item, own] : run.profiles[id]) {
+      if (item.activity == Activity::user && sites.contains(run.site_function(item.stack)) &&
+          counts_reference(run.trace.code, item.stack))
+        counting += own;
+    }
+    time = std::max(time, counting);
+  }
 }
 
 void conclude_sharing(const RunSummary& run, EffectGroup& effect_group, std::vector<Candidate>& candidates) {
@@ -347,7 +362,7 @@ void conclude_sharing(const RunSummary& run, EffectGroup& effect_group, std::vec
   Candidate candidate = candidate_from(run, "sharing", effect_group);
   std::map<LocationId, Ns> lost = even_out_writers(run, all, effect_group.group.waiters);
   if (!is_true) charge_storing_lines(run, all, lost);
-  if (is_true) blame_copying(run, all, candidate);
+  if (is_true) blame_copying(run, all, candidate, lost);
   candidate.lost = std::max(candidate.lost, run.for_run(total(lost)));
   for (const auto& [id, time] : lost) {
     using enum Activity;
