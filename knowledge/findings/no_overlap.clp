@@ -27,11 +27,12 @@
   ?*least-hand-overs* = 3)
 
 (defrule waited-for-at-once
-  (declare (salience 25))
+  (declare (salience 32))
   (worthwhile (candidate ?id))
   ?c <- (candidate (id ?id) (shape "overlap") (who ?who) (how-many ?threads) (count ?count&:(>= ?count ?*least-hand-overs*))
                    (waited ?waited) (load ?own))
-  (not (finding (kind "fine_granularity"|"lock_contention"|"blocking_call")))
+  (not (and (finding (candidate ?other) (kind "fine_granularity"|"lock_contention"|"blocking_call"))
+            (candidate (id ?other) (gain ?more&:(> ?more (* ?*notable-share* (slot-of ?c gain)))))))
   =>
   (assert (finding (candidate ?id) (kind "no_overlap") (rule "waited-for-at-once")
     (summary (str-cat (capital ?who) (plural ?threads " hands" " hand") " work to another thread, and then " (plural ?threads "waits" "wait")
@@ -40,7 +41,19 @@
     (explanation (str-cat (who-waits ?c) ", for " (count ?count) " tasks:"))
     (advice (str-cat (either (> ?own (* ?*notable-share* ?waited)) "go on with other work first, and wait only where the result is needed. Or start"
                              "start")
-                     " several tasks before waiting for any. A std::async whose future is not kept also waits at once.")))))
+                     " several tasks before waiting for any."
+                     (either (or (has (slot-of ?c module) ".py") (has (slot-of ?c module) ".java")) ""
+                             " A std::async whose future is not kept also waits at once."))))))
+
+; The workers then take turns, and each seems to work alone.
+(defrule waiting-at-once-explains-its-parts
+  (declare (salience 31))
+  (finding (candidate ?root) (rule "waited-for-at-once"))
+  (candidate (id ?root) (gain ?gain) (who ?asker))
+  ?worthwhile <- (worthwhile (candidate ?other))
+  (candidate (id ?other) (shape "excess"|"stage") (who ~?asker) (gain ?own&:(< ?own (* ?*comparable-gain* ?gain))))
+  =>
+  (dismiss ?worthwhile "That follows from waiting for each task at once."))
 
 (defrule overlap-is-no-finding
   (declare (salience -3))

@@ -21,6 +21,9 @@
                      (either (or (has (slot-of ?c symptom-call) "Wait") (has (slot-of ?c symptom-call) "Test"))
                              (str-cat ", or give the others work to do before their " (slot-of ?c symptom-call) ".")
                              ", or let the others go on meanwhile with a non-blocking call."))))
+  (if (and (> (slot-of ?c how-many) 1) (< (slot-of ?c top-location-share) ?*fixed-latecomer*)) then
+    (return (str-cat "the threads take turns in " ?function ", as in a pool that is given one job at a time. Start it for several "
+                     "parts of the input before waiting for any.")))
   (str-cat "split the work of " ?function " among the threads"
            (if (< (slot-of ?c to) (* (- 1 ?*edge-of-run*) ?wall))
              then (either ?starts-late "." ", or start them on the first part of its output while it goes on.")

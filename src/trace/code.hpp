@@ -25,6 +25,7 @@ struct Function {
   bool is_managed = false;    ///< Of Python, Java or JavaScript. Its module is its source file.
   bool is_extension = false;  ///< Native code that such a function calls, other than its own runtime.
   bool loads_data = false;    ///< It fetches the next batch for a device.
+  bool awaits_task = false;   ///< It waits for the result of one task of a pool.
   bool serialises = false;    ///< It passes objects to another process, or takes them from one, by copying.
 };
 

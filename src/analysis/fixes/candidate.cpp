@@ -1,6 +1,7 @@
 #include "analysis/fixes/proposers.hpp"
 
 #include "base/statistics.hpp"
+#include "symbols/purpose.hpp"
 
 namespace culprit::analysis {
 namespace {
@@ -62,6 +63,11 @@ bool is_starting(const trace::Code& code, StackId stack) {
     if (symbols::has_role(code.name_of(stack), symbols::Role::starts_program)) return true;
   }
   return false;
+}
+
+bool is_in_scheduler(const trace::Code& code, StackId stack) {
+  while (stack && !symbols::is_scheduler(code.function(code.function_of(stack)).module)) stack = code.caller(stack);
+  return static_cast<bool>(stack);
 }
 
 void free_locks(const RunSummary& run, const std::set<ObjectId>& locks, Fix& fix) {

@@ -50,7 +50,11 @@ bool work_never_overlaps(const RunSummary& run) {
 /// Judged instance by instance, since a barrier that is passed by spinning is unseen and joins two stretches into one.
 /// Ranks that run the same function on next to no data have a share, however small. So do threads whose waits are
 /// inferred, since the edges of those are too rough to show a small one.
-bool works_alone(const RunSummary& run, const Group& group, FunctionId function, bool across_ranks) {
+bool works_alone(const RunSummary& run, const Group& group, StackId cause, bool across_ranks) {
+  // No call marks the end of a scheduler's parallel loop, so the stretch before a worker's sleep includes that loop.
+  const trace::Code& code = run.trace.code;
+  if (cause && is_in_scheduler(code, heaviest(group.symptoms)) && !is_in_scheduler(code, cause)) return true;
+  const FunctionId function = run.site_function(cause);
   const auto time_in_function = [&](const Tally& tally) {
     Ns sum = 0;
     for (const auto& [item, time] : resolve(run.trace, tally))
@@ -126,7 +130,7 @@ std::vector<Excess> group_by_fix(const RunSummary& run) {
     Candidate probe;
     set_causes(run, explain(run.trace, group), probe);
     const FunctionId function = run.site_function(probe.cause);
-    const bool is_alone = works_alone(run, group, function, across_ranks);
+    const bool is_alone = works_alone(run, group, probe.cause, across_ranks);
     Excess& excess = by_function[{function, team, across_ranks, is_alone}];
     if (group.cost >= excess.cost) excess.cause = probe.cause;
     excess.merge(group);

@@ -4,6 +4,26 @@
 #include "base/statistics.hpp"
 
 namespace culprit::analysis {
+namespace {
+
+/// Whether the user's code itself has asked a language's pool for one task's result. A map asks for all of them.
+bool awaits_pools_task(const trace::Code& code, StackId stack) {
+  const StackId site = code.site(stack);
+  while (stack != site && code.caller(stack) != site) stack = code.caller(stack);
+  return stack && code.function(code.function_of(stack)).awaits_task;
+}
+
+/// How often the team's members were left waiting for something other than a lock.
+std::int64_t count_waits_of(const RunSummary& run, TeamId team) {
+  std::int64_t count = 0;
+  for (const CallTotal& one : run.totals.calls) {
+    if (run.teams.id_of[one.location] == team && one.call.action == Action::await && one.waited + one.idle > 0)
+      count += one.count;
+  }
+  return count;
+}
+
+}  // namespace
 
 void propose_progress(const RunSummary& run, std::vector<Candidate>& candidates) {
   Group stalled;
@@ -33,23 +53,31 @@ void propose_overlap(const RunSummary& run, std::vector<Candidate>& candidates) 
   Group group;
   for (const CallTotal& one : run.totals.calls) {
     const Call& call = one.call;
-    if (one.waited_at_once == 0 || !call.object || !is_users(trace.code, call.stack)) continue;
-    if (trace.objects[call.object].type != ObjectType::thread &&
-        !has_beneath(trace.code, call.stack, symbols::Role::awaits_future))
+    if (call.action != Action::await || !call.object || !is_users(trace.code, call.stack)) continue;
+    // An interpreter makes many calls between a hand-over and the wait, so there the workers' own waits must tell.
+    const bool is_interpreted = awaits_pools_task(trace.code, call.stack);
+    const Ns waited = is_interpreted ? one.waited + one.idle : one.waited_at_once;
+    if (waited == 0 || (!is_interpreted && trace.objects[call.object].type != ObjectType::thread &&
+                        !has_beneath(trace.code, call.stack, symbols::Role::awaits_future)))
       continue;
-    group.cost += one.waited_at_once;
+    group.cost += waited;
     group.count += one.count;
-    group.waiters[one.location] += one.waited_at_once;
-    group.symptoms[call.stack] += one.waited_at_once;
+    group.waiters[one.location] += waited;
+    group.symptoms[call.stack] += waited;
   }
   if (run.is_negligible(group.cost) || run.model->cores() < 2) return;
   const LocationId waiter = heaviest(group.waiters);
   group.latecomers = group.waiters;
   Spread spread{.among = {waiter}, .slots = static_cast<int>(run.model->cores_for(waiter))};
+  const bool is_interpreted = awaits_pools_task(trace.code, heaviest(group.symptoms));
   for (const LocationId id : trace.locations.ids()) {
-    if (id != waiter && trace.locations[id].process == trace.locations[waiter].process && run.teams.works(trace, id))
-      spread.among.push_back(id);
+    const trace::Location& location = trace.locations[id];
+    const bool is_worker =
+        location.process == trace.locations[waiter].process || (is_interpreted && location.creator == waiter);
+    if (id != waiter && is_worker && run.teams.works(trace, id)) spread.among.push_back(id);
   }
+  // A pool that has been given all its tasks first never waits for the next.
+  if (is_interpreted && !is_most_of(count_waits_of(run, run.teams.id_of[spread.among.back()]), group.count)) return;
   // Where several are at work together, they were started together, and waiting for them is a plain join.
   if (spread.among.size() < 2 || ratio(busy_time(run.profile), trace.duration) > 1 + run.settings.no_share) return;
   Candidate candidate = candidate_from(run, "overlap", group);

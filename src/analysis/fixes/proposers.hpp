@@ -21,6 +21,8 @@ bool has_beneath(const trace::Code& code, StackId stack, symbols::Role role);
 
 /// Whether the stack is in a program's loading of libraries or modules.
 bool is_starting(const trace::Code& code, StackId stack);
+/// Whether a task scheduler is anywhere on the stack.
+bool is_in_scheduler(const trace::Code& code, StackId stack);
 
 /// Sorts by cost, and keeps as many as are worth replaying.
 template <class AnyGroup>

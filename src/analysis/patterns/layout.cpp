@@ -1,7 +1,7 @@
 #include "analysis/patterns/layout.hpp"
 
+#include "analysis/fixes/proposers.hpp"
 #include "base/statistics.hpp"
-#include "symbols/purpose.hpp"
 
 namespace culprit::analysis {
 namespace {
@@ -39,11 +39,9 @@ namespace {
 /// the program's.
 bool has_own_queues(const Trace& trace) {
   const auto shows_runtime = [&](const trace::Sample& sample) {
-    StackId at = sample.stack;
-    if (at && trace.code.function(trace.code.function_of(trace.code.site(at))).is_managed) return true;
-    while (at && !symbols::is_scheduler(trace.code.function(trace.code.function_of(at)).module))
-      at = trace.code.caller(at);
-    return static_cast<bool>(at);
+    const trace::Code& code = trace.code;
+    return sample.stack &&
+           (code.function(code.function_of(code.site(sample.stack))).is_managed || is_in_scheduler(code, sample.stack));
   };
   return std::ranges::any_of(
       trace.timelines, [&](const trace::Timeline& one) { return std::ranges::any_of(one.samples, shows_runtime); });

@@ -130,6 +130,7 @@ class CodeImporter {
         .module = printable(base_name(symbol.file)),
         .is_runtime = owner == Owner::standard || owner < rank,
         .is_managed = true,
+        .awaits_task = language.awaits_task != nullptr && language.awaits_task(symbol.function, symbol.file),
         .serialises = language.serialises != nullptr && language.serialises(symbol.function, symbol.file)};
     rank = std::max(rank, owner);
     return {intern(code_.intern(function), symbol, 0)};

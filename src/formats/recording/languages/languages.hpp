@@ -33,6 +33,7 @@ struct Language {
   bool (*is_root)(std::string_view function, std::string_view file) = nullptr;
   /// See trace::Function.
   bool (*serialises)(std::string_view function, std::string_view file) = nullptr;
+  bool (*awaits_task)(std::string_view function, std::string_view file) = nullptr;
 };
 
 extern const Language python, java, javascript, onetbb;

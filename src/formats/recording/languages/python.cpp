@@ -64,6 +64,11 @@ bool pickles(std::string_view function, std::string_view file) {
   return is_queue && starts_with_any(function, {"get", "put", "_feed"});
 }
 
+bool awaits_python_task(std::string_view function, std::string_view file) {
+  if (file.ends_with("/concurrent/futures/_base.py")) return function == "result";
+  return file.ends_with("/multiprocessing/pool.py") && (function == "get" || function == "apply");
+}
+
 }  // namespace
 
 const Language python{wire::language_modules[0],
@@ -73,7 +78,8 @@ const Language python{wire::language_modules[0],
                       python_task,
                       starts_python,
                       is_python_root,
-                      pickles};
+                      pickles,
+                      awaits_python_task};
 
 bool is_interpreter_lock(std::string_view variable) { return variable.starts_with("_PyRuntime"); }
 
