@@ -136,6 +136,17 @@
   =>
   (assert (pair-to-price (candidate ?root) (other ?other))))
 
+; A sleep that lock waits pile up behind, or that is left over after them, is a view of that lock.
+(defrule sleep-may-follow-from-lock
+  (declare (salience -9))
+  (finding (candidate ?root) (kind "lock_contention"))
+  (candidate (id ?root) (gain ?gain) (is-hidden 0.0))
+  (finding (candidate ?other) (kind "blocking_call"))
+  (candidate (id ?other) (sleeps 1.0) (gain ?own&:(< ?own (* ?*comparable-gain* ?gain))) (is-hidden 0.0) (p99-gain 0.0))
+  (not (pair-to-price (other ?other)))
+  =>
+  (assert (pair-to-price (candidate ?root) (other ?other))))
+
 (defrule is-one-cause
   (priced-pair (candidate ?root) (other ?other) (gain ?both))
   (finding (candidate ?root))

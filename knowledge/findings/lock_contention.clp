@@ -112,6 +112,8 @@
   ?c <- (candidate (id ?id) (shape "excess") (object-type ?type&"flag"|"futex"|"semaphore"|"condition") (construct "") (object ?object)
                    (who ?who) (waiters ?who) (how-many ?threads&:(> ?threads 1)) (function ?function&~"")
                    (top-location-share ?top) (early-share ?early) (waited ?waited) (work-share ?work&:(>= ?work ?*least-work-share*)))
+  ; A semaphore that another thread posts is a queue.
+  (test (or (neq ?type "semaphore") (= (slot-of ?c wakes-one) 1)))
   (test (or (neq ?type "condition") (and (= (slot-of ?c wakes-one) 1) (= (slot-of ?c alone) 1))))
   (test (or (and (< ?top ?*fixed-latecomer*) (< ?early ?*most-work-between-turns*))
             (> ?waited (* ?*least-turn-waiting* (- ?threads 1) ?wall))))

@@ -18,6 +18,18 @@
     (advice (str-cat "in place of " ?call ", wait on a condition variable, a semaphore or a blocking queue, and signal it when there is work. "
                      "If that cannot be done, sleep for less.")))))
 
+; To a pattern, a poller's lateness looks like slow work on that line.
+(defrule polling-explains-its-line
+  (declare (salience 5))
+  (finding (candidate ?root) (rule "polling"))
+  (candidate (id ?root) (place ?place))
+  ?echo <- (finding (candidate ?other&~?root) (kind ~"polling"))
+  (candidate (id ?other) (place ?place))
+  ?worthwhile <- (worthwhile (candidate ?other))
+  =>
+  (retract ?echo)
+  (dismiss ?worthwhile "That time goes to the polling of another finding."))
+
 ; A look for a message takes microseconds. Far more than that is the pause between two looks, after the message has come.
 (defrule polling-for-messages
   (declare (salience 63))

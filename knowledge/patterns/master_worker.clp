@@ -95,7 +95,9 @@
     (cause "setup") (symptom "own_setup") (blames "master") (joins "blocking_call" "slow_stage" "fine_granularity")
     (finding "fine_granularity"))
   (branch (model "master_worker") (name "queueing") (parent "waiting") (lost "queued.focus"))
-  (branch (model "master_worker") (name "c6") (parent "waiting") (lost "finish.focus") (kind "uneven_finish")
+  ; Workers that get one task at a time between them never had anything to finish together.
+  (branch (model "master_worker") (name "c6") (parent "waiting") (kind "uneven_finish")
+    (lost (str-cat "concurrency > " (+ 1 ?*no-share*) " ? finish.focus : 0"))
     (says "The workers finish unevenly: {focus:who} has no task for {finish.focus:s} while others are still at theirs. The longest task takes {task.max:s}, and the mean is {task.mean:s}.")
     (advice "{sorting_helps:if}give each task to the first free worker, longest first{end}{sorting_helps && size.best < 1:if}, or {end}{size.best < 1:if}make tasks {size.best} times their size{end}.")
     (remedy "Letting them finish together") (gain "min(span - min(sorted.time, size.best < 1 ? size.time : span), finish.total / workers)")

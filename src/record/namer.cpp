@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "record/blocks.hpp"
+#include "record/while_loops.hpp"
 #include "wire/cpython/layout.hpp"
 
 namespace culprit::record {
@@ -22,7 +23,11 @@ bool needs_lines(std::string_view path) {
 Namer::SourceFile Namer::read_source(const std::string& file) {
   const std::string content = read_file(file, largest_source).value_or("");
   SourceFile source;
-  for (const std::string_view line : lines_of(content)) source.lines.push_back(shorten(trim(line), longest_line));
+  const std::vector<std::string_view> lines = lines_of(content);
+  for (std::size_t i = 0; i < lines.size(); ++i) {
+    source.lines.push_back(shorten(trim(lines[i]), longest_line));
+    source.is_whole_loop.push_back(is_whole_while_loop(lines, i));
+  }
   // After reading, so that an edit in between is not missed.
   if (struct stat status{}; !content.empty() && stat(file.c_str(), &status) == 0)
     source.modified_ns = status.st_mtim.tv_sec * second + status.st_mtim.tv_nsec;
@@ -70,6 +75,7 @@ void Namer::quote(wire::SymbolRow& row, std::int64_t built_ns, std::map<std::str
     row.line |= source_is_newer;
   } else if (row.line <= source.lines.size()) {
     row.source = source.lines[row.line - 1];
+    if (source.is_whole_loop[row.line - 1]) row.line |= line_is_whole_loop;
   }
 }
 

@@ -12,6 +12,9 @@ namespace culprit::record {
 
 /// Set in a SymbolRow's `line` if the source file was newer than the binary. The row then has no `source`.
 inline constexpr std::uint32_t source_is_newer = 1U << 31U;
+/// Set there if the line is all that a `while` loop does.
+inline constexpr std::uint32_t line_is_whole_loop = 1U << 30U;
+inline constexpr std::uint32_t line_flags = source_is_newer | line_is_whole_loop;
 
 /// Whether a module's debug information is worth the time that reading it takes. A runtime's lines are not the user's.
 bool needs_lines(std::string_view path);
@@ -39,6 +42,7 @@ class Namer {
 
   struct SourceFile {
     std::vector<std::string> lines;
+    std::vector<bool> is_whole_loop;
     std::int64_t modified_ns = 0;
   };
 

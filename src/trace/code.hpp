@@ -37,8 +37,9 @@ struct Frame {
   std::string file;
   int line = 0;
   std::string source;
-  std::uint64_t column = 0;  ///< Or, where there is no line, the address.
-  std::string region;        ///< Its name in another tool's trace, unless it only stands in for one.
+  std::uint64_t column = 0;    ///< Or, where there is no line, the address.
+  std::string region;          ///< Its name in another tool's trace, unless it only stands in for one.
+  bool is_whole_loop = false;  ///< Its line is all that a `while` loop does.
 
   /// Orders the places in one function.
   [[nodiscard]] Position position() const { return {line, column}; }

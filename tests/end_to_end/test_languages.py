@@ -86,6 +86,11 @@ class Python(LanguageCase):
                 self.assertIn(words, self.expect(result, kind, "main", "pools.py", f"the {way}")["advice"])
                 self.assertNotIn("page_faults", [finding["kind"] for finding in result["findings"]])
 
+    def test_a_task_is_waited_for_at_once_only_if_the_pool_has_no_other(self):
+        self.expect(self.diagnose(PYTHON, self.script, "awaited"), "no_overlap", "main", "pools.py", "the awaited")
+        queued = self.diagnose(PYTHON, self.script, "queued")
+        self.assertNotIn("no_overlap", [finding["kind"] for finding in queued["findings"]])
+
     def test_a_lock_of_threading_has_a_holder(self):
         for version in ("3.11", "3.13"):
             with self.subTest(version=version):

@@ -11,6 +11,7 @@
 #include "folder.hpp"
 #include "models/difference.hpp"
 #include "record/machine.hpp"
+#include "record/while_loops.hpp"
 #include "rules/engine.hpp"
 #include "symbols/demangle.hpp"
 
@@ -100,6 +101,27 @@ TEST(Column, IsSearchedFromAnyHint) {
                 std::ranges::lower_bound(rows, wanted) - rows.begin());
     }
   }
+}
+
+bool sleep_is_whole_loop(std::string_view source) {
+  const std::vector<std::string_view> lines = lines_of(source);
+  const auto sleep = std::ranges::find_if(lines, [](std::string_view line) { return contains(line, "sleep"); });
+  return record::is_whole_while_loop(lines, sleep - lines.begin());
+}
+
+TEST(WhileLoops, ThatOnlySleepAreKnownInEveryStyle) {
+  for (const char* source :
+       {"  while (!done) sleep(1);\n  go();", "while(!done) { sleep(1); }",
+        "\twhile (!done)\r\n\t\tsleep(1);\r\n\tgo();", "  while (!done)\n  {\n    // Not yet.\n    sleep(1);\n\n  }",
+        "while jobs.empty():\n    sleep(1)\ngo()"})
+    EXPECT_TRUE(sleep_is_whole_loop(source)) << source;
+}
+
+TEST(WhileLoops, ThatWorkTooOrNeverEndAreNoPolling) {
+  for (const char* source : {"while (on) {\n  sleep(1);\n  beat();\n}", "while (on) {\n  beat();\n  sleep(1);\n}",
+                             "while (on) { beat(); sleep(1); }", "while (true) sleep(1);", "while True:\n    sleep(1)",
+                             "if (!done)\n  sleep(1);", "while (spin());\n  sleep(1);", "sleep(1);"})
+    EXPECT_FALSE(sleep_is_whole_loop(source)) << source;
 }
 
 TEST(Rules, TreatTextAsText) {

@@ -10,6 +10,12 @@ namespace {
 constexpr Ns longest_small_io = 5 * microsecond;
 constexpr std::int64_t writes_over_reads_in_stream = 10;
 
+/// A call whose stack has come from a sample may end in the language's own function, which does not say.
+bool may_move_bytes(const trace::Code& code, StackId stack) {
+  return symbols::has_role(code.name_of(stack), symbols::Role::moves_bytes) ||
+         (stack && code.function(code.function_of(stack)).is_managed);
+}
+
 }  // namespace
 
 void propose_small_io(const RunSummary& run, std::vector<Candidate>& candidates) {
@@ -29,8 +35,7 @@ void propose_small_io(const RunSummary& run, std::vector<Candidate>& candidates)
     const ObjectType type = trace.objects[call.object].type;
     // On a socket, only a stream can be buffered. A request that waits for its reply has to go at once.
     const bool is_stream = type == ObjectType::socket && streams_out(one.location);
-    if ((type != ObjectType::file && type != ObjectType::pipe && !is_stream) ||
-        !symbols::has_role(trace.code.name_of(call.stack), symbols::Role::moves_bytes))
+    if ((type != ObjectType::file && type != ObjectType::pipe && !is_stream) || !may_move_bytes(trace.code, call.stack))
       continue;
     Group& site = sites[call.stack];
     for (Ns* sum : {&site.cost, &site.latecomers[one.location], &site.objects[call.object], &site.symptoms[call.stack]})

@@ -13,6 +13,7 @@ struct Sleep {
   Ns end = 0;
   FunctionId function;
   LocationId location;
+  bool polls = false;
   auto operator<=>(const Sleep&) const = default;
 };
 
@@ -63,11 +64,17 @@ std::map<std::pair<TeamId, FunctionId>, std::vector<Sleep>> gather_sleeps(Partit
     for (const CallRow& row : lane.rows) {
       const Call& call = lane.calls.shapes[row.shape];
       const bool polls = call.object && partition.trace.objects[call.object].type == ObjectType::polled;
-      if (call.action == Action::sleep && !polls)
-        feed.send(0, {row.begin, row.end, code.function_of(code.site(call.stack)), lane.id});
+      if (call.action == Action::sleep)
+        feed.send(0, {row.begin, row.end, code.function_of(code.site(call.stack)), lane.id, polls});
     }
   }
   feed.finish();
+  // A poller's few sleeps in which nothing was seen to come are no work either.
+  for (auto& [key, own] : sleeps) {
+    if (is_most_of(std::ranges::count_if(own, &Sleep::polls), std::ssize(own))) own.clear();
+    std::erase_if(own, std::mem_fn(&Sleep::polls));
+  }
+  std::erase_if(sleeps, [](const auto& entry) { return entry.second.empty(); });
   return sleeps;
 }
 

@@ -111,9 +111,10 @@ class CodeImporter {
   }
 
   trace::FrameId intern(trace::FunctionId function, const wire::SymbolRow& symbol, std::uint64_t address) {
-    const int line = static_cast<int>(symbol.line & ~record::source_is_newer);
+    const int line = static_cast<int>(symbol.line & ~record::line_flags);
     return code_.intern(trace::Frame{function, printable(symbol.file), line, printable(symbol.source),
-                                     line > 0 ? symbol.column : address});
+                                     line > 0 ? symbol.column : address, "",
+                                     (symbol.line & record::line_is_whole_loop) != 0});
   }
 
   /// Raises `rank` to that of the frame.

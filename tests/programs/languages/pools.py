@@ -41,6 +41,14 @@ def main():
     if WAY == "futures":
         with concurrent.futures.ProcessPoolExecutor(2) as pool:
             list(pool.map(abs, range(8000)))  # the futures
+    if WAY == "awaited":
+        with multiprocessing.Pool(2) as pool:
+            for _ in range(40):
+                pool.apply_async(größe, [0.025]).get()  # the awaited
+    if WAY == "queued":
+        with concurrent.futures.ThreadPoolExecutor(1) as pool:
+            for task in [pool.submit(größe, 0.025) for _ in range(40)]:
+                task.result()
     if WAY == "lock":
         lock = threading.Lock()
         threads = [threading.Thread(target=under_lock, args=[lock]) for _ in range(2)]

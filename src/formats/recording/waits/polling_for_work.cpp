@@ -88,7 +88,9 @@ std::map<trace::StackId, std::vector<PollLoop>> find_poll_loops(const Trace& tra
   return by_site;
 }
 
-bool is_polling(const std::vector<PollLoop>& loops) {
+bool is_polling(const trace::Code& code, trace::StackId stack, const std::vector<PollLoop>& loops) {
+  // One sleep may always be enough, and then only the source tells a poller from a pause.
+  if (stack && code.frame(code.site(stack)).is_whole_loop) return loops.size() >= least_poll_loops;
   const auto count = [&](auto holds) { return static_cast<std::size_t>(std::ranges::count_if(loops, holds)); };
   const std::size_t with_work = count([](const PollLoop& loop) { return loop.finds_work; });
   const std::size_t in_vain = count([](const PollLoop& loop) { return loop.finds_work && loop.rounds > 1; });
@@ -167,7 +169,7 @@ void recognise_polling_for_work(Trace& trace, CallLists& lists) {
   std::map<LocationId, std::map<std::size_t, std::pair<std::size_t, std::array<Call, 2>>>> replacements;
   std::map<LocationId, std::vector<Call>> notices;
   for (const auto& [site, loops] : find_poll_loops(trace, lists)) {
-    if (!is_polling(loops)) continue;
+    if (!is_polling(trace.code, site, loops)) continue;
     const ObjectId polled = add_polled_object(trace);
     std::set<LocationId> pollers;
     for (const PollLoop& loop : loops) pollers.insert(loop.location);
