@@ -89,7 +89,9 @@ def accuracy(scores: list[Score]) -> dict[str, str]:
         ),
         "Twins that still get the mended cause": count(sum(score.twin_repeats > 0 for score in scores), len(scores)),
         "Twins with any finding over 5%": count(sum(score.twin_findings > 0 for score in scores), len(scores)),
-        "Twins with one that no further fix bears out": count(sum(one.twin_unproven > 0 for one in scores), len(scores)),
+        "Twins with one that no further fix bears out": count(
+            sum(one.twin_unproven > 0 for one in scores), len(scores)
+        ),
     }
 
 
