@@ -94,9 +94,10 @@
 (defrule brief-locks-follow-from-small-items
   (declare (salience 5))
   (finding (candidate ?root) (kind "fine_granularity"))
-  (candidate (id ?root) (shape "sync") (function ?function) (gain ?gain))
+  (candidate (id ?root) (shape "sync") (function ?function) (who ?who) (gain ?gain))
   ?echo <- (finding (candidate ?other))
-  ?c <- (candidate (id ?other) (shape ?shape&"lock"|"read-lock") (function ?function) (gain ?less&:(< (* ?*comparable-gain* ?less) ?gain)))
+  ?c <- (candidate (id ?other) (shape ?shape&"lock"|"read-lock") (gain ?less&:(< (* ?*comparable-gain* ?less) ?gain)))
+  (test (or (eq (slot-of ?c function) ?function) (and (eq ?shape "read-lock") (eq (slot-of ?c who) ?who))))
   (test (or (eq ?shape "read-lock") (< (slot-of ?c mean-hold) ?*brief-hold*)))
   ?worthwhile <- (worthwhile (candidate ?other))
   =>

@@ -46,7 +46,7 @@ class Python(LanguageCase):
     script = str(SOURCES / "pools.py")
 
     def assert_work_is_named(self, result):
-        self.assertGreater(region(result, "größe")["exclusive_s"], 0.1)
+        self.assertGreater(region(result, "größe")["inclusive_s"], 0.3)
         places = {(row["file"], row["line"]) for row in result["critical_path"] if row["function"] == "größe"}
         self.assertLessEqual(places, {(self.script, line_of("pools.py", text)) for text in ("while", "the work")})
 

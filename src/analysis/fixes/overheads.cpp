@@ -66,20 +66,22 @@ void measure_rounds(const RunSummary& run, const Overhead& overhead, Ns rounds, 
 /// An event loop waits outside all of the user's code. The user then controls the call that hands it work.
 void name_users_call(const RunSummary& run, const Overhead& handoffs, Candidate& candidate) {
   const trace::Code& code = run.trace.code;
-  // A function of a language's own library, such as a stream's, still says what the work is.
-  const auto is_telling = [&](StackId stack) {
-    return is_users(code, stack) || (stack && code.function(run.site_function(stack)).is_managed);
-  };
-  if (is_telling(candidate.cause)) return;
-  std::map<StackId, Ns> counts;
-  for (const CallTotal& one : run.totals.calls) {
-    const bool gives = one.call.action == Action::notify ||
-                       symbols::has_role(run.trace.code.name_of(one.call.stack), symbols::Role::writes);
-    if (gives && handoffs.objects.contains(one.call.object) && is_telling(one.call.stack))
-      counts[one.call.stack] += one.count;
-  }
-  if (total(counts) * most_waits_per_handoff > value_at(handoffs.counts, candidate.symptom))
+  const auto name_call_that = [&](auto is_telling) {
+    if (is_telling(candidate.cause)) return true;
+    std::map<StackId, Ns> counts;
+    for (const CallTotal& one : run.totals.calls) {
+      const bool gives =
+          one.call.action == Action::notify || symbols::has_role(code.name_of(one.call.stack), symbols::Role::writes);
+      if (gives && handoffs.objects.contains(one.call.object) && is_telling(one.call.stack))
+        counts[one.call.stack] += one.count;
+    }
+    if (total(counts) * most_waits_per_handoff <= value_at(handoffs.counts, candidate.symptom)) return false;
     candidate.cause = heaviest(counts);
+    return true;
+  };
+  if (name_call_that([&](StackId stack) { return is_users(code, stack); })) return;
+  // A function of a language's own library, such as a stream's, still says what the work is. The user's may be inlined.
+  name_call_that([&](StackId stack) { return stack && code.function(run.site_function(stack)).is_managed; });
 }
 
 /// OpenMP hands out tasks and a loop's chunks in calls that are only sampled.
