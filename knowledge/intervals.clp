@@ -28,7 +28,7 @@
   ; No real division is even, and cores are slower when all are busy.
   (model-error (kind "load_imbalance") (below 0.22) (above 0.08))
   (model-error (kind "serial_section") (below 0.22) (above 0.08))
-  (model-error (kind "idle_cores") (below 0.28) (above 0.02))
+  (model-error (kind "idle_cores") (below 0.28) (above 0.05))
   (model-error (kind "no_overlap") (below 0.15) (above 0.08))
   (model-error (kind "slow_stage") (below 0.1) (above 0.08))
   ; Whatever takes a lock's place has a cost of its own.

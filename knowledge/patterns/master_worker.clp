@@ -95,15 +95,15 @@
     (cause "setup") (symptom "own_setup") (blames "master") (joins "blocking_call" "slow_stage" "fine_granularity")
     (finding "fine_granularity"))
   (branch (model "master_worker") (name "queueing") (parent "waiting") (lost "queued.focus"))
-  ; Workers that get one task at a time between them never had anything to finish together.
-  (branch (model "master_worker") (name "c6") (parent "waiting") (kind "uneven_finish")
-    (lost (str-cat "concurrency > " (+ 1 ?*no-share*) " ? finish.focus : 0"))
+  (branch (model "master_worker") (name "c6") (parent "waiting") (lost "finish.focus") (kind "uneven_finish")
     (says "The workers finish unevenly: {focus:who} has no task for {finish.focus:s} while others are still at theirs. The longest task takes {task.max:s}, and the mean is {task.mean:s}.")
-    (advice "{sorting_helps:if}give each task to the first free worker, longest first{end}{sorting_helps && size.best < 1:if}, or {end}{size.best < 1:if}make tasks {size.best} times their size{end}.")
+    (advice (str-cat "{works_singly:if}only one works at a time. Hand out several tasks of like size before waiting for any, and {end}"
+      "{sorting_helps:if}give each task to the first free worker, longest first{end}{sorting_helps && size.best < 1:if}, or {end}{size.best < 1:if}make tasks {size.best} times their size{end}."))
     (remedy "Letting them finish together") (gain "min(span - min(sorted.time, size.best < 1 ? size.time : span), finish.total / workers)")
     (cause "late_task") (symptom "finish") (blames "worker") (joins "load_imbalance" "serial_section" "blocking_call")
-    (finding "load_imbalance"))
+    (finding "load_imbalance") (stands-alone "works_singly == 0"))
 
+  (model-metric (model "master_worker") (name "works_singly") (is (str-cat "concurrency < " (+ 1 ?*no-share*))))
   (model-metric (model "master_worker") (name "sorting_helps")
     (is (str-cat "size.best >= 1 || span - sorted.time >= " ?*worth-naming* " * (span - size.time)")))
   (model-metric (model "master_worker") (name "master_rests") (is (str-cat "idle_share > " ?*master-rests*)))
@@ -126,4 +126,4 @@
     (advice "mix long and short tasks so that workers ask at different times, or send each its next task ahead.")
     (remedy "Spreading the requests out") (gain "max(span - in_turn.time, queued.total / workers)")
     (cause "setup") (symptom "queued") (blames "master") (joins "blocking_call" "slow_stage")
-    (finding "slow_stage")))
+    (finding "slow_stage") (stands-alone "works_singly == 0")))

@@ -128,11 +128,6 @@ Teams collect(const Trace& trace, const Settings& settings, const LocationSummar
   return teams;
 }
 
-/// How many threads have had each of the team's slots in turn.
-Ns turnover_of(const Trace& trace, const Team& team) {
-  return trace.locations[team.members.back()].is_main ? 1 : std::ssize(team.members) / team.slots;
-}
-
 /// The pairs of teams, in both orders, between which a queue passes items.
 std::set<TeamPair> find_queues(const Trace& trace, const Settings& settings, const Teams& teams,
                                const std::vector<Use>& uses) {
@@ -168,9 +163,7 @@ std::set<TeamPair> find_queues(const Trace& trace, const Settings& settings, con
   }
   std::set<TeamPair> queues;
   for (const auto& [pair, count] : handoffs) {
-    // Threads that are started anew for every few items are forks, and no stage.
-    const Ns turnover = std::max(turnover_of(trace, teams.all[pair.first]), turnover_of(trace, teams.all[pair.second]));
-    if (ratio(count, turnover) >= settings.least_stream()) queues.insert({pair, {pair.second, pair.first}});
+    if (static_cast<double>(count) >= settings.least_stream()) queues.insert({pair, {pair.second, pair.first}});
   }
   return queues;
 }

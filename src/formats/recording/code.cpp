@@ -24,7 +24,9 @@ std::set<std::uint32_t> find_rust_modules(const wire::Rows& rows) {
 }
 
 bool is_culprits(std::string_view module, std::string_view function) {
-  return module.starts_with("libculprit-runtime") && symbols::has_role(function, symbols::Role::culprits);
+  const bool is_nameless = function.starts_with(module);
+  return module.starts_with("libculprit-runtime") &&
+         (is_nameless || symbols::has_role(function, symbols::Role::culprits));
 }
 
 using Names = std::map<std::pair<std::uint32_t, std::uint64_t>, std::vector<const wire::SymbolRow*>>;
