@@ -59,6 +59,16 @@
            " the work of " ?function " outside the lock and hold it only to publish the result, or split the data among several locks."
            (either (= (slot-of ?c has-readers) 1) " A writer shuts out every reader too." "")))
 
+; The replay of a server's fix also lets its clients ask sooner, which can gain more than the lock ever cost.
+(defrule servers-lock-costs-too-little
+  (declare (salience 95))
+  (run (span ?span) (imported ?imported) (requests-at-once ?requests&:(> ?requests 0)))
+  ?worthwhile <- (worthwhile (candidate ?id))
+  (candidate (id ?id) (shape "lock") (p99-gain 0.0) (inferred 0.0) (is-hidden 0.0) (lost ?lost) (call-cost ?cost))
+  (test (< (+ ?lost ?cost) (noise-floor ?span ?imported)))
+  =>
+  (dismiss ?worthwhile "All that the threads lose to that lock is below the noise floor."))
+
 (defrule starved-writer
   (declare (salience 71))
   (worthwhile (candidate ?id))
