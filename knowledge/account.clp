@@ -155,10 +155,11 @@
 ; Every program loads and reads before it starts its workers. That is explained if it is a small part, and all of it has a name.
 (defrule judge-absent-workers
   (judging (wall ?wall))
-  (run (unnamed-path ?unnamed))
+  (run (unnamed-path ?unnamed) (is-paced ?is-paced))
   ?loss <- (loss (state "absent") (seconds ?seconds))
   =>
-  (bind ?is-start (and (<= ?seconds (* ?*notable-share* ?wall)) (<= ?unnamed ?*notable-share*)))
+  ; Under a paced load the critical path is idle by design.
+  (bind ?is-start (and (<= ?seconds (* ?*notable-share* ?wall)) (or (= ?is-paced 1) (<= ?unnamed ?*notable-share*))))
   (judge-loss ?loss ?wall ?is-start "A core is idle while workers have not yet started, or have already ended"
     (either ?is-start "One thread works alone then, as a program does to start and to end. The critical path says on what."
             "Culprit cannot see what they would have had to do. Look at what runs alone at the start and at the end.")))
